@@ -1,0 +1,38 @@
+"""Prints the benchmark as a Markdown table, and exits with 1 if a target is missed. Start it through bench/run."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import files
+from measure import Setup
+
+AREAS = {"start": files.start, "files": files.read_and_edit, "log": files.large_log, "search": files.search}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("--toolrack", "--peers", "--linux"):
+        parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("areas", nargs="*", help=f"any of {', '.join(AREAS)}; default: all")
+    options = parser.parse_args()
+    if unknown := set(options.areas) - set(AREAS):
+        parser.error(f"no such area: {', '.join(unknown)}")
+
+    print("| Work | toolrack | Peer | Ratio | Target, at most |\n|---|---|---|---|---|")
+    all_met = True
+    for area in options.areas or AREAS:
+        with tempfile.TemporaryDirectory(prefix="toolrack-bench-") as scratch:
+            env = {"PATH": os.environ["PATH"], "HOME": f"{scratch}/user", "TOOLRACK_HOME": f"{scratch}/rack"}
+            work = Path(scratch, "work")
+            work.mkdir()
+            for row in AREAS[area](Setup(options.toolrack, options.peers, options.linux, work, env)):
+                print(row.markdown(), flush=True)
+                all_met &= row.met()
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,68 @@
+"""Timing several contenders in turn, so that load on the machine touches all alike."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stdio_client import StdioClient
+
+
+@dataclass
+class Setup:
+    """Where the programs and the data are."""
+
+    toolrack: Path
+    peers: Path
+    linux: Path
+    scratch: Path
+    env: dict[str, str]
+
+    def start(self, *command: str | Path) -> StdioClient:
+        return StdioClient(command, self.env, self.scratch)
+
+    def serve(self, workspace: Path, *flags: str) -> StdioClient:
+        return self.start(self.toolrack, "serve", "--workspace", workspace, *flags)
+
+
+@dataclass
+class Row:
+    """One result. The target is for the ratio to the peer, or for the figure itself if there is no peer."""
+
+    work: str
+    ours: float
+    at_most: float | None
+    peer: str = ""
+    theirs: float | None = None
+    unit: str = "ms"
+
+    def met(self) -> bool:
+        return self.at_most is None or self.ours / (self.theirs or 1) <= self.at_most
+
+    def markdown(self) -> str:
+        def figure(value: float) -> str:
+            return f"{value:.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+
+        peer, ratio = (
+            (f"{self.peer} {figure(self.theirs)}", f"{self.ours / self.theirs:.2g}x") if self.theirs else ("", "")
+        )
+        target = "" if self.at_most is None else f"{self.at_most:.2g}x" if self.theirs else figure(self.at_most)
+        return f"| {self.work} | {figure(self.ours)} | {peer} | {ratio} | {target}{'' if self.met() else ' MISSED'} |"
+
+
+def medians(rounds: int, contenders: Sequence[Callable[[], object]]) -> list[float]:
+    """The median milliseconds of each contender, after a round to warm up."""
+    times: list[list[float]] = [[] for _ in contenders]
+    for _ in range(rounds + 1):
+        for taken, contender in zip(times, contenders, strict=True):
+            started = time.perf_counter()
+            contender()
+            taken.append((time.perf_counter() - started) * 1000)
+    return [statistics.median(taken[1:]) for taken in times]
+
+
+def require(holds: bool, what: str) -> None:
+    """A fast wrong answer is no result."""
+    if not holds:
+        raise RuntimeError(f"wrong result: {what}")

@@ -1,0 +1,33 @@
+//! Other accepted names of tools and arguments. They are data: no alias has code of its own.
+
+/// A tool, and its other names.
+const TOOLS: &[(&str, &[&str])] =
+    &[("read", &["read_file"]), ("write", &["write_file"]), ("edit", &["edit_file"]), ("grep", &["search_text"])];
+
+const ON_ONE_FILE: &[&str] = &["read", "write", "edit", "file_ops"];
+
+/// The tools, another name of an argument at any depth, and the argument.
+const ARGUMENTS: &[(&[&str], &str, &str)] = &[
+    (ON_ONE_FILE, "file_path", "path"),
+    (ON_ONE_FILE, "old_string", "old_text"),
+    (ON_ONE_FILE, "new_string", "new_text"),
+    (ON_ONE_FILE, "expected_hash", "expected_sha256"),
+    (&["grep", "glob"], "base_dir", "path"),
+    (&["grep"], "glob", "include"),
+    (&["get_tool_schema"], "name", "tool_name"),
+    (&["call_tool"], "tool_name", "name"),
+];
+
+/// The other names of `tool`.
+pub fn tool_aliases(tool: &str) -> &'static [&'static str] {
+    TOOLS.iter().find(|(name, _)| *name == tool).map_or(&[], |(_, aliases)| aliases)
+}
+
+/// The other names of the arguments of `tool`, each with the argument that it means.
+pub fn argument_aliases(tool: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    ARGUMENTS.iter().filter(move |(tools, ..)| tools.contains(&tool)).map(|&(_, alias, name)| (alias, name))
+}
+
+pub(crate) fn tool_named(alias: &str) -> Option<&'static str> {
+    TOOLS.iter().find(|(_, aliases)| aliases.contains(&alias)).map(|(name, _)| *name)
+}

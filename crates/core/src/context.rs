@@ -1,0 +1,98 @@
+//! All that a tool gets from the gate for one call.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolrack_host::{Files, Scope};
+
+use crate::registry::Entry;
+use crate::session::{Progress, Shared};
+use crate::settings::Settings;
+use crate::{Call, Limit, Place, Reply, Result, error, gate};
+
+/// A tool's link to the gate during one call.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) session: Arc<Shared>,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) files: Files,
+    pub(crate) progress: Option<Progress>,
+    /// How many calls this one is nested in.
+    pub(crate) depth: usize,
+}
+
+impl Context {
+    /// The place that a path argument names. It accepts all the spellings that the built-in tools do.
+    pub fn resolve(&self, path: &str) -> Result<Place> {
+        self.scope().resolve(path)
+    }
+
+    /// Calls another tool through the gate, with the caller's rights.
+    pub async fn call(&self, tool: &str, args: Value) -> Result<Reply> {
+        gate::call(self.session.clone(), Call::new(tool, args), self.files.cancel().token(), self.depth + 1).await
+    }
+
+    /// Tells the caller how the work is going, if it listens.
+    pub fn progress(&self, message: &str) {
+        if let Some(listener) = &self.progress {
+            let mut message = message.to_owned();
+            self.settings.secrets.text(&mut message);
+            listener(&message);
+        }
+    }
+
+    /// Completes when the call is over, for work that a tool has moved to another task.
+    pub async fn cancelled(&self) {
+        self.files.cancel().token().cancelled().await;
+    }
+
+    #[doc(hidden)]
+    pub fn scope(&self) -> &Scope {
+        &self.settings.scope
+    }
+
+    /// Runs file work off the async threads.
+    #[doc(hidden)]
+    pub async fn with_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Files) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let files = self.files.clone();
+        tokio::task::spawn_blocking(move || work(&files)).await.map_err(|failure| self.crashed(failure))?
+    }
+
+    pub(crate) fn crashed(&self, failure: tokio::task::JoinError) -> crate::Error {
+        let Ok(panic) = failure.try_into_panic() else { return error!(Cancelled, "toolrack is shutting down") };
+        let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+        error!(
+            Failed,
+            "{} crashed, which is a fault in the tool: {}",
+            self.entry.name(),
+            message.unwrap_or("no message")
+        )
+    }
+
+    /// The value of one of the tool's declared limits.
+    #[doc(hidden)]
+    pub fn limit(&self, limit: Limit) -> usize {
+        let set = self.settings.tools.get(self.entry.name()).and_then(|tool| tool.limits.get(limit.key));
+        set.copied().unwrap_or(limit.default)
+    }
+
+    /// A table that the tool's group registered, as it stood when the call began.
+    #[doc(hidden)]
+    pub fn settings<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let section = self.settings.sections.get(&TypeId::of::<T>()).cloned();
+        section.and_then(|section| section.downcast().ok()).unwrap_or_default()
+    }
+
+    /// Refuses new text in which a redaction mark would take the place of the secret that it stands for.
+    #[doc(hidden)]
+    pub fn spare_secrets(&self, old: &str, new: &str) -> Result<()> {
+        self.settings.secrets.mark_over_secret(old, new).map_or(Ok(()), |mark| {
+            Err(error!(Conflict, "{mark} stands for a secret in the file, which this would destroy; edit around it"))
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! What a tool says about itself, once. Listings, schemas, settings, docs and `toolrack check` derive from it.
+
+use std::time::Duration;
+
+use crate::{Effect, Probe, Tier};
+
+/// A number that the tool's table in the settings can change.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    /// The key in `[tools.NAME]`.
+    pub key: &'static str,
+    /// Its value if the settings give none.
+    pub default: usize,
+    /// What it limits.
+    pub meaning: &'static str,
+}
+
+/// What the part in brackets of a rule about this tool means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    /// A path pattern.
+    Path,
+    /// Nothing: a rule can only name the whole tool.
+    None,
+}
+
+/// A tool's name, description and effects.
+///
+/// Unless it says otherwise, a tool is external, T1, and has 30 seconds to run.
+#[derive(Debug, Clone)]
+pub struct Declaration {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) tier: Tier,
+    /// The most that some call does, for a tool whose effects depend on its arguments.
+    pub(crate) most: Option<(Vec<Effect>, Tier)>,
+    pub(crate) timeout: Duration,
+    pub(crate) everyday: bool,
+    pub(crate) subject: Subject,
+    pub(crate) keywords: &'static str,
+    pub(crate) limits: Vec<Limit>,
+    pub(crate) probe: Option<fn() -> Probe>,
+}
+
+impl Declaration {
+    /// `name` takes up to 64 letters, digits, `_` and `-`. `description` tells a model when to use the tool.
+    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            effects: vec![Effect::External],
+            tier: Tier::T1,
+            most: None,
+            timeout: Duration::from_secs(30),
+            everyday: true,
+            subject: Subject::Path,
+            keywords: "",
+            limits: Vec::new(),
+            probe: None,
+        }
+    }
+
+    /// The effect and tier of every call. A [`Plan`](crate::Plan) can add to them.
+    pub fn effect(mut self, effect: Effect, tier: Tier) -> Self {
+        (self.effects, self.tier) = (vec![effect], tier);
+        self
+    }
+
+    /// How long a call may run, unless the settings say otherwise.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// The most that a [`Plan`](crate::Plan) may add, so that clients are not told that the tool is harmless.
+    pub fn at_most(mut self, effects: &[Effect], tier: Tier) -> Self {
+        self.most = Some((effects.to_vec(), tier));
+        self
+    }
+
+    /// Leaves the tool out of the default listing. It can still be found and called.
+    pub fn unlisted(mut self) -> Self {
+        self.everyday = false;
+        self
+    }
+
+    /// Words that `list_tools` should find the tool by, beyond those of its description.
+    #[doc(hidden)]
+    pub fn keywords(mut self, keywords: &'static str) -> Self {
+        self.keywords = keywords;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn subject(mut self, subject: Subject) -> Self {
+        self.subject = subject;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.limits.push(limit);
+        self
+    }
+
+    /// The call by which `toolrack check` proves the tool.
+    #[doc(hidden)]
+    pub fn probe(mut self, probe: fn() -> Probe) -> Self {
+        self.probe = Some(probe);
+        self
+    }
+}

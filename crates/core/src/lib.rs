@@ -1,0 +1,55 @@
+//! The tool trait, the registry, and the one gate that every call passes.
+//!
+//! ```text
+//! name, JSON -> resolve alias -> coerce, validate -> plan -> policy
+//!            -> run (deadline, cancellation, panic guard) -> redact -> bound -> audit -> result
+//! ```
+//!
+//! A [`Tool`] says in its [`Plan`] what it is about to touch, and reaches the machine only through its [`Context`].
+//! A [`Rack`] holds the tools, flags and settings; a [`Session`] makes the calls.
+//!
+//! This crate is internal. The supported API is the `toolrack` crate.
+
+mod aliases;
+pub mod audit;
+mod bounds;
+mod closure;
+mod context;
+mod declaration;
+mod gate;
+mod listing;
+mod meta;
+mod nearest;
+mod plan;
+mod probe;
+mod rack;
+mod redact;
+mod registry;
+mod reply;
+mod schema;
+mod session;
+mod settings;
+mod tool;
+
+pub use aliases::{argument_aliases, tool_aliases};
+pub use bounds::{PAGE_BYTES, TEXT_BYTES, clip};
+pub use closure::tool_fn;
+pub use context::Context;
+pub use declaration::{Declaration, Limit, Subject};
+pub use gate::Explanation;
+pub use listing::{Definition, ToolInfo};
+pub use plan::Plan;
+pub use probe::{Probe, Proof};
+pub use rack::{Launch, Rack};
+pub use registry::Registry;
+pub use reply::{Reply, envelope};
+pub use schema::SchemaFormat;
+pub use session::{Call, Session};
+pub use tool::{Output, Tool};
+pub use toolrack_host::{Error, ErrorCode, Place, Result, bail, error};
+pub use toolrack_policy::{Effect, Tier, Verdict};
+
+/// The largest request that any entrance takes.
+pub const REQUEST_BYTES: usize = 32 << 20;
+/// The deepest nesting that any entrance takes.
+pub const REQUEST_DEPTH: usize = 128;

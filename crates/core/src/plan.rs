@@ -1,0 +1,77 @@
+//! What one call is about to touch, together with what it needs to run.
+
+use serde_json::Value;
+use toolrack_host::Access;
+
+use crate::{Effect, Place, Tier};
+
+pub(crate) enum Next<T> {
+    Run(T),
+    /// The call is really one of another tool. An action of a multiplexer shares its selection and its rules.
+    Forward {
+        tool: String,
+        args: Value,
+        as_action: bool,
+    },
+}
+
+/// What a plan adds to the tool's declaration.
+#[derive(Default)]
+pub(crate) struct Touches {
+    pub effects: Vec<Effect>,
+    pub tier: Option<Tier>,
+    pub paths: Vec<(Place, Access)>,
+}
+
+/// The result of [`Tool::plan`](crate::Tool::plan).
+#[must_use]
+pub struct Plan<T> {
+    pub(crate) next: Next<T>,
+    pub(crate) touches: Touches,
+}
+
+impl<T> Plan<T> {
+    /// A call with the declared effects and tier. `prepared` goes to [`Tool::run`](crate::Tool::run).
+    pub fn new(prepared: T) -> Self {
+        Self { next: Next::Run(prepared), touches: Touches::default() }
+    }
+
+    /// Adds an effect, and raises the tier to at least `tier`.
+    pub fn needs(mut self, effect: Effect, tier: Tier) -> Self {
+        self.touches.effects.push(effect);
+        self.touches.tier = self.touches.tier.max(Some(tier));
+        self
+    }
+
+    /// Names paths that the call reads, for the roots, the deny lists and the rules.
+    pub fn reads(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        self.touches.paths.extend(places.into_iter().map(|place| (place, Access::Read)));
+        self
+    }
+
+    /// Names paths that the call changes. This adds the write effect, at T2.
+    pub fn writes(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        self.touches.paths.extend(places.into_iter().map(|place| (place, Access::Write)));
+        self.needs(Effect::Write, Tier::T2)
+    }
+
+    /// The call is judged and run as one of `tool`.
+    #[doc(hidden)]
+    pub fn forward(tool: String, args: Value) -> Self {
+        Self { next: Next::Forward { tool, args, as_action: false }, touches: Touches::default() }
+    }
+
+    /// Like `forward`, for an action that selecting or allowing this tool brings with it.
+    #[doc(hidden)]
+    pub fn action(tool: &str, args: Value) -> Self {
+        Self { next: Next::Forward { tool: tool.into(), args, as_action: true }, touches: Touches::default() }
+    }
+
+    pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Plan<U> {
+        let next = match self.next {
+            Next::Run(prepared) => Next::Run(change(prepared)),
+            Next::Forward { tool, args, as_action } => Next::Forward { tool, args, as_action },
+        };
+        Plan { next, touches: self.touches }
+    }
+}

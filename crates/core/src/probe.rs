@@ -1,0 +1,44 @@
+//! The live call by which `toolrack check` proves that a tool works.
+
+use serde_json::Value;
+
+/// What must hold after the call.
+#[derive(Debug, Clone, Copy)]
+pub enum Proof {
+    /// The result's text holds this.
+    Says(&'static str),
+    /// The file has exactly these contents.
+    File(&'static str, &'static str),
+}
+
+/// A call to make in a scratch workspace.
+#[derive(Debug, Clone)]
+pub struct Probe {
+    /// Files to create first.
+    pub files: Vec<(&'static str, &'static str)>,
+    /// Calls to make first.
+    pub before: Vec<(&'static str, Value)>,
+    /// The arguments.
+    pub args: Value,
+    /// What proves that it worked.
+    pub proof: Proof,
+}
+
+impl Probe {
+    /// A call with `args`, proved by `proof`.
+    pub fn new(args: Value, proof: Proof) -> Self {
+        Self { files: Vec::new(), before: Vec::new(), args, proof }
+    }
+
+    /// Creates a file first.
+    pub fn given(mut self, name: &'static str, content: &'static str) -> Self {
+        self.files.push((name, content));
+        self
+    }
+
+    /// Makes another call first.
+    pub fn after(mut self, tool: &'static str, args: Value) -> Self {
+        self.before.push((tool, args));
+        self
+    }
+}

@@ -1,0 +1,102 @@
+//! Keeping the values of configured secrets out of results and logs.
+
+use serde_json::Value;
+
+/// Variables that hold secrets even when no setting names them.
+const ALWAYS: &[&str] = &["TOOLRACK_TOKEN"];
+/// A shorter value is a placeholder, and replacing it would garble ordinary text.
+const MIN_BYTES: usize = 6;
+/// What tools put where they cut text.
+const CUT: char = '…';
+
+struct Secret {
+    value: String,
+    mark: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Secrets(Vec<Secret>);
+
+impl Secrets {
+    pub fn from_environment(variables: Vec<String>) -> Self {
+        let names = variables.iter().map(String::as_str).chain(ALWAYS.iter().copied());
+        Self::new(names.filter_map(|name| Some((name, std::env::var(name).ok()?))))
+    }
+
+    fn new<'a>(values: impl Iterator<Item = (&'a str, String)>) -> Self {
+        let mut secrets = Vec::new();
+        for (name, value) in values {
+            let quoted = Value::from(value.trim()).to_string();
+            // Tools number and split lines, so each line of a key must be known by itself too.
+            let forms = [value.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(value.lines().map(str::trim));
+            for form in forms.filter(|form| form.len() >= MIN_BYTES) {
+                if !secrets.iter().any(|known: &Secret| known.value == form) {
+                    secrets.push(Secret { value: form.into(), mark: format!("[redacted:{name}]") });
+                }
+            }
+        }
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
+        Self(secrets)
+    }
+
+    pub fn text(&self, text: &mut String) {
+        for Secret { value, mark } in &self.0 {
+            if text.contains(value) {
+                *text = text.replace(value, mark);
+            }
+            // A cut may run through a secret, and leave its start or its end.
+            if text.contains(CUT) {
+                for at in (1..value.len()).rev().filter(|&at| value.is_char_boundary(at)) {
+                    let (start, end) = (&value[..at], &value[value.ceil_char_boundary(value.len() - at)..]);
+                    if at >= MIN_BYTES && (text.contains(start) || text.contains(end)) {
+                        *text = text.replace(&format!("{start}{CUT}"), &format!("{mark}{CUT}"));
+                        *text = text.replace(&format!("{CUT}{end}"), &format!("{CUT}{mark}"));
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn json(&self, value: &mut Value) {
+        match value {
+            _ if self.0.is_empty() => {}
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(members) => {
+                for (mut key, mut member) in std::mem::take(members) {
+                    self.text(&mut key);
+                    self.json(&mut member);
+                    members.insert(key, member);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The mark in `new` that stands for a secret in `old`. Writing `new` over `old` would destroy that secret.
+    pub fn mark_over_secret(&self, old: &str, new: &str) -> Option<&str> {
+        let endangered =
+            |secret: &&Secret| new.contains(&secret.mark) && old.contains(&secret.value) && !old.contains(&secret.mark);
+        self.0.iter().find(endangered).map(|secret| secret.mark.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redacted(text: &str) -> String {
+        let values = [("KEY", "sk-0123456789"), ("PEM", "first-line\nsecond\"line"), ("SHORT", "x")];
+        let mut text = text.to_owned();
+        Secrets::new(values.into_iter().map(|(name, value)| (name, value.into()))).text(&mut text);
+        text
+    }
+
+    #[test]
+    fn whole_cut_escaped_and_split_secrets() {
+        assert_eq!(redacted("x=sk-0123456789;"), "x=[redacted:KEY];");
+        assert_eq!(redacted("x=sk-01234… …3456789;"), "x=[redacted:KEY]… …[redacted:KEY];");
+        assert_eq!(redacted(r#""first-line\nsecond\"line""#), "\"[redacted:PEM]\"");
+        assert_eq!(redacted("1\tfirst-line\n2\tsecond\"line"), "1\t[redacted:PEM]\n2\t[redacted:PEM]");
+    }
+}

@@ -1,0 +1,30 @@
+//! A successful result, and the JSON envelope of any result.
+
+use serde_json::{Value, json};
+
+use crate::{Output, Result, error};
+
+/// The result of a successful call.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// For programs: a JSON object of at most 1 MiB. A tool's result of another type is its `value`.
+    pub data: Value,
+    /// For models: at most 30,000 bytes.
+    pub text: String,
+}
+
+impl Reply {
+    pub(crate) fn of(output: &impl Output) -> Result<Self> {
+        let data = serde_json::to_value(output).map_err(|error| error!(Failed, "the result is not JSON: {error}"))?;
+        Ok(Self { data: if data.is_object() { data } else { json!({ "value": data }) }, text: output.text() })
+    }
+}
+
+/// A result as `{ok, data, text}` or `{ok, error: {code, message}, text}`.
+pub fn envelope(result: &Result<Reply>) -> Value {
+    match result {
+        Ok(Reply { data, text }) => json!({ "ok": true, "data": data, "text": text }),
+        Err(error) => json!({ "ok": false, "error": error, "text": error.to_string() }),
+    }
+}

@@ -1,0 +1,38 @@
+//! The settings file: strict, and read again for every request.
+
+mod live;
+mod parse;
+
+use std::any::{Any, TypeId};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolrack_host::Scope;
+use toolrack_policy::Policy;
+
+pub(crate) use live::LiveSettings;
+pub(crate) use parse::Section;
+
+use crate::Tier;
+use crate::redact::Secrets;
+
+/// One `[tools.NAME]` table.
+#[derive(Debug, Default)]
+pub(crate) struct ToolSettings {
+    pub enabled: Option<bool>,
+    pub timeout: Option<Duration>,
+    pub tier: Option<Tier>,
+    pub limits: HashMap<&'static str, usize>,
+}
+
+/// The settings of one moment, joined with the flags. All names are the tools' own.
+pub(crate) struct Settings {
+    pub tools: HashMap<String, ToolSettings>,
+    /// The tools that each channel disables.
+    pub channels: HashMap<String, HashSet<String>>,
+    pub policy: Policy,
+    pub scope: Arc<Scope>,
+    pub secrets: Secrets,
+    pub sections: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+}

@@ -1,0 +1,86 @@
+//! The typed tool trait, and its erased form.
+
+use std::any::Any;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Context, Declaration, Plan, Reply, Result, error};
+
+/// Something that a model can call.
+///
+/// The gate calls [`plan`](Self::plan), judges what it returns, and only then calls [`run`](Self::run).
+pub trait Tool: Send + Sync + 'static {
+    /// The arguments: a struct whose doc comments become the schema's descriptions.
+    type Args: DeserializeOwned + JsonSchema + Send + 'static;
+    /// What `plan` hands to `run`.
+    type Prepared: Send + Sync + 'static;
+    /// The result.
+    type Output: Output;
+
+    /// The tool's name, description and effects.
+    fn declaration(&self) -> Declaration;
+
+    /// Says what the call would touch. It must change nothing, since the call may yet be denied.
+    fn plan(&self, args: Self::Args, cx: &Context) -> impl Future<Output = Result<Plan<Self::Prepared>>> + Send;
+
+    /// Does the work. The future is dropped on a timeout or a cancellation, so it should not block its thread.
+    fn run(&self, prepared: Self::Prepared, cx: &Context) -> impl Future<Output = Result<Self::Output>> + Send;
+}
+
+/// A tool's result: serialised for programs, and rendered as text for models.
+pub trait Output: Serialize + Send + 'static {
+    /// What a model reads. By default, the JSON.
+    fn text(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Output for Value {
+    fn text(&self) -> String {
+        self.as_str().map_or_else(|| self.to_string(), Into::into)
+    }
+}
+
+impl Output for String {
+    fn text(&self) -> String {
+        self.clone()
+    }
+}
+
+pub(crate) type Pending<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
+pub(crate) type Prepared = Box<dyn Any + Send + Sync>;
+
+/// A [`Tool`] with its types erased.
+pub(crate) trait Erased: Send + Sync {
+    fn json_schema(&self) -> Value;
+    fn plan(self: Arc<Self>, args: Value, cx: Context) -> Pending<Plan<Prepared>>;
+    fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply>;
+}
+
+impl<T: Tool> Erased for T {
+    fn json_schema(&self) -> Value {
+        schemars::schema_for!(T::Args).to_value()
+    }
+
+    fn plan(self: Arc<Self>, args: Value, cx: Context) -> Pending<Plan<Prepared>> {
+        Box::pin(async move {
+            let args = serde_path_to_error::deserialize(args).map_err(|error| match error.path().iter().count() {
+                0 => error!(InvalidArguments, "{}", error.inner()),
+                _ => error!(InvalidArguments, "{error}"),
+            })?;
+            Ok(Tool::plan(&*self, args, &cx).await?.map(|prepared| Box::new(prepared) as Prepared))
+        })
+    }
+
+    fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply> {
+        Box::pin(async move {
+            let prepared = prepared.downcast().map_err(|_| error!(Failed, "the plan belongs to another tool"))?;
+            Reply::of(&Tool::run(&*self, *prepared, &cx).await?)
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! What toolrack knows about the machine: where its roots are, how text is encoded, and how files change safely.
+//!
+//! A [`Scope`] turns a path as a model wrote it into a [`Place`]: the real path and its [`Standing`]. A [`Files`]
+//! handle opens, walks and changes places, and refuses any that its call was not granted. Every change goes through
+//! one journal, which makes it all-or-nothing and undoable.
+//!
+//! This crate is internal. The supported API is the `toolrack` crate.
+
+mod cancel;
+mod error;
+mod files;
+mod folders;
+pub mod journal;
+mod output_file;
+mod paths;
+mod sys;
+pub mod text;
+mod walk;
+
+pub use cancel::Cancel;
+pub use error::{Error, ErrorCode, Result};
+pub use files::{Files, Grant, PathFilter};
+pub use folders::{Folders, create_private_dir};
+pub use output_file::OutputFile;
+pub use paths::{Access, PathRules, Place, Roots, Scope, Standing};
+pub use sys::Kind;
+pub use walk::{Found, Walk};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex whose data stays valid when a holder panics, so that one failed call does not fail all later ones.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Tells the person on stderr. Unlike `eprintln!`, it does not panic if nobody reads it.
+pub fn warn(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "toolrack: {message}");
+}
+
+/// Lower-case hexadecimal.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    hex(&sha2::Sha256::digest(bytes))
+}

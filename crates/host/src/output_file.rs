@@ -1,0 +1,91 @@
+//! Files that hold output too long for a result. They are capped and they expire.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::{Folders, Kind, create_private_dir, sys};
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_TOTAL_BYTES: u64 = 512 << 20;
+const KEEP_SECONDS: i64 = 3 * 24 * 3600;
+
+/// A new file in `file_cache_dir/output/`.
+#[derive(Debug)]
+pub struct OutputFile {
+    file: File,
+    path: PathBuf,
+    room: u64,
+    capped: bool,
+}
+
+impl OutputFile {
+    /// Creates a file ending in `.extension`, after making room for it.
+    pub fn create(folders: &Folders, extension: &str) -> io::Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let folder = folders.file_cache().join("output");
+        create_private_dir(&folder)?;
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed());
+        make_room(&folder, now)?;
+        let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let path = folder.join(format!("{now:x}-{process:x}-{count}.{extension}"));
+        Ok(Self { file: sys::create_new(&path, 0o600)?, path, room: MAX_FILE_BYTES, capped: false })
+    }
+
+    /// Adds `bytes`, as far as the cap allows.
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let fits = &bytes[..bytes.len().min(usize::try_from(self.room).unwrap_or(usize::MAX))];
+        self.capped |= fits.len() < bytes.len();
+        self.room -= fits.len() as u64;
+        self.file.write_all(fits)
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Says where the output is, for a sentence such as "the rest is in ...".
+    pub fn describe(&self) -> String {
+        format!("{}{}", self.path.display(), if self.capped { " (its first 64 MiB)" } else { "" })
+    }
+}
+
+fn make_room(folder: &Path, now: i64) -> io::Result<()> {
+    let mut files = sys::children(folder)?;
+    files.sort_unstable_by_key(|(_, meta)| std::cmp::Reverse(meta.modified));
+    let mut total = MAX_FILE_BYTES;
+    for (name, meta) in files.iter().filter(|(_, meta)| meta.kind == Kind::File) {
+        total += meta.size;
+        if total > MAX_TOTAL_BYTES || now - meta.modified.0 > KEEP_SECONDS {
+            // Another process may have removed it just now.
+            let _ = sys::remove(&folder.join(name), Kind::File);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_and_surplus_files_go_and_a_new_one_is_capped() {
+        let home = tempfile::tempdir().unwrap();
+        let folders = Folders::locate(Some(home.path())).unwrap();
+        let aged = |seconds, size| {
+            let output = OutputFile::create(&folders, "txt").unwrap();
+            output.file.set_len(size).unwrap();
+            output.file.set_modified(SystemTime::now() - std::time::Duration::from_secs(seconds)).unwrap();
+            output.path
+        };
+        let (expired, surplus, recent) = (aged(400_000, 1), aged(100, 300 << 20), aged(10, 300 << 20));
+        let mut output = OutputFile::create(&folders, "txt").unwrap();
+        assert_eq!([expired.exists(), surplus.exists(), recent.exists()], [false, false, true]);
+        output.append(&vec![b'x'; 65 << 20]).unwrap();
+        assert_eq!(output.path.metadata().unwrap().len(), MAX_FILE_BYTES);
+        assert!(output.describe().contains("first 64 MiB"));
+    }
+}

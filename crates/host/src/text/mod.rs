@@ -1,0 +1,17 @@
+//! Text in any encoding and with any line endings, read and changed without touching other bytes.
+//!
+//! Tools see one form only: decoded, with LF ends and no BOM. A [`Document`] maps changes of that form back onto the
+//! file's bytes, and [`read_window`] streams some lines of a file of any size.
+
+mod document;
+mod format;
+mod offsets;
+mod refine;
+mod sniff;
+mod window;
+
+pub use document::{Document, Splice, with_lf};
+pub use format::Format;
+pub use refine::{common_ends, diff};
+pub use sniff::sniff;
+pub use window::{Line, Wanted, Window, read_window};

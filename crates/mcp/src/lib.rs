@@ -1,0 +1,10 @@
+//! A session served over MCP, in both eras: with `initialize` (2024-11-05 to 2025-11-25) and stateless (2026-07-28).
+//!
+//! This is the only user of rmcp, and none of its types leave the crate. It is internal: the supported API is the
+//! `toolrack` crate.
+
+mod framing;
+mod server;
+mod stdio;
+
+pub use server::McpServer;

@@ -1,0 +1,175 @@
+//! Answering MCP requests from a session.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
+use rmcp::{RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+use toolrack_core::{Call, ErrorCode, Reply, Result, SchemaFormat, Session, envelope, error};
+
+use crate::stdio::Stdio;
+
+/// After the input ends, calls get this long to answer, so that requests can be piped in.
+const LAST_CALLS_TIME: Duration = Duration::from_secs(2);
+/// How often an idle server looks whether the settings have changed its listing.
+const LISTING_CHECK: Duration = Duration::from_secs(2);
+
+/// Serves one session over MCP.
+#[must_use]
+pub struct McpServer {
+    session: Session,
+    structured: bool,
+}
+
+impl McpServer {
+    /// A server for `session`.
+    pub fn new(session: Session) -> Self {
+        Self { session, structured: false }
+    }
+
+    /// Adds the whole envelope to each result as `structuredContent`. Some clients then hide the text.
+    pub fn structured(mut self, structured: bool) -> Self {
+        self.structured = structured;
+        self
+    }
+
+    /// Serves on stdin and stdout until stdin closes, then ends the session. Nothing else may print to stdout.
+    pub async fn serve_stdio(self) -> Result<()> {
+        let (session, closed) = (Arc::new(self.session), CancellationToken::new());
+        let transport = Stdio::start(closed.clone()).map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
+        let flushed = transport.flushed();
+        let handler = Handler { session: session.clone(), structured: self.structured, closed: closed.clone() };
+        let serve = async {
+            match handler.serve(transport).await {
+                Ok(service) => {
+                    service.waiting().await.map(drop).map_err(|cause| error!(Failed, "the server stopped: {cause}"))
+                }
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(cause) => Err(error!(Failed, "the MCP handshake failed: {cause}")),
+            }
+        };
+        let end_in_time = async {
+            closed.cancelled().await;
+            tokio::time::sleep(LAST_CALLS_TIME).await;
+            session.end();
+            std::future::pending().await
+        };
+        let served = tokio::select! { served = serve => served, never = end_in_time => never };
+        session.end();
+        let _ = tokio::time::timeout(LAST_CALLS_TIME, flushed).await;
+        served
+    }
+}
+
+#[derive(Clone)]
+struct Handler {
+    session: Arc<Session>,
+    structured: bool,
+    closed: CancellationToken,
+}
+
+impl Handler {
+    fn answer(&self, result: Result<Reply>) -> Result<CallToolResponse, ErrorData> {
+        let structured = self.structured.then(|| envelope(&result));
+        let mut answer = match result {
+            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        };
+        answer.structured_content = structured;
+        Ok(answer.into())
+    }
+
+    /// Runs `notify` after each change of the listing, until it fails or the input ends.
+    async fn watch_listing<F: Future<Output = bool>>(&self, notify: impl Fn() -> F) {
+        let names = || self.session.tools().iter().map(|tool| tool.name().to_owned()).collect::<Vec<_>>();
+        let mut listed = names();
+        while self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await.is_some() {
+            let before = std::mem::replace(&mut listed, names());
+            if before != listed && !notify().await {
+                return;
+            }
+        }
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
+        ServerConfig::new(capabilities).with_server_info(Implementation::new("toolrack", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools =
+            self.session.tools().into_iter().map(|tool| serde_json::from_value(tool.to_json(SchemaFormat::Mcp)));
+        let tools =
+            tools.collect::<Result<_, _>>().map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let mut call = Call::new(&*request.name, request.arguments.map_or(Value::Null, Value::Object));
+        let (reporter, mut reports) = mpsc::channel::<String>(16);
+        let token = context.meta.get_progress_token();
+        if token.is_some() {
+            // A report that does not fit is dropped: the result holds all that matters.
+            call = call.on_progress(move |message| drop(reporter.try_send(message.into())));
+        }
+        let mut running = std::pin::pin!(self.session.run(call));
+        let mut count = 0.0;
+        let result = loop {
+            tokio::select! {
+                biased;
+                () = context.ct.cancelled() => break Err(error!(Cancelled, "the call was cancelled")),
+                Some(message) = reports.recv() => if let Some(token) = &token {
+                    count += 1.0;
+                    let mut progress = ProgressNotificationParam::new(token.clone(), count);
+                    progress.message = Some(message);
+                    let _ = context.peer.notify_progress(progress).await;
+                },
+                result = &mut running => break result,
+            }
+        };
+        match result {
+            // An unknown name inside `call_tool` is that tool's error, for the model to read.
+            Err(error) if error.code == ErrorCode::UnknownTool && !self.session.knows(&request.name) => {
+                Err(ErrorData::invalid_params(error.to_string(), None))
+            }
+            result => self.answer(result),
+        }
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let handler = self.clone();
+        tokio::spawn(async move {
+            handler.watch_listing(|| async { context.peer.notify_tool_list_changed().await.is_ok() }).await
+        });
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let watch = self.watch_listing(|| async {
+            let _ = context.sink().notify_tool_list_changed().await;
+            true
+        });
+        context.request_context().ct.run_until_cancelled(watch).await;
+        Ok(())
+    }
+}

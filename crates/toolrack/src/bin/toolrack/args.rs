@@ -1,0 +1,162 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use toolrack::{Builder, Effect, Session, Toolrack};
+
+/// Every tool an AI agent needs, behind one permission gate.
+#[derive(Parser)]
+#[command(name = "toolrack", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve MCP on stdin and stdout
+    Serve {
+        /// Add each result's whole envelope as structuredContent
+        #[arg(long)]
+        structured: bool,
+    },
+    /// Make one call
+    Call {
+        tool: String,
+        /// A JSON object, - to read one from stdin, or key=value pairs
+        arguments: Vec<String>,
+        /// Print the whole envelope
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the tools, with why any is off
+    Tools {
+        /// Print the inventory as JSON
+        #[arg(long)]
+        json: bool,
+        /// Print the listed tools' definitions for a provider
+        #[arg(long)]
+        format: Option<Format>,
+    },
+    /// Show the gate's answer to a call, without running it
+    Explain {
+        tool: String,
+        /// As for call
+        arguments: Vec<String>,
+        /// Print {verdict, tier, effects, reason}
+        #[arg(long)]
+        json: bool,
+    },
+    /// Prove each tool by one live call in a scratch workspace
+    Check {
+        /// Default: all
+        tools: Vec<String>,
+        /// Print [{tool, status, detail}]
+        #[arg(long)]
+        json: bool,
+    },
+    /// Take back a change made by a file tool
+    Undo {
+        /// Default: the workspace's latest; `toolrack log` shows the ids
+        change_id: Option<String>,
+        /// Print the whole envelope
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show the latest entries of the audit log
+    Log {
+        /// How many
+        #[arg(short = 'n', long, default_value_t = 50)]
+        count: usize,
+        /// Only calls of this tool
+        #[arg(long)]
+        tool: Option<String>,
+        /// Only calls that were denied
+        #[arg(long)]
+        denied: bool,
+        /// Print the entries as JSON Lines
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Mcp,
+    Openai,
+    OpenaiStrict,
+    Anthropic,
+    Gemini,
+    /// The reference of all tools, as in docs/tools.md
+    Markdown,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Folders and rights")]
+pub struct Flags {
+    /// The folder that relative paths are in [default: the current one, unless that is / or home]
+    #[arg(long, global = true, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Put relative paths in file_cache_dir
+    #[arg(long, global = true, conflicts_with = "workspace")]
+    pub no_workspace: bool,
+    /// Another folder that tools may work in; can be repeated
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Vec<PathBuf>,
+    /// The settings file [default: config.toml in toolrack's config folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Let tools change files
+    #[arg(long, global = true)]
+    allow_write: bool,
+    /// Let tools run programs
+    #[arg(long, global = true)]
+    allow_process: bool,
+    /// Let tools reach beyond this machine
+    #[arg(long, global = true)]
+    allow_external: bool,
+    /// Let bridged MCP tools run
+    #[arg(long, global = true)]
+    allow_mcp: bool,
+    /// Let other agent programs run
+    #[arg(long, global = true)]
+    allow_agents: bool,
+    /// Deny all that writes, runs or reaches out, whatever else is allowed
+    #[arg(long, global = true)]
+    read_only: bool,
+    /// List these and run no others: tools, aliases, group:NAME or all, with commas between
+    #[arg(long = "tools", id = "only", global = true, value_name = "LIST", value_delimiter = ',')]
+    only: Option<Vec<String>>,
+    /// Leave out the tools that [channels.ID] in the settings disables
+    #[arg(long, global = true, value_name = "ID")]
+    pub channel: Option<String>,
+}
+
+impl Flags {
+    /// A builder with every tool group and these flags.
+    pub fn builder(&self) -> Builder {
+        let mut builder = Toolrack::builder().with_files().user_settings();
+        let opened = [
+            (self.allow_write, Effect::Write),
+            (self.allow_process, Effect::Process),
+            (self.allow_external, Effect::External),
+            (self.allow_mcp, Effect::Mcp),
+            (self.allow_agents, Effect::Agents),
+        ];
+        builder =
+            opened.into_iter().filter(|(given, _)| *given).fold(builder, |builder, (_, effect)| builder.allow(effect));
+        builder = self.root.iter().fold(builder, Builder::root);
+        builder = self.workspace.iter().fold(builder, Builder::workspace);
+        builder = self.config.iter().fold(builder, Builder::settings_file);
+        builder = self.only.iter().fold(builder, Builder::only);
+        builder = if self.no_workspace { builder.no_workspace() } else { builder };
+        if self.read_only { builder.read_only() } else { builder }
+    }
+
+    pub fn session(&self, rack: &Toolrack) -> Session {
+        self.channel.as_ref().map_or_else(|| rack.session(), |channel| rack.session_in(channel))
+    }
+}

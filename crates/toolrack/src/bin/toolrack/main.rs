@@ -1,0 +1,83 @@
+//! The `toolrack` command. Exit status: 0 for success, 1 for a tool's error, 2 for bad usage or settings.
+
+mod args;
+mod call;
+mod check;
+mod log;
+mod reference;
+mod tools;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use toolrack::{Effect, McpServer, Result, json};
+use toolrack_host::warn;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // All heavy work runs on blocking threads, and one async thread starts and answers fastest.
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime.block_on(run(cli)).map_err(|error| error.message),
+        Err(error) => Err(format!("cannot start: {error}")),
+    };
+    match outcome {
+        Ok(succeeded) => ExitCode::from(u8::from(!succeeded)),
+        Err(message) => {
+            warn(message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Gives whether the command succeeded. An error is one of usage or settings.
+async fn run(Cli { command, flags }: Cli) -> Result<bool> {
+    let builder = flags.builder();
+    // The person who types `toolrack undo` has thereby allowed it.
+    let rack = if matches!(command, Command::Undo { .. }) { builder.allow(Effect::Write) } else { builder }.build()?;
+    if let Some(channel) = &flags.channel
+        && !rack.inner().has_channel(channel)?
+    {
+        warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
+    }
+    let session = flags.session(&rack);
+    match command {
+        Command::Serve { structured } => {
+            if !rack.inner().has_workspace() && !flags.no_workspace {
+                warn("started in / or at home, so there is no workspace; pass --workspace DIR");
+            }
+            Ok(McpServer::new(session).structured(structured).serve_stdio().await.map_err(warn).is_ok())
+        }
+        Command::Call { tool, arguments, json } => {
+            Ok(call::call(&session, &tool, call::arguments(&arguments)?, json).await)
+        }
+        Command::Undo { change_id, json } => {
+            Ok(call::call(&session, "undo", json!({ "change_id": change_id }), json).await)
+        }
+        Command::Explain { tool, arguments, json } => {
+            call::explain(&session, &tool, call::arguments(&arguments)?, json).await
+        }
+        Command::Tools { json, format } => tools::show(&session, json, format),
+        Command::Check { tools, json } => check::check(&rack, &flags, &tools, json).await,
+        Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
+    }
+}
+
+/// Prints a line. A reader that has left, such as `head`, is no fault.
+fn say(line: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Prints rows in columns; the last column takes what room it needs.
+fn say_table<const N: usize>(rows: &[[String; N]]) {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    for row in rows {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{:width$}  ", cell.replace(char::is_control, " "), width = width.min(200)));
+        say(cells.collect::<String>().trim_end());
+    }
+}

@@ -1,0 +1,100 @@
+//! Choosing the tools, folders and rights of a [`Toolrack`].
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use toolrack_core::{Launch, Rack, Registry};
+
+use crate::{Effect, Result, Tool, Toolrack};
+
+/// Builds a [`Toolrack`].
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    registry: Registry,
+    launch: Launch,
+    no_workspace: bool,
+}
+
+impl Builder {
+    /// The folder that relative paths are in. By default the current folder, unless that is `/` or home.
+    pub fn workspace(mut self, folder: impl AsRef<Path>) -> Self {
+        (self.launch.workspace, self.no_workspace) = (Some(folder.as_ref().into()), false);
+        self
+    }
+
+    /// Puts relative paths in `file_cache_dir`, and makes no folder of the user's a root.
+    pub fn no_workspace(mut self) -> Self {
+        (self.launch.workspace, self.no_workspace) = (None, true);
+        self
+    }
+
+    /// Adds a folder that tools may work in.
+    pub fn root(mut self, folder: impl AsRef<Path>) -> Self {
+        self.launch.roots.push(folder.as_ref().into());
+        self
+    }
+
+    /// Keeps the undo journal, the audit log and the cache under `folder`, as `TOOLRACK_HOME` does.
+    pub fn home(mut self, folder: impl AsRef<Path>) -> Self {
+        self.launch.home = Some(folder.as_ref().into());
+        self
+    }
+
+    /// Follows this settings file, which must exist. A change to it binds the next call.
+    pub fn settings_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.launch.settings_file = Some(file.as_ref().into());
+        self
+    }
+
+    /// Follows the user's own `config.toml`, as the binary does. Otherwise it cannot open your program's gate.
+    pub fn user_settings(mut self) -> Self {
+        self.launch.default_settings = true;
+        self
+    }
+
+    /// Lets calls with this effect run without approval.
+    pub fn allow(mut self, effect: Effect) -> Self {
+        self.launch.open.push(effect);
+        self
+    }
+
+    /// Denies every call that writes, runs a program or reaches out, whatever else is allowed.
+    pub fn read_only(mut self) -> Self {
+        self.launch.read_only = true;
+        self
+    }
+
+    /// Lists these tools, under these names, and lets no others run. Takes names, aliases, `group:NAME` and `all`.
+    pub fn only(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.launch.only = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Adds the group `files`: reading, searching, editing, patching, moving and undo.
+    #[cfg(feature = "files")]
+    pub fn with_files(mut self) -> Self {
+        toolrack_files::register(&mut self.registry);
+        self
+    }
+
+    /// Adds a tool of your own to `group`.
+    pub fn register(mut self, group: &str, tool: impl Tool) -> Self {
+        self.registry.add(group, tool);
+        self
+    }
+
+    /// Fails on a duplicate or unknown tool name, a missing folder, or a fault in the settings.
+    pub fn build(mut self) -> Result<Toolrack> {
+        if self.launch.workspace.is_none() && !self.no_workspace {
+            self.launch.workspace = usable_current_folder();
+        }
+        Rack::new(self.registry, self.launch).map(Toolrack)
+    }
+}
+
+/// Desktop clients start servers in `/` or at home, and nobody means to hand a model all of either.
+fn usable_current_folder() -> Option<PathBuf> {
+    let (folder, home) = (env::current_dir().ok()?, env::home_dir().and_then(|home| home.canonicalize().ok()));
+    (folder.parent().is_some() && Some(&folder) != home.as_ref()).then_some(folder)
+}

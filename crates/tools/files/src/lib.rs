@@ -1,0 +1,11 @@
+//! The file tools. Each file in `tools/` is a thin shell around `editing`, `patch` and `search`, which know nothing
+//! of tools.
+//!
+//! This crate is internal. The supported API is the `toolrack` crate.
+
+mod editing;
+mod patch;
+mod search;
+mod tools;
+
+pub use tools::register;

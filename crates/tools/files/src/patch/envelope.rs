@@ -1,0 +1,75 @@
+//! The `*** Begin Patch` form.
+
+use toolrack_core::{Result, bail};
+
+use super::unified::hunk_numbers;
+use super::{Action, FilePatch, Hunk, Mark, unmarked_line};
+
+const FILE_LINES: [(&str, Action); 3] = [
+    ("*** Add File:", Action::Add),
+    ("*** Delete File:", Action::Delete),
+    ("*** Update File:", Action::Update { or_else: None }),
+];
+
+pub(super) fn is_file_line(line: &str) -> bool {
+    FILE_LINES.iter().any(|(start, _)| line.starts_with(start))
+}
+
+pub(super) fn parse(lines: &[&str], first: usize) -> Result<Vec<FilePatch>> {
+    let (mut files, mut inside): (Vec<FilePatch>, _) = (Vec::new(), true);
+    for (number, &line) in lines.iter().enumerate().skip(first) {
+        if let Some((path, action)) =
+            FILE_LINES.iter().find_map(|(start, action)| Some((line.strip_prefix(start)?, action)))
+        {
+            files.push(FilePatch {
+                path: path.trim().into(),
+                action: action.clone(),
+                executable: None,
+                hunks: Vec::new(),
+            });
+            inside = true;
+        } else if line.starts_with("*** Begin Patch") || line.starts_with("*** End Patch") || line.starts_with("```") {
+            inside = false;
+        } else if let Some(file) = files.last_mut().filter(|_| inside) {
+            if !take_line(file, line) {
+                return Err(unmarked_line(number, line));
+            }
+        } else if line.starts_with("@@") || line.starts_with("--- ") {
+            bail!(
+                InvalidArguments,
+                "line {} of the patch belongs to no file; put *** Update File: PATH before it",
+                number + 1
+            );
+        }
+    }
+    for file in &mut files {
+        file.hunks.iter_mut().for_each(|hunk| hunk.drop_blank_tail(usize::MAX));
+        file.hunks.retain(|hunk| !hunk.lines.is_empty());
+        if file.action == Action::Add {
+            // An empty line in a new file often lacks its plus.
+            let lines = file.hunks.iter_mut().flat_map(|hunk| &mut hunk.lines);
+            lines.filter(|(_, line)| line.is_empty()).for_each(|(mark, _)| *mark = Mark::Added);
+        }
+    }
+    Ok(files)
+}
+
+fn take_line(file: &mut FilePatch, line: &str) -> bool {
+    if let Some(target) = line.strip_prefix("*** Move to:") {
+        file.action = Action::RenameFrom(std::mem::replace(&mut file.path, target.trim().into()));
+        return true;
+    }
+    let header = line.strip_prefix("@@");
+    if file.hunks.last().is_none_or(|hunk| header.is_some() && !hunk.lines.is_empty()) {
+        file.hunks.push(Hunk::default());
+    }
+    let Some(hunk) = file.hunks.last_mut() else { return false };
+    match (header.map(|text| text.trim().trim_end_matches("@@").trim()), hunk_numbers(line)) {
+        (Some(_), Some((start, ..))) => hunk.start = Some(start),
+        (Some(""), _) => {}
+        (Some(anchor), _) => hunk.anchors.push(anchor.into()),
+        (None, _) if line.starts_with("*** End of File") => hunk.at_end = true,
+        (None, _) => return hunk.push(line),
+    }
+    true
+}

@@ -1,0 +1,133 @@
+//! Patches as models and git write them: parsing, and finding where each hunk goes.
+
+mod apply;
+mod envelope;
+mod names;
+mod unified;
+
+pub(crate) use apply::{apply, new_file};
+
+use toolrack_core::{Result, bail};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Mark {
+    Same,
+    Removed,
+    Added,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Hunk {
+    /// Without their LFs. A CR before one is kept, since a diff of CRLF files says so.
+    lines: Vec<(Mark, String)>,
+    /// The line that the header gives for the old text, from 1.
+    start: Option<usize>,
+    /// Lines that the hunk comes after, such as a class and then a method.
+    anchors: Vec<String>,
+    at_end: bool,
+    /// Whether the file ends in a newline afterwards, if the hunk says.
+    final_newline: Option<bool>,
+}
+
+impl Hunk {
+    fn side(&self, without: Mark) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter(move |(mark, _)| *mark != without).map(|(_, line)| line.as_str())
+    }
+
+    fn only_adds(&self) -> bool {
+        self.side(Mark::Added).next().is_none()
+    }
+
+    /// Whether it is `@@ -0,0`, which creates its file if there is none.
+    pub fn starts_a_file(&self) -> bool {
+        self.only_adds() && self.start == Some(0)
+    }
+
+    /// Takes one line of a body. False if it is none.
+    fn push(&mut self, line: &str) -> bool {
+        let mark = match line.bytes().next() {
+            // Editors and models drop the space of an empty context line.
+            _ if line.is_empty() || line == "\r" => {
+                self.lines.push((Mark::Same, line.into()));
+                return true;
+            }
+            Some(b' ') => Mark::Same,
+            Some(b'-') => Mark::Removed,
+            Some(b'+') => Mark::Added,
+            Some(b'\\') if line.starts_with("\\ ") => {
+                self.at_end = true;
+                self.final_newline =
+                    Some(matches!(self.lines.last(), Some((Mark::Removed, _))) && self.final_newline != Some(false));
+                return true;
+            }
+            _ => return false,
+        };
+        self.lines.push((mark, line[1..].into()));
+        true
+    }
+
+    /// Drops up to `count` empty lines at the end: they part the hunk from what follows.
+    fn drop_blank_tail(&mut self, count: usize) {
+        let blank = self.lines.iter().rev().take_while(|(mark, line)| *mark == Mark::Same && line.is_empty()).count();
+        self.lines.truncate(self.lines.len() - blank.min(count));
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Action {
+    Add,
+    Delete,
+    /// `--- f.orig` and `+++ f` name one file; this is the other name.
+    Update {
+        or_else: Option<String>,
+    },
+    RenameFrom(String),
+    CopyFrom(String),
+}
+
+/// What a patch does to one file.
+#[derive(Debug)]
+pub(crate) struct FilePatch {
+    pub path: String,
+    pub action: Action,
+    pub executable: Option<bool>,
+    pub hunks: Vec<Hunk>,
+}
+
+pub(crate) fn parse(patch: &str) -> Result<Vec<FilePatch>> {
+    let patch = patch.strip_prefix('\u{feff}').unwrap_or(patch);
+    let mut lines: Vec<&str> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
+    let opens = |line: &&str| {
+        ["*** Begin Patch", "diff --git ", "--- ", "@@"].iter().any(|start| line.starts_with(start))
+            || envelope::is_file_line(line)
+    };
+    let first = lines.iter().position(opens).unwrap_or(0);
+    // If even the headers end in CRLF, that is how the patch travelled, and says nothing about the files.
+    if lines.get(first).is_some_and(|line| line.ends_with('\r')) {
+        lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
+    }
+    let is_envelope = lines.get(first).is_some_and(|line| line.starts_with("*** "));
+    let files = if is_envelope { envelope::parse(&lines, first)? } else { unified::parse(&lines)? };
+    if files.is_empty() {
+        bail!(
+            InvalidArguments,
+            "the patch names no file. Send a unified diff (--- a/PATH, +++ b/PATH, @@, then lines marked ' ', - or +) or the *** Begin Patch form"
+        );
+    }
+    let is_empty = |file: &&FilePatch| {
+        matches!(file.action, Action::Update { .. }) && file.hunks.is_empty() && file.executable.is_none()
+    };
+    if let Some(file) = files.iter().find(is_empty) {
+        bail!(InvalidArguments, "the patch has no hunk for {}; start each with a line @@", file.path);
+    }
+    Ok(files)
+}
+
+fn unmarked_line(number: usize, line: &str) -> toolrack_core::Error {
+    let line = toolrack_core::clip(line, 80);
+    toolrack_core::error!(
+        InvalidArguments,
+        "line {} of the patch, {line:?}, must start with a space, - or +",
+        number + 1
+    )
+}

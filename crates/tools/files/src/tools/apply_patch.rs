@@ -1,0 +1,216 @@
+//! `apply_patch`: a diff over any number of files, all or nothing.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use toolrack_core::{Context, Declaration, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_host::Kind;
+use toolrack_host::journal::Changes;
+use toolrack_host::text::Document;
+
+use crate::editing::{Diff, counted};
+use crate::patch::{self, Action, FilePatch};
+
+pub(super) struct ApplyPatch;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    patch: String,
+    dry_run: Option<bool>,
+}
+
+/// One file's part of the patch, with its paths resolved.
+struct Target {
+    patch: FilePatch,
+    place: Place,
+    /// What a rename or copy starts from.
+    source: Option<Place>,
+}
+
+pub(super) struct Job {
+    targets: Vec<Target>,
+    dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct Patched {
+    files: Vec<String>,
+    change_id: Option<String>,
+    #[serde(skip)]
+    summary: String,
+}
+
+impl Output for Patched {
+    fn text(&self) -> String {
+        self.summary.clone()
+    }
+}
+
+impl Target {
+    fn resolve(patch: FilePatch, cx: &Context) -> Result<Self> {
+        let scope = cx.scope();
+        let (place, source) = match &patch.action {
+            Action::Add => (scope.resolve_target(&patch.path)?, None),
+            Action::Delete => (scope.resolve_entry(&patch.path)?, None),
+            Action::RenameFrom(source) if *source != patch.path => {
+                (scope.resolve_target(&patch.path)?, Some(scope.resolve_entry(source)?))
+            }
+            Action::CopyFrom(source) => (scope.resolve_target(&patch.path)?, Some(scope.resolve(source)?)),
+            Action::RenameFrom(_) => (scope.resolve(&patch.path)?, None),
+            Action::Update { or_else } => {
+                // Models also write `a/` on both sides, or on one.
+                let bare = ["a/", "b/"].iter().find_map(|prefix| patch.path.strip_prefix(prefix));
+                let names = [Some(patch.path.as_str()), or_else.as_deref(), bare].into_iter().flatten();
+                let existing = names.filter_map(|name| scope.resolve(name).ok()).find(|place| place.kind().is_some());
+                (existing.map_or_else(|| scope.resolve(&patch.path), Ok)?, None)
+            }
+        };
+        Ok(Self { patch, place, source })
+    }
+
+    /// Gives a line for the summary, and the diff.
+    fn describe(&self, changes: &mut Changes, cx: &Context) -> Result<(String, Diff)> {
+        let (Self { patch, place, source }, path) = (self, self.place.path());
+        let is_missing = changes.kind(path)?.is_none();
+        let creates = is_missing
+            && source.is_none()
+            && !patch.hunks.is_empty()
+            && patch.hunks.iter().all(|hunk| hunk.starts_a_file());
+        if patch.action == Action::Add || (creates && patch.action != Action::Delete) {
+            if !is_missing {
+                bail!(Conflict, "{place} already exists, so the patch cannot add it; send a change to it instead");
+            }
+            let text = patch::new_file(&patch.hunks).map_err(|error| error.within(place))?;
+            let diff = Diff::new(&place.to_string(), "", &text);
+            changes.write_with_mode(path, Arc::new(text.into()), patch.executable.filter(|&yes| yes).map(|_| 0o755))?;
+            return Ok((format!("A {place} ({})", diff.stat()), diff));
+        }
+        if [Some(place), source.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(|place| place.kind() == Some(Kind::Directory) && !is_missing)
+        {
+            bail!(
+                InvalidArguments,
+                "{place} is a folder; a patch changes files, and file_ops moves or deletes folders"
+            );
+        }
+        let mut line = match (&patch.action, source) {
+            (Action::Delete, _) => return self.delete(changes),
+            (Action::CopyFrom(_), Some(source)) => {
+                changes.copy(source.path(), path).map(|()| format!("C {source} -> {place}"))?
+            }
+            (_, Some(source)) => changes.rename(source.path(), path).map(|()| format!("R {source} -> {place}"))?,
+            (_, None) => format!("M {place}"),
+        };
+        let mut diff = Diff::default();
+        if !patch.hunks.is_empty() {
+            let (new, changed, loose) = self.patched(changes, Some(cx))?;
+            changes.write(path, new)?;
+            line += &format!(
+                " ({}{})",
+                changed.stat(),
+                if loose { "; matched with other whitespace, and re-indented to fit" } else { "" }
+            );
+            diff = changed;
+        }
+        if let Some(executable) = patch.executable {
+            let (bytes, mode) = (changes.read(path)?, changes.mode(path)?.unwrap_or(0o644));
+            changes.write_with_mode(
+                path,
+                bytes,
+                Some(if executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 }),
+            )?;
+            line += if executable { " (executable)" } else { " (not executable)" };
+        }
+        Ok((line, diff))
+    }
+
+    /// The file's bytes after the hunks, their diff, and whether any matched loosely.
+    fn patched(&self, changes: &mut Changes, cx: Option<&Context>) -> Result<(Vec<u8>, Diff, bool)> {
+        let old = changes.read(self.place.path())?;
+        let patch = || -> Result<_> {
+            let before = Document::parse(&old, None)?;
+            let (splices, loose) = patch::apply(&before, &self.patch.hunks, changes.cancel())?;
+            let new = before.splice(&splices)?;
+            let after = Document::in_format(&new, before.format());
+            cx.map_or(Ok(()), |cx| cx.spare_secrets(before.text(), after.text()))?;
+            let diff = Diff::new(&self.place.to_string(), before.text(), after.text());
+            Ok((new, diff, loose))
+        };
+        patch().map_err(|error| error.within(&self.place))
+    }
+
+    /// A deletion that lists the file's lines must list them all, or it was written for another version.
+    fn delete(&self, changes: &mut Changes) -> Result<(String, Diff)> {
+        let (place, mut diff) = (&self.place, Diff::default());
+        if !self.patch.hunks.is_empty() {
+            let (rest, removed, _) = self.patched(changes, None)?;
+            if !Document::parse(&rest, None).is_ok_and(|rest| rest.text().trim().is_empty()) {
+                bail!(
+                    NoMatch,
+                    "{place} has lines that the patch does not remove; read it again, or delete it with file_ops"
+                );
+            }
+            diff = removed;
+        }
+        changes.remove(place.path())?;
+        Ok((format!("D {place}"), diff))
+    }
+}
+
+impl Job {
+    fn describe(&self, changes: &mut Changes, cx: &Context) -> Result<Vec<(String, Diff)>> {
+        // A git diff copies from a file as it was before the patch, wherever the copy stands in it.
+        let (copies, others): (Vec<_>, Vec<_>) =
+            self.targets.iter().partition(|target| matches!(target.patch.action, Action::CopyFrom(_)));
+        copies.into_iter().chain(others).map(|target| target.describe(changes, cx)).collect()
+    }
+}
+
+impl Tool for ApplyPatch {
+    type Args = Args;
+    type Prepared = Job;
+    type Output = Patched;
+
+    fn declaration(&self) -> Declaration {
+        super::writing("apply_patch", "Apply a unified diff, git diff or *** Begin Patch block to any number of files, all or nothing. Hunk counts may be off.")
+            .probe(|| {
+                let patch = "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n";
+                Probe::new(json!({ "patch": patch }), Proof::File("a.txt", "one\n2\n")).given("a.txt", "one\ntwo\n")
+            })
+    }
+
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {
+        let inner = cx.clone();
+        let resolve =
+            move |_: &_| patch::parse(&args.patch)?.into_iter().map(|patch| Target::resolve(patch, &inner)).collect();
+        let targets: Vec<Target> = cx.with_files(resolve).await?;
+        let (mut read, mut written) = (Vec::new(), Vec::new());
+        for Target { patch, place, source } in &targets {
+            if matches!(patch.action, Action::CopyFrom(_)) { &mut read } else { &mut written }.extend(source.clone());
+            written.push(place.clone());
+        }
+        Ok(Plan::new(Job { targets, dry_run: args.dry_run.unwrap_or(false) }).reads(read).writes(written))
+    }
+
+    async fn run(&self, job: Job, cx: &Context) -> Result<Patched> {
+        let (inner, dry_run) = (cx.clone(), job.dry_run);
+        let mut seen = std::collections::HashSet::new();
+        let files: Vec<String> = job
+            .targets
+            .iter()
+            .map(|target| target.place.to_string())
+            .filter(|path| seen.insert(path.clone()))
+            .collect();
+        let (parts, change_id) =
+            cx.with_files(move |files| files.change_unless(dry_run, |changes| job.describe(changes, &inner))).await?;
+        let verb = if dry_run { "Would patch" } else { "Patched" };
+        let first =
+            format!("{verb} {} ({})", counted(files.len(), "file"), super::outcome(change_id.as_ref(), dry_run));
+        let lines: Vec<_> = [first].into_iter().chain(parts.into_iter().map(|(line, _)| line)).collect();
+        Ok(Patched { files, change_id, summary: lines.join("\n") })
+    }
+}

@@ -1,0 +1,76 @@
+//! The tools, one a file.
+
+mod apply_patch;
+mod atomic_ops;
+mod edit;
+mod file_ops;
+mod glob;
+mod grep;
+mod list_files;
+mod read;
+mod transfer;
+mod undo;
+mod write;
+
+use std::time::Duration;
+
+use toolrack_core::{Declaration, Effect, Limit, Place, Registry, Result, Tier, bail};
+use toolrack_host::sha256;
+use toolrack_host::text::Format;
+
+/// Adds the file tools, as the group `files`.
+pub fn register(registry: &mut Registry) {
+    const GROUP: &str = "files";
+    registry
+        .add(GROUP, read::Read)
+        .add(GROUP, write::Write)
+        .add(GROUP, edit::Edit)
+        .add(GROUP, apply_patch::ApplyPatch)
+        .add(GROUP, glob::Glob)
+        .add(GROUP, grep::Grep)
+        .add(GROUP, list_files::ListFiles)
+        .add(GROUP, file_ops::FileOps)
+        .add(GROUP, atomic_ops::AtomicOps)
+        .add(GROUP, undo::Undo);
+}
+
+/// Clients give up at a minute, and should hear why before that.
+const TIMEOUT: Duration = Duration::from_secs(55);
+
+fn reading(name: &str, description: impl Into<String>) -> Declaration {
+    Declaration::new(name, description).effect(Effect::Read, Tier::T0).timeout(TIMEOUT)
+}
+
+fn writing(name: &str, description: impl Into<String>) -> Declaration {
+    Declaration::new(name, description).effect(Effect::Write, Tier::T2).timeout(TIMEOUT)
+}
+
+const fn page_size(default: usize) -> Limit {
+    Limit { key: "max_results", default, meaning: "results in a page when the call gives no `limit`" }
+}
+
+fn asked_format(encoding: Option<&str>) -> Result<Option<Format>> {
+    encoding.filter(|name| !name.is_empty() && *name != "auto").map(Format::named).transpose()
+}
+
+/// `bytes` is `None` if the file does not exist.
+fn require_hash(place: &Place, bytes: Option<&[u8]>, expected: Option<&str>) -> Result<()> {
+    let Some(expected) = expected.map(|hash| hash.trim().trim_start_matches("sha256:")).filter(|hash| !hash.is_empty())
+    else {
+        return Ok(());
+    };
+    match bytes.map(sha256) {
+        Some(actual) if actual.eq_ignore_ascii_case(expected) => Ok(()),
+        Some(_) => bail!(Conflict, "{place} has changed since expected_sha256 was taken; read it again"),
+        None => bail!(Conflict, "{place} no longer exists; leave out expected_sha256 to create it"),
+    }
+}
+
+/// How a result's first line ends.
+fn outcome(change_id: Option<&String>, dry_run: bool) -> String {
+    match change_id {
+        Some(id) => format!("change {id}"),
+        None if dry_run => "dry run, nothing written".into(),
+        None => "nothing changed".into(),
+    }
+}

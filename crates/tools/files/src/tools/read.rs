@@ -1,0 +1,146 @@
+//! `read`: some lines of a text file.
+
+use std::fmt::Write;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use toolrack_core::{Context, Declaration, Limit, Output, PAGE_BYTES, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_host::text::{Wanted, Window, read_window};
+
+const LINES: Limit =
+    Limit { key: "max_lines", default: 2000, meaning: "lines in a page when the call gives no `limit`" };
+const LINE_BYTES: Limit =
+    Limit { key: "max_line_bytes", default: 2000, meaning: "longer lines are cut, unless only one is read" };
+const BYTES: Limit = Limit { key: "max_bytes", default: PAGE_BYTES, meaning: "text in a page; it can only be lowered" };
+/// A line's number, tab and newline.
+const LINE_OVERHEAD: usize = 12;
+
+pub(super) struct Read;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    path: String,
+    /// From 1; negative counts from the end
+    start_line: Option<i64>,
+    /// Inclusive
+    end_line: Option<i64>,
+    /// Most lines
+    #[schemars(range(min = 1))]
+    limit: Option<usize>,
+    /// To read on in a cut line
+    #[schemars(range(min = 1))]
+    start_column: Option<usize>,
+    /// Default: detected
+    encoding: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Excerpt {
+    path: String,
+    content: String,
+    start_line: u64,
+    end_line: u64,
+    total_lines: Option<u64>,
+    truncated: bool,
+    next_line: Option<u64>,
+    encoding: String,
+    sha256: Option<String>,
+    #[serde(skip)]
+    numbered: String,
+}
+
+impl Output for Excerpt {
+    fn text(&self) -> String {
+        let mut facts = vec![match (self.content.is_empty() && self.numbered.is_empty(), self.total_lines) {
+            (true, _) => "empty file".into(),
+            (false, Some(total)) => format!("lines {}-{} of {total}", self.start_line, self.end_line),
+            (false, None) => format!("lines {}-{}", self.start_line, self.end_line),
+        }];
+        facts.extend(self.next_line.map(|next| format!("continue with start_line={next}")));
+        facts.extend((self.encoding != "utf-8").then(|| self.encoding.clone()));
+        facts.extend(self.sha256.as_ref().map(|hash| format!("sha256 {hash}")));
+        format!("{}[{}]", self.numbered, facts.join("; "))
+    }
+}
+
+impl Excerpt {
+    fn new(place: &Place, Window { start, lines, more, total, format, sha256 }: Window, mut column: usize) -> Self {
+        let (mut content, mut numbered) = (String::new(), String::new());
+        for (number, line) in (start..).zip(&lines) {
+            content.extend([line.text.as_str(), if line.cut { "…" } else { "" }, if line.ended { "\n" } else { "" }]);
+            let _ = write!(numbered, "{number}\t{}", line.text);
+            if line.cut {
+                let next = column + line.text.chars().count();
+                let _ = write!(numbered, "… [line cut: start_line={number} limit=1 start_column={next}]");
+            }
+            numbered.push('\n');
+            column = 1;
+        }
+        let next = start + lines.len() as u64;
+        Self {
+            path: place.to_string(),
+            content,
+            start_line: start,
+            end_line: next - 1,
+            total_lines: total,
+            truncated: more || lines.iter().any(|line| line.cut),
+            next_line: more.then_some(next),
+            encoding: format.name(),
+            sha256,
+            numbered,
+        }
+    }
+}
+
+impl Tool for Read {
+    type Args = Args;
+    type Prepared = (Place, Wanted);
+    type Output = Excerpt;
+
+    fn declaration(&self) -> Declaration {
+        super::reading(
+            "read",
+            format!(
+                "Read a text file, with line numbers. Up to {} lines a call; the result says how to go on.",
+                LINES.default
+            ),
+        )
+        .keywords("view show open cat contents")
+        .limit(LINES)
+        .limit(LINE_BYTES)
+        .limit(BYTES)
+        .probe(|| {
+            Probe::new(json!({ "path": "a.txt", "start_line": 2 }), Proof::Says("2\ttwo"))
+                .given("a.txt", "one\r\ntwo\r\n")
+        })
+    }
+
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+        if args.start_line == Some(0) || args.end_line == Some(0) {
+            bail!(InvalidArguments, "start_line and end_line count from 1, or from -1 at the end; 0 is no line");
+        }
+        let bytes = cx.limit(BYTES).clamp(LINE_OVERHEAD * 2, PAGE_BYTES);
+        let wanted = Wanted {
+            start: args.start_line.unwrap_or(1),
+            end: args.end_line,
+            column: args.start_column.unwrap_or(1),
+            lines: args.limit.unwrap_or(cx.limit(LINES)),
+            line_bytes: cx.limit(LINE_BYTES).min(bytes),
+            bytes,
+            line_overhead: LINE_OVERHEAD,
+            format: super::asked_format(args.encoding.as_deref())?,
+        };
+        let place = cx.resolve(&args.path)?;
+        Ok(Plan::new((place.clone(), wanted)).reads([place]))
+    }
+
+    async fn run(&self, (place, wanted): Self::Prepared, cx: &Context) -> Result<Excerpt> {
+        cx.with_files(move |files| {
+            let window =
+                read_window(&files.open(&place)?, wanted, files.cancel()).map_err(|error| error.within(&place))?;
+            Ok(Excerpt::new(&place, window, wanted.column))
+        })
+        .await
+    }
+}

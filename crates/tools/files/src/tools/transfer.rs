@@ -1,0 +1,67 @@
+//! A move or a copy, as `file_ops` and `atomic_ops` both make it.
+
+use toolrack_core::{Context, Place, Plan, Result, bail};
+use toolrack_host::Kind;
+use toolrack_host::journal::Changes;
+
+#[derive(Clone)]
+pub(super) struct Transfer {
+    pub source: Place,
+    pub destination: Place,
+    pub keeps_source: bool,
+    pub overwrite: bool,
+}
+
+impl Transfer {
+    /// A copy follows a link and a move takes the link itself, as `cp` and `mv` do.
+    pub fn new(cx: &Context, source: &str, destination: &str, keeps_source: bool, overwrite: bool) -> Result<Self> {
+        let scope = cx.scope();
+        let source = if keeps_source { scope.resolve(source)? } else { scope.resolve_entry(source)? };
+        let name =
+            source.path().file_name().filter(|_| destination.ends_with('/') && source.kind() != Some(Kind::Directory));
+        let destination =
+            scope.resolve_target(&format!("{destination}{}", name.unwrap_or_default().to_string_lossy()))?;
+        Ok(Self { source, destination, keeps_source, overwrite })
+    }
+
+    /// Names all that a folder holds, at both ends, so that no denied path can be carried to where it is allowed.
+    pub async fn plan<T: Send + 'static>(&self, prepared: T, cx: &Context) -> Result<Plan<T>> {
+        let Self { source, destination, keeps_source, overwrite } = self.clone();
+        cx.with_files(move |files| {
+            let mut to = files.contents(&source, &destination)?;
+            if overwrite {
+                to.extend(files.contents(&destination, &destination)?);
+            }
+            let from = files.contents(&source, &source)?;
+            let (from, plan) = ([source].into_iter().chain(from), Plan::new(prepared));
+            Ok(if keeps_source { plan.reads(from) } else { plan.writes(from) }.writes([destination]).writes(to))
+        })
+        .await
+    }
+
+    pub fn describe(&self, changes: &mut Changes) -> Result<()> {
+        let (Self { source, destination, .. }, from, to) = (self, self.source.path(), self.destination.path());
+        match (changes.kind(from)?, changes.kind(to)?) {
+            (None, _) | (_, None) => {}
+            _ if from == to && self.overwrite => bail!(InvalidArguments, "source and destination are the same"),
+            (Some(kind), Some(Kind::Directory)) if kind != Kind::Directory => {
+                bail!(Conflict, "{destination} is a folder; end destination with / to put {source} inside it")
+            }
+            _ if !self.overwrite => {
+                bail!(Conflict, "{destination} already exists; file_ops replaces it if overwrite is set")
+            }
+            _ if from.starts_with(to) => {
+                bail!(InvalidArguments, "{destination} holds the source, so it cannot be replaced by it")
+            }
+            // Copying over a file keeps its links, owner and mode, unless it is too large to rewrite.
+            (Some(Kind::File), Some(Kind::File))
+                if self.keeps_source && changes.read(to).is_ok() && changes.read(from).is_ok() =>
+            {
+                let bytes = changes.read(from)?;
+                return changes.write_with_mode(to, bytes, None);
+            }
+            _ => changes.remove(to)?,
+        }
+        if self.keeps_source { changes.copy(from, to) } else { changes.rename(from, to) }
+    }
+}

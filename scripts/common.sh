@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Shared by scripts/test and bench/run, which source it from the project's root.
+
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
+apt_install() {
+  if ! command -v apt-get >/dev/null; then
+    echo "Please install: $*" >&2
+    return 1
+  fi
+  local as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
+}
+
+# need PROGRAM:PACKAGE... installs the Debian package of each program that is missing.
+need() {
+  local pair missing=()
+  for pair in "$@"; do
+    command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
+}
+
+# Prints the bin folder of a virtual environment that holds tests/requirements.txt.
+python_tools() {
+  local venv="$target/venv"
+  if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || return
+    python3 -m venv --clear "$venv" >&2 || return
+    "$venv/bin/pip" install -q -r tests/requirements.txt >&2 || return
+    cp tests/requirements.txt "$venv/"
+  fi
+  echo "$venv/bin"
+}

@@ -1,0 +1,102 @@
+"""Each test drives the real binary in a scratch workspace, with a scratch home and a cleared environment."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from stdio_client import StdioClient
+
+PROJECT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target")).resolve() / "debug"
+BINARY = BUILD / "toolrack"
+
+
+class Rack:
+    def __init__(self, scratch):
+        self.work, self.home, self.user, self.outside = (scratch / name for name in ("work", "rack", "user", "outside"))
+        for folder in (self.work, self.home, self.user, self.outside):
+            folder.mkdir()
+        self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(self.user), "TOOLRACK_HOME": str(self.home)}
+        self.flags = ["--allow-write"]
+        self.prefix = []
+        self.binary = BINARY
+
+    def configure(self, toml):
+        (self.home / "config.toml").write_text(toml)
+
+    def put(self, name, content=""):
+        path = self.work / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def get(self, name):
+        return (self.work / name).read_bytes().decode()
+
+    def tree(self):
+        """Every entry of the workspace with its mode and its contents."""
+
+        def state(path):
+            content = os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None
+            return content, path.lstat().st_mode
+
+        return {str(path.relative_to(self.work)): state(path) for path in self.work.rglob("*")}
+
+    def cli(self, *words, stdin=""):
+        command = [*self.prefix, self.binary, *words]
+        options = {"capture_output": True, "text": True, "timeout": 120}
+        return subprocess.run(command, env=self.env, cwd=self.work, input=stdin, **options)
+
+    def call(self, tool, /, **arguments):
+        done = self.cli("call", tool, "-", "--json", *self.flags, stdin=json.dumps(arguments))
+        assert done.stdout, done.stderr
+        envelope = json.loads(done.stdout)
+        assert len(envelope["text"].encode()) <= 30_000
+        return envelope
+
+    def ok(self, tool, /, **arguments):
+        envelope = self.call(tool, **arguments)
+        assert envelope["ok"], envelope["text"]
+        return envelope["data"]
+
+    def text(self, tool, /, **arguments):
+        envelope = self.call(tool, **arguments)
+        assert envelope["ok"], envelope["text"]
+        return envelope["text"]
+
+    def fails(self, code, tool, /, **arguments):
+        """The error's text, having checked that the refused call changed nothing."""
+        before = self.tree()
+        envelope = self.call(tool, **arguments)
+        assert envelope.get("error", {}).get("code") == code, envelope["text"]
+        assert self.tree() == before
+        return envelope["text"]
+
+    def explain(self, tool, /, **arguments):
+        return json.loads(self.cli("explain", tool, json.dumps(arguments), "--json", *self.flags).stdout)
+
+    def verdict(self, tool, /, **arguments):
+        return self.explain(tool, **arguments)["verdict"]
+
+    def listed(self):
+        return [tool["name"] for tool in json.loads(self.cli("tools", "--format", "mcp", *self.flags).stdout)]
+
+    def serve(self, **options):
+        command = [*self.prefix, self.binary, "serve", "--structured", *self.flags]
+        return StdioClient(command, self.env, self.work, **options)
+
+    def git(self, *words):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *words]
+        return subprocess.run(command, env=self.env, cwd=self.work, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def rack(tmp_path):
+    return Rack(tmp_path.resolve())
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,0 +1,85 @@
+import pytest
+
+HEAD = "--- a/f\n+++ b/f\n"
+
+
+def envelope(body):
+    return f"*** Begin Patch\n*** Update File: f\n{body}*** End Patch\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "patch", "after"),
+    [
+        ("a\nb\n", f"Here it is:\n```diff\n{HEAD}@@ -1 +1 @@\n-a\n+A\n```\n- changed a\n", "A\nb\n"),
+        ("a\nb\n", f"{HEAD}@@ -1,2 +1,2 @@\n-a\n+A\n b\n".replace("\n", "\r\n"), "A\nb\n"),
+        ("a\nb\nc\n", f"{HEAD}@@ -1,1 +1,1 @@\n-a\n+A\n b\n-c\n+C\n\n\n", "A\nb\nC\n"),
+        ("a\n\nb\n", f"{HEAD}@@\n a\n\n-b\n+B\n", "a\n\nB\n"),
+        ("x\ny\nx\ny\nx\n", f"{HEAD}@@ -3 +3 @@\n-x\n+X\n", "x\ny\nX\ny\nx\n"),
+        ("a\nb\nc\n", f"{HEAD}@@ -3 +3 @@\n-c\n+C\n@@ -1 +1 @@\n-a\n+A\n", "A\nb\nC\n"),
+        ("a\nb\n", f"{HEAD}@@\n-a\n+A\n{HEAD}@@\n-A\n+Z\n", "Z\nb\n"),
+        ("-- old note\nb\n", f"{HEAD}@@ -1,9 +1,9 @@\n--- old note\n+++ new note\n@@\n-b\n+B\n", "++ new note\nB\n"),
+        ("if a:\n\tb \n", f"{HEAD}@@\n if a:\n     b\n+    c\n", "if a:\n\tb \n\tc\n"),
+        ("a\n", "--- f.orig\t2020-01-01\n+++ f\t2020-01-02\n@@ -1 +1 @@\n-a\n+A\n", "A\n"),
+        ("a\n", "--- a/f\n+++ a/f\n@@\n-a\n+A\n", "A\n"),
+        ("a\n", f"From 1 Mon\n---\n f | 2 +-\n\ndiff --git a/f b/f\n{HEAD}@@ -1 +1 @@\n-a\n+A\n-- \n2.39.5\n", "A\n"),
+        ("def a():\n  x\ndef b():\n  x\n", envelope("@@ def b():\n-  x\n+  y\n"), "def a():\n  x\ndef b():\n  y\n"),
+        ("x\ny\nx\n", envelope("@@\n-x\n+z\n*** End of File\n"), "x\ny\nz\n"),
+        ("a", envelope("@@\n+b\n"), "a\nb"),
+    ],
+)
+def test_forms(rack, before, patch, after):
+    rack.put("f", before)
+    rack.ok("apply_patch", patch=patch)
+    assert rack.get("f") == after
+
+
+@pytest.mark.parametrize(
+    ("patch", "code"),
+    [
+        ("just words", "invalid_arguments"),
+        (HEAD, "invalid_arguments"),
+        (f"{HEAD}@@\n-a\nunmarked\n+b\n", "invalid_arguments"),
+        (f"{HEAD}@@\n-x\n+y\n", "ambiguous"),
+        (f"{HEAD}@@ -1 +1 @@\n-b\n+B\n", "no_match"),
+        (f"{HEAD}@@\n-a\n+1\n@@\n-a\n+2\n", "no_match"),
+        ("--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n", "no_match"),
+        ("--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+a\n", "conflict"),
+        ("--- a/g\n+++ b/g\n@@ -1 +1 @@\n-a\n+b\n", "not_found"),
+        ("*** Begin Patch\n*** Delete File: d\n*** End Patch", "invalid_arguments"),
+        ("diff --git a/f b/f\nGIT binary patch\n", "unsupported"),
+        ("--- /dev/null\n+++ b/../outside/f\n@@\n+a\n", "denied"),
+        ("*** Begin Patch\n*** Update File: f\n*** Move to: .git/hooks/pre-push\n*** End Patch", "denied"),
+    ],
+)
+def test_refusals(rack, patch, code):
+    rack.put("f", "a\nx\nx\n")
+    rack.put("d/kept")
+    rack.fails(code, "apply_patch", patch=patch)
+
+
+def test_a_real_git_diff_and_its_undo(rack):
+    body = "".join(f"line {number}\n" for number in range(20))
+    for name, content in {"moved": body, "gone": "x\n", "mode": "m\n", 'é "q".txt': "a\n", "a/b c": "s\n"}.items():
+        rack.put(name, content)
+    rack.git("init")
+    rack.git("add", ".")
+    rack.git("commit", "-m", "one")
+
+    def files():
+        return {name: state for name, state in rack.tree().items() if not name.startswith(".git")}
+
+    before = files()
+    for name in ("moved", "gone"):
+        (rack.work / name).unlink()
+    for name, content in {"new/place": body + "more\n", "empty": "", 'é "q".txt': "b", "a/b c": "t\n"}.items():
+        rack.put(name, content)
+    (rack.work / "mode").chmod(0o755)
+    rack.git("add", "-A")
+    patch, after = rack.git("diff", "--cached", "-M"), files()
+    rack.git("reset", "--hard")
+    assert "rename from" in patch and files() == before
+
+    assert len(rack.ok("apply_patch", patch=patch)["files"]) == 6
+    assert files() == after
+    rack.ok("undo")
+    assert files() == before
