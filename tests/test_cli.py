@@ -45,3 +45,8 @@ def test_discovery_ranks_by_meaning_and_explains_what_is_off(rack):
     assert {tool["group"] for tool in rack.ok("list_tools", category="meta")["tools"]} == {"meta"}
     rack.flags = []
     assert "--allow-write" in rack.text("list_tools", query="undo")
+
+
+def test_the_documented_settings_are_valid(rack):
+    rack.configure((PROJECT / "docs/settings.md").read_text().split("```toml")[1].split("```")[0])
+    assert rack.cli("tools").stderr == ""

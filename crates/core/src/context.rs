@@ -53,6 +53,12 @@ impl Context {
         &self.settings.scope
     }
 
+    /// For file work that is over in microseconds.
+    #[doc(hidden)]
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
     /// Runs file work off the async threads.
     #[doc(hidden)]
     pub async fn with_files<T: Send + 'static>(

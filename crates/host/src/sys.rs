@@ -140,6 +140,10 @@ pub(crate) fn exists(path: &Path) -> io::Result<bool> {
     Ok(meta(path)?.is_some())
 }
 
+pub(crate) fn file_size(path: &Path) -> Option<u64> {
+    meta(path).ok().flatten().filter(|meta| meta.kind == Kind::File).map(|meta| meta.size)
+}
+
 pub(crate) fn may_write(path: &Path) -> bool {
     raw::accessat(raw::CWD, path, raw::Access::WRITE_OK, AtFlags::EACCESS).is_ok()
 }

@@ -36,7 +36,7 @@ impl Found {
 
     /// Its size, if it is a regular file.
     pub fn size(&self) -> Option<u64> {
-        sys::meta(&self.path).ok().flatten().filter(|meta| meta.kind == Kind::File).map(|meta| meta.size)
+        sys::file_size(&self.path)
     }
 
     /// Opens it for reading.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::tree;
 use crate::paths::joined;
 use crate::sys::{self, Kind, Meta};
-use crate::{Access, Cancel, Files, Result, bail};
+use crate::{Access, Cancel, Files, Result, bail, sha256};
 
 /// The largest file whose contents can be changed.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -19,6 +19,7 @@ pub(super) struct Rewrite {
     pub seen: Meta,
     pub before: Arc<Vec<u8>>,
     pub after: Arc<Vec<u8>>,
+    pub after_sha256: String,
     pub mode: u32,
 }
 
@@ -189,14 +190,19 @@ impl<'a> Changes<'a> {
         sys::meta(path).ok().flatten().is_some_and(|meta| meta.links > 1 && twin_of(meta))
     }
 
-    /// Gives the file new contents, creating it and its folders if need be.
-    pub fn write(&mut self, path: &Path, bytes: Vec<u8>) -> Result<()> {
+    /// Gives the file new contents, creating it and its folders if need be. Gives their SHA-256.
+    pub fn write(&mut self, path: &Path, bytes: Vec<u8>) -> Result<String> {
         let mode = if self.kind(path)?.is_some() { self.mode(path)? } else { None };
         self.write_with_mode(path, Arc::new(bytes), mode)
     }
 
     /// Like [`write`](Self::write), and sets the permission bits if given.
-    pub fn write_with_mode(&mut self, path: &Path, bytes: Arc<Vec<u8>>, mode: Option<u32>) -> Result<()> {
+    pub fn write_with_mode(&mut self, path: &Path, bytes: Arc<Vec<u8>>, mode: Option<u32>) -> Result<String> {
+        let hash = sha256(&bytes);
+        self.put(path, bytes, hash.clone(), mode).map(|()| hash)
+    }
+
+    fn put(&mut self, path: &Path, bytes: Arc<Vec<u8>>, hash: String, mode: Option<u32>) -> Result<()> {
         self.files.admit_path(path, false, Access::Write)?;
         self.require_size(path, bytes.len() as u64)?;
         self.held_bytes += bytes.len();
@@ -206,7 +212,7 @@ impl<'a> Changes<'a> {
         let Some(kind) = self.kind(path)? else { return self.add(path, Source::Bytes(bytes, mode)) };
         self.files.require_file(path, Some(kind))?;
         match self.origin(path) {
-            Origin::Disk(disk) => self.rewrite(disk, bytes, mode),
+            Origin::Disk(disk) => self.rewrite(disk, bytes, hash, mode),
             Origin::Added(index) => {
                 if let Op::Add(_, source) = &mut self.ops[index] {
                     *source = Source::Bytes(bytes, mode);
@@ -217,7 +223,7 @@ impl<'a> Changes<'a> {
         }
     }
 
-    fn rewrite(&mut self, disk: PathBuf, after: Arc<Vec<u8>>, mode: Option<u32>) -> Result<()> {
+    fn rewrite(&mut self, disk: PathBuf, after: Arc<Vec<u8>>, after_sha256: String, mode: Option<u32>) -> Result<()> {
         let (seen, before) = match self.rewrites.remove(&disk) {
             Some(earlier) => (earlier.seen, earlier.before),
             None => self.read_disk(&disk)?,
@@ -232,7 +238,7 @@ impl<'a> Changes<'a> {
         if !sys::may_write(&disk) {
             bail!(Denied, "{} is read-only; its owner must make it writable first", self.show(&disk));
         }
-        self.rewrites.insert(disk, Rewrite { seen, before, after, mode });
+        self.rewrites.insert(disk, Rewrite { seen, before, after, after_sha256, mode });
         Ok(())
     }
 

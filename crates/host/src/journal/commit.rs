@@ -9,7 +9,7 @@ use super::changes::{Changes, Op, Rewrite, Source};
 use super::record::{FORMAT, Header, Recorder, Step, Stored, kept, kept_new};
 use super::{Journal, Lock, tree};
 use crate::sys::{self, Kind};
-use crate::{Cancel, Error, sha256};
+use crate::{Cancel, Error};
 
 pub(super) enum Failure {
     /// A rename crossed a mount, or its target is one.
@@ -131,7 +131,13 @@ impl Work<'_> {
             }
         }
         let (mode_before, mode_after, in_place) = (seen.mode, *mode, stand_in.is_none());
-        Ok(Step::Rewrite { path: path.into(), after_sha256: sha256(after), mode_before, mode_after, in_place })
+        Ok(Step::Rewrite {
+            path: path.into(),
+            after_sha256: rewrite.after_sha256.clone(),
+            mode_before,
+            mode_after,
+            in_place,
+        })
     }
 
     fn stage(&self, index: usize, op: &Op) -> Result<Step, Error> {

@@ -58,6 +58,12 @@ impl Place {
         self.kind
     }
 
+    /// Its size now, if it is a regular file.
+    #[doc(hidden)]
+    pub fn size(&self) -> Option<u64> {
+        crate::sys::file_size(&self.real)
+    }
+
     /// A sentence for the result, if a look-alike name was taken.
     #[doc(hidden)]
     pub fn note(&self) -> Option<&str> {

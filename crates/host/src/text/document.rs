@@ -152,7 +152,9 @@ impl<'a> Writer<'a> {
     fn advance(&mut self, raw_to: usize) -> &'a [u8] {
         let Document { body, raw, format, .. } = self.document;
         let rest = &body[self.byte_at..];
-        let passed = &rest[..offsets::bytes_behind(*format, rest, &raw[self.raw_at..raw_to])];
+        let text = &raw[self.raw_at..raw_to];
+        let is_own_decoding = matches!(raw, Cow::Borrowed(_));
+        let passed = &rest[..if is_own_decoding { text.len() } else { offsets::bytes_behind(*format, rest, text) }];
         (self.raw_at, self.byte_at) = (raw_to, self.byte_at + passed.len());
         passed
     }

@@ -22,7 +22,13 @@ pub fn common_ends(old: &str, new: &str) -> (usize, usize) {
         old.floor_char_boundary(blocks + a[blocks..].iter().zip(&b[blocks..]).take_while(|(a, b)| a == b).count());
     let (a, b) = (&a[prefix..], &b[prefix..]);
     let blocks = a.rchunks_exact(64).zip(b.rchunks_exact(64)).take_while(|(a, b)| a == b).count() * 64;
-    let same = blocks + a.iter().rev().zip(b.iter().rev()).skip(blocks).take_while(|(a, b)| a == b).count();
+    let same = blocks
+        + a[..a.len() - blocks]
+            .iter()
+            .rev()
+            .zip(b[..b.len() - blocks].iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
     (prefix, old.len() - old.ceil_char_boundary(old.len() - same))
 }
 

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_core::{Context, Declaration, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
 use toolrack_host::journal::Changes;
-use toolrack_host::sha256;
 use toolrack_host::text::{Document, Format, with_lf};
 
 use crate::editing::{Diff, Operation, counted, for_document, operations, replace};
@@ -94,9 +93,8 @@ impl Job {
         };
         let after = Document::in_format(&new, before.format());
         cx.spare_secrets(before.text(), after.text())?;
-        let described = (sha256(&new), Diff::new(&name, before.text(), after.text()), notes);
-        changes.write(place.path(), new)?;
-        Ok(described)
+        let diff = Diff::new(&name, before.text(), after.text());
+        Ok((changes.write(place.path(), new)?, diff, notes))
     }
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_core::{Context, Declaration, Limit, Output, PAGE_BYTES, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_host::Files;
 use toolrack_host::text::{Wanted, Window, read_window};
 
 const LINES: Limit =
@@ -15,6 +16,8 @@ const LINE_BYTES: Limit =
 const BYTES: Limit = Limit { key: "max_bytes", default: PAGE_BYTES, meaning: "text in a page; it can only be lowered" };
 /// A line's number, tab and newline.
 const LINE_OVERHEAD: usize = 12;
+/// Reading this much takes less time than handing the work to another thread.
+const SMALL_BYTES: u64 = 32 << 10;
 
 pub(super) struct Read;
 
@@ -136,11 +139,12 @@ impl Tool for Read {
     }
 
     async fn run(&self, (place, wanted): Self::Prepared, cx: &Context) -> Result<Excerpt> {
-        cx.with_files(move |files| {
+        let is_small = place.size().is_some_and(|size| size <= SMALL_BYTES);
+        let read = move |files: &Files| {
             let window =
                 read_window(&files.open(&place)?, wanted, files.cancel()).map_err(|error| error.within(&place))?;
             Ok(Excerpt::new(&place, window, wanted.column))
-        })
-        .await
+        };
+        if is_small { read(cx.files()) } else { cx.with_files(read).await }
     }
 }

@@ -58,7 +58,7 @@ impl Transfer {
                 if self.keeps_source && changes.read(to).is_ok() && changes.read(from).is_ok() =>
             {
                 let bytes = changes.read(from)?;
-                return changes.write_with_mode(to, bytes, None);
+                return changes.write_with_mode(to, bytes, None).map(drop);
             }
             _ => changes.remove(to)?,
         }

@@ -7,7 +7,6 @@ use toolrack_core::{
     Context, Declaration, Limit, Output, Place, Plan, Probe, Proof, REQUEST_BYTES, Result, Tool, bail,
 };
 use toolrack_host::journal::Changes;
-use toolrack_host::sha256;
 use toolrack_host::text::{Document, Format, Splice, with_lf};
 
 use crate::editing::for_document;
@@ -80,15 +79,8 @@ impl Job {
         super::require_hash(place, old.as_ref().map(|old| &old[..]), self.args.expected_sha256.as_deref())?;
         let new =
             self.bytes(old.as_ref().map_or(&[], |old| &old[..]), mode, cx).map_err(|error| error.within(place))?;
-        let written = Written {
-            path: place.to_string(),
-            sha256: sha256(&new),
-            bytes: new.len(),
-            created: !exists,
-            change_id: None,
-        };
-        changes.write(place.path(), new)?;
-        Ok(written)
+        let (bytes, sha256) = (new.len(), changes.write(place.path(), new)?);
+        Ok(Written { path: place.to_string(), sha256, bytes, created: !exists, change_id: None })
     }
 
     fn bytes(&self, old: &[u8], mode: Mode, cx: &Context) -> Result<Vec<u8>> {
