@@ -34,3 +34,12 @@ python_tools() {
   fi
   echo "$venv/bin"
 }
+
+# Prints a folder that holds pwsh. Debian has no PowerShell, so it comes from conda-forge; without micromamba, the
+# folder stays empty and the PowerShell tests are skipped.
+powershell_folder() {
+  if ! command -v pwsh >/dev/null && [ ! -x "$target/powershell/bin/pwsh" ] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$target/powershell" -c conda-forge powershell >&2
+  fi
+  echo "$target/powershell/bin"
+}

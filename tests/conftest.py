@@ -2,7 +2,11 @@
 
 import json
 import os
+import random
+import shutil
 import subprocess
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -87,14 +91,67 @@ class Rack:
         command = [*self.prefix, self.binary, "serve", "--structured", *self.flags]
         return StdioClient(command, self.env, self.work, **options)
 
+    def sh(self, command, **arguments):
+        return self.ok("bash", command=command, **arguments)
+
+    def use(self, *programs):
+        """Puts the machine's own copies of these on the PATH."""
+        for program in programs:
+            self.env["PATH"] = f"{Path(shutil.which(program)).parent}:{self.env['PATH']}"
+
+    def as_ordinary_user(self):
+        """Call it once the files are in place. Whoever is not root is one already."""
+        if os.geteuid() == 0:
+            self.binary = shutil.copy(BINARY, self.outside.parent)
+            subprocess.run(["chown", "-hR", "65534:65534", self.outside.parent], check=True)
+            self.prefix = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", *self.prefix]
+
+    def without_user_namespaces(self):
+        """The limit is set inside a namespace of the test's own, so the machine's stays as it is."""
+        refuse = 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"'
+        self.prefix = ["unshare", "--map-current-user", "--keep-caps", "sh", "-c", refuse, "sh"]
+
     def git(self, *words):
         command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *words]
         return subprocess.run(command, env=self.env, cwd=self.work, check=True, capture_output=True, text=True).stdout
 
 
+def eventually(holds):
+    deadline = time.monotonic() + 20
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+class Sleep:
+    """A `sleep` command that no other process has."""
+
+    def __init__(self):
+        self.seconds = f"60.{random.randrange(10**12)}"
+
+    def __str__(self):
+        return f"sleep {self.seconds}"
+
+    def count(self):
+        found = 0
+        for process in Path("/proc").glob("[0-9]*"):
+            try:
+                found += (process / "cmdline").read_bytes() == f"sleep\0{self.seconds}\0".encode()
+            except OSError:
+                continue
+        return found
+
+
 @pytest.fixture
-def rack(tmp_path):
-    return Rack(tmp_path.resolve())
+def rack():
+    with tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/tmp") as scratch:
+        yield Rack(Path(scratch).resolve())
+
+
+@pytest.fixture
+def shell(rack):
+    rack.flags = ["--allow-write", "--allow-process"]
+    return rack
 
 
 @pytest.fixture

@@ -1,10 +1,16 @@
 //! Other accepted names of tools and arguments. They are data: no alias has code of its own.
 
 /// A tool, and its other names.
-const TOOLS: &[(&str, &[&str])] =
-    &[("read", &["read_file"]), ("write", &["write_file"]), ("edit", &["edit_file"]), ("grep", &["search_text"])];
+const TOOLS: &[(&str, &[&str])] = &[
+    ("read", &["read_file"]),
+    ("write", &["write_file"]),
+    ("edit", &["edit_file"]),
+    ("grep", &["search_text"]),
+    ("bash", &["shell"]),
+];
 
 const ON_ONE_FILE: &[&str] = &["read", "write", "edit", "file_ops"];
+const COMMANDS: &[&str] = &["bash", "powershell", "run_process", "code_exec", "job"];
 
 /// The tools, another name of an argument at any depth, and the argument.
 const ARGUMENTS: &[(&[&str], &str, &str)] = &[
@@ -14,6 +20,11 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (ON_ONE_FILE, "expected_hash", "expected_sha256"),
     (&["grep", "glob"], "base_dir", "path"),
     (&["grep"], "glob", "include"),
+    (COMMANDS, "cmd", "command"),
+    (COMMANDS, "working_dir", "cwd"),
+    (COMMANDS, "timeout_seconds", "timeout"),
+    (COMMANDS, "timeout_ms", "timeout"),
+    (COMMANDS, "run_in_background", "background"),
     (&["get_tool_schema"], "name", "tool_name"),
     (&["call_tool"], "tool_name", "name"),
 ];
@@ -30,4 +41,9 @@ pub fn argument_aliases(tool: &str) -> impl Iterator<Item = (&'static str, &'sta
 
 pub(crate) fn tool_named(alias: &str) -> Option<&'static str> {
     TOOLS.iter().find(|(_, aliases)| aliases.contains(&alias)).map(|(name, _)| *name)
+}
+
+/// What to divide a number by that came under this name. Times are in seconds.
+pub(crate) fn divisor(sent_as: &str, argument: &str) -> Option<f64> {
+    (sent_as.to_ascii_lowercase().ends_with("ms") && !argument.to_ascii_lowercase().ends_with("ms")).then_some(1000.0)
 }

@@ -17,6 +17,7 @@ const FILE_BYTES: u64 = 8 << 20;
 /// The current file and those before it.
 const FILES: usize = 5;
 const MAX_LISTED: usize = 50;
+const MAX_COMMAND_BYTES: usize = 4000;
 
 /// One line of the log. Of the arguments it holds only sizes, since they may be file contents or memories.
 #[derive(Debug, Default, Serialize)]
@@ -40,6 +41,11 @@ pub(crate) struct Entry {
     effects: Vec<Effect>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     paths: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    commands: Vec<String>,
+    /// The person's answer, if one was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
     argument_bytes: Map<String, Value>,
     pub ok: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +72,7 @@ impl Entry {
         (self.verdict, self.reason) = (Some(decision.verdict), Some(decision.reason.clone()));
         (self.tier, self.effects) = (Some(intent.tier), intent.effects.clone());
         self.paths = intent.paths.iter().take(MAX_LISTED).map(|path| path.shown.clone()).collect();
+        self.commands = intent.script.iter().map(|script| clip(&script.text, MAX_COMMAND_BYTES).into()).collect();
         if intent.paths.len() > MAX_LISTED {
             self.paths.push(format!("and {} more", intent.paths.len() - MAX_LISTED));
         }

@@ -2,14 +2,17 @@
 
 use std::any::TypeId;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use serde_json::Value;
-use toolrack_host::{Files, Scope};
+use toolrack_host::process::{Conditions, Processes};
+use toolrack_host::{Files, Scope, lock};
 
 use crate::registry::Entry;
 use crate::session::{Progress, Shared};
 use crate::settings::Settings;
-use crate::{Call, Limit, Place, Reply, Result, error, gate};
+use crate::{AnyApprover, Call, Effect, Limit, Place, Reply, Result, error, gate};
 
 /// A tool's link to the gate during one call.
 #[derive(Clone)]
@@ -19,6 +22,9 @@ pub struct Context {
     pub(crate) entry: Arc<Entry>,
     pub(crate) files: Files,
     pub(crate) progress: Option<Progress>,
+    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
+    /// A rule or a person allowed this very call.
+    pub(crate) endorsed: bool,
     /// How many calls this one is nested in.
     pub(crate) depth: usize,
 }
@@ -31,7 +37,8 @@ impl Context {
 
     /// Calls another tool through the gate, with the caller's rights.
     pub async fn call(&self, tool: &str, args: Value) -> Result<Reply> {
-        gate::call(self.session.clone(), Call::new(tool, args), self.files.cancel().token(), self.depth + 1).await
+        let call = Call { approver: self.approver.clone(), ..Call::new(tool, args) };
+        gate::call(self.session.clone(), call, self.files.cancel().token(), self.depth + 1).await
     }
 
     /// Tells the caller how the work is going, if it listens.
@@ -92,6 +99,49 @@ impl Context {
     pub fn settings<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let section = self.settings.sections.get(&TypeId::of::<T>()).cloned();
         section.and_then(|section| section.downcast().ok()).unwrap_or_default()
+    }
+
+    /// What the tool's group keeps for the session.
+    #[doc(hidden)]
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut states = lock(&self.session.states);
+        states.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone().downcast().unwrap_or_default()
+    }
+
+    /// The session's programs.
+    #[doc(hidden)]
+    pub fn processes(&self) -> &Processes {
+        &self.session.processes
+    }
+
+    /// The settings that a program starts under.
+    #[doc(hidden)]
+    pub fn conditions(&self) -> Conditions {
+        let Settings { scope, shell, sandbox, .. } = &*self.settings;
+        Conditions { scope: scope.clone(), shell: shell.clone(), sandbox: sandbox.clone() }
+    }
+
+    #[doc(hidden)]
+    pub fn is_open(&self, effect: Effect) -> bool {
+        self.settings.policy.is_open(effect)
+    }
+
+    /// Whether a rule or a person allowed this very call.
+    #[doc(hidden)]
+    pub fn is_endorsed(&self) -> bool {
+        self.endorsed
+    }
+
+    /// The tool's timeout.
+    #[doc(hidden)]
+    pub fn timeout(&self) -> Duration {
+        self.settings.timeout(&self.entry)
+    }
+
+    /// How long the caller waits before it needs a handle instead, if it ever does.
+    #[doc(hidden)]
+    pub fn yield_after(&self) -> Option<Duration> {
+        self.session.yields.load(Relaxed).then(|| self.settings.shell.yield_after())
     }
 
     /// Refuses new text in which a redaction mark would take the place of the secret that it stands for.

@@ -20,6 +20,8 @@ pub struct Limit {
 pub enum Subject {
     /// A path pattern.
     Path,
+    /// The leading words of a command.
+    Command,
     /// Nothing: a rule can only name the whole tool.
     None,
 }
@@ -37,6 +39,10 @@ pub struct Declaration {
     pub(crate) most: Option<(Vec<Effect>, Tier)>,
     pub(crate) timeout: Duration,
     pub(crate) everyday: bool,
+    pub(crate) enabled: bool,
+    pub(crate) requires_sandbox: bool,
+    /// A tool that is selected along with this one.
+    pub(crate) brings: Option<&'static str>,
     pub(crate) subject: Subject,
     pub(crate) keywords: &'static str,
     pub(crate) limits: Vec<Limit>,
@@ -54,6 +60,9 @@ impl Declaration {
             most: None,
             timeout: Duration::from_secs(30),
             everyday: true,
+            enabled: true,
+            requires_sandbox: false,
+            brings: None,
             subject: Subject::Path,
             keywords: "",
             limits: Vec::new(),
@@ -82,6 +91,25 @@ impl Declaration {
     /// Leaves the tool out of the default listing. It can still be found and called.
     pub fn unlisted(mut self) -> Self {
         self.everyday = false;
+        self
+    }
+
+    /// Makes every call `unavailable` while the commands that the tool has `bash` run would not be confined.
+    pub fn requires_sandbox(mut self) -> Self {
+        self.requires_sandbox = true;
+        self
+    }
+
+    /// Whether the tool is on when the settings do not say.
+    #[doc(hidden)]
+    pub fn enabled(mut self, enabled: bool) -> Self {
+        self.enabled = enabled;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn brings(mut self, tool: &'static str) -> Self {
+        self.brings = Some(tool);
         self
     }
 

@@ -1,7 +1,7 @@
 //! The tool trait, the registry, and the one gate that every call passes.
 //!
 //! ```text
-//! name, JSON -> resolve alias -> coerce, validate -> plan -> policy
+//! name, JSON -> resolve alias -> coerce, validate -> plan -> policy -> approval
 //!            -> run (deadline, cancellation, panic guard) -> redact -> bound -> audit -> result
 //! ```
 //!
@@ -11,6 +11,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod aliases;
+mod approval;
 pub mod audit;
 mod bounds;
 mod closure;
@@ -32,6 +33,7 @@ mod settings;
 mod tool;
 
 pub use aliases::{argument_aliases, tool_aliases};
+pub use approval::{Answer, AnyApprover, Approval, Approver};
 pub use bounds::{PAGE_BYTES, TEXT_BYTES, clip};
 pub use closure::tool_fn;
 pub use context::Context;
@@ -46,6 +48,7 @@ pub use reply::{Reply, envelope};
 pub use schema::SchemaFormat;
 pub use session::{Call, Session};
 pub use tool::{Output, Tool};
+pub use toolrack_host::process::SandboxMode;
 pub use toolrack_host::{Error, ErrorCode, Place, Result, bail, error};
 pub use toolrack_policy::{Effect, Tier, Verdict};
 

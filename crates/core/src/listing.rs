@@ -1,6 +1,7 @@
 //! Which tools a session has, and why the others are off.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -96,8 +97,14 @@ impl Shared {
     /// Why the tool is switched off. An action of a selected multiplexer need not be selected itself.
     pub(crate) fn switched_off(&self, settings: &Settings, entry: &Arc<Entry>, as_action: bool) -> Option<String> {
         let name = entry.name();
-        if settings.tools.get(name).is_some_and(|tool| tool.enabled == Some(false)) {
-            return Some(format!("{name} is disabled by tools.{name}.enabled in the settings"));
+        match settings.tools.get(name).and_then(|tool| tool.enabled) {
+            Some(false) => return Some(format!("{name} is disabled by tools.{name}.enabled in the settings")),
+            None if !entry.declaration.enabled => {
+                return Some(format!(
+                    "{name} is off on this system unless tools.{name}.enabled is true in the settings"
+                ));
+            }
+            _ => {}
         }
         if let Some(id) = &self.channel
             && settings.channels.get(id).is_some_and(|disabled| disabled.contains(name))
@@ -112,7 +119,8 @@ impl Shared {
     /// Why every call of the tool would be denied.
     pub(crate) fn unusable(&self, settings: &Settings, entry: &Arc<Entry>) -> Option<String> {
         let least = Intent::new(entry.name(), &entry.declaration.effects, settings.tier(entry, entry.declaration.tier));
-        self.switched_off(settings, entry, false).or_else(|| settings.policy.refuses_all(&least, false))
+        self.switched_off(settings, entry, false)
+            .or_else(|| settings.policy.refuses_all(&least, self.can_ask.load(Relaxed)))
     }
 
     pub(crate) fn listed(&self, settings: &Settings) -> Vec<Definition> {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use toolrack_host::Access;
+use toolrack_policy::Script;
 
 use crate::{Effect, Place, Tier};
 
@@ -21,6 +22,9 @@ pub(crate) struct Touches {
     pub effects: Vec<Effect>,
     pub tier: Option<Tier>,
     pub paths: Vec<(Place, Access)>,
+    pub script: Option<Script>,
+    pub danger: Option<String>,
+    pub keeps_own_time: bool,
 }
 
 /// The result of [`Tool::plan`](crate::Tool::plan).
@@ -53,6 +57,27 @@ impl<T> Plan<T> {
     pub fn writes(mut self, places: impl IntoIterator<Item = Place>) -> Self {
         self.touches.paths.extend(places.into_iter().map(|place| (place, Access::Write)));
         self.needs(Effect::Write, Tier::T2)
+    }
+
+    /// Makes the call T4, for the reason given: it runs only if a person approves it.
+    pub fn destructive(mut self, reason: impl Into<String>) -> Self {
+        self.touches.danger.get_or_insert(reason.into());
+        self.touches.tier = Some(Tier::T4);
+        self
+    }
+
+    /// Names the commands that the call runs. This adds the process effect, at T3 or T4.
+    #[doc(hidden)]
+    pub fn runs(mut self, script: Script) -> Self {
+        let danger = self.touches.script.insert(script).danger.clone();
+        danger.into_iter().fold(self.needs(Effect::Process, Tier::T3), Self::destructive)
+    }
+
+    /// The tool applies the timeout itself, since it has something to report when that passes.
+    #[doc(hidden)]
+    pub fn keeping_own_time(mut self) -> Self {
+        self.touches.keeps_own_time = true;
+        self
     }
 
     /// The call is judged and run as one of `tool`.

@@ -1,16 +1,16 @@
 //! The tools, flags and settings that sessions share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toolrack_host::{Folders, Roots, journal};
 
 use crate::registry::Entry;
 use crate::settings::{LiveSettings, Settings};
-use crate::{Effect, Registry, Result, bail, meta, nearest};
+use crate::{AnyApprover, Effect, Registry, Result, SandboxMode, bail, meta, nearest};
 
 /// What is fixed at start: the command line's flags, or the builder's calls.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Launch {
     /// The folder that relative paths are in.
     pub workspace: Option<PathBuf>,
@@ -28,6 +28,10 @@ pub struct Launch {
     pub read_only: bool,
     /// Tools, aliases, `group:NAME` or `all`. `None` lists the everyday tools and lets all run.
     pub only: Option<Vec<String>>,
+    /// Overrules `sandbox.mode` in the settings.
+    pub sandbox: Option<SandboxMode>,
+    /// The person to ask.
+    pub approver: Option<Arc<dyn AnyApprover>>,
 }
 
 /// The tools behind the gate.
@@ -87,6 +91,10 @@ impl Rack {
         Ok(known)
     }
 
+    pub(crate) fn settings_file(&self) -> Option<&Path> {
+        self.settings.file()
+    }
+
     pub(crate) fn settings(&self) -> (Arc<Settings>, Option<String>) {
         self.settings.current(&self.registry, &self.launch)
     }
@@ -105,7 +113,9 @@ fn select(registry: &Registry, names: &[String]) -> Result<Vec<(String, Arc<Entr
             None if name == "all" => registry.entries.iter().map(own).collect(),
             None => vec![(name.to_owned(), registry.find(name)?.clone())],
         };
-        for one in chosen {
+        let brought: Vec<_> =
+            chosen.iter().filter_map(|(_, entry)| registry.find(entry.declaration.brings?).ok()).map(own).collect();
+        for one in chosen.into_iter().chain(brought) {
             if !selection.iter().any(|(name, _)| *name == one.0) {
                 selection.push(one);
             }

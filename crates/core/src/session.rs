@@ -1,11 +1,16 @@
 //! One caller's use of a rack.
 
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use toolrack_host::process::Processes;
 
-use crate::{Definition, Explanation, Rack, Reply, Result, ToolInfo, gate};
+use crate::gate::Allowed;
+use crate::{AnyApprover, Approver, Definition, Explanation, Rack, Reply, Result, ToolInfo, gate};
 
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -15,12 +20,19 @@ pub struct Call {
     pub(crate) tool: String,
     pub(crate) args: Value,
     pub(crate) progress: Option<Progress>,
+    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
 }
 
 impl Call {
     /// A call of `tool`, by any of its names.
     pub fn new(tool: impl Into<String>, args: Value) -> Self {
-        Self { tool: tool.into(), args, progress: None }
+        Self { tool: tool.into(), args, progress: None, approver: None }
+    }
+
+    /// The person to ask about this call, in place of the rack's.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(Arc::new(approver));
+        self
     }
 
     /// Receives what the tool reports while it runs.
@@ -37,15 +49,32 @@ pub(crate) struct Shared {
     pub ended: CancellationToken,
     /// The last fault of toolrack's own that a result has told the caller of.
     pub reported: Mutex<Option<String>>,
+    /// Calls come with a person to ask, so tools that need an approval are listed.
+    pub can_ask: AtomicBool,
+    /// The caller gives up on a long call, so a wait must end in a handle instead.
+    pub yields: AtomicBool,
+    pub allowed: Mutex<Allowed>,
+    pub processes: Processes,
+    /// What tool groups keep for the session, by type.
+    pub states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
-/// Makes calls through the gate. Dropping it cancels those that are still running.
+/// Makes calls through the gate. Dropping it cancels those that are still running, and ends its jobs.
 pub struct Session(Arc<Shared>);
 
 impl Session {
     #[doc(hidden)]
     pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
-        Self(Arc::new(Shared { rack, channel, ended: CancellationToken::new(), reported: Mutex::default() }))
+        let can_ask = rack.launch.approver.is_some().into();
+        let (ended, reported, yields, allowed, processes, states) = Default::default();
+        Self(Arc::new(Shared { rack, channel, ended, reported, can_ask, yields, allowed, processes, states }))
+    }
+
+    /// For a server: its client gives up on long calls, and may be able to ask a person.
+    #[doc(hidden)]
+    pub fn serve(&self, can_ask: bool) {
+        self.0.yields.store(true, Relaxed);
+        self.0.can_ask.fetch_or(can_ask, Relaxed);
     }
 
     /// Calls a tool. Dropping the future cancels the call. It needs a Tokio runtime with time and I/O enabled.
@@ -78,9 +107,10 @@ impl Session {
         self.0.rack.tool_name(tool).is_ok()
     }
 
-    /// Cancels the running calls, and all later ones.
+    /// Cancels the running calls and all later ones, and ends the programs that they started.
     pub fn end(&self) {
         self.0.ended.cancel();
+        self.0.processes.end();
     }
 }
 

@@ -28,6 +28,14 @@ pub trait Tool: Send + Sync + 'static {
     /// Says what the call would touch. It must change nothing, since the call may yet be denied.
     fn plan(&self, args: Self::Args, cx: &Context) -> impl Future<Output = Result<Plan<Self::Prepared>>> + Send;
 
+    /// What a person should see before approving the call, such as a diff. By default, the arguments.
+    ///
+    /// It runs where it may block, and again after the answer: if it then differs, the call is a `conflict`.
+    fn preview(&self, prepared: &Self::Prepared, cx: &Context) -> Result<Option<String>> {
+        let _ = (prepared, cx);
+        Ok(None)
+    }
+
     /// Does the work. The future is dropped on a timeout or a cancellation, so it should not block its thread.
     fn run(&self, prepared: Self::Prepared, cx: &Context) -> impl Future<Output = Result<Self::Output>> + Send;
 }
@@ -59,6 +67,7 @@ pub(crate) type Prepared = Box<dyn Any + Send + Sync>;
 pub(crate) trait Erased: Send + Sync {
     fn json_schema(&self) -> Value;
     fn plan(self: Arc<Self>, args: Value, cx: Context) -> Pending<Plan<Prepared>>;
+    fn preview(&self, prepared: &Prepared, cx: &Context) -> Result<Option<String>>;
     fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply>;
 }
 
@@ -75,6 +84,10 @@ impl<T: Tool> Erased for T {
             })?;
             Ok(Tool::plan(&*self, args, &cx).await?.map(|prepared| Box::new(prepared) as Prepared))
         })
+    }
+
+    fn preview(&self, prepared: &Prepared, cx: &Context) -> Result<Option<String>> {
+        prepared.downcast_ref().map_or(Ok(None), |prepared| Tool::preview(self, prepared, cx))
     }
 
     fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply> {

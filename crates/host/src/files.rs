@@ -111,7 +111,8 @@ impl Files {
         crate::error!(NotFound, "{} does not exist; {remedy}", self.scope.show(path))
     }
 
-    pub(crate) fn hides(&self, path: &Path) -> bool {
+    /// Whether a rule keeps `path` from this call.
+    pub fn hides(&self, path: &Path) -> bool {
         self.grant.hidden.as_ref().is_some_and(|hidden| hidden(path))
     }
 

@@ -1,4 +1,5 @@
-//! What toolrack knows about the machine: where its roots are, how text is encoded, and how files change safely.
+//! What toolrack knows about the machine: where its roots are, how text is encoded, how files change safely,
+//! and how programs are run.
 //!
 //! A [`Scope`] turns a path as a model wrote it into a [`Place`]: the real path and its [`Standing`]. A [`Files`]
 //! handle opens, walks and changes places, and refuses any that its call was not granted. Every change goes through
@@ -13,6 +14,7 @@ mod folders;
 pub mod journal;
 mod output_file;
 mod paths;
+pub mod process;
 mod sys;
 pub mod text;
 mod walk;

@@ -3,6 +3,8 @@
 //! This is the only user of rmcp, and none of its types leave the crate. It is internal: the supported API is the
 //! `toolrack` crate.
 
+mod asking;
+mod calls;
 mod framing;
 mod server;
 mod stdio;

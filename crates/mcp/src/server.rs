@@ -4,16 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, ErrorData, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{Call, ErrorCode, Reply, Result, SchemaFormat, Session, envelope, error};
+use toolrack_core::{Result, SchemaFormat, Session, error};
 
+use crate::calls::Calls;
 use crate::stdio::Stdio;
 
 /// After the input ends, calls get this long to answer, so that requests can be piped in.
@@ -26,12 +25,13 @@ const LISTING_CHECK: Duration = Duration::from_secs(2);
 pub struct McpServer {
     session: Session,
     structured: bool,
+    ask: bool,
 }
 
 impl McpServer {
     /// A server for `session`.
     pub fn new(session: Session) -> Self {
-        Self { session, structured: false }
+        Self { session, structured: false, ask: false }
     }
 
     /// Adds the whole envelope to each result as `structuredContent`. Some clients then hide the text.
@@ -40,12 +40,20 @@ impl McpServer {
         self
     }
 
+    /// Has the client ask its user about calls that need an approval, by MCP's elicitation.
+    pub fn ask(mut self, ask: bool) -> Self {
+        self.ask = ask;
+        self
+    }
+
     /// Serves on stdin and stdout until stdin closes, then ends the session. Nothing else may print to stdout.
     pub async fn serve_stdio(self) -> Result<()> {
+        self.session.serve(self.ask);
         let (session, closed) = (Arc::new(self.session), CancellationToken::new());
         let transport = Stdio::start(closed.clone()).map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
         let flushed = transport.flushed();
-        let handler = Handler { session: session.clone(), structured: self.structured, closed: closed.clone() };
+        let calls = Arc::new(Calls::new(session.clone(), self.structured, self.ask));
+        let handler = Handler { session: session.clone(), calls, closed: closed.clone() };
         let serve = async {
             match handler.serve(transport).await {
                 Ok(service) => {
@@ -71,21 +79,11 @@ impl McpServer {
 #[derive(Clone)]
 struct Handler {
     session: Arc<Session>,
-    structured: bool,
+    calls: Arc<Calls>,
     closed: CancellationToken,
 }
 
 impl Handler {
-    fn answer(&self, result: Result<Reply>) -> Result<CallToolResponse, ErrorData> {
-        let structured = self.structured.then(|| envelope(&result));
-        let mut answer = match result {
-            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
-        };
-        answer.structured_content = structured;
-        Ok(answer.into())
-    }
-
     /// Runs `notify` after each change of the listing, until it fails or the input ends.
     async fn watch_listing<F: Future<Output = bool>>(&self, notify: impl Fn() -> F) {
         let names = || self.session.tools().iter().map(|tool| tool.name().to_owned()).collect::<Vec<_>>();
@@ -122,35 +120,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut call = Call::new(&*request.name, request.arguments.map_or(Value::Null, Value::Object));
-        let (reporter, mut reports) = mpsc::channel::<String>(16);
-        let token = context.meta.get_progress_token();
-        if token.is_some() {
-            // A report that does not fit is dropped: the result holds all that matters.
-            call = call.on_progress(move |message| drop(reporter.try_send(message.into())));
-        }
-        let mut running = std::pin::pin!(self.session.run(call));
-        let mut count = 0.0;
-        let result = loop {
-            tokio::select! {
-                biased;
-                () = context.ct.cancelled() => break Err(error!(Cancelled, "the call was cancelled")),
-                Some(message) = reports.recv() => if let Some(token) = &token {
-                    count += 1.0;
-                    let mut progress = ProgressNotificationParam::new(token.clone(), count);
-                    progress.message = Some(message);
-                    let _ = context.peer.notify_progress(progress).await;
-                },
-                result = &mut running => break result,
-            }
-        };
-        match result {
-            // An unknown name inside `call_tool` is that tool's error, for the model to read.
-            Err(error) if error.code == ErrorCode::UnknownTool && !self.session.knows(&request.name) => {
-                Err(ErrorData::invalid_params(error.to_string(), None))
-            }
-            result => self.answer(result),
-        }
+        self.calls.answer(request, context).await
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

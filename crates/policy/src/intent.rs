@@ -1,6 +1,6 @@
 //! What one call is about to touch.
 
-use crate::{Effect, Tier};
+use crate::{Effect, Script, Tier};
 
 /// Where a path stands.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct PathUse {
     pub spellings: Vec<String>,
     /// Likewise for the path as written, if it is a link. These can only count against the call.
     pub written: Vec<String>,
+    /// It is a folder.
+    pub is_folder: bool,
     /// The call changes it.
     pub writes: bool,
     /// Where it stands.
@@ -41,12 +43,30 @@ pub struct Intent {
     pub tier: Tier,
     /// Its paths.
     pub paths: Vec<PathUse>,
+    /// What it would run.
+    pub script: Option<Script>,
+    /// Why it is T4.
+    pub danger: Option<String>,
 }
 
 impl Intent {
     /// A call that names nothing in particular.
     pub fn new(tool: &str, effects: &[Effect], tier: Tier) -> Self {
-        Self { tool: tool.into(), via: Vec::new(), effects: effects.to_vec(), tier, paths: Vec::new() }
+        Self {
+            tool: tool.into(),
+            via: Vec::new(),
+            effects: effects.to_vec(),
+            tier,
+            paths: Vec::new(),
+            script: None,
+            danger: None,
+        }
+    }
+
+    /// The paths that an `allow` rule must cover: those that the call changes, if there are any.
+    pub(crate) fn deciding_paths(&self) -> impl Iterator<Item = &PathUse> {
+        let changes = self.paths.iter().any(|path| path.writes);
+        self.paths.iter().filter(move |path| path.writes || !changes)
     }
 
     pub(crate) fn goes_by(&self, name: &str) -> bool {

@@ -17,11 +17,30 @@ pub enum Verdict {
     Deny,
 }
 
+/// What a verdict rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    /// A flag or setting denies the call.
+    Forbidden,
+    /// An `ask` rule or T4. An answer holds for this call only.
+    Caution,
+    /// A path is outside the roots.
+    Outside,
+    /// An effect is not open, and nothing else allows the call.
+    Closed,
+    /// An `allow` rule or an earlier approval covers the call.
+    Rule,
+    /// Its effects are open, or its tier is low enough.
+    Open,
+}
+
 /// A verdict with its reason, which also names the flag or setting that would change it.
 #[derive(Debug, Clone)]
 pub struct Decision {
     /// The verdict.
     pub verdict: Verdict,
+    /// What it rests on.
+    pub ground: Ground,
     /// Why.
     pub reason: String,
 }
@@ -43,34 +62,47 @@ pub struct Policy {
     pub ask: Vec<Rule>,
     /// Calls that never run.
     pub deny: Vec<Rule>,
+    /// Words that no command may have.
+    pub deny_tokens: Vec<String>,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        let (open, allow, ask, deny) = Default::default();
-        Self { open, read_only: false, auto_approve_up_to: Tier::T0, deny_above: Tier::T4, allow, ask, deny }
+        let (open, allow, ask, deny, deny_tokens) = Default::default();
+        Self {
+            open,
+            read_only: false,
+            auto_approve_up_to: Tier::T0,
+            deny_above: Tier::T4,
+            allow,
+            ask,
+            deny,
+            deny_tokens,
+        }
     }
 }
 
 impl Policy {
     /// Judges a call.
     pub fn judge(&self, intent: &Intent) -> Decision {
-        let (verdict, reason) = if let Some(reason) = self.denial(intent) {
-            (Verdict::Deny, reason)
-        } else if let Some(reason) = self.caution(intent) {
-            (Verdict::Ask, reason)
-        } else if let Some(reason) = self.permission(intent) {
-            (Verdict::Allow, reason)
-        } else {
-            (Verdict::Ask, self.closed_reason(intent))
+        let on = |ground| move |reason| (ground, reason);
+        let (ground, reason) = (self.denial(intent).map(on(Ground::Forbidden)))
+            .or_else(|| self.caution(intent).map(on(Ground::Caution)))
+            .or_else(|| outside(intent).map(on(Ground::Outside)))
+            .or_else(|| self.permission(intent))
+            .unwrap_or_else(|| (Ground::Closed, self.closed_reason(intent)));
+        let verdict = match ground {
+            Ground::Forbidden => Verdict::Deny,
+            Ground::Caution | Ground::Outside | Ground::Closed => Verdict::Ask,
+            Ground::Rule | Ground::Open => Verdict::Allow,
         };
-        Decision { verdict, reason }
+        Decision { verdict, ground, reason }
     }
 
     /// Why every call of a tool would be refused, given the least that it does. `None` if some call could run.
     pub fn refuses_all(&self, least: &Intent, can_ask: bool) -> Option<String> {
-        let Decision { verdict, reason } = self.judge(least);
-        let may_be_allowed = self.caution(least).is_none() && self.allow.iter().any(|rule| rule.tool == least.tool);
+        let Decision { verdict, ground, reason } = self.judge(least);
+        let may_be_allowed = ground == Ground::Closed && self.allow.iter().any(|rule| rule.tool == least.tool);
         match verdict {
             Verdict::Deny => Some(reason),
             Verdict::Ask if !can_ask && !may_be_allowed => Some(reason),
@@ -99,6 +131,11 @@ impl Policy {
         if let Some(rule) = self.deny.iter().find(|rule| rule.catches(intent)) {
             return Some(format!("the rule \"{rule}\" in security.deny forbids this"));
         }
+        if let Some(token) =
+            self.deny_tokens.iter().find(|token| intent.script.as_ref().is_some_and(|script| script.has_token(token)))
+        {
+            return Some(format!("the command has {token:?}, which shell.deny_tokens forbids"));
+        }
         let barred = intent.paths.iter().find_map(|path| match &path.reach {
             Reach::Barred(reason) => Some(format!("{} {reason}", path.shown)),
             _ => None,
@@ -113,38 +150,51 @@ impl Policy {
         if let Some(rule) = self.ask.iter().find(|rule| rule.catches(intent)) {
             return Some(format!("the rule \"{rule}\" in security.ask wants a person's approval"));
         }
-        if intent.tier == Tier::T4 {
-            return Some("this call is destructive (T4), which always needs a person's approval".into());
-        }
-        let outside = intent.paths.iter().find(|path| path.reach == Reach::Outside)?;
-        let also = if outside.writes { "" } else { " or files.read_roots" };
-        Some(format!("{} is outside the roots; --root DIR{also} adds one", outside.shown))
+        let why = intent.danger.as_ref().map(|danger| format!(": {danger}")).unwrap_or_default();
+        (intent.tier == Tier::T4)
+            .then(|| format!("this call is destructive (T4), which always needs a person's approval{why}"))
     }
 
-    fn permission(&self, intent: &Intent) -> Option<String> {
-        if intent.effects.iter().all(|&effect| self.is_open(effect)) {
-            return Some("every effect is open".into());
+    /// A rule is looked for first: it also lets a command write the roots.
+    pub(crate) fn permission(&self, intent: &Intent) -> Option<(Ground, String)> {
+        if self.is_covered(intent) {
+            return Some((Ground::Rule, "an allow rule or an earlier approval covers this".into()));
         }
-        if let Some(rule) = self.covering_rule(intent) {
-            return Some(format!("the rule \"{rule}\" allows this"));
+        if intent.effects.iter().all(|&effect| self.is_open(effect)) {
+            return Some((Ground::Open, "every effect is open".into()));
         }
         (intent.tier <= self.auto_approve_up_to)
-            .then(|| format!("{} is within security.auto_approve_up_to", intent.tier))
+            .then(|| (Ground::Open, format!("{} is within security.auto_approve_up_to", intent.tier)))
     }
 
-    /// Several rules may cover a call between them; the last one used is given.
-    fn covering_rule(&self, intent: &Intent) -> Option<&Rule> {
+    /// Several rules may cover a call between them.
+    pub(crate) fn is_covered(&self, intent: &Intent) -> bool {
         let rules = || self.allow.iter().filter(|rule| intent.goes_by(&rule.tool));
-        rules().find(|rule| rule.what().is_none()).or_else(|| {
-            let changes = intent.paths.iter().any(|path| path.writes);
-            let needing = intent.paths.iter().filter(|path| path.writes || !changes);
-            needing.map(|path| rules().find(|rule| rule.vouches_for(path))).collect::<Option<Vec<_>>>()?.pop()
-        })
+        let mut paths = intent.deciding_paths().peekable();
+        rules().any(|rule| rule.what().is_none())
+            || match &intent.script {
+                Some(script) => script.is_covered_by(rules().filter_map(Rule::what)),
+                None => paths.peek().is_some() && paths.all(|path| rules().any(|rule| rule.vouches_for(path))),
+            }
     }
 
     fn closed_reason(&self, intent: &Intent) -> String {
         let closed = intent.effects.iter().filter(|&&effect| !self.is_open(effect));
-        let flags: Vec<_> = closed.filter_map(|effect| effect.flag()).collect();
-        format!("{} needs {}, or a rule in security.allow", intent.tool, flags.join(" and "))
+        let flags = closed.filter_map(|effect| effect.flag()).collect::<Vec<_>>().join(" and ");
+        match intent
+            .script
+            .as_ref()
+            .and_then(|script| script.opaque)
+            .filter(|_| self.allow.iter().any(|rule| intent.goes_by(&rule.tool)))
+        {
+            Some(opaque) => format!("{} needs {flags}; no rule can allow this command, since {opaque}", intent.tool),
+            None => format!("{} needs {flags}, or a rule in security.allow", intent.tool),
+        }
     }
+}
+
+fn outside(intent: &Intent) -> Option<String> {
+    let outside = intent.paths.iter().find(|path| path.reach == Reach::Outside)?;
+    let also = if outside.writes { "" } else { " or files.read_roots" };
+    Some(format!("{} is outside the roots; --root DIR{also} adds one", outside.shown))
 }

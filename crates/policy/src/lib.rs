@@ -14,9 +14,14 @@
 mod effect;
 mod intent;
 mod judge;
+mod lasting;
 mod rule;
+mod script;
+#[cfg(feature = "shell")]
+pub mod shell;
 
 pub use effect::{Effect, Tier};
 pub use intent::{Intent, PathUse, Reach};
-pub use judge::{Decision, Policy, Verdict};
+pub use judge::{Decision, Ground, Policy, Verdict};
 pub use rule::Rule;
+pub use script::{Script, UNKNOWN, Word};

@@ -56,6 +56,11 @@ impl Rule {
         if self.what.is_none() {
             return intent.goes_by(&self.tool);
         }
+        // `bash(x)` guards against every tool that runs commands, as `read(x)` does for paths.
+        let script = intent.script.as_ref().filter(|_| intent.goes_by(&self.tool) || self.tool == "bash");
+        if let Some((script, what)) = script.zip(self.what()) {
+            return script.is_caught_by(what);
+        }
         intent.paths.iter().any(|path| {
             self.guards_paths_of(intent, path.writes) && self.catches_path(path.spellings.iter().chain(&path.written))
         })

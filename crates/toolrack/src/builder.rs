@@ -2,10 +2,11 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use toolrack_core::{Launch, Rack, Registry};
 
-use crate::{Effect, Result, Tool, Toolrack};
+use crate::{Approver, Effect, Result, SandboxMode, Tool, Toolrack};
 
 /// Builds a [`Toolrack`].
 #[derive(Default)]
@@ -75,6 +76,25 @@ impl Builder {
     #[cfg(feature = "files")]
     pub fn with_files(mut self) -> Self {
         toolrack_files::register(&mut self.registry);
+        self
+    }
+
+    /// Adds the group `shell`: commands, jobs and a look at git.
+    #[cfg(feature = "shell")]
+    pub fn with_shell(mut self) -> Self {
+        toolrack_shell::register(&mut self.registry);
+        self
+    }
+
+    /// How commands are confined, whatever the settings say.
+    pub fn sandbox(mut self, mode: SandboxMode) -> Self {
+        self.launch.sandbox = Some(mode);
+        self
+    }
+
+    /// The person to ask when the gate's verdict is "ask". Without one, such a call is denied.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.launch.approver = Some(Arc::new(approver));
         self
     }
 

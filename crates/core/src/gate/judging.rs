@@ -1,10 +1,12 @@
 //! From a name and JSON to a verdict on what the call would really touch.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use toolrack_host::{Access, Files, Grant, PathFilter, Standing};
-use toolrack_policy::{Decision, Intent, PathUse, Reach};
+use toolrack_host::{Access, Files, Grant, Kind, PathFilter, Standing, lock};
+use toolrack_policy::{Decision, Ground, Intent, PathUse, Policy, Reach};
 
 use super::Passage;
 use super::limits::{MAX_NESTING, guarded};
@@ -13,28 +15,39 @@ use crate::registry::Entry;
 use crate::schema::coerce;
 use crate::settings::Settings;
 use crate::tool::Prepared;
-use crate::{Call, Context, Effect, Place, Result, Verdict, bail};
+use crate::{AnyApprover, Call, Context, Effect, Place, Result, Verdict, bail};
+
+/// A short timeout is meant for the work, and must not fail its planning.
+const PLAN_TIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Judged {
     /// The context of the planning: it can read inside the roots, and no more.
     cx: Context,
-    paths: Vec<(Place, Access)>,
+    pub paths: Vec<(Place, Access)>,
+    /// As a person would be shown them. Empty if there is nobody to ask.
+    pub arguments: String,
+    pub keeps_own_time: bool,
     pub prepared: Prepared,
     pub intent: Intent,
     pub decision: Decision,
 }
 
 impl Judged {
-    /// The context of the run, with the rights that the verdict was about.
-    pub fn granted(&self) -> Context {
-        let outside = self.paths.iter().zip(&self.intent.paths).filter(|(_, used)| used.reach == Reach::Outside);
+    pub fn approver(&self) -> Option<Arc<dyn AnyApprover>> {
+        self.cx.approver.clone()
+    }
+
+    /// The context with the rights that the verdict is about. A preview gets all but that to write.
+    pub fn granted(&self, to_run: bool) -> Context {
+        let Settings { scope, .. } = &*self.cx.settings;
+        let outside = self.paths.iter().filter(|(place, _)| scope.root_of(place.path()).is_none());
         let grant = Grant {
-            write: self.intent.effects.contains(&Effect::Write),
-            outside: outside.map(|((place, access), _)| (place.path().to_owned(), *access)).collect(),
+            write: to_run && self.intent.effects.contains(&Effect::Write),
+            outside: outside.map(|(place, access)| (place.path().to_owned(), *access)).collect(),
             hidden: hidden(&self.cx.settings, &self.intent),
         };
-        let files = Files::new(self.cx.settings.scope.clone(), grant, self.cx.files.cancel().clone());
-        Context { files, ..self.cx.clone() }
+        let files = Files::new(scope.clone(), grant, self.cx.files.cancel().clone());
+        Context { files, endorsed: self.decision.ground != Ground::Open, ..self.cx.clone() }
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -44,7 +57,8 @@ impl Judged {
 
 impl Passage {
     pub(super) async fn judge(&mut self, call: Call) -> Result<Judged> {
-        let Call { tool: called_as, mut args, progress } = call;
+        let Call { tool: called_as, mut args, progress, approver } = call;
+        let approver = approver.or_else(|| self.session.rack.launch.approver.clone());
         let (mut name, mut via) = (called_as.clone(), Vec::new());
         for _ in 0..MAX_NESTING {
             let entry = self.session.rack.registry.find(&name)?.clone();
@@ -64,14 +78,21 @@ impl Passage {
                 files: Files::new(self.settings.scope.clone(), grant, self.cancel.clone()),
                 entry: entry.clone(),
                 progress: progress.clone(),
+                approver: approver.clone(),
+                endorsed: false,
                 depth: self.depth,
             };
             let coerced = coerce(entry.name(), entry.shape(), args)?;
-            let plan = guarded(&cx, entry.tool.clone().plan(coerced, cx.clone())).await?;
+            let arguments = if approver.is_some() { format!("{coerced:#}") } else { String::new() };
+            let plan =
+                guarded(&cx, Some(cx.timeout().max(PLAN_TIME)), entry.tool.clone().plan(coerced, cx.clone())).await?;
             let intent = self.intent(&entry, &via, &plan.touches);
-            let decision = self.settings.policy.judge(&intent);
+            let decision = self.policy().judge(&intent);
             match plan.next {
-                Next::Run(prepared) => return Ok(Judged { cx, paths: plan.touches.paths, prepared, intent, decision }),
+                Next::Run(prepared) => {
+                    let Touches { paths, keeps_own_time, .. } = plan.touches;
+                    return Ok(Judged { cx, paths, arguments, keeps_own_time, prepared, intent, decision });
+                }
                 Next::Forward { tool, args: inner, as_action } if as_action || decision.verdict == Verdict::Allow => {
                     via = if as_action { [via, vec![intent.tool]].concat() } else { Vec::new() };
                     (name, args) = (tool, inner);
@@ -85,24 +106,34 @@ impl Passage {
         bail!(TooLarge, "calls are nested more than {MAX_NESTING} deep")
     }
 
+    /// The settings' policy, with what this session's lasting answers add.
+    pub(super) fn policy(&self) -> Cow<'_, Policy> {
+        let (mut policy, allowed) = (Cow::Borrowed(&self.settings.policy), lock(&self.session.allowed));
+        if !allowed.rules.is_empty() {
+            policy.to_mut().allow.extend_from_slice(&allowed.rules);
+        }
+        policy
+    }
+
     fn intent(&self, entry: &Entry, via: &[String], touches: &Touches) -> Intent {
-        let (declared, Settings { scope, policy, .. }) = (&entry.declaration, &*self.settings);
+        let (declared, scope, has_patterns) = (&entry.declaration, &self.settings.scope, self.policy().has_patterns());
         let mut effects = [&declared.effects[..], &touches.effects].concat();
         effects.sort_unstable();
         effects.dedup();
         if effects.len() > 1 {
             effects.retain(|&effect| effect != Effect::Read);
         }
-        let spell = |path: Option<&Path>| {
-            path.filter(|_| policy.has_patterns()).map(|path| scope.spellings(path)).unwrap_or_default()
-        };
+        let spell =
+            |path: Option<&Path>| path.filter(|_| has_patterns).map(|path| scope.spellings(path)).unwrap_or_default();
         let path_use = |(place, access): &(Place, Access)| PathUse {
             shown: place.to_string(),
             spellings: spell(Some(place.path())),
             written: spell(place.written()),
+            is_folder: place.kind() == Some(Kind::Directory),
             writes: *access == Access::Write,
             reach: match scope.standing(place, *access) {
                 Standing::Inside => Reach::Inside,
+                Standing::Outside if lock(&self.session.allowed).covers(place.path(), *access) => Reach::Inside,
                 Standing::Outside => Reach::Outside,
                 Standing::Barred(reason) => Reach::Barred(reason),
             },
@@ -110,6 +141,8 @@ impl Passage {
         let tier = self.settings.tier(entry, touches.tier.map_or(declared.tier, |tier| tier.max(declared.tier)));
         Intent {
             via: via.to_vec(),
+            script: touches.script.clone(),
+            danger: touches.danger.clone(),
             paths: touches.paths.iter().map(path_use).collect(),
             ..Intent::new(entry.name(), &effects, tier)
         }

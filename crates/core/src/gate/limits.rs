@@ -1,5 +1,7 @@
 //! The limits on a call: its size, its time, and a tool that panics.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::tool::Pending;
@@ -31,8 +33,8 @@ pub(super) fn check(args: &Value, nesting: usize) -> Result<()> {
 }
 
 /// Runs a tool's code until it ends, panics, runs out of time or is cancelled.
-pub(super) async fn guarded<T: Send + 'static>(cx: &Context, work: Pending<T>) -> Result<T> {
-    let (cancel, timeout, name) = (cx.files.cancel(), cx.settings.timeout(&cx.entry), cx.entry.name());
+pub(super) async fn guarded<T: Send + 'static>(cx: &Context, timeout: Option<Duration>, work: Pending<T>) -> Result<T> {
+    let (cancel, timeout, name) = (cx.files.cancel(), timeout.unwrap_or(Duration::MAX), cx.entry.name());
     let cancelled = || error!(Cancelled, "the call was cancelled");
     if cancel.token().is_cancelled() {
         return Err(cancelled());

@@ -1,5 +1,6 @@
 //! The one path that every call takes, from whichever entrance.
 
+mod asking;
 mod judging;
 mod limits;
 
@@ -8,12 +9,15 @@ use std::time::Instant;
 
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
+use toolrack_host::process::Trust;
 use toolrack_host::{Cancel, lock};
+use toolrack_policy::Ground;
 
 use crate::session::Shared;
 use crate::settings::Settings;
 use crate::tool::Pending;
 use crate::{Call, Effect, Reply, Result, Tier, Verdict, audit, bail, bounds, error};
+pub(crate) use asking::Allowed;
 use judging::Judged;
 
 /// The gate's answer to a call that was not run.
@@ -93,14 +97,27 @@ async fn pass(session: Arc<Shared>, call: Call, cancel: Cancel, depth: usize) ->
 
 impl Passage {
     async fn judge_and_run(&mut self, call: Call) -> Result<Reply> {
-        let judged = self.judge(call).await?;
+        let mut judged = self.judge(call).await?;
         self.record.judged(&judged.intent, &judged.decision);
-        match judged.decision.verdict {
-            Verdict::Allow => {}
+        match (judged.decision.verdict, judged.approver()) {
+            (Verdict::Allow, _) => {}
+            (Verdict::Ask, Some(approver)) => judged = self.ask(judged, approver).await?,
+            (Verdict::Ask, None) if judged.decision.ground == Ground::Caution => {
+                bail!(
+                    Denied,
+                    "{}. There is nobody to ask: toolrack needs --ask, and a client that can ask",
+                    judged.decision.reason
+                )
+            }
             _ => bail!(Denied, "{}", judged.decision.reason),
         }
-        let (cx, notes) = (judged.granted(), judged.notes());
-        let mut reply = limits::guarded(&cx, cx.entry.tool.clone().run(judged.prepared, cx.clone())).await?;
+        let (cx, notes) = (judged.granted(true), judged.notes());
+        let (tool, trust) = (cx.entry.name(), Trust::Confined { write: false, network: false });
+        if cx.entry.declaration.requires_sandbox && !cx.processes().confines(&cx.settings.sandbox, trust).0 {
+            bail!(Unavailable, "{tool} requires the sandbox, which is off or missing on this system");
+        }
+        let timeout = (!judged.keeps_own_time).then(|| cx.timeout());
+        let mut reply = limits::guarded(&cx, timeout, cx.entry.tool.clone().run(judged.prepared, cx.clone())).await?;
         for note in notes {
             reply.text.push_str(&format!("\n[{note}]"));
         }

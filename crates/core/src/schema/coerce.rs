@@ -112,7 +112,9 @@ impl Coercer<'_> {
                 let choices = nearest::choices(&key, &names());
                 bail!(InvalidArguments, "{} has no argument {}. {choices}", self.tool, clip(&path(&key), 80));
             };
-            let value = self.value(&field.shape, value, &path(&field.name))?;
+            let scaled =
+                aliases::divisor(&key, &field.name).and_then(|divisor| Some(number(&value)?.as_f64()? / divisor));
+            let value = self.value(&field.shape, scaled.map_or(value, Into::into), &path(&field.name))?;
             if record.get(&field.name).is_some_and(|earlier| *earlier != value) {
                 bail!(InvalidArguments, "{} is given twice, also as {key}; keep one", path(&field.name));
             }

@@ -1,7 +1,7 @@
 //! Following the settings file while toolrack runs.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -48,6 +48,10 @@ impl LiveSettings {
         let good = read.clone().and_then(|text| parse::parse(&text, registry, launch, &roots));
         let good = good.map_err(|fault| error!(InvalidArguments, "{}", describe(file.as_ref(), &fault)))?;
         Ok(Self { file, roots, state: Mutex::new(State { read, good: Arc::new(good), fault: None }) })
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_ref().map(|(path, _)| path.as_path())
     }
 
     /// The last good settings, and what is wrong with the file if it has been broken since.

@@ -2,6 +2,7 @@
 
 mod live;
 mod parse;
+mod save;
 
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
@@ -9,10 +10,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolrack_host::Scope;
+use toolrack_host::process::{SandboxRules, ShellRules};
 use toolrack_policy::Policy;
 
 pub(crate) use live::LiveSettings;
 pub(crate) use parse::Section;
+pub(crate) use save::save_allowed;
 
 use crate::Tier;
 use crate::redact::Secrets;
@@ -32,7 +35,10 @@ pub(crate) struct Settings {
     /// The tools that each channel disables.
     pub channels: HashMap<String, HashSet<String>>,
     pub policy: Policy,
+    pub approval_timeout: Duration,
     pub scope: Arc<Scope>,
+    pub shell: Arc<ShellRules>,
+    pub sandbox: Arc<SandboxRules>,
     pub secrets: Secrets,
     pub sections: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toolrack_host::process::{SandboxRules, ShellRules};
 use toolrack_host::{PathRules, Roots, Scope};
 use toolrack_policy::{Policy, Rule};
 
@@ -74,6 +75,7 @@ struct Security {
     open: Vec<Effect>,
     auto_approve_up_to: Option<Tier>,
     deny_above: Option<Tier>,
+    approval_timeout_secs: Option<NonZeroU32>,
     allow: Vec<Spanned<String>>,
     ask: Vec<Spanned<String>>,
     deny: Vec<Spanned<String>>,
@@ -109,6 +111,7 @@ impl Parser<'_> {
         secret_variables(&document, &mut variables);
         let (mut tools, mut channels, mut sections) = (HashMap::new(), HashMap::new(), HashMap::new());
         let (mut security, mut paths, mut denied_paths) = (Security::default(), PathRules::default(), Vec::new());
+        let (mut shell, mut sandbox) = (ShellRules::default(), SandboxRules::default());
         for (key, raw) in document {
             match &**key.get_ref() {
                 "tools" => {
@@ -125,11 +128,14 @@ impl Parser<'_> {
                 }
                 "security" => security = typed(raw)?,
                 "files" => paths = typed(raw)?,
+                "shell" => shell = typed(raw)?,
+                "sandbox" => sandbox = typed(raw)?,
                 name => {
                     let known = &self.registry.sections;
                     let Some(section) = known.iter().find(|section| section.name == name) else {
-                        let names =
-                            ["tools", "channels", "security", "files"].into_iter().chain(known.iter().map(|s| s.name));
+                        let names = ["tools", "channels", "security", "files", "shell", "sandbox"]
+                            .into_iter()
+                            .chain(known.iter().map(|s| s.name));
                         return Err(Fault(key.span().start, unknown("key", name, &names.collect::<Vec<_>>())));
                     };
                     sections.insert(section.kind, (section.parse)(raw)?);
@@ -145,9 +151,22 @@ impl Parser<'_> {
             allow: self.rules(&security.allow)?,
             ask: self.rules(&security.ask)?,
             deny: [self.rules(&security.deny)?, denied_paths].concat(),
+            deny_tokens: shell.deny_tokens.clone(),
         };
         let (scope, secrets) = (Arc::new(Scope::new(roots.clone(), paths)), Secrets::from_environment(variables));
-        Ok(Settings { tools, channels, policy, scope, secrets, sections })
+        sandbox.mode = launch.sandbox.unwrap_or(sandbox.mode);
+        let approval_timeout = Duration::from_secs(security.approval_timeout_secs.map_or(300, NonZeroU32::get).into());
+        Ok(Settings {
+            tools,
+            channels,
+            policy,
+            approval_timeout,
+            scope,
+            shell: shell.into(),
+            sandbox: sandbox.into(),
+            secrets,
+            sections,
+        })
     }
 
     fn tool(&self, name: &str, at: usize) -> Parsed<&Entry> {
@@ -187,7 +206,7 @@ fn rule_for(entry: &Entry, what: Option<&str>, at: usize) -> Parsed<Rule> {
         Subject::None if what.is_some() => {
             return Err(Fault(at, format!("a rule can only name {} as a whole; leave out the brackets", entry.name())));
         }
-        Subject::None => {}
+        Subject::Command | Subject::None => {}
     }
     Ok(rule)
 }
@@ -202,6 +221,12 @@ fn tool_table(entry: &Entry, table: DeTable, settings: &mut ToolSettings, denied
             "timeout_secs" => settings.timeout = Some(Duration::from_secs(typed::<NonZeroU32>(raw)?.get().into())),
             "tier" => settings.tier = Some(typed(raw)?),
             "deny_paths" => {
+                if entry.declaration.subject == Subject::Command {
+                    return Err(Fault(
+                        at,
+                        "paths are hidden from commands by files.deny_paths; move the list there".into(),
+                    ));
+                }
                 for pattern in typed::<Vec<String>>(raw)? {
                     denied.push(rule_for(entry, Some(&pattern), at)?);
                 }

@@ -9,6 +9,7 @@ mod scope;
 use std::path::{Path, PathBuf};
 
 pub use patterns::PathRules;
+pub(crate) use patterns::{Folder, Pattern, PatternList};
 pub(crate) use resolve::real_path;
 pub use roots::Roots;
 pub use scope::Scope;

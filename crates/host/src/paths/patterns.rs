@@ -39,7 +39,7 @@ pub struct PathRules {
 /// A well-formed gitignore pattern.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern(pub(super) String);
+pub struct Pattern(pub(crate) String);
 
 impl TryFrom<String> for Pattern {
     type Error = String;
@@ -71,10 +71,16 @@ impl TryFrom<String> for Folder {
 }
 
 impl Folder {
-    /// The real path, unless it needs a home folder and there is none.
-    pub fn real(&self, home: Option<&Path>) -> Option<PathBuf> {
+    /// The absolute path, unless it needs a home folder and there is none.
+    pub(crate) fn expanded(&self, home: Option<&Path>) -> Option<PathBuf> {
         let path = Path::new(&self.0);
-        super::real_path(&path.strip_prefix("~").map_or(Some(path.to_owned()), |rest| Some(home?.join(rest)))?).ok()
+        Some(
+            path.strip_prefix("~").map_or(Some(path.to_owned()), |rest| Some(home?.join(rest)))?.components().collect(),
+        )
+    }
+
+    pub(crate) fn real(&self, home: Option<&Path>) -> Option<PathBuf> {
+        super::real_path(&self.expanded(home)?).ok()
     }
 }
 
@@ -110,40 +116,43 @@ impl Globs {
 
 /// A compiled list, in which the last line that matches decides.
 #[derive(Debug)]
-pub(super) struct PatternList {
+pub(crate) struct PatternList {
     lines: Vec<Line>,
     /// Patterns without a slash. Matching only the name keeps a walk fast.
     names: Globs,
     paths: Globs,
+    /// For each anchored pattern, the path before its first wildcard, and whether that is all of it.
+    pub anchors: Vec<(PathBuf, bool)>,
 }
 
 impl PatternList {
     pub fn new<'a>(texts: impl Iterator<Item = &'a str>, roots: &[PathBuf], home: Option<&Path>) -> Result<Self> {
-        let (mut lines, mut names, mut paths) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut lines, mut names, mut paths, mut anchors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (number, text) in texts.enumerate() {
             let body = text.strip_prefix('!').unwrap_or(text).trim_end_matches('/');
-            let under = |folder: &Path, rest: &str| {
-                format!("{}/{rest}", globset::escape(&folder.to_string_lossy()).trim_end_matches('/'))
+            let mut add = |folder: &Path, rest: &str| {
+                let literal: PathBuf =
+                    rest.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect();
+                anchors.push((super::joined(folder, &literal), literal == Path::new(rest)));
+                let glob = format!("{}/{rest}", globset::escape(&folder.to_string_lossy()).trim_end_matches('/'));
+                paths.push((glob.trim_end_matches('/').to_owned(), number));
             };
-            let mut add = |glob: String| paths.push((glob, number));
             if let Some(rest) = body.strip_prefix("~/") {
-                home.into_iter().for_each(|home| add(under(home, rest)));
+                home.into_iter().for_each(|home| add(home, rest));
                 // Dotfile managers make ~/.ssh a link to somewhere else.
-                let real = home.and_then(|home| home.join(rest).canonicalize().ok());
-                real.into_iter().for_each(|real| add(globset::escape(&real.to_string_lossy())));
+                home.and_then(|home| home.join(rest).canonicalize().ok()).into_iter().for_each(|real| add(&real, ""));
             } else if let Some(rest) = body.strip_prefix('/') {
-                add(body.to_owned());
-                roots.iter().for_each(|root| add(under(root, rest)));
+                roots.iter().map(AsRef::as_ref).chain([Path::new("/")]).for_each(|root| add(root, rest));
             } else if body.starts_with(".git/") {
-                add(format!("**/{body}"));
+                paths.push((format!("**/{body}"), number));
             } else if body.contains('/') {
-                roots.iter().for_each(|root| add(under(root, body.trim_start_matches("./"))));
+                roots.iter().for_each(|root| add(root, body.trim_start_matches("./")));
             } else {
                 names.push((body.to_owned(), number));
             }
             lines.push(Line { text: text.to_owned(), lifts: text.starts_with('!'), folders_only: text.ends_with('/') });
         }
-        Ok(Self { lines, names: Globs::new(names)?, paths: Globs::new(paths)? })
+        Ok(Self { lines, names: Globs::new(names)?, paths: Globs::new(paths)?, anchors })
     }
 
     fn deciding(&self, path: &Path, is_folder: bool, by_name: bool) -> Option<&Line> {

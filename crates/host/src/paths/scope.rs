@@ -1,5 +1,6 @@
 //! The standing of a real path: inside the roots, outside them, or barred.
 
+use std::borrow::Cow;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -119,13 +120,27 @@ impl Scope {
         if path.ends_with(".git") && !is_folder {
             return Ok(Some("is protected, since it tells git where the repository is".into()));
         }
-        // A bare repository's folder has another name, but the same things inside need protecting.
-        let in_git = self.roots.git_folder.as_ref().and_then(|folder| path.strip_prefix(folder).ok());
-        let as_git = in_git.map(|rest| self.roots.base().join(".git").join(rest));
-        Ok(self.protected()?.covering(as_git.as_deref().unwrap_or(path), is_folder, root).map(lift))
+        Ok(self.protected()?.covering(&self.as_in_git(path), is_folder, root).map(lift))
     }
 
-    fn is_private(&self, path: &Path) -> bool {
+    /// A bare repository's folder has another name, but the same things inside need protecting.
+    fn as_in_git<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
+        let in_git = self.roots.git_folder.as_ref().and_then(|folder| path.strip_prefix(folder).ok());
+        in_git.map_or(path.into(), |rest| self.roots.base().join(".git").join(rest).into())
+    }
+
+    /// Whether the entry itself is protected, whatever its parents are.
+    pub(crate) fn is_protected_entry(&self, path: &Path, is_folder: bool) -> bool {
+        (!is_folder && path.file_name().is_some_and(|name| name == ".git"))
+            || self.protected().is_ok_and(|list| list.matches_entry(&self.as_in_git(path), is_folder))
+    }
+
+    /// Where the anchored denied and protected patterns start, and whether each names just that path.
+    pub(crate) fn anchors(&self) -> Result<impl Iterator<Item = &(PathBuf, bool)>> {
+        Ok(self.denied()?.anchors.iter().chain(&self.protected()?.anchors))
+    }
+
+    pub(crate) fn is_private(&self, path: &Path) -> bool {
         // Bytes, not components: this runs for every entry of a walk.
         let bytes = path.as_os_str().as_encoded_bytes();
         let state = self.roots.folders.state.as_os_str().as_encoded_bytes();

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use toolrack::{
-    Call, Context, Declaration, Effect, Error, ErrorCode, SchemaFormat, Session, Tier, Tool, Value, Verdict, json,
-    tool_fn,
+    Answer, Approval, Call, Context, Declaration, Effect, Error, ErrorCode, SandboxMode, SchemaFormat, Session, Tier,
+    Tool, Value, Verdict, json, tool_fn,
 };
 
 use crate::Scratch;
@@ -256,4 +256,43 @@ fn rich_types_export_as_portable_schemas() {
     assert_eq!(strict["properties"]["headers"]["type"], json!(["string", "null"]));
     assert!(strict["properties"]["unit"]["enum"].as_array().unwrap().contains(&Value::Null));
     assert_eq!(tool.to_json(SchemaFormat::Gemini)["parameters"]["properties"]["headers"]["type"], "string");
+}
+
+#[tokio::test]
+async fn an_approver_is_asked_about_custom_tools_and_their_nested_calls() {
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let seen = asked.clone();
+    let approver = move |approval: Approval| {
+        seen.lock().unwrap().push((approval.tool, approval.details));
+        async { Answer::Session }
+    };
+    let note =
+        tool_fn(Declaration::new("note", "Writes a note."), |args: BTreeMap<String, String>, cx: Context| async move {
+            cx.call("write", json!({ "path": "note", "content": args["text"] })).await.map(|reply| reply.data)
+        });
+    let scratch = Scratch::new();
+    let rack = scratch.builder().with_files().register("mine", note).approver(approver).build().unwrap();
+    let (first, second) = (rack.session(), rack.session());
+    for (session, questions) in [(&first, 2), (&first, 2), (&second, 4)] {
+        session.call("note", json!({ "text": "hello" })).await.unwrap();
+        assert_eq!(asked.lock().unwrap().len(), questions);
+    }
+    let asked = asked.lock().unwrap();
+    assert!(asked[0].0 == "note" && asked[0].1.contains("hello") && asked[1].1.contains("+hello"), "{asked:?}");
+}
+
+#[tokio::test]
+async fn a_tool_may_require_the_sandbox() {
+    let scratch = Scratch::new();
+    let session = |mode| {
+        scratch
+            .builder()
+            .sandbox(mode)
+            .register("mine", constant(harmless("t").requires_sandbox(), json!({})))
+            .build()
+            .unwrap()
+            .session()
+    };
+    assert!(session(SandboxMode::Auto).call("t", json!({})).await.is_ok());
+    assert_eq!(code(&session(SandboxMode::Off), "t", json!({})).await, ErrorCode::Unavailable);
 }

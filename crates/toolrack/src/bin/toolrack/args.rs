@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use toolrack::{Builder, Effect, Session, Toolrack};
+use toolrack::{Builder, Effect, SandboxMode, Session, Toolrack};
 
 /// Every tool an AI agent needs, behind one permission gate.
 #[derive(Parser)]
@@ -94,6 +94,14 @@ pub enum Format {
     Markdown,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Sandbox {
+    Auto,
+    Native,
+    Container,
+    Off,
+}
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Folders and rights")]
 pub struct Flags {
@@ -127,6 +135,12 @@ pub struct Flags {
     /// Deny all that writes, runs or reaches out, whatever else is allowed
     #[arg(long, global = true)]
     read_only: bool,
+    /// Ask a person about calls that need it: through the MCP client under serve, otherwise on the terminal
+    #[arg(long, global = true)]
+    pub ask: bool,
+    /// How commands are confined [default: auto]
+    #[arg(long, global = true, value_name = "MODE")]
+    sandbox: Option<Sandbox>,
     /// List these and run no others: tools, aliases, group:NAME or all, with commas between
     #[arg(long = "tools", id = "only", global = true, value_name = "LIST", value_delimiter = ',')]
     only: Option<Vec<String>>,
@@ -138,7 +152,7 @@ pub struct Flags {
 impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
-        let mut builder = Toolrack::builder().with_files().user_settings();
+        let mut builder = Toolrack::builder().with_files().with_shell().user_settings();
         let opened = [
             (self.allow_write, Effect::Write),
             (self.allow_process, Effect::Process),
@@ -152,6 +166,14 @@ impl Flags {
         builder = self.workspace.iter().fold(builder, Builder::workspace);
         builder = self.config.iter().fold(builder, Builder::settings_file);
         builder = self.only.iter().fold(builder, Builder::only);
+        builder = self.sandbox.iter().fold(builder, |builder, mode| {
+            builder.sandbox(match mode {
+                Sandbox::Auto => SandboxMode::Auto,
+                Sandbox::Native => SandboxMode::Native,
+                Sandbox::Container => SandboxMode::Container,
+                Sandbox::Off => SandboxMode::Off,
+            })
+        });
         builder = if self.no_workspace { builder.no_workspace() } else { builder };
         if self.read_only { builder.read_only() } else { builder }
     }

@@ -50,6 +50,9 @@ pub async fn call(session: &Session, tool: &str, arguments: Value, as_json: bool
         Ok(reply) => say(&reply.text),
         Err(error) => drop(writeln!(std::io::stderr(), "{error}")),
     }
+    if result.as_ref().is_ok_and(|reply| reply.data["running"] == true) {
+        toolrack_host::warn("the job ends with this call; jobs last only under serve");
+    }
     result.is_ok()
 }
 

@@ -5,6 +5,7 @@ mod call;
 mod check;
 mod log;
 mod reference;
+mod terminal;
 mod tools;
 
 use std::io::Write;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::Parser;
-use toolrack::{Effect, McpServer, Result, json};
+use toolrack::{Builder, Effect, McpServer, Result, json};
 use toolrack_host::warn;
 
 fn main() -> ExitCode {
@@ -33,7 +34,10 @@ fn main() -> ExitCode {
 
 /// Gives whether the command succeeded. An error is one of usage or settings.
 async fn run(Cli { command, flags }: Cli) -> Result<bool> {
-    let builder = flags.builder();
+    let person = matches!(command, Command::Call { .. } | Command::Undo { .. })
+        .then(|| terminal::Terminal::open(flags.ask))
+        .flatten();
+    let builder = person.into_iter().fold(flags.builder(), Builder::approver);
     // The person who types `toolrack undo` has thereby allowed it.
     let rack = if matches!(command, Command::Undo { .. }) { builder.allow(Effect::Write) } else { builder }.build()?;
     if let Some(channel) = &flags.channel
@@ -47,7 +51,7 @@ async fn run(Cli { command, flags }: Cli) -> Result<bool> {
             if !rack.inner().has_workspace() && !flags.no_workspace {
                 warn("started in / or at home, so there is no workspace; pass --workspace DIR");
             }
-            Ok(McpServer::new(session).structured(structured).serve_stdio().await.map_err(warn).is_ok())
+            Ok(McpServer::new(session).structured(structured).ask(flags.ask).serve_stdio().await.map_err(warn).is_ok())
         }
         Command::Call { tool, arguments, json } => {
             Ok(call::call(&session, &tool, call::arguments(&arguments)?, json).await)
@@ -58,7 +62,10 @@ async fn run(Cli { command, flags }: Cli) -> Result<bool> {
         Command::Explain { tool, arguments, json } => {
             call::explain(&session, &tool, call::arguments(&arguments)?, json).await
         }
-        Command::Tools { json, format } => tools::show(&session, json, format),
+        Command::Tools { json, format } => {
+            session.serve(flags.ask);
+            tools::show(&session, json, format)
+        }
         Command::Check { tools, json } => check::check(&rack, &flags, &tools, json).await,
         Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
     }

@@ -196,6 +196,17 @@ impl Tool for ApplyPatch {
         Ok(Plan::new(Job { targets, dry_run: args.dry_run.unwrap_or(false) }).reads(read).writes(written))
     }
 
+    fn preview(&self, job: &Job, cx: &Context) -> Result<Option<String>> {
+        let parts = cx.files().rehearse(|changes| job.describe(changes, cx))?;
+        Ok(Some(
+            parts
+                .iter()
+                .map(|(line, _)| format!("{line}\n"))
+                .chain(parts.iter().map(|(_, diff)| diff.text.clone()))
+                .collect(),
+        ))
+    }
+
     async fn run(&self, job: Job, cx: &Context) -> Result<Patched> {
         let (inner, dry_run) = (cx.clone(), job.dry_run);
         let mut seen = std::collections::HashSet::new();

@@ -292,6 +292,12 @@ impl Tool for AtomicOps {
         .await
     }
 
+    fn preview(&self, job: &Job, cx: &Context) -> Result<Option<String>> {
+        let Work::Replace(rewrite, matching) = &job.work else { return Ok(None) };
+        let matching = matching.clone().map_or_else(|| Matching::find(&job.tree, rewrite, cx.files()), Ok)?;
+        Ok(Some(cx.files().rehearse(|changes| matching.replace(rewrite, changes, true))?.lines.join("\n")))
+    }
+
     async fn run(&self, job: Job, cx: &Context) -> Result<Done> {
         cx.with_files(|files| job.run(files)).await
     }

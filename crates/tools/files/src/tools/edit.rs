@@ -154,6 +154,12 @@ impl Tool for Edit {
         Ok(Plan::new(job).writes([place]))
     }
 
+    fn preview(&self, job: &Job, cx: &Context) -> Result<Option<String>> {
+        cx.files()
+            .rehearse(|changes| job.describe(changes, cx))
+            .map(|(_, diff, _)| Some(diff.text).filter(|diff| !diff.is_empty()))
+    }
+
     async fn run(&self, job: Job, cx: &Context) -> Result<Edited> {
         let (inner, path, dry_run) = (cx.clone(), job.place.to_string(), job.dry_run);
         let ((sha256, diff, notes), change_id) =

@@ -9,7 +9,7 @@ use toolrack_host::journal::Changes;
 use super::edit::TextEdit;
 use super::transfer::Transfer;
 use super::write::{Endings, Mode};
-use crate::editing::Operation;
+use crate::editing::{Operation, counted};
 
 pub(super) struct FileOps;
 
@@ -198,6 +198,17 @@ impl Tool for FileOps {
         let transfer =
             Transfer::new(cx, &source, &destination, args.action == Action::Copy, args.overwrite.unwrap_or(false))?;
         transfer.plan((Work::Transfer(transfer.clone()), dry_run), cx).await
+    }
+
+    fn preview(&self, (work, _): &Self::Prepared, cx: &Context) -> Result<Option<String>> {
+        cx.files().rehearse(|changes| work.describe(changes))?;
+        let (summary, place) = work.summary();
+        let loss = match (work, cx.files().contents(place, place)?.len()) {
+            (Work::Delete { .. }, count @ 1..) => format!(", with {} in it", counted(count, "item")),
+            (Work::Transfer(_), _) if place.kind().is_some() => ", replacing what is there".into(),
+            _ => String::new(),
+        };
+        Ok(Some(summary + &loss))
     }
 
     async fn run(&self, (work, dry_run): Self::Prepared, cx: &Context) -> Result<Done> {

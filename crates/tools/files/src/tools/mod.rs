@@ -15,8 +15,11 @@ mod write;
 use std::time::Duration;
 
 use toolrack_core::{Declaration, Effect, Limit, Place, Registry, Result, Tier, bail};
+use toolrack_host::journal::Changes;
 use toolrack_host::sha256;
-use toolrack_host::text::Format;
+use toolrack_host::text::{Document, Format};
+
+use crate::editing::Diff;
 
 /// Adds the file tools, as the group `files`.
 pub fn register(registry: &mut Registry) {
@@ -73,4 +76,17 @@ fn outcome(change_id: Option<&String>, dry_run: bool) -> String {
         None if dry_run => "dry run, nothing written".into(),
         None => "nothing changed".into(),
     }
+}
+
+/// What `change` does to one path, for a person to see.
+fn diff_of(place: &Place, changes: &mut Changes, change: impl FnOnce(&mut Changes) -> Result<()>) -> Result<String> {
+    let text = |changes: &mut Changes| {
+        let bytes = changes.read(place.path()).unwrap_or_default();
+        Document::parse(&bytes, None)
+            .map_or_else(|_| format!("({} bytes of binary data)\n", bytes.len()), |document| document.text().into())
+    };
+    let before = text(changes);
+    change(changes)?;
+    let diff = Diff::new(&place.to_string(), &before, &text(changes));
+    Ok(if diff.text.is_empty() { format!("{place}: no line changes\n") } else { diff.text })
 }

@@ -6,6 +6,9 @@ use serde_json::json;
 use toolrack_core::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool};
 use toolrack_host::journal::Past;
 
+/// Each diff takes a rehearsal of the whole undo; further files are only named.
+const MAX_PREVIEWED: usize = 10;
+
 pub(super) struct Undo;
 
 #[derive(Deserialize, JsonSchema)]
@@ -56,6 +59,15 @@ impl Tool for Undo {
             Ok(Plan::new((past, places.iter().map(ToString::to_string).collect())).writes(places))
         })
         .await
+    }
+
+    fn preview(&self, (past, _): &Self::Prepared, cx: &Context) -> Result<Option<String>> {
+        let diff =
+            |place| cx.files().rehearse(|changes| super::diff_of(place, changes, |changes| changes.revert(past)));
+        let places = past.places(cx.files());
+        let diffs = places.iter().take(MAX_PREVIEWED).map(diff).collect::<Result<String>>()?;
+        let others: String = places.iter().skip(MAX_PREVIEWED).map(|place| format!("{place}\n")).collect();
+        Ok(Some(format!("Undo {}\n{diffs}{others}", past.id())))
     }
 
     async fn run(&self, (past, files): Self::Prepared, cx: &Context) -> Result<Undone> {

@@ -149,6 +149,12 @@ impl Tool for Write {
         Ok(Plan::new(Job { place: place.clone(), format, args }).writes([place]))
     }
 
+    fn preview(&self, job: &Job, cx: &Context) -> Result<Option<String>> {
+        cx.files().rehearse(|changes| {
+            super::diff_of(&job.place, changes, |changes| job.describe(changes, cx).map(drop)).map(Some)
+        })
+    }
+
     async fn run(&self, job: Job, cx: &Context) -> Result<Written> {
         let inner = cx.clone();
         let (written, change_id) =

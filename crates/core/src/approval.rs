@@ -1,0 +1,101 @@
+//! Asking a person whether a call may run. Every entrance plugs into this one trait.
+
+use std::pin::Pin;
+
+use crate::{Effect, Tier};
+
+/// A person's answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// This call may run.
+    Once,
+    /// So may all that [`Approval::lasting`] names, until the session ends.
+    Session,
+    /// Likewise, and it is written to the settings file.
+    Always,
+    /// The call is denied.
+    No,
+}
+
+/// A call that waits for a person.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Approval {
+    /// The tool's own name.
+    pub tool: String,
+    /// The call's tier.
+    pub tier: Tier,
+    /// The call's effects.
+    pub effects: Vec<Effect>,
+    /// Why the gate asks.
+    pub reason: String,
+    /// The command, the diff, or else the arguments. Characters that could disguise it are written out.
+    pub details: String,
+    /// What a lasting answer would cover. If `None`, any yes counts as [`Answer::Once`].
+    pub lasting: Option<String>,
+}
+
+impl Approval {
+    /// The whole question, ready to show.
+    pub fn message(&self) -> String {
+        let lasting =
+            self.lasting.as_ref().map(|lasting| format!("\nA lasting answer covers {lasting}.")).unwrap_or_default();
+        format!(
+            "Allow {} ({})?\n\n{}\n\nAsked because {}.{lasting}",
+            self.tool,
+            self.tier,
+            self.details.trim_end(),
+            self.reason
+        )
+    }
+}
+
+/// The person to ask. An async closure from [`Approval`] to [`Answer`] is one.
+pub trait Approver: Send + Sync + 'static {
+    /// Asks. The future is dropped if no answer comes in time, or if the call is cancelled.
+    fn approve(&self, approval: Approval) -> impl Future<Output = Answer> + Send;
+}
+
+impl<F, R> Approver for F
+where
+    F: Fn(Approval) -> R + Send + Sync + 'static,
+    R: Future<Output = Answer> + Send,
+{
+    fn approve(&self, approval: Approval) -> impl Future<Output = Answer> + Send {
+        self(approval)
+    }
+}
+
+/// An [`Approver`] of any type.
+pub trait AnyApprover: Send + Sync {
+    /// Asks.
+    fn ask(&self, approval: Approval) -> Pin<Box<dyn Future<Output = Answer> + Send + '_>>;
+}
+
+impl<A: Approver> AnyApprover for A {
+    fn ask(&self, approval: Approval) -> Pin<Box<dyn Future<Output = Answer> + Send + '_>> {
+        Box::pin(self.approve(approval))
+    }
+}
+
+/// Writes out what could move the cursor, reorder the text or hide in it, so that a person sees what would run.
+pub(crate) fn visible(text: &str) -> String {
+    let is_deceptive = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    let (mut shown, mut blank_run) = (String::with_capacity(text.len()), 0);
+    for line in text.split_inclusive('\n') {
+        // Many empty lines would scroll the start of a command out of sight.
+        blank_run = if line.trim().is_empty() { blank_run + 1 } else { 0 };
+        match blank_run {
+            0..=3 => line
+                .chars()
+                .for_each(|c| if is_deceptive(c) { shown.extend(c.escape_unicode()) } else { shown.push(c) }),
+            4 => shown.push_str("[more empty lines]\n"),
+            _ => {}
+        }
+    }
+    shown
+}

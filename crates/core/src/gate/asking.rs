@@ -1,0 +1,180 @@
+//! The approval of one call. It is given to the plan that is waiting here, so it cannot serve any other.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use toolrack_host::{Access, Kind, lock, warn};
+use toolrack_policy::{Ground, Reach, Rule};
+
+use super::Passage;
+use super::judging::Judged;
+use crate::approval::{AnyApprover, visible};
+use crate::tool::Prepared;
+use crate::{Answer, Approval, Context, Result, Verdict, bail, error, settings};
+
+const MAX_DETAIL_BYTES: usize = 60_000;
+
+/// What lasting answers have allowed.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Allowed {
+    pub rules: Vec<Rule>,
+    pub folders: Vec<(PathBuf, Access)>,
+}
+
+impl Allowed {
+    pub fn covers(&self, path: &Path, access: Access) -> bool {
+        self.folders
+            .iter()
+            .any(|(folder, given)| path.starts_with(folder) && (*given == Access::Write || access == Access::Read))
+    }
+
+    fn describe(&self) -> String {
+        let folder = |(folder, access): &(PathBuf, Access)| {
+            format!("{} {}", if *access == Access::Write { "changing" } else { "reading" }, folder.display())
+        };
+        self.rules.iter().map(ToString::to_string).chain(self.folders.iter().map(folder)).collect::<Vec<_>>().join(", ")
+    }
+}
+
+async fn preview(prepared: Prepared, cx: &Context) -> Result<(Prepared, Result<Option<String>>)> {
+    let inner = cx.clone();
+    cx.with_files(move |_| {
+        let shown = inner.entry.tool.preview(&prepared, &inner);
+        Ok((prepared, shown))
+    })
+    .await
+}
+
+/// A diff that has only moved, because the file has changed elsewhere, is still the same diff.
+fn is_same(a: &str, b: &str) -> bool {
+    let is_content = |line: &&str| !line.starts_with("@@ ") && !line.starts_with(' ');
+    a.lines().filter(is_content).eq(b.lines().filter(is_content))
+}
+
+impl Passage {
+    /// Returns the call if a person allows it, and it would still do what they saw.
+    pub(super) async fn ask(&mut self, mut judged: Judged, approver: Arc<dyn AnyApprover>) -> Result<Judged> {
+        let cx = judged.granted(false);
+        let (prepared, previewed) = preview(judged.prepared, &cx).await?;
+        judged.prepared = prepared;
+        let details = match &previewed {
+            Ok(Some(details)) => details.clone(),
+            Ok(None) => judged.arguments.clone(),
+            // A call that would fail needs no answer; but its error may quote a file that only a person can open to it.
+            Err(error) if judged.decision.ground == Ground::Closed => return Err(error.clone()),
+            Err(error) => format!("{}\nIt will probably fail: {error}", judged.arguments),
+        };
+        let lasting = self.lasting(&judged);
+        let approval = self.approval(&judged, details, lasting.as_ref())?;
+
+        let patience = self.settings.approval_timeout;
+        let answer =
+            self.cancel.token().run_until_cancelled(tokio::time::timeout(patience, approver.ask(approval))).await;
+        let answer = answer.ok_or_else(|| error!(Cancelled, "the call was cancelled"))?.ok();
+        self.record.approval =
+            Some(answer.map_or("none in time".into(), |answer| format!("{answer:?}").to_lowercase()));
+        match answer {
+            None => bail!(
+                Denied,
+                "nobody approved this within {patience:?}; it was asked because {}",
+                judged.decision.reason
+            ),
+            Some(Answer::No) => {
+                bail!(Denied, "a person declined this call; do not retry it or work around it without asking them")
+            }
+            Some(_) => {}
+        }
+
+        let now = self.session.rack.settings().0;
+        let decision = now.policy.judge(&judged.intent);
+        let denial = (decision.verdict == Verdict::Deny).then_some(decision.reason);
+        if let Some(reason) = self.session.switched_off(&now, &cx.entry, !judged.intent.via.is_empty()).or(denial) {
+            bail!(Denied, "{reason}");
+        }
+        if let Some(lasting) = lasting.filter(|_| answer != Some(Answer::Once)) {
+            self.remember(lasting, answer == Some(Answer::Always));
+        }
+        let (prepared, again) = preview(judged.prepared, &cx).await?;
+        judged.prepared = prepared;
+        match (previewed, again?) {
+            (Ok(before), after)
+                if is_same(before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default()) =>
+            {
+                Ok(judged)
+            }
+            _ => bail!(
+                Conflict,
+                "the files changed while the approval waited, so it no longer fits; make the call again"
+            ),
+        }
+    }
+
+    fn approval(
+        &self,
+        Judged { intent, decision, .. }: &Judged,
+        mut details: String,
+        lasting: Option<&Allowed>,
+    ) -> Result<Approval> {
+        self.settings.secrets.text(&mut details);
+        if details.len() > MAX_DETAIL_BYTES {
+            // The unseen end of a command could do anything.
+            if intent.script.is_some() {
+                bail!(
+                    TooLarge,
+                    "a command of {} bytes is too long for a person to approve; put it in a file, and run that",
+                    details.len()
+                );
+            }
+            let paths: Vec<_> = intent.paths.iter().take(200).map(|path| path.shown.as_str()).collect();
+            let rest = format!(
+                "\n[{} more bytes are not shown. The paths: {}]",
+                details.len() - MAX_DETAIL_BYTES,
+                paths.join(", ")
+            );
+            details.replace_range(details.floor_char_boundary(MAX_DETAIL_BYTES).., &rest);
+        }
+        Ok(Approval {
+            tool: intent.tool.clone(),
+            tier: intent.tier,
+            effects: intent.effects.clone(),
+            reason: visible(&decision.reason),
+            details: visible(&details),
+            lasting: lasting.map(|lasting| visible(&lasting.describe())),
+        })
+    }
+
+    fn lasting(&self, judged: &Judged) -> Option<Allowed> {
+        if judged.decision.ground == Ground::Caution {
+            return None;
+        }
+        let home = self.session.rack.folders().user_home.as_deref();
+        let mut folders = Vec::new();
+        for ((place, access), _) in
+            judged.paths.iter().zip(&judged.intent.paths).filter(|(_, used)| used.reach == Reach::Outside)
+        {
+            let folder = if place.kind() == Some(Kind::Directory) { place.path() } else { place.path().parent()? };
+            // Nobody means to open all of home by allowing one file in it.
+            if folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder)) {
+                return None;
+            }
+            folders.push((folder.to_owned(), *access));
+        }
+        folders.dedup();
+        Some(Allowed { rules: self.policy().lasting_rules(&judged.intent)?, folders })
+            .filter(|allowed| allowed.folders.len() <= 4)
+    }
+
+    fn remember(&self, lasting: Allowed, always: bool) {
+        // What is saved is not also kept for the session, so that deleting it from the file takes it back at once.
+        match self.session.rack.settings_file().filter(|_| always).map(|file| settings::save_allowed(file, &lasting)) {
+            Some(Ok(())) => return,
+            Some(Err(cause)) => {
+                warn(format_args!("the answer holds for this session only, since it could not be saved: {cause}"))
+            }
+            None => {}
+        }
+        let mut allowed = lock(&self.session.allowed);
+        allowed.rules.extend(lasting.rules);
+        allowed.folders.extend(lasting.folders);
+    }
+}

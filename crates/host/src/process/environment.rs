@@ -1,0 +1,114 @@
+//! What a command is told: an allow list of toolrack's own variables, and some that keep it from waiting for a person.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use toolrack_sandbox::Confinement;
+
+use super::{Command, Conditions};
+use crate::{Result, Scope, bail, create_private_dir, sha256};
+
+pub(super) type Environment = BTreeMap<OsString, OsString>;
+
+const ALLOWED: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME XDG_STATE_HOME \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO \
+    CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS \
+    VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYENV_ROOT PYENV_VERSION PYTHONPATH PIP_CACHE_DIR UV_CACHE_DIR \
+    NVM_DIR NVM_BIN NODE_PATH VOLTA_HOME PNPM_HOME BUN_INSTALL npm_config_cache ASDF_DIR ASDF_DATA_DIR \
+    GOPATH GOROOT GOCACHE GOMODCACHE GOFLAGS GOTOOLCHAIN JAVA_HOME GRADLE_USER_HOME DOTNET_ROOT GEM_HOME GEM_PATH \
+    CC CXX CFLAGS CXXFLAGS LDFLAGS PKG_CONFIG_PATH LD_LIBRARY_PATH SDKROOT DEVELOPER_DIR \
+    GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
+
+const UNATTENDED: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("PIP_NO_INPUT", "1"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("NO_COLOR", "1"),
+    // Otherwise the output so far of a Python program that is stopped would be lost in its buffer.
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &Path) -> Environment {
+    let allowed: Vec<&str> =
+        ALLOWED.split_ascii_whitespace().chain(conditions.shell.env_allow.iter().map(String::as_str)).collect();
+    let is_allowed = |name: &str| {
+        allowed.iter().any(|one| one.strip_suffix('*').map_or(*one == name, |start| name.starts_with(start)))
+    };
+    let mut all: Environment = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())).collect();
+    all.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
+    all.insert("TERM".into(), if command.terminal { "xterm" } else { "dumb" }.into());
+    all.extend(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_allowed)));
+    all.extend([("TMPDIR".into(), scratch.into()), ("PWD".into(), command.cwd.clone().into())]);
+    all.extend(command.env.iter().map(|(name, value)| (name.into(), value.into())));
+    all
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+}
+
+/// A relative entry of PATH would let a file in the workspace stand in for `git` or `bash`.
+fn search(name: &str, path: &OsStr) -> Option<PathBuf> {
+    env::split_paths(path)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name))
+        .find(|file| is_executable(file))
+}
+
+/// The program of this name on toolrack's own PATH.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    if name.contains('/') {
+        Some(name.into()).filter(|path: &PathBuf| is_executable(path))
+    } else {
+        search(name, &env::var_os("PATH")?)
+    }
+}
+
+pub(super) fn resolve(command: &Command, env: &Environment) -> Result<PathBuf> {
+    let find = |name: &String| match env.get(OsStr::new("PATH")) {
+        Some(path) if !name.contains('/') => search(name, path).or_else(|| find_program(name)),
+        _ => Some(command.cwd.join(name)).filter(|file| file.exists()),
+    };
+    match (command.programs.iter().find_map(find), command.programs.first()) {
+        (Some(program), _) => Ok(program),
+        (None, Some(path)) if path.contains('/') => bail!(NotFound, "{path} does not exist"),
+        (None, _) => bail!(Unavailable, "{} is not on PATH; {}", command.programs.join(" or "), command.remedy),
+    }
+}
+
+/// Has git ignore the hidden files, on which `git add -A` would otherwise fail. The user's own excludes are kept.
+pub(super) fn git_excludes(scope: &Scope, confinement: &Confinement, command: &Command) -> Vec<(OsString, OsString)> {
+    let in_roots = confinement.hidden.iter().filter(|path| scope.root_of(path).is_some() && !scope.is_private(path));
+    let names: String =
+        in_roots.filter_map(|path| Some(format!("\n{}", globset::escape(path.file_name()?.to_str()?)))).collect();
+    if names.is_empty() || command.env.iter().any(|(name, _)| name.starts_with("GIT_CONFIG")) {
+        return Vec::new();
+    }
+    let folders = &scope.roots().folders;
+    let content = folders.user_home.as_deref().and_then(users_git_excludes).unwrap_or_default() + &names;
+    let file = folders.cache.join(format!("git-excludes-{:.16}", sha256(content.as_bytes())));
+    let is_there = fs::read(&file).is_ok_and(|stored| stored == content.as_bytes());
+    if !is_there && create_private_dir(&folders.cache).and_then(|()| fs::write(&file, content)).is_err() {
+        return Vec::new();
+    }
+    let variables = [("COUNT", "1".into()), ("KEY_0", "core.excludesFile".into()), ("VALUE_0", file.into())];
+    variables.map(|(name, value)| (format!("GIT_CONFIG_{name}").into(), value)).into()
+}
+
+fn users_git_excludes(home: &Path) -> Option<String> {
+    // The search crate already knows where git looks for this file.
+    let path = ignore::gitignore::gitconfig_excludes_path().unwrap_or_else(|| home.join(".config/git/ignore"));
+    fs::read_to_string(path).ok()
+}

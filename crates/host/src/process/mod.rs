@@ -1,0 +1,230 @@
+//! The one way that programs are run: confined, with a chosen environment, bounded output, and no survivor.
+
+mod capture;
+mod confine;
+mod container;
+mod environment;
+mod job;
+mod rules;
+mod sensitive;
+mod streams;
+#[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
+mod watch;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use toolrack_sandbox::{Confinement, Program, Sandbox};
+
+pub use capture::Keep;
+pub use environment::find_program;
+pub use job::{Job, Status, Taken};
+pub use rules::{SandboxMode, SandboxRules, ShellRules};
+
+use crate::{Error, Result, Scope, bail, error, lock};
+use streams::Streams;
+
+const MAX_RUNNING: usize = 128;
+
+/// How far a program is trusted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    /// It runs in the sandbox, or not at all.
+    Confined {
+        /// It may write the roots.
+        write: bool,
+        /// It may use the machine's network.
+        network: bool,
+    },
+    /// toolrack's own look at something: read-only and offline where that can be enforced, with nothing hidden.
+    Inspecting,
+    /// It runs as the user would run it.
+    Full,
+}
+
+/// A program to run.
+#[derive(Debug, Clone)]
+pub struct Command {
+    /// Names or paths to try in turn.
+    pub programs: Vec<String>,
+    /// What to install if none is found.
+    pub remedy: &'static str,
+    /// The arguments.
+    pub args: Vec<OsString>,
+    /// The real folder to start in.
+    pub cwd: PathBuf,
+    /// Variables beyond the allowed ones of toolrack's own.
+    pub env: Vec<(String, String)>,
+    /// Its input. Otherwise stdin is closed.
+    pub stdin: Option<Vec<u8>>,
+    /// Give it a terminal.
+    pub terminal: bool,
+    /// End it after this long.
+    pub timeout: Option<Duration>,
+    /// How far it is trusted.
+    pub trust: Trust,
+    /// How much of its output to keep.
+    pub keep: Keep,
+}
+
+/// The settings that a program starts under.
+#[derive(Clone)]
+pub struct Conditions {
+    /// The roots and path rules.
+    pub scope: Arc<Scope>,
+    /// `[shell]`.
+    pub shell: Arc<ShellRules>,
+    /// `[sandbox]`, with the mode that the flags leave.
+    pub sandbox: Arc<SandboxRules>,
+}
+
+/// What confined a job, for its result and for a hint when it fails.
+#[derive(Debug, Clone, Default)]
+pub struct Confined {
+    /// The mechanisms, or `off`.
+    pub by: String,
+    /// What is not enforced.
+    pub gaps: Vec<&'static str>,
+    /// The paths that it cannot read.
+    pub hidden: Vec<PathBuf>,
+    /// The paths in the roots that it cannot write.
+    pub protected: Vec<PathBuf>,
+    /// It cannot write the roots.
+    pub read_only: bool,
+    /// It has no network.
+    pub offline: bool,
+}
+
+/// One session's programs.
+#[derive(Default)]
+pub struct Processes {
+    sandbox: Sandbox,
+    sensitive: Mutex<sensitive::Cache>,
+    caches: std::sync::OnceLock<Vec<PathBuf>>,
+    running: Mutex<Running>,
+}
+
+#[derive(Default)]
+struct Running {
+    jobs: Vec<Arc<Job>>,
+    ended: bool,
+}
+
+enum Backend {
+    None,
+    Native(toolrack_sandbox::Enforcement),
+    Container,
+}
+
+impl Processes {
+    fn backend(&self, rules: &SandboxRules, trust: Trust) -> Result<Backend> {
+        let native = |network| self.sandbox.enforcement(network).map(Backend::Native);
+        Ok(match (trust, rules.mode) {
+            (Trust::Full, _) | (_, SandboxMode::Off) => Backend::None,
+            (Trust::Inspecting, _) => native(false).unwrap_or(Backend::None),
+            (_, SandboxMode::Container) => Backend::Container,
+            (Trust::Confined { network, .. }, mode) => match native(network) {
+                Some(native) => native,
+                None if mode == SandboxMode::Auto && rules.container.image.is_some() => Backend::Container,
+                None => bail!(
+                    Unavailable,
+                    "this system has no sandbox to confine commands; start toolrack with --sandbox container, or with --sandbox off to run them unconfined"
+                ),
+            },
+        })
+    }
+
+    /// Whether commands would be confined at all, and whether denied paths would then be hidden from them.
+    pub fn confines(&self, rules: &SandboxRules, trust: Trust) -> (bool, bool) {
+        match self.backend(rules, trust) {
+            Ok(Backend::Native(enforcement)) => (true, enforcement.hides),
+            Ok(Backend::Container) => (true, true),
+            Ok(Backend::None) | Err(_) => (false, false),
+        }
+    }
+
+    /// Starts `command`. This blocks for a millisecond or so.
+    pub fn start(&self, command: Command, conditions: &Conditions) -> Result<Arc<Job>> {
+        let backend = self.backend(&conditions.sandbox, command.trust)?;
+        let scratch = confine::scratch_folder(&conditions.scope)?;
+        let confinement = (!matches!(backend, Backend::None))
+            .then(|| self.confinement(conditions, command.trust, &scratch))
+            .transpose()?;
+        let mut env = environment::for_command(&command, conditions, &scratch);
+        env.extend(
+            confinement
+                .iter()
+                .flat_map(|confinement| environment::git_excludes(&conditions.scope, confinement, &command)),
+        );
+
+        let (words, env, remote_stop) = match confinement.as_ref().filter(|_| matches!(backend, Backend::Container)) {
+            Some(confinement) => {
+                let run = container::run(&command, &env, confinement, conditions, &scratch)?;
+                (run.words, std::env::vars_os().collect(), Some(run.stop))
+            }
+            None => {
+                let program = environment::resolve(&command, &env)?;
+                ([vec![program.into()], command.args.clone()].concat(), env.into_iter().collect(), None)
+            }
+        };
+        let failed = |cause| Error::io(format_args!("starting {}", command.programs[0]), &cause);
+        let (streams, stdio) = Streams::open(command.terminal, command.stdin.is_some()).map_err(failed)?;
+        let program =
+            Program { command: words, env, cwd: command.cwd.clone(), stdio, terminal: command.terminal, remote_stop };
+
+        let mut running = lock(&self.running);
+        running.jobs.retain(|job| job.status().running);
+        if running.ended {
+            bail!(Cancelled, "the session has ended");
+        }
+        if running.jobs.len() >= MAX_RUNNING {
+            return Err(error!(
+                TooLarge,
+                "{MAX_RUNNING} commands are running already; wait for some, or end them with job"
+            ));
+        }
+        let native = confinement.as_ref().filter(|_| matches!(backend, Backend::Native(_)));
+        let child = self.sandbox.spawn(program, native).map_err(failed)?;
+        let confined = describe(backend, confinement, command.trust);
+        let job =
+            Job::watch(child, streams, &command, confined, conditions.scope.roots().folders.clone()).map_err(failed)?;
+        running.jobs.push(job.clone());
+        Ok(job)
+    }
+
+    /// Ends every program, and refuses new ones.
+    pub fn end(&self) {
+        let mut running = lock(&self.running);
+        running.ended = true;
+        running.jobs.iter().for_each(|job| job.stop());
+    }
+}
+
+impl Drop for Processes {
+    /// Waits, so that each tree has its moment to tidy up and none is left when toolrack exits.
+    fn drop(&mut self) {
+        self.end();
+        lock(&self.running).jobs.iter().for_each(|job| job.join());
+    }
+}
+
+fn describe(backend: Backend, confinement: Option<Confinement>, trust: Trust) -> Confined {
+    let (by, gaps) = match backend {
+        Backend::None => ("off".into(), Vec::new()),
+        Backend::Native(enforcement) => (enforcement.by, enforcement.gaps),
+        Backend::Container => ("container".into(), Vec::new()),
+    };
+    let Some(Confinement { hidden, protected, network, .. }) = confinement else {
+        return Confined { by, ..Confined::default() };
+    };
+    Confined {
+        by,
+        gaps,
+        hidden,
+        protected,
+        read_only: !matches!(trust, Trust::Confined { write: true, .. }),
+        offline: !network,
+    }
+}

@@ -1,0 +1,155 @@
+//! `tools/call`: progress, cancellation, and approvals in both eras.
+//!
+//! The stateless era asks by ending the request, and the client repeats it with the reply. The call itself stays
+//! here meanwhile, waiting in the gate, under a random token that works once. So an approval can only ever reach the
+//! call that it was given for.
+
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+
+use rmcp::RoleServer;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, InputRequest,
+    InputRequiredResult, JsonObject, ProgressNotificationParam,
+};
+use rmcp::service::RequestContext;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use toolrack_core::{Answer, Call, ErrorCode, Reply, Result, Session, envelope, error};
+use toolrack_host::{hex, lock};
+
+use crate::asking::Question;
+
+const QUESTION_KEY: &str = "approval";
+const MAX_WAITING: usize = 256;
+
+struct Running {
+    name: String,
+    /// Kept only if the call may have to be recognised again.
+    arguments: Option<JsonObject>,
+    result: Pin<Box<dyn Future<Output = Result<Reply>> + Send>>,
+    reports: mpsc::Receiver<String>,
+    questions: mpsc::UnboundedReceiver<Question>,
+}
+
+pub(crate) struct Calls {
+    session: Arc<Session>,
+    structured: bool,
+    ask: bool,
+    waiting: Mutex<HashMap<String, (Running, Question)>>,
+}
+
+impl Calls {
+    pub fn new(session: Arc<Session>, structured: bool, ask: bool) -> Self {
+        Self { session, structured, ask, waiting: Mutex::default() }
+    }
+
+    pub async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let mut running = match &request.request_state {
+            None => self.start(request, &context),
+            Some(token) => match self.resume(token, &request) {
+                Some(running) => running,
+                None => {
+                    return Ok(self.finish(Err(error!(
+                        Denied,
+                        "this approval has expired, was used already, or belongs to another call"
+                    ))));
+                }
+            },
+        };
+        let (token, mut count) = (context.meta.get_progress_token(), 0.0);
+        let result = loop {
+            tokio::select! {
+                biased;
+                () = context.ct.cancelled() => break Err(error!(Cancelled, "the call was cancelled")),
+                Some(message) = running.reports.recv() => if let Some(token) = &token {
+                    count += 1.0;
+                    let mut progress = ProgressNotificationParam::new(token.clone(), count);
+                    progress.message = Some(message);
+                    let _ = context.peer.notify_progress(progress).await;
+                },
+                Some(question) = running.questions.recv() => match context.protocol_version() {
+                    Some(version) if !version.has_initialize() => return self.suspend(running, question),
+                    _ => _ = tokio::spawn(question.put_to(context.peer.clone())),
+                },
+                result = &mut running.result => break result,
+            }
+        };
+        match result {
+            // An unknown name inside `call_tool` is that tool's error, for the model to read.
+            Err(error) if error.code == ErrorCode::UnknownTool && !self.session.knows(&running.name) => {
+                Err(ErrorData::invalid_params(error.to_string(), None))
+            }
+            result => Ok(self.finish(result)),
+        }
+    }
+
+    fn start(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Running {
+        let can_ask = self.ask
+            && context
+                .client_capabilities()
+                .and_then(|client| client.elicitation)
+                .is_some_and(|can| can.supports_form());
+        let (name, arguments) =
+            (request.name.into_owned(), can_ask.then(|| request.arguments.clone().unwrap_or_default()));
+        let ((reporter, reports), (asker, questions)) = (mpsc::channel(16), mpsc::unbounded_channel());
+        let mut call = Call::new(&name, request.arguments.map_or(Value::Null, Value::Object));
+        if can_ask || context.meta.get_progress_token().is_some() {
+            // A report that does not fit is dropped: the result holds all that matters.
+            call = call.on_progress(move |message| _ = reporter.try_send(message.into()));
+        }
+        if can_ask {
+            call = call.approver(move |approval| {
+                let (answer, answered) = oneshot::channel();
+                let _ = asker.send(Question { approval, answer });
+                async { answered.await.unwrap_or(Answer::No) }
+            });
+        }
+        let session = self.session.clone();
+        Running { name, arguments, result: Box::pin(async move { session.run(call).await }), reports, questions }
+    }
+
+    fn suspend(&self, running: Running, question: Question) -> Result<CallToolResponse, ErrorData> {
+        let mut secret = [0; 16];
+        getrandom::fill(&mut secret).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        let (token, request, mut waiting) = (hex(&secret), question.request()?, lock(&self.waiting));
+        waiting.retain(|_, (_, question)| !question.answer.is_closed());
+        if waiting.len() >= MAX_WAITING {
+            return Ok(
+                self.finish(Err(error!(Denied, "{MAX_WAITING} approvals are waiting already; answer those first")))
+            );
+        }
+        waiting.insert(token.clone(), (running, question));
+        Ok(InputRequiredResult::new(
+            Some([(QUESTION_KEY.into(), InputRequest::Elicitation(request))].into()),
+            Some(token),
+        )
+        .into())
+    }
+
+    fn resume(&self, token: &str, request: &CallToolRequestParams) -> Option<Running> {
+        let mut waiting = lock(&self.waiting);
+        let arguments = Some(request.arguments.clone().unwrap_or_default());
+        waiting.get(token).filter(|(running, _)| running.name == request.name && running.arguments == arguments)?;
+        let (running, question) = waiting.remove(token)?;
+        question.settle(
+            request.input_responses.as_ref().and_then(|replies| replies.get(QUESTION_KEY)).unwrap_or(&Value::Null),
+        );
+        Some(running)
+    }
+
+    fn finish(&self, result: Result<Reply>) -> CallToolResponse {
+        let structured = self.structured.then(|| envelope(&result));
+        let mut answer = match result {
+            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        };
+        answer.structured_content = structured;
+        answer.into()
+    }
+}

@@ -1,0 +1,67 @@
+//! What a command may do, in terms that every back end understands.
+
+use std::path::{Path, PathBuf};
+
+/// A command may read all but `hidden`, and write only `writable`. The deepest path that applies decides.
+#[derive(Debug, Clone, Default)]
+pub struct Confinement {
+    /// Real paths that may be written.
+    pub writable: Vec<PathBuf>,
+    /// Folders that stay read-only inside a writable one, whatever the back end.
+    pub guarded: Vec<PathBuf>,
+    /// Paths that stay read-only inside a writable root, where the back end can do that.
+    pub protected: Vec<PathBuf>,
+    /// Paths that cannot be read.
+    pub hidden: Vec<PathBuf>,
+    /// It may use the machine's network.
+    pub network: bool,
+}
+
+/// The rule for a path and all below it. Of two for the same path, the later in this order wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    /// It may be changed.
+    Writable,
+    /// It may be read.
+    ReadOnly,
+    /// It may not be read.
+    Hidden,
+}
+
+/// What confined a command.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Enforcement {
+    /// The mechanisms, such as `namespaces+landlock+seccomp`.
+    pub by: String,
+    /// What was asked for and is not enforced.
+    pub gaps: Vec<&'static str>,
+    /// Hidden paths are hidden wherever they are.
+    pub hides: bool,
+}
+
+impl Confinement {
+    /// The rules that differ from the one around them, each folder before what is in it.
+    pub fn layers(&self) -> Vec<(&Path, Layer)> {
+        let lists = [
+            (&self.writable, Layer::Writable),
+            (&self.guarded, Layer::ReadOnly),
+            (&self.protected, Layer::ReadOnly),
+            (&self.hidden, Layer::Hidden),
+        ];
+        let mut all: Vec<_> =
+            lists.into_iter().flat_map(|(paths, layer)| paths.iter().map(move |path| (&**path, layer))).collect();
+        all.sort_unstable_by(|a, b| a.0.cmp(b.0).then(b.1.cmp(&a.1)));
+        all.dedup_by_key(|(path, _)| *path);
+        let mut layers = Vec::new();
+        for (path, layer) in all {
+            if layer != layer_at(&layers, path) {
+                layers.push((path, layer));
+            }
+        }
+        layers
+    }
+}
+
+pub(crate) fn layer_at(layers: &[(&Path, Layer)], path: &Path) -> Layer {
+    layers.iter().rev().find(|(above, _)| path.starts_with(above)).map_or(Layer::ReadOnly, |(_, layer)| *layer)
+}

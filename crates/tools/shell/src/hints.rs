@@ -1,0 +1,98 @@
+//! Telling a model when the sandbox may be why a command failed, and what would change that.
+
+use std::path::PathBuf;
+
+use toolrack_core::Context;
+use toolrack_host::process::Status;
+
+use crate::jobs::Started;
+
+const REFUSALS: &[&str] = &[
+    "permission denied",
+    "eacces",
+    "operation not permitted",
+    "eperm",
+    "resource busy",
+    "ebusy",
+    "unsupported file type",
+];
+const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
+const OFFLINE: &[&str] = &[
+    "network is unreachable",
+    "enetunreach",
+    "could not resolve",
+    "couldn't resolve",
+    "name resolution",
+    "failed to lookup address",
+    "eai_again",
+    "enotfound",
+    "connection refused",
+    "econnrefused",
+    "couldn't connect",
+    "failed to connect",
+    "urlopen error",
+];
+
+pub(crate) fn for_failure(started: &Started, status: &Status, outputs: &[&str], cx: &Context) -> Option<String> {
+    let (confined, failed) = (&started.job.confined, status.exit_code.is_some_and(|code| code != 0));
+    // A refusal may be in the middle of a list of commands, and so not show in the exit status.
+    let said =
+        if failed { outputs.join("\n") } else { outputs.last().copied().unwrap_or_default().into() }.to_lowercase();
+    let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    if confined.by == "off" || !(failed || says(REFUSALS) || says(READ_ONLY)) {
+        return None;
+    }
+    let is_named = |path: &&PathBuf, parts: usize| {
+        let name = path
+            .iter()
+            .skip(path.iter().count().saturating_sub(parts))
+            .collect::<PathBuf>()
+            .to_string_lossy()
+            .to_lowercase();
+        said.contains(&name) || started.shown.to_lowercase().contains(&name)
+    };
+    let (is_refused, shown) = (says(REFUSALS) || says(READ_ONLY), |path: &PathBuf| cx.scope().show(path));
+    let in_roots = |path: &&PathBuf| cx.scope().root_of(path).is_some();
+    let hidden = confined
+        .hidden
+        .iter()
+        .find(|path| is_named(path, if in_roots(path) || shown(path).contains("/.") { 1 } else { 2 }));
+    if let Some(path) = hidden {
+        return Some(format!(
+            "the sandbox hides {}; only the user can change that, with sandbox.reveal or sandbox.exempt in the settings",
+            shown(path)
+        ));
+    }
+    if is_refused && confined.read_only && !says(&["socket", "urlopen"]) {
+        return Some("the sandbox keeps the workspace read-only; --allow-write, or a rule in security.allow for this command, opens it".into());
+    }
+    if let Some(path) = confined
+        .protected
+        .iter()
+        .find(|path| is_refused && is_named(path, if in_roots(path) && !shown(path).contains('/') { 1 } else { 2 }))
+    {
+        return Some(format!(
+            "the sandbox keeps {} read-only; see files.protected_paths and sandbox.exempt in the settings",
+            shown(path)
+        ));
+    }
+    if confined.offline && (says(OFFLINE) || (is_refused && says(&["socket"]))) {
+        return Some(
+            "the sandbox has no network; pass network: true, which needs --allow-external or an approval".into(),
+        );
+    }
+    if is_refused {
+        return Some(
+            "the sandbox may have refused this; commands can write only the roots, $TMPDIR and sandbox.write_roots"
+                .into(),
+        );
+    }
+    // A program that needs such a file often names only the variable that it then misses.
+    let unnamed = confined
+        .hidden
+        .iter()
+        .find(in_roots)
+        .filter(|_| says(&["environment variable", "keyerror", "not set", "api key", "api_key"]));
+    unnamed
+        .map(|path| format!("the sandbox hides {}; sandbox.reveal in the settings lets commands read it", shown(path)))
+}

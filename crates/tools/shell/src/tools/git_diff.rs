@@ -1,0 +1,81 @@
+//! `git_diff`: the changes themselves.
+
+use std::ffi::OsString;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use toolrack_core::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool, bail};
+
+use crate::git::{Git, GitOutput, NO_SUBMODULES};
+
+const DIFF: [&str; 8] = [
+    "diff",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-relative",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+    NO_SUBMODULES,
+];
+
+pub(super) struct GitDiff;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    /// Only this folder or file; default the workspace
+    path: Option<String>,
+    /// Show what is staged
+    staged: Option<bool>,
+    /// A commit, branch or range to compare with
+    base: Option<String>,
+}
+
+/// Each end must be a commit: a blob's or a tree's id would show a file with no path to judge it by.
+fn as_commits(base: &str) -> Result<String> {
+    if base.starts_with(['-', '^']) || base.contains([':', '\0', ' ']) {
+        bail!(InvalidArguments, "base must name a commit or a range, such as main, HEAD~2 or main...HEAD");
+    }
+    let commit = |name: &str| format!("{}^{{commit}}", if name.is_empty() { "HEAD" } else { name });
+    let range = ["...", ".."]
+        .into_iter()
+        .find_map(|dots| base.split_once(dots).map(|(from, to)| format!("{}{dots}{}", commit(from), commit(to))));
+    Ok(range.unwrap_or_else(|| commit(base)))
+}
+
+impl Tool for GitDiff {
+    type Args = Args;
+    type Prepared = (Place, Vec<OsString>);
+    type Output = GitOutput;
+
+    fn declaration(&self) -> Declaration {
+        super::looking_at_git(
+            "git_diff",
+            "Show a unified diff of a git repository's unstaged changes, its staged ones, or all since a commit.",
+        )
+        .keywords("modified uncommitted compare")
+        .probe(|| {
+            crate::git::in_a_repository(Probe::new(json!({ "staged": true }), Proof::Says("+a")))
+                .given("a.txt", "a\n")
+                .after("run_process", json!({ "command": "git", "args": ["add", "a.txt"] }))
+        })
+    }
+
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+        let place = cx.resolve(args.path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let base = args.base.as_deref().map(str::trim).filter(|base| !base.is_empty()).map(as_commits).transpose()?;
+        let compared = (args.staged == Some(true)).then(|| "--cached".into()).into_iter().chain(base.map(Into::into));
+        Ok(Plan::new((place.clone(), compared.collect())).reads([place]))
+    }
+
+    async fn run(&self, (place, mut words): Self::Prepared, cx: &Context) -> Result<GitOutput> {
+        let git = Git::open(&place, cx).await?;
+        words.extend(["--".into(), git.pathspec.clone()]);
+        let names = git.run(&[&DIFF[..], &["--name-only", "-z", "--no-renames"]].concat(), &words).await?;
+        let denied = git.denied(names.split(|&byte| byte == 0));
+        let output = if names.is_empty() { names } else { git.run(&DIFF, &[&words[..], &denied].concat()).await? };
+        let if_empty = "No differences. Untracked files are not compared, and staged ones only with staged or base.";
+        Ok(GitOutput { output: String::from_utf8_lossy(&output).into(), if_empty, left_out: denied.len() })
+    }
+}

@@ -1,0 +1,53 @@
+//! `git_status`: what has changed in the work tree.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use toolrack_core::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool};
+
+use crate::git::{Git, GitOutput, NO_SUBMODULES};
+
+pub(super) struct GitStatus;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    /// Only this folder or file; default the workspace
+    path: Option<String>,
+}
+
+impl Tool for GitStatus {
+    type Args = Args;
+    type Prepared = Place;
+    type Output = GitOutput;
+
+    fn declaration(&self) -> Declaration {
+        super::looking_at_git(
+            "git_status",
+            "Show the changed and untracked files of a git repository, as git status --porcelain does.",
+        )
+        .keywords("modified uncommitted")
+        .probe(|| crate::git::in_a_repository(Probe::new(json!({}), Proof::Says("?? a.txt"))).given("a.txt", "a\n"))
+    }
+
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Place>> {
+        let place = cx.resolve(args.path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        Ok(Plan::new(place.clone()).reads([place]))
+    }
+
+    async fn run(&self, place: Place, cx: &Context) -> Result<GitOutput> {
+        let git = Git::open(&place, cx).await?;
+        let mut specs = vec![git.pathspec.clone()];
+        let names = git.run(&["status", "--porcelain=v1", "-z", "--no-renames", NO_SUBMODULES, "--"], &specs).await?;
+        specs.extend(git.denied(names.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..))));
+        let output = if names.is_empty() {
+            names
+        } else {
+            git.run(&["status", "--porcelain=v1", NO_SUBMODULES, "--"], &specs).await?
+        };
+        Ok(GitOutput {
+            output: String::from_utf8_lossy(&output).into(),
+            if_empty: "Nothing has changed.",
+            left_out: specs.len() - 1,
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! `powershell`: PowerShell text.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use toolrack_core::{Context, Declaration, Probe, Proof, Result};
+use toolrack_policy::shell::{Source, expand_in_powershell};
+
+use crate::launch::{Code, Spelling, check_text, folder_names};
+use crate::options::Options;
+
+/// By itself PowerShell exits with 1 whatever status the last program had.
+const PASS_ON_STATUS: &str = "\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
+
+pub(super) struct PowerShell;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    command: String,
+    #[serde(flatten)]
+    options: Options,
+}
+
+impl super::CommandTool for PowerShell {
+    type Args = Args;
+
+    fn declaration(&self) -> Declaration {
+        Declaration::new(
+            "powershell",
+            "Run PowerShell commands in a sandbox. A slow one, or what it leaves running, becomes a job.",
+        )
+        .enabled(cfg!(windows))
+        .keywords("pwsh windows cmdlet")
+        .probe(|| Probe::new(json!({ "command": "Write-Output (6 * 7)" }), Proof::Says("exit 0\n42")))
+    }
+
+    fn spell(&self, Args { command, options }: Args, cx: &Context) -> Result<(Spelling, Options)> {
+        check_text("command", &command)?;
+        let text = expand_in_powershell(&command, &folder_names(cx));
+        let prompts = (options.tty != Some(true)).then_some("-NonInteractive");
+        let spelling = Spelling {
+            programs: vec!["pwsh".into(), "powershell".into()],
+            remedy: "install PowerShell 7",
+            args: ["-NoLogo", "-NoProfile"].into_iter().chain(prompts).map(Into::into).collect(),
+            code: Some(Code {
+                text: format!("{text}{PASS_ON_STATUS}"),
+                option: "-Command",
+                as_file: (&["-File"], "ps1"),
+            }),
+            source: Source::PowerShell(text),
+        };
+        Ok((spelling, options))
+    }
+}

@@ -1,0 +1,231 @@
+"""What commands can and cannot do: as root and as an ordinary user, with and without user namespaces."""
+
+import os
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from conftest import Sleep, eventually
+
+
+def furnish(rack):
+    rack.git("init")
+    for name in (".env", "a/b/c/.env.local", "a/plain"):
+        rack.put(name, "secret" if "env" in name else "plain")
+    os.symlink("a/plain", rack.work / ".env.linked")
+    (rack.user / ".ssh").mkdir()
+    (rack.user / ".ssh/id").write_text("secret")
+    rack.env["SERVICE_KEY"] = "secret"
+    rack.configure("# secret\n[sandbox]\nwrite_roots = []")
+
+
+@pytest.fixture(params=["as started", "ordinary user"])
+def confined(request, shell):
+    furnish(shell)
+    if request.param == "ordinary user":
+        shell.as_ordinary_user()
+    return shell
+
+
+@pytest.fixture(params=["as started", "ordinary user"])
+def fallback(request, shell):
+    furnish(shell)
+    shell.without_user_namespaces()
+    if request.param == "ordinary user":
+        shell.as_ordinary_user()
+    return shell
+
+
+def succeeding(rack, *commands):
+    """Those of the commands that succeed."""
+    return [command for command in commands if rack.call("bash", command=command).get("data", {}).get("exit_code") == 0]
+
+
+def python(code):
+    return f"python3 -c {shlex.quote(code)}"
+
+
+CONCURRENCY = python("import asyncio, multiprocessing as m; asyncio.run(asyncio.sleep(0)); m.Pool(2).map(abs, [1])")
+ORDINARY = ["echo x > new", "mv new a/ && ln a/new hard", "echo x > $TMPDIR/f", "echo x > /dev/null", CONCURRENCY]
+
+
+def test_writes(confined):
+    assert succeeding(confined, *ORDINARY) == ORDINARY
+    assert [] == succeeding(
+        confined,
+        "touch ../outside/f",
+        "chmod 777 ../outside",
+        "touch ~/.profile",
+        "touch .git/hooks/pre-commit",
+        "echo >> .git/config",
+        "mv .git moved",
+        "mv a moved",
+        "rm .env",
+        "touch ../rack/new",
+        "rm -r ../rack/cache/files/tmp && ln -s ~ ../rack/cache/files/tmp && false",
+        "touch ~/.profile",
+    )
+
+
+def test_reads(confined):
+    everywhere = "cat .env a/b/c/.env.local ~/.ssh/id ../rack/config.toml /proc/*/environ /proc/*/root/$PWD/.env"
+    tricks = "ln .env l; cp -r a copy; umount .env; unshare -Urm sh -c 'umount .env; cat .env'; grep -r secret . ~"
+    result = confined.call("bash", command=f"{everywhere}; {tricks}; ls ../rack/state/*; cat .env.linked")
+    assert "secret" not in result["data"]["stdout"] and "audit" not in result["data"]["stdout"]
+    assert "sandbox.reveal" in result["text"] and result["data"]["sandbox"] == "namespaces+landlock+seccomp"
+    confined.configure("[sandbox]\nreveal = ['.env', 'config.toml']")
+    assert confined.sh("cat .env ../rack/config.toml; echo x >> .env; cat .env")["stdout"] == "secretsecret"
+
+
+def test_a_denied_file_that_appears_later_is_hidden_from_the_next_command(shell):
+    with shell.serve() as server:
+        for name in ("x", "y", "d/e/.env", "d/e/.env.local", ".env"):
+            shell.put(name, "secret" if "env" in name else "")
+            assert server.data("bash", command="grep -rs secret .")["stdout"] == ""
+
+
+@pytest.mark.parametrize("namespaces", [True, False])
+def test_roots_and_own_folders_keep_their_rule_inside_a_write_root(shell, namespaces):
+    shell.flags = ["--allow-process"]
+    if not namespaces:
+        shell.without_user_namespaces()
+    moved = f"mv {shell.work.parent} {shell.work.parent}-moved"
+    commands = ["touch ../outside/f", "touch f", "touch ../rack/config.toml", "mv ../rack ../gone", moved]
+    assert succeeding(shell, *commands) == commands[:1]
+    assert "--allow-write" in shell.text("bash", command="touch f")
+    shell.configure("[security]\nallow = ['bash(touch)']")
+    assert succeeding(shell, "touch f", "mkdir d") == ["touch f"]
+
+
+def connects(address):
+    family = "AF_UNIX" if isinstance(address, str) else "AF_INET"
+    return python(f"import socket; socket.socket(socket.{family}).connect({address!r})")
+
+
+def test_the_session_has_a_loopback_of_its_own(confined):
+    with socket.create_server(("127.0.0.1", 0)) as outer, confined.serve() as server:
+        address = outer.getsockname()
+        assert "network: true" in server.text("bash", command=connects(address))
+        with pytest.raises(RuntimeError, match="--allow-external"):
+            server.call("bash", command="true", network=True)
+        server.call("bash", command=f"python3 -m http.server --bind 127.0.0.1 {address[1]}", background=True)
+        eventually(lambda: server.data("bash", command=connects(address))["exit_code"] == 0)
+
+
+def test_the_desktop_bus_is_hidden_even_with_the_network(shell):
+    shell.flags += ["--allow-external"]
+    shell.env["XDG_RUNTIME_DIR"] = str(shell.outside)
+    paths = [str(shell.outside / name) for name in ("database", "bus")]
+    with socket.create_server(paths[0], family=socket.AF_UNIX), socket.create_server(paths[1], family=socket.AF_UNIX):
+        assert succeeding(shell, *map(connects, paths)) == [connects(paths[0])]
+
+
+def test_without_user_namespaces_writes_and_the_network_are_still_confined(fallback):
+    assert succeeding(fallback, *ORDINARY) == ORDINARY
+    with socket.create_server(("127.0.0.1", 0)) as outer:
+        refused = ["touch ../outside/f", "touch ../rack/new", "cat ~/.ss*/id", "kill -0 $PPID", connects(outer.getsockname())]
+        assert succeeding(fallback, *refused) == []
+        fallback.flags += ["--allow-external"]
+        assert succeeding(fallback, *refused) == refused[-1:]
+    assert "landlock+seccomp (not enforced: denied and protected paths" in fallback.text("bash", command="true")
+    fallback.fails("denied", "bash", command="cat .env")
+
+
+def test_with_nothing_to_enforce_a_command_is_unavailable_until_the_sandbox_is_off(shell):
+    shell.without_user_namespaces()
+    shell.prefix += ["strace", "-fo", "/dev/null", "-e", "inject=landlock_create_ruleset:error=ENOSYS"]
+    assert "--sandbox off" in shell.fails("unavailable", "bash", command="touch f")
+    shell.flags += ["--sandbox", "off"]
+    assert "no sandbox" in shell.text("bash", command="true")
+
+
+def test_exempt_commands_run_unconfined(shell):
+    shell.configure("[sandbox]\nwrite_roots = []\nexempt = ['touch']")
+    assert succeeding(shell, "touch ../outside/a", "true && touch ../outside/b") == ["touch ../outside/a"]
+    assert shell.explain("bash", command="true", unsandboxed=True)["tier"] == "T4"
+
+
+@pytest.mark.parametrize("namespaces", [True, False])
+def test_everyday_work(shell, namespaces):
+    """The packages are local, but each is installed through its manager's cache in an empty home."""
+    shell.flags += ["--allow-external"]
+    shell.configure("[files]\nread_roots = ['~']")
+    shell.use("npm", "node")
+    shell.env["PATH"] = f"{os.environ['TOOLCHAIN']}/bin:{Path(sys.executable).parent}:{shell.env['PATH']}"
+    for name, content in {
+        "dep/Cargo.toml": "[package]\nname = 'dep'\nversion = '1.0.0'\nedition = '2021'",
+        "dep/src/lib.rs": "",
+        "package/package.json": '{"name": "dep", "version": "1.0.0"}',
+        "package.json": "{}",
+        "test_it.py": "import socket\ndef test():\n"
+        "    with socket.create_server(('127.0.0.1', 0)) as s:\n        socket.create_connection(s.getsockname())\n",
+        **({".env": "secret"} if namespaces else {}),
+    }.items():
+        shell.put(name, content)
+    with tarfile.open(shell.work / "dep.tgz", "w:gz") as archive:
+        archive.add(shell.work / "package", "package")
+    with zipfile.ZipFile(shell.work / "dep-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n")
+        wheel.writestr("dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("dep-1.dist-info/RECORD", "")
+    if not namespaces:
+        shell.without_user_namespaces()
+    commit = "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm one"
+    for command in (
+        f"(cd dep && {commit}) && cargo new -q --vcs none app && cd app && "
+        f"echo 'dep = {{ git = \"file://{shell.work}/dep\" }}' >> Cargo.toml && cargo build -q && rm -rf target",
+        "npm install --offline --no-audit ./dep.tgz && ls node_modules/dep",
+        "python3 -m venv $TMPDIR/v && $TMPDIR/v/bin/pip install --no-index --disable-pip-version-check dep-1-*.whl",
+        "pytest -q test_it.py",
+        f"{commit} && ! git ls-files | grep -x .env",
+    ):
+        result = shell.call("bash", command=command)
+        assert result["data"]["exit_code"] == 0, result["text"]
+
+
+def test_a_rootless_podman_container(shell):
+    furnish(shell)
+    image, runtime = shell.outside / "image", shell.outside / "run"
+    (image / "bin").mkdir(parents=True)
+    runtime.mkdir(mode=0o700)
+    shutil.copy(shutil.which("busybox"), image / "bin")
+    for name in ("sh", "cat", "touch", "sleep", "ls", "grep"):
+        os.symlink("busybox", image / "bin" / name)
+    shell.env["XDG_RUNTIME_DIR"] = str(runtime)
+    engine = ["--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file", "--storage-driver=vfs"]
+    settings = f"[sandbox.container]\nimage = '{image}'\nengine_args = {engine}\nmemory = '256m'\nnetwork = 'host'\n"
+    shell.configure(settings)
+    shell.flags += ["--sandbox", "container"]
+    shell.as_ordinary_user()
+    try:
+        script = "cat; cat a/plain .env; touch new .git/config; ls /usr; grep -c : /proc/net/dev; echo $A; exit 3"
+        data = shell.sh(script, stdin="in ", env={"A": "b"})
+        assert (data["stdout"], data["exit_code"], data["sandbox"]) == ("in plain1\nb\n", 3, "container"), data
+        assert (shell.work / "new").exists() and "Read-only" in data["stderr"]
+        shell.fails("unavailable", "code_exec", language="python", code="1")
+
+        sleep = Sleep()
+        with shell.serve() as server:
+            job = server.data("bash", command=f"{sleep}; true", background=True)["job_id"]
+            eventually(sleep.count)
+            server.data("job", action="kill", job_id=job)
+            assert sleep.count() == 0
+            server.data("bash", command=f"{sleep}; true", background=True)
+            eventually(sleep.count)
+            server.process.kill()
+        eventually(lambda: not sleep.count())
+        listing = [*shell.prefix, "podman", *engine, "ps", "--all", "--quiet"]
+        eventually(lambda: not subprocess.run(listing, env=shell.env, cwd=shell.work, capture_output=True).stdout)
+
+        shell.configure(settings.replace(str(image), str(image / "absent")))
+        shell.fails("unavailable", "bash", command="true")
+    finally:
+        for pause in runtime.rglob("pause.pid"):
+            os.kill(int(pause.read_text()), signal.SIGKILL)
