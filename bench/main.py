@@ -7,9 +7,16 @@ import tempfile
 from pathlib import Path
 
 import files
+import shell
 from measure import Setup
 
-AREAS = {"start": files.start, "files": files.read_and_edit, "log": files.large_log, "search": files.search}
+AREAS = {
+    "start": files.start,
+    "files": files.read_and_edit,
+    "log": files.large_log,
+    "search": files.search,
+    "shell": shell.commands,
+}
 
 
 def main() -> int:

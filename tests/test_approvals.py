@@ -53,7 +53,10 @@ async def test_once_means_once_and_the_question_shows_what_would_happen(rack, mo
     assert set(rack.tree()) == {"a", "f"} and rack.get("f") == "new\n"
     assert "touch a" in person.asked[0] and "K=v" in person.asked[0] and "\x1b" not in person.asked[1]
     assert "-old\n+new" in person.asked[2] and "-new\n+x" in person.asked[3]
-    assert [json.loads(line).get("approval") for line in rack.cli("log", "--json").stdout.splitlines()][:2] == ["once", "no"]
+    assert [json.loads(line).get("approval") for line in rack.cli("log", "--json").stdout.splitlines()][:2] == [
+        "once",
+        "no",
+    ]
 
 
 @eras
@@ -62,7 +65,14 @@ async def test_lasting_answers_cover_a_prefix_or_a_folder(rack, mode, version):
     (rack.outside / "a").write_text("a")
     person = Person("session", "decline", "always", "decline", "always", "decline")
     read, write = ("read", {"path": "../outside/a"}), lambda path: ("write", {"path": path, "content": ""})
-    calls = [bash("git status"), bash("git status -s"), bash("git stash"), write("s[1]/a"), write("s[1]/b/c"), write("c")]
+    calls = [
+        bash("git status"),
+        bash("git status -s"),
+        bash("git stash"),
+        write("s[1]/a"),
+        write("s[1]/b/c"),
+        write("c"),
+    ]
     calls += [read, read, write("../outside/a")]
     assert await outcomes(rack, mode, person, *calls) == ["ok", "ok", "denied"] * 3
     assert "# my note" in (rack.home / "config.toml").read_text()
@@ -80,7 +90,9 @@ async def test_a_destructive_call_is_only_ever_approved_once(rack):
 
 async def test_an_approval_lapses_when_the_file_or_the_settings_change_meanwhile(rack):
     rack.put("f", "seen\n")
-    person = Person(lambda: rack.put("f", "unseen\n") and None, lambda: rack.configure("[tools.write]\nenabled = false"))
+    person = Person(
+        lambda: rack.put("f", "unseen\n") and None, lambda: rack.configure("[tools.write]\nenabled = false")
+    )
     write = ("write", {"path": "f", "content": "x"})
     assert await outcomes(rack, "legacy", person, write, write) == ["conflict", "denied"]
     assert rack.get("f") == "unseen\n"
@@ -121,7 +133,9 @@ def test_a_stateless_approval_cannot_be_forged_moved_or_replayed(rack):
 def test_the_terminal(rack, typed, status, saved):
     keyboard, terminal = pty.openpty()
     command = ["setsid", "--ctty", "--wait", rack.binary, "call", "bash", "command=touch f"]
-    with subprocess.Popen(command, env=rack.env, cwd=rack.work, stdin=terminal, stdout=terminal, stderr=terminal) as call:
+    with subprocess.Popen(
+        command, env=rack.env, cwd=rack.work, stdin=terminal, stdout=terminal, stderr=terminal
+    ) as call:
         shown = b""
         while b"[N] no" not in shown:
             shown += os.read(keyboard, 4096)

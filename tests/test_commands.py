@@ -123,7 +123,10 @@ def test_folder_names_in_shell_text(shell):
     shell.ok("write", path="file_cache_dir/a b", content="x\n")
     shell.put("f", "y\n")
     script = "cat 'file_cache_dir/a b' \"file_cache_dir/a b\" file_cache_dir/a\\ b workspace_dir\\f"
-    assert shell.sh(script + "; cat <<E\nworkspace_dir/f\nE", cwd="file_cache_dir")["stdout"] == "x\nx\nx\ny\nworkspace_dir/f\n"
+    assert (
+        shell.sh(script + "; cat <<E\nworkspace_dir/f\nE", cwd="file_cache_dir")["stdout"]
+        == "x\nx\nx\ny\nworkspace_dir/f\n"
+    )
     assert shell.ok("run_process", command="cat", args=["file_cache_dir/a b"])["stdout"] == "x\n"
 
 
@@ -177,7 +180,14 @@ def test_git_tools_run_nothing_of_the_repositorys_and_show_no_denied_file(rack):
     rack.git("add", "sub")
     blob = rack.git("rev-parse", "HEAD:.env").strip()
     marker = rack.outside / "ran"
-    for key in ("core.fsmonitor", "core.pager", "diff.external", "diff.x.textconv", "filter.x.clean", "filter.x.process"):
+    for key in (
+        "core.fsmonitor",
+        "core.pager",
+        "diff.external",
+        "diff.x.textconv",
+        "filter.x.clean",
+        "filter.x.process",
+    ):
         rack.git("config", key, f"touch {marker}; cat")
 
     assert rack.ok("git_status")["output"] == " M f\nM  sub/g\n"

@@ -157,6 +157,10 @@ def test_dangerous_file_ops_are_refused(rack):
     rack.fails("invalid_arguments", "file_ops", action="move", source="d/f", destination="d/f", overwrite=True)
     rack.fails("conflict", "file_ops", action="move", source="g", destination="d", overwrite=True)
     rack.fails("invalid_arguments", "file_ops", action="delete", path="g", pattern="*.tmp")
+    os.symlink("g", rack.work / "link")
+    rack.fails("invalid_arguments", "file_ops", action="move", source="link", destination="g", overwrite=True)
+    rack.put("e/kept")
+    assert rack.ok("file_ops", action="copy", source="d", destination="e/", overwrite=True)["path"] == "e/d"
     rack.fails("not_found", "file_ops", action="copy", source="absent", destination="new/place")
 
 

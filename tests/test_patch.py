@@ -25,6 +25,10 @@ def envelope(body):
         ("def a():\n  x\ndef b():\n  x\n", envelope("@@ def b():\n-  x\n+  y\n"), "def a():\n  x\ndef b():\n  y\n"),
         ("x\ny\nx\n", envelope("@@\n-x\n+z\n*** End of File\n"), "x\ny\nz\n"),
         ("a", envelope("@@\n+b\n"), "a\nb"),
+        ("a\nb\n", f"```\n{HEAD}@@\n-a\n+A\n```\n- and then\n```diff\n{HEAD}@@\n-b\n+B\n```", "A\nB\n"),
+        ("a\n", f"{HEAD}@@ -1 +1 @@\n-a\n+A\n\nChanges:\n- a\n", "A\n"),
+        ("a\n", "```\n" + envelope("-a\n+A\n") + "```\n- done", "A\n"),
+        ("\ufeffa\n", f"{HEAD}@@ -1 +1 @@\n-\ufeffa\n+a\n", "a\n"),
     ],
 )
 def test_forms(rack, before, patch, after):
@@ -38,6 +42,14 @@ def test_forms(rack, before, patch, after):
     [
         ("just words", "invalid_arguments"),
         (HEAD, "invalid_arguments"),
+        (f"{HEAD}@@ -1 +1 @@\n-a\n+A\nx\n-x\n+X\n", "invalid_arguments"),
+        (f"{HEAD}@@\n-a\n+A\n```\n-x\n", "invalid_arguments"),
+        (f"```\n{HEAD}@@\n-a\n+A\n```\n-x\n```\n", "invalid_arguments"),
+        ("--- /dev/null\n+++ b/n\n@@ -0,0 +1,2 @@\n+x\ny\n", "invalid_arguments"),
+        ("--- /dev/null\n+++ b/n\nx\n", "invalid_arguments"),
+        (envelope("-a\n+A\n```\n-x\n"), "invalid_arguments"),
+        ("*** Begin Patch\n*** Update File: f\n-a\n+cut of", "invalid_arguments"),
+        ("diff --git a/f b/f\ndeleted file mode 100644\nindex e69de29..0000000\n", "no_match"),
         (f"{HEAD}@@\n-a\nunmarked\n+b\n", "invalid_arguments"),
         (f"{HEAD}@@\n-x\n+y\n", "ambiguous"),
         (f"{HEAD}@@ -1 +1 @@\n-b\n+B\n", "no_match"),
@@ -83,3 +95,30 @@ def test_a_real_git_diff_and_its_undo(rack):
     assert files() == after
     rack.ok("undo")
     assert files() == before
+
+
+@pytest.mark.parametrize(
+    ("head", "name"),
+    [
+        ("diff --git c/n i/n\nnew file mode 100644\n--- /dev/null\n+++ i/n\n", "n"),
+        ("diff --git b/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n", "b/n"),
+        ("--- old/n\t1970-01-01 00:00:00.000000000 +0000\n+++ new/n\t2020-01-01\n", "n"),
+        ("--- /dev/null\n+++ src/n\n", "src/n"),
+    ],
+)
+def test_the_name_of_a_new_file(rack, head, name):
+    assert rack.ok("apply_patch", patch=head + "@@ -0,0 +1,3 @@\n+a\n\n+b\n")["files"] == [name]
+    assert rack.get(name) == "a\n\nb\n"
+
+
+def test_a_git_diff_is_against_the_tree_as_it_was(rack):
+    for name in ("a", "b", "d/inner"):
+        rack.put(name, name + "\n")
+    before = rack.tree()
+    patch = "".join(f"diff --git a/{x} b/{y}\nrename from {x}\nrename to {y}\n" for x, y in ("ab", "ba"))
+    patch += "--- a/b\n+++ b/a\n@@ -1 +1 @@\n-b\n+B\n"
+    patch += "diff --git a/d b/d\nnew file mode 100644\ndiff --git a/d/inner b/d/inner\ndeleted file mode 100644\n"
+    rack.ok("apply_patch", patch=patch)
+    assert [rack.get(name) for name in "abd"] == ["B\n", "a\n", ""]
+    rack.ok("undo")
+    assert rack.tree() == before

@@ -23,10 +23,18 @@ def test_encodings_are_guessed_however_late_they_show(rack, encoding, ascii_line
     assert (data["content"], data["start_line"]) == (PROSE[encoding] + "\n", ascii_lines + 1)
 
 
+@pytest.mark.parametrize("text", ["cost £5", "5 µs", "naïve"])
+def test_thin_evidence_means_windows_1252(rack, text):
+    rack.put("f", text.encode("cp1252"))
+    assert rack.ok("read", path="f")["content"] == text
+
+
 def test_stray_bytes_do_not_make_utf8_legacy(rack):
     rack.put("f", "naïve 日本\n".encode() + b"\xff\xfe\xfd bad\n")
     data = rack.ok("read", path="f")
     assert data["encoding"] == "utf-8" and data["content"].startswith("naïve 日本\n")
+    rack.put("f", "café\n".encode() + b"a\x92b\nc\x92d\n")
+    assert rack.ok("read", path="f")["encoding"] == "utf-8"
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,13 @@ def test_the_desktop_bus_is_hidden_even_with_the_network(shell):
 def test_without_user_namespaces_writes_and_the_network_are_still_confined(fallback):
     assert succeeding(fallback, *ORDINARY) == ORDINARY
     with socket.create_server(("127.0.0.1", 0)) as outer:
-        refused = ["touch ../outside/f", "touch ../rack/new", "cat ~/.ss*/id", "kill -0 $PPID", connects(outer.getsockname())]
+        refused = [
+            "touch ../outside/f",
+            "touch ../rack/new",
+            "cat ~/.ss*/id",
+            "kill -0 $PPID",
+            connects(outer.getsockname()),
+        ]
         assert succeeding(fallback, *refused) == []
         fallback.flags += ["--allow-external"]
         assert succeeding(fallback, *refused) == refused[-1:]

@@ -106,7 +106,15 @@ def test_context_columns_and_multiline(rack):
 
 def test_legacy_text_is_shown_decoded(rack):
     rack.put("f", "name = 'déjà vu, café'\n".encode("cp1252"))
-    assert rack.ok("grep", pattern="name")["matches"][0]["text"] == "name = 'déjà vu, café'"
+    for pattern in ("name", "café"):
+        assert rack.ok("grep", pattern=pattern)["matches"][0]["text"] == "name = 'déjà vu, café'"
+
+
+def test_globs_as_models_write_them(rack):
+    for name in ("app/[id]/p.tsx", "a.rs", "b.md"):
+        rack.put(name, "x")
+    assert rack.ok("glob", pattern="app/[id]/*.tsx")["files"] == ["app/[id]/p.tsx"]
+    assert rack.ok("grep", pattern="x", include="*.rs, *.md", output="files")["files"] == ["a.rs", "b.md"]
 
 
 def test_a_page_ends_where_its_text_does(rack):

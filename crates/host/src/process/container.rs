@@ -9,7 +9,7 @@ use toolrack_sandbox::{Confinement, Layer};
 
 use super::environment::Environment;
 use super::{Command, Conditions, find_program};
-use crate::{Result, bail, error};
+use crate::{Error, Result, bail, error};
 
 const DEFAULT_IMAGE: &str = "debian:stable-slim";
 /// Runs the first of the programs in `$1` that the image has, with the other arguments.
@@ -43,7 +43,10 @@ pub(super) fn run(
     let is_podman = engine.file_name().is_some_and(|name| name.to_string_lossy().contains("podman"));
     let started = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
     let name = format!("toolrack-{started:x}-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-    let lead: Vec<OsString> = [engine.into()].into_iter().chain(rules.engine_args.iter().map(Into::into)).collect();
+    let lead: Vec<OsString> = [engine.into(), "--log-level=error".into()]
+        .into_iter()
+        .chain(rules.engine_args.iter().map(Into::into))
+        .collect();
 
     let mut words = lead.clone();
     let mut add = |more: &[&str]| words.extend(more.iter().map(OsString::from));
@@ -108,7 +111,8 @@ fn mounts(
     paths.sort_unstable();
     paths.dedup();
     let mut words = Vec::new();
-    for path in paths.into_iter().filter(|path| path.exists()) {
+    // An engine follows links, so one that a command had planted would bring its target into the container.
+    for path in paths.into_iter().filter(|path| path.canonicalize().is_ok_and(|real| real == *path)) {
         let Some(text) = path.to_str().filter(|text| !text.contains([',', '"', '\n'])) else {
             bail!(
                 Unsupported,
@@ -128,4 +132,18 @@ fn mounts(
         words.extend(["--mount".into(), mount.into()]);
     }
     Ok(words)
+}
+
+/// The cause, if the status and stderr say that the engine or the image failed, and not the command.
+pub fn engine_failure(exit_code: Option<i32>, stderr: &str) -> Option<Error> {
+    let last = stderr.lines().last().unwrap_or_default();
+    let said = stderr.trim().chars().take(600).collect::<String>();
+    match (exit_code?, last.strip_prefix("toolrack: ")) {
+        (127, Some(lack)) => Some(error!(Unavailable, "{lack}; name an image that has it in sandbox.container.image")),
+        (code, _) if code == 125 || (code != 0 && last.contains("connect to the Docker daemon")) => Some(error!(
+            Unavailable,
+            "the container did not start; check the engine and sandbox.container in the settings. It said: {said}"
+        )),
+        _ => None,
+    }
 }

@@ -19,6 +19,7 @@ use std::time::Duration;
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 
 pub use capture::Keep;
+pub use container::engine_failure;
 pub use environment::find_program;
 pub use job::{Job, Status, Taken};
 pub use rules::{SandboxMode, SandboxRules, ShellRules};

@@ -1,13 +1,14 @@
 //! Telling text from binary, and guessing the encoding.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use memchr::{memchr, memrchr};
 
 use super::Format;
 
 const HEAD_BYTES: usize = 8 << 10;
 const SAMPLE_BYTES: usize = 32 << 10;
+const THIN_EVIDENCE: usize = 3;
 
 /// The format of `bytes`, or `None` if they are binary. A BOM overrules `asked`, which overrules the guess.
 pub fn sniff(bytes: &[u8], asked: Option<Format>) -> Option<Format> {
@@ -71,13 +72,24 @@ impl Sniffer {
             return None;
         }
         if known.is_none() && !is_mostly_utf8(&self.sample) {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&self.sample, false);
-            format.encoding = detector.guess(None, Utf8Detection::Deny);
+            format.encoding = guess_legacy(&self.sample);
         }
         format.bare_cr = self.saw_cr && !self.saw_lf;
         Some(format)
     }
+}
+
+fn guess_legacy(sample: &[u8]) -> &'static Encoding {
+    // A few lone accents fit many code pages equally well, and this one is by far the most common.
+    let mut words = sample.split(u8::is_ascii).filter(|word| !word.is_empty());
+    if words.clone().count() <= THIN_EVIDENCE
+        && words.all(|word| matches!(word, [byte] if ![0x81, 0x8d, 0x8f, 0x90, 0x9d].contains(byte)))
+    {
+        return WINDOWS_1252;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 fn is_binary(head: &[u8]) -> bool {
@@ -108,5 +120,6 @@ fn is_mostly_utf8(sample: &[u8]) -> bool {
         }
         *(if invalid == invalid_before { &mut clean_words } else { &mut dirty_words }) += 1;
     }
-    valid >= invalid || clean_words >= dirty_words
+    let are_strays = invalid <= dirty_words * 2 && clean_words * 5 >= dirty_words;
+    valid >= invalid || clean_words >= dirty_words || are_strays
 }

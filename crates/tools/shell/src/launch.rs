@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolrack_core::{Context, Effect, Place, Plan, Result, Tier, bail, clip, error};
-use toolrack_host::process::{Command, Job, Keep, Status, Trust};
+use toolrack_host::process::{Command, Job, Keep, Status, Trust, engine_failure};
 use toolrack_host::{Access, Kind, OutputFile, Standing};
 use toolrack_policy::shell::{self, Source, Surroundings, analyse};
 use toolrack_policy::{Script, UNKNOWN};
@@ -211,6 +211,12 @@ impl Launch {
         let id = (status.running || in_background).then(|| cx.state::<Jobs>().add(started.clone()));
         guard.release();
         let report = Report::of(&started, id, cx);
+        let stderr = report.data["stderr"]
+            .as_str()
+            .filter(|_| started.job.confined.by == "container" && report.data["stdout"] == "");
+        if let Some(failure) = stderr.and_then(|stderr| engine_failure(status.exit_code, stderr)) {
+            return Err(failure);
+        }
         Ok(if options.run_in_subtask == Some(true) {
             report.as_task(cx.state::<Jobs>().next_task_id())
         } else {

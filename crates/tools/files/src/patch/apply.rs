@@ -26,6 +26,14 @@ pub(crate) fn new_file(hunks: &[Hunk]) -> Result<String> {
     Ok(text)
 }
 
+/// A model never sees a BOM. A patch that has one on its old side alone came from a diff program, and means it.
+pub(crate) fn drops_bom(hunks: &[Hunk]) -> bool {
+    let has_bom = |without| {
+        hunks.first().and_then(|hunk| hunk.side(without).next()).is_some_and(|line| line.starts_with('\u{feff}'))
+    };
+    has_bom(Mark::Added) && !has_bom(Mark::Removed)
+}
+
 /// A line of a hunk as the document's text would have it.
 fn plain(line: &str) -> &str {
     line.strip_suffix('\r').unwrap_or(line)

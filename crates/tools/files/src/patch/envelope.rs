@@ -3,12 +3,12 @@
 use toolrack_core::{Result, bail};
 
 use super::unified::hunk_numbers;
-use super::{Action, FilePatch, Hunk, Mark, unmarked_line};
+use super::{Action, FilePatch, Hunk, unmarked_line};
 
 const FILE_LINES: [(&str, Action); 3] = [
     ("*** Add File:", Action::Add),
     ("*** Delete File:", Action::Delete),
-    ("*** Update File:", Action::Update { or_else: None }),
+    ("*** Update File:", Action::Update { or_else: Vec::new() }),
 ];
 
 pub(super) fn is_file_line(line: &str) -> bool {
@@ -17,6 +17,7 @@ pub(super) fn is_file_line(line: &str) -> bool {
 
 pub(super) fn parse(lines: &[&str], first: usize) -> Result<Vec<FilePatch>> {
     let (mut files, mut inside): (Vec<FilePatch>, _) = (Vec::new(), true);
+    let mut is_open = false;
     for (number, &line) in lines.iter().enumerate().skip(first) {
         if let Some((path, action)) =
             FILE_LINES.iter().find_map(|(start, action)| Some((line.strip_prefix(start)?, action)))
@@ -25,11 +26,14 @@ pub(super) fn parse(lines: &[&str], first: usize) -> Result<Vec<FilePatch>> {
                 path: path.trim().into(),
                 action: action.clone(),
                 executable: None,
+                is_git: false,
                 hunks: Vec::new(),
             });
             inside = true;
-        } else if line.starts_with("*** Begin Patch") || line.starts_with("*** End Patch") || line.starts_with("```") {
-            inside = false;
+        } else if line.starts_with("*** Begin Patch") || line.starts_with("*** End Patch") {
+            (inside, is_open) = (false, line.starts_with("*** Begin"));
+        } else if line.starts_with("```") && lines[number + 1..].iter().all(|rest| rest.trim().is_empty()) {
+            break;
         } else if let Some(file) = files.last_mut().filter(|_| inside) {
             if !take_line(file, line) {
                 return Err(unmarked_line(number, line));
@@ -42,14 +46,12 @@ pub(super) fn parse(lines: &[&str], first: usize) -> Result<Vec<FilePatch>> {
             );
         }
     }
+    if is_open {
+        bail!(InvalidArguments, "the patch has no *** End Patch line, so it may have been cut off; send it whole");
+    }
     for file in &mut files {
         file.hunks.iter_mut().for_each(|hunk| hunk.drop_blank_tail(usize::MAX));
         file.hunks.retain(|hunk| !hunk.lines.is_empty());
-        if file.action == Action::Add {
-            // An empty line in a new file often lacks its plus.
-            let lines = file.hunks.iter_mut().flat_map(|hunk| &mut hunk.lines);
-            lines.filter(|(_, line)| line.is_empty()).for_each(|(mark, _)| *mark = Mark::Added);
-        }
     }
     Ok(files)
 }

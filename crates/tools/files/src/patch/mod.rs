@@ -5,7 +5,7 @@ mod envelope;
 mod names;
 mod unified;
 
-pub(crate) use apply::{apply, new_file};
+pub(crate) use apply::{apply, drops_bom, new_file};
 
 use toolrack_core::{Result, bail};
 
@@ -77,9 +77,9 @@ impl Hunk {
 pub(crate) enum Action {
     Add,
     Delete,
-    /// `--- f.orig` and `+++ f` name one file; this is the other name.
+    /// With other names that the same headers may mean, as `--- f.orig` and `+++ f` do.
     Update {
-        or_else: Option<String>,
+        or_else: Vec<String>,
     },
     RenameFrom(String),
     CopyFrom(String),
@@ -91,23 +91,51 @@ pub(crate) struct FilePatch {
     pub path: String,
     pub action: Action,
     pub executable: Option<bool>,
+    /// Git describes each file against the tree as it was before the whole patch.
+    pub is_git: bool,
     pub hunks: Vec<Hunk>,
+}
+
+fn opens(line: &str) -> bool {
+    ["*** Begin Patch", "diff ", "--- ", "@@"].iter().any(|start| line.starts_with(start))
+        || envelope::is_file_line(line)
+}
+
+/// Marks where fenced blocks end, and blanks the prose after them. A fence that leaves the blocks unbalanced is a
+/// line of a Markdown file that lacks its mark, and stays for the parser to refuse.
+fn without_fences(mut lines: Vec<&str>, first: usize) -> Vec<&str> {
+    let fences: Vec<usize> = (0..lines.len()).filter(|&at| lines[at].starts_with("```")).collect();
+    let is_fenced = fences.iter().filter(|&&at| at < first).count() % 2 == 1;
+    let mut later = fences.iter().copied().filter(|&at| at > first && is_fenced);
+    while let Some(close) = later.next() {
+        let reopen = later.next();
+        if reopen.is_some_and(|at| !lines.get(at + 1).is_some_and(|next| opens(next))) {
+            break;
+        }
+        let end = reopen.map_or(lines.len(), |at| at + 1);
+        lines[close..end].fill(unified::BREAK);
+    }
+    lines
 }
 
 pub(crate) fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     let patch = patch.strip_prefix('\u{feff}').unwrap_or(patch);
     let mut lines: Vec<&str> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
-    let opens = |line: &&str| {
-        ["*** Begin Patch", "diff --git ", "--- ", "@@"].iter().any(|start| line.starts_with(start))
-            || envelope::is_file_line(line)
-    };
-    let first = lines.iter().position(opens).unwrap_or(0);
+    let first = lines.iter().position(|line| opens(line)).unwrap_or(0);
     // If even the headers end in CRLF, that is how the patch travelled, and says nothing about the files.
     if lines.get(first).is_some_and(|line| line.ends_with('\r')) {
         lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
     }
     let is_envelope = lines.get(first).is_some_and(|line| line.starts_with("*** "));
-    let files = if is_envelope { envelope::parse(&lines, first)? } else { unified::parse(&lines)? };
+    let mut files =
+        if is_envelope { envelope::parse(&lines, first)? } else { unified::parse(&without_fences(lines, first))? };
+    // An empty line in a new file often lacks its plus.
+    let added = files
+        .iter_mut()
+        .filter(|file| file.action == Action::Add)
+        .flat_map(|file| &mut file.hunks)
+        .flat_map(|hunk| &mut hunk.lines);
+    added.filter(|(mark, line)| *mark == Mark::Same && line.is_empty()).for_each(|(mark, _)| *mark = Mark::Added);
     if files.is_empty() {
         bail!(
             InvalidArguments,

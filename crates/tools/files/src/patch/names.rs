@@ -2,13 +2,14 @@
 
 /// The name on a `---`, `+++` or `rename` line: unquoted, and without a timestamp. `None` for `/dev/null`.
 pub(super) fn name(text: &str) -> Option<String> {
-    let text = text.trim_start();
-    let (name, stamp) = text.split_once('\t').unwrap_or((text, ""));
-    // `diff -N` marks a missing file by the epoch, in any time zone.
-    let is_missing = name.trim_end() == "/dev/null"
-        || stamp.starts_with("1970-01-01 ") && stamp.contains(":00.000000000")
-        || stamp.starts_with("1969-12-31 ");
-    (!is_missing).then(|| unquoted(name.trim_end()))
+    let name = text.trim_start().split('\t').next().unwrap_or_default().trim_end();
+    (name != "/dev/null").then(|| unquoted(name))
+}
+
+/// `diff -N` dates a missing file at the epoch, in the local time zone.
+pub(super) fn is_missing(text: &str) -> bool {
+    let stamp = text.split_once('\t').map_or("", |(_, stamp)| stamp);
+    name(text).is_none() || stamp.starts_with("1970-01-01 ") || stamp.starts_with("1969-12-31 ")
 }
 
 /// Git quotes an unusual name as C would, with octal escapes for bytes.
@@ -38,17 +39,8 @@ pub(super) fn git_pair(text: &str) -> Option<(String, String)> {
     Some((unquoted(old), unquoted(new.strip_prefix(' ')?)))
 }
 
-/// Takes off `a/` and `b/`, or any two different first folders before the same rest, as `diff -r old new` gives.
-pub(super) fn without_prefixes(old: Option<String>, new: Option<String>) -> (Option<String>, Option<String>) {
-    fn parts(name: Option<&String>) -> Option<(&str, &str)> {
-        name?.split_once('/').filter(|(first, _)| !first.is_empty())
-    }
-    match (parts(old.as_ref()), parts(new.as_ref())) {
-        (Some((a, old)), Some((b, new))) if (a, b) == ("a", "b") || (a != b && old == new && a != "." && b != ".") => {
-            (Some(old.into()), Some(new.into()))
-        }
-        (Some(("a", old)), _) if new.is_none() => (Some(old.into()), None),
-        (_, Some(("b", new))) if old.is_none() => (None, Some(new.into())),
-        _ => (old, new),
-    }
+/// The path that both names have below different first folders, such as `a/` and `b/`.
+pub(super) fn common_rest(old: &str, new: &str) -> Option<String> {
+    let ((a, old), (b, new)) = (old.split_once('/')?, new.split_once('/')?);
+    (a != b && old == new && ![a, b].iter().any(|first| matches!(*first, "" | "."))).then(|| new.into())
 }

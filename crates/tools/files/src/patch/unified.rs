@@ -2,8 +2,12 @@
 
 use toolrack_core::{Result, bail};
 
-use super::names::{git_pair, name, without_prefixes};
+use super::names::{common_rest, git_pair, is_missing, name};
 use super::{Action, FilePatch, Hunk, Mark, unmarked_line};
+
+/// Stands for the lines between fenced blocks. No patch has it, since it is no line.
+pub(super) const BREAK: &str = "\n";
+const EMPTY_BLOB: &str = "index e69de29";
 
 /// The old start, old count and new count of `@@ -1,2 +3,4 @@`.
 pub(super) fn hunk_numbers(header: &str) -> Option<(usize, usize, usize)> {
@@ -23,6 +27,9 @@ struct Section {
     old: Option<String>,
     new: Option<String>,
     is_git: bool,
+    /// The names on the `diff --git` line, which has both even for a new file.
+    pair: Option<(String, String)>,
+    was_empty: bool,
     has_names: bool,
     added: bool,
     deleted: bool,
@@ -36,6 +43,7 @@ struct Section {
 impl Section {
     fn git_header(&mut self, line: &str) -> Result<()> {
         let after = |start: &str| line.strip_prefix(start);
+        self.was_empty |= line.starts_with(EMPTY_BLOB);
         if let Some(mode) = after("new file mode ").or(after("new mode ")).or(after("deleted file mode ")) {
             self.added |= line.starts_with("new file");
             self.deleted |= line.starts_with("deleted");
@@ -51,17 +59,42 @@ impl Section {
         Ok(())
     }
 
-    fn finish(self) -> Result<FilePatch> {
-        let (old, new) = without_prefixes(self.old, self.new);
-        let (path, action) = match (old, new, self.from.zip(self.to)) {
-            (.., Some(((from, true), to))) => (to, Action::CopyFrom(from)),
-            (.., Some(((from, false), to))) => (to, Action::RenameFrom(from)),
-            (old, Some(new), _) if self.added || old.is_none() => (new, Action::Add),
-            (Some(old), new, _) if self.deleted || new.is_none() => (old, Action::Delete),
-            (Some(old), Some(new), _) => (new.clone(), Action::Update { or_else: (old != new).then_some(old) }),
+    /// The names that the file may have, the likeliest first.
+    fn names(&self) -> Vec<String> {
+        let rest = |old: &Option<String>, new: &Option<String>| common_rest(old.as_ref()?, new.as_ref()?);
+        let bare = |name: &Option<String>, prefix| Some(name.as_ref()?.strip_prefix(prefix)?.to_owned());
+        let (first, second) = self.pair.clone().unzip();
+        let certain = match (&self.old, &self.new) {
+            _ if first.is_some() && first == second => first,
+            _ if rest(&first, &second).is_some() => rest(&first, &second),
+            (Some(_), Some(_)) if self.added || self.deleted || self.is_git => rest(&self.old, &self.new),
+            (old, None) => bare(old, "a/"),
+            (old, new) => bare(new, "b/").filter(|_| old.as_ref().is_none_or(|old| old.starts_with("a/"))),
+        };
+        // Models also write `a/` on both sides, or on one.
+        let possible = [
+            self.new.clone(),
+            self.old.clone(),
+            rest(&self.old, &self.new),
+            bare(&self.new, "a/"),
+            bare(&self.new, "b/"),
+        ];
+        certain.map_or_else(|| possible.into_iter().flatten().collect(), |name| vec![name])
+    }
+
+    fn finish(mut self) -> Result<FilePatch> {
+        let mut names = self.names().into_iter();
+        let (path, action) = match (names.next(), self.from.zip(self.to)) {
+            (_, Some(((from, true), to))) => (to, Action::CopyFrom(from)),
+            (_, Some(((from, false), to))) => (to, Action::RenameFrom(from)),
+            (Some(name), _) if self.added => (name, Action::Add),
+            (Some(name), _) if self.deleted => (name, Action::Delete),
+            (Some(name), _) => (name, Action::Update { or_else: names.collect() }),
             _ => bail!(InvalidArguments, "a part of the patch names no file; give it --- a/PATH and +++ b/PATH lines"),
         };
-        Ok(FilePatch { path, action, executable: self.executable, hunks: self.hunks })
+        // A hunk that removes nothing makes the deletion fit only an empty file.
+        self.hunks.extend((self.deleted && self.was_empty).then(Hunk::default));
+        Ok(FilePatch { path, action, executable: self.executable, is_git: self.is_git, hunks: self.hunks })
     }
 }
 
@@ -69,14 +102,15 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>> {
     let (mut sections, mut at): (Vec<Section>, _) = (Vec::new(), 0);
     while let Some(&line) = lines.get(at) {
         if let Some(names) = line.strip_prefix("diff --git ") {
-            let (old, new) = git_pair(names).unzip();
-            sections.push(Section { old, new, is_git: true, ..Section::default() });
+            sections.push(Section { pair: git_pair(names), is_git: true, ..Section::default() });
         } else if let Some((old, new)) = names_at(lines, at) {
             if !sections.last().is_some_and(|last| last.is_git && !last.has_names && last.hunks.is_empty()) {
                 sections.push(Section::default());
             }
             if let Some(section) = sections.last_mut() {
                 (section.old, section.new, section.has_names) = (name(old), name(new), true);
+                (section.added, section.deleted) =
+                    (section.added || is_missing(old), section.deleted || is_missing(new));
             }
             at += 1;
         } else if line.starts_with("@@") {
@@ -95,7 +129,7 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>> {
         {
             bail!(Unsupported, "the patch changes a binary file at line {}; leave that out", at + 1);
         } else if let Some(section) = sections.last_mut().filter(|last| last.hunks.is_empty()) {
-            if section.has_names && line.starts_with(['+', '-']) {
+            if section.has_names && !line.trim().is_empty() && !line.starts_with("diff ") {
                 bail!(InvalidArguments, "line {} of the patch is in no hunk; put a line @@ before it", at + 1);
             }
             section.git_header(line)?;
@@ -113,7 +147,9 @@ fn names_at<'a>(lines: &[&'a str], at: usize) -> Option<(&'a str, &'a str)> {
 fn starts_next_file(lines: &[&str], at: usize, left: Option<(isize, isize)>) -> bool {
     let Some((old, new)) = names_at(lines, at) else { return false };
     let (old, new) = (name(old), name(new));
-    let plainly = old.is_none() || new.is_none() || without_prefixes(old.clone(), new.clone()).0 != old;
+    let is_marked =
+        |old: &str, new: &str| (old.starts_with("a/") && new.starts_with("b/")) || common_rest(old, new).is_some();
+    let plainly = old.as_ref().zip(new.as_ref()).is_none_or(|(old, new)| is_marked(old, new));
     let before_hunk = lines.get(at + 2).is_some_and(|line| line.starts_with("@@"));
     let is_phrase = old != new && old.iter().chain(&new).any(|name| name.contains(' '));
     match left {
@@ -134,7 +170,9 @@ fn hunk_at(lines: &[&str], header: usize) -> Result<(Hunk, usize)> {
     }
     let mut left = numbers.map(|(_, old, new)| (old as isize, new as isize));
     let ends_hunk = |at: usize| {
-        lines.get(at).is_none_or(|line| ["@@", "diff ", "```", "Index: "].iter().any(|start| line.starts_with(start)))
+        lines.get(at).is_none_or(|line| {
+            ["@@", "diff ", BREAK, "Index: ", "Only in "].iter().any(|start| line.starts_with(start))
+        })
     };
     let mut at = header + 1;
     while !ends_hunk(at) && !starts_next_file(lines, at, left) {
@@ -145,9 +183,13 @@ fn hunk_at(lines: &[&str], header: usize) -> Result<(Hunk, usize)> {
         if is_signature || !hunk.push(lines[at]) {
             // Prose may follow a patch, but a change after an unmarked line must not be dropped in silence.
             let rest = (at + 1..).take_while(|&next| !ends_hunk(next) && !starts_next_file(lines, next, Some((0, 0))));
-            let is_complete = left == Some((0, 0))
-                || (left.is_some_and(|(old, new)| old == new && old < 0) && lines[at - 1].is_empty());
-            if !is_complete && rest.into_iter().any(|next| lines[next].starts_with(['+', '-'])) {
+            let stands_apart = lines[at - 1].is_empty();
+            let is_complete = left.is_some_and(|(old, new)| old == new && old <= 0) && stands_apart;
+            let lacks_lines = left.map_or(hunk.only_adds() && !stands_apart, |(old, new)| {
+                new > old.max(0) || (hunk.only_adds() && !stands_apart)
+            });
+            let changes_follow = rest.into_iter().any(|next| lines[next].starts_with(['+', '-']));
+            if !is_signature && (lacks_lines || (changes_follow && !is_complete)) {
                 return Err(unmarked_line(at, lines[at]));
             }
             break;

@@ -60,7 +60,8 @@ pub(crate) struct Filter {
 impl Filter {
     /// A pattern that starts with `!` excludes.
     pub fn globs(patterns: &[String]) -> Result<Self> {
-        let given = || patterns.iter().map(|pattern| pattern.trim()).filter(|pattern| !pattern.is_empty());
+        let meant: Vec<String> = patterns.iter().flat_map(|pattern| readings(pattern.trim())).collect();
+        let given = || meant.iter().map(String::as_str).filter(|pattern| !pattern.is_empty());
         let include: Vec<_> = given().filter(|pattern| !pattern.starts_with('!')).collect();
         let exclude: Vec<_> = given().filter_map(|pattern| pattern.strip_prefix('!')).collect();
         let within = if let [only] = include[..] {
@@ -68,7 +69,7 @@ impl Filter {
         } else {
             None
         };
-        let described = clip(&given().collect::<Vec<_>>().join(" "), 200).into();
+        let described = clip(&patterns.join(" "), 200).into();
         Ok(Self { include: Globs::new(&include)?, exclude: Globs::new(&exclude)?, within, regex: None, described })
     }
 
@@ -94,6 +95,17 @@ impl Filter {
             None => self.include.is_empty() || self.include.matches(relative, base),
         }
     }
+}
+
+/// A pattern, and what else a model may mean by it: a list with commas, or a folder such as `[id]`.
+fn readings(pattern: &str) -> Vec<String> {
+    let listed = pattern
+        .split(',')
+        .filter(|_| pattern.contains(',') && !pattern.contains(['{', '[']))
+        .map(|one| one.trim().to_owned());
+    let bracketed =
+        (pattern.contains('[') && !pattern.contains('\\')).then(|| pattern.replace('[', "\\[").replace(']', "\\]"));
+    [pattern.to_owned()].into_iter().chain(listed).chain(bracketed).collect()
 }
 
 /// Splits a glob into the folders before its first wildcard, and the rest.

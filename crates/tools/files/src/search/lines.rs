@@ -14,6 +14,8 @@ use toolrack_host::{Cancel, Found};
 
 /// The longest line, or for a multi-line search the largest file, that is searched.
 const MAX_HELD_BYTES: usize = 128 << 20;
+/// A larger file is streamed, as bytes.
+const MAX_DECODED_BYTES: u64 = 16 << 20;
 const WINDOW_BYTES: usize = 400;
 const CONTEXT_LINE_BYTES: usize = 240;
 /// With these sizes one match and its context always fit a page.
@@ -70,6 +72,8 @@ pub(crate) struct Query<'a> {
 pub(crate) struct LineSearch {
     matcher: RegexMatcher,
     multiline: bool,
+    /// Search each file as `read` shows it: so `\n` finds a CRLF, and a letter is found in a legacy encoding.
+    decoded: bool,
     crlf: bool,
     context: usize,
 }
@@ -87,7 +91,13 @@ impl LineSearch {
             if crlf {
                 builder.crlf(true);
             }
-            builder.build(pattern).map(|matcher| Self { matcher, multiline, crlf, context })
+            builder.build(pattern).map(|matcher| Self {
+                matcher,
+                multiline,
+                decoded: multiline || !pattern.is_ascii(),
+                crlf,
+                context,
+            })
         };
         // `read` shows no CR, so `$` should match before one; but that mode refuses a pattern that asks for a CR.
         let wants_crlf = !multiline && !literal && pattern.contains('$');
@@ -120,10 +130,9 @@ impl LineSearch {
         sink: impl Sink<Error = io::Error>,
     ) -> io::Result<()> {
         let source = Stoppable(file.open()?, cancel);
-        if !self.multiline {
+        if !self.decoded || (!self.multiline && source.0.metadata()?.len() > MAX_DECODED_BYTES) {
             return searcher.search_reader(&self.matcher, source, sink);
         }
-        // Searched as `read` shows it, so that `\n` finds a CRLF too.
         let mut bytes = Vec::new();
         if source.take(MAX_HELD_BYTES as u64).read_to_end(&mut bytes)? == MAX_HELD_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
@@ -203,6 +212,11 @@ impl Sink for Counter<'_> {
     fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
         self.count += if self.search.multiline { self.search.starts(found).len() } else { 1 };
         Ok(self.count < self.enough)
+    }
+
+    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
+        self.count = 0;
+        Ok(false)
     }
 }
 

@@ -30,6 +30,12 @@ impl Rewrite {
         Ok(Self { regex, template })
     }
 
+    /// Whether the replacement has sed's `\1` for a group that the pattern has. It is written as it is.
+    pub fn has_sed_reference(&self) -> bool {
+        self.regex.captures_len() > 1
+            && self.template.iter().any(|part| matches!(part, Part::Text(text) if text.contains("\\1")))
+    }
+
     /// A final newline ends the last line and begins no other, so `^` does not match after it.
     fn is_real(text: &str, start: usize) -> bool {
         start < text.len() || !(text.is_empty() || text.ends_with('\n'))

@@ -1,5 +1,7 @@
 //! `apply_patch`: a diff over any number of files, all or nothing.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -27,6 +29,8 @@ struct Target {
     place: Place,
     /// What a rename or copy starts from.
     source: Option<Place>,
+    /// Where the source waits while another file takes its name.
+    parked: Option<PathBuf>,
 }
 
 pub(super) struct Job {
@@ -60,19 +64,24 @@ impl Target {
             Action::CopyFrom(source) => (scope.resolve_target(&patch.path)?, Some(scope.resolve(source)?)),
             Action::RenameFrom(_) => (scope.resolve(&patch.path)?, None),
             Action::Update { or_else } => {
-                // Models also write `a/` on both sides, or on one.
-                let bare = ["a/", "b/"].iter().find_map(|prefix| patch.path.strip_prefix(prefix));
-                let names = [Some(patch.path.as_str()), or_else.as_deref(), bare].into_iter().flatten();
+                let names = [&patch.path].into_iter().chain(or_else);
                 let existing = names.filter_map(|name| scope.resolve(name).ok()).find(|place| place.kind().is_some());
                 (existing.map_or_else(|| scope.resolve(&patch.path), Ok)?, None)
             }
         };
-        Ok(Self { patch, place, source })
+        Ok(Self { patch, place, source, parked: None })
     }
 
     /// Gives a line for the summary, and the diff.
     fn describe(&self, changes: &mut Changes, cx: &Context) -> Result<(String, Diff)> {
-        let (Self { patch, place, source }, path) = (self, self.place.path());
+        let (Self { patch, place, source, parked }, path) = (self, self.place.path());
+        // Git has no folders, so one that the patch has emptied makes way for a file.
+        if patch.action == Action::Add
+            && changes.kind(path)? == Some(Kind::Directory)
+            && !changes.holds_anything(path)?
+        {
+            changes.remove(path)?;
+        }
         let is_missing = changes.kind(path)?.is_none();
         let creates = is_missing
             && source.is_none()
@@ -102,7 +111,9 @@ impl Target {
             (Action::CopyFrom(_), Some(source)) => {
                 changes.copy(source.path(), path).map(|()| format!("C {source} -> {place}"))?
             }
-            (_, Some(source)) => changes.rename(source.path(), path).map(|()| format!("R {source} -> {place}"))?,
+            (_, Some(source)) => changes
+                .rename(parked.as_deref().unwrap_or(source.path()), path)
+                .map(|()| format!("R {source} -> {place}"))?,
             (_, None) => format!("M {place}"),
         };
         let mut diff = Diff::default();
@@ -134,7 +145,10 @@ impl Target {
         let patch = || -> Result<_> {
             let before = Document::parse(&old, None)?;
             let (splices, loose) = patch::apply(&before, &self.patch.hunks, changes.cancel())?;
-            let new = before.splice(&splices)?;
+            let mut new = before.splice(&splices)?;
+            if patch::drops_bom(&self.patch.hunks) && new.starts_with("\u{feff}".as_bytes()) {
+                new.drain(..'\u{feff}'.len_utf8());
+            }
             let after = Document::in_format(&new, before.format());
             cx.map_or(Ok(()), |cx| cx.spare_secrets(before.text(), after.text()))?;
             let diff = Diff::new(&self.place.to_string(), before.text(), after.text());
@@ -161,12 +175,38 @@ impl Target {
     }
 }
 
+/// Puts a git diff in an order in which each step finds what it starts from, and finds its target free.
+fn arrange(targets: &mut [Target]) {
+    let places: HashSet<PathBuf> = targets.iter().map(|target| target.place.path().to_owned()).collect();
+    // Several commits in one text can name a file twice, and then mean their order.
+    if places.len() < targets.len() || !targets.iter().all(|target| target.patch.is_git) {
+        return;
+    }
+    targets.sort_by_key(|target| match target.patch.action {
+        Action::CopyFrom(_) => 0,
+        Action::Delete => 1,
+        Action::RenameFrom(_) => 2,
+        Action::Add | Action::Update { .. } => 3,
+    });
+    for target in targets.iter_mut().filter(|target| matches!(target.patch.action, Action::RenameFrom(_))) {
+        let taken = target.source.as_ref().map(Place::path).filter(|source| places.contains(*source));
+        target.parked = taken.map(|source| source.with_added_extension("toolrack-renamed"));
+    }
+}
+
 impl Job {
     fn describe(&self, changes: &mut Changes, cx: &Context) -> Result<Vec<(String, Diff)>> {
-        // A git diff copies from a file as it was before the patch, wherever the copy stands in it.
-        let (copies, others): (Vec<_>, Vec<_>) =
-            self.targets.iter().partition(|target| matches!(target.patch.action, Action::CopyFrom(_)));
-        copies.into_iter().chain(others).map(|target| target.describe(changes, cx)).collect()
+        let (copies, others) = self.targets.split_at(
+            self.targets.iter().take_while(|target| matches!(target.patch.action, Action::CopyFrom(_))).count(),
+        );
+        let mut parts = copies.iter().map(|target| target.describe(changes, cx)).collect::<Result<Vec<_>>>()?;
+        for (source, parked) in others.iter().filter_map(|target| target.source.as_ref().zip(target.parked.as_ref())) {
+            changes.rename(source.path(), parked)?;
+        }
+        for target in others {
+            parts.push(target.describe(changes, cx)?);
+        }
+        Ok(parts)
     }
 }
 
@@ -187,9 +227,10 @@ impl Tool for ApplyPatch {
         let inner = cx.clone();
         let resolve =
             move |_: &_| patch::parse(&args.patch)?.into_iter().map(|patch| Target::resolve(patch, &inner)).collect();
-        let targets: Vec<Target> = cx.with_files(resolve).await?;
+        let mut targets: Vec<Target> = cx.with_files(resolve).await?;
+        arrange(&mut targets);
         let (mut read, mut written) = (Vec::new(), Vec::new());
-        for Target { patch, place, source } in &targets {
+        for Target { patch, place, source, .. } in &targets {
             if matches!(patch.action, Action::CopyFrom(_)) { &mut read } else { &mut written }.extend(source.clone());
             written.push(place.clone());
         }
@@ -209,7 +250,7 @@ impl Tool for ApplyPatch {
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Patched> {
         let (inner, dry_run) = (cx.clone(), job.dry_run);
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let files: Vec<String> = job
             .targets
             .iter()

@@ -202,7 +202,12 @@ impl Job {
                 let (done, change_id) =
                     files.change_unless(dry_run, |changes| matching.replace(&rewrite, changes, dry_run))?;
                 let heading = matching.heading(&done, if dry_run { "Would replace" } else { "Replaced" }, &tree);
-                let heading = format!("{heading} ({})", super::outcome(change_id.as_ref(), dry_run));
+                let warning = if rewrite.has_sed_reference() {
+                    "\n\\1 is written as it is; if you meant the group, undo and use $1"
+                } else {
+                    ""
+                };
+                let heading = format!("{heading} ({}){warning}", super::outcome(change_id.as_ref(), dry_run));
                 (Done { change_id, ..done }, heading)
             }
             Work::Move(transfer) => {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_core::{Context, Declaration, ErrorCode, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
 use toolrack_host::journal::Changes;
 use toolrack_host::text::{Document, Format, with_lf};
 
@@ -102,7 +102,16 @@ impl TextEdit {
     fn apply(&self, document: &Document, name: &str, notes: &mut Vec<String>) -> Result<Vec<u8>> {
         let (old, new) = (with_lf(&self.old_text), for_document(document, &self.new_text));
         let (old, new) = (document.without_bom(&old), document.without_bom(&new));
-        let found = replace(document.text(), old, new, self.replace_all.unwrap_or(false), name)?;
+        let found =
+            replace(document.text(), old, new, self.replace_all.unwrap_or(false), name).map_err(|mut error| {
+                if error.code == ErrorCode::NoMatch && !old.is_ascii() && !document.format().is_utf8() {
+                    error.message += &format!(
+                        "\nThe file was read as {}; pass encoding if that is wrong.",
+                        document.format().name()
+                    );
+                }
+                error
+            })?;
         notes.extend(found.forgiven);
         notes.extend((found.splices.len() > 1).then(|| format!("Replaced {}.", counted(found.splices.len(), "match"))));
         document.splice(&found.splices)

@@ -17,10 +17,17 @@ impl Transfer {
     pub fn new(cx: &Context, source: &str, destination: &str, keeps_source: bool, overwrite: bool) -> Result<Self> {
         let scope = cx.scope();
         let source = if keeps_source { scope.resolve(source)? } else { scope.resolve_entry(source)? };
-        let name =
-            source.path().file_name().filter(|_| destination.ends_with('/') && source.kind() != Some(Kind::Directory));
+        let is_folder = |place: &Place| place.kind() == Some(Kind::Directory);
+        let goes_inside =
+            destination.ends_with('/') && (!is_folder(&source) || is_folder(&scope.resolve(destination)?));
+        let name = source.path().file_name().filter(|_| goes_inside);
         let destination =
             scope.resolve_target(&format!("{destination}{}", name.unwrap_or_default().to_string_lossy()))?;
+        if source.kind() == Some(Kind::Symlink)
+            && scope.resolve(&source.path().to_string_lossy()).is_ok_and(|target| target.path() == destination.path())
+        {
+            bail!(InvalidArguments, "{source} is a link to {destination}, which moving it there would destroy");
+        }
         Ok(Self { source, destination, keeps_source, overwrite })
     }
 
@@ -46,6 +53,12 @@ impl Transfer {
             _ if from == to && self.overwrite => bail!(InvalidArguments, "source and destination are the same"),
             (Some(kind), Some(Kind::Directory)) if kind != Kind::Directory => {
                 bail!(Conflict, "{destination} is a folder; end destination with / to put {source} inside it")
+            }
+            (_, Some(Kind::Directory)) if !self.overwrite => {
+                bail!(
+                    Conflict,
+                    "the folder {destination} already exists; end destination with / to put {source} inside it"
+                )
             }
             _ if !self.overwrite => {
                 bail!(Conflict, "{destination} already exists; file_ops replaces it if overwrite is set")

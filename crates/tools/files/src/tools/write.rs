@@ -142,6 +142,11 @@ impl Tool for Write {
                 cx.limit(BYTES)
             );
         }
+        // Browsers take this name for Windows-1252, and so does the encoding crate.
+        if args.encoding.as_ref().is_some_and(|name| name.to_lowercase().ends_with("ascii")) && !args.content.is_ascii()
+        {
+            bail!(Unsupported, "content is not ASCII; leave out encoding to write UTF-8");
+        }
         if args.path.ends_with('/') {
             bail!(InvalidArguments, "path ends in / and so names a folder; add the file's name");
         }

@@ -1,0 +1,23 @@
+//! Analyses each line of stdin as bash, and runs none. It prints whether the line parsed, and why it is T4 if it is.
+//! `bench/shell_grammar.py` uses it.
+
+use std::io::{self, BufRead, Write};
+
+use toolrack_policy::shell::{Source, Surroundings, analyse};
+
+fn main() -> io::Result<()> {
+    let workspace = std::path::PathBuf::from("/home/user/project");
+    let writable = vec![workspace.clone(), "/tmp".into()];
+    let around = Surroundings {
+        cwd: workspace.clone(),
+        home: Some("/home/user".into()),
+        workspace: Some(workspace),
+        writable,
+        ..Surroundings::default()
+    };
+    for line in io::stdin().lock().lines() {
+        let script = analyse(&Source::Bash(line?), &around);
+        writeln!(io::stdout(), "{}\t{}", script.parsed, script.danger.unwrap_or_default().escape_debug())?;
+    }
+    Ok(())
+}
