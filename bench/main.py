@@ -32,7 +32,12 @@ def main() -> int:
     all_met = True
     for area in options.areas or AREAS:
         with tempfile.TemporaryDirectory(prefix="toolrack-bench-") as scratch:
-            env = {"PATH": os.environ["PATH"], "HOME": f"{scratch}/user", "TOOLRACK_HOME": f"{scratch}/rack"}
+            env = {
+                "PATH": os.environ["PATH"],
+                "SHELL": "/bin/sh",
+                "HOME": f"{scratch}/user",
+                "TOOLRACK_HOME": f"{scratch}/rack",
+            }
             work = Path(scratch, "work")
             work.mkdir()
             for row in AREAS[area](Setup(options.toolrack, options.peers, options.linux, work, env)):

@@ -149,6 +149,13 @@ def rack():
 
 
 @pytest.fixture
+def distant_home():
+    """An empty home outside /tmp, which commands may write anyway."""
+    with tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/var/tmp") as home:
+        yield home
+
+
+@pytest.fixture
 def shell(rack):
     rack.flags = ["--allow-write", "--allow-process"]
     return rack

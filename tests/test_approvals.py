@@ -81,6 +81,14 @@ async def test_lasting_answers_cover_a_prefix_or_a_folder(rack, mode, version):
     assert later == ["ask", "allow", "allow"]
 
 
+async def test_a_lasting_answer_covers_no_more_than_was_shown(rack):
+    calls = [bash("true"), bash("true", network=True), bash("cat", tty=True, background=True)]
+    calls += [("job", {"action": "write", "job_id": "j1", "input": "a\n"})]
+    person = Person("session", "decline", "once", "always")
+    assert await outcomes(rack, "auto", person, *calls) == ["ok", "denied", "ok", "ok"]
+    assert rack.cli("tools").returncode == 0
+
+
 async def test_a_destructive_call_is_only_ever_approved_once(rack):
     rack.configure("[sandbox]\nwrite_roots = []")
     unconfined = bash("touch ../outside/f", unsandboxed=True)

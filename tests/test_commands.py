@@ -96,6 +96,7 @@ def test_input_environment_and_folder(shell):
     script = 'wc -c; echo "$TEAM_NAME$TEAM_SIZE$OTHER $N $TMPDIR"; ls; yes | head -1'
     data = shell.sh(script, stdin="x" * 1_000_000, env={"N": 1}, working_dir="a b")
     assert (data["stdout"], data["stderr"]) == (f"1000000\nx3 1 {shell.home}/cache/files/tmp\nf\ny\n", "")
+    assert shell.sh("wc -c", stdin="ab", tty=True, timeout=20)["stdout"].endswith("2\n")
     assert shell.sh("true", stdin="x" * 1_000_000)["exit_code"] == 0
     shell.fails("not_found", "bash", command="true", cwd="absent")
     shell.fails("denied", "bash", command="true", cwd="../outside")
@@ -149,8 +150,9 @@ def test_interpreters(shell):
 
 
 @pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
-def test_powershell(shell):
+def test_powershell(shell, distant_home):
     shell.use("pwsh")
+    shell.env["HOME"] = distant_home
     assert "tools.powershell.enabled" in shell.fails("denied", "powershell", command="1")
     shell.configure("[tools.powershell]\nenabled = true")
     shell.put(".env", "secret")
@@ -158,7 +160,13 @@ def test_powershell(shell):
     data = shell.ok("powershell", command=script)
     assert (data["stdout"], data["exit_code"], shell.get("f")) == ("é\n", 7, "é\n")
     assert "oops" in data["stderr"] and "\x1b" not in data["stderr"]
+    assert "f" in shell.ok("powershell", command="Get-Item f | Select Name; Get-Item absent")["stdout"]
     assert shell.ok("powershell", command="Read-Host name", timeout=60)["exit_code"] == 1
+
+
+def test_a_failure_of_the_commands_own_gets_no_hint(shell):
+    shell.put(".env")
+    assert "sandbox" not in shell.text("code_exec", language="python", code="import os; os.environ.get('A'); {}[1]")
 
 
 def test_a_command_tool_brings_job(shell):

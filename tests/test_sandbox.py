@@ -159,10 +159,10 @@ def test_exempt_commands_run_unconfined(shell):
 
 
 @pytest.mark.parametrize("namespaces", [True, False])
-def test_everyday_work(shell, namespaces):
+def test_everyday_work(shell, namespaces, distant_home):
     """The packages are local, but each is installed through its manager's cache in an empty home."""
     shell.flags += ["--allow-external"]
-    shell.configure("[files]\nread_roots = ['~']")
+    shell.env["HOME"] = distant_home
     shell.use("npm", "node")
     shell.env["PATH"] = f"{os.environ['TOOLCHAIN']}/bin:{Path(sys.executable).parent}:{shell.env['PATH']}"
     for name, content in {

@@ -53,7 +53,7 @@ pub(crate) struct Shared {
     pub can_ask: AtomicBool,
     /// The caller gives up on a long call, so a wait must end in a handle instead.
     pub yields: AtomicBool,
-    pub allowed: Mutex<Allowed>,
+    pub allowed: Mutex<Vec<Allowed>>,
     pub processes: Processes,
     /// What tool groups keep for the session, by type.
     pub states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,

@@ -49,6 +49,15 @@ fn destructive() {
         bash -lc "sh -c 'sudo ls'"
         bash -euo pipefail -c 'sudo ls'
         eval sudo ls
+        bash -Eeuo pipefail -c 'sudo ls'
+        env -iu X sudo ls
+        env -C / rm -rf usr
+        pushd build; popd; rm -rf *
+        for d in build ~; do rm -rf "$d"; done
+        find ~ | xargs rm -rf
+        ls | xargs rm -rf
+        find / -exec chmod 777 {} +
+        sh <<'E'; echo⏎sudo ls⏎E
         trap 'sudo ls' EXIT
         ls | xargs -n 1 -I {} sudo ls {}
         find . -name x -exec sudo ls {} \;
@@ -135,6 +144,11 @@ fn ordinary() {
         find . -type f -exec chmod 644 {} +
         find . -name x | xargs rm -rf
         chmod -R 755 scripts
+        cd sub && make && cd - && rm -rf build
+        find . -type l -delete
+        curl example.com | python3 -mjson.tool
+        python3 - <<'E' 2>&1 | tail -3⏎su = 1⏎E
+        cat > f <<'E'; echo done⏎Run `sudo make install`⏎E
         chmod -r /etc/x
         make > /dev/null 2>&1 </dev/null
         dd if=/dev/sda of=image

@@ -10,14 +10,16 @@ use super::Passage;
 use super::judging::Judged;
 use crate::approval::{AnyApprover, visible};
 use crate::tool::Prepared;
-use crate::{Answer, Approval, Context, Result, Verdict, bail, error, settings};
+use crate::{Answer, Approval, Context, Effect, Result, Subject, Verdict, bail, error, settings};
 
 const MAX_DETAIL_BYTES: usize = 60_000;
 
-/// What lasting answers have allowed.
+/// What a lasting answer allows.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Allowed {
     pub rules: Vec<Rule>,
+    /// The effects that the person was shown. For the session, the rules cover no others.
+    pub effects: Vec<Effect>,
     pub folders: Vec<(PathBuf, Access)>,
 }
 
@@ -64,7 +66,9 @@ impl Passage {
             Err(error) if judged.decision.ground == Ground::Closed => return Err(error.clone()),
             Err(error) => format!("{}\nIt will probably fail: {error}", judged.arguments),
         };
-        let lasting = self.lasting(&judged);
+        // Settings refuse a rule with brackets about a tool that has no subject.
+        let is_valid = |rule: &Rule| cx.entry.declaration.subject != Subject::None || rule.what().is_none();
+        let lasting = self.lasting(&judged).filter(|lasting| lasting.rules.iter().all(is_valid));
         let approval = self.approval(&judged, details, lasting.as_ref())?;
 
         let patience = self.settings.approval_timeout;
@@ -133,13 +137,17 @@ impl Passage {
             );
             details.replace_range(details.floor_char_boundary(MAX_DETAIL_BYTES).., &rest);
         }
+        let could_reach_out = intent.script.is_some()
+            && !intent.effects.contains(&Effect::External)
+            && !self.settings.policy.is_open(Effect::External);
+        let caveat = if could_reach_out { "; if saved, also when such a command asks for the network" } else { "" };
         Ok(Approval {
             tool: intent.tool.clone(),
             tier: intent.tier,
             effects: intent.effects.clone(),
             reason: visible(&decision.reason),
             details: visible(&details),
-            lasting: lasting.map(|lasting| visible(&lasting.describe())),
+            lasting: lasting.map(|lasting| visible(&lasting.describe()) + caveat),
         })
     }
 
@@ -160,8 +168,9 @@ impl Passage {
             folders.push((folder.to_owned(), *access));
         }
         folders.dedup();
-        Some(Allowed { rules: self.policy().lasting_rules(&judged.intent)?, folders })
-            .filter(|allowed| allowed.folders.len() <= 4)
+        let (rules, effects) =
+            (self.policy(&judged.intent.effects).lasting_rules(&judged.intent)?, judged.intent.effects.clone());
+        Some(Allowed { rules, effects, folders }).filter(|allowed| allowed.folders.len() <= 4)
     }
 
     fn remember(&self, lasting: Allowed, always: bool) {
@@ -173,8 +182,6 @@ impl Passage {
             }
             None => {}
         }
-        let mut allowed = lock(&self.session.allowed);
-        allowed.rules.extend(lasting.rules);
-        allowed.folders.extend(lasting.folders);
+        lock(&self.session.allowed).push(lasting);
     }
 }

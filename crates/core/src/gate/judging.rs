@@ -87,7 +87,7 @@ impl Passage {
             let plan =
                 guarded(&cx, Some(cx.timeout().max(PLAN_TIME)), entry.tool.clone().plan(coerced, cx.clone())).await?;
             let intent = self.intent(&entry, &via, &plan.touches);
-            let decision = self.policy().judge(&intent);
+            let decision = self.policy(&intent.effects).judge(&intent);
             match plan.next {
                 Next::Run(prepared) => {
                     let Touches { paths, keeps_own_time, .. } = plan.touches;
@@ -107,16 +107,17 @@ impl Passage {
     }
 
     /// The settings' policy, with what this session's lasting answers add.
-    pub(super) fn policy(&self) -> Cow<'_, Policy> {
-        let (mut policy, allowed) = (Cow::Borrowed(&self.settings.policy), lock(&self.session.allowed));
-        if !allowed.rules.is_empty() {
+    pub(super) fn policy(&self, effects: &[Effect]) -> Cow<'_, Policy> {
+        let (mut policy, answers) = (Cow::Borrowed(&self.settings.policy), lock(&self.session.allowed));
+        for allowed in answers.iter().filter(|allowed| effects.iter().all(|effect| allowed.effects.contains(effect))) {
             policy.to_mut().allow.extend_from_slice(&allowed.rules);
         }
         policy
     }
 
     fn intent(&self, entry: &Entry, via: &[String], touches: &Touches) -> Intent {
-        let (declared, scope, has_patterns) = (&entry.declaration, &self.settings.scope, self.policy().has_patterns());
+        let (declared, scope, has_patterns) =
+            (&entry.declaration, &self.settings.scope, self.policy(&[]).has_patterns());
         let mut effects = [&declared.effects[..], &touches.effects].concat();
         effects.sort_unstable();
         effects.dedup();
@@ -133,7 +134,11 @@ impl Passage {
             writes: *access == Access::Write,
             reach: match scope.standing(place, *access) {
                 Standing::Inside => Reach::Inside,
-                Standing::Outside if lock(&self.session.allowed).covers(place.path(), *access) => Reach::Inside,
+                Standing::Outside
+                    if lock(&self.session.allowed).iter().any(|allowed| allowed.covers(place.path(), *access)) =>
+                {
+                    Reach::Inside
+                }
                 Standing::Outside => Reach::Outside,
                 Standing::Barred(reason) => Reach::Barred(reason),
             },

@@ -20,10 +20,13 @@ const CACHES: &[(&str, &str, &str, &[&str])] = &[
     ("npm", "npm_config_cache", ".npm", &["/"]),
     ("npm", "", ".cache/node-gyp", &["/"]),
     ("python3", "PIP_CACHE_DIR", ".cache/pip", &["/"]),
+    ("pwsh", "", ".cache/powershell", &["/"]),
     ("uv", "UV_CACHE_DIR", ".cache/uv", &["/"]),
     ("go", "GOCACHE", ".cache/go-build", &["/"]),
     ("go", "GOPATH", "go", &["pkg/"]),
 ];
+
+const POWERSHELL_FOLDERS: [&str; 2] = [".local/share/powershell/Modules", ".config/powershell"];
 
 /// Whoever can talk to one of these can run programs outside the sandbox.
 const SYSTEM_SOCKETS: &[&str] = &[
@@ -53,6 +56,14 @@ pub(super) fn scratch_folder(scope: &Scope) -> Result<PathBuf> {
 /// The caches of the package managers that are installed. They are made now, since a command could not make them.
 fn package_caches(home: Option<&Path>) -> Vec<PathBuf> {
     let mut all = Vec::new();
+    // PowerShell does not start without these, though it need not write them.
+    for folder in home
+        .iter()
+        .filter(|_| find_program("pwsh").is_some())
+        .flat_map(|home| POWERSHELL_FOLDERS.map(|name| home.join(name)))
+    {
+        let _ = fs::create_dir_all(folder);
+    }
     for (_, variable_name, usual, parts) in CACHES.iter().filter(|(program, ..)| find_program(program).is_some()) {
         let variable = |name: &str| {
             Some(name)

@@ -48,6 +48,7 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
     };
     let mut all: Environment = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())).collect();
     all.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
+    all.insert("SHELL".into(), "/bin/sh".into());
     all.insert("TERM".into(), if command.terminal { "xterm" } else { "dumb" }.into());
     all.extend(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_allowed)));
     all.extend([("TMPDIR".into(), scratch.into()), ("PWD".into(), command.cwd.clone().into())]);

@@ -1,13 +1,14 @@
 //! A running command. A thread of its own reads its output and follows its supervisor, whether or not anyone waits.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use tokio::sync::watch;
 use toolrack_sandbox::{Child, Event, Stopper};
 
@@ -89,7 +90,7 @@ impl Job {
         let watcher = Watcher {
             job: job.clone(),
             outputs: streams.outputs,
-            buffer: vec![0; CHUNK_BYTES],
+            buffer: Vec::with_capacity(CHUNK_BYTES),
             name: command.programs[0].clone(),
         };
         *lock(&job.thread) =
@@ -218,13 +219,13 @@ impl Watcher {
     fn read(&mut self, all: bool) {
         for (stream, output) in self.outputs.iter_mut().enumerate() {
             for _ in 0..if all { 256 } else { 1 } {
-                match output.as_mut().map(|file| file.read(&mut self.buffer)) {
-                    Some(Ok(size @ 1..)) => lock(&self.job.capture).push(stream, &self.buffer[..size]),
-                    Some(Err(error))
-                        if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) =>
-                    {
-                        break;
-                    }
+                self.buffer.clear();
+                match output
+                    .as_ref()
+                    .map(|file| rustix::io::read(file, rustix::buffer::spare_capacity(&mut self.buffer)))
+                {
+                    Some(Ok(1..)) => lock(&self.job.capture).push(stream, &self.buffer),
+                    Some(Err(Errno::AGAIN | Errno::INTR)) => break,
                     _ => {
                         *output = None;
                         break;

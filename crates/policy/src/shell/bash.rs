@@ -31,6 +31,26 @@ pub(super) fn parse(text: &str) -> Option<Tree> {
     parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
 }
 
+/// The text less its here-documents with a quoted delimiter, and their bodies. The grammar fails on some that bash takes.
+fn without_quoted_documents(text: &str) -> Option<(String, String)> {
+    let (mut rest, mut bodies, mut lines) = (String::new(), String::new(), text.split_inclusive('\n'));
+    while let Some(line) = lines.next() {
+        let start = line.split_once("<<").and_then(|(before, after)| {
+            let (delimiter, after) =
+                after.trim_start_matches(['-', ' ']).strip_prefix(['\'', '"'])?.split_once(['\'', '"'])?;
+            // After a quote or a # that is still open, it would be no here-document.
+            (!before.contains('#') && ['\'', '"'].iter().all(|&quote| before.matches(quote).count() % 2 == 0))
+                .then_some((before, delimiter, after))
+        });
+        let (before, delimiter, after) = start.unwrap_or((line, "", ""));
+        rest.extend([before, after]);
+        if start.is_some() {
+            bodies.extend(lines.by_ref().take_while(|line| line.trim() != delimiter));
+        }
+    }
+    (!bodies.is_empty()).then_some((rest, bodies))
+}
+
 struct Visit<'t> {
     node: Node<'t>,
     input: Rc<Input>,
@@ -55,6 +75,13 @@ impl Analysis<'_> {
         // A final backslash stands for itself in bash, and is an error to the grammar.
         let text = text.strip_suffix('\\').filter(|rest| !rest.ends_with('\\')).unwrap_or(text);
         let tree = parse(text);
+        if let Some((rest, bodies)) =
+            tree.as_ref().filter(|tree| tree.root_node().has_error()).and_then(|_| without_quoted_documents(text))
+        {
+            self.opaque("it has a here-document that the grammar cannot place");
+            return self
+                .nested(rest.len(), |this| this.bash(&rest, Rc::new(Input { text: bodies, downloaded: false })));
+        }
         if text.contains(|c: char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c)) {
             self.opaque("it has unusual whitespace");
         }
@@ -128,9 +155,12 @@ impl Analysis<'_> {
             "file_redirect" => self.redirect(node, text),
             "heredoc_redirect" => self.here_document(node, text, &input),
             "variable_assignment" | "for_statement" => {
-                let [name, value] = [if kind == "for_statement" { "variable" } else { "name" }, "value"]
-                    .map(|field| node.child_by_field_name(field));
-                let value = value.map(|value| self.word(value, text).text).unwrap_or_default();
+                let name = node.child_by_field_name(if kind == "for_statement" { "variable" } else { "name" });
+                let values: Vec<Word> =
+                    fields(node, "value").into_iter().take(16).map(|value| self.word(value, text)).collect();
+                // A loop's values are written as braces, which the judging of paths expands.
+                let value = values.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(",");
+                let value = if values.len() > 1 { format!("{{{value}}}") } else { value };
                 self.assign(name.map_or("", |name| source(name, text)), value, false);
             }
             "function_definition" => {

@@ -39,7 +39,11 @@ fn after_options<'a>(mut args: &'a [Word], with_value: &str) -> &'a [Word] {
     while let [option, rest @ ..] = args
         && option.text.starts_with(['-', '+'])
     {
-        args = rest.get(usize::from(among(with_value, &option.text))..).unwrap_or_default();
+        // In a cluster such as `-euo`, the last letter may take a value.
+        let is_cluster = option.text[1..].chars().all(|c| c.is_ascii_alphabetic());
+        let last = option.text.chars().last().filter(|_| is_cluster).map(|letter| format!("-{letter}"));
+        let takes_value = among(with_value, &option.text) || last.is_some_and(|last| among(with_value, &last));
+        args = rest.get(usize::from(takes_value)..).unwrap_or_default();
         if option.text == "--" {
             break;
         }
@@ -85,8 +89,13 @@ impl Analysis<'_> {
             "echo" | "printf" => {
                 prints(joined(after_options(args, "")).text.replace("\\n", "\n"), joined(args).downloaded)
             }
+            "ls" if args.iter().all(|word| word.text.starts_with('-')) => prints("*".into(), false),
             "cat" if !input.text.is_empty() => prints(input.text.clone(), input.downloaded),
+            "popd" | "cd" if name == "popd" || args.first().is_some_and(|word| word.text == "-") => {
+                self.cwd = self.earlier_folders.pop().flatten();
+            }
             "cd" | "pushd" => {
+                self.earlier_folders.push(self.cwd.clone());
                 let target = after_options(args, "")
                     .first()
                     .map_or_else(|| self.variable("HOME"), |word| Some(word.text.clone()));
@@ -106,13 +115,14 @@ impl Analysis<'_> {
                     .for_each(|text| self.shell_text(text, input));
             }
             _ if among(SHELLS, name) => {
-                let rest = after_options(args, "-o +o -O +O --rcfile --init-file -eo -euo -euxo");
+                let rest = after_options(args, "-o -O --rcfile --init-file");
                 let options = &args[..args.len() - rest.len()];
                 match rest.first() {
                     Some(text) if has_short_option(options, 'c') => self.shell_text(text, input),
                     file => self.interpreter(file.filter(|_| !has_short_option(options, 's')), true, input),
                 }
             }
+            _ if among(INTERPRETERS, name) && args.first().is_some_and(|word| word.text.starts_with("-m")) => {}
             _ if among(INTERPRETERS, name) => {
                 self.interpreter(after_options(args, "").first().filter(|_| args[0].text != "-"), false, input)
             }
@@ -171,7 +181,11 @@ impl Analysis<'_> {
                 input.text.split_whitespace().take(64).map(|text| Word { literal: false, ..Word::plain(text) }),
             );
         }
+        let folder = options.iter().skip_while(|word| name != "env" || !among("-C --chdir", &word.text)).nth(1);
+        let outer =
+            folder.map(|folder| self.absolute(&folder.text)).map(|inner| std::mem::replace(&mut self.cwd, inner));
         self.nested(words.len(), |this| this.command(words, input));
+        self.cwd = outer.unwrap_or(self.cwd.take());
     }
 
     fn find(&mut self, args: &[Word], input: &Rc<Input>) {
@@ -180,8 +194,9 @@ impl Analysis<'_> {
             args.split_at(args.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).count());
         let is_action = |word: &Word| among("-exec -execdir -ok -okdir", &word.text);
         let is_filter = |word: &Word| {
-            word.text.starts_with('-')
-                && !among("-delete -depth -mindepth -maxdepth -xdev -print -print0 -type", &word.text)
+            word.text == "l"
+                || word.text.starts_with('-')
+                    && !among("-delete -depth -mindepth -maxdepth -xdev -print -print0 -type", &word.text)
         };
         let is_narrowed = tests.iter().take_while(|word| !is_action(word)).any(is_filter);
         // What it finds is something below each start, or with no test all of it.
@@ -191,9 +206,10 @@ impl Analysis<'_> {
             ..Word::default()
         };
         let found: Vec<Word> = if starts.is_empty() { &here[..] } else { starts }.iter().take(16).map(found).collect();
-        if is_narrowed {
-            self.printed.push((self.script.commands.len() - 1, Input { text: joined(&found).text, downloaded: false }));
-        }
+        // Whatever is then done to each file, reaching beyond the writable roots is too much.
+        let below: Vec<Word> =
+            found.iter().map(|word| Word { text: format!("{}/{UNKNOWN}", word.text), ..Word::default() }).collect();
+        self.printed.push((self.script.commands.len() - 1, Input { text: joined(&below).text, downloaded: false }));
         if tests.iter().any(|word| word.text == "-delete") {
             self.recursive("removes", &found);
         }
@@ -203,6 +219,9 @@ impl Analysis<'_> {
                 && action.iter().any(|word| word.text == "{}")
             {
                 self.recursive("removes", &found);
+            }
+            if action.first().is_some_and(|program| among("chmod chown chgrp", program.program())) {
+                self.recursive("changes the modes or owners in", &below);
             }
             let filled = |word: &Word| match word.text.contains("{}") {
                 true if word.text == "{}" && is_narrowed => found.clone(),

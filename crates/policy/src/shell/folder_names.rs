@@ -37,6 +37,12 @@ pub fn expand_in_bash(text: &str, names: Names) -> String {
     while let Some(node) = pending.pop() {
         let (whole, before) = (source(node, text), &text[..node.start_byte()]);
         let expanded = match node.kind() {
+            // A bare name in quotes is a search or a message about it.
+            "raw_string" | "string_content"
+                if whole.split_once('/').is_some_and(|(_, rest)| rest.is_empty() || rest.starts_with([' ', '\''])) =>
+            {
+                continue;
+            }
             "word" if !before.ends_with(|c: char| c.is_alphanumeric() || "\"'}".contains(c)) => {
                 split(whole, names).map(|(lead, folder, rest)| format!("{lead}{}{rest}", quoted(folder)))
             }

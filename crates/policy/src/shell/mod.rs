@@ -69,6 +69,7 @@ struct Analysis<'a> {
     script: Script,
     /// `None` after a `cd` to an unknown place.
     cwd: Option<PathBuf>,
+    earlier_folders: Vec<Option<PathBuf>>,
     variables: HashMap<String, String>,
     /// What commands print, each with the number of commands before it.
     printed: Vec<(usize, Input)>,
@@ -101,11 +102,12 @@ impl Analysis<'_> {
 /// Analyses what a call would run.
 pub fn analyse(source: &Source, around: &Surroundings) -> Script {
     let script = Script { parsed: true, ..Script::default() };
-    let (variables, printed) = Default::default();
+    let (earlier_folders, variables, printed) = Default::default();
     let mut analysis = Analysis {
         around,
         script,
         cwd: Some(around.cwd.clone()),
+        earlier_folders,
         variables,
         printed,
         nesting: 0,

@@ -18,7 +18,7 @@ const NAMES: &[&str] = &[
     "get-content gc cat type",
     "set-location sl cd chdir",
 ];
-const DISK_CMDLETS: &str = "format-volume clear-disk initialize-disk remove-partition diskpart format";
+const DISK_CMDLETS: &str = "format-volume clear-disk initialize-disk remove-partition diskpart";
 
 fn cmdlet(name: &str) -> &str {
     NAMES.iter().find(|names| among(names, name)).and_then(|names| names.split(' ').next()).unwrap_or(name)
@@ -145,7 +145,12 @@ impl Analysis<'_> {
                 self.cwd =
                     args.last().filter(|word| !word.text.contains(UNKNOWN)).and_then(|word| self.absolute(&word.text))
             }
-            cmdlet if among(DISK_CMDLETS, cmdlet) => self.danger(format!("{cmdlet} erases a disk")),
+            cmdlet
+                if among(DISK_CMDLETS, cmdlet)
+                    || (cmdlet == "format" && args.iter().any(|word| word.text.ends_with(':'))) =>
+            {
+                self.danger(format!("{cmdlet} erases a disk"))
+            }
             _ => {}
         }
         let (own, is_cd) = (cmdlet(name).to_owned(), cmdlet(name) == "set-location");

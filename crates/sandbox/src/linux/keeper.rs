@@ -29,11 +29,14 @@ impl Keeper {
             | libc::CLONE_NEWNS
             | libc::CLONE_NEWNET
             | if own_pids { libc::CLONE_NEWPID } else { 0 };
+        let mask = raw::block_signals().map_err(io::Error::from_raw_os_error)?;
         // SAFETY: the child runs `hold`, which only makes system calls and never returns.
-        let pid = raw::without_signals(|| match unsafe { raw::fork(flags) } {
-            Ok(0) => hold(theirs.as_raw_fd(), own_pids),
-            forked => forked.map_err(io::Error::from_raw_os_error),
-        })?;
+        let forked = unsafe { raw::fork(flags) };
+        if forked == Ok(0) {
+            hold(theirs.as_raw_fd(), own_pids);
+        }
+        raw::restore_signals(&mask);
+        let pid = forked.map_err(io::Error::from_raw_os_error)?;
         drop(theirs);
         let mut keeper = Self { pid, socket, namespaces: Vec::new() };
         map_ids(pid)?;
@@ -105,6 +108,7 @@ fn hold(socket: c_int, own_pids: bool) -> ! {
         raw::exit(1);
     }
     raw::become_helper(c"toolrack-keeper");
+    let _ = raw::prctl(libc::PR_SET_DUMPABLE, 0);
     loop {
         raw::send(SOCKET, &[0]);
         if raw::read(SOCKET, &mut [0]) == 0 {

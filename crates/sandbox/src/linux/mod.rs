@@ -6,8 +6,9 @@
 //!              └── command
 //! ```
 //!
-//! The keeper and the supervisors are forks of a process with threads, and never execute another program. So the code
-//! that they run (`keeper::hold`, `supervisor`, `Mounts::apply`, `raw`) only makes system calls on prepared data.
+//! The keeper is a fork of a process with threads, and the supervisors share toolrack's memory. Neither executes another
+//! program. So the code that they run (`keeper::hold`, `supervisor`, `Mounts::apply`, `raw`) only makes system calls on
+//! prepared data.
 
 #![allow(unsafe_code, reason = "forking and confining a process cannot be done without it")]
 
@@ -18,10 +19,11 @@ mod raw;
 mod supervisor;
 mod syscalls;
 
-use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::{io, thread};
 
 use crate::{Child, Confinement, Enforcement, Program};
 use keeper::Keeper;
@@ -78,7 +80,7 @@ impl Sandbox {
         let (ours, theirs) = UnixStream::pair()?;
         let [input, output, errors] = program.stdio.each_ref().map(AsRawFd::as_raw_fd);
         let env = program.env.iter().map(|(name, value)| [name.as_os_str(), "=".as_ref(), value].into_iter().collect());
-        let mut launch = Launch {
+        let launch = Launch {
             descriptors: [
                 input,
                 output,
@@ -102,9 +104,21 @@ impl Sandbox {
             terminal: program.terminal,
             remote_stop: program.remote_stop.map(Words::new).transpose()?,
         };
-        let supervisor = launch.start()?;
+        let descriptors = [theirs.into()].into_iter().chain(program.stdio).chain(ruleset).collect();
+        let supervisor = Arc::new(AtomicI32::new(0));
+        let started = supervisor.clone();
+        let lender = thread::Builder::new()
+            .name("command-parent".into())
+            .stack_size(256 << 10)
+            .spawn(move || launch.run(descriptors, &started))?;
         Ok(Child::new(ours, move |in_good_order| {
-            raw::collect(supervisor, !in_good_order);
+            while supervisor.load(Ordering::SeqCst) == 0 && !lender.is_finished() {
+                thread::yield_now();
+            }
+            Some(supervisor.load(Ordering::SeqCst))
+                .filter(|&pid| pid != 0)
+                .into_iter()
+                .for_each(|pid| raw::collect(pid, !in_good_order));
             // A supervisor that was killed has left its tree to the keeper.
             keeper.filter(|_| !in_good_order).iter().for_each(|keeper| keeper.end_orphans());
         }))

@@ -38,10 +38,9 @@ pub(super) fn prctl(option: c_int, argument: libc::c_ulong) -> Raw {
         .map(drop)
 }
 
-/// Names the process for `ps`, and keeps its copy of toolrack's memory from the commands beside it.
+/// Names the process for `ps`, and parts it from toolrack's terminal.
 pub(super) fn become_helper(name: &CStr) {
     let _ = prctl(libc::PR_SET_NAME, name.as_ptr() as libc::c_ulong);
-    let _ = prctl(libc::PR_SET_DUMPABLE, 0);
     // SAFETY: neither takes a pointer. An embedder that ignores SIGCHLD would leave no status to wait for.
     unsafe {
         libc::setsid();
@@ -76,17 +75,20 @@ pub(super) fn keep_only<const N: usize>(mut keep: [c_int; N]) -> Raw {
     Ok(())
 }
 
-/// Runs `work` with all signals blocked, so that a fork made in it never runs a handler of toolrack's.
-pub(super) fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+/// Blocks all signals, so that a process started from this thread never runs a handler of toolrack's. Gives the mask before.
+pub(super) fn block_signals() -> Raw<libc::sigset_t> {
     // SAFETY: the sets are plain data, filled before they are read.
     unsafe {
         let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let result = work();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
-        result
+        let errno = libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        if errno == 0 { Ok(before) } else { Err(errno) }
     }
+}
+
+pub(super) fn restore_signals(mask: &libc::sigset_t) {
+    // SAFETY: the mask outlives the call.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, mask, null_mut()) };
 }
 
 /// Like `fork`: gives 0 in the child.
@@ -100,18 +102,33 @@ pub(super) unsafe fn fork(flags: c_int) -> Raw<c_int> {
     })
 }
 
-/// Runs `work` in a new process that shares this one's memory, which spares copying it. This thread waits meanwhile.
+/// The memory that a process started by `share` runs on.
+pub(super) type Stack<'a> = &'a mut [std::mem::MaybeUninit<u128>];
+
+/// Runs `work` in a new process that shares this one's memory. Copying it would take longer than most commands do.
+///
+/// # Safety
+/// `work` may only make system calls, and must fit in `stack`. Both must stay until the process has ended or executed,
+/// and since it uses this thread's `errno`, this thread must keep out of the C library for as long.
+pub(super) unsafe fn share<F: FnMut() -> c_int>(stack: Stack, flags: c_int, work: &mut F) -> Raw<c_int> {
+    extern "C" fn enter<F: FnMut() -> c_int>(work: *mut c_void) -> c_int {
+        // SAFETY: this is the `work` below, which the caller keeps and does not touch.
+        exit(unsafe { (*work.cast::<F>())() })
+    }
+    let flags = flags | libc::CLONE_VM | libc::SIGCHLD;
+    // SAFETY: the stack grows down from its aligned end; the caller vouches for the rest.
+    checked(unsafe {
+        libc::clone(enter::<F>, stack.as_mut_ptr_range().end.cast(), flags, std::ptr::from_mut(work).cast())
+    })
+}
+
+/// Like `share`, and returns only once the process has ended or executed.
 ///
 /// # Safety
 /// `work` may only make system calls, and must fit in `stack`.
-pub(super) unsafe fn vfork<F: FnMut() -> c_int>(stack: &mut [std::mem::MaybeUninit<u128>], mut work: F) -> Raw<c_int> {
-    extern "C" fn enter<F: FnMut() -> c_int>(work: *mut c_void) -> c_int {
-        // SAFETY: this is the `work` below, whose owner is suspended until this process ends or executes.
-        exit(unsafe { (*work.cast::<F>())() })
-    }
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-    // SAFETY: the stack grows down from its aligned end, and outlives the child's use of it.
-    checked(unsafe { libc::clone(enter::<F>, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut work).cast()) })
+pub(super) unsafe fn vfork(stack: Stack, mut work: impl FnMut() -> c_int) -> Raw<c_int> {
+    // SAFETY: this thread is suspended for as long as the process uses its memory.
+    unsafe { share(stack, libc::CLONE_VFORK, &mut work) }
 }
 
 /// A child that has ended and its status; `None` if none has yet; an error if there is no such child.

@@ -2,14 +2,16 @@
 
 use std::ffi::{CString, OsString, c_char, c_int};
 use std::io;
-use std::mem::MaybeUninit;
+use std::os::fd::{IntoRawFd, OwnedFd};
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Instant;
 
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use seccompiler::sock_filter;
 
 use super::mounts::Mounts;
-use super::raw::{self, Raw, checked};
+use super::raw::{self, Raw, Stack, checked};
 use crate::child::{EMPTY, EXITED, FAILED, GRACE, Stage, encode};
 
 /// The supervisor's descriptors after stdin, stdout and stderr.
@@ -25,6 +27,9 @@ pub(super) struct Words {
     pointers: Vec<*const c_char>,
     _owned: Vec<CString>,
 }
+
+// SAFETY: the pointers are to the strings that it owns, which never move or change.
+unsafe impl Send for Words {}
 
 impl Words {
     pub fn new(words: impl IntoIterator<Item = OsString>) -> io::Result<Self> {
@@ -50,7 +55,7 @@ pub(super) struct Restrictions {
     pub filter: Option<&'static [sock_filter]>,
 }
 
-/// All that the supervisor needs, prepared before the fork.
+/// All that the supervisor needs, prepared before it starts.
 pub(super) struct Launch {
     /// Stdin, stdout, stderr, the socket and the Landlock ruleset.
     pub descriptors: [c_int; 5],
@@ -69,35 +74,50 @@ fn fail(stage: Stage, errno: c_int) -> c_int {
     127
 }
 
+/// Waits with system calls of rustix's own, which leave `errno` alone.
+fn await_end(child: c_int, options: WaitIdOptions) {
+    let wait = |pid| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | options).err();
+    while Pid::from_raw(child).and_then(wait) == Some(rustix::io::Errno::INTR) {}
+}
+
 impl Launch {
-    /// Gives the supervisor's id.
-    pub fn start(&mut self) -> io::Result<c_int> {
-        let mut stacks = Box::<[u128]>::new_uninit_slice(STACK_WORDS * 2);
-        let (first_stack, second_stack) = stacks.split_at_mut(STACK_WORDS);
-        let mut supervisor = Err(libc::ECHILD);
+    /// Starts the supervisor, and lends it this thread until it has ended. The caller collects it, by the id in `started`.
+    ///
+    /// `descriptors` are those of `self.descriptors`, the socket first. They are closed once the supervisor has its own.
+    pub fn run(mut self, descriptors: Vec<OwnedFd>, started: &AtomicI32) {
+        let mut memory = Box::<[u128]>::new_uninit_slice(STACK_WORDS * 3);
+        let (go_between_stack, rest) = memory.split_at_mut(STACK_WORDS);
+        let (supervisor_stack, command_stack) = rest.split_at_mut(STACK_WORDS);
+        let (namespaces, mut supervisor) = (std::mem::take(&mut self.namespaces), Err(libc::ECHILD));
+        let flags = libc::CLONE_PARENT | if self.mounts.is_some() { libc::CLONE_NEWNS } else { 0 };
+        let mut supervise = || -> c_int { self.supervise(command_stack) };
+        let descriptors: Vec<c_int> = descriptors.into_iter().map(IntoRawFd::into_raw_fd).collect();
         // Only a process without threads can enter a user namespace, and only its children are in the PID namespace.
-        let enter_and_fork = || {
-            // SAFETY: `setns` takes no pointers, and the child runs `supervise`, which only makes system calls.
-            supervisor = self
-                .namespaces
-                .iter()
-                .try_for_each(|&namespace| checked(unsafe { libc::setns(namespace, 0) }).map(drop))
-                .and_then(|()| {
-                    match unsafe {
-                        raw::fork(libc::CLONE_PARENT | if self.mounts.is_some() { libc::CLONE_NEWNS } else { 0 })
-                    } {
-                        Ok(0) => self.supervise(second_stack),
-                        forked => forked,
-                    }
-                });
+        let enter_and_start = || {
+            // SAFETY: `setns` takes no pointers.
+            let entered =
+                namespaces.iter().try_for_each(|&namespace| checked(unsafe { libc::setns(namespace, 0) }).map(drop));
+            // SAFETY: `supervise` only makes system calls, and below this thread does nothing but wait for it.
+            supervisor = entered.and_then(|()| unsafe { raw::share(supervisor_stack, flags, &mut supervise) });
             0
         };
-        // SAFETY: the closure only makes system calls, and needs a few kilobytes of stack.
-        let go_between = raw::without_signals(|| unsafe { raw::vfork(first_stack, enter_and_fork) });
-        go_between.map(|pid| raw::collect(pid, false)).and(supervisor).map_err(io::Error::from_raw_os_error)
+        let go_between = raw::block_signals().and_then(|_| {
+            // SAFETY: the closure only makes system calls, and needs a few kilobytes of stack.
+            unsafe { raw::vfork(go_between_stack, enter_and_start) }
+        });
+        let supervisor = go_between.map(|pid| await_end(pid, WaitIdOptions::empty())).and(supervisor);
+        match (supervisor, descriptors.first()) {
+            (Ok(pid), _) => started.store(pid, Ordering::SeqCst),
+            (Err(errno), socket) => {
+                raw::send(socket.copied().unwrap_or(-1), &encode([FAILED, Stage::Start as i32, errno]))
+            }
+        }
+        // SAFETY: these were owned here, and are not used again.
+        descriptors.iter().for_each(|&descriptor| unsafe { rustix::io::close(descriptor) });
+        supervisor.into_iter().for_each(|pid| await_end(pid, WaitIdOptions::NOWAIT));
     }
 
-    fn supervise(&mut self, stack: &mut [MaybeUninit<u128>]) -> ! {
+    fn supervise(&mut self, stack: Stack) -> ! {
         if raw::keep_only(self.descriptors).is_err() {
             raw::exit(1);
         }
@@ -137,7 +157,7 @@ impl Launch {
     }
 
     /// Reports the command's end, and returns when its tree is empty or has been ended on request.
-    fn watch(&self, command: c_int, stack: &mut [MaybeUninit<u128>]) {
+    fn watch(&self, command: c_int, stack: Stack) {
         // SAFETY: the set is plain data. SIGCHLD is blocked, as all signals are here.
         let endings = unsafe {
             let mut set = std::mem::zeroed();
@@ -184,7 +204,7 @@ impl Launch {
         }
     }
 
-    fn ask_to_end(&self, command: c_int, is_running: bool, stack: &mut [MaybeUninit<u128>]) {
+    fn ask_to_end(&self, command: c_int, is_running: bool, stack: Stack) {
         if let Some(stop) = &self.remote_stop {
             let execute = || {
                 // SAFETY: the only pointer is to a literal. The lowest free descriptors are the three closed ones.

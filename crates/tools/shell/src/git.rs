@@ -32,12 +32,19 @@ pub(crate) struct GitOutput {
     pub if_empty: &'static str,
     #[serde(skip)]
     pub left_out: usize,
+    #[serde(skip)]
+    pub has_submodules: bool,
 }
 
 impl Output for GitOutput {
     fn text(&self) -> String {
         let text = if self.output.is_empty() { self.if_empty } else { self.output.trim_end_matches('\n') };
-        if self.left_out == 0 { text.into() } else { format!("{text}\n[denied paths left out: {}]", self.left_out) }
+        let denied =
+            if self.left_out > 0 { format!("\n[denied paths left out: {}]", self.left_out) } else { String::new() };
+        format!(
+            "{text}{denied}{}",
+            if self.has_submodules { "\n[files inside submodules are not looked at; give one as path]" } else { "" }
+        )
     }
 }
 
@@ -92,6 +99,10 @@ impl<'a> Git<'a> {
             );
         }
         Ok(git)
+    }
+
+    pub fn has_submodules(&self) -> bool {
+        self.top.join(".gitmodules").exists()
     }
 
     /// The pathspecs that leave out those of `names` that may not be shown.

@@ -49,7 +49,12 @@ pub(crate) fn for_failure(started: &Started, status: &Status, outputs: &[&str], 
             .collect::<PathBuf>()
             .to_string_lossy()
             .to_lowercase();
-        said.contains(&name) || started.shown.to_lowercase().contains(&name)
+        let in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+        let has = |text: &str| {
+            text.match_indices(&name)
+                .any(|(at, _)| !text[..at].ends_with(in_name) && !text[at + name.len()..].starts_with(in_name))
+        };
+        has(&said) || has(&started.shown.to_lowercase())
     };
     let (is_refused, shown) = (says(REFUSALS) || says(READ_ONLY), |path: &PathBuf| cx.scope().show(path));
     let in_roots = |path: &&PathBuf| cx.scope().root_of(path).is_some();
@@ -63,8 +68,10 @@ pub(crate) fn for_failure(started: &Started, status: &Status, outputs: &[&str], 
             shown(path)
         ));
     }
-    if is_refused && confined.read_only && !says(&["socket", "urlopen"]) {
-        return Some("the sandbox keeps the workspace read-only; --allow-write, or a rule in security.allow for this command, opens it".into());
+    if confined.read_only
+        && (says(READ_ONLY) || (is_refused && !confined.gaps.is_empty() && !says(&["socket", "urlopen"])))
+    {
+        return Some("the sandbox lets this command write only $TMPDIR and sandbox.write_roots; --allow-write, or a rule in security.allow for it, opens the workspace too".into());
     }
     if let Some(path) = confined
         .protected
@@ -83,7 +90,7 @@ pub(crate) fn for_failure(started: &Started, status: &Status, outputs: &[&str], 
     }
     if is_refused {
         return Some(
-            "the sandbox may have refused this; commands can write only the roots, $TMPDIR and sandbox.write_roots"
+            "the sandbox may have refused this; commands can write only the workspace, each --root, $TMPDIR and sandbox.write_roots"
                 .into(),
         );
     }
@@ -92,7 +99,7 @@ pub(crate) fn for_failure(started: &Started, status: &Status, outputs: &[&str], 
         .hidden
         .iter()
         .find(in_roots)
-        .filter(|_| says(&["environment variable", "keyerror", "not set", "api key", "api_key"]));
+        .filter(|_| says(&["environment variable", "environ[", "not set", "api key", "api_key"]));
     unnamed
         .map(|path| format!("the sandbox hides {}; sandbox.reveal in the settings lets commands read it", shown(path)))
 }

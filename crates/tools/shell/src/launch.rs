@@ -163,7 +163,9 @@ impl Launch {
         }
         let mut args: Vec<OsString> = spelling.args.iter().map(Into::into).collect();
         match &spelling.code {
-            Some(Code { text, as_file: (before, extension), .. }) if text.len() > MAX_ARGUMENT_BYTES => {
+            Some(Code { text, as_file: (before, extension), .. })
+                if text.len() > MAX_ARGUMENT_BYTES || (*extension == "py" && starts_workers(text)) =>
+            {
                 let saved = OutputFile::create(folders, extension)
                     .and_then(|mut file| file.append(text.as_bytes()).map(|()| file));
                 let file = saved.map_err(|cause| error!(Failed, "cannot save the long code to run it: {cause}"))?;
@@ -171,13 +173,15 @@ impl Launch {
             }
             code => args.extend(code.iter().flat_map(|code| [code.option.into(), code.text.as_str().into()])),
         }
+        // A terminal cannot be closed for input, so Ctrl-D is typed: once to end an open line, and once for the end.
+        let end_of_input = if options.tty == Some(true) && options.background != Some(true) { "\x04\x04" } else { "" };
         let command = Command {
             programs: spelling.programs.clone(),
             remedy: spelling.remedy,
             args,
             cwd: around.cwd.clone(),
             env: around.env.clone(),
-            stdin: options.stdin.clone().map(Into::into),
+            stdin: options.stdin.as_ref().map(|input| format!("{input}{end_of_input}").into()),
             terminal: options.tty == Some(true),
             timeout: self.timeout,
             trust: self.trust(cx),
@@ -223,6 +227,11 @@ impl Launch {
             report
         })
     }
+}
+
+/// Python's worker processes import the main script again, so it has to be a file.
+fn starts_workers(python: &str) -> bool {
+    python.contains("__main__") && (python.contains("multiprocessing") || python.contains("ProcessPool"))
 }
 
 /// Waits until `reached` holds, reporting the output as it comes. False if `patience` ran out first.

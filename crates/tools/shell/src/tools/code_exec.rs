@@ -31,7 +31,7 @@ pub(super) struct Args {
 fn is_module(code: &str) -> bool {
     let starts = |line: &str| ["import ", "import{", "export "].iter().any(|start| line.starts_with(start));
     let awaits_at_top =
-        |line: &str| !line.starts_with([' ', '\t']) && line.contains("await ") && !line.contains("async");
+        |line: &str| !line.starts_with([' ', '\t', '/']) && line.contains("await ") && !line.contains("async");
     code.lines().any(starts) || (code.lines().any(awaits_at_top) && !code.contains("require("))
 }
 

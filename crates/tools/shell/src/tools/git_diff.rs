@@ -76,6 +76,11 @@ impl Tool for GitDiff {
         let denied = git.denied(names.split(|&byte| byte == 0));
         let output = if names.is_empty() { names } else { git.run(&DIFF, &[&words[..], &denied].concat()).await? };
         let if_empty = "No differences. Untracked files are not compared, and staged ones only with staged or base.";
-        Ok(GitOutput { output: String::from_utf8_lossy(&output).into(), if_empty, left_out: denied.len() })
+        Ok(GitOutput {
+            output: String::from_utf8_lossy(&output).into(),
+            if_empty,
+            left_out: denied.len(),
+            has_submodules: git.has_submodules(),
+        })
     }
 }

@@ -48,6 +48,7 @@ impl Tool for GitStatus {
             output: String::from_utf8_lossy(&output).into(),
             if_empty: "Nothing has changed.",
             left_out: specs.len() - 1,
+            has_submodules: git.has_submodules(),
         })
     }
 }

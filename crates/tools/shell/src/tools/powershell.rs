@@ -9,8 +9,9 @@ use toolrack_policy::shell::{Source, expand_in_powershell};
 use crate::launch::{Code, Spelling, check_text, folder_names};
 use crate::options::Options;
 
-/// By itself PowerShell exits with 1 whatever status the last program had.
-const PASS_ON_STATUS: &str = "\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
+/// By itself PowerShell exits with 1 whatever status the last program had. `exit` would drop a table not yet printed.
+const PASS_ON_STATUS: &str =
+    "\nif (-not $?) { $host.SetShouldExit($(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 })) }";
 
 pub(super) struct PowerShell;
 
