@@ -8,6 +8,7 @@ from pathlib import Path
 
 import files
 import shell
+import web
 from measure import Setup
 
 AREAS = {
@@ -16,6 +17,7 @@ AREAS = {
     "log": files.large_log,
     "search": files.search,
     "shell": shell.commands,
+    "web": web.markdown,
 }
 
 

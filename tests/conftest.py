@@ -1,5 +1,6 @@
 """Each test drives the real binary in a scratch workspace, with a scratch home and a cleared environment."""
 
+import contextlib
 import json
 import os
 import random
@@ -10,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from loopback import Site
 from stdio_client import StdioClient
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -153,6 +155,22 @@ def distant_home():
     """An empty home outside /tmp, which commands may write anyway."""
     with tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/var/tmp") as home:
         yield home
+
+
+@pytest.fixture
+def web(rack):
+    """`web.site(respond)` starts a server on loopback, and lets toolrack reach it unless `allowed` is false."""
+    rack.flags, opened = ["--allow-external"], []
+    with contextlib.ExitStack() as sites:
+
+        def site(respond, allowed=True, settings="", **options):
+            started = sites.enter_context(Site(respond, **options))
+            opened.extend([started.address] if allowed else [])
+            rack.configure(f"[network]\nallow_private = {opened}\n" + settings.replace("URL", started.url))
+            return started
+
+        rack.site = site
+        yield rack
 
 
 @pytest.fixture

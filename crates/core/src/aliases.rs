@@ -7,6 +7,8 @@ const TOOLS: &[(&str, &[&str])] = &[
     ("edit", &["edit_file"]),
     ("grep", &["search_text"]),
     ("bash", &["shell"]),
+    ("web_fetch", &["webfetch", "url_fetch"]),
+    ("web_search", &["websearch", "search"]),
 ];
 
 const ON_ONE_FILE: &[&str] = &["read", "write", "edit", "file_ops"];
@@ -25,6 +27,10 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (COMMANDS, "timeout_seconds", "timeout"),
     (COMMANDS, "timeout_ms", "timeout"),
     (COMMANDS, "run_in_background", "background"),
+    (&["web_fetch"], "timeout_seconds", "timeout"),
+    (&["web_fetch"], "timeout_ms", "timeout"),
+    (&["web_search"], "q", "query"),
+    (&["web_search"], "provider", "engine"),
     (&["get_tool_schema"], "name", "tool_name"),
     (&["call_tool"], "tool_name", "name"),
 ];

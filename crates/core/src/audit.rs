@@ -43,6 +43,8 @@ pub(crate) struct Entry {
     paths: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     commands: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hosts: Vec<String>,
     /// The person's answer, if one was asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<String>,
@@ -72,6 +74,7 @@ impl Entry {
         (self.verdict, self.reason) = (Some(decision.verdict), Some(decision.reason.clone()));
         (self.tier, self.effects) = (Some(intent.tier), intent.effects.clone());
         self.paths = intent.paths.iter().take(MAX_LISTED).map(|path| path.shown.clone()).collect();
+        self.hosts = intent.hosts.iter().map(ToString::to_string).collect();
         self.commands = intent.script.iter().map(|script| clip(&script.text, MAX_COMMAND_BYTES).into()).collect();
         if intent.paths.len() > MAX_LISTED {
             self.paths.push(format!("and {} more", intent.paths.len() - MAX_LISTED));

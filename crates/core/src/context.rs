@@ -6,8 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolrack_host::process::{Conditions, Processes};
+use toolrack_host::net::{AuthProfile, Guard};
+use toolrack_host::process::{Command, Conditions, Processes, StopOnDrop};
 use toolrack_host::{Files, Scope, lock};
+use toolrack_policy::Intent;
 
 use crate::registry::Entry;
 use crate::session::{Progress, Shared};
@@ -25,6 +27,8 @@ pub struct Context {
     pub(crate) approver: Option<Arc<dyn AnyApprover>>,
     /// A rule or a person allowed this very call.
     pub(crate) endorsed: bool,
+    /// What the gate let through, if that names a host.
+    pub(crate) allowed: Option<Arc<Intent>>,
     /// How many calls this one is nested in.
     pub(crate) depth: usize,
 }
@@ -112,6 +116,42 @@ impl Context {
     #[doc(hidden)]
     pub fn processes(&self) -> &Processes {
         &self.session.processes
+    }
+
+    /// Runs a program of toolrack's own choosing to its end. Gives its status, and each output with whether it is cut.
+    #[doc(hidden)]
+    pub async fn run_helper(&self, command: Command) -> Result<(Option<i32>, [(Vec<u8>, bool); 2])> {
+        let cx = self.clone();
+        let guard =
+            self.with_files(move |_| cx.processes().start(command, &cx.conditions()).map(StopOnDrop::new)).await?;
+        guard.job().until(|status| status.exited).await;
+        let status = guard.job().status();
+        status.failure.map_or_else(|| Ok((status.exit_code, guard.job().take_exact())), Err)
+    }
+
+    /// The way onto the network, with the rights of this call.
+    #[doc(hidden)]
+    pub fn network(&self) -> Guard {
+        gate::guard(&self.session, &self.settings, self.allowed.clone())
+    }
+
+    #[doc(hidden)]
+    pub fn auth_profile(&self, name: &str) -> Result<&AuthProfile> {
+        let profiles = &self.settings.auth_profiles;
+        profiles.get(name).ok_or_else(|| {
+            let names: Vec<_> = profiles.keys().map(String::as_str).collect();
+            error!(
+                InvalidArguments,
+                "the settings have no auth_profile {name:.80}. {}",
+                crate::nearest::choices(name, &names)
+            )
+        })
+    }
+
+    /// For text that goes anywhere but into the result, which the gate redacts by itself.
+    #[doc(hidden)]
+    pub fn redact(&self, text: &mut String) {
+        self.settings.secrets.text(text);
     }
 
     /// The settings that a program starts under.

@@ -22,6 +22,8 @@ pub enum Subject {
     Path,
     /// The leading words of a command.
     Command,
+    /// A host.
+    Host,
     /// Nothing: a rule can only name the whole tool.
     None,
 }

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 use toolrack_host::Access;
+use toolrack_host::net::Destination;
 use toolrack_policy::Script;
 
-use crate::{Effect, Place, Tier};
+use crate::{Context, Effect, Place, Tier};
 
 pub(crate) enum Next<T> {
     Run(T),
@@ -22,6 +23,8 @@ pub(crate) struct Touches {
     pub effects: Vec<Effect>,
     pub tier: Option<Tier>,
     pub paths: Vec<(Place, Access)>,
+    /// Each with whether the settings give it.
+    pub hosts: Vec<(Destination, bool)>,
     pub script: Option<Script>,
     pub danger: Option<String>,
     pub keeps_own_time: bool,
@@ -71,6 +74,29 @@ impl<T> Plan<T> {
     pub fn runs(mut self, script: Script) -> Self {
         let danger = self.touches.script.insert(script).danger.clone();
         danger.into_iter().fold(self.needs(Effect::Process, Tier::T3), Self::destructive)
+    }
+
+    /// Names a host that the call contacts. This adds the external effect.
+    #[doc(hidden)]
+    pub fn contacts(self, to: Destination) -> Self {
+        self.contacts_service(to, false)
+    }
+
+    /// Like `contacts`. An address that the settings give may be private.
+    #[doc(hidden)]
+    pub fn contacts_service(mut self, to: Destination, is_configured: bool) -> Self {
+        self.touches.hosts.push((to, is_configured));
+        self.needs(Effect::External, Tier::T1)
+    }
+
+    /// Names a file that the call makes. In `file_cache_dir` that needs no write effect.
+    #[doc(hidden)]
+    pub fn saves(mut self, place: Place, cx: &Context) -> Self {
+        if !place.path().starts_with(cx.scope().roots().folders.file_cache()) {
+            return self.writes([place]);
+        }
+        self.touches.paths.push((place, Access::Write));
+        self
     }
 
     /// The tool applies the timeout itself, since it has something to report when that passes.

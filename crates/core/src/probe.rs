@@ -22,12 +22,19 @@ pub struct Probe {
     pub args: Value,
     /// What proves that it worked.
     pub proof: Proof,
+    /// It contacts an outside service, so it runs only if its tool is named.
+    pub contacts_outside: bool,
 }
 
 impl Probe {
     /// A call with `args`, proved by `proof`.
     pub fn new(args: Value, proof: Proof) -> Self {
-        Self { files: Vec::new(), before: Vec::new(), args, proof }
+        Self { files: Vec::new(), before: Vec::new(), args, proof, contacts_outside: false }
+    }
+
+    /// Marks a call that leaves the machine.
+    pub fn contacting_outside(self) -> Self {
+        Self { contacts_outside: true, ..self }
     }
 
     /// Creates a file first.

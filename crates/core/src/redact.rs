@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Variables that hold secrets even when no setting names them.
-const ALWAYS: &[&str] = &["TOOLRACK_TOKEN"];
+const ALWAYS: &[&str] = &["TOOLRACK_TOKEN", "TAVILY_API_KEY", "BRAVE_API_KEY"];
 /// A shorter value is a placeholder, and replacing it would garble ordinary text.
 const MIN_BYTES: usize = 6;
 /// What tools put where they cut text.
@@ -29,6 +29,8 @@ impl Secrets {
             let quoted = Value::from(value.trim()).to_string();
             // Tools number and split lines, so each line of a key must be known by itself too.
             let forms = [value.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(value.lines().map(str::trim));
+            let encoded = toolrack_host::net::encodings_of(value.trim());
+            let forms = forms.chain(encoded.iter().map(String::as_str).filter(|_| value.len() >= MIN_BYTES));
             for form in forms.filter(|form| form.len() >= MIN_BYTES) {
                 if !secrets.iter().any(|known: &Secret| known.value == form) {
                     secrets.push(Secret { value: form.into(), mark: format!("[redacted:{name}]") });

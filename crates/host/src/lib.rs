@@ -1,5 +1,5 @@
 //! What toolrack knows about the machine: where its roots are, how text is encoded, how files change safely,
-//! and how programs are run.
+//! how programs are run, and what may be reached on the network.
 //!
 //! A [`Scope`] turns a path as a model wrote it into a [`Place`]: the real path and its [`Standing`]. A [`Files`]
 //! handle opens, walks and changes places, and refuses any that its call was not granted. Every change goes through
@@ -12,6 +12,7 @@ mod error;
 mod files;
 mod folders;
 pub mod journal;
+pub mod net;
 mod output_file;
 mod paths;
 pub mod process;
@@ -26,6 +27,7 @@ pub use folders::{Folders, create_private_dir};
 pub use output_file::OutputFile;
 pub use paths::{Access, PathRules, Place, Roots, Scope, Standing};
 pub use sys::Kind;
+pub use toolrack_sandbox::isolated;
 pub use walk::{Found, Walk};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

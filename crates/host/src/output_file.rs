@@ -19,11 +19,21 @@ pub struct OutputFile {
     path: PathBuf,
     room: u64,
     capped: bool,
+    is_staging: bool,
 }
 
 impl OutputFile {
     /// Creates a file ending in `.extension`, after making room for it.
     pub fn create(folders: &Folders, extension: &str) -> io::Result<Self> {
+        Self::open(folders, extension, false)
+    }
+
+    /// Creates a file with no cap, for a download on its way elsewhere. It is removed when this is dropped.
+    pub fn staging(folders: &Folders) -> io::Result<Self> {
+        Self::open(folders, "part", true)
+    }
+
+    fn open(folders: &Folders, extension: &str, is_staging: bool) -> io::Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let folder = folders.file_cache().join("output");
         create_private_dir(&folder)?;
@@ -31,7 +41,8 @@ impl OutputFile {
         make_room(&folder, now)?;
         let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let path = folder.join(format!("{now:x}-{process:x}-{count}.{extension}"));
-        Ok(Self { file: sys::create_new(&path, 0o600)?, path, room: MAX_FILE_BYTES, capped: false })
+        let (mode, room) = if is_staging { (0o666, u64::MAX) } else { (0o600, MAX_FILE_BYTES) };
+        Ok(Self { file: sys::create_new(&path, mode)?, path, room, capped: false, is_staging })
     }
 
     /// Adds `bytes`, as far as the cap allows.
@@ -50,6 +61,14 @@ impl OutputFile {
     /// Says where the output is, for a sentence such as "the rest is in ...".
     pub fn describe(&self) -> String {
         format!("{}{}", self.path.display(), if self.capped { " (its first 64 MiB)" } else { "" })
+    }
+}
+
+impl Drop for OutputFile {
+    fn drop(&mut self) {
+        if self.is_staging {
+            let _ = sys::remove(&self.path, Kind::File);
+        }
     }
 }
 
@@ -79,7 +98,7 @@ mod tests {
             let output = OutputFile::create(&folders, "txt").unwrap();
             output.file.set_len(size).unwrap();
             output.file.set_modified(SystemTime::now() - std::time::Duration::from_secs(seconds)).unwrap();
-            output.path
+            output.path.clone()
         };
         let (expired, surplus, recent) = (aged(400_000, 1), aged(100, 300 << 20), aged(10, 300 << 20));
         let mut output = OutputFile::create(&folders, "txt").unwrap();

@@ -30,6 +30,23 @@ pub struct PathUse {
     pub reach: Reach,
 }
 
+/// A host that a call contacts.
+#[derive(Debug, Clone)]
+pub struct HostUse {
+    /// Its name or address.
+    pub host: String,
+    /// The port.
+    pub port: u16,
+    /// Where it stands. `Outside` is a private address.
+    pub reach: Reach,
+}
+
+impl std::fmt::Display for HostUse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if matches!(self.port, 80 | 443) { f.write_str(&self.host) } else { write!(f, "{}:{}", self.host, self.port) }
+    }
+}
+
 /// The concrete things that a call would do.
 #[derive(Debug, Clone)]
 pub struct Intent {
@@ -43,6 +60,8 @@ pub struct Intent {
     pub tier: Tier,
     /// Its paths.
     pub paths: Vec<PathUse>,
+    /// Its hosts.
+    pub hosts: Vec<HostUse>,
     /// What it would run.
     pub script: Option<Script>,
     /// Why it is T4.
@@ -58,6 +77,7 @@ impl Intent {
             effects: effects.to_vec(),
             tier,
             paths: Vec::new(),
+            hosts: Vec::new(),
             script: None,
             danger: None,
         }

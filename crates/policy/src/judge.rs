@@ -24,7 +24,7 @@ pub enum Ground {
     Forbidden,
     /// An `ask` rule or T4. An answer holds for this call only.
     Caution,
-    /// A path is outside the roots.
+    /// A path is outside the roots, or a host is private.
     Outside,
     /// An effect is not open, and nothing else allows the call.
     Closed,
@@ -136,10 +136,11 @@ impl Policy {
         {
             return Some(format!("the command has {token:?}, which shell.deny_tokens forbids"));
         }
-        let barred = intent.paths.iter().find_map(|path| match &path.reach {
-            Reach::Barred(reason) => Some(format!("{} {reason}", path.shown)),
-            _ => None,
-        });
+        let bar = |shown: &dyn std::fmt::Display, reach: &Reach| {
+            if let Reach::Barred(reason) = reach { Some(format!("{shown} {reason}")) } else { None }
+        };
+        let barred = (intent.paths.iter().find_map(|path| bar(&path.shown, &path.reach)))
+            .or_else(|| intent.hosts.iter().find_map(|host| bar(host, &host.reach)));
         barred.or_else(|| {
             (*tier > self.deny_above)
                 .then(|| format!("this call is {tier}, and security.deny_above is {}", self.deny_above))
@@ -174,6 +175,11 @@ impl Policy {
         rules().any(|rule| rule.what().is_none())
             || match &intent.script {
                 Some(script) => script.is_covered_by(rules().filter_map(Rule::what)),
+                // A rule about a host says nothing about writing a file.
+                None if !intent.hosts.is_empty() => {
+                    intent.hosts.iter().all(|host| rules().any(|rule| rule.matches_host(host)))
+                        && (self.is_open(Effect::Write) || !intent.effects.contains(&Effect::Write))
+                }
                 None => paths.peek().is_some() && paths.all(|path| rules().any(|rule| rule.vouches_for(path))),
             }
     }
@@ -194,6 +200,9 @@ impl Policy {
 }
 
 fn outside(intent: &Intent) -> Option<String> {
+    if let Some(host) = intent.hosts.iter().find(|host| host.reach == Reach::Outside) {
+        return Some(format!("{host} is a private address; add it to network.allow_private to allow it"));
+    }
     let outside = intent.paths.iter().find(|path| path.reach == Reach::Outside)?;
     let also = if outside.writes { "" } else { " or files.read_roots" };
     Some(format!("{} is outside the roots; --root DIR{also} adds one", outside.shown))

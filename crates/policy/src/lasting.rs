@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Intent, PathUse, Policy, Rule};
+use crate::{Effect, Intent, PathUse, Policy, Rule};
 
 /// More than a person would read before answering.
 const MAX_RULES: usize = 8;
@@ -22,6 +22,8 @@ impl Policy {
         }
         let mut patterns = match &intent.script {
             Some(script) => script.prefixes()?,
+            None if !intent.hosts.is_empty() && intent.effects.contains(&Effect::Write) => return None,
+            None if !intent.hosts.is_empty() => intent.hosts.iter().map(ToString::to_string).collect(),
             None if intent.paths.is_empty() => return Some(vec![Rule::new(&intent.tool, None)]),
             None => intent.deciding_paths().map(folder_pattern).collect::<Option<_>>()?,
         };

@@ -21,7 +21,7 @@ mod script;
 pub mod shell;
 
 pub use effect::{Effect, Tier};
-pub use intent::{Intent, PathUse, Reach};
+pub use intent::{HostUse, Intent, PathUse, Reach};
 pub use judge::{Decision, Ground, Policy, Verdict};
 pub use rule::Rule;
 pub use script::{Script, UNKNOWN, Word};

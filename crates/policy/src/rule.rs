@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::{Intent, PathUse};
+use crate::{HostUse, Intent, PathUse};
 
 /// One rule of the settings.
 #[derive(Debug, Clone)]
@@ -61,9 +61,21 @@ impl Rule {
         if let Some((script, what)) = script.zip(self.what()) {
             return script.is_caught_by(what);
         }
+        if intent.goes_by(&self.tool) && !intent.hosts.is_empty() {
+            return intent.hosts.iter().any(|host| self.matches_host(host));
+        }
         intent.paths.iter().any(|path| {
             self.guards_paths_of(intent, path.writes) && self.catches_path(path.spellings.iter().chain(&path.written))
         })
+    }
+
+    /// Whether the part in brackets is this host or a domain above it, with this port or none.
+    pub(crate) fn matches_host(&self, used: &HostUse) -> bool {
+        let what = self.what().unwrap_or_default().to_ascii_lowercase();
+        let what = what.strip_prefix("domain:").unwrap_or(&what);
+        let name = what.strip_suffix(&format!(":{}", used.port)).unwrap_or(what);
+        used.host == name
+            || used.host.strip_suffix(name.trim_start_matches("*.")).is_some_and(|start| start.ends_with('.'))
     }
 
     /// `read(x)` and `write(x)` guard `x` against every tool; otherwise `grep` or `edit` would be a way round.

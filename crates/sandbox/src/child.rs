@@ -5,6 +5,7 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 /// How long a tree gets to end by itself after SIGTERM, so that git and others can remove their lock files.
@@ -51,9 +52,14 @@ pub enum Event {
 
 /// Ends a child's whole process tree, from any thread.
 #[derive(Debug, Clone)]
-pub struct Stopper(Arc<UnixStream>);
+pub struct Stopper(Arc<UnixStream>, Arc<AtomicI32>);
 
 impl Stopper {
+    /// The id of the process that the whole tree descends from, if there is one.
+    pub fn supervisor(&self) -> Option<i32> {
+        Some(self.1.load(Ordering::SeqCst)).filter(|&id| id != 0)
+    }
+
     /// Asks the supervisor to end the tree: by SIGTERM, and shortly after by SIGKILL.
     pub fn stop(&self) {
         let _ = self.0.shutdown(Shutdown::Write);
@@ -65,18 +71,20 @@ pub struct Child {
     socket: Arc<UnixStream>,
     /// The supervisor has said that the tree is empty.
     is_empty: bool,
+    /// The supervisor's process id, once it is known.
+    pub(crate) id: Arc<AtomicI32>,
     /// Collects the supervisor; it is told whether that ended in good order.
     collect: Option<Box<dyn FnOnce(bool) + Send>>,
 }
 
 impl Child {
     pub(crate) fn new(socket: UnixStream, collect: impl FnOnce(bool) + Send + 'static) -> Self {
-        Self { socket: Arc::new(socket), is_empty: false, collect: Some(Box::new(collect)) }
+        Self { socket: Arc::new(socket), is_empty: false, id: Arc::default(), collect: Some(Box::new(collect)) }
     }
 
     /// A way to end the tree.
     pub fn stopper(&self) -> Stopper {
-        Stopper(self.socket.clone())
+        Stopper(self.socket.clone(), self.id.clone())
     }
 
     /// Blocks until the next event. The child's descriptor polls as readable when there is one.

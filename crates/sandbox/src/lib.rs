@@ -8,6 +8,7 @@
 
 mod child;
 mod confinement;
+mod isolated;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
@@ -21,6 +22,7 @@ use std::path::PathBuf;
 
 pub use child::{Child, Event, Stopper};
 pub use confinement::{Confinement, Enforcement, Layer};
+pub use isolated::isolated;
 #[cfg(target_os = "linux")]
 pub use linux::Sandbox;
 #[cfg(not(target_os = "linux"))]

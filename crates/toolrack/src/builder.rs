@@ -86,6 +86,13 @@ impl Builder {
         self
     }
 
+    /// Adds the group `web`: fetching, searching, and YouTube's transcripts.
+    #[cfg(feature = "web")]
+    pub fn with_web(mut self) -> Self {
+        toolrack_web::register(&mut self.registry);
+        self
+    }
+
     /// How commands are confined, whatever the settings say.
     pub fn sandbox(mut self, mode: SandboxMode) -> Self {
         self.launch.sandbox = Some(mode);

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolrack_host::net::Destination;
 use toolrack_host::{Access, Kind, lock, warn};
 use toolrack_policy::{Ground, Reach, Rule};
 
@@ -21,6 +22,7 @@ pub(crate) struct Allowed {
     /// The effects that the person was shown. For the session, the rules cover no others.
     pub effects: Vec<Effect>,
     pub folders: Vec<(PathBuf, Access)>,
+    pub private: Vec<Destination>,
 }
 
 impl Allowed {
@@ -34,7 +36,13 @@ impl Allowed {
         let folder = |(folder, access): &(PathBuf, Access)| {
             format!("{} {}", if *access == Access::Write { "changing" } else { "reading" }, folder.display())
         };
-        self.rules.iter().map(ToString::to_string).chain(self.folders.iter().map(folder)).collect::<Vec<_>>().join(", ")
+        self.rules
+            .iter()
+            .map(ToString::to_string)
+            .chain(self.folders.iter().map(folder))
+            .chain(self.private.iter().map(|to| format!("reaching {to}")))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -170,7 +178,14 @@ impl Passage {
         folders.dedup();
         let (rules, effects) =
             (self.policy(&judged.intent.effects).lasting_rules(&judged.intent)?, judged.intent.effects.clone());
-        Some(Allowed { rules, effects, folders }).filter(|allowed| allowed.folders.len() <= 4)
+        let private = judged
+            .intent
+            .hosts
+            .iter()
+            .filter(|used| used.reach == Reach::Outside)
+            .map(|used| Destination { host: used.host.clone(), port: used.port });
+        Some(Allowed { rules, effects, folders, private: private.collect() })
+            .filter(|allowed| allowed.folders.len() <= 4)
     }
 
     fn remember(&self, lasting: Allowed, always: bool) {

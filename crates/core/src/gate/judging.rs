@@ -5,11 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use toolrack_host::net::Destination;
 use toolrack_host::{Access, Files, Grant, Kind, PathFilter, Standing, lock};
-use toolrack_policy::{Decision, Ground, Intent, PathUse, Policy, Reach};
+use toolrack_policy::{Decision, Ground, HostUse, Intent, PathUse, Policy, Reach};
 
-use super::Passage;
 use super::limits::{MAX_NESTING, guarded};
+use super::network::guard;
+use super::{Allowed, Passage};
 use crate::plan::{Next, Touches};
 use crate::registry::Entry;
 use crate::schema::coerce;
@@ -42,12 +44,14 @@ impl Judged {
         let Settings { scope, .. } = &*self.cx.settings;
         let outside = self.paths.iter().filter(|(place, _)| scope.root_of(place.path()).is_none());
         let grant = Grant {
-            write: to_run && self.intent.effects.contains(&Effect::Write),
+            write: to_run
+                && (self.intent.effects.contains(&Effect::Write) || self.intent.paths.iter().any(|path| path.writes)),
             outside: outside.map(|(place, access)| (place.path().to_owned(), *access)).collect(),
             hidden: hidden(&self.cx.settings, &self.intent),
         };
         let files = Files::new(scope.clone(), grant, self.cx.files.cancel().clone());
-        Context { files, endorsed: self.decision.ground != Ground::Open, ..self.cx.clone() }
+        let allowed = (to_run && !self.intent.hosts.is_empty()).then(|| Arc::new(self.intent.clone()));
+        Context { files, allowed, endorsed: self.decision.ground != Ground::Open, ..self.cx.clone() }
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -80,6 +84,7 @@ impl Passage {
                 progress: progress.clone(),
                 approver: approver.clone(),
                 endorsed: false,
+                allowed: None,
                 depth: self.depth,
             };
             let coerced = coerce(entry.name(), entry.shape(), args)?;
@@ -126,26 +131,32 @@ impl Passage {
         }
         let spell =
             |path: Option<&Path>| path.filter(|_| has_patterns).map(|path| scope.spellings(path)).unwrap_or_default();
+        let reach = |standing, is_allowed: &dyn Fn(&Allowed) -> bool| match standing {
+            Standing::Outside if !lock(&self.session.allowed).iter().any(is_allowed) => Reach::Outside,
+            Standing::Inside | Standing::Outside => Reach::Inside,
+            Standing::Barred(reason) => Reach::Barred(reason),
+        };
+        let host_use = |(to, is_configured): &(Destination, bool)| {
+            let standing =
+                if *is_configured { Standing::Inside } else { guard(&self.session, &self.settings, None).standing(to) };
+            HostUse {
+                host: to.host.clone(),
+                port: to.port,
+                reach: reach(standing, &|allowed| allowed.private.contains(to)),
+            }
+        };
         let path_use = |(place, access): &(Place, Access)| PathUse {
             shown: place.to_string(),
             spellings: spell(Some(place.path())),
             written: spell(place.written()),
             is_folder: place.kind() == Some(Kind::Directory),
             writes: *access == Access::Write,
-            reach: match scope.standing(place, *access) {
-                Standing::Inside => Reach::Inside,
-                Standing::Outside
-                    if lock(&self.session.allowed).iter().any(|allowed| allowed.covers(place.path(), *access)) =>
-                {
-                    Reach::Inside
-                }
-                Standing::Outside => Reach::Outside,
-                Standing::Barred(reason) => Reach::Barred(reason),
-            },
+            reach: reach(scope.standing(place, *access), &|allowed| allowed.covers(place.path(), *access)),
         };
         let tier = self.settings.tier(entry, touches.tier.map_or(declared.tier, |tier| tier.max(declared.tier)));
         Intent {
             via: via.to_vec(),
+            hosts: touches.hosts.iter().map(host_use).collect(),
             script: touches.script.clone(),
             danger: touches.danger.clone(),
             paths: touches.paths.iter().map(path_use).collect(),

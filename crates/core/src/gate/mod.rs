@@ -3,6 +3,7 @@
 mod asking;
 mod judging;
 mod limits;
+mod network;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -19,6 +20,7 @@ use crate::tool::Pending;
 use crate::{Call, Effect, Reply, Result, Tier, Verdict, audit, bail, bounds, error};
 pub(crate) use asking::Allowed;
 use judging::Judged;
+pub(crate) use network::guard;
 
 /// The gate's answer to a call that was not run.
 #[derive(Debug, Clone, Serialize)]

@@ -5,11 +5,12 @@ mod parse;
 mod save;
 
 use std::any::{Any, TypeId};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use toolrack_host::Scope;
+use toolrack_host::net::{AuthProfile, NetworkRules};
 use toolrack_host::process::{SandboxRules, ShellRules};
 use toolrack_policy::Policy;
 
@@ -39,6 +40,8 @@ pub(crate) struct Settings {
     pub scope: Arc<Scope>,
     pub shell: Arc<ShellRules>,
     pub sandbox: Arc<SandboxRules>,
+    pub network: Arc<NetworkRules>,
+    pub auth_profiles: BTreeMap<String, AuthProfile>,
     pub secrets: Secrets,
     pub sections: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }

@@ -112,6 +112,7 @@ impl Parser<'_> {
         let (mut tools, mut channels, mut sections) = (HashMap::new(), HashMap::new(), HashMap::new());
         let (mut security, mut paths, mut denied_paths) = (Security::default(), PathRules::default(), Vec::new());
         let (mut shell, mut sandbox) = (ShellRules::default(), SandboxRules::default());
+        let (mut network, mut auth_profiles) = Default::default();
         for (key, raw) in document {
             match &**key.get_ref() {
                 "tools" => {
@@ -128,14 +129,17 @@ impl Parser<'_> {
                 }
                 "security" => security = typed(raw)?,
                 "files" => paths = typed(raw)?,
+                "network" => network = Arc::new(typed(raw)?),
+                "auth_profiles" => auth_profiles = typed(raw)?,
                 "shell" => shell = typed(raw)?,
                 "sandbox" => sandbox = typed(raw)?,
                 name => {
                     let known = &self.registry.sections;
                     let Some(section) = known.iter().find(|section| section.name == name) else {
-                        let names = ["tools", "channels", "security", "files", "shell", "sandbox"]
-                            .into_iter()
-                            .chain(known.iter().map(|s| s.name));
+                        let names =
+                            ["tools", "channels", "security", "files", "shell", "sandbox", "network", "auth_profiles"]
+                                .into_iter()
+                                .chain(known.iter().map(|s| s.name));
                         return Err(Fault(key.span().start, unknown("key", name, &names.collect::<Vec<_>>())));
                     };
                     sections.insert(section.kind, (section.parse)(raw)?);
@@ -164,6 +168,8 @@ impl Parser<'_> {
             scope,
             shell: shell.into(),
             sandbox: sandbox.into(),
+            network,
+            auth_profiles,
             secrets,
             sections,
         })
@@ -206,7 +212,10 @@ fn rule_for(entry: &Entry, what: Option<&str>, at: usize) -> Parsed<Rule> {
         Subject::None if what.is_some() => {
             return Err(Fault(at, format!("a rule can only name {} as a whole; leave out the brackets", entry.name())));
         }
-        Subject::Command | Subject::None => {}
+        Subject::Host if what.is_some_and(|host| host.contains(['/', ' ']) || !host.is_ascii()) => {
+            return Err(Fault(at, format!("a rule about {0} names a host in ASCII, as in {0}(docs.rs)", entry.name())));
+        }
+        Subject::Command | Subject::Host | Subject::None => {}
     }
     Ok(rule)
 }

@@ -16,7 +16,10 @@ pub(crate) fn save_allowed(file: &Path, allowed: &Allowed) -> io::Result<()> {
         let folders = allowed.folders.iter().map(|(folder, access)| {
             ("files", if *access == Access::Write { "roots" } else { "read_roots" }, folder.display().to_string())
         });
-        for (table, key, value) in rules.chain(folders) {
+        for (table, key, value) in rules
+            .chain(folders)
+            .chain(allowed.private.iter().map(|to| ("network", "allow_private", format!("{}:{}", to.host, to.port))))
+        {
             let table = document.entry(table).or_insert(toml_edit::table()).as_table_like_mut()?;
             let list = table.entry(key).or_insert(toml_edit::value(Array::new())).as_array_mut()?;
             if !list.iter().any(|known| known.as_str() == Some(&value)) {

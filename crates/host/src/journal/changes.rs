@@ -317,6 +317,18 @@ impl<'a> Changes<'a> {
         self.add_copy(from, to, false)
     }
 
+    /// Gives `to` the contents of the file `from`. An existing file keeps its links, owner and mode, unless one of the
+    /// two is too large to rewrite.
+    pub fn install(&mut self, from: &Path, to: &Path) -> Result<()> {
+        if self.kind(to)?.is_some() {
+            if let Ok(bytes) = self.read(to).and_then(|_| self.read(from)) {
+                return self.write_with_mode(to, bytes, None).map(drop);
+            }
+            self.remove(to)?;
+        }
+        self.copy(from, to)
+    }
+
     /// Moves to a path where nothing is.
     pub fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
         self.require_not_root(from)?;

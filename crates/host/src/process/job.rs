@@ -120,6 +120,10 @@ impl Job {
         self.stop();
     }
 
+    pub(super) fn supervisor(&self) -> Option<i32> {
+        lock(&self.stopper).as_ref()?.supervisor()
+    }
+
     pub(super) fn join(&self) {
         let thread = lock(&self.thread).take();
         let _ = thread.map(JoinHandle::join);
@@ -248,5 +252,33 @@ fn failure(name: &str, doing: &str, cause: &io::Error) -> Error {
             error!(Unavailable, "the interpreter that {name} names is not installed")
         }
         _ => error!(Failed, "{doing} failed for {name}: {cause}"),
+    }
+}
+
+/// Ends a job when the call that waits for it is dropped.
+pub struct StopOnDrop(Arc<Job>, bool);
+
+impl StopOnDrop {
+    /// Takes charge of `job`.
+    pub fn new(job: Arc<Job>) -> Self {
+        Self(job, true)
+    }
+
+    /// The job.
+    pub fn job(&self) -> &Arc<Job> {
+        &self.0
+    }
+
+    /// Lets the job outlast the call.
+    pub fn release(mut self) {
+        self.1 = false;
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        if self.1 {
+            self.0.stop();
+        }
     }
 }

@@ -21,7 +21,7 @@ use toolrack_sandbox::{Confinement, Program, Sandbox};
 pub use capture::Keep;
 pub use container::engine_failure;
 pub use environment::find_program;
-pub use job::{Job, Status, Taken};
+pub use job::{Job, Status, StopOnDrop, Taken};
 pub use rules::{SandboxMode, SandboxRules, ShellRules};
 
 use crate::{Error, Result, Scope, bail, error, lock};
@@ -193,6 +193,11 @@ impl Processes {
             Job::watch(child, streams, &command, confined, conditions.scope.roots().folders.clone()).map_err(failed)?;
         running.jobs.push(job.clone());
         Ok(job)
+    }
+
+    /// The processes that the running programs descend from.
+    pub fn supervisors(&self) -> Vec<i32> {
+        lock(&self.running).jobs.iter().filter_map(|job| job.supervisor()).collect()
     }
 
     /// Ends every program, and refuses new ones.

@@ -106,12 +106,12 @@ impl Sandbox {
         };
         let descriptors = [theirs.into()].into_iter().chain(program.stdio).chain(ruleset).collect();
         let supervisor = Arc::new(AtomicI32::new(0));
-        let started = supervisor.clone();
+        let (started, id) = (supervisor.clone(), supervisor.clone());
         let lender = thread::Builder::new()
             .name("command-parent".into())
             .stack_size(256 << 10)
             .spawn(move || launch.run(descriptors, &started))?;
-        Ok(Child::new(ours, move |in_good_order| {
+        let mut child = Child::new(ours, move |in_good_order| {
             while supervisor.load(Ordering::SeqCst) == 0 && !lender.is_finished() {
                 thread::yield_now();
             }
@@ -121,6 +121,8 @@ impl Sandbox {
                 .for_each(|pid| raw::collect(pid, !in_good_order));
             // A supervisor that was killed has left its tree to the keeper.
             keeper.filter(|_| !in_good_order).iter().for_each(|keeper| keeper.end_orphans());
-        }))
+        });
+        child.id = id;
+        Ok(child)
     }
 }

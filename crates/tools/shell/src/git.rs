@@ -9,8 +9,6 @@ use toolrack_core::{Context, Output, Place, Probe, Result, bail, clip};
 use toolrack_host::process::{Command, Keep, Trust};
 use toolrack_host::{Access, Kind, Standing};
 
-use crate::launch::StopOnDrop;
-
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// Each of these could name a program, or have git fetch. Filters are found by name, and switched off too.
 const INERT: &[(&str, &str)] = &[
@@ -140,23 +138,18 @@ impl<'a> Git<'a> {
             trust: Trust::Inspecting,
             keep: Keep::Exact(MAX_OUTPUT_BYTES),
         };
-        let cx = self.cx.clone();
-        let guard =
-            self.cx.with_files(move |_| cx.processes().start(command, &cx.conditions()).map(StopOnDrop::new)).await?;
-        guard.job().until(|status| status.exited).await;
-        let (status, [(output, is_cut), (errors, _)]) = (guard.job().status(), guard.job().take_exact());
+        let (exit_code, [(output, is_cut), (errors, _)]) = self.cx.run_helper(command).await?;
         let errors = String::from_utf8_lossy(&errors);
-        match status.failure {
-            Some(failure) => Err(failure),
-            None if is_cut => bail!(TooLarge, "git's answer is over 16 MiB; give a narrower path"),
-            None if status.exit_code == Some(0) => Ok(output),
-            None if errors.contains("not a git repository") => {
+        match exit_code {
+            _ if is_cut => bail!(TooLarge, "git's answer is over 16 MiB; give a narrower path"),
+            Some(0) => Ok(output),
+            _ if errors.contains("not a git repository") => {
                 bail!(NotFound, "{} is not in a git repository", self.cx.scope().show(&self.top))
             }
-            None if errors.contains("bad revision") => {
+            _ if errors.contains("bad revision") => {
                 bail!(NotFound, "base names no commit: {}", clip(errors.trim(), 500))
             }
-            None => bail!(Failed, "git failed: {}", clip(errors.trim(), 2000)),
+            _ => bail!(Failed, "git failed: {}", clip(errors.trim(), 2000)),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolrack_core::{Context, Effect, Place, Plan, Result, Tier, bail, clip, error};
-use toolrack_host::process::{Command, Job, Keep, Status, Trust, engine_failure};
+use toolrack_host::process::{Command, Job, Keep, Status, StopOnDrop, Trust, engine_failure};
 use toolrack_host::{Access, Kind, OutputFile, Standing};
 use toolrack_policy::shell::{self, Source, Surroundings, analyse};
 use toolrack_policy::{Script, UNKNOWN};
@@ -242,29 +242,4 @@ pub(crate) async fn follow(job: &Job, cx: &Context, patience: Option<Duration>, 
         }
     };
     tokio::time::timeout(patience.unwrap_or(Duration::MAX), reporting).await.is_ok()
-}
-
-/// Ends a job when the call that waits for it is dropped.
-pub(crate) struct StopOnDrop(Arc<Job>, bool);
-
-impl StopOnDrop {
-    pub fn new(job: Arc<Job>) -> Self {
-        Self(job, true)
-    }
-
-    pub fn job(&self) -> &Arc<Job> {
-        &self.0
-    }
-
-    fn release(mut self) {
-        self.1 = false;
-    }
-}
-
-impl Drop for StopOnDrop {
-    fn drop(&mut self) {
-        if self.1 {
-            self.0.stop();
-        }
-    }
 }

@@ -152,7 +152,7 @@ pub struct Flags {
 impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
-        let mut builder = Toolrack::builder().with_files().with_shell().user_settings();
+        let mut builder = Toolrack::builder().with_files().with_shell().with_web().user_settings();
         let opened = [
             (self.allow_write, Effect::Write),
             (self.allow_process, Effect::Process),

@@ -23,6 +23,9 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
         let (status, detail) = match (&tool.reason, tool.definition.probe()) {
             (Some(reason), _) => ("skipped", reason.clone()),
             (_, None) => ("skipped", "it declares no probe".into()),
+            (_, Some(probe)) if probe.contacts_outside && names.is_empty() => {
+                ("skipped", format!("it contacts an outside service; run toolrack check {}", tool.name))
+            }
             (_, Some(probe)) => match run(rack, flags, &tool.name, probe).await {
                 Ok(proof) => ("pass", proof),
                 Err(error) if matches!(error.code, ErrorCode::Denied | ErrorCode::Unavailable) => {

@@ -66,13 +66,7 @@ impl Transfer {
             _ if from.starts_with(to) => {
                 bail!(InvalidArguments, "{destination} holds the source, so it cannot be replaced by it")
             }
-            // Copying over a file keeps its links, owner and mode, unless it is too large to rewrite.
-            (Some(Kind::File), Some(Kind::File))
-                if self.keeps_source && changes.read(to).is_ok() && changes.read(from).is_ok() =>
-            {
-                let bytes = changes.read(from)?;
-                return changes.write_with_mode(to, bytes, None).map(drop);
-            }
+            (Some(Kind::File), Some(Kind::File)) if self.keeps_source => return changes.install(from, to),
             _ => changes.remove(to)?,
         }
         if self.keeps_source { changes.copy(from, to) } else { changes.rename(from, to) }

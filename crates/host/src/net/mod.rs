@@ -1,0 +1,18 @@
+//! The one way onto the network: a [`Guard`] says which addresses a call may reach, and the client asks it at every hop.
+
+mod address;
+#[cfg(feature = "http")]
+mod client;
+mod guard;
+mod listeners;
+#[cfg(feature = "http")]
+mod request;
+mod rules;
+
+pub use address::is_public;
+#[cfg(feature = "http")]
+pub use client::Response;
+pub use guard::{Destination, Guard, Permits};
+#[cfg(feature = "http")]
+pub use request::{Request, parse_url};
+pub use rules::{AuthProfile, NetworkRules, encodings_of};
