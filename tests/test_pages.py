@@ -84,6 +84,28 @@ def test_a_thread_keeps_every_post_and_its_author(web, kind):
     assert "Thanks!" in content and has_no_chrome(content)
 
 
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<table><tr><th>Plan<th>By<tr class=popular><td>Pro<td class=author>KEPT</table>",
+        "<table><tr><th>File<tr><td><a href=/a>the-long-file-name-KEPT-for-every-system</a></table>",
+        "<h2>Downloads</h2><ul><li><a href=/a>KEPT</a><li><a href=/b>Other</a></ul>",
+        "<div class=section id=cookie-handling><h2>Jars</h2><pre>KEPT</pre></div>",
+        "<p>To go on with it, click <button>KEPT</button> and wait for the answer.</p>",
+        "<h3><button>KEPT?</button></h3>",
+    ],
+)
+def test_content_that_is_named_like_clutter_stays(web, part):
+    content = fetched(web, f"<article><h1>Title</h1>{prose('harbour', 6)}{part}{prose('budget', 3)}</article>")
+    assert "KEPT" in content and has_no_chrome(content)
+
+
+def test_replies_stay_after_a_long_opening_comment(web):
+    posts = [prose("opening", 6), *(prose(f"reply{n}") for n in range(3))]
+    content = fetched(web, "<main>" + "".join(f"<div class='timeline-comment'>{p}</div>" for p in posts) + "</main>")
+    assert all(f"reply{n}" in content for n in range(3))
+
+
 def test_an_index_keeps_every_link(web):
     cards = "".join(f"<a href='/{n}'><h3>Story number {n}</h3><p>A short teaser.</p></a>" for n in range(30))
     content = fetched(web, f"<div>{cards}</div>")

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use ego_tree::NodeId;
 
-use crate::clutter::{is_apparatus, is_furniture, is_hidden};
+use crate::clutter::{has_word, is_apparatus, is_data_table, is_furniture, is_hidden};
 use crate::dom::{Node, attribute, heading_level, is_block, is_mute, name};
 
 /// With fewer letters than this, a choice is more likely a miss than the content.
@@ -165,7 +165,10 @@ pub(crate) fn main_content<'a>(page: Node<'a>, html: &str) -> Option<Content<'a>
     };
     let region = body.descendants().find(is_main).unwrap_or(body);
     let size = survey.size(region);
-    let is_discussion = says_it_is_a_discussion(page, html) || kind == "forum" || has_repeated_posts(region, &survey);
+    let is_discussion = says_it_is_a_discussion(page, html)
+        || kind == "forum"
+        || has_repeated_posts(region, &survey)
+        || (!html.contains("\"article\"") && is_mostly_comments(region, &survey));
     let is_reference = kind == "documentation" || size.code * 12 > size.all;
     let is_index = survey.size(body).prose < LITTLE * 2
         || (size.prose * 5 < size.all && size.linked * 2 > size.all && !html.contains("\"article\""));
@@ -180,7 +183,7 @@ pub(crate) fn main_content<'a>(page: Node<'a>, html: &str) -> Option<Content<'a>
     (size.all >= LITTLE || size.all * 2 > whole.all).then_some(Content { root: region, dropped })
 }
 
-/// Whether most of the text is in three or more sibling blocks that are marked alike as posts.
+/// Whether most of the text is in sibling blocks that are marked alike as posts.
 fn has_repeated_posts(region: Node, survey: &Survey) -> bool {
     let is_post = |node: &Node| {
         let classes = attribute(*node, "class").unwrap_or_default();
@@ -192,7 +195,32 @@ fn has_repeated_posts(region: Node, survey: &Survey) -> bool {
         let sizes: Vec<Size> = parent.children().filter(is_post).map(|post| survey.size(post)).collect();
         let (sum, largest) =
             (sizes.iter().map(|size| size.all - size.linked).sum::<usize>(), sizes.iter().map(|size| size.all).max());
-        sizes.len() >= 3 && sum * 3 > total * 2 && largest.is_some_and(|largest| largest * 3 < sum * 2)
+        sizes.len() >= 2 && sum * 3 > total * 2 && largest.is_some_and(|largest| largest * 3 < sum * 2)
+    })
+}
+
+/// Whether most of the text is in comments, and none of the rest is marked as an article.
+fn is_mostly_comments(region: Node, survey: &Survey) -> bool {
+    let (mut open, mut in_comments) = (vec![region], 0);
+    while let Some(node) = open.pop() {
+        if node != region && has_word(node, "comment comments") {
+            in_comments += survey.size(node).all;
+        } else if name(node) == "article" {
+            return false;
+        } else {
+            open.extend(node.children().filter(|child| survey.size(*child).all > 0));
+        }
+    }
+    in_comments * 5 > survey.size(region).all * 3
+}
+
+/// Whether it follows a heading that does not announce other pages.
+fn has_own_heading(list: Node) -> bool {
+    let heading = list.prev_siblings().find(|node| node.value().is_element());
+    heading.filter(|node| heading_level(name(*node)).is_some()).is_some_and(|heading| {
+        let text: String =
+            heading.descendants().filter_map(|node| node.value().as_text()).map(|text| text.to_lowercase()).collect();
+        !["related", "more", "also", "read", "popular", "latest", "share"].iter().any(|word| text.contains(word))
     })
 }
 
@@ -215,8 +243,20 @@ fn article<'a>(body: Node<'a>, survey: &mut Survey, dropped: &mut HashSet<NodeId
             || node.ancestors().any(|above| name(above) == "tr");
         let is_link_list =
             size.linked * 10 > size.all * 8 && size.prose == 0 && !matches!(tag, "p" | "li" | "td" | "th" | "tr");
+        // The extractor misses some paragraphs. Keeping a stray one costs less than losing one unnoticed.
+        let is_plain_paragraph = tag == "p"
+            && size.all >= 15
+            && size.linked * 5 < size.all
+            && attribute(node, "class").is_none()
+            && node.parent().is_some_and(|parent| survey.size(parent).prose >= LITTLE);
+        let is_own = || {
+            is_plain_paragraph
+                || (matches!(tag, "ul" | "ol") && has_own_heading(node))
+                || std::iter::once(node).chain(node.ancestors()).any(is_data_table)
+        };
         is_block(tag)
             && size.all > 0
+            && !is_own()
             && (is_link_list
                 || (size.chosen == 0 && !is_structure && !node.descendants().any(|inner| name(inner) == "table")))
     };
