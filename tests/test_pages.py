@@ -92,6 +92,8 @@ def test_a_thread_keeps_every_post_and_its_author(web, kind):
         "<h2>Downloads</h2><ul><li><a href=/a>KEPT</a><li><a href=/b>Other</a></ul>",
         "<div class=section id=cookie-handling><h2>Jars</h2><pre>KEPT</pre></div>",
         "<p>To go on with it, click <button>KEPT</button> and wait for the answer.</p>",
+        "<ul><li><label><input type=checkbox> Have KEPT it</label></ul>",
+        "<div class=highlight><code><span class=hljs-comment>// KEPT</span> int x;</code></div>",
         "<h3><button>KEPT?</button></h3>",
     ],
 )

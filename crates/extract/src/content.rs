@@ -243,14 +243,15 @@ fn article<'a>(body: Node<'a>, survey: &mut Survey, dropped: &mut HashSet<NodeId
             || node.ancestors().any(|above| name(above) == "tr");
         let is_link_list =
             size.linked * 10 > size.all * 8 && size.prose == 0 && !matches!(tag, "p" | "li" | "td" | "th" | "tr");
-        // The extractor misses some paragraphs. Keeping a stray one costs less than losing one unnoticed.
-        let is_plain_paragraph = tag == "p"
-            && size.all >= 15
+        // The extractor misses some paragraphs and lists. Keeping a stray one costs less than losing one unnoticed.
+        let is_plain_text = matches!(tag, "p" | "ul" | "ol")
+            && size.all >= 8
             && size.linked * 5 < size.all
             && attribute(node, "class").is_none()
             && node.parent().is_some_and(|parent| survey.size(parent).prose >= LITTLE);
         let is_own = || {
-            is_plain_paragraph
+            is_plain_text
+                || node.children().any(|child| name(child) == "code")
                 || (matches!(tag, "ul" | "ol") && has_own_heading(node))
                 || std::iter::once(node).chain(node.ancestors()).any(is_data_table)
         };
