@@ -1,5 +1,8 @@
 """Pages of each kind as Markdown."""
 
+import gzip
+import zlib
+
 import pytest
 from loopback import page
 
@@ -157,3 +160,19 @@ def test_a_pdf_becomes_text_and_a_bad_one_an_error(web):
     assert web.ok("web_fetch", url=site.url + "/good")["content"] == "[page 1]\nHello harbour"
     for path in ("/scan", "/cut", "/crash"):
         web.fails("unsupported", "web_fetch", url=site.url + path)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"),
+    [
+        ("GZIP", gzip.compress(b"one ") + gzip.compress(b"two")),
+        ("x-gzip", gzip.compress(b"one two") + b"\n"),
+        ("deflate", zlib.compress(b"one two")),
+        ("deflate", zlib.compress(b"one two", wbits=-15)),
+        ("br", b"\x0b\x03\x80one two\x03"),
+    ],
+    ids=["members", "stray-bytes", "zlib", "raw", "brotli"],
+)
+def test_compressed_bodies_arrive_whole(web, encoding, body):
+    site = web.site(lambda _: (200, {"Content-Encoding": encoding, "Content-Type": "text/plain"}, body))
+    assert web.ok("web_fetch", url=site.url)["content"] == "one two"

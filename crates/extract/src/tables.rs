@@ -43,6 +43,9 @@ impl Renderer<'_> {
             covered = covered.map(|rows| rows.saturating_sub(1));
             grid.extend(cells.iter().any(|cell| !cell.is_empty()).then_some(cells));
         }
+        if grid.len() == 1 && grid[0].iter().filter(|cell| !cell.is_empty()).count() == 1 {
+            return None;
+        }
         let width = grid.iter().map(Vec::len).max().filter(|width| *width > 1)?;
         grid[0].resize(width, String::new());
         let mut lines: Vec<String> = grid

@@ -8,9 +8,10 @@ use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Client, Method, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_util::io::StreamReader;
 use url::Url;
 
-use super::{Destination, Guard, Request};
+use super::{Destination, Guard, Request, decompress};
 use crate::{Error, Result, bail, error};
 
 const MAX_REDIRECTS: usize = 10;
@@ -85,15 +86,20 @@ impl Response {
         if self.has_body && self.inner.content_length().is_some_and(|length| length > limit as u64) {
             return Err(too_large());
         }
-        while let Some(chunk) = self.inner.chunk().await.map_err(|error| failure(&to, &error))? {
-            size += chunk.len();
-            if size > limit {
-                return Err(too_large());
-            }
-            take(&chunk)?;
-            // Decompression can go on for long without ever waiting for the network.
-            tokio::task::coop::consume_budget().await;
-        }
+        let encoding = self.header("content-encoding").unwrap_or_default();
+        let chunks = futures_util::stream::try_unfold(&mut self.inner, |inner| async {
+            let chunk = inner.chunk().await.map_err(std::io::Error::other)?;
+            Ok::<_, std::io::Error>(chunk.map(|chunk| (chunk, inner)))
+        });
+        let broken = |error: std::io::Error| match error.downcast() {
+            Ok(error) => failure(&to, &error),
+            Err(cause) => error!(Failed, "the answer from {to} broke off or is damaged: {cause}"),
+        };
+        let counted = |part: &[u8]| {
+            size += part.len();
+            if size > limit { Err(too_large()) } else { take(part) }
+        };
+        decompress::decode(StreamReader::new(Box::pin(chunks)), &encoding, broken, counted).await?;
         Ok(size)
     }
 
@@ -205,6 +211,10 @@ async fn with_retries(client: &Client, request: &Request) -> Result<reqwest::Res
     let mut pauses = RETRY_PAUSES.into_iter().filter(|_| request.only_looks());
     loop {
         let mut headers = request.headers.clone();
+        // A range of a compressed body could not be decoded.
+        if !headers.contains_key("range") {
+            headers.insert("accept-encoding", reqwest::header::HeaderValue::from_static(decompress::ACCEPTED));
+        }
         let credential = request.credential.as_ref().filter(|credential| credential.goes_to(&request.url));
         headers.extend(credential.map(|credential| (credential.name.clone(), credential.value.clone())));
         let sending = client.request(request.method.clone(), request.url.clone()).headers(headers);

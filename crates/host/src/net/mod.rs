@@ -3,6 +3,8 @@
 mod address;
 #[cfg(feature = "http")]
 mod client;
+#[cfg(feature = "http")]
+mod decompress;
 mod guard;
 mod listeners;
 #[cfg(feature = "http")]
