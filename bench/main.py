@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import files
+import memory
 import shell
 import web
 from measure import Setup
@@ -18,6 +19,8 @@ AREAS = {
     "search": files.search,
     "shell": shell.commands,
     "web": web.markdown,
+    "memory": memory.save_and_search,
+    "memory-scale": memory.scale,
 }
 
 

@@ -43,3 +43,8 @@ powershell_folder() {
   fi
   echo "$target/powershell/bin"
 }
+
+# fetch_model TOOLRACK puts the embedding model under $target/model, where the tests and the benchmark look for it.
+fetch_model() {
+  TOOLRACK_HOME="$target/model" "$1" memory setup >/dev/null
+}

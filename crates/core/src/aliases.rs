@@ -9,6 +9,7 @@ const TOOLS: &[(&str, &[&str])] = &[
     ("bash", &["shell"]),
     ("web_fetch", &["webfetch", "url_fetch"]),
     ("web_search", &["websearch", "search"]),
+    ("memory_save", &["memory_store", "memory_write"]),
 ];
 
 const ON_ONE_FILE: &[&str] = &["read", "write", "edit", "file_ops"];
@@ -31,6 +32,9 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (&["web_fetch"], "timeout_ms", "timeout"),
     (&["web_search"], "q", "query"),
     (&["web_search"], "provider", "engine"),
+    (&["memory_save"], "topic_key", "key"),
+    (&["memory_search", "memory_browse"], "max_results", "limit"),
+    (&["memory_get", "memory_timeline", "memory_pin", "memory_forget"], "fact_id", "id"),
     (&["get_tool_schema"], "name", "tool_name"),
     (&["call_tool"], "tool_name", "name"),
 ];

@@ -101,8 +101,7 @@ impl Context {
     /// A table that the tool's group registered, as it stood when the call began.
     #[doc(hidden)]
     pub fn settings<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let section = self.settings.sections.get(&TypeId::of::<T>()).cloned();
-        section.and_then(|section| section.downcast().ok()).unwrap_or_default()
+        self.settings.section()
     }
 
     /// What the tool's group keeps for the session.

@@ -47,7 +47,7 @@ pub use registry::Registry;
 pub use reply::{Reply, envelope};
 pub use schema::SchemaFormat;
 pub use session::{Call, Session};
-pub use tool::{Output, Tool};
+pub use tool::{Output, Rendered, Tool};
 pub use toolrack_host::process::SandboxMode;
 pub use toolrack_host::{Error, ErrorCode, Place, Result, bail, error};
 pub use toolrack_policy::{Effect, Tier, Verdict};

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use toolrack_host::net::Guard;
 use toolrack_host::{Folders, Roots, journal};
 
 use crate::registry::Entry;
@@ -66,6 +67,22 @@ impl Rack {
     /// toolrack's own folders.
     pub fn folders(&self) -> &Folders {
         &self.roots.folders
+    }
+
+    /// The workspace and the other roots.
+    pub fn roots(&self) -> &Roots {
+        &self.roots
+    }
+
+    /// A table of the settings that a tool group registered.
+    pub fn section<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.settings().0.section()
+    }
+
+    /// The way onto the network for a command that a person typed: any public host that the settings do not bar.
+    pub fn network(&self) -> Guard {
+        let rules = self.settings().0.network.clone();
+        Guard { rules, named: Vec::new(), permits: Arc::new(|_| None), supervisors: Vec::new() }
     }
 
     /// Whether relative paths are in a workspace rather than in `file_cache_dir`.

@@ -60,6 +60,23 @@ impl Output for String {
     }
 }
 
+/// A result that is put together by hand.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Rendered {
+    /// For programs.
+    pub data: Value,
+    /// For models.
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Output for Rendered {
+    fn text(&self) -> String {
+        self.text.clone()
+    }
+}
+
 pub(crate) type Pending<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
 pub(crate) type Prepared = Box<dyn Any + Send + Sync>;
 

@@ -43,6 +43,12 @@ pub fn warn(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "toolrack: {message}");
 }
 
+/// The value of a variable that the settings name for a secret.
+pub fn secret(variable: &str) -> Result<String> {
+    let value = std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    value.ok_or_else(|| error!(Unavailable, "the settings name the variable {variable}, which is not set"))
+}
+
 /// Lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {
     bytes

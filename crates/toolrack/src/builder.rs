@@ -93,6 +93,13 @@ impl Builder {
         self
     }
 
+    /// Adds the group `memory`: facts and transcripts that last, in a store under toolrack's state folder.
+    #[cfg(feature = "memory")]
+    pub fn with_memory(mut self) -> Self {
+        toolrack_memory::register(&mut self.registry);
+        self
+    }
+
     /// How commands are confined, whatever the settings say.
     pub fn sandbox(mut self, mode: SandboxMode) -> Self {
         self.launch.sandbox = Some(mode);

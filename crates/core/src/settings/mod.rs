@@ -45,3 +45,9 @@ pub(crate) struct Settings {
     pub secrets: Secrets,
     pub sections: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }
+
+impl Settings {
+    pub fn section<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.sections.get(&TypeId::of::<T>()).cloned().and_then(|section| section.downcast().ok()).unwrap_or_default()
+    }
+}

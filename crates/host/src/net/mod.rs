@@ -2,6 +2,8 @@
 
 mod address;
 #[cfg(feature = "http")]
+mod base_url;
+#[cfg(feature = "http")]
 mod client;
 #[cfg(feature = "http")]
 mod decompress;
@@ -12,6 +14,8 @@ mod request;
 mod rules;
 
 pub use address::is_public;
+#[cfg(feature = "http")]
+pub use base_url::BaseUrl;
 #[cfg(feature = "http")]
 pub use client::Response;
 pub use guard::{Destination, Guard, Permits};

@@ -132,6 +132,12 @@ impl Request {
         self.with_credential(name, value, origin)
     }
 
+    /// Adds the value of the environment variable, if one is named, as a bearer token.
+    pub fn bearer(self, variable: Option<&str>) -> Result<Self> {
+        let Some(variable) = variable else { return Ok(self) };
+        self.secret("authorization", &format!("Bearer {}", crate::secret(variable)?))
+    }
+
     /// Adds a profile's header. The URL must be under one of the profile's prefixes.
     pub fn auth(self, name: &str, profile: &AuthProfile) -> Result<Self> {
         let (header, value) = profile.header().ok_or_else(|| {

@@ -66,6 +66,9 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Set up, export or import the memory
+    #[command(subcommand)]
+    Memory(crate::memory::Command),
     /// Show the latest entries of the audit log
     Log {
         /// How many
@@ -152,7 +155,7 @@ pub struct Flags {
 impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
-        let mut builder = Toolrack::builder().with_files().with_shell().with_web().user_settings();
+        let mut builder = Toolrack::builder().with_files().with_shell().with_web().with_memory().user_settings();
         let opened = [
             (self.allow_write, Effect::Write),
             (self.allow_process, Effect::Process),

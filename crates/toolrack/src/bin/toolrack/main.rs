@@ -4,6 +4,7 @@ mod args;
 mod call;
 mod check;
 mod log;
+mod memory;
 mod reference;
 mod terminal;
 mod tools;
@@ -67,6 +68,7 @@ async fn run(Cli { command, flags }: Cli) -> Result<bool> {
             tools::show(&session, json, format)
         }
         Command::Check { tools, json } => check::check(&rack, &flags, &tools, json).await,
+        Command::Memory(command) => Ok(memory::run(&rack, command).await),
         Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
     }
 }

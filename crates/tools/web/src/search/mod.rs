@@ -12,7 +12,7 @@ use url::form_urlencoded;
 
 pub(crate) use answers::Hit;
 
-use crate::BaseUrl;
+use toolrack_host::net::BaseUrl;
 
 /// Tavily and Brave give no more than this in one answer.
 pub(crate) const MAX_RESULTS: usize = 20;

@@ -4,8 +4,7 @@ mod web_fetch;
 mod web_search;
 mod youtube;
 
-use serde_json::Value;
-use toolrack_core::{Declaration, Effect, Output, Registry, Subject, Tier};
+use toolrack_core::{Declaration, Effect, Registry, Subject, Tier};
 
 /// Adds the web tools, as the group `web`.
 pub fn register(registry: &mut Registry) {
@@ -16,18 +15,4 @@ pub fn register(registry: &mut Registry) {
 
 fn reaching_out(name: &str, description: &str) -> Declaration {
     Declaration::new(name, description).effect(Effect::External, Tier::T1).subject(Subject::Host)
-}
-
-#[derive(serde::Serialize)]
-#[serde(transparent)]
-struct Answer {
-    data: Value,
-    #[serde(skip)]
-    text: String,
-}
-
-impl Output for Answer {
-    fn text(&self) -> String {
-        self.text.clone()
-    }
 }

@@ -7,14 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolrack_core::{
-    Context, Declaration, Effect, Error, ErrorCode, Limit, Place, Plan, Probe, Proof, Result, Tier, Tool, bail, clip,
-    error,
+    Context, Declaration, Effect, Error, ErrorCode, Limit, Place, Plan, Probe, Proof, Rendered, Result, Tier, Tool,
+    bail, clip, error,
 };
 use toolrack_extract::Part;
 use toolrack_host::net::{Request, Response, parse_url};
 use toolrack_host::{Kind, OutputFile};
 
-use super::Answer;
 use crate::body::{Format, readable};
 use crate::long_text::LongText;
 
@@ -132,7 +131,7 @@ impl Job {
 impl Tool for WebFetch {
     type Args = Args;
     type Prepared = Job;
-    type Output = Answer;
+    type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
         super::reaching_out("web_fetch", "Fetch a URL. A page comes back as Markdown of its main content, a PDF as text, JSON as it is. A long one is saved, to read on in.")
@@ -169,7 +168,7 @@ impl Tool for WebFetch {
             }))
     }
 
-    async fn run(&self, job: Job, cx: &Context) -> Result<Answer> {
+    async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {
         let late = |_| {
             error!(
                 Timeout,
@@ -191,7 +190,7 @@ impl Tool for WebFetch {
             Body::Staged(file, size, place) => {
                 let ((), change_id) = files.change(|changes| changes.install(file.path(), place.path()))?;
                 (data["path"], data["change_id"]) = (place.to_string().into(), change_id.into());
-                Ok(Answer { data, text: format!("{heading}\nSaved {size} bytes to {place}") })
+                Ok(Rendered { data, text: format!("{heading}\nSaved {size} bytes to {place}") })
             }
             Body::Held(bytes) => {
                 let page = readable(&bytes, &content_type, &url, job.format, job.part)
@@ -204,7 +203,7 @@ impl Tool for WebFetch {
                 let text = format!("{heading}{title_line}\n\n{}{}{notes}", content.shown, content.footer);
                 (data["title"], data["truncated"]) = (Value::from(title), content.is_cut().into());
                 (data["content"], data["output_path"]) = (content.shown.into(), content.output_path.into());
-                Ok(Answer { data, text: text.trim_end().into() })
+                Ok(Rendered { data, text: text.trim_end().into() })
             }
         })
         .await

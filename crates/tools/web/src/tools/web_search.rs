@@ -3,10 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, ErrorCode, Limit, Plan, Probe, Proof, Result, Tool, clip, error};
+use toolrack_core::{Context, Declaration, ErrorCode, Limit, Plan, Probe, Proof, Rendered, Result, Tool, clip, error};
 use toolrack_host::net::Request;
 
-use super::Answer;
 use crate::search::{Hit, MAX_RESULTS, Provider, Settings};
 
 const RESULTS: Limit = Limit {
@@ -38,7 +37,7 @@ pub(super) struct Job {
 impl Tool for WebSearch {
     type Args = Args;
     type Prepared = Job;
-    type Output = Answer;
+    type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
         super::reaching_out("web_search", "Search the web. Gives titles, URLs and snippets; web_fetch reads a result.")
@@ -58,7 +57,7 @@ impl Tool for WebSearch {
         Ok(Plan::new(Job { provider, request, query, count }).contacts_service(to, is_configured))
     }
 
-    async fn run(&self, Job { provider, request, query, count }: Job, cx: &Context) -> Result<Answer> {
+    async fn run(&self, Job { provider, request, query, count }: Job, cx: &Context) -> Result<Rendered> {
         let receive = async {
             let mut response = cx.network().send(provider.with_key(request)?).await?;
             Result::<_>::Ok((response.status(), response.bytes(MAX_ANSWER_BYTES).await?))
@@ -82,6 +81,6 @@ impl Tool for WebSearch {
         } else {
             lines.collect::<Vec<_>>().join("\n\n")
         };
-        Ok(Answer { data: json!({ "results": hits, "provider": name }), text })
+        Ok(Rendered { data: json!({ "results": hits, "provider": name }), text })
     }
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Plan, Probe, Proof, Result, Tool, error};
+use toolrack_core::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tool, error};
 
-use super::Answer;
 use crate::long_text::LongText;
 use crate::youtube::{Settings, Source, Transcript, clock, video_id};
 
@@ -24,7 +23,7 @@ pub(super) struct Args {
 impl Tool for YouTube {
     type Args = Args;
     type Prepared = (String, Option<String>);
-    type Output = Answer;
+    type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
         super::reaching_out("youtube", "Get a YouTube video's details and its transcript with timestamps.")
@@ -45,7 +44,7 @@ impl Tool for YouTube {
         Ok(Plan::new((id, language)).contacts_service((&settings.endpoint("/", "")?).into(), settings.is_configured()))
     }
 
-    async fn run(&self, (id, language): Self::Prepared, cx: &Context) -> Result<Answer> {
+    async fn run(&self, (id, language): Self::Prepared, cx: &Context) -> Result<Rendered> {
         let source =
             Source { cx, settings: &cx.settings(), guard: cx.network(), id: &id, language: language.as_deref() };
         let Transcript { video, track, text } = source.transcript().await?;
@@ -73,6 +72,6 @@ impl Tool for YouTube {
             "language": track.language, "languages": languages, "automatic": track.automatic,
             "transcript": transcript.shown, "truncated": transcript.is_cut(), "output_path": transcript.output_path,
         });
-        Ok(Answer { data, text })
+        Ok(Rendered { data, text })
     }
 }

@@ -17,7 +17,7 @@ pub(crate) use captions::clock;
 pub(crate) use link::video_id;
 pub(crate) use video::{Track, Video};
 
-use crate::BaseUrl;
+use toolrack_host::net::BaseUrl;
 
 const MAX_BYTES: usize = 16 << 20;
 const YT_DLP_TIME: Duration = Duration::from_secs(40);

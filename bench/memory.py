@@ -1,0 +1,97 @@
+"""Saving and searching memories: beside the official memory server, and at ten times the size."""
+
+import itertools
+import json
+import random
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import Row, Setup, medians, require
+from stdio_client import StdioClient
+
+VOCABULARY = 20_000
+
+
+def word(number: int) -> str:
+    """A made-up word that no stemmer changes."""
+    return "".join("bdfgkmnprv"[int(digit)] + "a" for digit in str(number)) + "x"
+
+
+def sentences(count: int) -> list[str]:
+    """Sixteen words each, as common and as rare as those of a language (Zipf's law)."""
+    chance, words = random.Random(1), [word(number) for number in range(VOCABULARY)]
+    weights = list(itertools.accumulate(1 / (rank + 10) for rank in range(VOCABULARY)))
+    return [" ".join(chance.choices(words, cum_weights=weights, k=16)) for _ in range(count)]
+
+
+def filled(setup: Setup, name: str, contents: list[str], settings: str = "") -> StdioClient:
+    home = setup.scratch / name
+    home.mkdir()
+    (home / "config.toml").write_text(settings)
+    env = {**setup.env, "TOOLRACK_HOME": str(home)}
+    lines = "".join(json.dumps({"content": content}) + "\n" for content in contents)
+    for command in ["import"] + ["setup"] * bool(settings):
+        run = [str(setup.toolrack), "memory", command]
+        subprocess.run(run, input=lines, text=True, env=env, cwd=setup.scratch, check=True, capture_output=True)
+    return StdioClient([setup.toolrack, "serve"], env, setup.scratch)
+
+
+def save_and_search(setup: Setup) -> Iterator[Row]:
+    contents, graph = sentences(10_000), setup.scratch / "graph.jsonl"
+
+    def entity(number: int, content: str) -> dict[str, object]:
+        return {"name": f"note{number}", "entityType": "note", "observations": [content]}
+
+    graph.write_text("\n".join(json.dumps({"type": "entity", **entity(*pair)}) for pair in enumerate(contents)))
+    server = setup.peers / "node_modules/@modelcontextprotocol/server-memory/dist/index.js"
+    numbers = itertools.count(len(contents))
+    # The peer matches one substring, so the query is one word that few entries have.
+    rare = next(word(n) for n in range(VOCABULARY - 1, 0, -1) if sum(word(n) in text for text in contents) == 5)
+    with (
+        filled(setup, "home", contents) as toolrack,
+        StdioClient(["node", server], {**setup.env, "MEMORY_FILE_PATH": str(graph)}, setup.scratch) as peer,
+    ):
+        ours, theirs = medians(
+            100,
+            [
+                lambda: require("Saved" in toolrack.text("memory_save", content=f"port {next(numbers)}"), "a save"),
+                lambda: require(
+                    "port" in peer.text("create_entities", entities=[entity(next(numbers), "port")]), "the peer's save"
+                ),
+            ],
+        )
+        yield Row("Save among 10,000 memories", ours, 1 / 10, "server-memory", theirs)
+        ours, theirs = medians(
+            100,
+            [
+                lambda: require(toolrack.text("memory_search", query=rare).count(rare) >= 5, "a search"),
+                lambda: require(peer.text("search_nodes", query=rare).count(rare) >= 5, "the peer's search"),
+            ],
+        )
+        yield Row("Lexical search of 10,000 memories", ours, 1 / 3, "server-memory", theirs)
+
+
+def model_folder(toolrack: Path) -> Path:
+    """Where bench/run has put the model."""
+    return toolrack.resolve().parent.parent / "model/cache/models/all-MiniLM-L6-v2"
+
+
+def scale(setup: Setup) -> Iterator[Row]:
+    """Each query is five words of one entry, common ones among them. The real model embeds every entry first."""
+    contents, settings = sentences(100_000), f"[embeddings]\npath = '{model_folder(setup.toolrack)}'"
+    with (
+        filled(setup, "small", contents[:10_000], settings) as small,
+        filled(setup, "large", contents, settings) as large,
+    ):
+        for kind in ("lexical", "hybrid"):
+
+            def searching(server: StdioClient, kind: str = kind) -> Iterator[None]:
+                for content in contents:
+                    query = " ".join(content.split()[:5])
+                    text = server.text("memory_search", query=query, lexical=kind == "lexical")
+                    require(len(text.splitlines()) == 10 + (kind == "lexical"), f"ten {kind} results")
+                    yield
+
+            at_small, at_large = medians(100, [searching(small).__next__, searching(large).__next__])
+            yield Row(f"{kind.title()} search of 100,000 memories", at_large, 10, "at 10,000", at_small)
