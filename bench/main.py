@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import extending
 import files
 import memory
 import shell
@@ -19,6 +20,8 @@ AREAS = {
     "search": files.search,
     "shell": shell.commands,
     "web": web.markdown,
+    "script": extending.script,
+    "bridge": extending.bridged_start,
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,
 }

@@ -48,3 +48,12 @@ powershell_folder() {
 fetch_model() {
   TOOLRACK_HOME="$target/model" "$1" memory setup >/dev/null
 }
+
+# Puts the packages of tests/package.json under $target/npm.
+node_tools() {
+  cmp -s tests/package.json "$target/npm/installed.json" && return
+  mkdir -p "$target/npm"
+  cp tests/package.json "$target/npm/"
+  npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$target/npm" >&2
+  cp tests/package.json "$target/npm/installed.json"
+}

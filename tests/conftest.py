@@ -17,6 +17,7 @@ from stdio_client import StdioClient
 PROJECT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target")).resolve() / "debug"
 BINARY = BUILD / "toolrack"
+NODE_MODULES = BUILD.parent / "npm/node_modules"
 MODEL = BUILD.parent / "model/cache/models/all-MiniLM-L6-v2"
 
 

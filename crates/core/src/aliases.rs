@@ -10,6 +10,8 @@ const TOOLS: &[(&str, &[&str])] = &[
     ("web_fetch", &["webfetch", "url_fetch"]),
     ("web_search", &["websearch", "search"]),
     ("memory_save", &["memory_store", "memory_write"]),
+    ("skill_search", &["list_skills"]),
+    ("skill_load", &["skill_read"]),
 ];
 
 const ON_ONE_FILE: &[&str] = &["read", "write", "edit", "file_ops"];
@@ -35,6 +37,9 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (&["memory_save"], "topic_key", "key"),
     (&["memory_search", "memory_browse"], "max_results", "limit"),
     (&["memory_get", "memory_timeline", "memory_pin", "memory_forget"], "fact_id", "id"),
+    (&["skill_load", "skill_resource"], "skill_name", "name"),
+    (&["execute"], "timeout_seconds", "timeout"),
+    (&["execute"], "timeout_ms", "timeout"),
     (&["get_tool_schema"], "name", "tool_name"),
     (&["call_tool"], "tool_name", "name"),
 ];

@@ -34,7 +34,7 @@ fn head_and_tail(text: &str, rest: &str) -> String {
 }
 
 pub(crate) fn bound_reply(reply: &mut Reply, folders: &Folders) {
-    let Reply { data: Value::Object(data), text } = reply else { return };
+    let Reply { data: Value::Object(data), text, .. } = reply else { return };
     let mut saved = None;
     let size = |value: &Value| value.to_string().len();
     let mut total: usize = data.iter().map(|(key, value)| key.len() + 4 + size_bound(value)).sum();

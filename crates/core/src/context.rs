@@ -14,7 +14,7 @@ use toolrack_policy::Intent;
 use crate::registry::Entry;
 use crate::session::{Progress, Shared};
 use crate::settings::Settings;
-use crate::{AnyApprover, Call, Effect, Limit, Place, Reply, Result, error, gate};
+use crate::{AnyApprover, Call, Effect, Limit, Place, Rack, Reply, Result, View, error, gate};
 
 /// A tool's link to the gate during one call.
 #[derive(Clone)]
@@ -29,6 +29,8 @@ pub struct Context {
     pub(crate) endorsed: bool,
     /// What the gate let through, if that names a host.
     pub(crate) allowed: Option<Arc<Intent>>,
+    /// A script made this call or one around it, so nobody is asked.
+    pub(crate) scripted: bool,
     /// How many calls this one is nested in.
     pub(crate) depth: usize,
 }
@@ -41,8 +43,29 @@ impl Context {
 
     /// Calls another tool through the gate, with the caller's rights.
     pub async fn call(&self, tool: &str, args: Value) -> Result<Reply> {
-        let call = Call { approver: self.approver.clone(), ..Call::new(tool, args) };
+        self.run(Call::new(tool, args)).await
+    }
+
+    /// Like `call`, with options.
+    #[doc(hidden)]
+    pub async fn run(&self, call: Call) -> Result<Reply> {
+        let call = Call { approver: self.approver.clone(), scripted: call.scripted || self.scripted, ..call };
         gate::call(self.session.clone(), call, self.files.cancel().token(), self.depth + 1).await
+    }
+
+    #[doc(hidden)]
+    pub fn is_scripted(&self) -> bool {
+        self.scripted
+    }
+
+    #[doc(hidden)]
+    pub fn rack(&self) -> &Arc<Rack> {
+        &self.session.rack
+    }
+
+    #[doc(hidden)]
+    pub fn view(&self) -> View<'_> {
+        self.session.rack.view(&self.settings)
     }
 
     /// Tells the caller how the work is going, if it listens.
@@ -156,8 +179,7 @@ impl Context {
     /// The settings that a program starts under.
     #[doc(hidden)]
     pub fn conditions(&self) -> Conditions {
-        let Settings { scope, shell, sandbox, .. } = &*self.settings;
-        Conditions { scope: scope.clone(), shell: shell.clone(), sandbox: sandbox.clone() }
+        self.settings.conditions()
     }
 
     #[doc(hidden)]

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Effect, Probe, Tier};
+use serde_json::Value;
+
+use crate::{Effect, Probe, Tier, View};
 
 /// A number that the tool's table in the settings can change.
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +51,14 @@ pub struct Declaration {
     pub(crate) keywords: &'static str,
     pub(crate) limits: Vec<Limit>,
     pub(crate) probe: Option<fn() -> Probe>,
+    /// In place of the schema of the tool's argument type.
+    pub(crate) schema: Option<Value>,
+    /// A name by which rules and settings can mean this tool and its kin at once.
+    pub(crate) family: Option<String>,
+    /// Why it cannot be called.
+    pub(crate) fault: Option<String>,
+    /// Says what the settings lack for it, if anything.
+    pub(crate) lacks: Option<fn(View) -> Option<String>>,
 }
 
 impl Declaration {
@@ -69,6 +79,10 @@ impl Declaration {
             keywords: "",
             limits: Vec::new(),
             probe: None,
+            schema: None,
+            family: None,
+            fault: None,
+            lacks: None,
         }
     }
 
@@ -131,6 +145,40 @@ impl Declaration {
     #[doc(hidden)]
     pub fn limit(mut self, limit: Limit) -> Self {
         self.limits.push(limit);
+        self
+    }
+
+    /// Another effect of every call.
+    #[doc(hidden)]
+    pub fn and_effect(mut self, effect: Effect) -> Self {
+        self.effects.push(effect);
+        self
+    }
+
+    /// A JSON Schema that someone else wrote, for a tool that takes its arguments as a map.
+    #[doc(hidden)]
+    pub fn schema(mut self, schema: Value) -> Self {
+        self.schema = Some(schema);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn family(mut self, name: &str) -> Self {
+        self.family = Some(name.into());
+        self
+    }
+
+    /// Makes every call `unavailable`, for this reason.
+    #[doc(hidden)]
+    pub fn broken(mut self, reason: String) -> Self {
+        self.fault = Some(reason);
+        self
+    }
+
+    /// Makes every call `unavailable` while `lacks` gives a reason.
+    #[doc(hidden)]
+    pub fn unless(mut self, lacks: fn(View) -> Option<String>) -> Self {
+        self.lacks = Some(lacks);
         self
     }
 

@@ -8,9 +8,13 @@ use serde::Serialize;
 use toolrack_policy::Intent;
 
 use crate::registry::Entry;
+use crate::selection::Selection;
 use crate::session::Shared;
-use crate::settings::Settings;
-use crate::{Effect, Limit, Probe, Tier};
+use crate::settings::{Settings, ToolSettings};
+use crate::{Effect, Limit, Probe, SchemaFormat, Tier};
+
+/// The most that the default listing takes of a model's context. Added tools are listed while there is room.
+const LISTING_BYTES: usize = 14_000;
 
 /// A tool as it is offered to a model.
 #[derive(Clone)]
@@ -83,13 +87,18 @@ pub struct ToolInfo {
 }
 
 impl Settings {
+    /// From the tool's own table, or else its family's.
+    fn of_tool<T>(&self, entry: &Entry, key: impl Fn(&ToolSettings) -> Option<T>) -> Option<T> {
+        entry.names().find_map(|name| key(self.tools.get(name)?))
+    }
+
     /// The tier of a call that would be `own`. A setting replaces it, but cannot lower T4.
     pub(crate) fn tier(&self, entry: &Entry, own: Tier) -> Tier {
-        self.tools.get(entry.name()).and_then(|tool| tool.tier).filter(|_| own != Tier::T4).unwrap_or(own)
+        self.of_tool(entry, |tool| tool.tier).filter(|_| own != Tier::T4).unwrap_or(own)
     }
 
     pub(crate) fn timeout(&self, entry: &Entry) -> Duration {
-        self.tools.get(entry.name()).and_then(|tool| tool.timeout).unwrap_or(entry.declaration.timeout)
+        self.of_tool(entry, |tool| tool.timeout).unwrap_or(entry.declaration.timeout)
     }
 }
 
@@ -97,8 +106,10 @@ impl Shared {
     /// Why the tool is switched off. An action of a selected multiplexer need not be selected itself.
     pub(crate) fn switched_off(&self, settings: &Settings, entry: &Arc<Entry>, as_action: bool) -> Option<String> {
         let name = entry.name();
-        match settings.tools.get(name).and_then(|tool| tool.enabled) {
-            Some(false) => return Some(format!("{name} is disabled by tools.{name}.enabled in the settings")),
+        match entry.names().find_map(|table| Some((table, settings.tools.get(table)?.enabled?))) {
+            Some((table, false)) => {
+                return Some(format!("{name} is disabled by tools.{table}.enabled in the settings"));
+            }
             None if !entry.declaration.enabled => {
                 return Some(format!(
                     "{name} is off on this system unless tools.{name}.enabled is true in the settings"
@@ -107,33 +118,58 @@ impl Shared {
             _ => {}
         }
         if let Some(id) = &self.channel
-            && settings.channels.get(id).is_some_and(|disabled| disabled.contains(name))
+            && settings.channels.get(id).is_some_and(|disabled| disabled.has(entry))
         {
             return Some(format!("{name} is disabled by channels.{id}.disabled_tools in the settings"));
         }
-        let selection = self.rack.selection.as_ref().filter(|_| !as_action)?;
-        (!selection.iter().any(|(_, chosen)| Arc::ptr_eq(chosen, entry)))
-            .then(|| format!("{name} is not among --tools"))
+        (!as_action && self.selections().any(|only| !only.has(entry))).then(|| format!("{name} is not among --tools"))
     }
 
-    /// Why every call of the tool would be denied.
+    pub(crate) fn selections(&self) -> impl Iterator<Item = &Selection> {
+        self.rack.selection.iter()
+    }
+
+    /// What the tool lacks, to be of any use.
+    pub(crate) fn unavailable(&self, settings: &Settings, entry: &Entry) -> Option<String> {
+        entry.declaration.fault.clone().or_else(|| entry.declaration.lacks?(self.rack.view(settings)))
+    }
+
+    /// Why every call of the tool would be refused.
     pub(crate) fn unusable(&self, settings: &Settings, entry: &Arc<Entry>) -> Option<String> {
         let least = Intent::new(entry.name(), &entry.declaration.effects, settings.tier(entry, entry.declaration.tier));
+        let least = Intent { family: entry.declaration.family.clone(), ..least };
         self.switched_off(settings, entry, false)
+            .or_else(|| self.unavailable(settings, entry))
             .or_else(|| settings.policy.refuses_all(&least, self.can_ask.load(Relaxed)))
     }
 
     pub(crate) fn listed(&self, settings: &Settings) -> Vec<Definition> {
-        let everyday = self.rack.registry.entries.iter().filter(|entry| entry.declaration.everyday);
-        let everyday = || everyday.map(|entry| (entry.name().to_owned(), entry.clone())).collect();
-        let chosen = self.rack.selection.clone().unwrap_or_else(everyday).into_iter();
-        chosen
-            .filter(|(_, entry)| self.unusable(settings, entry).is_none())
-            .map(|(name, entry)| Definition { name, entry })
-            .collect()
+        let view = self.rack.view(settings);
+        let usable = |(name, entry): (String, Arc<Entry>)| {
+            self.unusable(settings, &entry).is_none().then_some(Definition { name, entry })
+        };
+        if let Some(selection) = self.selections().last() {
+            return selection.members(view).into_iter().filter_map(usable).collect();
+        }
+        let everyday = |entry: Arc<Entry>| {
+            Some((entry.name().to_owned(), entry)).filter(|(_, entry)| entry.declaration.everyday).and_then(usable)
+        };
+        let mut listed: Vec<_> = view.registry.entries.iter().cloned().filter_map(everyday).collect();
+        let offered = view.registry.sources.iter().filter(|source| source.has_everyday_tools());
+        let size = |tool: &Definition| tool.to_json(SchemaFormat::Mcp).to_string().len() + 1;
+        let mut taken = None;
+        for added in offered.flat_map(|source| source.tools(view)).map(|added| added.0).filter_map(everyday) {
+            let taken = taken.get_or_insert_with(|| listed.iter().map(size).sum::<usize>() + 100);
+            if *taken + size(&added) <= LISTING_BYTES {
+                *taken += size(&added);
+                listed.push(added);
+            }
+        }
+        listed
     }
 
     pub(crate) fn inventory(&self, settings: &Settings) -> Vec<ToolInfo> {
+        let listed = self.listed(settings);
         let info = |entry: &Arc<Entry>| {
             let (declared, reason) = (&entry.declaration, self.unusable(settings, entry));
             ToolInfo {
@@ -143,11 +179,11 @@ impl Shared {
                 effects: declared.effects.clone(),
                 tier: settings.tier(entry, declared.tier),
                 enabled: reason.is_none(),
-                listed: reason.is_none() && (declared.everyday || self.rack.selection.is_some()),
+                listed: listed.iter().any(|tool| tool.entry.name() == entry.name()),
                 reason,
                 definition: Definition { name: declared.name.clone(), entry: entry.clone() },
             }
         };
-        self.rack.registry.entries.iter().map(info).collect()
+        self.rack.view(settings).all().iter().map(info).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Suggestions for a misspelt name.
 
 /// `names`, the most like `wrong` first, each with its likeness from 0 to 1.
-pub(crate) fn ranked<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, f64)> {
+pub fn ranked<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, f64)> {
     let wrong: String = wrong.chars().take(64).flat_map(char::to_lowercase).collect();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
@@ -15,12 +15,12 @@ pub(crate) fn ranked<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) 
 }
 
 /// The name that `wrong` is probably a misspelling of.
-pub(crate) fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     ranked(wrong, names).first().filter(|(_, likeness)| *likeness >= 0.5).map(|(name, _)| *name)
 }
 
 /// "Did you mean x? Valid: x, y", for the end of an error.
-pub(crate) fn choices(wrong: &str, names: &[&str]) -> String {
+pub fn choices(wrong: &str, names: &[&str]) -> String {
     let guess = nearest(wrong, names.iter().copied()).map(|name| format!("Did you mean {name}? ")).unwrap_or_default();
     if names.is_empty() { "There are none".into() } else { format!("{guess}Valid: {}", names.join(", ")) }
 }

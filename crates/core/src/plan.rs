@@ -28,6 +28,7 @@ pub(crate) struct Touches {
     pub script: Option<Script>,
     pub danger: Option<String>,
     pub keeps_own_time: bool,
+    pub family: Option<String>,
 }
 
 /// The result of [`Tool::plan`](crate::Tool::plan).
@@ -96,6 +97,13 @@ impl<T> Plan<T> {
             return self.writes([place]);
         }
         self.touches.paths.push((place, Access::Write));
+        self
+    }
+
+    /// Puts the call under the rules about a family of tools.
+    #[doc(hidden)]
+    pub fn in_family(mut self, name: String) -> Self {
+        self.touches.family = Some(name);
         self
     }
 

@@ -1,14 +1,14 @@
 //! The tools, flags and settings that sessions share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolrack_host::net::Guard;
 use toolrack_host::{Folders, Roots, journal};
 
-use crate::registry::Entry;
+use crate::selection::Selection;
 use crate::settings::{LiveSettings, Settings};
-use crate::{AnyApprover, Effect, Registry, Result, SandboxMode, bail, meta, nearest};
+use crate::{AnyApprover, Effect, Registry, Result, SandboxMode, View, bail, meta, nearest};
 
 /// What is fixed at start: the command line's flags, or the builder's calls.
 #[derive(Clone, Default)]
@@ -40,8 +40,8 @@ pub struct Rack {
     pub(crate) registry: Registry,
     pub(crate) launch: Launch,
     pub(crate) roots: Arc<Roots>,
-    /// The only tools that may run, under the names that they were chosen by.
-    pub(crate) selection: Option<Vec<(String, Arc<Entry>)>>,
+    /// The only tools that may run.
+    pub(crate) selection: Option<Selection>,
     settings: LiveSettings,
 }
 
@@ -56,7 +56,8 @@ impl Rack {
         let roots =
             Arc::new(Roots::new(launch.workspace.as_deref(), &launch.roots, folders, launch.settings_file.as_deref())?);
         let settings = LiveSettings::load(file, roots.clone(), &registry, &launch)?;
-        let selection = launch.only.as_deref().map(|names| select(&registry, names)).transpose()?;
+        let view = View { settings: &settings.current(&registry, &launch).0, registry: &registry };
+        let selection = launch.only.as_deref().map(|names| Selection::only(names, view)).transpose()?;
         // Reading still works, and the next change reports the fault again.
         if let Err(error) = journal::recover(&roots.folders) {
             toolrack_host::warn(error.message);
@@ -74,11 +75,6 @@ impl Rack {
         &self.roots
     }
 
-    /// A table of the settings that a tool group registered.
-    pub fn section<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.settings().0.section()
-    }
-
     /// The way onto the network for a command that a person typed: any public host that the settings do not bar.
     pub fn network(&self) -> Guard {
         let rules = self.settings().0.network.clone();
@@ -91,8 +87,22 @@ impl Rack {
     }
 
     /// The own name of the tool that `name` means.
-    pub fn tool_name(&self, name: &str) -> Result<&str> {
-        self.registry.find(name).map(|entry| entry.name())
+    pub fn tool_name(&self, name: &str) -> Result<String> {
+        self.with_view(|view| view.find(name).map(|entry| entry.name().into()))
+    }
+
+    /// Looks at the settings as they are now.
+    pub fn with_view<T>(&self, look: impl FnOnce(View) -> T) -> T {
+        look(self.view(&self.settings().0))
+    }
+
+    pub(crate) fn view<'a>(&'a self, settings: &'a Settings) -> View<'a> {
+        View { settings, registry: &self.registry }
+    }
+
+    /// Changes the settings file atomically, keeping its comments. Nothing is written unless the result is valid.
+    pub fn change_settings(&self, change: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>) -> Result<()> {
+        self.settings.change(&self.registry, &self.launch, change)
     }
 
     /// Whether the settings have this channel. A near miss is an error, since it would lift the channel's limits.
@@ -108,35 +118,7 @@ impl Rack {
         Ok(known)
     }
 
-    pub(crate) fn settings_file(&self) -> Option<&Path> {
-        self.settings.file()
-    }
-
     pub(crate) fn settings(&self) -> (Arc<Settings>, Option<String>) {
         self.settings.current(&self.registry, &self.launch)
     }
-}
-
-fn select(registry: &Registry, names: &[String]) -> Result<Vec<(String, Arc<Entry>)>> {
-    let mut names: Vec<&str> = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
-    if names.is_empty() {
-        names.push("all");
-    }
-    let own = |entry: &Arc<Entry>| (entry.name().to_owned(), entry.clone());
-    let mut selection: Vec<(String, Arc<Entry>)> = Vec::new();
-    for name in names {
-        let chosen: Vec<_> = match name.strip_prefix("group:") {
-            Some(group) => registry.group(group)?.into_iter().map(own).collect(),
-            None if name == "all" => registry.entries.iter().map(own).collect(),
-            None => vec![(name.to_owned(), registry.find(name)?.clone())],
-        };
-        let brought: Vec<_> =
-            chosen.iter().filter_map(|(_, entry)| registry.find(entry.declaration.brings?).ok()).map(own).collect();
-        for one in chosen.into_iter().chain(brought) {
-            if !selection.iter().any(|(name, _)| *name == one.0) {
-                selection.push(one);
-            }
-        }
-    }
-    Ok(selection)
 }

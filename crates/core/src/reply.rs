@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Output, Result, error};
+use crate::{Image, Output, Result, error};
 
 /// The result of a successful call.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,19 +12,26 @@ pub struct Reply {
     pub data: Value,
     /// For models: at most 30,000 bytes.
     pub text: String,
+    /// For models with vision.
+    pub images: Vec<Image>,
 }
 
 impl Reply {
     pub(crate) fn of(output: &impl Output) -> Result<Self> {
         let data = serde_json::to_value(output).map_err(|error| error!(Failed, "the result is not JSON: {error}"))?;
-        Ok(Self { data: if data.is_object() { data } else { json!({ "value": data }) }, text: output.text() })
+        Ok(Self {
+            data: if data.is_object() { data } else { json!({ "value": data }) },
+            text: output.text(),
+            images: output.images(),
+        })
     }
 }
 
-/// A result as `{ok, data, text}` or `{ok, error: {code, message}, text}`.
+/// A result as `{ok, data, text}` or `{ok, error: {code, message}, text}`. Any pictures are in `images`.
 pub fn envelope(result: &Result<Reply>) -> Value {
     match result {
-        Ok(Reply { data, text }) => json!({ "ok": true, "data": data, "text": text }),
+        Ok(Reply { data, text, images }) if images.is_empty() => json!({ "ok": true, "data": data, "text": text }),
+        Ok(Reply { data, text, images }) => json!({ "ok": true, "data": data, "text": text, "images": images }),
         Err(error) => json!({ "ok": false, "error": error, "text": error.to_string() }),
     }
 }

@@ -21,18 +21,25 @@ pub struct Call {
     pub(crate) args: Value,
     pub(crate) progress: Option<Progress>,
     pub(crate) approver: Option<Arc<dyn AnyApprover>>,
+    pub(crate) scripted: bool,
 }
 
 impl Call {
     /// A call of `tool`, by any of its names.
     pub fn new(tool: impl Into<String>, args: Value) -> Self {
-        Self { tool: tool.into(), args, progress: None, approver: None }
+        Self { tool: tool.into(), args, progress: None, approver: None, scripted: false }
     }
 
     /// The person to ask about this call, in place of the rack's.
     pub fn approver(mut self, approver: impl Approver) -> Self {
         self.approver = Some(Arc::new(approver));
         self
+    }
+
+    /// Marks a script's call, about which nobody is asked.
+    #[doc(hidden)]
+    pub fn scripted(self) -> Self {
+        Self { scripted: true, ..self }
     }
 
     /// Receives what the tool reports while it runs.
@@ -95,6 +102,24 @@ impl Session {
     /// The tools to offer a model now: the selected ones, less those of which every call would be denied.
     pub fn tools(&self) -> Vec<Definition> {
         self.0.listed(&self.0.rack.settings().0)
+    }
+
+    /// Starts the MCP servers that this session may use, so that their tools are known. Gives what went wrong.
+    pub async fn discover(&self) -> Vec<String> {
+        let mut notes = self.0.discover(&self.0.rack.settings().0, |_| true).await;
+        notes.iter_mut().for_each(|note| self.0.rack.settings().0.secrets.text(note));
+        notes
+    }
+
+    /// Whether the listing is a chosen one, which can hold the tools that `discover` finds.
+    #[doc(hidden)]
+    pub fn is_selective(&self) -> bool {
+        self.0.selections().next().is_some()
+    }
+
+    #[doc(hidden)]
+    pub fn rack(&self) -> &Arc<Rack> {
+        &self.0.rack
     }
 
     /// Every tool, with why it is off if it is.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Context, Declaration, Plan, Reply, Result, error};
+use crate::{Context, Declaration, Image, Plan, Reply, Result, error};
 
 /// Something that a model can call.
 ///
@@ -46,6 +46,11 @@ pub trait Output: Serialize + Send + 'static {
     fn text(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
+
+    /// What a model sees beside the text.
+    fn images(&self) -> Vec<Image> {
+        Vec::new()
+    }
 }
 
 impl Output for Value {
@@ -77,7 +82,23 @@ impl Output for Rendered {
     }
 }
 
-pub(crate) type Pending<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
+/// A result with pictures.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Illustrated(pub Rendered, #[serde(skip)] pub Vec<Image>);
+
+impl Output for Illustrated {
+    fn text(&self) -> String {
+        self.0.text()
+    }
+
+    fn images(&self) -> Vec<Image> {
+        self.1.clone()
+    }
+}
+
+/// Work that has not been done yet.
+pub type Pending<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
 pub(crate) type Prepared = Box<dyn Any + Send + Sync>;
 
 /// A [`Tool`] with its types erased.

@@ -40,6 +40,28 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
+    /// The code that appears in results as `name`.
+    #[doc(hidden)]
+    pub fn named(name: &str) -> Option<Self> {
+        use ErrorCode::*;
+        let all = [
+            InvalidArguments,
+            UnknownTool,
+            Denied,
+            NotFound,
+            Conflict,
+            NoMatch,
+            Ambiguous,
+            TooLarge,
+            Unsupported,
+            Unavailable,
+            Timeout,
+            Cancelled,
+            Failed,
+        ];
+        all.into_iter().find(|code| code.as_str() == name)
+    }
+
     /// The code as it appears in results, such as `no_match`.
     pub fn as_str(self) -> &'static str {
         match self {

@@ -1,11 +1,13 @@
 //! The handle through which one call touches files.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::journal::tree;
 use crate::paths::joined;
+use crate::text::Document;
 use crate::{Access, Cancel, Error, Kind, Place, Result, Scope, Standing, bail, create_private_dir, sys};
 
 /// Says whether a real path is covered.
@@ -44,6 +46,29 @@ impl Files {
     /// The call's stop signal, for long loops.
     pub fn cancel(&self) -> &Cancel {
         &self.cancel
+    }
+
+    /// The same handle, which may also read below `folder`. What is denied stays so.
+    pub fn also_reading(&self, folder: &Path) -> Self {
+        let mut wider = self.clone();
+        wider.grant.outside.push((folder.into(), Access::Read));
+        wider
+    }
+
+    /// The whole of a file of up to `limit` bytes.
+    pub fn read(&self, place: &Place, limit: usize) -> Result<Vec<u8>> {
+        let (file, mut bytes) = (self.open(place)?, Vec::new());
+        let is_large = place.size().is_some_and(|size| size > limit as u64);
+        if is_large || file.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(self.io_error(place.path()))? > limit
+        {
+            bail!(TooLarge, "{place} is over {} KiB", limit >> 10);
+        }
+        Ok(bytes)
+    }
+
+    /// Like `read`, decoded and with LF ends.
+    pub fn read_text(&self, place: &Place, limit: usize) -> Result<String> {
+        Ok(Document::parse(&self.read(place, limit)?, None).map_err(|error| error.within(place))?.text().into())
     }
 
     /// Whether the call may read `place` with the rights it has now.

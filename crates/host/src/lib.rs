@@ -18,6 +18,7 @@ mod paths;
 pub mod process;
 mod sys;
 pub mod text;
+pub mod variables;
 mod walk;
 
 pub use cancel::Cancel;
@@ -43,12 +44,6 @@ pub fn warn(message: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "toolrack: {message}");
 }
 
-/// The value of a variable that the settings name for a secret.
-pub fn secret(variable: &str) -> Result<String> {
-    let value = std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    value.ok_or_else(|| error!(Unavailable, "the settings name the variable {variable}, which is not set"))
-}
-
 /// Lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {
     bytes
@@ -56,6 +51,11 @@ pub fn hex(bytes: &[u8]) -> String {
         .flat_map(|byte| [byte >> 4, byte & 15])
         .filter_map(|digit| char::from_digit(digit.into(), 16))
         .collect()
+}
+
+/// Standard base64, with padding.
+pub fn base64(bytes: &[u8]) -> String {
+    ::base64::Engine::encode(&::base64::prelude::BASE64_STANDARD, bytes)
 }
 
 /// The SHA-256 of `bytes`, in hexadecimal.

@@ -82,7 +82,10 @@ impl Calls {
         };
         match result {
             // An unknown name inside `call_tool` is that tool's error, for the model to read.
-            Err(error) if error.code == ErrorCode::UnknownTool && !self.session.knows(&running.name) => {
+            Err(error)
+                if error.code == ErrorCode::UnknownTool
+                    && !self.session.rack().with_view(|view| view.is_built_in(&running.name)) =>
+            {
                 Err(ErrorData::invalid_params(error.to_string(), None))
             }
             result => Ok(self.finish(result)),
@@ -143,10 +146,12 @@ impl Calls {
         Some(running)
     }
 
-    fn finish(&self, result: Result<Reply>) -> CallToolResponse {
+    fn finish(&self, mut result: Result<Reply>) -> CallToolResponse {
+        let images = result.as_mut().map(|reply| std::mem::take(&mut reply.images)).unwrap_or_default();
+        let images = images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type));
         let structured = self.structured.then(|| envelope(&result));
         let mut answer = match result {
-            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.text)]),
+            Ok(reply) => CallToolResult::success([ContentBlock::text(reply.text)].into_iter().chain(images).collect()),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
         };
         answer.structured_content = structured;

@@ -1,9 +1,12 @@
 //! A session served over MCP, in both eras: with `initialize` (2024-11-05 to 2025-11-25) and stateless (2026-07-28).
+//! The bridge is the other direction: the tools of other servers, behind the gate.
 //!
 //! This is the only user of rmcp, and none of its types leave the crate. It is internal: the supported API is the
 //! `toolrack` crate.
 
 mod asking;
+#[cfg(feature = "bridge")]
+pub mod bridge;
 mod calls;
 mod framing;
 mod server;

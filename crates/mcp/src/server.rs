@@ -86,10 +86,10 @@ struct Handler {
 impl Handler {
     /// Runs `notify` after each change of the listing, until it fails or the input ends.
     async fn watch_listing<F: Future<Output = bool>>(&self, notify: impl Fn() -> F) {
-        let names = || self.session.tools().iter().map(|tool| tool.name().to_owned()).collect::<Vec<_>>();
-        let mut listed = names();
+        let listing = || self.session.tools().iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect::<Vec<_>>();
+        let mut listed = listing();
         while self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await.is_some() {
-            let before = std::mem::replace(&mut listed, names());
+            let before = std::mem::replace(&mut listed, listing());
             if before != listed && !notify().await {
                 return;
             }
@@ -108,6 +108,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        if self.session.is_selective() {
+            self.session.discover().await;
+        }
         let tools =
             self.session.tools().into_iter().map(|tool| serde_json::from_value(tool.to_json(SchemaFormat::Mcp)));
         let tools =

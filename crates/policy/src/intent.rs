@@ -54,6 +54,8 @@ pub struct Intent {
     pub tool: String,
     /// Multiplexers whose action this call is. Their rules apply too.
     pub via: Vec<String>,
+    /// A name that it shares with its kin, such as the tools of one MCP server. Rules may use it.
+    pub family: Option<String>,
     /// Its effects.
     pub effects: Vec<Effect>,
     /// Its tier.
@@ -74,6 +76,7 @@ impl Intent {
         Self {
             tool: tool.into(),
             via: Vec::new(),
+            family: None,
             effects: effects.to_vec(),
             tier,
             paths: Vec::new(),
@@ -90,6 +93,6 @@ impl Intent {
     }
 
     pub(crate) fn goes_by(&self, name: &str) -> bool {
-        self.tool == name || self.via.iter().any(|via| via == name)
+        self.tool == name || self.via.iter().chain(&self.family).any(|via| via == name)
     }
 }

@@ -102,7 +102,7 @@ impl Policy {
     /// Why every call of a tool would be refused, given the least that it does. `None` if some call could run.
     pub fn refuses_all(&self, least: &Intent, can_ask: bool) -> Option<String> {
         let Decision { verdict, ground, reason } = self.judge(least);
-        let may_be_allowed = ground == Ground::Closed && self.allow.iter().any(|rule| rule.tool == least.tool);
+        let may_be_allowed = ground == Ground::Closed && self.allow.iter().any(|rule| least.goes_by(&rule.tool));
         match verdict {
             Verdict::Deny => Some(reason),
             Verdict::Ask if !can_ask && !may_be_allowed => Some(reason),

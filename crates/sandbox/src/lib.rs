@@ -33,6 +33,8 @@ pub use portable::Sandbox;
 pub struct Program {
     /// The executable's path, and then its arguments.
     pub command: Vec<OsString>,
+    /// What it is told that it was called as, in place of its path.
+    pub name: Option<OsString>,
     /// Its whole environment.
     pub env: Vec<(OsString, OsString)>,
     /// Where it starts.

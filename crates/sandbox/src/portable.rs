@@ -75,6 +75,7 @@ mod tests {
         let null = || std::fs::File::open("/dev/null").unwrap().into();
         let (mut output, writer) = io::pipe().unwrap();
         let program = Program {
+            name: None,
             command: ["/bin/sh", "-c", "sleep 100 & exit 3"].map(Into::into).into(),
             env: vec![("PATH".into(), "/usr/bin:/bin".into())],
             cwd: "/".into(),

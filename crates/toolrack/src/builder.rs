@@ -100,6 +100,28 @@ impl Builder {
         self
     }
 
+    /// Adds the group `script`: `execute`, which chains calls in JavaScript.
+    #[cfg(feature = "script")]
+    pub fn with_script(mut self) -> Self {
+        toolrack_script::register(&mut self.registry);
+        self
+    }
+
+    /// Adds the group `skills`: finding and loading skills, and the `AGENTS.md` files that apply to a path.
+    #[cfg(feature = "skills")]
+    pub fn with_skills(mut self) -> Self {
+        toolrack_skills::register(&mut self.registry);
+        self
+    }
+
+    /// Adds the drop-in tools beside the settings, the MCP servers that they name, and `plugin_install`.
+    #[cfg(feature = "extend")]
+    pub fn with_extensions(mut self) -> Self {
+        toolrack_extend::register(&mut self.registry);
+        toolrack_mcp::bridge::register(&mut self.registry);
+        self
+    }
+
     /// How commands are confined, whatever the settings say.
     pub fn sandbox(mut self, mode: SandboxMode) -> Self {
         self.launch.sandbox = Some(mode);

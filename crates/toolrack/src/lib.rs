@@ -33,8 +33,9 @@ pub use schemars;
 pub use serde_json::{Value, json};
 use toolrack_core::Rack;
 pub use toolrack_core::{
-    Answer, Approval, Approver, Call, Context, Declaration, Definition, Effect, Error, ErrorCode, Explanation, Output,
-    Place, Plan, Reply, Result, SandboxMode, SchemaFormat, Session, Tier, Tool, ToolInfo, Verdict, envelope, tool_fn,
+    Answer, Approval, Approver, Call, Context, Declaration, Definition, Effect, Error, ErrorCode, Explanation, Image,
+    Output, Place, Plan, Reply, Result, SandboxMode, SchemaFormat, Session, Tier, Tool, ToolInfo, Verdict, envelope,
+    tool_fn,
 };
 #[cfg(feature = "mcp")]
 pub use toolrack_mcp::McpServer;

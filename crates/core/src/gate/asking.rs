@@ -69,10 +69,10 @@ impl Passage {
         judged.prepared = prepared;
         let details = match &previewed {
             Ok(Some(details)) => details.clone(),
-            Ok(None) => judged.arguments.clone(),
+            Ok(None) => format!("{:#}", judged.arguments),
             // A call that would fail needs no answer; but its error may quote a file that only a person can open to it.
             Err(error) if judged.decision.ground == Ground::Closed => return Err(error.clone()),
-            Err(error) => format!("{}\nIt will probably fail: {error}", judged.arguments),
+            Err(error) => format!("{:#}\nIt will probably fail: {error}", judged.arguments),
         };
         // Settings refuse a rule with brackets about a tool that has no subject.
         let is_valid = |rule: &Rule| cx.entry.declaration.subject != Subject::None || rule.what().is_none();
@@ -190,11 +190,12 @@ impl Passage {
 
     fn remember(&self, lasting: Allowed, always: bool) {
         // What is saved is not also kept for the session, so that deleting it from the file takes it back at once.
-        match self.session.rack.settings_file().filter(|_| always).map(|file| settings::save_allowed(file, &lasting)) {
+        match always.then(|| self.session.rack.change_settings(|document| settings::add_allowed(document, &lasting))) {
             Some(Ok(())) => return,
-            Some(Err(cause)) => {
-                warn(format_args!("the answer holds for this session only, since it could not be saved: {cause}"))
-            }
+            Some(Err(cause)) => warn(format_args!(
+                "the answer holds for this session only, since it could not be saved: {}",
+                cause.message
+            )),
             None => {}
         }
         lock(&self.session.allowed).push(lasting);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use toolrack_host::net::Destination;
 use toolrack_host::{Access, Files, Grant, Kind, PathFilter, Standing, lock};
 use toolrack_policy::{Decision, Ground, HostUse, Intent, PathUse, Policy, Reach};
@@ -24,10 +25,10 @@ const PLAN_TIME: Duration = Duration::from_secs(5);
 
 pub(super) struct Judged {
     /// The context of the planning: it can read inside the roots, and no more.
-    cx: Context,
+    pub cx: Context,
     pub paths: Vec<(Place, Access)>,
-    /// As a person would be shown them. Empty if there is nobody to ask.
-    pub arguments: String,
+    /// After coercion. Null unless a person or a hook may need them.
+    pub arguments: Value,
     pub keeps_own_time: bool,
     pub prepared: Prepared,
     pub intent: Intent,
@@ -61,16 +62,19 @@ impl Judged {
 
 impl Passage {
     pub(super) async fn judge(&mut self, call: Call) -> Result<Judged> {
-        let Call { tool: called_as, mut args, progress, approver } = call;
-        let approver = approver.or_else(|| self.session.rack.launch.approver.clone());
+        let Call { tool: called_as, mut args, progress, approver, scripted } = call;
+        let approver = approver.or_else(|| self.session.rack.launch.approver.clone()).filter(|_| !scripted);
         let (mut name, mut via) = (called_as.clone(), Vec::new());
         for _ in 0..MAX_NESTING {
-            let entry = self.session.rack.registry.find(&name)?.clone();
+            let entry = self.session.rack.view(&self.settings).find(&name)?;
             self.record.tool = entry.name().into();
             self.record.called_as = (called_as != entry.name()).then(|| called_as.clone());
             if let Some(reason) = self.session.switched_off(&self.settings, &entry, !via.is_empty()) {
                 (self.record.verdict, self.record.reason) = (Some(Verdict::Deny), Some(reason.clone()));
                 bail!(Denied, "{reason}");
+            }
+            if let Some(lack) = self.session.unavailable(&self.settings, &entry) {
+                bail!(Unavailable, "{lack}");
             }
             let grant = Grant {
                 hidden: hidden(&self.settings, &self.intent(&entry, &via, &Touches::default())),
@@ -85,10 +89,12 @@ impl Passage {
                 approver: approver.clone(),
                 endorsed: false,
                 allowed: None,
+                scripted,
                 depth: self.depth,
             };
             let coerced = coerce(entry.name(), entry.shape(), args)?;
-            let arguments = if approver.is_some() { format!("{coerced:#}") } else { String::new() };
+            let has_hooks = !self.settings.before_hooks.is_empty() || !self.settings.after_hooks.is_empty();
+            let arguments = if approver.is_some() || has_hooks { coerced.clone() } else { Value::Null };
             let plan =
                 guarded(&cx, Some(cx.timeout().max(PLAN_TIME)), entry.tool.clone().plan(coerced, cx.clone())).await?;
             let intent = self.intent(&entry, &via, &plan.touches);
@@ -156,6 +162,7 @@ impl Passage {
         let tier = self.settings.tier(entry, touches.tier.map_or(declared.tier, |tier| tier.max(declared.tier)));
         Intent {
             via: via.to_vec(),
+            family: touches.family.clone().or_else(|| declared.family.clone()),
             hosts: touches.hosts.iter().map(host_use).collect(),
             script: touches.script.clone(),
             danger: touches.danger.clone(),

@@ -1,6 +1,7 @@
 //! The one path that every call takes, from whichever entrance.
 
 mod asking;
+mod hooks;
 mod judging;
 mod limits;
 mod network;
@@ -19,6 +20,7 @@ use crate::settings::Settings;
 use crate::tool::Pending;
 use crate::{Call, Effect, Reply, Result, Tier, Verdict, audit, bail, bounds, error};
 pub(crate) use asking::Allowed;
+pub(crate) use hooks::Hook;
 use judging::Judged;
 pub(crate) use network::guard;
 
@@ -59,8 +61,8 @@ pub(crate) fn call(session: Arc<Shared>, call: Call, parent: &CancellationToken,
 }
 
 pub(crate) async fn explain(session: Arc<Shared>, call: Call) -> Explanation {
-    let declared = session.rack.registry.find(&call.tool).ok().map(|entry| entry.declaration.clone());
     let (settings, cancel) = (session.rack.settings().0, Cancel::under(&session.ended));
+    let declared = session.rack.view(&settings).find(&call.tool).ok().map(|entry| entry.declaration.clone());
     let mut passage = Passage { session, settings, cancel, depth: 0, record: audit::Entry::default() };
     let mut explanation = match passage.judge(call).await {
         Ok(Judged { intent, decision, .. }) => Explanation {
@@ -101,17 +103,26 @@ impl Passage {
     async fn judge_and_run(&mut self, call: Call) -> Result<Reply> {
         let mut judged = self.judge(call).await?;
         self.record.judged(&judged.intent, &judged.decision);
-        match (judged.decision.verdict, judged.approver()) {
-            (Verdict::Allow, _) => {}
-            (Verdict::Ask, Some(approver)) => judged = self.ask(judged, approver).await?,
+        let approver = match (judged.decision.verdict, judged.approver()) {
+            (Verdict::Allow, _) => None,
+            (Verdict::Ask, Some(approver)) => Some(approver),
             (Verdict::Ask, None) if judged.decision.ground == Ground::Caution => {
-                bail!(
-                    Denied,
-                    "{}. There is nobody to ask: toolrack needs --ask, and a client that can ask",
-                    judged.decision.reason
-                )
+                let remedy = match judged.cx.scripted {
+                    true => "A script cannot ask; make this call by itself",
+                    false => "There is nobody to ask: toolrack needs --ask, and a client that can ask",
+                };
+                bail!(Denied, "{}. {remedy}", judged.decision.reason)
             }
             _ => bail!(Denied, "{}", judged.decision.reason),
+        };
+        // Before the person, who should not be asked about what a hook then refuses.
+        if let Err(refusal) = self.before_hooks(&judged.cx, &judged.intent, &judged.arguments).await {
+            // What the hook said may quote the arguments, which the log must not hold.
+            (self.record.verdict, self.record.reason) = (Some(Verdict::Deny), Some("a hook did not pass it".into()));
+            return Err(refusal);
+        }
+        if let Some(approver) = approver {
+            judged = self.ask(judged, approver).await?;
         }
         let (cx, notes) = (judged.granted(true), judged.notes());
         let (tool, trust) = (cx.entry.name(), Trust::Confined { write: false, network: false });
@@ -119,11 +130,12 @@ impl Passage {
             bail!(Unavailable, "{tool} requires the sandbox, which is off or missing on this system");
         }
         let timeout = (!judged.keeps_own_time).then(|| cx.timeout());
-        let mut reply = limits::guarded(&cx, timeout, cx.entry.tool.clone().run(judged.prepared, cx.clone())).await?;
-        for note in notes {
-            reply.text.push_str(&format!("\n[{note}]"));
+        let mut result = limits::guarded(&cx, timeout, cx.entry.tool.clone().run(judged.prepared, cx.clone())).await;
+        if let Ok(reply) = &mut result {
+            reply.text.extend(notes.iter().map(|note| format!("\n[{note}]")));
         }
-        Ok(reply)
+        self.after_hooks(&cx, &judged.intent, &judged.arguments, &mut result).await;
+        result
     }
 
     fn audit(&mut self, result: &Result<Reply>, started: Instant) -> std::io::Result<()> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Context, Declaration, Output, Plan, Probe, Proof, Result, SchemaFormat, Tool};
+use crate::{Context, Declaration, Output, Plan, Probe, Proof, Result, SchemaFormat, Tool, error};
 
 pub(super) struct GetToolSchema;
 
@@ -46,7 +46,17 @@ impl Tool for GetToolSchema {
     }
 
     async fn run(&self, args: Args, cx: &Context) -> Result<Described> {
-        let entry = cx.session.rack.registry.find(&args.tool_name)?;
+        let entry = &cx.view().find(&args.tool_name)?;
+        let known = if entry.declaration.family.is_some() {
+            let notes =
+                cx.session.discover(&cx.settings, |family| family.declaration.family == entry.declaration.family).await;
+            let unknown =
+                || notes.first().map_or_else(|| cx.view().unknown(entry.name()), |note| error!(Unavailable, "{note}"));
+            Some(cx.view().all().into_iter().find(|known| known.name() == entry.name()).ok_or_else(unknown)?)
+        } else {
+            None
+        };
+        let entry = known.as_ref().unwrap_or(entry);
         Ok(Described {
             name: entry.name().into(),
             description: entry.declaration.description.clone(),

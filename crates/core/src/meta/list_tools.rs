@@ -4,10 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::ranking;
-use crate::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool, clip};
+use crate::aliases::tool_aliases;
+use crate::registry::Entry;
+use crate::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool, clip, rank};
 
 const MAX_FOUND: usize = 10;
+/// In the list of everything, a larger group is only counted.
+const MAX_SPELT_OUT: usize = 40;
 
 pub(super) struct ListTools;
 
@@ -31,6 +34,8 @@ pub(super) struct Tools {
     tools: Vec<Row>,
     #[serde(skip)]
     notes: Vec<String>,
+    #[serde(skip)]
+    is_overview: bool,
 }
 
 impl Output for Tools {
@@ -41,7 +46,18 @@ impl Output for Tools {
                 clip(description.split_inclusive(". ").next().unwrap_or_default().trim(), 200)
             )
         };
-        self.tools.iter().map(line).chain(self.notes.iter().cloned()).collect::<Vec<_>>().join("\n")
+        let group = |rows: &[Row]| match rows {
+            [Row { group, .. }, ..] if self.is_overview && rows.len() > MAX_SPELT_OUT => {
+                format!("{group} has {} tools; give a query, or this category", rows.len())
+            }
+            _ => rows.iter().map(line).collect::<Vec<_>>().join("\n"),
+        };
+        self.tools
+            .chunk_by(|a, b| a.group == b.group)
+            .map(group)
+            .chain(self.notes.iter().cloned())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -61,15 +77,27 @@ impl Tool for ListTools {
     }
 
     async fn run(&self, Args { category, query }: Args, cx: &Context) -> Result<Tools> {
-        let registry = &cx.session.rack.registry;
         let (category, query) = [category, query].map(|text| text.filter(|text| !text.trim().is_empty())).into();
-        let in_group = |group: &str| category.as_ref().is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(group));
-        let mut entries: Vec<_> = registry.entries.iter().filter(|entry| in_group(&entry.group)).collect();
+        let is_wanted = |entry: &Entry| {
+            category
+                .as_deref()
+                .map(str::trim)
+                .is_none_or(|wanted| entry.is_in(wanted) || entry.group.ends_with(&format!("__{wanted}")))
+        };
+        let (mut tools, mut notes) = (Vec::new(), cx.session.discover(&cx.settings, is_wanted).await);
+        let mut entries = cx.view().all();
+        entries.retain(|entry| is_wanted(entry));
+        notes.extend(entries.iter().filter_map(|entry| entry.declaration.fault.clone()).take(MAX_FOUND));
+        entries.retain(|entry| entry.declaration.fault.is_none());
         if let Some(query) = &query {
-            entries = ranking::rank(entries, query);
+            entries = rank(entries, query, |entry| {
+                let keywords =
+                    format!("{} {} {}", tool_aliases(entry.name()).join(" "), entry.declaration.keywords, entry.group);
+                [entry.name().into(), keywords, entry.declaration.description.clone()]
+            });
         }
-        let (mut tools, mut notes) = (Vec::new(), Vec::new());
-        for (rank, entry) in entries.into_iter().enumerate() {
+        let is_overview = category.is_none() && query.is_none();
+        for (rank, entry) in entries.iter().enumerate() {
             match cx.session.unusable(&cx.settings, entry) {
                 None if query.is_some() && tools.len() == MAX_FOUND => break,
                 None => tools.push(Row {
@@ -87,8 +115,8 @@ impl Tool for ListTools {
             let filters = [("category", category), ("query", query)]
                 .map(|(name, value)| Some(format!(" {name} {:?}", clip(&value?, 80))));
             let filters: String = filters.into_iter().flatten().collect();
-            notes.push(format!("No usable tool matches{filters}. The groups are {}.", registry.groups().join(", ")));
+            notes.push(format!("No usable tool matches{filters}. The groups are {}.", cx.view().groups().join(", ")));
         }
-        Ok(Tools { tools, notes })
+        Ok(Tools { tools, notes, is_overview })
     }
 }

@@ -3,7 +3,6 @@
 mod call_tool;
 mod get_tool_schema;
 mod list_tools;
-mod ranking;
 
 use crate::{Declaration, Effect, Registry, Subject, Tier};
 

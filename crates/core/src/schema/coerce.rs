@@ -2,13 +2,18 @@
 
 use serde_json::{Map, Number, Value};
 
-use super::shape::{Field, Form, Shape};
+use super::shape::{Field, Form, Shape, shown_names};
 use crate::{Error, Result, aliases, bail, clip, error, nearest};
 
 /// The arguments of `tool` under their own names and in their declared types.
 pub(crate) fn coerce(tool: &str, shape: &Shape, args: Value) -> Result<Value> {
     let blank = args.is_null() || args.as_str().is_some_and(|text| text.trim().is_empty());
     Coercer { tool }.value(shape, if blank { Map::new().into() } else { args }, "")
+}
+
+/// Like the gate's own coercion, for a schema that is known only once the call runs.
+pub fn coerce_foreign(tool: &str, schema: &Value, args: Value) -> Result<Value> {
+    coerce(tool, &Shape::of_foreign(schema), args)
 }
 
 struct Coercer<'a> {
@@ -99,16 +104,22 @@ impl Coercer<'_> {
                     .collect::<Result<Map<_, _>>>()
                     .map(Into::into)
             }
-            Form::Record(fields) => self.record(fields, object(value, at)?, at),
+            Form::Record(fields) => self.record(fields, shape.is_open, object(value, at)?, at),
         }
     }
 
-    fn record(&self, fields: &[Field], sent: Map<String, Value>, at: &str) -> Result<Value> {
+    fn record(&self, fields: &[Field], is_open: bool, sent: Map<String, Value>, at: &str) -> Result<Value> {
         let path = |name: &str| if at.is_empty() { name.to_owned() } else { format!("{at}.{name}") };
         let names = || fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>();
         let mut record = Map::new();
-        for (key, value) in sent.into_iter().filter(|(_, value)| !value.is_null()) {
-            let Some(field) = self.field(fields, &key) else {
+        for (key, value) in sent {
+            let field = self.field(fields, &key);
+            if value.is_null() || (is_open && field.is_none()) {
+                let name = field.map_or(is_open.then_some(key), |field| field.takes_null.then(|| field.name.clone()));
+                record.extend(name.map(|name| (name, value)));
+                continue;
+            }
+            let Some(field) = field else {
                 let choices = nearest::choices(&key, &names());
                 bail!(InvalidArguments, "{} has no argument {}. {choices}", self.tool, clip(&path(&key), 80));
             };
@@ -130,7 +141,8 @@ impl Coercer<'_> {
 
     fn field<'f>(&self, fields: &'f [Field], key: &str) -> Option<&'f Field> {
         let named = |name: &str| fields.iter().find(|field| field.name == name);
-        named(key).or_else(|| {
+        let shown = || shown_names(fields).iter().position(|name| name == key).map(|place| &fields[place]);
+        named(key).or_else(shown).or_else(|| {
             let key = folded(key);
             let aliased = || {
                 aliases::argument_aliases(self.tool)

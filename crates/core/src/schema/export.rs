@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::shape::{Form, Shape};
+use super::shape::{Form, Shape, shown_names};
 use crate::Definition;
 
 /// A provider's way of defining a tool.
@@ -58,14 +58,15 @@ impl Shape {
             form if kind == "object" => {
                 let fields = if let Form::Record(fields) = form { &fields[..] } else { &[] };
                 let mut properties = Map::new();
-                for field in fields {
+                let named = || fields.iter().zip(shown_names(fields));
+                for (field, name) in named() {
                     let property = field.shape.write(format, false);
                     let property = if strict && !field.required { nullable(property) } else { property };
-                    properties.insert(field.name.clone(), property.into());
+                    properties.insert(name, property.into());
                 }
                 set("properties", properties.into());
                 let required: Vec<_> =
-                    fields.iter().filter(|field| strict || field.required).map(|field| &field.name).collect();
+                    named().filter(|(field, _)| strict || field.required).map(|(_, name)| name).collect();
                 if strict || !required.is_empty() {
                     set("required", json!(required));
                 }

@@ -5,5 +5,7 @@ mod export;
 mod shape;
 
 pub(crate) use coerce::coerce;
+pub use coerce::coerce_foreign;
 pub use export::SchemaFormat;
 pub(crate) use shape::Shape;
+pub use shape::portable;

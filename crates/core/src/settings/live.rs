@@ -1,14 +1,15 @@
 //! Following the settings file while toolrack runs.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use toml_edit::DocumentMut;
 use toolrack_host::{Roots, lock};
 
-use super::{Settings, parse};
-use crate::{Launch, Registry, Result, error};
+use super::{Settings, parse, save};
+use crate::{Launch, Registry, Result, bail, error};
 
 /// An editor may empty or remove the file for an instant while it saves, which must not lift every restriction.
 const SAVE_TIME: Duration = Duration::from_millis(50);
@@ -45,13 +46,29 @@ impl LiveSettings {
         launch: &Launch,
     ) -> Result<Self> {
         let read = read(file.as_ref());
-        let good = read.clone().and_then(|text| parse::parse(&text, registry, launch, &roots));
+        let good = read
+            .clone()
+            .and_then(|text| parse::parse(&text, registry, launch, &roots, file.as_ref().map(|(path, _)| &**path)));
         let good = good.map_err(|fault| error!(InvalidArguments, "{}", describe(file.as_ref(), &fault)))?;
         Ok(Self { file, roots, state: Mutex::new(State { read, good: Arc::new(good), fault: None }) })
     }
 
-    pub fn file(&self) -> Option<&Path> {
-        self.file.as_ref().map(|(path, _)| path.as_path())
+    fn parse(&self, text: &str, registry: &Registry, launch: &Launch) -> Result<Settings, String> {
+        parse::parse(text, registry, launch, &self.roots, self.file.as_ref().map(|(path, _)| &**path))
+    }
+
+    pub fn change(
+        &self,
+        registry: &Registry,
+        launch: &Launch,
+        change: impl FnOnce(&mut DocumentMut) -> Result<()>,
+    ) -> Result<()> {
+        let Some((file, _)) = &self.file else { bail!(Unavailable, "this toolrack was built with no settings file") };
+        save::update(file, |document| {
+            change(document)?;
+            let invalid = |fault| error!(InvalidArguments, "the settings would not be valid: {fault}");
+            self.parse(&document.to_string(), registry, launch).map(drop).map_err(invalid)
+        })
     }
 
     /// The last good settings, and what is wrong with the file if it has been broken since.
@@ -62,9 +79,11 @@ impl LiveSettings {
             std::thread::sleep(SAVE_TIME);
             now = read(self.file.as_ref());
         }
-        if now != state.read {
+        // A fault may also end because the tool that the file names has turned up.
+        if now != state.read || state.fault.is_some() {
             state.read = now.clone();
-            state.fault = match now.and_then(|text| parse::parse(&text, registry, launch, &self.roots)) {
+            let before = state.fault.take();
+            state.fault = match now.and_then(|text| self.parse(&text, registry, launch)) {
                 Ok(settings) => {
                     state.good = Arc::new(settings);
                     None
@@ -73,7 +92,7 @@ impl LiveSettings {
                     Some(format!("the last good settings stay in force: {}", describe(self.file.as_ref(), &fault)))
                 }
             };
-            state.fault.iter().for_each(toolrack_host::warn);
+            state.fault.iter().filter(|&fault| Some(fault) != before.as_ref()).for_each(toolrack_host::warn);
         }
         (state.good.clone(), state.fault.clone())
     }

@@ -1,25 +1,29 @@
 //! The settings file: strict, and read again for every request.
 
+mod hooks;
 mod live;
 mod parse;
 mod save;
 
 use std::any::{Any, TypeId};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use toolrack_host::Scope;
 use toolrack_host::net::{AuthProfile, NetworkRules};
-use toolrack_host::process::{SandboxRules, ShellRules};
+use toolrack_host::process::{Conditions, SandboxRules, ShellRules};
 use toolrack_policy::Policy;
 
 pub(crate) use live::LiveSettings;
 pub(crate) use parse::Section;
-pub(crate) use save::save_allowed;
+pub(crate) use save::add_allowed;
 
 use crate::Tier;
+use crate::gate::Hook;
 use crate::redact::Secrets;
+use crate::selection::Selection;
 
 /// One `[tools.NAME]` table.
 #[derive(Debug, Default)]
@@ -34,7 +38,11 @@ pub(crate) struct ToolSettings {
 pub(crate) struct Settings {
     pub tools: HashMap<String, ToolSettings>,
     /// The tools that each channel disables.
-    pub channels: HashMap<String, HashSet<String>>,
+    pub channels: HashMap<String, Selection>,
+    pub before_hooks: Vec<Hook>,
+    pub after_hooks: Vec<Hook>,
+    /// Where the file is.
+    pub folder: PathBuf,
     pub policy: Policy,
     pub approval_timeout: Duration,
     pub scope: Arc<Scope>,
@@ -47,6 +55,10 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
+    pub fn conditions(&self) -> Conditions {
+        Conditions { scope: self.scope.clone(), shell: self.shell.clone(), sandbox: self.sandbox.clone() }
+    }
+
     pub fn section<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.sections.get(&TypeId::of::<T>()).cloned().and_then(|section| section.downcast().ok()).unwrap_or_default()
     }

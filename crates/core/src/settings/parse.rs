@@ -1,8 +1,9 @@
 //! From TOML to [`Settings`]. Every fault names its line, and an unknown key the nearest valid one.
 
 use std::any::{Any, TypeId};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,10 +15,14 @@ use toolrack_host::process::{SandboxRules, ShellRules};
 use toolrack_host::{PathRules, Roots, Scope};
 use toolrack_policy::{Policy, Rule};
 
+use super::hooks::{Hooks, Written};
 use super::{Settings, ToolSettings};
+use crate::gate::Hook;
 use crate::redact::Secrets;
 use crate::registry::Entry;
-use crate::{Effect, Launch, Registry, Subject, Tier, nearest};
+use crate::selection::Selection;
+use crate::{Effect, Launch, Registry, Subject, Tier, View, nearest};
+use toolrack_host::variables::{sounds_secret, variables_in};
 
 type Raw<'a> = Spanned<DeValue<'a>>;
 type Parsed<T> = Result<T, Fault>;
@@ -93,114 +98,137 @@ struct Channel {
 }
 
 /// Gives the settings, or "line N: what is wrong".
-pub(super) fn parse(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>) -> Result<Settings, String> {
+pub(super) fn parse(
+    text: &str,
+    registry: &Registry,
+    launch: &Launch,
+    roots: &Arc<Roots>,
+    file: Option<&Path>,
+) -> Result<Settings, String> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    Parser { registry }.settings(text, launch, roots).map_err(|Fault(at, message)| {
+    let folder = file
+        .and_then(Path::parent)
+        .map_or(roots.folders.config.clone(), |folder| folder.canonicalize().unwrap_or(folder.into()));
+    settings(text, registry, launch, roots, folder).map_err(|Fault(at, message)| {
         format!("line {}: {message}", text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1)
     })
 }
 
-struct Parser<'a> {
-    registry: &'a Registry,
+const OWN_TABLES: [&str; 9] =
+    ["tools", "channels", "security", "hooks", "files", "shell", "sandbox", "network", "auth_profiles"];
+
+fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>, folder: PathBuf) -> Parsed<Settings> {
+    let document = DeTable::parse(text)?.into_inner();
+    let mut variables = Vec::new();
+    secret_variables(&document, false, &mut variables);
+    let (mut tool_tables, mut channels, mut sections) =
+        (DeTable::new(), BTreeMap::<String, Channel>::new(), HashMap::new());
+    let (mut security, mut paths, mut hooks) = (Security::default(), PathRules::default(), Hooks::default());
+    let (mut shell, mut sandbox) = (ShellRules::default(), SandboxRules::default());
+    let (mut network, mut auth_profiles) = Default::default();
+    for (key, raw) in document {
+        match &**key.get_ref() {
+            "tools" => tool_tables = table(raw)?,
+            "channels" => channels = typed(raw)?,
+            "security" => security = typed(raw)?,
+            "hooks" => hooks = typed(raw)?,
+            "files" => paths = typed(raw)?,
+            "network" => network = Arc::new(typed(raw)?),
+            "auth_profiles" => auth_profiles = typed(raw)?,
+            "shell" => shell = typed(raw)?,
+            "sandbox" => sandbox = typed(raw)?,
+            name => {
+                let Some(section) = registry.sections.iter().find(|section| section.name == name) else {
+                    let names = OWN_TABLES.into_iter().chain(registry.sections.iter().map(|section| section.name));
+                    return Err(Fault(key.span().start, unknown("key", name, &names.collect::<Vec<_>>())));
+                };
+                sections.insert(section.kind, (section.parse)(raw)?);
+            }
+        }
+    }
+    sandbox.mode = launch.sandbox.unwrap_or(sandbox.mode);
+    let unnamed = Settings {
+        tools: HashMap::new(),
+        channels: HashMap::new(),
+        before_hooks: Vec::new(),
+        after_hooks: Vec::new(),
+        folder,
+        policy: Policy::default(),
+        approval_timeout: seconds(security.approval_timeout_secs, 300),
+        scope: Arc::new(Scope::new(roots.clone(), paths)),
+        shell: shell.into(),
+        sandbox: sandbox.into(),
+        network,
+        auth_profiles,
+        secrets: Secrets::from_environment(variables),
+        sections,
+    };
+
+    // The names of tools come last, since which tools there are depends on the other tables.
+    let (names, mut tools, mut denied_paths) =
+        (Names(View { settings: &unnamed, registry }), HashMap::new(), Vec::new());
+    for (name, raw) in tool_tables {
+        let entry = names.tool(name.get_ref(), name.span().start)?;
+        tool_table(&entry, table(raw)?, tools.entry(entry.name().to_owned()).or_default(), &mut denied_paths)?;
+    }
+    let policy = Policy {
+        open: [&launch.open[..], &security.open].concat(),
+        read_only: launch.read_only,
+        auto_approve_up_to: security.auto_approve_up_to.unwrap_or(unnamed.policy.auto_approve_up_to),
+        deny_above: security.deny_above.unwrap_or(unnamed.policy.deny_above),
+        allow: names.rules(&security.allow)?,
+        ask: names.rules(&security.ask)?,
+        deny: [names.rules(&security.deny)?, denied_paths].concat(),
+        deny_tokens: unnamed.shell.deny_tokens.clone(),
+    };
+    let channel = |(id, channel): (String, Channel)| Ok((id, names.selection(&channel.disabled_tools)?));
+    let channels = channels.into_iter().map(channel).collect::<Parsed<_>>()?;
+    let (before_hooks, after_hooks) = (names.hooks(&hooks.before)?, names.hooks(&hooks.after)?);
+    Ok(Settings { tools, channels, policy, before_hooks, after_hooks, ..unnamed })
 }
 
-impl Parser<'_> {
-    fn settings(&self, text: &str, launch: &Launch, roots: &Arc<Roots>) -> Parsed<Settings> {
-        let document = DeTable::parse(text)?.into_inner();
-        let mut variables = Vec::new();
-        secret_variables(&document, &mut variables);
-        let (mut tools, mut channels, mut sections) = (HashMap::new(), HashMap::new(), HashMap::new());
-        let (mut security, mut paths, mut denied_paths) = (Security::default(), PathRules::default(), Vec::new());
-        let (mut shell, mut sandbox) = (ShellRules::default(), SandboxRules::default());
-        let (mut network, mut auth_profiles) = Default::default();
-        for (key, raw) in document {
-            match &**key.get_ref() {
-                "tools" => {
-                    for (name, raw) in table(raw)? {
-                        let entry = self.tool(name.get_ref(), name.span().start)?;
-                        let settings = tools.entry(entry.name().to_owned()).or_default();
-                        tool_table(entry, table(raw)?, settings, &mut denied_paths)?;
-                    }
-                }
-                "channels" => {
-                    for (id, channel) in typed::<BTreeMap<String, Channel>>(raw)? {
-                        channels.insert(id, self.tool_set(&channel.disabled_tools)?);
-                    }
-                }
-                "security" => security = typed(raw)?,
-                "files" => paths = typed(raw)?,
-                "network" => network = Arc::new(typed(raw)?),
-                "auth_profiles" => auth_profiles = typed(raw)?,
-                "shell" => shell = typed(raw)?,
-                "sandbox" => sandbox = typed(raw)?,
-                name => {
-                    let known = &self.registry.sections;
-                    let Some(section) = known.iter().find(|section| section.name == name) else {
-                        let names =
-                            ["tools", "channels", "security", "files", "shell", "sandbox", "network", "auth_profiles"]
-                                .into_iter()
-                                .chain(known.iter().map(|s| s.name));
-                        return Err(Fault(key.span().start, unknown("key", name, &names.collect::<Vec<_>>())));
-                    };
-                    sections.insert(section.kind, (section.parse)(raw)?);
-                }
-            }
-        }
-        let usual = Policy::default();
-        let policy = Policy {
-            open: [&launch.open[..], &security.open].concat(),
-            read_only: launch.read_only,
-            auto_approve_up_to: security.auto_approve_up_to.unwrap_or(usual.auto_approve_up_to),
-            deny_above: security.deny_above.unwrap_or(usual.deny_above),
-            allow: self.rules(&security.allow)?,
-            ask: self.rules(&security.ask)?,
-            deny: [self.rules(&security.deny)?, denied_paths].concat(),
-            deny_tokens: shell.deny_tokens.clone(),
-        };
-        let (scope, secrets) = (Arc::new(Scope::new(roots.clone(), paths)), Secrets::from_environment(variables));
-        sandbox.mode = launch.sandbox.unwrap_or(sandbox.mode);
-        let approval_timeout = Duration::from_secs(security.approval_timeout_secs.map_or(300, NonZeroU32::get).into());
-        Ok(Settings {
-            tools,
-            channels,
-            policy,
-            approval_timeout,
-            scope,
-            shell: shell.into(),
-            sandbox: sandbox.into(),
-            network,
-            auth_profiles,
-            secrets,
-            sections,
-        })
+fn seconds(given: Option<NonZeroU32>, default: u32) -> Duration {
+    Duration::from_secs(given.map_or(default, NonZeroU32::get).into())
+}
+
+/// Turns what names tools into their own names.
+struct Names<'a>(View<'a>);
+
+impl Names<'_> {
+    fn tool(&self, name: &str, at: usize) -> Parsed<Arc<Entry>> {
+        self.0.find(name).map_err(|error| Fault(at, error.message))
     }
 
-    fn tool(&self, name: &str, at: usize) -> Parsed<&Entry> {
-        self.registry.find(name).map(|entry| &**entry).map_err(|error| Fault(at, error.message))
-    }
-
-    fn tool_set(&self, names: &[Spanned<String>]) -> Parsed<HashSet<String>> {
-        let mut set = HashSet::new();
+    fn selection(&self, names: &[Spanned<String>]) -> Parsed<Selection> {
+        let mut selection = Selection::default();
         for name in names {
-            let at = name.span().start;
-            match name.get_ref().strip_prefix("group:") {
-                Some(group) => {
-                    let members = self.registry.group(group).map_err(|error| Fault(at, error.message))?;
-                    set.extend(members.iter().map(|entry| entry.name().to_owned()));
-                }
-                None => set.extend([self.tool(name.get_ref(), at)?.name().to_owned()]),
-            }
+            selection.add(name.get_ref(), self.0).map_err(|error| Fault(name.span().start, error.message))?;
         }
-        Ok(set)
+        Ok(selection)
     }
 
     fn rules(&self, texts: &[Spanned<String>]) -> Parsed<Vec<Rule>> {
         let rule = |text: &Spanned<String>| {
             let at = text.span().start;
             let rule = Rule::parse(text.get_ref()).map_err(|message| Fault(at, message))?;
-            rule_for(self.tool(&rule.tool, at)?, rule.what(), at)
+            rule_for(&*self.tool(&rule.tool, at)?, rule.what(), at)
         };
         texts.iter().map(rule).collect()
+    }
+
+    fn hooks(&self, written: &[Written]) -> Parsed<Vec<Hook>> {
+        let hook = |Written { command, tools, timeout_secs }: &Written| {
+            let (words, shown) = command.get_ref().words();
+            if shown.trim().is_empty() || tools.as_ref().is_some_and(Vec::is_empty) {
+                return Err(Fault(
+                    command.span().start,
+                    "a hook's command and tools cannot be empty; leave out tools to mean all".into(),
+                ));
+            }
+            let tools = tools.as_deref().map(|names| self.selection(names)).transpose()?;
+            Ok(Hook { command: words, shown, tools, timeout: seconds(*timeout_secs, 10) })
+        };
+        written.iter().map(hook).collect()
     }
 }
 
@@ -254,16 +282,19 @@ fn tool_table(entry: &Entry, table: DeTable, settings: &mut ToolSettings, denied
     Ok(())
 }
 
-/// Every key that ends in `_env` names one or more variables that hold secrets.
-fn secret_variables(table: &DeTable, found: &mut Vec<String>) {
+/// Every key that ends in `_env` names variables that hold secrets. So does a `${NAME}` in a header, or with a name
+/// such as a secret has.
+fn secret_variables(table: &DeTable, in_headers: bool, found: &mut Vec<String>) {
     for (key, value) in table {
-        match value.get_ref() {
-            DeValue::Table(inner) => secret_variables(inner, found),
-            _ if !key.get_ref().ends_with("_env") => {}
-            DeValue::Array(names) => {
-                found.extend(names.iter().filter_map(|name| Some(name.get_ref().as_str()?.to_owned())))
-            }
-            name => found.extend(name.as_str().map(Into::into)),
+        let (key, value) = (key.get_ref(), value.get_ref());
+        if let DeValue::Table(inner) = value {
+            secret_variables(inner, key == "headers", found);
+        }
+        let items = value.as_array().into_iter().flat_map(|items| items.iter().map(Spanned::get_ref));
+        for text in items.chain([value]).filter_map(DeValue::as_str) {
+            let is_secret = |name: &&str| in_headers || sounds_secret(key) || sounds_secret(name);
+            let named = variables_in(text).map(|reference| reference.name).filter(is_secret);
+            found.extend(named.chain(key.ends_with("_env").then_some(text)).map(Into::into));
         }
     }
 }

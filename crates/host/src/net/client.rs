@@ -44,6 +44,17 @@ fn tls(with_roots: bool) -> Result<ClientConfig> {
     })
 }
 
+/// A client for a library that sends its own requests, all to an address that the settings give.
+pub fn client_for(url: &Url) -> Result<Client> {
+    let origin = url.origin();
+    // Its headers may hold a key, which is for this origin alone.
+    let redirects = redirect::Policy::custom(move |hop| {
+        if hop.url().origin() == origin && hop.previous().len() <= MAX_REDIRECTS { hop.follow() } else { hop.stop() }
+    });
+    let builder = Client::builder().tls_backend_preconfigured(tls(url.scheme() == "https")?).redirect(redirects);
+    builder.user_agent(USER_AGENT).connect_timeout(CONNECT_TIME).build().map_err(|error| failure(&url.into(), &error))
+}
+
 /// The innermost cause says the most, and never holds the URL, which may hold a secret.
 fn failure(to: &Destination, error: &reqwest::Error) -> Error {
     let cause = std::iter::successors(std::error::Error::source(error), |cause| cause.source())

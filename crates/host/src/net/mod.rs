@@ -17,7 +17,7 @@ pub use address::is_public;
 #[cfg(feature = "http")]
 pub use base_url::BaseUrl;
 #[cfg(feature = "http")]
-pub use client::Response;
+pub use client::{Response, client_for};
 pub use guard::{Destination, Guard, Permits};
 #[cfg(feature = "http")]
 pub use request::{Request, parse_url};

@@ -135,7 +135,7 @@ impl Request {
     /// Adds the value of the environment variable, if one is named, as a bearer token.
     pub fn bearer(self, variable: Option<&str>) -> Result<Self> {
         let Some(variable) = variable else { return Ok(self) };
-        self.secret("authorization", &format!("Bearer {}", crate::secret(variable)?))
+        self.secret("authorization", &format!("Bearer {}", crate::variables::secret(variable)?))
     }
 
     /// Adds a profile's header. The URL must be under one of the profile's prefixes.

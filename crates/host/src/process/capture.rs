@@ -11,6 +11,8 @@ pub enum Keep {
     ForReading,
     /// Up to this many bytes from each end, as they are.
     Exact(usize),
+    /// Only the last few lines.
+    Recent,
 }
 
 /// The text that one result holds of both streams together.
@@ -128,9 +130,12 @@ impl Capture {
             unread.without_escapes(chunk, &mut cleaned);
             bytes = &cleaned;
         }
-        unread.push(bytes, SHOWN_BYTES);
         self.recent.extend_from_slice(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
         self.recent.drain(..self.recent.len().saturating_sub(RECENT_BYTES));
+        if self.keep == Keep::Recent {
+            return;
+        }
+        unread.push(bytes, SHOWN_BYTES);
         match &mut self.file {
             Some(Ok(file)) => {
                 if let Err(error) = file.append(bytes) {

@@ -89,6 +89,13 @@ pub(super) fn resolve(command: &Command, env: &Environment) -> Result<PathBuf> {
     }
 }
 
+/// The bare name by which a shell would have called the program, which is what `ps` and its own errors should show.
+pub(super) fn name_on_path(command: &Command, words: &[OsString], env: &[(OsString, OsString)]) -> Option<OsString> {
+    let (program, (_, path)) = (Path::new(words.first()?), env.iter().find(|(name, _)| name == "PATH")?);
+    let name = command.programs.iter().find(|name| program.file_name() == Some(name.as_ref()))?;
+    env::split_paths(path).any(|folder| Some(&*folder) == program.parent()).then(|| name.into())
+}
+
 /// Has git ignore the hidden files, on which `git add -A` would otherwise fail. The user's own excludes are kept.
 pub(super) fn git_excludes(scope: &Scope, confinement: &Confinement, command: &Command) -> Vec<(OsString, OsString)> {
     let in_roots = confinement.hidden.iter().filter(|path| scope.root_of(path).is_some() && !scope.is_private(path));

@@ -12,10 +12,12 @@ mod streams;
 mod watch;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tokio::net::unix::pipe;
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 
 pub use capture::Keep;
@@ -28,6 +30,9 @@ use crate::{Error, Result, Scope, bail, error, lock};
 use streams::Streams;
 
 const MAX_RUNNING: usize = 128;
+
+/// Stdin and stdout.
+type Pipes = (File, File);
 
 /// How far a program is trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,6 +73,29 @@ pub struct Command {
     pub trust: Trust,
     /// How much of its output to keep.
     pub keep: Keep,
+}
+
+impl Command {
+    /// With no input, no time limit and no variables of its own.
+    pub fn new(
+        program: impl Into<String>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+        cwd: &Path,
+        trust: Trust,
+    ) -> Self {
+        Self {
+            programs: vec![program.into()],
+            remedy: "install it, or give its whole path",
+            args: args.into_iter().map(Into::into).collect(),
+            cwd: cwd.into(),
+            env: Vec::new(),
+            stdin: None,
+            terminal: false,
+            timeout: None,
+            trust,
+            keep: Keep::ForReading,
+        }
+    }
 }
 
 /// The settings that a program starts under.
@@ -148,6 +176,27 @@ impl Processes {
 
     /// Starts `command`. This blocks for a millisecond or so.
     pub fn start(&self, command: Command, conditions: &Conditions) -> Result<Arc<Job>> {
+        self.launch(command, conditions, false).map(|(job, _)| job)
+    }
+
+    /// Starts a program to talk to, and gives its stdin and stdout. The job keeps only the end of its stderr.
+    pub fn start_piped(
+        &self,
+        command: Command,
+        conditions: &Conditions,
+    ) -> Result<(Arc<Job>, pipe::Sender, pipe::Receiver)> {
+        let command = Command { stdin: Some(Vec::new()), terminal: false, keep: Keep::Recent, ..command };
+        let (job, pipes) = self.launch(command, conditions, true)?;
+        let (input, output) = pipes.ok_or_else(|| error!(Failed, "the program has no pipes"))?;
+        let unusable = |cause| Error::io("the program's pipes", &cause);
+        Ok((
+            job,
+            pipe::Sender::from_file(input).map_err(unusable)?,
+            pipe::Receiver::from_file(output).map_err(unusable)?,
+        ))
+    }
+
+    fn launch(&self, command: Command, conditions: &Conditions, is_piped: bool) -> Result<(Arc<Job>, Option<Pipes>)> {
         let backend = self.backend(&conditions.sandbox, command.trust)?;
         let scratch = confine::scratch_folder(&conditions.scope)?;
         let confinement = (!matches!(backend, Backend::None))
@@ -160,20 +209,29 @@ impl Processes {
                 .flat_map(|confinement| environment::git_excludes(&conditions.scope, confinement, &command)),
         );
 
-        let (words, env, remote_stop) = match confinement.as_ref().filter(|_| matches!(backend, Backend::Container)) {
-            Some(confinement) => {
-                let run = container::run(&command, &env, confinement, conditions, &scratch)?;
-                (run.words, std::env::vars_os().collect(), Some(run.stop))
-            }
-            None => {
-                let program = environment::resolve(&command, &env)?;
-                ([vec![program.into()], command.args.clone()].concat(), env.into_iter().collect(), None)
-            }
-        };
+        let (words, env, remote_stop): (_, Vec<_>, _) =
+            match confinement.as_ref().filter(|_| matches!(backend, Backend::Container)) {
+                Some(confinement) => {
+                    let run = container::run(&command, &env, confinement, conditions, &scratch)?;
+                    (run.words, std::env::vars_os().collect(), Some(run.stop))
+                }
+                None => {
+                    let program = environment::resolve(&command, &env)?;
+                    ([vec![program.into()], command.args.clone()].concat(), env.into_iter().collect(), None)
+                }
+            };
         let failed = |cause| Error::io(format_args!("starting {}", command.programs[0]), &cause);
-        let (streams, stdio) = Streams::open(command.terminal, command.stdin.is_some()).map_err(failed)?;
-        let program =
-            Program { command: words, env, cwd: command.cwd.clone(), stdio, terminal: command.terminal, remote_stop };
+        let (mut streams, stdio) = Streams::open(command.terminal, command.stdin.is_some()).map_err(failed)?;
+        let pipes = is_piped.then(|| streams.input.take().zip(streams.outputs[0].take())).flatten();
+        let program = Program {
+            name: environment::name_on_path(&command, &words, &env),
+            command: words,
+            env,
+            cwd: command.cwd.clone(),
+            stdio,
+            terminal: command.terminal,
+            remote_stop,
+        };
 
         let mut running = lock(&self.running);
         running.jobs.retain(|job| job.status().running);
@@ -192,7 +250,7 @@ impl Processes {
         let job =
             Job::watch(child, streams, &command, confined, conditions.scope.roots().folders.clone()).map_err(failed)?;
         running.jobs.push(job.clone());
-        Ok(job)
+        Ok((job, pipes))
     }
 
     /// The processes that the running programs descend from.

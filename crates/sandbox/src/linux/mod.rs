@@ -98,7 +98,7 @@ impl Sandbox {
                 landlock: ruleset.is_some(),
                 filter: syscalls::filter(rules.network, keeper.is_some()),
             }),
-            command: Words::new(program.command)?,
+            command: Words::new(program.command)?.called(program.name)?,
             env: Words::new(env)?,
             cwd: raw::c_path(&program.cwd)?,
             terminal: program.terminal,

@@ -25,7 +25,8 @@ const KEPT_CAPABILITIES: u32 = 0b100_1111_1011;
 /// Strings as `execve` takes them.
 pub(super) struct Words {
     pointers: Vec<*const c_char>,
-    _owned: Vec<CString>,
+    /// The first is the path of a program, even if it is called by another name.
+    owned: Vec<CString>,
 }
 
 // SAFETY: the pointers are to the strings that it owns, which never move or change.
@@ -34,7 +35,16 @@ unsafe impl Send for Words {}
 impl Words {
     pub fn new(words: impl IntoIterator<Item = OsString>) -> io::Result<Self> {
         let owned = words.into_iter().map(raw::c_path).collect::<io::Result<Vec<_>>>()?;
-        Ok(Self { pointers: owned.iter().map(|word| word.as_ptr()).chain([null()]).collect(), _owned: owned })
+        Ok(Self { pointers: owned.iter().map(|word| word.as_ptr()).chain([null()]).collect(), owned })
+    }
+
+    /// Puts `name` in place of the program's path among its arguments.
+    pub fn called(mut self, name: Option<OsString>) -> io::Result<Self> {
+        if let Some(name) = name.map(raw::c_path).transpose()? {
+            self.pointers[0] = name.as_ptr();
+            self.owned.push(name);
+        }
+        Ok(self)
     }
 
     /// Returns only if it fails.
@@ -44,7 +54,11 @@ impl Words {
             // A signal that toolrack ignores or blocks, such as SIGPIPE, must work as usual for the program.
             (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
             libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), null_mut());
-            libc::execve(*self.pointers.as_ptr(), self.pointers.as_ptr(), env.pointers.as_ptr());
+            libc::execve(
+                self.owned.first().map_or(null(), |path| path.as_ptr()),
+                self.pointers.as_ptr(),
+                env.pointers.as_ptr(),
+            );
         }
         raw::errno()
     }

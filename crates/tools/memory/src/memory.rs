@@ -32,7 +32,7 @@ impl Surroundings {
 
     /// For a command that a person typed.
     pub fn of_rack(rack: &Rack) -> Self {
-        Self::new(rack.roots(), rack.section(), rack.network())
+        Self::new(rack.roots(), rack.with_view(|view| view.section()), rack.network())
     }
 }
 

@@ -69,6 +69,9 @@ pub enum Command {
     /// Set up, export or import the memory
     #[command(subcommand)]
     Memory(crate::memory::Command),
+    /// Install, list, remove or import MCP servers, drop-in tools and skills
+    #[command(subcommand)]
+    Plugin(crate::plugin::Command),
     /// Show the latest entries of the audit log
     Log {
         /// How many
@@ -155,7 +158,8 @@ pub struct Flags {
 impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
-        let mut builder = Toolrack::builder().with_files().with_shell().with_web().with_memory().user_settings();
+        let mut builder = Toolrack::builder().with_files().with_shell().with_script().with_web().with_memory();
+        builder = builder.with_skills().with_extensions().user_settings();
         let opened = [
             (self.allow_write, Effect::Write),
             (self.allow_process, Effect::Process),

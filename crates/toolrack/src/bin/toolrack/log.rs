@@ -7,7 +7,8 @@ use toolrack_core::{audit, clip, error};
 use crate::{say, say_table};
 
 pub fn show(rack: &Toolrack, count: usize, tool: Option<&str>, only_denied: bool, as_json: bool) -> Result<bool> {
-    let tool = tool.map(|name| rack.inner().tool_name(name).unwrap_or(name));
+    let tool = tool.map(|name| rack.inner().tool_name(name).unwrap_or(name.into()));
+    let tool = tool.as_deref();
     let wanted =
         |entry: &Value| tool.is_none_or(|tool| entry["tool"] == tool) && (!only_denied || entry["error"] == "denied");
     let entries = audit::latest(rack.inner().folders(), count, wanted)

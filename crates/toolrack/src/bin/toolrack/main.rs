@@ -5,6 +5,7 @@ mod call;
 mod check;
 mod log;
 mod memory;
+mod plugin;
 mod reference;
 mod terminal;
 mod tools;
@@ -65,10 +66,14 @@ async fn run(Cli { command, flags }: Cli) -> Result<bool> {
         }
         Command::Tools { json, format } => {
             session.serve(flags.ask);
+            if format.is_none() || session.is_selective() {
+                session.discover().await.into_iter().for_each(warn);
+            }
             tools::show(&session, json, format)
         }
         Command::Check { tools, json } => check::check(&rack, &flags, &tools, json).await,
         Command::Memory(command) => Ok(memory::run(&rack, command).await),
+        Command::Plugin(command) => Ok(plugin::run(&session, command).await),
         Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
     }
 }

@@ -1,0 +1,149 @@
+//! `mcp_read_resource` and `mcp_get_prompt`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use toolrack_core::{
+    Context, Declaration, Effect, Illustrated, Plan, Rendered, Result, Subject, Tier, Tool, bail, clip, nearest,
+    server_name,
+};
+
+use super::content::Content;
+use super::server::Server;
+use super::{Bridge, Settings};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Resource,
+    Prompt,
+}
+
+pub(super) struct Lookup(pub Bridge, pub Kind);
+
+pub(super) struct Wanted {
+    server: Arc<Server>,
+    /// Empty for the list of all.
+    name: String,
+    arguments: Value,
+}
+
+impl Lookup {
+    fn key(&self) -> &'static str {
+        if self.1 == Kind::Resource { "uri" } else { "name" }
+    }
+
+    async fn list(&self, server: &Server, cx: &Context) -> Result<Rendered> {
+        let (conditions, key) = (cx.conditions(), if self.1 == Kind::Resource { "resources" } else { "prompts" });
+        let mut all = server.list(&format!("{key}/list"), key, &conditions).await?;
+        if self.1 == Kind::Resource {
+            all.extend(server.list("resources/templates/list", "resourceTemplates", &conditions).await?);
+        }
+        let line = |item: &Value| {
+            let name = item[self.key()].as_str().or(item["uriTemplate"].as_str()).unwrap_or_default();
+            let argument = |one: &Value| {
+                format!(
+                    " {}{}",
+                    one["name"].as_str().unwrap_or_default(),
+                    if one["required"] == true { "" } else { "?" }
+                )
+            };
+            let arguments: String = item["arguments"].as_array().into_iter().flatten().map(argument).collect();
+            format!(
+                "{}:{name}{arguments} - {}",
+                server.name,
+                clip(item["description"].as_str().unwrap_or_default(), 200)
+            )
+        };
+        let text = if all.is_empty() {
+            format!("{} has no {key}.", server.name)
+        } else {
+            all.iter().map(line).collect::<Vec<_>>().join("\n")
+        };
+        Ok(Rendered { data: json!({ key: all }), text })
+    }
+}
+
+impl Tool for Lookup {
+    type Args = Map<String, Value>;
+    type Prepared = Wanted;
+    type Output = Illustrated;
+
+    fn declaration(&self) -> Declaration {
+        let text = |description: &str| json!({ "type": "string", "description": description });
+        let (name, description, properties) = match self.1 {
+            Kind::Resource => (
+                "mcp_read_resource",
+                "Read a resource of a connected MCP server, or list them.",
+                json!({ "uri": text("server:URI, or server: for the list") }),
+            ),
+            Kind::Prompt => (
+                "mcp_get_prompt",
+                "Get a prompt of a connected MCP server, or list them.",
+                json!({
+                    "name": text("server:prompt, or server: for the list"),
+                    "arguments": { "type": "object", "additionalProperties": { "type": "string" } },
+                }),
+            ),
+        };
+        Declaration::new(name, description)
+            .effect(Effect::Mcp, Tier::T1)
+            .schema(json!({ "type": "object", "properties": properties, "required": [self.key()] }))
+            .subject(Subject::None)
+            .timeout(Duration::from_secs(55))
+            .unlisted()
+            .unless(|view| {
+                view.section::<Settings>()
+                    .servers
+                    .0
+                    .is_empty()
+                    .then(|| "no MCP server is set up; toolrack plugin adds one".into())
+            })
+    }
+
+    async fn plan(&self, mut args: Self::Args, cx: &Context) -> Result<Plan<Wanted>> {
+        let (arguments, servers) = (args.remove("arguments").unwrap_or(json!({})), self.0.servers(cx.view()));
+        let whole = args.get(self.key()).and_then(Value::as_str).unwrap_or_default().trim();
+        let (named, name) = whole.split_once(':').unwrap_or((whole, ""));
+        let Some(server) = servers.iter().find(|server| server.name == server_name(named) && server.config.enabled)
+        else {
+            let names: Vec<_> =
+                servers.iter().filter(|server| server.config.enabled).map(|server| &*server.name).collect();
+            bail!(
+                NotFound,
+                "{} must start with a server's name and a colon. {}",
+                self.key(),
+                nearest::choices(named, &names)
+            );
+        };
+        let plan = Plan::new(Wanted { server: server.clone(), name: name.into(), arguments });
+        Ok(plan.needs(Effect::Mcp, server.config.tier).in_family(server.family.clone()))
+    }
+
+    async fn run(&self, Wanted { server, name, arguments }: Wanted, cx: &Context) -> Result<Illustrated> {
+        let (conditions, folders, mut content) = (cx.conditions(), &cx.scope().roots().folders, Content::default());
+        let rendered = if name.is_empty() {
+            self.list(&server, cx).await?
+        } else if self.1 == Kind::Resource {
+            let result = server.request("resources/read", json!({ "uri": name }), &conditions, Some(cx)).await?;
+            let text = content.text_of_all(&result["contents"], folders);
+            Rendered { data: json!({ "content": text, "mime_type": result["contents"][0]["mimeType"] }), text }
+        } else {
+            let result = server
+                .request("prompts/get", json!({ "name": name, "arguments": arguments }), &conditions, Some(cx))
+                .await?;
+            let message = |message: &Value| {
+                let (role, said) =
+                    (message["role"].as_str().unwrap_or("user"), content.text_of(&message["content"], folders));
+                (format!("{role}: {said}"), json!({ "role": role, "content": said }))
+            };
+            let (lines, messages): (Vec<_>, Vec<_>) =
+                result["messages"].as_array().into_iter().flatten().map(message).unzip();
+            Rendered {
+                data: json!({ "description": result["description"], "messages": messages }),
+                text: lines.join("\n\n"),
+            }
+        };
+        Ok(Illustrated(rendered, content.images))
+    }
+}

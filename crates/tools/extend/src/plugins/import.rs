@@ -1,0 +1,161 @@
+//! The MCP servers in another client's JSON settings.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use toolrack_core::{Rack, Result, bail, error, portable, server_name};
+use toolrack_host::text::Document;
+use toolrack_host::variables::sounds_secret;
+
+use super::document;
+
+/// VS Code, Cursor and Zed allow comments and trailing commas. Spaces take their place, so that lines keep their numbers.
+fn as_plain_json(text: &str) -> Vec<u8> {
+    let (mut bytes, mut at, mut comma) = (text.as_bytes().to_vec(), 0, None);
+    while let Some(&byte) = bytes.get(at) {
+        let rest = &text.as_bytes()[at..];
+        let until = |end: &[u8]| {
+            rest.windows(end.len())
+                .skip(2)
+                .position(|window| window == end)
+                .map_or(rest.len(), |found| found + 2 + end.len())
+        };
+        let length = match rest {
+            [b'/', b'/', ..] => until(b"\n"),
+            [b'/', b'*', ..] => until(b"*/"),
+            [b'"', ..] => {
+                let mut is_escaped = false;
+                let closes = |&byte: &u8| {
+                    !std::mem::replace(&mut is_escaped, false) && {
+                        is_escaped = byte == b'\\';
+                        byte == b'"'
+                    }
+                };
+                rest[1..].iter().position(closes).map_or(rest.len(), |found| found + 2)
+            }
+            _ => 1,
+        };
+        match byte {
+            b'/' if length > 1 => {
+                bytes[at..at + length].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ')
+            }
+            b'}' | b']' => comma.take().into_iter().for_each(|comma| bytes[comma] = b' '),
+            _ if byte.is_ascii_whitespace() => {}
+            _ => comma = (byte == b',').then_some(at),
+        }
+        at += length;
+    }
+    bytes
+}
+
+/// One server's text as toolrack's settings spell it. `variables` gains those that a person now has to set.
+struct Translator<'a> {
+    server: &'a str,
+    variables: Vec<String>,
+}
+
+impl Translator<'_> {
+    fn variable(&mut self, name: &str) -> String {
+        let name = portable(name).replace('-', "_").to_ascii_uppercase();
+        self.variables.push(name.clone());
+        format!("${{{name}}}")
+    }
+
+    /// VS Code asks its user for `${input:NAME}`; here it becomes a variable.
+    fn text(&mut self, value: &Value) -> String {
+        let mut text = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        while let Some((before, (name, after))) =
+            text.split_once("${input:").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        {
+            text = format!("{before}{}{after}", self.variable(name));
+        }
+        text
+    }
+
+    /// A secret is not copied into the settings.
+    fn table(&mut self, members: &Value, is_header: bool) -> Value {
+        let mut table = Map::new();
+        for (key, value) in members.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            let mut text = self.text(value);
+            if sounds_secret(key) && text.len() > 5 && !text.contains("${") {
+                let scheme =
+                    ["Bearer ", "Basic "].into_iter().find(|scheme| text.starts_with(scheme)).unwrap_or_default();
+                let name = if is_header { format!("{}_{key}", self.server) } else { key.clone() };
+                text = format!("{scheme}{}", self.variable(&name));
+            }
+            table.insert(key.clone(), text.into());
+        }
+        table.into()
+    }
+
+    fn server(&mut self, written: &Value) -> Result<Value, &'static str> {
+        let first = |keys: &[&str]| keys.iter().map(|key| &written[*key]).find(|value| !value.is_null());
+        let enabled = (written["disabled"] == true || written["enabled"] == false).then_some(false);
+        // OpenCode lists the program with its arguments.
+        let mut words = [&written["command"], &written["args"]]
+            .into_iter()
+            .flat_map(|part| part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice));
+        match (words.next().and_then(Value::as_str), first(&["url", "serverUrl", "httpUrl"])) {
+            _ if first(&["type", "transport"]).is_some_and(|kind| kind == "sse") => {
+                Err("it uses the old SSE transport; give its Streamable HTTP address")
+            }
+            (Some(program), _)
+                if Path::new(program).file_stem().is_some_and(|name| name == "toolrack")
+                    && written["env"]["TOOLRACK_HOME"].is_null() =>
+            {
+                Err("it is toolrack itself")
+            }
+            (Some(program), _) => Ok(json!({
+                "command": self.text(&program.into()),
+                "args": words.filter(|word| !word.is_null()).map(|word| self.text(word)).collect::<Vec<_>>(),
+                "env": self.table(first(&["env", "environment"]).unwrap_or(&Value::Null), false),
+                "cwd": first(&["cwd"]).map(|folder| self.text(folder)),
+                "enabled": enabled,
+            })),
+            (None, Some(url)) => Ok(
+                json!({ "url": self.text(url), "headers": self.table(&written["headers"], true), "enabled": enabled }),
+            ),
+            (None, None) => Err("it has no command and no url"),
+        }
+    }
+}
+
+/// Adds the servers of `file`, which `source` names. Gives a line about each.
+pub fn import(rack: &Rack, file: &[u8], source: &str) -> Result<Vec<String>> {
+    let json = as_plain_json(Document::parse(file, None)?.text());
+    let all: Value =
+        serde_json::from_slice(&json).map_err(|cause| error!(InvalidArguments, "it is not JSON: {cause}"))?;
+    let is_server = |one: &Value| ["command", "url"].iter().any(|key| one.get(key).is_some());
+    let bare = [&all["mcp"], &all]
+        .into_iter()
+        .filter(|table| table.as_object().is_some_and(|table| table.values().any(is_server)));
+    let places =
+        [&all["mcpServers"], &all["servers"], &all["mcp"]["servers"], &all["context_servers"]].into_iter().chain(bare);
+    let Some(servers) = places.filter_map(Value::as_object).find(|servers| !servers.is_empty()) else {
+        bail!(NotFound, "it has no server under mcpServers or servers");
+    };
+    let mut report = Vec::new();
+    rack.change_settings(|settings| {
+        for (written_name, written) in servers {
+            let name = server_name(written_name);
+            let mut translator = Translator { server: &name, variables: Vec::new() };
+            let is_known = [&name, written_name].iter().any(|name| {
+                document::has(settings, &["mcp", "servers"], name) || document::has(settings, &["plugins"], name)
+            });
+            match translator.server(written) {
+                _ if is_known => report.push(format!("Skipped {name}: the settings have it already.")),
+                Err(reason) => report.push(format!("Skipped {name}: {reason}.")),
+                Ok(server) => {
+                    document::set(settings, &["mcp", "servers"], &name, &server)?;
+                    document::set(settings, &["plugins"], &name, &json!({ "source": source }))?;
+                    let to_set = Some(translator.variables.join(", ")).filter(|names| !names.is_empty());
+                    let advice =
+                        to_set.map(|names| format!(" Secrets are not stored, so set {names} where toolrack runs."));
+                    report.push(format!("Added {name}.{}", advice.unwrap_or_default()));
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(report)
+}
