@@ -3,14 +3,18 @@
 import itertools
 import json
 import random
+import sqlite3
 import subprocess
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from measure import Row, Setup, medians, require
 from stdio_client import StdioClient
 
 VOCABULARY = 20_000
+# The model would take most of an hour for all entries, so the others get copies of these entries' vectors.
+EMBEDDED = 500
 
 
 def word(number: int) -> str:
@@ -30,10 +34,22 @@ def filled(setup: Setup, name: str, contents: list[str], settings: str = "") -> 
     home.mkdir()
     (home / "config.toml").write_text(settings)
     env = {**setup.env, "TOOLRACK_HOME": str(home)}
-    lines = "".join(json.dumps({"content": content}) + "\n" for content in contents)
-    for command in ["import"] + ["setup"] * bool(settings):
-        run = [str(setup.toolrack), "memory", command]
-        subprocess.run(run, input=lines, text=True, env=env, cwd=setup.scratch, check=True, capture_output=True)
+
+    def run(command: str, contents: list[str]) -> None:
+        lines = "".join(json.dumps({"content": content}) + "\n" for content in contents)
+        words = [str(setup.toolrack), "memory", command]
+        subprocess.run(words, input=lines, text=True, env=env, cwd=setup.scratch, check=True, capture_output=True)
+
+    run("import", contents[:EMBEDDED])
+    if settings:
+        run("setup", [])
+    run("import", contents[EMBEDDED:])
+    with closing(sqlite3.connect(home / "state/memory.sqlite")) as store, store:
+        store.execute(
+            "INSERT INTO vectors (row, model, data) SELECT entries.row, model, data FROM entries"
+            " JOIN vectors ON vectors.row = 1 + entries.row % ?1 WHERE entries.row > ?1",
+            [EMBEDDED],
+        )
     return StdioClient([setup.toolrack, "serve"], env, setup.scratch)
 
 
@@ -78,7 +94,7 @@ def model_folder(toolrack: Path) -> Path:
 
 
 def scale(setup: Setup) -> Iterator[Row]:
-    """Each query is five words of one entry, common ones among them. The real model embeds every entry first."""
+    """Each query is five words of one entry, common ones among them. The real model embeds the queries."""
     contents, settings = sentences(100_000), f"[embeddings]\npath = '{model_folder(setup.toolrack)}'"
     with (
         filled(setup, "small", contents[:10_000], settings) as small,

@@ -63,6 +63,19 @@ def test_a_server_embeds_by_itself_and_drops_a_reworded_repeat(rack):
         assert server.data("memory_search", query="Who has dogs?")["results"] == []
 
 
+def test_like_sentences_that_state_different_things_both_stay(rack):
+    rack.configure(f"[embeddings]\npath = '{MODEL}'")
+    for query, sentence, words in [
+        ("reports", "{} reports to {}", [("Alice", "Bob"), ("Bob", "Alice")]),
+        ("migrations", "Run migrations {} deploying the backend", [["before"], ["after"]]),
+        ("standup", "The team standup meeting is held on {} in the big room", [["Monday"], ["Tuesday"]]),
+    ]:
+        facts = {sentence.format(*filling) for filling in words}
+        for fact in facts:
+            rack.ok("memory_save", content=fact)
+        assert set(best(rack, query)[1][:2]) == facts
+
+
 def embeddings(request):
     body = json.loads(request.body)
     if request.path != "/v1/embeddings" or request.headers["Authorization"] != "Bearer sk-test-12345":

@@ -32,6 +32,16 @@ def test_an_export_comes_back_whole_and_only_once(rack):
     assert rack.ok("memory_get", id="k")["content"] == "a later version"
 
 
+def test_lines_by_hand_replace_nothing_and_an_export_replaces_only_an_export(rack):
+    lines = '{"content": "one", "key": "k"}\n' + '{"content": "ok", "kind": "transcript"}\n' * 2
+    assert "3 new" in rack.cli("memory", "import", stdin=lines).stdout
+    rack.ok("memory_save", content="two", key="k")
+    assert "3 were known" in rack.cli("memory", "import", stdin=lines).stdout
+    assert rack.ok("memory_get", id="k")["content"] == "two"
+    rack.put("notes.md", "precious")
+    assert [rack.cli("memory", "export", name).returncode for name in ("notes.md", "a", "a")] == [1, 0, 0]
+
+
 def test_entries_follow_a_workspace_that_moved(rack):
     rack.ok("memory_save", content="Ann: hello", kind="transcript")
     lines, elsewhere = rack.cli("memory", "export").stdout, ["--workspace", rack.outside]

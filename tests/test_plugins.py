@@ -125,6 +125,8 @@ CLIENT_SETTINGS = """{
     "remote": {"type": "http", "url": "https://example.com/mcp", "headers": {"Authorization": "Bearer abcdefgh"}},
     "old": {"type": "sse", "url": "https://example.com/sse"}, /* gone */
     "off": {"command": "x", "disabled": true, "env": {"A": "${input:my-key}"}},
+    "db": {"command": "x", "args": ["--api-key", "sk-abcdef", "pg://u:pw12345@h/d?token=t0ken"],
+           "env": {"API_TOKEN": "another"}, "disabledTools": ["drop"], "envFile": ".env"},
     "self": {"command": "/bin/toolrack", "args": ["serve"]},
   },
 }"""
@@ -142,7 +144,13 @@ def test_import_translates_servers_and_stores_no_secret(rack):
         },
         "remote": {"url": "https://example.com/mcp", "headers": {"Authorization": "Bearer ${REMOTE_AUTHORIZATION}"}},
         "off": {"command": "x", "env": {"A": "${MY_KEY}"}, "enabled": False},
+        "db": {
+            "command": "x",
+            "args": ["--api-key", "${DB_API_KEY}", "pg://u:${DB_PASSWORD}@h/d?token=${DB_TOKEN}"],
+            "env": {"API_TOKEN": "${DB_API_TOKEN}"},
+        },
     }
+    assert "envFile was left out" in said and "disabled" in rack.fails("denied", "mcp__db__drop")
     assert "Added" not in rack.cli("plugin", "import", "mcp.json").stdout
     rack.put("bad.json", '{\n"mcpServers": {\n"a" 1}}')
     assert "line 3" in rack.cli("plugin", "import", "bad.json").stderr

@@ -11,9 +11,9 @@ def test_calls_run_in_parallel_and_one_that_is_not_awaited_still_lands(shell):
     console.log("waiting", {a: 1n});
     const {stdout} = await waits;
     callTool("write", {path: "late", content: "x"});
-    return new Set([stdout]);
+    return new Set([stdout, "🚀".slice(0, 1)]);
     ```"""
-    assert shell.ok("execute", code=code) == {"value": ["went\n"], "logs": ['waiting {"a":"1"}'], "calls": 3}
+    assert shell.ok("execute", code=code) == {"value": ["went\n", "\ufffd"], "logs": ['waiting {"a":"1"}'], "calls": 3}
     assert shell.get("late") == "x"
 
 

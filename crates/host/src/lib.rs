@@ -53,6 +53,14 @@ pub fn hex(bytes: &[u8]) -> String {
         .collect()
 }
 
+/// `prefix` and nine letters and digits that are not easily taken for one another. It is an id, not a secret.
+pub fn random_name(prefix: char) -> String {
+    use std::hash::{BuildHasher, RandomState};
+    const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    let bits = RandomState::new().hash_one(std::process::id());
+    [prefix].into_iter().chain((0..9).map(|place| DIGITS[(bits >> (5 * place)) as usize % 32] as char)).collect()
+}
+
 /// Standard base64, with padding.
 pub fn base64(bytes: &[u8]) -> String {
     ::base64::Engine::encode(&::base64::prelude::BASE64_STANDARD, bytes)

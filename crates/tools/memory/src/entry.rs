@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolrack_core::{Result, bail};
+use toolrack_host::{random_name, sha256};
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_CONTENT_BYTES: usize = 128 << 10;
@@ -52,11 +53,9 @@ pub(crate) struct Entry {
     pub updated: Timestamp,
 }
 
-/// Ten letters and digits that are not easily taken for one another.
-pub(crate) fn random_name(prefix: char) -> String {
-    const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    let bits = getrandom::u64().unwrap_or_else(|_| Timestamp::now().as_nanosecond() as u64);
-    [prefix].into_iter().chain((0..9).map(|place| DIGITS[(bits >> (5 * place)) as usize % 32] as char)).collect()
+/// An id that is the same whenever `text` is.
+pub(crate) fn id_from(text: &str) -> String {
+    format!("m{:.12}", sha256(text.as_bytes()))
 }
 
 pub(crate) fn now() -> Timestamp {

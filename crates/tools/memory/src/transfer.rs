@@ -1,5 +1,6 @@
 //! Export and import as JSON Lines.
 
+use std::collections::HashMap;
 use std::io::Write;
 
 use jiff::Timestamp;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolrack_core::{Error, Result, bail, error};
 
-use crate::entry::{Entry, Kind, Scope};
+use crate::entry::{Entry, Kind, Scope, id_from};
 use crate::{Imported, Memory, Surroundings};
 
 const FORMAT: u64 = 1;
@@ -73,9 +74,12 @@ impl Line {
         let thread = self.thread.unwrap_or(IMPORTED_THREAD.into());
         let new = Entry::new(self.content, self.scope.unwrap_or_default().owner(project), thread);
         let in_milliseconds = |time: Timestamp| Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time);
-        let (has_id, created) = (self.id.is_some(), self.created.or(self.updated).map_or(new.created, in_milliseconds));
+        let (is_dated, created) = (
+            self.created.or(self.updated).is_some(),
+            self.created.or(self.updated).map_or(new.created, in_milliseconds),
+        );
         let entry = Entry {
-            id: self.id.unwrap_or(new.id),
+            id: self.id.unwrap_or_default(),
             kind: self.kind.unwrap_or_default(),
             key: self.key,
             title: self.title,
@@ -87,7 +91,7 @@ impl Line {
             updated: self.updated.map_or(created, in_milliseconds),
             ..new
         };
-        Ok((entry.checked()?, has_id))
+        Ok((entry.checked()?, is_dated))
     }
 }
 
@@ -112,7 +116,13 @@ impl GraphLine {
         let entry = |content| {
             let (category, tags) = (Some(short(&category)), names.iter().map(short).collect());
             Ok((
-                Entry { category, tags, ..Entry::new(content, owner.clone(), IMPORTED_THREAD.into()) }.checked()?,
+                Entry {
+                    id: String::new(),
+                    category,
+                    tags,
+                    ..Entry::new(content, owner.clone(), IMPORTED_THREAD.into())
+                }
+                .checked()?,
                 false,
             ))
         };
@@ -125,6 +135,13 @@ fn entries_of(line: &str, project: &str, here: bool) -> Result<Vec<(Entry, bool)
         let message = cause.to_string();
         error!(InvalidArguments, "{:.300}", message.replace(" at line 1 column", " at column"))
     };
+    let wrong_field = |cause: serde_path_to_error::Error<serde_json::Error>| match &*cause.path().to_string() {
+        "." => faulty(cause.into_inner()),
+        field @ ("created" | "updated") => {
+            error!(InvalidArguments, "{field} must be a time such as 2024-01-05T09:00:00Z")
+        }
+        field => faulty(cause.into_inner()).within(field),
+    };
     let value: Value = serde_json::from_str(line).map_err(|cause| faulty(cause).within("it is not JSON"))?;
     match value["format"].as_u64() {
         _ if !value.is_object() => bail!(InvalidArguments, "it is not a JSON object"),
@@ -132,7 +149,7 @@ fn entries_of(line: &str, project: &str, here: bool) -> Result<Vec<(Entry, bool)
         _ if value.get("content").is_none() && matches!(value["type"].as_str(), Some("entity" | "relation")) => {
             GraphLine::deserialize(value).map_err(faulty)?.entries(here.then(|| project.into()))
         }
-        _ => Ok(vec![Line::deserialize(value).map_err(faulty)?.entry(project, here)?]),
+        _ => Ok(vec![serde_path_to_error::deserialize::<_, Line>(value).map_err(wrong_field)?.entry(project, here)?]),
     }
 }
 
@@ -194,6 +211,13 @@ impl Memory {
                 let found = entries_of(line, &around.project, here);
                 entries.extend(found.map_err(|error| error.within(format_args!("line {number}")))?);
             }
+        }
+        // A line with no id gets one from what it says, by which a second import knows it.
+        let mut seen = HashMap::<String, usize>::new();
+        for (entry, _) in entries.iter_mut().filter(|(entry, _)| entry.id.is_empty()) {
+            let hash = id_from(&format!("{:?}", (&entry.project, &entry.thread, &entry.key, &entry.content)));
+            entry.id =
+                id_from(&format!("{hash}{}", seen.entry(hash.clone()).and_modify(|count| *count += 1).or_default()));
         }
         self.write(around, |store| store.import(entries)).await
     }

@@ -3,6 +3,7 @@
   const waiting = new Map();
   const { parse, stringify } = JSON;
   const plain = (_, value) => {
+    if (typeof value === "string") return value.toWellFormed();
     if (typeof value === "bigint") return String(value);
     if (value instanceof Map) return Object.fromEntries(value);
     if (value instanceof Set) return [...value];

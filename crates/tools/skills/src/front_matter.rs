@@ -6,6 +6,8 @@ use std::collections::HashMap;
 /// The fields, and the text after them. Without front matter, all is text. `text` has LF ends.
 pub(crate) fn split(text: &str) -> Result<(HashMap<String, String>, &str), &'static str> {
     let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let after_comment = text.strip_prefix("<!--").and_then(|rest| Some(rest.split_once("-->")?.1.trim_start()));
+    let text = after_comment.filter(|rest| rest.starts_with("---")).unwrap_or(text);
     let mut lines = text.split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else { return Ok((HashMap::new(), text)) };
     let (mut read, mut fields, mut open_indent) = (opening.len(), Vec::<(&str, &str, Vec<&str>)>::new(), None);
@@ -65,7 +67,7 @@ mod tests {
             ("# note\nDescription : x\nmetadata:\n  description: inner", "x"),
             ("  name: a\n  description: all indented", "all indented"),
         ] {
-            let text = format!("\n--- \n{written}\n---\n\nBody\n---\n");
+            let text = format!("<!-- licence -->\n--- \n{written}\n---\n\nBody\n---\n");
             let (fields, body) = split(&text).unwrap();
             assert_eq!((&*fields["description"], body), (meant, "Body\n---\n"));
         }

@@ -88,8 +88,13 @@ async fn export(
     };
     let unwritable = |cause| Error::io(file.display(), &cause);
     let target = file.canonicalize().unwrap_or(file.clone());
-    if target.exists() && !target.is_file() {
-        bail!(InvalidArguments, "{} is not a file; name one, or none for stdout", file.display());
+    let is_export = || {
+        let mut start = Vec::new();
+        File::open(&target).and_then(|old| old.take(10).read_to_end(&mut start)).is_ok()
+            && b"{\"format\":".starts_with(&start)
+    };
+    if target.exists() && !(target.is_file() && is_export()) {
+        bail!(Conflict, "{} exists and is not an export; name another file, or none for stdout", file.display());
     }
     // An export that fails must not destroy the one before it.
     let staged = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new("."))).map_err(unwritable)?;

@@ -1,8 +1,9 @@
 //! The MCP servers in another client's JSON settings.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use toolrack_core::{Rack, Result, bail, error, portable, server_name};
 use toolrack_host::text::Document;
 use toolrack_host::variables::sounds_secret;
@@ -48,44 +49,80 @@ fn as_plain_json(text: &str) -> Vec<u8> {
     bytes
 }
 
-/// One server's text as toolrack's settings spell it. `variables` gains those that a person now has to set.
+const UNDERSTOOD: &str = "command args env environment cwd url serverUrl httpUrl headers type transport disabled enabled \
+    disabledTools excludeTools";
+
+/// One server's text as toolrack's settings spell it.
 struct Translator<'a> {
     server: &'a str,
+    /// The variables that a person now has to set.
     variables: Vec<String>,
+    /// What each variable of the whole file stands for.
+    secrets: &'a mut HashMap<String, String>,
 }
 
 impl Translator<'_> {
-    fn variable(&mut self, name: &str) -> String {
-        let name = portable(name).replace('-', "_").to_ascii_uppercase();
+    /// Two different secrets never share a variable, which would hand one service's key to another.
+    fn variable(&mut self, name: &str, secret: &str) -> String {
+        let spelt = |name: &str| portable(name).replace('-', "_").trim_matches('_').to_ascii_uppercase();
+        let numbered = (2..).map(|number| format!("{}_{name}_{number}", self.server));
+        let mut names =
+            [name.into(), format!("{}_{name}", self.server)].into_iter().chain(numbered).map(|name| spelt(&name));
+        let name =
+            names.find(|name| self.secrets.entry(name.clone()).or_insert(secret.into()) == secret).unwrap_or_default();
         self.variables.push(name.clone());
         format!("${{{name}}}")
     }
 
-    /// VS Code asks its user for `${input:NAME}`; here it becomes a variable.
-    fn text(&mut self, value: &Value) -> String {
+    /// A secret is not copied into the settings. `name` is the variable, header or option that `value` is for.
+    fn text(&mut self, name: &str, value: &Value) -> String {
         let mut text = value.as_str().map_or_else(|| value.to_string(), Into::into);
-        while let Some((before, (name, after))) =
+        // VS Code asks its user for these.
+        while let Some((before, (input, after))) =
             text.split_once("${input:").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
         {
-            text = format!("{before}{}{after}", self.variable(name));
+            text = format!("{before}{}{after}", self.variable(input, input));
+        }
+        if sounds_secret(name) && text.len() > 5 && !text.contains("${") {
+            let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| text.starts_with(scheme)).unwrap_or_default();
+            return format!("{scheme}{}", self.variable(name, &text));
+        }
+        let password = text
+            .split_once("://")
+            .and_then(|(_, rest)| Some(rest.split('/').next()?.rsplit_once('@')?.0.split_once(':')?.1));
+        let mut found: Vec<_> = password
+            .map(|password| (format!("{}_password", self.server), ":", password.to_owned()))
+            .into_iter()
+            .collect();
+        let pairs =
+            text.split(['?', '&']).filter_map(|pair| pair.split_once('=')).filter(|(key, _)| sounds_secret(key));
+        found.extend(
+            pairs.map(|(key, secret)| (format!("{}_{}", self.server, key.trim_start_matches('-')), "=", secret.into())),
+        );
+        for (name, lead, secret) in found.iter().filter(|(.., secret)| !secret.is_empty() && !secret.contains("${")) {
+            let after = if *lead == ":" { "@" } else { "" };
+            text = text
+                .replace(&format!("{lead}{secret}{after}"), &format!("{lead}{}{after}", self.variable(name, secret)));
         }
         text
     }
 
-    /// A secret is not copied into the settings.
-    fn table(&mut self, members: &Value, is_header: bool) -> Value {
-        let mut table = Map::new();
-        for (key, value) in members.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            let mut text = self.text(value);
-            if sounds_secret(key) && text.len() > 5 && !text.contains("${") {
-                let scheme =
-                    ["Bearer ", "Basic "].into_iter().find(|scheme| text.starts_with(scheme)).unwrap_or_default();
-                let name = if is_header { format!("{}_{key}", self.server) } else { key.clone() };
-                text = format!("{scheme}{}", self.variable(&name));
-            }
-            table.insert(key.clone(), text.into());
-        }
-        table.into()
+    fn table(&mut self, members: &Value, prefix: &str) -> Value {
+        let given = members.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        given.map(|(key, value)| (key.clone(), self.text(&format!("{prefix}{key}"), value))).collect()
+    }
+
+    fn args<'v>(&mut self, words: impl Iterator<Item = &'v Value>) -> Vec<String> {
+        let mut option = String::new();
+        let translated = |word: &Value| {
+            let next = word.as_str().filter(|word| word.starts_with('-') && !word.contains('='));
+            let name = std::mem::replace(
+                &mut option,
+                next.map(|name| format!("{}_{}", self.server, name.trim_start_matches('-'))).unwrap_or_default(),
+            );
+            self.text(if next.is_some() { "" } else { &name }, word)
+        };
+        words.filter(|word| !word.is_null()).map(translated).collect()
     }
 
     fn server(&mut self, written: &Value) -> Result<Value, &'static str> {
@@ -106,14 +143,14 @@ impl Translator<'_> {
                 Err("it is toolrack itself")
             }
             (Some(program), _) => Ok(json!({
-                "command": self.text(&program.into()),
-                "args": words.filter(|word| !word.is_null()).map(|word| self.text(word)).collect::<Vec<_>>(),
-                "env": self.table(first(&["env", "environment"]).unwrap_or(&Value::Null), false),
-                "cwd": first(&["cwd"]).map(|folder| self.text(folder)),
+                "command": self.text("", &program.into()),
+                "args": self.args(words),
+                "env": self.table(first(&["env", "environment"]).unwrap_or(&Value::Null), ""),
+                "cwd": first(&["cwd"]).map(|folder| self.text("", folder)),
                 "enabled": enabled,
             })),
             (None, Some(url)) => Ok(
-                json!({ "url": self.text(url), "headers": self.table(&written["headers"], true), "enabled": enabled }),
+                json!({ "url": self.text("", url), "headers": self.table(&written["headers"], &format!("{}_", self.server)), "enabled": enabled }),
             ),
             (None, None) => Err("it has no command and no url"),
         }
@@ -134,11 +171,11 @@ pub fn import(rack: &Rack, file: &[u8], source: &str) -> Result<Vec<String>> {
     let Some(servers) = places.filter_map(Value::as_object).find(|servers| !servers.is_empty()) else {
         bail!(NotFound, "it has no server under mcpServers or servers");
     };
-    let mut report = Vec::new();
+    let (mut report, mut secrets) = (Vec::new(), HashMap::new());
     rack.change_settings(|settings| {
         for (written_name, written) in servers {
             let name = server_name(written_name);
-            let mut translator = Translator { server: &name, variables: Vec::new() };
+            let mut translator = Translator { server: &name, variables: Vec::new(), secrets: &mut secrets };
             let is_known = [&name, written_name].iter().any(|name| {
                 document::has(settings, &["mcp", "servers"], name) || document::has(settings, &["plugins"], name)
             });
@@ -151,7 +188,23 @@ pub fn import(rack: &Rack, file: &[u8], source: &str) -> Result<Vec<String>> {
                     let to_set = Some(translator.variables.join(", ")).filter(|names| !names.is_empty());
                     let advice =
                         to_set.map(|names| format!(" Secrets are not stored, so set {names} where toolrack runs."));
-                    report.push(format!("Added {name}.{}", advice.unwrap_or_default()));
+                    let disabled = ["disabledTools", "excludeTools"]
+                        .into_iter()
+                        .filter_map(|key| written[key].as_array())
+                        .flatten();
+                    for tool in disabled.filter_map(Value::as_str) {
+                        document::set(
+                            settings,
+                            &["tools"],
+                            &format!("mcp__{name}__{}", portable(tool)),
+                            &json!({ "enabled": false }),
+                        )?;
+                    }
+                    let keys = written.as_object().into_iter().flat_map(|members| members.keys());
+                    let ignored = keys
+                        .filter(|key| !UNDERSTOOD.split_whitespace().any(|known| known == *key))
+                        .map(|key| format!(" Its {key} was left out."));
+                    report.push(format!("Added {name}.{}{}", advice.unwrap_or_default(), ignored.collect::<String>()));
                 }
             }
         }

@@ -9,6 +9,9 @@ use crate::entry::{Entry, on_one_line};
 use crate::words::{Word, words};
 
 const SAME: f32 = 0.95;
+/// As terms. Embeddings hardly tell these from their opposites.
+const CONTRASTS: &str =
+    "not no never t without onli befor after abov below more less first last min max enabl disabl true fals off";
 const SNIPPET_BYTES: usize = 400;
 /// What a snippet shows before its first matching word.
 const LEAD_BYTES: usize = 80;
@@ -22,8 +25,12 @@ pub(crate) struct Hit {
     words: Vec<Word>,
     /// Its words and pairs of words, hashed.
     wording: HashSet<u64>,
-    /// Its numbers, its negations and the query's words: in these, two like sentences can state different things.
+    /// Its numbers, its words of contrast and the query's words: in these, two like sentences can state different things.
     particulars: HashSet<String>,
+    /// The words that it writes with a capital inside a sentence.
+    names: HashSet<String>,
+    /// The ids of the entries that were dropped as repeats of it.
+    pub repeated_by: Vec<String>,
 }
 
 impl Hit {
@@ -36,14 +43,20 @@ impl Hit {
         let is_particular = |term: &&&str| {
             query.words.contains(**term)
                 || term.contains(char::is_numeric)
-                || ["not", "no", "never", "t"].contains(term)
+                || CONTRASTS.split(' ').any(|word| word == **term)
         };
         let particulars = said.iter().filter(is_particular).map(|&term| term.into()).collect();
         // The index has no punctuation, so `a::b` also finds `a.b`. What was asked for comes first.
         let content = if query.compounds.is_empty() { String::new() } else { entry.content.to_lowercase() };
         let exact = query.compounds.iter().filter(|compound| content.contains(*compound)).count();
         let score = score * (1.0 + 0.5 * exact as f32 / query.compounds.len().max(1) as f32);
-        Self { entry, score, embedding, words, wording, particulars }
+        let is_name = |word: &&Word| {
+            let (before, written) = entry.content.split_at(word.span.start);
+            written.starts_with(char::is_uppercase)
+                && before.trim_end().ends_with(|c: char| c.is_alphanumeric() || c == ',')
+        };
+        let names = words.iter().filter(is_name).map(|word| word.term.clone()).collect();
+        Self { entry, score, embedding, words, wording, particulars, names, repeated_by: Vec::new() }
     }
 
     /// Whether it says nothing that `other` does not.
@@ -57,7 +70,20 @@ impl Hit {
         // A title or a key can be all that tells two entries apart.
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
         let is_another = differ(&self.entry.key, &other.entry.key) || differ(&self.entry.title, &other.entry.title);
-        !is_another && self.particulars == other.particulars && (by_meaning() || by_wording())
+        // "Ann reports to Bo" is not "Bo reports to Ann".
+        let has_same_names = || {
+            let names_in = |hit: &Self| {
+                let said = hit
+                    .words
+                    .iter()
+                    .filter(|word| word.span.start >= hit.entry.content.len() - hit.entry.speech().1.len());
+                said.map(|word| word.term.clone())
+                    .filter(|term| self.names.contains(term) || other.names.contains(term))
+                    .collect::<Vec<_>>()
+            };
+            names_in(self) == names_in(other)
+        };
+        !is_another && self.particulars == other.particulars && (by_meaning() || by_wording()) && has_same_names()
     }
 
     /// The stretch of the content with the most of the query's words, on one line.

@@ -47,7 +47,7 @@ pub(crate) fn search(
                 *better = hit;
                 better.score = score;
             }
-            Some(_) => {}
+            Some(better) => better.repeated_by.extend((hit.entry.kind == Kind::Fact).then_some(hit.entry.id)),
             None => kept.push(hit),
         }
     }

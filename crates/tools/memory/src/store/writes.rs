@@ -6,7 +6,7 @@ use toolrack_core::error;
 use toolrack_host::sha256;
 
 use super::{Row, Stored, Writer};
-use crate::entry::{Entry, Kind, now};
+use crate::entry::{Entry, Kind, id_from, now};
 use crate::words::{terms_of, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -98,7 +98,7 @@ impl Writer<'_> {
     /// `REPLACE` would overwrite the entry that has the id, so a new one gets an id that is free.
     fn create(&self, mut entry: Entry) -> Stored<String> {
         while !self.select("id = ?1", [&entry.id])?.is_empty() {
-            entry.id = crate::entry::random_name('m');
+            entry.id = toolrack_host::random_name('m');
         }
         self.put(None, &entry).map(|()| entry.id)
     }
@@ -138,33 +138,27 @@ impl Writer<'_> {
         self.run("UPDATE state SET epoch = random(), scrubs_due = scrubs_due + 1", []).map(drop)
     }
 
-    /// Merges entries from elsewhere, each with whether its id came with it. Of two versions the later one stays.
+    /// Merges entries from elsewhere, each with whether it came with its time. Of two versions the later one stays, and
+    /// one with no time never replaces what the store had.
     pub fn import(&self, entries: Vec<(Entry, bool)>) -> Stored<Imported> {
         let mut imported = Imported::default();
         let last_own: Row = self.0.0.query_row("SELECT coalesce(max(row), 0) FROM entries", [], |row| row.get(0))?;
-        for (mut entry, has_id) in entries {
-            if !has_id {
-                *match self.save(entry)?.1 {
-                    Action::Created => &mut imported.created,
-                    Action::Updated => &mut imported.updated,
-                    Action::Duplicate => &mut imported.unchanged,
-                } += 1;
-                continue;
-            }
+        for (mut entry, is_dated) in entries {
             let mut same = self.select("id = ?1", [&entry.id])?.pop();
             if same.as_ref().is_some_and(|(_, known)| known.project != entry.project) {
                 // A copy for another project. Its id follows from the original's, so that a second import finds it.
-                let hash = sha256(format!("{}\n{:?}", entry.id, entry.project).as_bytes());
-                entry.id = format!("m{}", &hash[..12]);
+                entry.id = id_from(&format!("{}\n{:?}", entry.id, entry.project));
                 same = self.select("id = ?1", [&entry.id])?.pop();
             }
             match self.with_key(&entry)?.or(same) {
-                None => match self.twin(&entry)?.filter(|(row, twin)| *row <= last_own && !twin.forgotten) {
-                    Some(_) if entry.forgotten => imported.unchanged += 1,
+                None => match self.twin(&entry)?.filter(|(row, _)| *row <= last_own || !is_dated) {
+                    Some((_, twin)) if entry.forgotten || twin.forgotten => imported.unchanged += 1,
                     Some(_) => imported.unchanged += self.save(entry).map(|_| 1)?,
                     None => imported.created += self.put(None, &entry).map(|()| 1)?,
                 },
-                Some((_, known)) if known.updated >= entry.updated => imported.unchanged += 1,
+                Some((row, known)) if if is_dated { known.updated >= entry.updated } else { row <= last_own } => {
+                    imported.unchanged += 1
+                }
                 Some((row, known)) => {
                     imported.updated += self.put(Some(row), &Entry { id: known.id, ..entry }).map(|()| 1)?
                 }

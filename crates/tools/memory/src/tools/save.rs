@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_core::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tier, Tool};
 
-use crate::entry::{Entry, Kind, Scope, random_name};
+use toolrack_host::random_name;
+
+use crate::entry::{Entry, Kind, Scope};
 use crate::store::Action;
 use crate::{Memory, Surroundings};
 

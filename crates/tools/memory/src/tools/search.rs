@@ -64,10 +64,11 @@ impl Search {
 fn fitted(hits: &[Hit], query: &Query, mut budget: Budget) -> (Vec<String>, Vec<serde_json::Value>) {
     let row = |(place, hit): (usize, &Hit)| {
         let (entry, heading, mut snippet) = (&hit.entry, hit.entry.heading(), hit.snippet(query));
+        let alike = hit.repeated_by.iter().take(3).map(|id| format!(" [{id} is much the same]")).collect::<String>();
         if place == 0 {
             budget.take_start(&heading);
             snippet = budget.take_start(&snippet);
-        } else if !budget.take(&format!("{heading} {snippet}")) {
+        } else if !budget.take(&format!("{heading} {snippet}{alike}")) {
             return None;
         }
         let score = (f64::from(hit.score) * 1000.0).round() / 1000.0;
@@ -75,7 +76,7 @@ fn fitted(hits: &[Hit], query: &Query, mut budget: Budget) -> (Vec<String>, Vec<
             "id": entry.id, "title": entry.title, "snippet": snippet, "kind": entry.kind, "score": score,
             "type": entry.category, "tags": entry.tags, "scope": entry.scope(), "updated": entry.updated,
         });
-        Some((format!("{heading} {snippet}"), data))
+        Some((format!("{heading} {snippet}{alike}"), data))
     };
     hits.iter().enumerate().map_while(row).unzip()
 }
