@@ -57,3 +57,10 @@ node_tools() {
   npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$target/npm" >&2
   cp tests/package.json "$target/npm/installed.json"
 }
+
+# llama_server PYTHON puts llama.cpp and a small model under $target/llama. Without micromamba its test is skipped.
+llama_server() {
+  [ ! -f "$target/llama/model.gguf" ] && command -v micromamba >/dev/null || return 0
+  [ -x "$target/llama/bin/llama-server" ] || micromamba create -q -y -p "$target/llama" -c conda-forge 'llama.cpp=*=cpu*' >&2
+  "$1" scripts/make_gguf.py "$target/llama/model.gguf"
+}

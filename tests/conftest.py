@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from loopback import Site
+from models import Model
 from stdio_client import StdioClient
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -184,3 +185,18 @@ def shell(rack):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def agent(web):
+    """`agent.model(TURN...)` starts a scripted model; see models.py."""
+    web.flags, web.provider, started = ["--allow-write"], "openai", []
+
+    def model(*turns, settings=""):
+        started.append(Model(web, web.provider, turns, settings))
+        return started[-1]
+
+    web.model = model
+    web.run = lambda task, *flags: json.loads(web.cli("run", task, "--json", *web.flags, *flags).stdout)
+    yield web
+    assert [fault for model in started for fault in model.faults] == []

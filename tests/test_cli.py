@@ -11,6 +11,16 @@ def test_the_tool_reference_is_current(rack):
 def test_check_proves_what_is_open_and_skips_the_rest(rack):
     rows = json.loads(rack.cli("check", "--json", "--allow-write", "--allow-process").stdout)
     outside = ["web_fetch", "web_search", "youtube", "plugin_install", "mcp_read_resource", "mcp_get_prompt"]
+    outside += [
+        "spawn",
+        "task_status",
+        "task_wait",
+        "send_message",
+        "task_cancel",
+        "acp_spawn",
+        "plan_create",
+        "ask_user",
+    ]
     others = {row["tool"]: row["status"] for row in rows if row["status"] != "pass"}
     assert others == dict.fromkeys(["powershell", *outside], "skipped")
     [row] = json.loads(rack.cli("check", "write_file", "--json").stdout)

@@ -12,6 +12,9 @@ const TOOLS: &[(&str, &[&str])] = &[
     ("memory_save", &["memory_store", "memory_write"]),
     ("skill_search", &["list_skills"]),
     ("skill_load", &["skill_read"]),
+    ("spawn", &["spawn_agent", "task", "sessions_spawn"]),
+    ("send_message", &["sessions_send"]),
+    ("ask_user", &["ask_user_question"]),
 ];
 
 const ON_ONE_FILE: &[&str] = &["read", "write", "edit", "file_ops"];
@@ -40,9 +43,23 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (&["skill_load", "skill_resource"], "skill_name", "name"),
     (&["execute"], "timeout_seconds", "timeout"),
     (&["execute"], "timeout_ms", "timeout"),
+    (&["spawn", "acp_spawn"], "task", "prompt"),
+    (&["spawn"], "subagent_type", "agent_type"),
+    (&["spawn"], "run_in_background", "background"),
+    (&["send_message", "task_status", "task_wait", "task_cancel"], "session_key", "task_id"),
+    (&["send_message"], "text", "message"),
     (&["get_tool_schema"], "name", "tool_name"),
     (&["call_tool"], "tool_name", "name"),
 ];
+
+/// Another name of a tool, and an argument that is true under it unless it is given.
+const TRUE_BY_DEFAULT: &[(&str, &str)] = &[("sessions_spawn", "background")];
+
+pub(crate) fn add_defaults(called_as: &str, args: &mut serde_json::Value) {
+    for (_, argument) in TRUE_BY_DEFAULT.iter().filter(|(alias, _)| *alias == called_as) {
+        args.as_object_mut().map(|args| args.entry(*argument).or_insert(true.into()));
+    }
+}
 
 /// The other names of `tool`.
 pub fn tool_aliases(tool: &str) -> &'static [&'static str] {

@@ -14,7 +14,7 @@ use toolrack_policy::Intent;
 use crate::registry::Entry;
 use crate::session::{Progress, Shared};
 use crate::settings::Settings;
-use crate::{AnyApprover, Call, Effect, Limit, Place, Rack, Reply, Result, View, error, gate};
+use crate::{Asker, Call, Effect, Limit, People, Place, Rack, Reply, Result, Session, View, error, gate};
 
 /// A tool's link to the gate during one call.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ pub struct Context {
     pub(crate) entry: Arc<Entry>,
     pub(crate) files: Files,
     pub(crate) progress: Option<Progress>,
-    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
+    pub(crate) people: People,
     /// A rule or a person allowed this very call.
     pub(crate) endorsed: bool,
     /// What the gate let through, if that names a host.
@@ -49,8 +49,19 @@ impl Context {
     /// Like `call`, with options.
     #[doc(hidden)]
     pub async fn run(&self, call: Call) -> Result<Reply> {
-        let call = Call { approver: self.approver.clone(), scripted: call.scripted || self.scripted, ..call };
+        let call = Call { people: self.people.clone(), scripted: call.scripted || self.scripted, ..call };
         gate::call(self.session.clone(), call, self.files.cancel().token(), self.depth + 1).await
+    }
+
+    /// The call's session. Dropping this does not end it.
+    #[doc(hidden)]
+    pub fn session(&self) -> Session {
+        Session { shared: self.session.clone(), is_owner: false }
+    }
+
+    #[doc(hidden)]
+    pub fn asker(&self) -> Option<&Asker> {
+        self.people.asker.as_ref()
     }
 
     #[doc(hidden)]
@@ -184,7 +195,7 @@ impl Context {
 
     #[doc(hidden)]
     pub fn is_open(&self, effect: Effect) -> bool {
-        self.settings.policy.is_open(effect)
+        self.session.policy(&self.settings).is_open(effect)
     }
 
     /// Whether a rule or a person allowed this very call.

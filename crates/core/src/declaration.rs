@@ -45,6 +45,7 @@ pub struct Declaration {
     pub(crate) everyday: bool,
     pub(crate) enabled: bool,
     pub(crate) requires_sandbox: bool,
+    side_by_side: bool,
     /// A tool that is selected along with this one.
     pub(crate) brings: Option<&'static str>,
     pub(crate) subject: Subject,
@@ -74,6 +75,7 @@ impl Declaration {
             everyday: true,
             enabled: true,
             requires_sandbox: false,
+            side_by_side: false,
             brings: None,
             subject: Subject::Path,
             keywords: "",
@@ -146,6 +148,19 @@ impl Declaration {
     pub fn limit(mut self, limit: Limit) -> Self {
         self.limits.push(limit);
         self
+    }
+
+    /// Lets an agent run several calls at once, although some may change things.
+    #[doc(hidden)]
+    pub fn side_by_side(mut self) -> Self {
+        self.side_by_side = true;
+        self
+    }
+
+    pub(crate) fn may_change(&self) -> bool {
+        let (effects, tier) = self.most.as_ref().map_or((&self.effects, self.tier), |(effects, tier)| (effects, *tier));
+        !self.side_by_side
+            && (tier >= Tier::T2 || effects.iter().any(|effect| matches!(effect, Effect::Write | Effect::Process)))
     }
 
     /// Another effect of every call.

@@ -8,7 +8,6 @@ use serde::Serialize;
 use toolrack_policy::Intent;
 
 use crate::registry::Entry;
-use crate::selection::Selection;
 use crate::session::Shared;
 use crate::settings::{Settings, ToolSettings};
 use crate::{Effect, Limit, Probe, SchemaFormat, Tier};
@@ -122,11 +121,8 @@ impl Shared {
         {
             return Some(format!("{name} is disabled by channels.{id}.disabled_tools in the settings"));
         }
-        (!as_action && self.selections().any(|only| !only.has(entry))).then(|| format!("{name} is not among --tools"))
-    }
-
-    pub(crate) fn selections(&self) -> impl Iterator<Item = &Selection> {
-        self.rack.selection.iter()
+        let among = if self.descent.is_some() { "this agent's tools" } else { "--tools" };
+        (!as_action && self.selections().any(|only| !only.has(entry))).then(|| format!("{name} is not among {among}"))
     }
 
     /// What the tool lacks, to be of any use.
@@ -140,7 +136,7 @@ impl Shared {
         let least = Intent { family: entry.declaration.family.clone(), ..least };
         self.switched_off(settings, entry, false)
             .or_else(|| self.unavailable(settings, entry))
-            .or_else(|| settings.policy.refuses_all(&least, self.can_ask.load(Relaxed)))
+            .or_else(|| self.policy(settings).refuses_all(&least, self.can_ask.load(Relaxed)))
     }
 
     pub(crate) fn listed(&self, settings: &Settings) -> Vec<Definition> {
@@ -148,7 +144,7 @@ impl Shared {
         let usable = |(name, entry): (String, Arc<Entry>)| {
             self.unusable(settings, &entry).is_none().then_some(Definition { name, entry })
         };
-        if let Some(selection) = self.selections().last() {
+        if let Some(selection) = self.selections().next() {
             return selection.members(view).into_iter().filter_map(usable).collect();
         }
         let everyday = |entry: Arc<Entry>| {

@@ -20,6 +20,8 @@ pub struct Probe {
     pub before: Vec<(&'static str, Value)>,
     /// The arguments.
     pub args: Value,
+    /// An argument to take from the result of the call before.
+    pub taken: Option<&'static str>,
     /// What proves that it worked.
     pub proof: Proof,
     /// It contacts an outside service, so it runs only if its tool is named.
@@ -29,12 +31,17 @@ pub struct Probe {
 impl Probe {
     /// A call with `args`, proved by `proof`.
     pub fn new(args: Value, proof: Proof) -> Self {
-        Self { files: Vec::new(), before: Vec::new(), args, proof, contacts_outside: false }
+        Self { files: Vec::new(), before: Vec::new(), args, taken: None, proof, contacts_outside: false }
     }
 
     /// Marks a call that leaves the machine.
     pub fn contacting_outside(self) -> Self {
         Self { contacts_outside: true, ..self }
+    }
+
+    /// Takes an argument, such as an id, from the result of the call before.
+    pub fn taking(self, argument: &'static str) -> Self {
+        Self { taken: Some(argument), ..self }
     }
 
     /// Creates a file first.

@@ -8,7 +8,7 @@ use toolrack_host::{Folders, Roots, journal};
 
 use crate::selection::Selection;
 use crate::settings::{LiveSettings, Settings};
-use crate::{AnyApprover, Effect, Registry, Result, SandboxMode, View, bail, meta, nearest};
+use crate::{Effect, People, Registry, Result, SandboxMode, View, bail, meta, nearest};
 
 /// What is fixed at start: the command line's flags, or the builder's calls.
 #[derive(Clone, Default)]
@@ -31,8 +31,10 @@ pub struct Launch {
     pub only: Option<Vec<String>>,
     /// Overrules `sandbox.mode` in the settings.
     pub sandbox: Option<SandboxMode>,
-    /// The person to ask.
-    pub approver: Option<Arc<dyn AnyApprover>>,
+    /// Overrules `[model]` in the settings: `PROVIDER/NAME`.
+    pub model: Option<String>,
+    /// Who can be asked.
+    pub people: People,
 }
 
 /// The tools behind the gate.
@@ -89,6 +91,13 @@ impl Rack {
     /// The own name of the tool that `name` means.
     pub fn tool_name(&self, name: &str) -> Result<String> {
         self.with_view(|view| view.find(name).map(|entry| entry.name().into()))
+    }
+
+    /// `text` without the values of the configured secrets.
+    pub fn redacted(&self, text: &str) -> String {
+        let mut text = text.into();
+        self.settings().0.secrets.text(&mut text);
+        text
     }
 
     /// Looks at the settings as they are now.

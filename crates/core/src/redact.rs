@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Variables that hold secrets even when no setting names them.
-const ALWAYS: &[&str] = &["TOOLRACK_TOKEN", "TAVILY_API_KEY", "BRAVE_API_KEY"];
+const ALWAYS: &[&str] = &["TOOLRACK_TOKEN", "TAVILY_API_KEY", "BRAVE_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
 /// A shorter value is a placeholder, and replacing it would garble ordinary text.
 const MIN_BYTES: usize = 6;
 /// What tools put where they cut text.

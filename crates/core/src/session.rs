@@ -9,10 +9,31 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use toolrack_host::process::Processes;
 
+use crate::child::Descent;
 use crate::gate::Allowed;
-use crate::{AnyApprover, Approver, Definition, Explanation, Rack, Reply, Result, ToolInfo, gate};
+use crate::{
+    Answers, AnyApprover, Approver, Asker, Definition, Explanation, Question, Rack, Reply, Result, ToolInfo, gate,
+};
 
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// Who can be asked.
+#[derive(Clone, Default)]
+pub struct People {
+    /// For approvals.
+    pub approver: Option<Arc<dyn AnyApprover>>,
+    /// For a model's questions.
+    pub asker: Option<Asker>,
+}
+
+impl People {
+    pub(crate) fn or(self, others: &Self) -> Self {
+        Self {
+            approver: self.approver.or_else(|| others.approver.clone()),
+            asker: self.asker.or_else(|| others.asker.clone()),
+        }
+    }
+}
 
 /// A call with its options.
 #[must_use]
@@ -20,20 +41,51 @@ pub struct Call {
     pub(crate) tool: String,
     pub(crate) args: Value,
     pub(crate) progress: Option<Progress>,
-    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
+    pub(crate) people: People,
     pub(crate) scripted: bool,
+    pub(crate) unselected: bool,
+    pub(crate) only_judged: Option<String>,
 }
 
 impl Call {
     /// A call of `tool`, by any of its names.
     pub fn new(tool: impl Into<String>, args: Value) -> Self {
-        Self { tool: tool.into(), args, progress: None, approver: None, scripted: false }
+        Self {
+            tool: tool.into(),
+            args,
+            progress: None,
+            people: People::default(),
+            scripted: false,
+            unselected: false,
+            only_judged: None,
+        }
     }
 
     /// The person to ask about this call, in place of the rack's.
     pub fn approver(mut self, approver: impl Approver) -> Self {
-        self.approver = Some(Arc::new(approver));
+        self.people.approver = Some(Arc::new(approver));
         self
+    }
+
+    /// The person who answers `ask_user` during this call, in place of the rack's.
+    pub fn asker<R: Future<Output = Answers> + Send + 'static>(
+        mut self,
+        ask: impl Fn(Vec<Question>) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.people.asker = Some(crate::asker(ask));
+        self
+    }
+
+    /// Marks a call of toolrack's own, whose tool need not be among the session's chosen ones.
+    #[doc(hidden)]
+    pub fn unselected(self) -> Self {
+        Self { unselected: true, ..self }
+    }
+
+    /// The call passes the gate, with `details` for a person who is asked, and then does nothing.
+    #[doc(hidden)]
+    pub fn only_judged(self, details: String) -> Self {
+        Self { only_judged: Some(details), ..self }
     }
 
     /// Marks a script's call, about which nobody is asked.
@@ -60,28 +112,83 @@ pub(crate) struct Shared {
     pub can_ask: AtomicBool,
     /// The caller gives up on a long call, so a wait must end in a handle instead.
     pub yields: AtomicBool,
-    pub allowed: Mutex<Vec<Allowed>>,
+    /// Lasting answers, which a child shares with its parent.
+    pub allowed: Arc<Mutex<Vec<Allowed>>>,
+    pub descent: Option<Descent>,
+    /// The people of the calls that wait for this child.
+    pub attending: Mutex<Vec<Arc<People>>>,
     pub processes: Processes,
     /// What tool groups keep for the session, by type.
     pub states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
-/// Makes calls through the gate. Dropping it cancels those that are still running, and ends its jobs.
-pub struct Session(Arc<Shared>);
+impl Shared {
+    pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
+        let can_ask = rack.launch.people.approver.is_some().into();
+        let (ended, reported, yields, allowed, descent, attending, processes, states) = Default::default();
+        Self { rack, channel, ended, reported, can_ask, yields, allowed, descent, attending, processes, states }
+    }
+}
+
+/// Makes calls through the gate. Dropping it cancels those that are still running, and ends its jobs and sub-agents.
+pub struct Session {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) is_owner: bool,
+}
 
 impl Session {
     #[doc(hidden)]
     pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
-        let can_ask = rack.launch.approver.is_some().into();
-        let (ended, reported, yields, allowed, processes, states) = Default::default();
-        Self(Arc::new(Shared { rack, channel, ended, reported, can_ask, yields, allowed, processes, states }))
+        Self::of(Shared::new(rack, channel))
+    }
+
+    pub(crate) fn of(shared: Shared) -> Self {
+        Self { shared: Arc::new(shared), is_owner: true }
+    }
+
+    /// The same session. Dropping this does not end it.
+    #[doc(hidden)]
+    pub fn handle(&self) -> Self {
+        Self { shared: self.shared.clone(), is_owner: false }
+    }
+
+    #[doc(hidden)]
+    pub fn channel(&self) -> Option<&str> {
+        self.shared.channel.as_deref()
+    }
+
+    /// Fires when the session ends. Firing it cancels the session's calls.
+    #[doc(hidden)]
+    pub fn ended(&self) -> CancellationToken {
+        self.shared.ended.clone()
+    }
+
+    #[doc(hidden)]
+    pub fn has_asker(&self) -> bool {
+        self.shared.people().asker.is_some()
+    }
+
+    /// The tool, listed or not, if some call of it could run.
+    #[doc(hidden)]
+    pub fn usable(&self, name: &str) -> Option<Definition> {
+        let entry = self.shared.rack.registry.built_in(name)?.clone();
+        self.shared
+            .unusable(&self.shared.rack.settings().0, &entry)
+            .is_none()
+            .then(|| Definition { name: name.into(), entry })
+    }
+
+    /// Whether the order of its calls and others may matter.
+    #[doc(hidden)]
+    pub fn may_change(&self, tool: &str) -> bool {
+        self.shared.rack.with_view(|view| view.find(tool)).is_ok_and(|entry| entry.declaration.may_change())
     }
 
     /// For a server: its client gives up on long calls, and may be able to ask a person.
     #[doc(hidden)]
     pub fn serve(&self, can_ask: bool) {
-        self.0.yields.store(true, Relaxed);
-        self.0.can_ask.fetch_or(can_ask, Relaxed);
+        self.shared.yields.store(true, Relaxed);
+        self.shared.can_ask.fetch_or(can_ask, Relaxed);
     }
 
     /// Calls a tool. Dropping the future cancels the call. It needs a Tokio runtime with time and I/O enabled.
@@ -91,56 +198,57 @@ impl Session {
 
     /// Like [`call`](Self::call), with options.
     pub async fn run(&self, call: Call) -> Result<Reply> {
-        gate::call(self.0.clone(), call, &self.0.ended, 0).await
+        gate::call(self.shared.clone(), call, &self.shared.ended, 0).await
     }
 
     /// What the gate would say to a call. Nothing runs.
     pub async fn explain(&self, tool: &str, args: Value) -> Explanation {
-        gate::explain(self.0.clone(), Call::new(tool, args)).await
+        gate::explain(self.shared.clone(), Call::new(tool, args)).await
     }
 
     /// The tools to offer a model now: the selected ones, less those of which every call would be denied.
     pub fn tools(&self) -> Vec<Definition> {
-        self.0.listed(&self.0.rack.settings().0)
+        self.shared.listed(&self.shared.rack.settings().0)
     }
 
     /// Starts the MCP servers that this session may use, so that their tools are known. Gives what went wrong.
     pub async fn discover(&self) -> Vec<String> {
-        let mut notes = self.0.discover(&self.0.rack.settings().0, |_| true).await;
-        notes.iter_mut().for_each(|note| self.0.rack.settings().0.secrets.text(note));
-        notes
+        let notes = self.shared.discover(&self.shared.rack.settings().0, |_| true).await;
+        notes.iter().map(|note| self.shared.rack.redacted(note)).collect()
     }
 
     /// Whether the listing is a chosen one, which can hold the tools that `discover` finds.
     #[doc(hidden)]
     pub fn is_selective(&self) -> bool {
-        self.0.selections().next().is_some()
+        self.shared.selections().next().is_some()
     }
 
     #[doc(hidden)]
     pub fn rack(&self) -> &Arc<Rack> {
-        &self.0.rack
+        &self.shared.rack
     }
 
     /// Every tool, with why it is off if it is.
     pub fn inventory(&self) -> Vec<ToolInfo> {
-        self.0.inventory(&self.0.rack.settings().0)
+        self.shared.inventory(&self.shared.rack.settings().0)
     }
 
     /// Whether a tool has this name or alias, on or off.
     pub fn knows(&self, tool: &str) -> bool {
-        self.0.rack.tool_name(tool).is_ok()
+        self.shared.rack.tool_name(tool).is_ok()
     }
 
     /// Cancels the running calls and all later ones, and ends the programs that they started.
     pub fn end(&self) {
-        self.0.ended.cancel();
-        self.0.processes.end();
+        self.shared.ended.cancel();
+        self.shared.processes.end();
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.end();
+        if self.is_owner {
+            self.end();
+        }
     }
 }

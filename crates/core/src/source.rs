@@ -55,6 +55,11 @@ impl<'a> View<'a> {
         self.settings.conditions()
     }
 
+    /// What `--model` names.
+    pub fn model_flag(&self) -> Option<&'a str> {
+        self.settings.model_flag.as_deref()
+    }
+
     /// The folder that the settings file is in, or would be.
     pub fn settings_folder(&self) -> &'a Path {
         &self.settings.folder

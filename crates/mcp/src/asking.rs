@@ -1,24 +1,36 @@
-//! An approval as an MCP elicitation, and the client's reply as an answer.
+//! An approval or a model's questions as an MCP elicitation, and the client's reply as the answer.
 
 use rmcp::model::{ElicitRequest, ErrorData, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
-use toolrack_core::{Answer, Approval};
+use tokio::sync::{mpsc, oneshot};
+use toolrack_core::{Answer, Answers, Approval, Question};
 
 const CHOICES: [(&str, Answer); 4] =
     [("once", Answer::Once), ("session", Answer::Session), ("always", Answer::Always), ("no", Answer::No)];
 
-/// A call that waits in the gate.
-pub(crate) struct Question {
-    pub approval: Approval,
-    pub answer: oneshot::Sender<Answer>,
+/// A form that a call waits on.
+pub(crate) struct Form {
+    message: String,
+    properties: Value,
+    /// Gets what was filled in, if the form is accepted.
+    pub reply: oneshot::Sender<Value>,
 }
 
-impl Question {
+/// Where a call hands in its forms.
+#[derive(Clone)]
+pub(crate) struct Forms(pub mpsc::UnboundedSender<Form>);
+
+impl Forms {
+    async fn filled(&self, message: String, properties: Value) -> Option<Value> {
+        let (reply, replied) = oneshot::channel();
+        self.0.send(Form { message, properties, reply }).ok()?;
+        replied.await.ok()
+    }
+
     /// Accepting with nothing chosen means once, so a client that shows only two buttons works too.
-    pub fn request(&self) -> Result<ElicitRequest, ErrorData> {
+    pub async fn approve(self, approval: Approval) -> Answer {
         let choice = json!({
             "type": "string",
             "title": "Allow",
@@ -26,9 +38,53 @@ impl Question {
             "enum": CHOICES.map(|(name, _)| name),
             "default": "once",
         });
-        let properties = if self.approval.lasting.is_some() { json!({ "allow": choice }) } else { json!({}) };
-        let schema = json!({ "type": "object", "properties": properties });
-        let params = json!({ "mode": "form", "message": self.approval.message(), "requestedSchema": schema });
+        let properties = if approval.lasting.is_some() { json!({ "allow": choice }) } else { json!({}) };
+        let chosen = self.filled(approval.message(), properties).await.and_then(|filled| match &filled["allow"] {
+            Value::Null => Some(Answer::Once),
+            chosen => CHOICES.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
+        });
+        chosen.unwrap_or(Answer::No)
+    }
+
+    pub async fn ask(self, questions: Vec<Question>) -> Answers {
+        let key = |name: &str, at: usize| if questions.len() == 1 { name.into() } else { format!("{name}{}", at + 1) };
+        let (mut properties, mut lines) = (json!({}), Vec::new());
+        for (at, Question { question, options, multi_select, .. }) in questions.iter().enumerate() {
+            let labels: Vec<_> = options.iter().map(|option| &option.label).collect();
+            properties[key("answer", at)] = match (labels.is_empty(), multi_select) {
+                (true, _) => json!({ "type": "string", "title": question }),
+                (_, true) => {
+                    json!({ "type": "array", "title": question, "items": { "type": "string", "enum": labels } })
+                }
+                (_, false) => json!({ "type": "string", "title": question, "enum": labels }),
+            };
+            if !labels.is_empty() {
+                properties[key("other", at)] =
+                    json!({ "type": "string", "title": "Or in your own words", "description": question });
+            }
+            lines.push(question.clone());
+            lines.extend(
+                options
+                    .iter()
+                    .filter_map(|option| Some(format!("- {}: {}", option.label, option.description.as_ref()?))),
+            );
+        }
+        let filled = self.filled(lines.join("\n"), properties).await?;
+        let answer = |at: usize| {
+            let given = ["answer", "other"].map(|name| &filled[key(name, at)]).into_iter();
+            let texts = given
+                .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+                .filter_map(Value::as_str);
+            texts.filter(|text| !text.is_empty()).map(Into::into).collect()
+        };
+        Some((0..questions.len()).map(answer).collect())
+    }
+}
+
+impl Form {
+    pub fn request(&self) -> Result<ElicitRequest, ErrorData> {
+        let schema = json!({ "type": "object", "properties": self.properties });
+        let params = json!({ "mode": "form", "message": self.message, "requestedSchema": schema });
         serde_json::from_value(params)
             .map(ElicitRequest::new)
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
@@ -36,11 +92,9 @@ impl Question {
 
     /// Anything but a clear yes is a no.
     pub fn settle(self, reply: &Value) {
-        let chosen = match &reply["content"]["allow"] {
-            Value::Null => Some(Answer::Once),
-            chosen => CHOICES.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
-        };
-        let _ = self.answer.send(chosen.filter(|_| reply["action"] == "accept").unwrap_or(Answer::No));
+        if reply["action"] == "accept" {
+            let _ = self.reply.send(reply["content"].clone());
+        }
     }
 
     /// Asks a client of the era with `initialize`, by a request of the server's own.
@@ -53,7 +107,7 @@ impl Question {
         tokio::select! {
             reply = &mut handle.rx => self.settle(&reply.ok().and_then(Result::ok).map(|reply| json!(reply)).unwrap_or_default()),
             // The call has timed out or been cancelled, so the client should close its dialog.
-            () = self.answer.closed() => drop(handle.cancel(None).await),
+            () = self.reply.closed() => drop(handle.cancel(None).await),
         }
     }
 }

@@ -15,11 +15,11 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
-use toolrack_core::{Answer, Call, ErrorCode, Reply, Result, Session, envelope, error};
+use tokio::sync::mpsc;
+use toolrack_core::{Call, ErrorCode, Reply, Result, Session, envelope, error};
 use toolrack_host::{hex, lock};
 
-use crate::asking::Question;
+use crate::asking::{Form, Forms};
 
 const QUESTION_KEY: &str = "approval";
 const MAX_WAITING: usize = 256;
@@ -30,14 +30,14 @@ struct Running {
     arguments: Option<JsonObject>,
     result: Pin<Box<dyn Future<Output = Result<Reply>> + Send>>,
     reports: mpsc::Receiver<String>,
-    questions: mpsc::UnboundedReceiver<Question>,
+    questions: mpsc::UnboundedReceiver<Form>,
 }
 
 pub(crate) struct Calls {
     session: Arc<Session>,
     structured: bool,
     ask: bool,
-    waiting: Mutex<HashMap<String, (Running, Question)>>,
+    waiting: Mutex<HashMap<String, (Running, Form)>>,
 }
 
 impl Calls {
@@ -93,11 +93,8 @@ impl Calls {
     }
 
     fn start(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Running {
-        let can_ask = self.ask
-            && context
-                .client_capabilities()
-                .and_then(|client| client.elicitation)
-                .is_some_and(|can| can.supports_form());
+        let can_ask =
+            context.client_capabilities().and_then(|client| client.elicitation).is_some_and(|can| can.supports_form());
         let (name, arguments) =
             (request.name.into_owned(), can_ask.then(|| request.arguments.clone().unwrap_or_default()));
         let ((reporter, reports), (asker, questions)) = (mpsc::channel(16), mpsc::unbounded_channel());
@@ -106,22 +103,22 @@ impl Calls {
             // A report that does not fit is dropped: the result holds all that matters.
             call = call.on_progress(move |message| _ = reporter.try_send(message.into()));
         }
+        if can_ask && self.ask {
+            let forms = Forms(asker.clone());
+            call = call.approver(move |approval| forms.clone().approve(approval));
+        }
         if can_ask {
-            call = call.approver(move |approval| {
-                let (answer, answered) = oneshot::channel();
-                let _ = asker.send(Question { approval, answer });
-                async { answered.await.unwrap_or(Answer::No) }
-            });
+            call = call.asker(move |questions| Forms(asker.clone()).ask(questions));
         }
         let session = self.session.clone();
         Running { name, arguments, result: Box::pin(async move { session.run(call).await }), reports, questions }
     }
 
-    fn suspend(&self, running: Running, question: Question) -> Result<CallToolResponse, ErrorData> {
+    fn suspend(&self, running: Running, question: Form) -> Result<CallToolResponse, ErrorData> {
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
         let (token, request, mut waiting) = (hex(&secret), question.request()?, lock(&self.waiting));
-        waiting.retain(|_, (_, question)| !question.answer.is_closed());
+        waiting.retain(|_, (_, question)| !question.reply.is_closed());
         if waiting.len() >= MAX_WAITING {
             return Ok(
                 self.finish(Err(error!(Denied, "{MAX_WAITING} approvals are waiting already; answer those first")))

@@ -56,6 +56,8 @@ pub struct Policy {
     pub auto_approve_up_to: Tier,
     /// Calls above this tier are denied.
     pub deny_above: Tier,
+    /// What sets `deny_above`, for the reason of a denial.
+    pub ceiling_name: &'static str,
     /// Calls that need no approval.
     pub allow: Vec<Rule>,
     /// Calls that always need it.
@@ -74,6 +76,7 @@ impl Default for Policy {
             read_only: false,
             auto_approve_up_to: Tier::T0,
             deny_above: Tier::T4,
+            ceiling_name: "security.deny_above",
             allow,
             ask,
             deny,
@@ -143,7 +146,7 @@ impl Policy {
             .or_else(|| intent.hosts.iter().find_map(|host| bar(host, &host.reach)));
         barred.or_else(|| {
             (*tier > self.deny_above)
-                .then(|| format!("this call is {tier}, and security.deny_above is {}", self.deny_above))
+                .then(|| format!("this call is {tier}, and {} is {}", self.ceiling_name, self.deny_above))
         })
     }
 

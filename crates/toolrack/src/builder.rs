@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use toolrack_core::{Launch, Rack, Registry};
 
-use crate::{Approver, Effect, Result, SandboxMode, Tool, Toolrack};
+use crate::{Answers, Approver, Effect, Question, Result, SandboxMode, Tool, Toolrack};
 
 /// Builds a [`Toolrack`].
 #[derive(Default)]
@@ -122,6 +122,19 @@ impl Builder {
         self
     }
 
+    /// Adds the groups `agents` and `user`, and the settings that an [`Agent`](crate::Agent) needs.
+    #[cfg(feature = "agents")]
+    pub fn with_agents(mut self) -> Self {
+        toolrack_agents::register(&mut self.registry);
+        self
+    }
+
+    /// The model for agents, as `PROVIDER/NAME`, whatever the settings name.
+    pub fn model(mut self, name: impl Into<String>) -> Self {
+        self.launch.model = Some(name.into());
+        self
+    }
+
     /// How commands are confined, whatever the settings say.
     pub fn sandbox(mut self, mode: SandboxMode) -> Self {
         self.launch.sandbox = Some(mode);
@@ -130,7 +143,16 @@ impl Builder {
 
     /// The person to ask when the gate's verdict is "ask". Without one, such a call is denied.
     pub fn approver(mut self, approver: impl Approver) -> Self {
-        self.launch.approver = Some(Arc::new(approver));
+        self.launch.people.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// The person who answers `ask_user`. Without one, that tool is `unavailable`.
+    pub fn asker<R: Future<Output = Answers> + Send + 'static>(
+        mut self,
+        ask: impl Fn(Vec<Question>) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.launch.people.asker = Some(toolrack_core::asker(ask));
         self
     }
 

@@ -31,11 +31,13 @@ use std::sync::Arc;
 pub use builder::Builder;
 pub use schemars;
 pub use serde_json::{Value, json};
+#[cfg(feature = "agents")]
+pub use toolrack_agent::{Agent, Event, Report, Status};
 use toolrack_core::Rack;
 pub use toolrack_core::{
-    Answer, Approval, Approver, Call, Context, Declaration, Definition, Effect, Error, ErrorCode, Explanation, Image,
-    Output, Place, Plan, Reply, Result, SandboxMode, SchemaFormat, Session, Tier, Tool, ToolInfo, Verdict, envelope,
-    tool_fn,
+    Answer, Answers, Approval, Approver, Call, Choice, Context, Declaration, Definition, Effect, Error, ErrorCode,
+    Explanation, Image, Output, Place, Plan, Question, Reply, Result, SandboxMode, SchemaFormat, Session, Tier, Tool,
+    ToolInfo, Verdict, envelope, tool_fn,
 };
 #[cfg(feature = "mcp")]
 pub use toolrack_mcp::McpServer;

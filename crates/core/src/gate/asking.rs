@@ -46,7 +46,14 @@ impl Allowed {
     }
 }
 
-async fn preview(prepared: Prepared, cx: &Context) -> Result<(Prepared, Result<Option<String>>)> {
+async fn preview(
+    prepared: Prepared,
+    given: Option<&String>,
+    cx: &Context,
+) -> Result<(Prepared, Result<Option<String>>)> {
+    if given.is_some() {
+        return Ok((prepared, Ok(given.cloned())));
+    }
     let inner = cx.clone();
     cx.with_files(move |_| {
         let shown = inner.entry.tool.preview(&prepared, &inner);
@@ -65,7 +72,7 @@ impl Passage {
     /// Returns the call if a person allows it, and it would still do what they saw.
     pub(super) async fn ask(&mut self, mut judged: Judged, approver: Arc<dyn AnyApprover>) -> Result<Judged> {
         let cx = judged.granted(false);
-        let (prepared, previewed) = preview(judged.prepared, &cx).await?;
+        let (prepared, previewed) = preview(judged.prepared, judged.only_judged.as_ref(), &cx).await?;
         judged.prepared = prepared;
         let details = match &previewed {
             Ok(Some(details)) => details.clone(),
@@ -98,7 +105,7 @@ impl Passage {
         }
 
         let now = self.session.rack.settings().0;
-        let decision = now.policy.judge(&judged.intent);
+        let decision = self.session.policy(&now).judge(&judged.intent);
         let denial = (decision.verdict == Verdict::Deny).then_some(decision.reason);
         if let Some(reason) = self.session.switched_off(&now, &cx.entry, !judged.intent.via.is_empty()).or(denial) {
             bail!(Denied, "{reason}");
@@ -106,7 +113,7 @@ impl Passage {
         if let Some(lasting) = lasting.filter(|_| answer != Some(Answer::Once)) {
             self.remember(lasting, answer == Some(Answer::Always));
         }
-        let (prepared, again) = preview(judged.prepared, &cx).await?;
+        let (prepared, again) = preview(judged.prepared, judged.only_judged.as_ref(), &cx).await?;
         judged.prepared = prepared;
         match (previewed, again?) {
             (Ok(before), after)

@@ -18,7 +18,7 @@ use crate::registry::Entry;
 use crate::schema::coerce;
 use crate::settings::Settings;
 use crate::tool::Prepared;
-use crate::{AnyApprover, Call, Context, Effect, Place, Result, Verdict, bail};
+use crate::{AnyApprover, Call, Context, Effect, People, Place, Result, Verdict, aliases, bail};
 
 /// A short timeout is meant for the work, and must not fail its planning.
 const PLAN_TIME: Duration = Duration::from_secs(5);
@@ -29,6 +29,8 @@ pub(super) struct Judged {
     pub paths: Vec<(Place, Access)>,
     /// After coercion. Null unless a person or a hook may need them.
     pub arguments: Value,
+    /// What a person is shown, if the call is not to run.
+    pub only_judged: Option<String>,
     pub keeps_own_time: bool,
     pub prepared: Prepared,
     pub intent: Intent,
@@ -37,7 +39,7 @@ pub(super) struct Judged {
 
 impl Judged {
     pub fn approver(&self) -> Option<Arc<dyn AnyApprover>> {
-        self.cx.approver.clone()
+        self.cx.people.approver.clone()
     }
 
     /// The context with the rights that the verdict is about. A preview gets all but that to write.
@@ -62,14 +64,14 @@ impl Judged {
 
 impl Passage {
     pub(super) async fn judge(&mut self, call: Call) -> Result<Judged> {
-        let Call { tool: called_as, mut args, progress, approver, scripted } = call;
-        let approver = approver.or_else(|| self.session.rack.launch.approver.clone()).filter(|_| !scripted);
+        let Call { tool: called_as, mut args, progress, people, scripted, unselected, only_judged } = call;
+        let people = if scripted { People::default() } else { people.or(&self.session.people()) };
         let (mut name, mut via) = (called_as.clone(), Vec::new());
         for _ in 0..MAX_NESTING {
             let entry = self.session.rack.view(&self.settings).find(&name)?;
             self.record.tool = entry.name().into();
             self.record.called_as = (called_as != entry.name()).then(|| called_as.clone());
-            if let Some(reason) = self.session.switched_off(&self.settings, &entry, !via.is_empty()) {
+            if let Some(reason) = self.session.switched_off(&self.settings, &entry, unselected || !via.is_empty()) {
                 (self.record.verdict, self.record.reason) = (Some(Verdict::Deny), Some(reason.clone()));
                 bail!(Denied, "{reason}");
             }
@@ -86,15 +88,16 @@ impl Passage {
                 files: Files::new(self.settings.scope.clone(), grant, self.cancel.clone()),
                 entry: entry.clone(),
                 progress: progress.clone(),
-                approver: approver.clone(),
+                people: people.clone(),
                 endorsed: false,
                 allowed: None,
                 scripted,
                 depth: self.depth,
             };
-            let coerced = coerce(entry.name(), entry.shape(), args)?;
+            let mut coerced = coerce(entry.name(), entry.shape(), args)?;
+            aliases::add_defaults(&name, &mut coerced);
             let has_hooks = !self.settings.before_hooks.is_empty() || !self.settings.after_hooks.is_empty();
-            let arguments = if approver.is_some() || has_hooks { coerced.clone() } else { Value::Null };
+            let arguments = if people.approver.is_some() || has_hooks { coerced.clone() } else { Value::Null };
             let plan =
                 guarded(&cx, Some(cx.timeout().max(PLAN_TIME)), entry.tool.clone().plan(coerced, cx.clone())).await?;
             let intent = self.intent(&entry, &via, &plan.touches);
@@ -102,7 +105,16 @@ impl Passage {
             match plan.next {
                 Next::Run(prepared) => {
                     let Touches { paths, keeps_own_time, .. } = plan.touches;
-                    return Ok(Judged { cx, paths, arguments, keeps_own_time, prepared, intent, decision });
+                    return Ok(Judged {
+                        cx,
+                        paths,
+                        arguments,
+                        only_judged,
+                        keeps_own_time,
+                        prepared,
+                        intent,
+                        decision,
+                    });
                 }
                 Next::Forward { tool, args: inner, as_action } if as_action || decision.verdict == Verdict::Allow => {
                     via = if as_action { [via, vec![intent.tool]].concat() } else { Vec::new() };
@@ -119,7 +131,7 @@ impl Passage {
 
     /// The settings' policy, with what this session's lasting answers add.
     pub(super) fn policy(&self, effects: &[Effect]) -> Cow<'_, Policy> {
-        let (mut policy, answers) = (Cow::Borrowed(&self.settings.policy), lock(&self.session.allowed));
+        let (mut policy, answers) = (self.session.policy(&self.settings), lock(&self.session.allowed));
         for allowed in answers.iter().filter(|allowed| effects.iter().all(|effect| allowed.effects.contains(effect))) {
             policy.to_mut().allow.extend_from_slice(&allowed.rules);
         }

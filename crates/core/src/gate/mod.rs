@@ -124,6 +124,9 @@ impl Passage {
         if let Some(approver) = approver {
             judged = self.ask(judged, approver).await?;
         }
+        if judged.only_judged.is_some() {
+            return Reply::of(&serde_json::json!({}));
+        }
         let (cx, notes) = (judged.granted(true), judged.notes());
         let (tool, trust) = (cx.entry.name(), Trust::Confined { write: false, network: false });
         if cx.entry.declaration.requires_sandbox && !cx.processes().confines(&cx.settings.sandbox, trust).0 {

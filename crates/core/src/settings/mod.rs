@@ -43,7 +43,10 @@ pub(crate) struct Settings {
     pub after_hooks: Vec<Hook>,
     /// Where the file is.
     pub folder: PathBuf,
+    pub model_flag: Option<String>,
     pub policy: Policy,
+    /// A sub-agent's `auto_approve_up_to` and `deny_above`.
+    pub sub_agent_tiers: (Tier, Tier),
     pub approval_timeout: Duration,
     pub scope: Arc<Scope>,
     pub shell: Arc<ShellRules>,

@@ -80,6 +80,7 @@ struct Security {
     open: Vec<Effect>,
     auto_approve_up_to: Option<Tier>,
     deny_above: Option<Tier>,
+    sub_agent_policy: Thresholds,
     approval_timeout_secs: Option<NonZeroU32>,
     allow: Vec<Spanned<String>>,
     ask: Vec<Spanned<String>>,
@@ -87,6 +88,13 @@ struct Security {
     /// Like every key that ends in `_env`, it is read by `secret_variables`.
     #[serde(rename = "secret_env")]
     _secret_env: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Thresholds {
+    auto_approve_up_to: Option<Tier>,
+    deny_above: Option<Tier>,
 }
 
 #[derive(Default, Deserialize)]
@@ -153,7 +161,12 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         before_hooks: Vec::new(),
         after_hooks: Vec::new(),
         folder,
+        model_flag: launch.model.clone(),
         policy: Policy::default(),
+        sub_agent_tiers: (
+            security.sub_agent_policy.auto_approve_up_to.unwrap_or(Tier::T0),
+            security.sub_agent_policy.deny_above.unwrap_or(Tier::T2),
+        ),
         approval_timeout: seconds(security.approval_timeout_secs, 300),
         scope: Arc::new(Scope::new(roots.clone(), paths)),
         shell: shell.into(),
@@ -180,6 +193,7 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         ask: names.rules(&security.ask)?,
         deny: [names.rules(&security.deny)?, denied_paths].concat(),
         deny_tokens: unnamed.shell.deny_tokens.clone(),
+        ..Policy::default()
     };
     let channel = |(id, channel): (String, Channel)| Ok((id, names.selection(&channel.disabled_tools)?));
     let channels = channels.into_iter().map(channel).collect::<Parsed<_>>()?;

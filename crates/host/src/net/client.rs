@@ -114,6 +114,25 @@ impl Response {
         Ok(size)
     }
 
+    /// Like `stream`, for a body that may take any time while its parts keep coming.
+    pub async fn stream_while_alive(
+        &mut self,
+        limit: usize,
+        silence: Duration,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<usize> {
+        let heard = tokio::sync::Notify::new();
+        let noting = |part: &[u8]| {
+            heard.notify_one();
+            take(part)
+        };
+        let quiet = async { while tokio::time::timeout(silence, heard.notified()).await.is_ok() {} };
+        tokio::select! {
+            size = self.stream(limit, noting) => size,
+            () = quiet => bail!(Timeout, "nothing came for {silence:?}"),
+        }
+    }
+
     /// The decompressed body, of up to `limit` bytes.
     pub async fn bytes(&mut self, limit: usize) -> Result<Vec<u8>> {
         let mut body = Vec::new();

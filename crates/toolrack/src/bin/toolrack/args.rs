@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use toolrack::{Builder, Effect, SandboxMode, Session, Toolrack};
 
-/// Every tool an AI agent needs, behind one permission gate.
+/// Every tool an AI agent needs, behind one permission gate. With no command, talk to the agent.
 #[derive(Parser)]
 #[command(name = "toolrack", version)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub agent: crate::agent::Options,
     #[command(flatten)]
     pub flags: Flags,
 }
@@ -22,6 +24,17 @@ pub enum Command {
         /// Add each result's whole envelope as structuredContent
         #[arg(long)]
         structured: bool,
+    },
+    /// Have the agent carry out one task
+    Run {
+        /// Or - to read it from stdin
+        #[arg(required = true)]
+        task: Vec<String>,
+        /// Print the task envelope in place of the answer
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        options: crate::agent::Options,
     },
     /// Make one call
     Call {
@@ -153,13 +166,17 @@ pub struct Flags {
     /// Leave out the tools that [channels.ID] in the settings disables
     #[arg(long, global = true, value_name = "ID")]
     pub channel: Option<String>,
+    /// The agent's model, such as openai/NAME or anthropic/NAME [default: [model] in the settings]
+    #[arg(long, global = true, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
 }
 
 impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
         let mut builder = Toolrack::builder().with_files().with_shell().with_script().with_web().with_memory();
-        builder = builder.with_skills().with_extensions().user_settings();
+        builder = builder.with_skills().with_extensions().with_agents().user_settings();
+        builder = self.model.iter().fold(builder, Builder::model);
         let opened = [
             (self.allow_write, Effect::Write),
             (self.allow_process, Effect::Process),

@@ -53,6 +53,9 @@ pub async fn call(session: &Session, tool: &str, arguments: Value, as_json: bool
     if result.as_ref().is_ok_and(|reply| reply.data["running"] == true) {
         toolrack_host::warn("the job ends with this call; jobs last only under serve");
     }
+    if result.as_ref().is_ok_and(|reply| reply.data["status"] == "running") && !tool.starts_with("task_") {
+        toolrack_host::warn("the task is cancelled when this call ends; background tasks last only under serve");
+    }
     result.is_ok()
 }
 

@@ -46,7 +46,7 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
 }
 
 /// Gives what proved the tool.
-async fn run(rack: &Toolrack, flags: &Flags, tool: &str, probe: Probe) -> Result<String> {
+async fn run(rack: &Toolrack, flags: &Flags, tool: &str, mut probe: Probe) -> Result<String> {
     let no_scratch = |cause| error!(Failed, "cannot make a scratch workspace: {cause}");
     let scratch = tempfile::Builder::new().prefix("toolrack-check-").tempdir().map_err(no_scratch)?;
     let workspace = scratch.path().join("work");
@@ -57,7 +57,8 @@ async fn run(rack: &Toolrack, flags: &Flags, tool: &str, probe: Probe) -> Result
     let session = flags.session(&settings.iter().fold(builder, toolrack::Builder::settings_file).build()?);
 
     for (earlier, args) in probe.before {
-        session.call(earlier, args).await?;
+        let mut result = session.call(earlier, args).await?.data;
+        probe.taken.into_iter().for_each(|key| probe.args[key] = result[key].take());
     }
     let reply = session.call(tool, probe.args).await?;
     match probe.proof {

@@ -1,5 +1,6 @@
 //! The `toolrack` command. Exit status: 0 for success, 1 for a tool's error, 2 for bad usage or settings.
 
+mod agent;
 mod args;
 mod call;
 mod check;
@@ -7,6 +8,7 @@ mod log;
 mod memory;
 mod plugin;
 mod reference;
+mod screen;
 mod terminal;
 mod tools;
 
@@ -15,7 +17,7 @@ use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::Parser;
-use toolrack::{Builder, Effect, McpServer, Result, json};
+use toolrack::{Effect, McpServer, Result, json};
 use toolrack_host::warn;
 
 fn main() -> ExitCode {
@@ -35,20 +37,25 @@ fn main() -> ExitCode {
 }
 
 /// Gives whether the command succeeded. An error is one of usage or settings.
-async fn run(Cli { command, flags }: Cli) -> Result<bool> {
-    let person = matches!(command, Command::Call { .. } | Command::Undo { .. })
-        .then(|| terminal::Terminal::open(flags.ask))
-        .flatten();
-    let builder = person.into_iter().fold(flags.builder(), Builder::approver);
+async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
+    let person = match command {
+        Some(Command::Call { .. } | Command::Undo { .. }) => terminal::Terminal::open(flags.ask, false),
+        Some(Command::Run { .. }) | None => terminal::Terminal::open(flags.ask, true),
+        _ => None,
+    };
+    let builder = person.into_iter().fold(flags.builder(), |builder, person| person.attach(builder));
     // The person who types `toolrack undo` has thereby allowed it.
-    let rack = if matches!(command, Command::Undo { .. }) { builder.allow(Effect::Write) } else { builder }.build()?;
+    let rack =
+        if matches!(command, Some(Command::Undo { .. })) { builder.allow(Effect::Write) } else { builder }.build()?;
     if let Some(channel) = &flags.channel
         && !rack.inner().has_channel(channel)?
     {
         warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
     }
+    let Some(command) = command else { return agent::interact(&rack, &flags, &agent).await };
     let session = flags.session(&rack);
     match command {
+        Command::Run { task, json, options } => agent::run(session, &options.or(agent), &task, json).await,
         Command::Serve { structured } => {
             if !rack.inner().has_workspace() && !flags.no_workspace {
                 warn("started in / or at home, so there is no workspace; pass --workspace DIR");

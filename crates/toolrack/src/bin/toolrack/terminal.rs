@@ -1,57 +1,157 @@
 //! Asking the person at the terminal. Commands have no controlling terminal, so none can answer in their place.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
 
-use tokio::sync::{Mutex, oneshot};
-use toolrack::{Answer, Approval, Approver};
+use rustix::termios::{QueueSelector, tcflush};
+use tokio::sync::Mutex;
+use toolrack::{Answer, Answers, Approval, Approver, Builder, Question};
 
-pub struct Terminal(Mutex<File>);
+/// A blocked read could not be given up, and would take the next line that is typed.
+const LOOK_UP: Duration = Duration::from_millis(20);
+
+pub const DIM: &str = "2";
+pub const BOLD: &str = "1";
+pub const RED: &str = "31";
+const GREEN: &str = "32";
+
+/// Set while a question is on the screen, which nothing else should then write on.
+pub static IS_ASKING: AtomicBool = AtomicBool::new(false);
+
+pub fn styled(style: &str, text: &str) -> String {
+    let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    if is_plain { text.into() } else { format!("\x1b[{style}m{text}\x1b[0m") }
+}
+
+struct Tty {
+    /// It does not block.
+    input: File,
+    output: File,
+}
+
+/// One person's turn at the terminal.
+struct Dialogue<'a>(tokio::sync::MutexGuard<'a, Tty>);
+
+impl Drop for Dialogue<'_> {
+    fn drop(&mut self) {
+        IS_ASKING.store(false, SeqCst);
+    }
+}
+
+impl Dialogue<'_> {
+    fn say(&mut self, text: &str) {
+        let _ = self.0.output.write_all(text.as_bytes());
+    }
+
+    /// `None` at the end of the input.
+    async fn reply_to(&mut self, prompt: &str) -> Option<String> {
+        self.say(prompt);
+        let (mut line, mut byte) = (Vec::new(), [0]);
+        loop {
+            match self.0.input.read(&mut byte) {
+                Ok(1) if byte == *b"\n" => return Some(String::from_utf8_lossy(&line).trim().into()),
+                Ok(1) => line.extend(byte),
+                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+                    tokio::time::sleep(LOOK_UP).await
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    async fn answer(
+        &mut self,
+        Question { question, header, options, multi_select, .. }: &Question,
+    ) -> Option<Vec<String>> {
+        let topic = header.as_ref().map(|header| format!("{header}: ")).unwrap_or_default();
+        self.say(&format!("{}\n", styled(BOLD, &format!("{topic}{question}"))));
+        for (option, number) in options.iter().zip(1..) {
+            let meaning = option.description.as_ref().map(|text| styled(DIM, &format!(" {text}")));
+            self.say(&format!("  {number}. {}{}\n", option.label, meaning.unwrap_or_default()));
+        }
+        let how = match (options.len(), multi_select) {
+            (0, _) => "Your answer: ",
+            (_, true) => "Numbers, or your own answer: ",
+            (_, false) => "A number, or your own answer: ",
+        };
+        let reply = loop {
+            if let Some(reply) = Some(self.reply_to(how).await?).filter(|reply| !reply.is_empty()) {
+                break reply;
+            }
+        };
+        let label = |number: &str| Some(options.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.label.clone());
+        let chosen: Option<Vec<_>> = reply.split([',', ' ']).filter(|part| !part.is_empty()).map(label).collect();
+        Some(chosen.filter(|chosen| *multi_select || chosen.len() == 1).unwrap_or(vec![reply]))
+    }
+}
+
+#[derive(Clone)]
+pub struct Terminal {
+    tty: Arc<Mutex<Tty>>,
+    /// What was typed while an agent worked is no answer to a question that the person had not seen.
+    drops_typeahead: bool,
+}
 
 impl Terminal {
     /// The terminal, if the command was typed at one, or if `--ask` says to use it although streams are redirected.
-    pub fn open(insist: bool) -> Option<Self> {
-        let is_attended = insist || (io::stdin().is_terminal() && io::stderr().is_terminal());
-        is_attended
-            .then(|| File::options().read(true).write(true).open("/dev/tty").ok())
-            .flatten()
-            .map(|tty| Self(tty.into()))
+    pub fn open(insist: bool, drops_typeahead: bool) -> Option<Self> {
+        if !(insist || (io::stdin().is_terminal() && io::stderr().is_terminal())) {
+            return None;
+        }
+        let (input, output) = (File::open("/dev/tty").ok()?, File::options().write(true).open("/dev/tty").ok()?);
+        rustix::io::ioctl_fionbio(&input, true).ok()?;
+        Some(Self { tty: Arc::new(Mutex::new(Tty { input, output })), drops_typeahead })
+    }
+
+    /// Makes it the person whom `builder`'s rack asks.
+    pub fn attach(self, builder: Builder) -> Builder {
+        builder.approver(self.clone()).asker(move |questions| self.clone().ask(questions))
+    }
+
+    async fn dialogue(&self) -> Dialogue<'_> {
+        let tty = self.tty.lock().await;
+        IS_ASKING.store(true, SeqCst);
+        if self.drops_typeahead {
+            let _ = tcflush(&tty.input, QueueSelector::IFlush);
+        }
+        Dialogue(tty)
+    }
+
+    async fn ask(self, questions: Vec<Question>) -> Answers {
+        let (mut dialogue, mut answers) = (self.dialogue().await, Vec::new());
+        for question in &questions {
+            answers.push(dialogue.answer(question).await?);
+        }
+        Some(answers)
     }
 }
 
 fn coloured(message: &str) -> String {
-    let has_diff = message.contains("\n@@ ") && std::env::var_os("NO_COLOR").is_none();
+    let has_diff = message.contains("\n@@ ");
     let line = |line: &str| match line.bytes().next() {
-        Some(b'+') if has_diff => format!("\x1b[32m{line}\x1b[0m\n"),
-        Some(b'-') if has_diff => format!("\x1b[31m{line}\x1b[0m\n"),
+        Some(b'+') if has_diff => styled(GREEN, line) + "\n",
+        Some(b'-') if has_diff => styled(RED, line) + "\n",
         _ => format!("{line}\n"),
     };
     message.lines().map(line).collect()
 }
 
-fn prompt(mut tty: File, approval: &Approval) -> io::Result<Answer> {
-    let (lasts, mut replies) = (approval.lasting.is_some(), BufReader::new(tty.try_clone()?));
-    tty.write_all(coloured(&approval.message()).as_bytes())?;
-    loop {
-        write!(tty, "[y] once  {}[N] no: ", if lasts { "[s] for this session  [a] always  " } else { "" })?;
-        let mut reply = String::new();
-        replies.read_line(&mut reply)?;
-        match reply.trim().to_lowercase().as_str() {
-            "y" | "yes" | "o" | "once" => return Ok(Answer::Once),
-            "s" | "session" if lasts => return Ok(Answer::Session),
-            "a" | "always" if lasts => return Ok(Answer::Always),
-            "" | "n" | "no" => return Ok(Answer::No),
-            _ => {}
-        }
-    }
-}
-
 impl Approver for Terminal {
     async fn approve(&self, approval: Approval) -> Answer {
-        let turn = self.0.lock().await;
-        let (Ok(tty), (answer, answered)) = (turn.try_clone(), oneshot::channel()) else { return Answer::No };
-        // Not one of the runtime's threads: it would wait at exit for a reply that may never come.
-        let _ = std::thread::Builder::new().spawn(move || answer.send(prompt(tty, &approval).unwrap_or(Answer::No)));
-        answered.await.unwrap_or(Answer::No)
+        let (mut dialogue, lasts) = (self.dialogue().await, approval.lasting.is_some());
+        dialogue.say(&coloured(&approval.message()));
+        let prompt = format!("[y] once  {}[N] no: ", if lasts { "[s] for this session  [a] always  " } else { "" });
+        loop {
+            match dialogue.reply_to(&prompt).await.unwrap_or_default().to_lowercase().as_str() {
+                "y" | "yes" | "o" | "once" => return Answer::Once,
+                "s" | "session" if lasts => return Answer::Session,
+                "a" | "always" if lasts => return Answer::Always,
+                "" | "n" | "no" => return Answer::No,
+                _ => {}
+            }
+        }
     }
 }

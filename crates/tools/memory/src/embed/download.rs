@@ -38,26 +38,21 @@ pub(super) async fn fetch(folder: &Path, network: &Guard, report: &(dyn Fn(Step)
     for (name, size, hash) in wanted {
         let path = format!("/sentence-transformers/{NAME}/resolve/main/{name}");
         let request = Request::new(BaseUrl::endpoint(mirror.as_ref(), "https://huggingface.co", &path)?).trusted(true);
-        let (mut bytes, heard) = (Vec::with_capacity(size), tokio::sync::Notify::new());
+        let mut bytes = Vec::with_capacity(size);
         let receive = async {
-            let mut response = network.send(request).await?;
+            let late = |_| error!(Timeout, "no answer came in {MAX_SILENCE:?}");
+            let mut response = tokio::time::timeout(MAX_SILENCE, network.send(request)).await.map_err(late)??;
             if response.status() != 200 {
                 bail!(Unavailable, "the server answers HTTP {}; HF_ENDPOINT can name a mirror", response.status());
             }
             let keep = |part: &[u8]| {
                 bytes.extend_from_slice(part);
-                heard.notify_one();
                 report(Step::Fetching { done: done + bytes.len(), total });
                 Ok(())
             };
-            response.stream(size, keep).await
+            response.stream_while_alive(size, MAX_SILENCE, keep).await
         };
-        let silence = async { while tokio::time::timeout(MAX_SILENCE, heard.notified()).await.is_ok() {} };
-        let received = tokio::select! {
-            received = receive => received,
-            () = silence => Err(error!(Timeout, "nothing came for {MAX_SILENCE:?}")),
-        };
-        done += received.map_err(|error| error.within(format_args!("cannot fetch {name}")))?;
+        done += receive.await.map_err(|error| error.within(format_args!("cannot fetch {name}")))?;
         if sha256(&bytes) != hash {
             bail!(Failed, "{name} does not have the expected SHA-256, and was not kept; try again");
         }

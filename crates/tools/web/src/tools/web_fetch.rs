@@ -135,7 +135,7 @@ impl Tool for WebFetch {
 
     fn declaration(&self) -> Declaration {
         super::reaching_out("web_fetch", "Fetch a URL. A page comes back as Markdown of its main content, a PDF as text, JSON as it is. A long one is saved, to read on in.")
-            .at_most(&[Effect::External, Effect::Write], Tier::T2)
+            .side_by_side().at_most(&[Effect::External, Effect::Write], Tier::T2)
             .keywords("http get post request download website api curl")
             .limit(BYTES)
             .limit(DOWNLOAD_BYTES)

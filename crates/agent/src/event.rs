@@ -1,0 +1,35 @@
+//! What an agent tells whoever watches it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolrack_core::{Reply, Result, clip};
+
+/// Something that happens during a run.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// The next piece of the model's answer.
+    Text(&'a str),
+    /// The next piece of its reasoning.
+    Thinking(&'a str),
+    /// A tool is about to be called, with these arguments.
+    Call(&'a str, &'a Value),
+    /// What a running tool reports.
+    Progress(&'a str),
+    /// A tool has answered.
+    Result(&'a str, &'a Result<Reply>),
+    /// The loop has done something by itself, such as waiting to retry.
+    Notice(&'a str),
+}
+
+pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// A call on one line: the tool, and the argument that says the most.
+pub fn call_in_brief(tool: &str, arguments: &Value) -> String {
+    const TELLING: [&str; 9] =
+        ["command", "pattern", "query", "url", "path", "description", "name", "prompt", "question"];
+    let telling = TELLING.iter().find_map(|key| arguments[*key].as_str());
+    let text = telling.or_else(|| arguments.as_object()?.values().find_map(Value::as_str)).unwrap_or_default();
+    format!("{} {}", clip(tool, 64), clip(text.trim(), 100).replace('\n', " ")).trim_end().into()
+}

@@ -1,0 +1,122 @@
+//! `acp_spawn`: one session with another agent program, over the Agent Client Protocol.
+
+mod callbacks;
+mod permission;
+mod session;
+mod terminals;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::broadcast;
+use toolrack_agent::{Record, Report, Status};
+use toolrack_core::{
+    Context, Declaration, Effect, Narrowing, Place, Plan, Result, Subject, Tier, Tool, bail, clip, nearest,
+};
+use toolrack_host::Kind;
+
+use crate::tasks::{Task, Tasks};
+
+/// `[acp]`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    agents: BTreeMap<String, Profile>,
+}
+
+/// `[acp.agents.NAME]`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Profile {
+    command: String,
+    #[serde(default)]
+    args: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    cwd: Option<String>,
+    /// If given, its file callbacks reach only these, of all that the gate allows.
+    read_roots: Option<Vec<String>>,
+    write_roots: Option<Vec<String>>,
+}
+
+pub(crate) struct AcpSpawn(pub Arc<Tasks>);
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Args {
+    /// Its name in the settings
+    agent: String,
+    prompt: String,
+    /// Default: the workspace
+    cwd: Option<String>,
+}
+
+pub(crate) struct Job {
+    name: String,
+    profile: Profile,
+    prompt: String,
+    cwd: Place,
+}
+
+impl Tool for AcpSpawn {
+    type Args = Args;
+    type Prepared = Job;
+    type Output = Report;
+
+    fn declaration(&self) -> Declaration {
+        Declaration::new(
+            "acp_spawn",
+            "Hand a task to another agent program that the settings name, and get its answer.",
+        )
+        .effect(Effect::Agents, Tier::T3)
+        .subject(Subject::None)
+        .timeout(Duration::from_secs(1800))
+        .keywords("delegate codex gemini claude")
+        .brings("task_wait")
+        .unlisted()
+        .unless(|view| {
+            view.section::<Settings>().agents.is_empty().then(|| "the settings have no [acp.agents.NAME]".into())
+        })
+    }
+
+    async fn plan(&self, Args { agent: name, prompt, cwd }: Args, cx: &Context) -> Result<Plan<Job>> {
+        self.0.check_room(cx)?;
+        let agents = &cx.settings::<Settings>().agents;
+        let Some(profile) = agents.get(&name).cloned() else {
+            let names: Vec<&str> = agents.keys().map(String::as_str).collect();
+            bail!(NotFound, "there is no agent {:?}. {}", clip(&name, 80), nearest::choices(&name, &names));
+        };
+        let cwd = cx
+            .resolve(cwd.as_ref().filter(|cwd| !cwd.is_empty()).or(profile.cwd.as_ref()).map_or(".", String::as_str))?;
+        if prompt.trim().is_empty() || cwd.kind() != Some(Kind::Directory) {
+            bail!(InvalidArguments, "prompt cannot be empty, and cwd must be a folder");
+        }
+        Ok(Plan::new(Job { name, profile, prompt, cwd: cwd.clone() }).reads([cwd]).keeping_own_time())
+    }
+
+    async fn run(&self, job: Job, cx: &Context) -> Result<Report> {
+        let (session, previews) = (cx.child(Narrowing::default())?, broadcast::Sender::new(64));
+        let mut record = Record::new(&session, &format!("acp:{}", job.name));
+        record.report.summary = clip(&job.prompt, 80).replace('\n', " ");
+        let claim = record.claim(&session)?;
+        claim.save(&record)?;
+        let (task, timeout) =
+            (Task::new(session.handle(), record.report.clone(), previews.clone(), None), cx.timeout());
+        self.0.start(task.clone(), async move |may_run| {
+            let (status, said, error) = match may_run {
+                true => session::run(job, &session, previews, timeout).await,
+                false => (Status::Cancelled, String::new(), Some("it was cancelled".into())),
+            };
+            record.report.finish(
+                status,
+                session.rack().redacted(&said).into(),
+                error.map(|error| session.rack().redacted(&error)),
+            );
+            let _ = claim.save(&record);
+            record.report
+        });
+        Ok(task.see_through(cx).await)
+    }
+}
