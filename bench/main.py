@@ -8,6 +8,7 @@ from pathlib import Path
 
 import extending
 import files
+import load
 import memory
 import shell
 import web
@@ -22,6 +23,7 @@ AREAS = {
     "web": web.markdown,
     "script": extending.script,
     "bridge": extending.bridged_start,
+    "http": load.mixed_calls,
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,
 }

@@ -49,8 +49,11 @@ fetch_model() {
   TOOLRACK_HOME="$target/model" "$1" memory setup >/dev/null
 }
 
-# Puts the packages of tests/package.json under $target/npm.
+# Puts the packages of tests/package.json under $target/npm, and the Node.js 22 that some need under $target/node.
 node_tools() {
+  if [ ! -x "$target/node/bin/node" ] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$target/node" -c conda-forge nodejs=22 >&2
+  fi
   cmp -s tests/package.json "$target/npm/installed.json" && return
   mkdir -p "$target/npm"
   cp tests/package.json "$target/npm/"

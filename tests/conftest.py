@@ -8,9 +8,11 @@ import shutil
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from http_server import HttpServer
 from loopback import Site
 from models import Model
 from stdio_client import StdioClient
@@ -19,6 +21,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target")).resolve() / "debug"
 BINARY = BUILD / "toolrack"
 NODE_MODULES = BUILD.parent / "npm/node_modules"
+NODE = shutil.which("node", path=f"{BUILD.parent}/node/bin:{os.environ['PATH']}")
 MODEL = BUILD.parent / "model/cache/models/all-MiniLM-L6-v2"
 
 
@@ -200,3 +203,19 @@ def agent(web):
     web.run = lambda task, *flags: json.loads(web.cli("run", task, "--json", *web.flags, *flags).stdout)
     yield web
     assert [fault for model in started for fault in model.faults] == []
+
+
+@pytest.fixture
+def served(rack):
+    """`served.start(FLAG...)` runs `toolrack serve --http`."""
+    with contextlib.ExitStack() as servers:
+        rack.start = lambda *flags: servers.enter_context(HttpServer([BINARY, "serve", *flags], rack.env, rack.work))
+        yield rack
+
+
+def in_background(work):
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(work)
+    finally:
+        pool.shutdown(wait=False)

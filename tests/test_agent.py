@@ -118,6 +118,16 @@ def test_old_output_is_trimmed_before_the_context_fills(both):
     assert "the first request" in model.heard() and "end29" in model.heard() and "end0" not in model.heard()
 
 
+def test_a_trim_that_does_not_help_is_not_kept_and_a_huge_message_blocks_nothing(agent):
+    def limited(body):
+        return Raw((413, {}, "no")) if len(json.dumps(body)) > 60_000 else "Noted."
+
+    model = agent.model(limited)
+    agent.run("one"), agent.run("two", "-c"), agent.run("three", "-c")
+    assert agent.run("x" * 100_000, "-c")["status"] == "failed"
+    assert agent.run("four", "-c")["status"] == "done" and "two" in model.heard()
+
+
 def test_servers_that_do_not_stream_or_number_their_calls(agent):
     call = {"function": {"name": "glob", "arguments": {"pattern": "*"}}}
     whole = {"choices": [{"message": {"content": None, "tool_calls": [call, call]}, "finish_reason": "stop"}]}

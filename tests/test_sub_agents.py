@@ -211,6 +211,7 @@ def test_every_acp_callback(shell):
         (["permit", {"kind": "edit", "locations": [{"path": str(shell.outside / "f")}]}], "reject_once"),
         (["permit", {"kind": "execute", "raw_input": {"command": "touch made"}}], "allow_once"),
         (["permit", {"kind": "execute", "raw_input": {"command": "git push --force"}}], "reject_once"),
+        (["permit", {"kind": "delete", "locations": [{"path": str(shell.work)}]}], "reject_once"),
         (["permit", {"kind": "other"}], "reject_once"),
     ]
     assert acp(shell, *(step for step, _ in steps)) == [result for _, result in steps]

@@ -97,3 +97,20 @@ def test_history_and_the_last_conversation_come_back(agent):
         "remember quince again",
     ]
     assert len(model.bodies[2]["messages"]) == 2
+
+
+def test_a_background_tasks_question_waits_for_the_prompt(agent):
+    at_prompt = threading.Event()
+
+    def turn(body):
+        if body["messages"][-1]["role"] == "tool":
+            return "Over."
+        if body["messages"][1]["content"] == "parent":
+            return "spawn", {"prompt": "child", "background": True}
+        return at_prompt.wait(30) and ("write", {"path": "f", "content": "x"})
+
+    agent.model(turn)
+    with terminal(agent) as screen:
+        screen.task("parent"), screen.shows("Over."), screen.shows("> "), at_prompt.set()
+        screen.shows("Press Enter"), screen.type("\r"), screen.shows("[N] no: "), screen.type("y\r")
+        eventually(lambda: "f" in agent.tree())

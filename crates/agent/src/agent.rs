@@ -66,6 +66,8 @@ pub struct Agent {
     timeout: Option<Duration>,
     listener: Listener,
     inbox: Inbox,
+    /// What has come of an answer that is not yet whole.
+    unfinished: Answer,
     /// As the model's server last counted.
     bytes_a_token: f64,
 }
@@ -107,6 +109,7 @@ impl Agent {
             timeout,
             listener,
             inbox,
+            unfinished: Answer::default(),
             bytes_a_token: 4.0,
         })
     }
@@ -182,7 +185,7 @@ impl Agent {
             bail!(InvalidArguments, "the task is empty");
         }
         let claim = self.claim.take().map_or_else(|| self.record.claim(&self.session), Ok)?;
-        answer_open_calls(&mut self.record.messages);
+        self.mend();
         self.record.messages.push(Message::User { text: self.session.rack().redacted(task) });
         self.record.report.finish(Status::Queued, Value::Null, None);
         self.record.report.summary =
@@ -223,8 +226,17 @@ impl Agent {
         self.record.report.clone()
     }
 
-    fn stop_short(&mut self, status: Status, reason: &str) {
+    /// Closes what a run that was cut off left open. Words that were shown stay in the conversation.
+    fn mend(&mut self) {
         answer_open_calls(&mut self.record.messages);
+        let text = std::mem::take(&mut self.unfinished).said.text;
+        self.record
+            .messages
+            .extend((!text.trim().is_empty()).then(|| Message::Assistant(Said { text, ..Said::default() })));
+    }
+
+    fn stop_short(&mut self, status: Status, reason: &str) {
+        self.mend();
         self.record.stop_short(status, self.session.rack().redacted(reason));
         // What was sent to it meanwhile is read when it is resumed.
         while self.inbox.deliver(&mut self.record.messages, true) {}
@@ -270,7 +282,16 @@ impl Agent {
             if !calls.is_empty() {
                 self.save();
                 let first = self.record.messages.len();
-                calls::run_all(&self.session, &calls, &self.listener, &mut self.record.messages).await;
+                let (claim, record) = (&self.claim, &mut self.record);
+                let mut places = Vec::new();
+                calls::run_all(&self.session, &calls, &self.listener, ending == Ending::Cut, |place, result| {
+                    let at = places.partition_point(|&earlier| earlier < place);
+                    places.insert(at, place);
+                    record.messages.insert(first + at, result);
+                    // The last is saved with the next turn.
+                    let _ = claim.as_ref().filter(|_| places.len() < calls.len()).map(|claim| claim.save(record));
+                })
+                .await;
                 if repeats.is_stuck(&calls, &mut self.record.messages[first..]) {
                     bail!(Failed, "it was stopped for making the same call again and again");
                 }
@@ -311,45 +332,39 @@ impl Agent {
         let (fixed, messages) = (system.len() + tools.iter().map(tool_bytes).sum::<usize>(), &mut self.record.messages);
         let room = ((model.input_tokens() as f64 * self.bytes_a_token) as usize).saturating_sub(fixed);
         let notice = |text| (self.listener)(Event::Notice(text));
+        // The conversation itself is cut only once the model has taken the shorter one.
+        let mut sending = messages.clone();
         // Well below the limit, so that it is long before the next trim spoils the provider's cache again.
-        if trim::bytes(messages) > room / 10 * 9 && trim::to(messages, room / 10 * 6) {
+        if trim::bytes(&sending) > room / 10 * 9 && trim::to(&mut sending, room / 10 * 6) {
             notice("trimmed old tool output to make room");
         }
         loop {
-            let (request, sent) =
-                (Request { system, messages, tools: &tools, thinking: self.thinking }, trim::bytes(messages));
-            let mut answer = Answer::default();
-            let outcome = model.stream(self.session.rack(), &request, &*self.listener, &mut answer).await;
-            let Answer { mut said, input_tokens, output_tokens, ending } = answer;
-            if let Err(error) = outcome {
-                match error.code {
-                    ErrorCode::TooLarge if trim::to(messages, sent / 2) => {
-                        notice("trimmed the conversation, which was too long for the model")
-                    }
-                    ErrorCode::Unsupported if trim::drop_images(messages) => {
-                        notice("left the pictures out, since the model's server refused them")
-                    }
-                    _ => {
-                        messages.extend(
-                            (!said.text.trim().is_empty())
-                                .then(|| Message::Assistant(Said { text: said.text, ..Said::default() })),
-                        );
-                        return Err(error);
-                    }
+            let request = Request { system, messages: &sending, tools: &tools, thinking: self.thinking };
+            let outcome = model.stream(self.session.rack(), &request, &*self.listener, &mut self.unfinished).await;
+            let sent = trim::bytes(&sending);
+            match outcome {
+                Ok(()) => break,
+                Err(error) if error.code == ErrorCode::TooLarge && trim::to(&mut sending, sent / 2) => {
+                    notice("trimmed the conversation, which was too long for the model");
                 }
-                continue;
+                Err(error) if error.code == ErrorCode::Unsupported && trim::drop_images(&mut sending) => {
+                    notice("left the pictures out, since the model's server refused them");
+                }
+                Err(error) => return Err(error),
             }
-            // Some servers count nothing.
-            let guessed = ((fixed + sent + said.text.len()) / 4) as u64;
-            self.record.report.tokens +=
-                Some(input_tokens + output_tokens).filter(|&counted| counted > 0).unwrap_or(guessed);
-            self.bytes_a_token = ((fixed + sent) as f64 / input_tokens.max(1) as f64).clamp(1.0, 4.0);
-            give_ids(&mut said, messages);
-            messages.extend(
-                (!said.text.trim().is_empty() || !said.calls.is_empty()).then(|| Message::Assistant(said.clone())),
-            );
-            return Ok((said, ending));
         }
+        let (Answer { mut said, input_tokens, output_tokens, ending }, sent) =
+            (std::mem::take(&mut self.unfinished), fixed + trim::bytes(&sending));
+        // Some servers count nothing.
+        let counted = Some(input_tokens.saturating_add(output_tokens)).filter(|&counted| counted > 0);
+        self.record.report.tokens =
+            self.record.report.tokens.saturating_add(counted.unwrap_or((sent + said.text.len()) as u64 / 4));
+        self.bytes_a_token = (sent as f64 / input_tokens.max(1) as f64).clamp(1.0, 4.0);
+        give_ids(&mut said, &sending);
+        sending
+            .extend((!said.text.trim().is_empty() || !said.calls.is_empty()).then(|| Message::Assistant(said.clone())));
+        *messages = sending;
+        Ok((said, ending))
     }
 }
 

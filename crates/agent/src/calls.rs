@@ -1,7 +1,7 @@
 //! Running the calls of one answer, and noticing when a model goes round in circles.
 
 use futures_util::StreamExt;
-use futures_util::stream::FuturesOrdered;
+use futures_util::stream::FuturesUnordered;
 use toolrack_core::{Call, Session, clip, error};
 
 use crate::conversation::ToolCall;
@@ -14,7 +14,7 @@ const MAX_SAME_RESULTS: usize = 3;
 const MAX_SAME_CALLS: usize = 8;
 const MAX_AT_ONCE: usize = 16;
 
-async fn run_one(session: &Session, call: &ToolCall, listener: &Listener) -> Message {
+async fn run_one(session: &Session, call: &ToolCall, listener: &Listener, was_cut: bool) -> Message {
     let (arguments, reporter) = (call.parsed(), listener.clone());
     listener(Event::Call(&call.name, arguments.as_ref().unwrap_or(&serde_json::Value::Null)));
     let result = match arguments {
@@ -23,6 +23,10 @@ async fn run_one(session: &Session, call: &ToolCall, listener: &Listener) -> Mes
                 .run(Call::new(&call.name, arguments).on_progress(move |report| reporter(Event::Progress(report))))
                 .await
         }
+        Err(_) if was_cut => Err(error!(
+            TooLarge,
+            "your answer reached its length limit inside this call, so nothing ran; send less at once"
+        )),
         Err(fault) => Err(error!(
             InvalidArguments,
             "the arguments are not JSON ({fault}); nothing ran. They were: {}",
@@ -41,18 +45,26 @@ async fn run_one(session: &Session, call: &ToolCall, listener: &Listener) -> Mes
     }
 }
 
-/// Adds each result to `messages` as it comes. Calls that only look run together; one that changes things runs alone,
+/// Hands over each result as it comes, with its call's place. Calls that only look run together; one that changes things runs alone,
 /// in its turn, since a model that writes a file and then tests it means that order.
-pub(crate) async fn run_all(session: &Session, calls: &[ToolCall], listener: &Listener, messages: &mut Vec<Message>) {
-    let groups: Vec<&[ToolCall]> = calls
-        .chunk_by(|a, b| !session.may_change(&a.name) && !session.may_change(&b.name))
-        .flat_map(|group| group.chunks(MAX_AT_ONCE))
-        .collect();
+pub(crate) async fn run_all(
+    session: &Session,
+    calls: &[ToolCall],
+    listener: &Listener,
+    was_cut: bool,
+    mut take: impl FnMut(usize, Message),
+) {
+    let numbered: Vec<_> = calls.iter().enumerate().collect();
+    let go_together =
+        |(_, a): &(_, &ToolCall), (_, b): &(_, &ToolCall)| !session.may_change(&a.name) && !session.may_change(&b.name);
+    let groups: Vec<_> = numbered.chunk_by(go_together).flat_map(|group| group.chunks(MAX_AT_ONCE)).collect();
     for together in groups {
-        let mut running = FuturesOrdered::new();
-        together.iter().for_each(|call| running.push_back(run_one(session, call, listener)));
-        while let Some(result) = running.next().await {
-            messages.push(result);
+        let mut running = FuturesUnordered::new();
+        for &(place, call) in together {
+            running.push(async move { (place, run_one(session, call, listener, was_cut).await) });
+        }
+        while let Some((place, result)) = running.next().await {
+            take(place, result);
         }
     }
 }

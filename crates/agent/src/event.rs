@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolrack_core::{Reply, Result, clip};
+use toolrack_core::{Reply, Result, clip, subject_of};
 
 /// Something that happens during a run.
 #[derive(Debug, Clone, Copy)]
@@ -27,9 +27,5 @@ pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// A call on one line: the tool, and the argument that says the most.
 pub fn call_in_brief(tool: &str, arguments: &Value) -> String {
-    const TELLING: [&str; 9] =
-        ["command", "pattern", "query", "url", "path", "description", "name", "prompt", "question"];
-    let telling = TELLING.iter().find_map(|key| arguments[*key].as_str());
-    let text = telling.or_else(|| arguments.as_object()?.values().find_map(Value::as_str)).unwrap_or_default();
-    format!("{} {}", clip(tool, 64), clip(text.trim(), 100).replace('\n', " ")).trim_end().into()
+    format!("{} {}", clip(tool, 64), subject_of(arguments)).trim_end().into()
 }

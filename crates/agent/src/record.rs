@@ -155,7 +155,7 @@ impl Record {
 
     /// The task with this id, if it is of the session's workspace and channel.
     pub fn load(session: &Session, id: &str) -> Result<Self> {
-        let unknown = || error!(NotFound, "there is no task {:?} here; spawn gives the id", clip(id, 40));
+        let unknown = || error!(NotFound, "there is no task {:?} in this workspace", clip(id, 40));
         if id.len() > 40 || !id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(unknown());
         }

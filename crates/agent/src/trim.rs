@@ -43,6 +43,17 @@ pub(crate) fn to(messages: &mut Vec<Message>, target: usize) -> bool {
     for message in &mut messages[..newest] {
         total -= if total > target { shorten(message, KEPT_BYTES) } else { 0 };
     }
+    let request = messages.iter().rposition(|message| matches!(message, Message::User { .. })).unwrap_or(0);
+    for message in &mut messages[..request] {
+        if let Message::User { text } = message
+            && total > target
+            && text.len() > target / 2 + KEPT_BYTES
+        {
+            total -= text.len();
+            *text = clip(text, target / 4).into();
+            total += text.len();
+        }
+    }
     while bytes(&messages[..newest]) > target / 4 && total > target {
         let request = messages.iter().rposition(|message| matches!(message, Message::User { .. }));
         let Some(start) = (1..newest).find(|&at| Some(at) != request) else { break };

@@ -23,7 +23,7 @@ const MAX_COMMAND_BYTES: usize = 4000;
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Entry {
     format: u32,
-    time: String,
+    pub time: String,
     pub workspace: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,

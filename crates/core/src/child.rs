@@ -60,10 +60,13 @@ impl Shared {
         policy
     }
 
-    /// Who is asked about a call that names nobody: whoever waits for this session, or else the rack's person.
+    /// Who is asked about a call that names nobody: whoever waits for this session, or else its parent's or the rack's person.
     pub(crate) fn people(&self) -> People {
         let waiting = lock(&self.attending).last().map(|people| People::clone(people)).unwrap_or_default();
-        waiting.or(&self.rack.launch.people)
+        waiting.or(&self
+            .descent
+            .as_ref()
+            .map_or_else(|| self.rack.launch.people.clone(), |descent| descent.parent.people()))
     }
 }
 

@@ -1,6 +1,5 @@
 //! All that a tool gets from the gate for one call.
 
-use std::any::TypeId;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -8,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 use toolrack_host::net::{AuthProfile, Guard};
 use toolrack_host::process::{Command, Conditions, Processes, StopOnDrop};
-use toolrack_host::{Files, Scope, lock};
+use toolrack_host::{Files, Scope};
 use toolrack_policy::Intent;
 
 use crate::registry::Entry;
@@ -141,8 +140,7 @@ impl Context {
     /// What the tool's group keeps for the session.
     #[doc(hidden)]
     pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut states = lock(&self.session.states);
-        states.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone().downcast().unwrap_or_default()
+        self.session.states.get()
     }
 
     /// The session's programs.

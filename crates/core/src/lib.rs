@@ -36,6 +36,7 @@ mod selection;
 mod session;
 mod settings;
 mod source;
+pub mod toml_json;
 mod tool;
 
 pub use aliases::{argument_aliases, tool_aliases};
@@ -45,7 +46,7 @@ pub use child::{Attending, Narrowing};
 pub use closure::tool_fn;
 pub use context::Context;
 pub use declaration::{Declaration, Limit, Subject};
-pub use gate::Explanation;
+pub use gate::{Explanation, subject_of};
 pub use image::Image;
 pub use listing::{Definition, ToolInfo};
 pub use plan::Plan;

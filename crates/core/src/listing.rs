@@ -83,6 +83,16 @@ pub struct ToolInfo {
     /// Its definition.
     #[serde(skip)]
     pub definition: Definition,
+    #[serde(skip)]
+    is_switched_on: bool,
+}
+
+impl ToolInfo {
+    /// What `tools.NAME.enabled` is, or would be if the settings gave it.
+    #[doc(hidden)]
+    pub fn is_switched_on(&self) -> bool {
+        self.is_switched_on
+    }
 }
 
 impl Settings {
@@ -177,6 +187,7 @@ impl Shared {
                 enabled: reason.is_none(),
                 listed: listed.iter().any(|tool| tool.entry.name() == entry.name()),
                 reason,
+                is_switched_on: settings.of_tool(entry, |tool| tool.enabled).unwrap_or(declared.enabled),
                 definition: Definition { name: declared.name.clone(), entry: entry.clone() },
             }
         };

@@ -1,12 +1,15 @@
 //! The tools, flags and settings that sessions share.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use serde_json::Value;
+use tokio::sync::broadcast;
 use toolrack_host::net::Guard;
 use toolrack_host::{Folders, Roots, journal};
 
 use crate::selection::Selection;
+use crate::session::States;
 use crate::settings::{LiveSettings, Settings};
 use crate::{Effect, People, Registry, Result, SandboxMode, View, bail, meta, nearest};
 
@@ -45,6 +48,9 @@ pub struct Rack {
     /// The only tools that may run.
     pub(crate) selection: Option<Selection>,
     settings: LiveSettings,
+    /// What tool groups keep for the rack, by type.
+    states: States,
+    events: OnceLock<broadcast::Sender<Arc<Value>>>,
 }
 
 impl Rack {
@@ -64,7 +70,15 @@ impl Rack {
         if let Err(error) = journal::recover(&roots.folders) {
             toolrack_host::warn(error.message);
         }
-        Ok(Arc::new(Self { registry, launch, roots, selection, settings }))
+        Ok(Arc::new(Self {
+            registry,
+            launch,
+            roots,
+            selection,
+            settings,
+            states: States::default(),
+            events: OnceLock::new(),
+        }))
     }
 
     /// toolrack's own folders.
@@ -91,6 +105,31 @@ impl Rack {
     /// The own name of the tool that `name` means.
     pub fn tool_name(&self, name: &str) -> Result<String> {
         self.with_view(|view| view.find(name).map(|entry| entry.name().into()))
+    }
+
+    /// What a tool group keeps for the rack.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.states.get()
+    }
+
+    /// Each call's start, progress and end from now on, and whatever else is announced.
+    pub fn watch(&self) -> broadcast::Receiver<Arc<Value>> {
+        self.events.get_or_init(|| broadcast::Sender::new(1024)).subscribe()
+    }
+
+    /// Sends an event to those who watch, and gives whether there are any.
+    pub fn announce(&self, event: impl FnOnce() -> Value) -> bool {
+        self.events.get().is_some_and(|events| events.receiver_count() > 0 && events.send(event().into()).is_ok())
+    }
+
+    /// The settings file as it stands, as JSON.
+    pub fn written_settings(&self) -> Result<Value> {
+        self.settings.written()
+    }
+
+    /// Has the next request take the settings as new, and with them the token that is kept beside them.
+    pub fn reload_settings(&self) {
+        self.settings.forget();
     }
 
     /// `text` without the values of the configured secrets.

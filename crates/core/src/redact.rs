@@ -18,9 +18,13 @@ struct Secret {
 pub(crate) struct Secrets(Vec<Secret>);
 
 impl Secrets {
-    pub fn from_environment(variables: Vec<String>) -> Self {
+    pub fn from_environment(variables: Vec<String>, own_token: Option<String>) -> Self {
         let names = variables.iter().map(String::as_str).chain(ALWAYS.iter().copied());
-        Self::new(names.filter_map(|name| Some((name, std::env::var(name).ok()?))))
+        Self::new(
+            names
+                .filter_map(|name| Some((name, std::env::var(name).ok()?)))
+                .chain(own_token.map(|token| ("TOOLRACK_TOKEN", token))),
+        )
     }
 
     fn new<'a>(values: impl Iterator<Item = (&'a str, String)>) -> Self {

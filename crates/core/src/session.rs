@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use toolrack_host::lock;
 use toolrack_host::process::Processes;
 
 use crate::child::Descent;
@@ -119,7 +120,22 @@ pub(crate) struct Shared {
     pub attending: Mutex<Vec<Arc<People>>>,
     pub processes: Processes,
     /// What tool groups keep for the session, by type.
-    pub states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    pub states: States,
+}
+
+/// One value of each type, made on first use.
+#[derive(Default)]
+pub(crate) struct States(Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
+
+impl States {
+    pub fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        lock(&self.0)
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::new(T::default()))
+            .clone()
+            .downcast()
+            .unwrap_or_default()
+    }
 }
 
 impl Shared {
@@ -161,6 +177,13 @@ impl Session {
     #[doc(hidden)]
     pub fn ended(&self) -> CancellationToken {
         self.shared.ended.clone()
+    }
+
+    /// Names who is asked about this session's calls and its children's, in place of the rack's people.
+    #[doc(hidden)]
+    pub fn attended_by(&self, people: People) {
+        self.shared.can_ask.fetch_or(people.approver.is_some(), Relaxed);
+        lock(&self.shared.attending).push(people.into());
     }
 
     #[doc(hidden)]

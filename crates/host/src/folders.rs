@@ -51,6 +51,11 @@ impl Folders {
         self.config.join("config.toml")
     }
 
+    /// Holds the HTTP server's token, if toolrack made it.
+    pub fn token_file(&self) -> PathBuf {
+        self.state.join("token")
+    }
+
     /// `file_cache_dir`: scratch files and long outputs, open to the tools.
     pub fn file_cache(&self) -> PathBuf {
         self.cache.join("files")

@@ -12,6 +12,8 @@ const CHOICES: [(&str, Answer); 4] =
 
 /// A form that a call waits on.
 pub(crate) struct Form {
+    /// Its name in a stateless exchange.
+    pub key: String,
     message: String,
     properties: Value,
     /// Gets what was filled in, if the form is accepted.
@@ -23,9 +25,9 @@ pub(crate) struct Form {
 pub(crate) struct Forms(pub mpsc::UnboundedSender<Form>);
 
 impl Forms {
-    async fn filled(&self, message: String, properties: Value) -> Option<Value> {
+    async fn filled(&self, key: &str, message: String, properties: Value) -> Option<Value> {
         let (reply, replied) = oneshot::channel();
-        self.0.send(Form { message, properties, reply }).ok()?;
+        self.0.send(Form { key: key.into(), message, properties, reply }).ok()?;
         replied.await.ok()
     }
 
@@ -39,10 +41,11 @@ impl Forms {
             "default": "once",
         });
         let properties = if approval.lasting.is_some() { json!({ "allow": choice }) } else { json!({}) };
-        let chosen = self.filled(approval.message(), properties).await.and_then(|filled| match &filled["allow"] {
-            Value::Null => Some(Answer::Once),
-            chosen => CHOICES.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
-        });
+        let chosen =
+            self.filled("approval", approval.message(), properties).await.and_then(|filled| match &filled["allow"] {
+                Value::Null => Some(Answer::Once),
+                chosen => CHOICES.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
+            });
         chosen.unwrap_or(Answer::No)
     }
 
@@ -69,7 +72,8 @@ impl Forms {
                     .filter_map(|option| Some(format!("- {}: {}", option.label, option.description.as_ref()?))),
             );
         }
-        let filled = self.filled(lines.join("\n"), properties).await?;
+        let topic = questions.first().and_then(|first| first.header.as_deref()).unwrap_or("questions");
+        let filled = self.filled(topic, lines.join("\n"), properties).await?;
         let answer = |at: usize| {
             let given = ["answer", "other"].map(|name| &filled[key(name, at)]).into_iter();
             let texts = given

@@ -5,6 +5,7 @@
 //! call that it was given for.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
@@ -15,14 +16,18 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use toolrack_core::{Call, ErrorCode, Reply, Result, Session, envelope, error};
 use toolrack_host::{hex, lock};
 
 use crate::asking::{Form, Forms};
 
-const QUESTION_KEY: &str = "approval";
 const MAX_WAITING: usize = 256;
+
+/// The refusal of a call beyond the server's limit.
+pub fn too_busy() -> toolrack_core::Error {
+    error!(Unavailable, "too many calls are running; try again shortly, or raise http.max_concurrent_calls")
+}
 
 struct Running {
     name: String,
@@ -37,12 +42,16 @@ pub(crate) struct Calls {
     session: Arc<Session>,
     structured: bool,
     ask: bool,
+    /// One for each call that may run at once.
+    places: Option<Arc<Semaphore>>,
+    /// Marks the tokens that were made here.
+    seal: RandomState,
     waiting: Mutex<HashMap<String, (Running, Form)>>,
 }
 
 impl Calls {
-    pub fn new(session: Arc<Session>, structured: bool, ask: bool) -> Self {
-        Self { session, structured, ask, waiting: Mutex::default() }
+    pub fn new(session: Arc<Session>, structured: bool, ask: bool, places: Option<Arc<Semaphore>>) -> Self {
+        Self { session, structured, ask, places, seal: RandomState::new(), waiting: Mutex::default() }
     }
 
     pub async fn answer(
@@ -50,7 +59,16 @@ impl Calls {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let Ok(_place) = self.places.as_ref().map(|places| places.try_acquire()).transpose() else {
+            return Ok(self.finish(Err(too_busy())));
+        };
         let mut running = match &request.request_state {
+            Some(token) if token.split_once('.').is_some_and(|(secret, _)| self.sealed(secret) != *token) => {
+                return Err(ErrorData::invalid_params(
+                    "denied: this requestState is not one that the server gave",
+                    None,
+                ));
+            }
             None => self.start(request, &context),
             Some(token) => match self.resume(token, &request) {
                 Some(running) => running,
@@ -114,22 +132,24 @@ impl Calls {
         Running { name, arguments, result: Box::pin(async move { session.run(call).await }), reports, questions }
     }
 
+    /// The seal only tells a garbled token from a spent one. What cannot be guessed is the secret.
+    fn sealed(&self, secret: &str) -> String {
+        format!("{secret}.{:x}", self.seal.hash_one(secret))
+    }
+
     fn suspend(&self, running: Running, question: Form) -> Result<CallToolResponse, ErrorData> {
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
-        let (token, request, mut waiting) = (hex(&secret), question.request()?, lock(&self.waiting));
+        let (token, request, mut waiting) = (self.sealed(&hex(&secret)), question.request()?, lock(&self.waiting));
         waiting.retain(|_, (_, question)| !question.reply.is_closed());
         if waiting.len() >= MAX_WAITING {
             return Ok(
                 self.finish(Err(error!(Denied, "{MAX_WAITING} approvals are waiting already; answer those first")))
             );
         }
+        let key = question.key.clone();
         waiting.insert(token.clone(), (running, question));
-        Ok(InputRequiredResult::new(
-            Some([(QUESTION_KEY.into(), InputRequest::Elicitation(request))].into()),
-            Some(token),
-        )
-        .into())
+        Ok(InputRequiredResult::new(Some([(key, InputRequest::Elicitation(request))].into()), Some(token)).into())
     }
 
     fn resume(&self, token: &str, request: &CallToolRequestParams) -> Option<Running> {
@@ -137,9 +157,9 @@ impl Calls {
         let arguments = Some(request.arguments.clone().unwrap_or_default());
         waiting.get(token).filter(|(running, _)| running.name == request.name && running.arguments == arguments)?;
         let (running, question) = waiting.remove(token)?;
-        question.settle(
-            request.input_responses.as_ref().and_then(|replies| replies.get(QUESTION_KEY)).unwrap_or(&Value::Null),
-        );
+        let reply =
+            request.input_responses.as_ref().and_then(|replies| replies.get(&question.key)).unwrap_or(&Value::Null);
+        question.settle(reply);
         Some(running)
     }
 

@@ -8,8 +8,13 @@ mod asking;
 #[cfg(feature = "bridge")]
 pub mod bridge;
 mod calls;
+#[cfg(feature = "http")]
+mod endpoint;
 mod framing;
 mod server;
 mod stdio;
 
+pub use calls::too_busy;
+#[cfg(feature = "http")]
+pub use endpoint::Endpoint;
 pub use server::McpServer;

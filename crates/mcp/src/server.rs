@@ -8,7 +8,8 @@ use rmcp::model::{
     ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
-use rmcp::{RoleServer, ServerHandler, ServiceExt};
+use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolrack_core::{Result, SchemaFormat, Session, error};
 
@@ -46,14 +47,19 @@ impl McpServer {
         self
     }
 
+    pub(crate) fn into_handler(self, closed: CancellationToken, places: Option<Arc<Semaphore>>) -> Handler {
+        self.session.serve(self.ask);
+        let session = Arc::new(self.session);
+        Handler { calls: Arc::new(Calls::new(session.clone(), self.structured, self.ask, places)), session, closed }
+    }
+
     /// Serves on stdin and stdout until stdin closes, then ends the session. Nothing else may print to stdout.
     pub async fn serve_stdio(self) -> Result<()> {
-        self.session.serve(self.ask);
-        let (session, closed) = (Arc::new(self.session), CancellationToken::new());
+        let closed = CancellationToken::new();
         let transport = Stdio::start(closed.clone()).map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
         let flushed = transport.flushed();
-        let calls = Arc::new(Calls::new(session.clone(), self.structured, self.ask));
-        let handler = Handler { session: session.clone(), calls, closed: closed.clone() };
+        let handler = self.into_handler(closed.clone(), None);
+        let session = handler.session.clone();
         let serve = async {
             match handler.serve(transport).await {
                 Ok(service) => {
@@ -77,18 +83,20 @@ impl McpServer {
 }
 
 #[derive(Clone)]
-struct Handler {
+pub(crate) struct Handler {
     session: Arc<Session>,
     calls: Arc<Calls>,
     closed: CancellationToken,
 }
 
 impl Handler {
-    /// Runs `notify` after each change of the listing, until it fails or the input ends.
-    async fn watch_listing<F: Future<Output = bool>>(&self, notify: impl Fn() -> F) {
+    /// Runs `notify` after each change of the listing, until it fails or the client is gone.
+    async fn watch_listing<F: Future<Output = bool>>(&self, peer: &Peer<RoleServer>, notify: impl Fn() -> F) {
         let listing = || self.session.tools().iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect::<Vec<_>>();
         let mut listed = listing();
-        while self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await.is_some() {
+        while self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await.is_some()
+            && !peer.is_transport_closed()
+        {
             let before = std::mem::replace(&mut listed, listing());
             if before != listed && !notify().await {
                 return;
@@ -129,7 +137,9 @@ impl ServerHandler for Handler {
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let handler = self.clone();
         tokio::spawn(async move {
-            handler.watch_listing(|| async { context.peer.notify_tool_list_changed().await.is_ok() }).await
+            handler
+                .watch_listing(&context.peer, || async { context.peer.notify_tool_list_changed().await.is_ok() })
+                .await
         });
     }
 
@@ -138,7 +148,7 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let watch = self.watch_listing(|| async {
+        let watch = self.watch_listing(&context.request_context().peer, || async {
             let _ = context.sink().notify_tool_list_changed().await;
             true
         });

@@ -129,6 +129,13 @@ impl Builder {
         self
     }
 
+    /// Adds `canvas_show`, which shows things in the console of an [`HttpServer`](crate::HttpServer), and `[http]`.
+    #[cfg(feature = "http")]
+    pub fn with_console(mut self) -> Self {
+        toolrack_http::register(&mut self.registry);
+        self
+    }
+
     /// The model for agents, as `PROVIDER/NAME`, whatever the settings name.
     pub fn model(mut self, name: impl Into<String>) -> Self {
         self.launch.model = Some(name.into());

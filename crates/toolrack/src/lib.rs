@@ -39,6 +39,8 @@ pub use toolrack_core::{
     Explanation, Image, Output, Place, Plan, Question, Reply, Result, SandboxMode, SchemaFormat, Session, Tier, Tool,
     ToolInfo, Verdict, envelope, tool_fn,
 };
+#[cfg(feature = "http")]
+pub use toolrack_http::{HttpServer, Listening};
 #[cfg(feature = "mcp")]
 pub use toolrack_mcp::McpServer;
 
@@ -60,6 +62,12 @@ impl Toolrack {
     /// A session without the tools that `[channels.ID]` in the settings disables.
     pub fn session_in(&self, channel: &str) -> Session {
         Session::new(self.0.clone(), Some(channel.into()))
+    }
+
+    /// A server of these tools over HTTP, with a session for each channel.
+    #[cfg(feature = "http")]
+    pub fn http_server(&self) -> HttpServer {
+        HttpServer::of(self.0.clone())
     }
 
     #[doc(hidden)]

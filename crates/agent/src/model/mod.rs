@@ -59,6 +59,8 @@ pub(crate) enum Ending {
     /// By the limit on its length.
     Cut,
     Refused,
+    /// By a fault of the server's.
+    Aborted,
 }
 
 #[derive(Default)]
@@ -184,6 +186,11 @@ impl Model {
             for data in events.feed(bytes) {
                 has_events = true;
                 take(&data, answer);
+                // Some servers keep the connection open after their last event.
+                if data == "[DONE]" || (self.settings.provider == Provider::Anthropic && answer.ending != Ending::Open)
+                {
+                    return Err(error!(Cancelled, "the answer is whole"));
+                }
             }
             Ok(())
         };
@@ -196,6 +203,9 @@ impl Model {
                 Err(Failure(error!(TooLarge, "the conversation is too long for the model: {said}"), None))
             }
             (Some(said), _) => Err(passing(error!(Unavailable, "the model's server failed: {said}"))),
+            _ if answer.ending == Ending::Aborted => {
+                Err(passing(error!(Unavailable, "the model's server gave its answer up")))
+            }
             _ if answer.ending != Ending::Open => Ok(()),
             (_, Err(error)) => Err(passing(error!(Unavailable, "the model's server broke off: {}", error.message))),
             _ if has_events => {
@@ -236,7 +246,7 @@ impl Model {
                 format!("does not know this address or the model {}; check model.base_url and name", self.name),
             ),
             400 | 413 | 422 | 500 if status == 413 || TOO_LONG.iter().any(|words| lower.contains(words)) => {
-                (ErrorCode::TooLarge, "finds the conversation too long; set model.context_tokens".into())
+                (ErrorCode::TooLarge, "finds the conversation too long; see model.context_tokens and max_tokens".into())
             }
             400 | 422 | 500 if lower.contains("image") || lower.contains("multimodal") => {
                 (ErrorCode::Unsupported, "refuses pictures".into())

@@ -125,7 +125,8 @@ impl Reader for Stream {
         if let Some(thought) = text("reasoning_content") {
             super::append(&mut answer.said.reasoning, thought);
         }
-        if let Some(said) = text("content").or(text("refusal")) {
+        let parts = change["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+        for said in parts.chain(text("content").or(text("refusal"))) {
             answer.said.text.push_str(said);
             watcher(Event::Text(said));
         }
@@ -136,7 +137,7 @@ impl Reader for Stream {
             None | Some("") => answer.ending,
             Some("length") => Ending::Cut,
             Some("content_filter") => Ending::Refused,
-            Some("error") => Ending::Open,
+            Some("error" | "abort" | "insufficient_system_resource") => Ending::Aborted,
             Some(_) => Ending::Whole,
         };
     }

@@ -5,6 +5,7 @@ mod hooks;
 mod judging;
 mod limits;
 mod network;
+mod watching;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -23,6 +24,7 @@ pub(crate) use asking::Allowed;
 pub(crate) use hooks::Hook;
 use judging::Judged;
 pub(crate) use network::guard;
+pub use watching::subject_of;
 
 /// The gate's answer to a call that was not run.
 #[derive(Debug, Clone, Serialize)]
@@ -82,12 +84,13 @@ pub(crate) async fn explain(session: Arc<Shared>, call: Call) -> Explanation {
     explanation
 }
 
-async fn pass(session: Arc<Shared>, call: Call, cancel: Cancel, depth: usize) -> Result<Reply> {
+async fn pass(session: Arc<Shared>, mut call: Call, cancel: Cancel, depth: usize) -> Result<Reply> {
     let started = Instant::now();
     let (settings, fault) = session.rack.settings();
     let refusal = limits::check(&call.args, depth);
     let record = audit::Entry::new(&call.tool, if refusal.is_ok() { &call.args } else { &serde_json::Value::Null });
     let mut passage = Passage { session, settings, cancel, depth, record };
+    let id = passage.announce_start(&mut call);
     let mut result = match refusal {
         Ok(()) => passage.judge_and_run(call).await,
         Err(error) => Err(error),
@@ -96,6 +99,7 @@ async fn pass(session: Arc<Shared>, call: Call, cancel: Cancel, depth: usize) ->
         passage.audit(&result, started).err().map(|error| format!("the audit log cannot be written: {error}"));
     passage.tell_once(fault.or(unlogged), &mut result);
     passage.make_safe(&mut result);
+    passage.announce_end(id, &result);
     result
 }
 

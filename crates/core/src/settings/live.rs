@@ -71,6 +71,18 @@ impl LiveSettings {
         })
     }
 
+    pub fn written(&self) -> Result<serde_json::Value> {
+        let parse =
+            |text: String| toml::from_str(text.trim_start_matches('\u{feff}')).map_err(|fault| fault.message().into());
+        read(self.file.as_ref())
+            .and_then(parse)
+            .map_err(|fault| error!(Conflict, "{}", describe(self.file.as_ref(), &fault)))
+    }
+
+    pub fn forget(&self) {
+        lock(&self.state).read = Err(String::new());
+    }
+
     /// The last good settings, and what is wrong with the file if it has been broken since.
     pub fn current(&self, registry: &Registry, launch: &Launch) -> (Arc<Settings>, Option<String>) {
         let mut state = lock(&self.state);

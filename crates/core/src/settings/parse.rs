@@ -173,7 +173,7 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         sandbox: sandbox.into(),
         network,
         auth_profiles,
-        secrets: Secrets::from_environment(variables),
+        secrets: Secrets::from_environment(variables, std::fs::read_to_string(roots.folders.token_file()).ok()),
         sections,
     };
 

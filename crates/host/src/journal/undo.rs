@@ -19,6 +19,16 @@ impl Past {
         change_id(self.0.header.number)
     }
 
+    /// Whether it has been taken back.
+    pub fn is_undone(&self) -> bool {
+        undone_mark(&self.0.folder).exists()
+    }
+
+    /// When it was made or undone, in seconds.
+    pub fn unix_time(&self) -> Option<u64> {
+        Some(self.0.folder.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_secs())
+    }
+
     /// What it touched, less the folders that it made on the way to something else.
     pub fn places(&self, files: &Files) -> Vec<Place> {
         let mut paths: Vec<&Path> = self.0.steps.iter().flat_map(Step::paths).collect();
@@ -33,25 +43,27 @@ impl Past {
 impl Files {
     /// The change with this id, or else the workspace's latest that has not been undone.
     pub fn past_change(&self, id: Option<&str>) -> Result<Past> {
-        let roots = self.scope.roots();
-        let journal = Journal::of(&roots.folders);
+        let Some(id) = id else {
+            let latest = self.past_changes().find(|past| !past.as_ref().is_ok_and(Past::is_undone));
+            return latest.unwrap_or_else(|| Err(error!(NotFound, "there is no change to undo in this workspace")));
+        };
+        let journal = Journal::of(&self.scope.roots().folders);
         let load = |number| Record::load(&journal.change(number)).map_err(journal.error());
-        if let Some(id) = id {
-            let number = id.trim().trim_start_matches('c').parse().ok();
-            return number.map(load).transpose()?.flatten().map(Past).ok_or_else(|| {
-                error!(NotFound, "there is no change {id:?}; pass the change_id of a result, or none for the latest")
-            });
-        }
-        for number in journal.numbers() {
-            if let Some(record) = load(number)?
-                && *record.header.workspace == *roots.base()
-                && !record.header.is_undo
-                && !undone_mark(&record.folder).exists()
-            {
-                return Ok(Past(record));
-            }
-        }
-        bail!(NotFound, "there is no change to undo in this workspace")
+        id.trim().trim_start_matches('c').parse().ok().map(load).transpose()?.flatten().map(Past).ok_or_else(|| {
+            error!(NotFound, "there is no change {id:?}; pass the change_id of a result, or none for the latest")
+        })
+    }
+
+    /// The workspace's changes, the latest first, less those that were undos.
+    pub fn past_changes(&self) -> impl Iterator<Item = Result<Past>> {
+        let (roots, journal) = (self.scope.roots(), Journal::of(&self.scope.roots().folders));
+        let is_wanted = |record: &Record| *record.header.workspace == *roots.base() && !record.header.is_undo;
+        journal.numbers().into_iter().filter_map(move |number| {
+            Record::load(&journal.change(number))
+                .map(|record| record.filter(is_wanted).map(Past))
+                .map_err(journal.error())
+                .transpose()
+        })
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
     all.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
     all.insert("SHELL".into(), "/bin/sh".into());
     all.insert("TERM".into(), if command.terminal { "xterm" } else { "dumb" }.into());
-    all.extend(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_allowed)));
+    all.extend(env::vars_os().filter(|(name, _)| name != "TOOLRACK_TOKEN" && name.to_str().is_some_and(is_allowed)));
     all.extend([("TMPDIR".into(), scratch.into()), ("PWD".into(), command.cwd.clone().into())]);
     all.extend(command.env.iter().map(|(name, value)| (name.into(), value.into())));
     all

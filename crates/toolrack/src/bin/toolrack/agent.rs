@@ -15,7 +15,7 @@ use toolrack_core::{REQUEST_BYTES, bail, clip, error};
 use crate::args::Flags;
 use crate::say;
 use crate::screen::{Screen, harmless};
-use crate::terminal::{DIM, RED};
+use crate::terminal::{DIM, RED, Terminal};
 
 const HELP: &str = "Type a task. End a line with \\ to go on. Ctrl-C stops the agent's turn, and Ctrl-D leaves.
 /new starts a conversation, /resume goes back to the last one, /exit leaves.";
@@ -27,7 +27,7 @@ pub struct Options {
     #[arg(short = 'c', long = "continue")]
     last: bool,
     /// Go on with this conversation, or with the last
-    #[arg(long, value_name = "TASK_ID", num_args = 0..=1, require_equals = true)]
+    #[arg(long, value_name = "TASK_ID", num_args = 0..=1)]
     resume: Option<Option<String>>,
     /// The most answers of the model for one task [default: 50]
     #[arg(long, value_name = "COUNT")]
@@ -130,13 +130,13 @@ fn recap(agent: &Agent, screen: &Screen) {
     lines[lines.len().saturating_sub(4)..].iter().for_each(|line| screen.note(DIM, &harmless(line)));
 }
 
-pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options) -> Result<bool> {
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options, terminal: Option<Terminal>) -> Result<bool> {
+    let Some(terminal) = terminal.filter(|_| io::stdin().is_terminal() && io::stdout().is_terminal()) else {
         bail!(
             InvalidArguments,
             "with no command, toolrack needs a terminal; see toolrack --help for serve, call and run"
         );
-    }
+    };
     let screen = Arc::new(Screen::new(true));
     let mut agent = options.agent(flags.session(rack), options.resumed(), &screen)?;
     let config = rustyline::Config::builder().max_history_size(1000).map(|builder| builder.build());
@@ -150,7 +150,7 @@ pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options) -> Resu
     recap(&agent, &screen);
     loop {
         let task;
-        (editor, task) = read_task(editor).await?;
+        (editor, task) = terminal.lend(read_task(editor)).await?;
         let Some(task) = task else { return Ok(true) };
         if editor.add_history_entry(inner.redacted(task.trim())).unwrap_or(false)
             && toolrack_host::create_private_dir(state).is_ok()
@@ -161,8 +161,9 @@ pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options) -> Resu
             "" => {}
             "/exit" | "/quit" => return Ok(true),
             "/resume" if !agent.record().messages.is_empty() => screen.note(DIM, "This is the last conversation."),
-            command @ ("/new" | "/clear" | "/resume") => {
-                match options.agent(flags.session(rack), (command == "/resume").then_some(None), &screen) {
+            command if matches!(command.split(' ').next(), Some("/new" | "/clear" | "/resume")) => {
+                let resumed = command.strip_prefix("/resume").map(|id| Some(id.trim()).filter(|id| !id.is_empty()));
+                match options.agent(flags.session(rack), resumed, &screen) {
                     Ok(other) => {
                         agent = other;
                         recap(&agent, &screen);

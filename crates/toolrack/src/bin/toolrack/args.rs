@@ -19,8 +19,11 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Serve MCP on stdin and stdout
+    /// Serve MCP on stdin and stdout, or over HTTP
     Serve {
+        /// Serve MCP, the JSON API and the console at this address or port
+        #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:7432")]
+        http: Option<String>,
         /// Add each result's whole envelope as structuredContent
         #[arg(long)]
         structured: bool,
@@ -175,7 +178,7 @@ impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
         let mut builder = Toolrack::builder().with_files().with_shell().with_script().with_web().with_memory();
-        builder = builder.with_skills().with_extensions().with_agents().user_settings();
+        builder = builder.with_skills().with_extensions().with_agents().with_console().user_settings();
         builder = self.model.iter().fold(builder, Builder::model);
         let opened = [
             (self.allow_write, Effect::Write),

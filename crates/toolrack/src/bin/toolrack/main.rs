@@ -9,6 +9,7 @@ mod memory;
 mod plugin;
 mod reference;
 mod screen;
+mod serve;
 mod terminal;
 mod tools;
 
@@ -22,8 +23,12 @@ use toolrack_host::warn;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    // All heavy work runs on blocking threads, and one async thread starts and answers fastest.
-    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    // All heavy work runs on blocking threads, and for one client one async thread starts and answers fastest.
+    let mut threads = match cli.command {
+        Some(Command::Serve { http: Some(_), .. }) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let outcome = match threads.enable_all().build() {
         Ok(runtime) => runtime.block_on(run(cli)).map_err(|error| error.message),
         Err(error) => Err(format!("cannot start: {error}")),
     };
@@ -43,7 +48,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
         Some(Command::Run { .. }) | None => terminal::Terminal::open(flags.ask, true),
         _ => None,
     };
-    let builder = person.into_iter().fold(flags.builder(), |builder, person| person.attach(builder));
+    let builder = person.clone().into_iter().fold(flags.builder(), |builder, person| person.attach(builder));
     // The person who types `toolrack undo` has thereby allowed it.
     let rack =
         if matches!(command, Some(Command::Undo { .. })) { builder.allow(Effect::Write) } else { builder }.build()?;
@@ -52,13 +57,16 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
     {
         warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
     }
-    let Some(command) = command else { return agent::interact(&rack, &flags, &agent).await };
+    let Some(command) = command else { return agent::interact(&rack, &flags, &agent, person).await };
     let session = flags.session(&rack);
     match command {
         Command::Run { task, json, options } => agent::run(session, &options.or(agent), &task, json).await,
-        Command::Serve { structured } => {
+        Command::Serve { http, structured } => {
             if !rack.inner().has_workspace() && !flags.no_workspace {
                 warn("started in / or at home, so there is no workspace; pass --workspace DIR");
+            }
+            if let Some(address) = http {
+                return serve::over_http(&rack, &flags, &address, structured).await;
             }
             Ok(McpServer::new(session).structured(structured).ask(flags.ask).serve_stdio().await.map_err(warn).is_ok())
         }

@@ -21,9 +21,20 @@ const GREEN: &str = "32";
 /// Set while a question is on the screen, which nothing else should then write on.
 pub static IS_ASKING: AtomicBool = AtomicBool::new(false);
 
+static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
+
 pub fn styled(style: &str, text: &str) -> String {
     let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     if is_plain { text.into() } else { format!("\x1b[{style}m{text}\x1b[0m") }
+}
+
+/// The terminal passes an arrow key on as its escape sequence.
+fn without_keys(line: &str) -> String {
+    let mut parts = line.split("\x1b[");
+    let first = parts.next().unwrap_or_default();
+    parts.fold(first.into(), |text, part| {
+        text + part.split_once(|c: char| c.is_ascii_alphabetic() || c == '~').map_or("", |(_, rest)| rest)
+    })
 }
 
 struct Tty {
@@ -52,7 +63,7 @@ impl Dialogue<'_> {
         let (mut line, mut byte) = (Vec::new(), [0]);
         loop {
             match self.0.input.read(&mut byte) {
-                Ok(1) if byte == *b"\n" => return Some(String::from_utf8_lossy(&line).trim().into()),
+                Ok(1) if byte == *b"\n" => return Some(without_keys(String::from_utf8_lossy(&line).trim())),
                 Ok(1) => line.extend(byte),
                 Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
                     tokio::time::sleep(LOOK_UP).await
@@ -111,7 +122,23 @@ impl Terminal {
         builder.approver(self.clone()).asker(move |questions| self.clone().ask(questions))
     }
 
+    /// Keeps questions waiting while `prompt` reads the keyboard, which would take their answers.
+    pub async fn lend<T>(&self, prompt: impl Future<Output = T>) -> T {
+        let _turn = self.tty.lock().await;
+        IS_PROMPTING.store(true, SeqCst);
+        let typed = prompt.await;
+        IS_PROMPTING.store(false, SeqCst);
+        typed
+    }
+
     async fn dialogue(&self) -> Dialogue<'_> {
+        if IS_PROMPTING.load(SeqCst) {
+            let _ = write!(
+                io::stderr(),
+                "\r\n{}\r\n",
+                styled(BOLD, "A background task has a question. Press Enter to see it.")
+            );
+        }
         let tty = self.tty.lock().await;
         IS_ASKING.store(true, SeqCst);
         if self.drops_typeahead {

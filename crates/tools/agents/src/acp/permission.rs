@@ -1,5 +1,7 @@
 //! An agent's request to do something by itself. It is judged as the call of toolrack's that would do the same.
 
+use std::path::{Path, PathBuf};
+
 use agent_client_protocol::v1::schema::{
     PermissionOptionKind, RequestPermissionRequest, ToolCallUpdateFields, ToolKind,
 };
@@ -9,23 +11,21 @@ use toolrack_host::Access;
 
 use super::callbacks::Callbacks;
 
+const PATH_KEYS: [&str; 8] = ["path", "file_path", "source", "destination", "from", "to", "old_path", "new_path"];
+
 impl Callbacks {
     /// None if the request does not say enough.
     fn equivalent_calls(&self, asked: &ToolCallUpdateFields) -> Result<Vec<(&'static str, Value)>> {
         let input = asked.raw_input.clone().unwrap_or_default();
         let diffs = json!(asked.content);
-        let named = diffs
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|diff| &diff["path"])
-            .chain([&input["path"], &input["file_path"]]);
+        let named =
+            diffs.as_array().into_iter().flatten().map(|diff| &diff["path"]).chain(PATH_KEYS.map(|key| &input[key]));
         let mut paths: Vec<_> = asked.locations.iter().flatten().map(|location| location.path.clone()).collect();
         paths.extend(named.filter_map(Value::as_str).map(Into::into));
         paths.sort_unstable();
         paths.dedup();
         let on_paths = |tool, access, mut args: Value| {
-            let call = |path: &std::path::PathBuf| {
+            let call = |path: &PathBuf| {
                 args["path"] = self.place(path, access)?.path().to_string_lossy().into();
                 Ok((tool, args.clone()))
             };
@@ -57,16 +57,18 @@ impl Callbacks {
         let details =
             format!("Another agent wants to do this itself, with no sandbox: {title}\n{:#}", json!(asked.raw_input));
         let Ok(calls) = self.equivalent_calls(asked) else { return false };
-        if calls.is_empty() {
-            return self.session.approves("acp_spawn", "the gate cannot tell what it would do", &details).await;
-        }
+        // Changing a folder changes all in it, which rules about those files would not see.
+        let is_folder = |(tool, args): &(_, Value)| {
+            *tool == "write" && args["path"].as_str().is_some_and(|path| Path::new(path).is_dir())
+        };
+        let is_unclear = calls.is_empty() || calls.iter().any(is_folder);
         for (tool, args) in calls {
             let details = format!("{details}\nIt is judged as {}", toolrack_agent::call_in_brief(tool, &args));
             if self.session.run(Call::new(tool, args).only_judged(details)).await.is_err() {
                 return false;
             }
         }
-        true
+        !is_unclear || self.session.approves("acp_spawn", "the gate cannot tell all that it would do", &details).await
     }
 
     /// A yes is only ever for once, so that the gate sees the next request too.

@@ -1,24 +1,8 @@
 //! Edits of the settings' TOML.
 
-use serde_json::Value;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
-use toolrack_core::{Result, error};
-
-fn value_of(json: &Value) -> Option<toml_edit::Value> {
-    Some(match json {
-        Value::Null => return None,
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => number.as_i64()?.into(),
-        Value::String(text) => text.into(),
-        Value::Array(items) => {
-            Some(items.iter().filter_map(value_of).collect::<Array>()).filter(|list| !list.is_empty())?.into()
-        }
-        Value::Object(members) => {
-            let members = members.iter().filter_map(|(key, member)| Some((key, value_of(member)?)));
-            Some(members.collect::<InlineTable>()).filter(|table| !table.is_empty())?.into()
-        }
-    })
-}
+use serde_json::{Value, json};
+use toml_edit::{DocumentMut, Item, TableLike};
+use toolrack_core::{Result, toml_json};
 
 pub(super) fn has(document: &DocumentMut, path: &[&str], name: &str) -> bool {
     path.iter().chain([&name]).try_fold(document.as_item(), |item, key| item.get(key)).is_some()
@@ -26,22 +10,10 @@ pub(super) fn has(document: &DocumentMut, path: &[&str], name: &str) -> bool {
 
 /// Sets `members` in the table `name` below `path`, and leaves its other keys. What is null or empty is left out.
 pub(super) fn set(document: &mut DocumentMut, path: &[&str], name: &str, members: &Value) -> Result<()> {
-    let mut table: &mut dyn TableLike = document.as_table_mut();
-    for key in path.iter().chain([&name]) {
-        if !table.contains_key(key) {
-            let mut new = Table::new();
-            new.set_implicit(true);
-            table.insert(key, Item::Table(new));
-        }
-        table = table
-            .get_mut(key)
-            .and_then(Item::as_table_like_mut)
-            .ok_or_else(|| error!(InvalidArguments, "{key} in the settings is not a table"))?;
-    }
-    for (key, member) in members.as_object().into_iter().flatten() {
-        value_of(member).map(|value| table.insert(key, Item::Value(value)));
-    }
-    Ok(())
+    let is_given = |member: &Value| !member.is_null() && *member != json!([]) && *member != json!({});
+    let given = members.as_object().into_iter().flatten().filter(|(_, member)| is_given(member));
+    let table: Value = given.map(|(key, member)| (key.clone(), member.clone())).collect();
+    toml_json::merge(document, &path.iter().chain([&name]).rev().fold(table, |inner, key| json!({ *key: inner })))
 }
 
 fn below<'a>(document: &'a mut DocumentMut, path: &[&str]) -> Option<&'a mut dyn TableLike> {

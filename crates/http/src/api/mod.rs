@@ -1,0 +1,122 @@
+//! The routes. Every refusal is an error envelope.
+
+mod channels;
+mod overview;
+mod settings;
+mod tools;
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get, post, put};
+use axum::{Json, Router};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use toolrack_core::{Error, ErrorCode, REQUEST_BYTES, envelope, error};
+
+use crate::app::{App, Channel};
+
+type Shared = State<Arc<App>>;
+type Answered = Result<Json<Value>, Refusal>;
+
+pub(crate) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/healthz", get(async || Json(json!({ "ok": true }))))
+        .route("/mcp", any(mcp))
+        .route("/api/tools", get(tools::list).put(settings::set_disabled))
+        .route("/api/tools/{name}", get(tools::describe))
+        .route("/api/tools/{name}/execute", post(tools::execute))
+        .route("/api/channels", get(channels::list).post(channels::create))
+        .route("/api/channels/{id}", put(channels::change).delete(channels::delete))
+        .route("/api/settings/agent", get(settings::show).put(settings::merge))
+        .route("/api/approvals", get(overview::approvals))
+        .route("/api/approvals/{id}", post(overview::answer))
+        .route("/api/events", get(overview::events))
+        .route("/api/log", get(overview::log))
+        .route("/api/changes", get(overview::changes))
+        .route("/api/changes/{id}/undo", post(overview::undo))
+        .route("/api/canvas", get(overview::canvases))
+        .route("/api/canvas/{id}", get(overview::canvas))
+}
+
+async fn mcp(InChannel(channel): InChannel, request: Request) -> Response {
+    channel.mcp.handle(request).await.into_response()
+}
+
+pub(crate) struct Refusal(pub StatusCode, pub Error);
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let status = match error.code {
+            ErrorCode::InvalidArguments => StatusCode::BAD_REQUEST,
+            ErrorCode::Denied => StatusCode::FORBIDDEN,
+            ErrorCode::NotFound | ErrorCode::UnknownTool => StatusCode::NOT_FOUND,
+            ErrorCode::Conflict => StatusCode::CONFLICT,
+            ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self(status, error)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let retry = (self.0 == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
+        (self.0, retry, Json(envelope(&Err(self.1)))).into_response()
+    }
+}
+
+/// A JSON body, whatever its declared type: `curl -d` declares a form. An empty one is `{}`.
+struct Body<T>(T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &Arc<App>) -> Result<Self, Refusal> {
+        let too_large = || error!(TooLarge, "the request is over 32 MiB, or broke off; send less in one call");
+        let declared = request
+            .headers()
+            .get(header::CONTENT_LENGTH)
+            .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+        if declared.is_some_and(|length| length > REQUEST_BYTES) {
+            return Err(too_large().into());
+        }
+        let bytes = axum::body::to_bytes(request.into_body(), REQUEST_BYTES).await.map_err(|_| too_large())?;
+        let json = Some(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
+            .filter(|json| !json.trim_ascii().is_empty())
+            .unwrap_or(b"{}");
+        Ok(Self(
+            serde_json::from_slice(json)
+                .map_err(|cause| error!(InvalidArguments, "the body: {:.300}", cause.to_string()))?,
+        ))
+    }
+}
+
+/// The channel that `?channel=` names.
+struct InChannel(Arc<Channel>);
+
+impl FromRequestParts<Arc<App>> for InChannel {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        let mut named = None;
+        // A misspelt parameter would lift the channel's limits.
+        for (key, value) in url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
+            if key != "channel" || named.replace(value).is_some() {
+                return Err(error!(InvalidArguments, "the only query parameter is channel").into());
+            }
+        }
+        Ok(Self(app.channel(named.as_deref())?))
+    }
+}
+
+/// Runs file work off the async threads.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> toolrack_core::Result<T> + Send + 'static,
+) -> Result<T, Refusal> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(|cause| error!(Failed, "{cause}"))??)
+}

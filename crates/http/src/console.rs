@@ -1,0 +1,59 @@
+//! The console's files.
+
+use axum::http::{Uri, header};
+use axum::response::{IntoResponse, Response};
+use toolrack_core::error;
+
+use crate::api::Refusal;
+
+macro_rules! files {
+    ($($name:literal),*) => { &[$((concat!("/", $name), include_str!(concat!("../console/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = files![
+    "index.html",
+    "frame.html",
+    "style.css",
+    "main.js",
+    "api.js",
+    "dom.js",
+    "activity.js",
+    "approvals.js",
+    "canvas.js",
+    "changes.js",
+    "memory.js",
+    "tools.js",
+    "trial.js"
+];
+
+/// Trusted Types make the browser refuse any text that a script would put into the page as HTML.
+const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
+    frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+/// The canvas may run its own scripts, but has no origin and can load nothing.
+const FRAME_POLICY: &str = "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; \
+    style-src 'unsafe-inline'; img-src data: blob:; font-src data:; media-src data:; form-action 'none'; frame-ancestors 'self'";
+
+fn find(path: &str) -> Option<&'static (&'static str, &'static str)> {
+    FILES.iter().find(|(name, _)| *name == if path == "/" { "/index.html" } else { path })
+}
+
+pub(crate) fn has(path: &str) -> bool {
+    find(path).is_some()
+}
+
+pub(crate) async fn file(uri: Uri) -> Result<Response, Refusal> {
+    let (name, content) =
+        find(uri.path()).ok_or_else(|| error!(NotFound, "there is no such route; see docs/http.md"))?;
+    let kind = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        _ => "text/javascript; charset=utf-8",
+    };
+    let policy = if *name == "/frame.html" { FRAME_POLICY } else { PAGE_POLICY };
+    let headers = [
+        (header::CONTENT_TYPE, kind),
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    Ok((headers, *content).into_response())
+}

@@ -1,0 +1,156 @@
+//! Starting and stopping.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use tokio::net::{TcpListener, ToSocketAddrs};
+use tokio::sync::Semaphore;
+use toolrack_core::{Rack, Result, bail, error};
+use toolrack_host::variables::secret;
+
+use crate::access::{self, Access};
+use crate::app::App;
+use crate::canvas::Canvas;
+use crate::desk::Desk;
+use crate::{Settings, api, console};
+
+const DEFAULT_PLACES: u16 = 512;
+const MIN_TOKEN_BYTES: usize = 8;
+/// How long running calls get to finish once the server is told to stop, and then to be answered.
+const LAST_CALLS_TIME: Duration = Duration::from_secs(5);
+const LAST_ANSWERS_TIME: Duration = Duration::from_millis(100);
+
+/// Serves a rack over HTTP: MCP at `/mcp`, the JSON API, and the console.
+#[must_use]
+pub struct HttpServer {
+    rack: Arc<Rack>,
+    token: Option<String>,
+    ask: bool,
+    structured: bool,
+    channel: Option<String>,
+}
+
+/// A server that has its port, and has not begun to answer.
+pub struct Listening {
+    listener: TcpListener,
+    address: SocketAddr,
+    own_token: Option<String>,
+    app: Arc<App>,
+}
+
+impl HttpServer {
+    #[doc(hidden)]
+    pub fn of(rack: Arc<Rack>) -> Self {
+        Self { rack, token: None, ask: false, structured: false, channel: None }
+    }
+
+    /// The token that clients must send. By default that in `TOOLRACK_TOKEN`, or else one that toolrack makes and keeps.
+    pub fn token(mut self, token: impl Into<String>) -> Self {
+        self.token = Some(token.into());
+        self
+    }
+
+    /// Has approvals and questions wait in the console, unless an MCP client can ask its own user.
+    pub fn ask(mut self, ask: bool) -> Self {
+        self.ask = ask;
+        self
+    }
+
+    /// Adds the whole envelope to each MCP result as `structuredContent`.
+    pub fn structured(mut self, structured: bool) -> Self {
+        self.structured = structured;
+        self
+    }
+
+    /// The channel of requests that name none.
+    pub fn channel(mut self, id: impl Into<String>) -> Self {
+        self.channel = Some(id.into());
+        self
+    }
+
+    /// Takes the address, such as `127.0.0.1:7432`.
+    pub async fn bind(self, address: impl ToSocketAddrs) -> Result<Listening> {
+        let Self { rack, token, ask, structured, channel } = self;
+        let settings = rack.with_view(|view| view.section::<Settings>());
+        let given = match (token, &settings.token_env) {
+            (Some(token), _) => Some(token),
+            (None, Some(variable)) => Some(secret(variable)?),
+            (None, None) => secret("TOOLRACK_TOKEN").ok(),
+        };
+        let own_token = given.is_none().then(|| access::stored_token(rack.folders())).transpose()?;
+        let token = given.or(own_token.clone()).unwrap_or_default();
+        if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            bail!(InvalidArguments, "the token must be {MIN_TOKEN_BYTES} or more ASCII characters, with no space");
+        }
+        rack.reload_settings();
+        let unusable =
+            |cause| error!(Unavailable, "cannot listen there: {cause}; give another address, such as 127.0.0.1:7433");
+        let listener = TcpListener::bind(address).await.map_err(unusable)?;
+        let address = listener.local_addr().map_err(unusable)?;
+        let app = App {
+            access: Access::new(&token, &settings.allowed_hosts, address.ip()),
+            desk: Arc::new(Desk::new(rack.clone())),
+            places: Arc::new(Semaphore::new(
+                settings.max_concurrent_calls.map_or(DEFAULT_PLACES, |calls| calls.get()).into(),
+            )),
+            default_channel: channel,
+            stopping: Default::default(),
+            channels: Default::default(),
+            rack,
+            ask,
+            structured,
+        };
+        Ok(Listening { listener, address, own_token, app: Arc::new(app) })
+    }
+}
+
+impl Listening {
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The console's address, with no token.
+    pub fn url(&self) -> String {
+        let host = if self.address.ip().is_unspecified() {
+            format!("localhost:{}", self.address.port())
+        } else {
+            self.address.to_string()
+        };
+        format!("http://{host}/")
+    }
+
+    /// The token, if it is the one that toolrack made. Keep it from the tools.
+    pub fn own_token(&self) -> Option<&str> {
+        self.own_token.as_deref()
+    }
+
+    /// Answers until `stop` completes. Calls then get five seconds, and all that they started is ended.
+    pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let (url, Self { listener, app, .. }) = (self.url(), self);
+        let (all_places, stopping) = (app.places.available_permits() as u32, app.stopping.clone());
+        app.rack.state::<Canvas>().is_shown_at(url);
+        let routes = api::routes()
+            .fallback(console::file)
+            .layer(axum::middleware::from_fn_with_state(app.clone(), access::check));
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let serving =
+            axum::serve(listener, routes.with_state(app.clone())).with_graceful_shutdown(stopping.cancelled_owned());
+        let winding_up = async {
+            stop.await;
+            app.stopping.cancel();
+            app.desk.dismiss_all();
+            let _ = tokio::time::timeout(LAST_CALLS_TIME, app.places.acquire_many(all_places)).await;
+            tokio::time::sleep(LAST_ANSWERS_TIME).await;
+            app.close_channels(|_| true);
+            // A client that keeps its connection open must not keep the server.
+            tokio::time::sleep(LAST_ANSWERS_TIME * 5).await;
+            Ok(())
+        };
+        let served = tokio::select! { served = serving.into_future() => served, ended = winding_up => ended };
+        app.close_channels(|_| true);
+        served.map_err(|cause| error!(Failed, "the server stopped: {cause}"))
+    }
+}

@@ -1,0 +1,54 @@
+//! MCP over Streamable HTTP, for a server that does its own routing and checks.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::combinators::BoxBody;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use toolrack_core::REQUEST_BYTES;
+
+use crate::McpServer;
+use crate::server::Handler;
+
+/// After this a client with `initialize` must make it again. Jobs and approvals belong to the channel, and stay.
+const IDLE_TIME: Duration = Duration::from_secs(3600);
+
+/// One session, for any number of clients of either era.
+pub struct Endpoint {
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    closed: CancellationToken,
+}
+
+impl McpServer {
+    /// Each running call takes one of `places`.
+    #[doc(hidden)]
+    pub fn into_endpoint(self, places: Arc<Semaphore>) -> Endpoint {
+        let (closed, mut sessions) = (CancellationToken::new(), LocalSessionManager::default());
+        sessions.session_config.keep_alive = Some(IDLE_TIME);
+        let handler = self.into_handler(closed.clone(), Some(places));
+        let config =
+            StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(REQUEST_BYTES);
+        let config = config.with_cancellation_token(closed.clone());
+        Endpoint { service: StreamableHttpService::new(move || Ok(handler.clone()), sessions.into(), config), closed }
+    }
+}
+
+impl Endpoint {
+    /// Answers a request whose sender has been checked.
+    pub async fn handle<B>(&self, request: http::Request<B>) -> http::Response<BoxBody<Bytes, Infallible>>
+    where
+        B: http_body::Body<Error: std::fmt::Display> + Send + 'static,
+    {
+        self.service.handle(request).await
+    }
+
+    /// Ends its clients' streams.
+    pub fn close(&self) {
+        self.closed.cancel();
+    }
+}
