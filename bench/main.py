@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import browser
 import extending
 import files
 import load
@@ -21,6 +22,7 @@ AREAS = {
     "search": files.search,
     "shell": shell.commands,
     "web": web.markdown,
+    "browser": browser.actions,
     "script": extending.script,
     "bridge": extending.bridged_start,
     "http": load.mixed_calls,

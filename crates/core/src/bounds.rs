@@ -21,7 +21,7 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
 }
 
 fn save(folders: &Folders, extension: &str, content: &str) -> (Option<String>, String) {
-    match OutputFile::create(folders, extension).and_then(|mut file| file.append(content.as_bytes()).map(|()| file)) {
+    match OutputFile::save(folders, extension, content.as_bytes()) {
         Ok(file) => (Some(file.path().display().to_string()), format!("read or grep all of it in {}", file.describe())),
         Err(error) => (None, format!("the rest could not be saved: {error}")),
     }

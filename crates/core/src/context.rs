@@ -26,7 +26,7 @@ pub struct Context {
     pub(crate) people: People,
     /// A rule or a person allowed this very call.
     pub(crate) endorsed: bool,
-    /// What the gate let through, if that names a host.
+    /// What the gate let through, if that reaches out.
     pub(crate) allowed: Option<Arc<Intent>>,
     /// A script made this call or one around it, so nobody is asked.
     pub(crate) scripted: bool,

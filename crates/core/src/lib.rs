@@ -23,6 +23,8 @@ mod image;
 mod listing;
 mod meta;
 pub mod nearest;
+#[cfg(feature = "ocr")]
+pub mod ocr;
 mod plan;
 mod probe;
 mod question;

@@ -15,6 +15,8 @@ pub mod journal;
 pub mod net;
 mod output_file;
 mod paths;
+#[cfg(feature = "pictures")]
+pub mod picture;
 pub mod process;
 mod sys;
 pub mod text;
@@ -42,6 +44,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn warn(message: impl std::fmt::Display) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "toolrack: {message}");
+}
+
+/// Whether toolrack runs as the superuser.
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
 }
 
 /// Lower-case hexadecimal.

@@ -28,6 +28,11 @@ impl OutputFile {
         Self::open(folders, extension, false)
     }
 
+    /// Like `create`, with these contents.
+    pub fn save(folders: &Folders, extension: &str, bytes: &[u8]) -> io::Result<Self> {
+        Self::create(folders, extension).and_then(|mut file| file.append(bytes).map(|()| file))
+    }
+
     /// Creates a file with no cap, for a download on its way elsewhere. It is removed when this is dropped.
     pub fn staging(folders: &Folders) -> io::Result<Self> {
         Self::open(folders, "part", true)

@@ -136,6 +136,20 @@ impl Builder {
         self
     }
 
+    /// Adds the group `browser`, which drives Chromium.
+    #[cfg(feature = "browser")]
+    pub fn with_browser(mut self) -> Self {
+        toolrack_browser::register(&mut self.registry);
+        self
+    }
+
+    /// Adds the group `desktop`, which sees and uses the screen.
+    #[cfg(feature = "desktop")]
+    pub fn with_desktop(mut self) -> Self {
+        toolrack_desktop::register(&mut self.registry);
+        self
+    }
+
     /// The model for agents, as `PROVIDER/NAME`, whatever the settings name.
     pub fn model(mut self, name: impl Into<String>) -> Self {
         self.launch.model = Some(name.into());

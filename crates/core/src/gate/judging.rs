@@ -53,7 +53,8 @@ impl Judged {
             hidden: hidden(&self.cx.settings, &self.intent),
         };
         let files = Files::new(scope.clone(), grant, self.cx.files.cancel().clone());
-        let allowed = (to_run && !self.intent.hosts.is_empty()).then(|| Arc::new(self.intent.clone()));
+        let allowed =
+            (to_run && self.intent.effects.contains(&Effect::External)).then(|| Arc::new(self.intent.clone()));
         Context { files, allowed, endorsed: self.decision.ground != Ground::Open, ..self.cx.clone() }
     }
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{Client, Method, redirect, retry};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
@@ -18,7 +18,7 @@ const MAX_REDIRECTS: usize = 10;
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
 /// A longer wait is the caller's to decide on.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(2);
-const CONNECT_TIME: Duration = Duration::from_secs(15);
+pub(super) const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// Behind a proxy this machine often has no name service that answers.
 const PROXIED_LOOK_UP_TIME: Duration = Duration::from_secs(1);
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; toolrack/", env!("CARGO_PKG_VERSION"), ")");
@@ -195,23 +195,34 @@ impl Guard {
         )
     }
 
-    /// A client that can reach only this URL's admitted addresses, or else the system's proxy.
-    async fn client(&self, url: &Url, is_trusted: bool) -> Result<Client> {
-        let to = Destination::from(url);
+    /// The admitted addresses of `to`, and the system's proxy for `url` if there is one.
+    pub(super) async fn route(
+        &self,
+        to: &Destination,
+        url: &str,
+        is_trusted: bool,
+    ) -> Result<(Vec<IpAddr>, Option<Intercept>)> {
         if !is_trusted {
-            self.admit_name(&to)?;
+            self.admit_name(to)?;
         }
-        let proxy = url.as_str().parse().ok().and_then(|uri| Matcher::from_system().intercept(&uri));
+        let proxy = url.parse().ok().and_then(|uri| Matcher::from_system().intercept(&uri));
         let looked_up = match to.known_addresses() {
             Some(addresses) => Ok(addresses),
-            None => look_up(&to, if proxy.is_some() { PROXIED_LOOK_UP_TIME } else { CONNECT_TIME }).await,
+            None => look_up(to, if proxy.is_some() { PROXIED_LOOK_UP_TIME } else { CONNECT_TIME }).await,
         };
         let addresses = match looked_up {
             // Only the proxy knows this name. One without a dot can only be on the proxy's own network.
             Err(_) if proxy.is_some() && (is_trusted || to.host.contains('.')) => Vec::new(),
             addresses if is_trusted => addresses?,
-            addresses => self.admit_addresses(&to, addresses?)?,
+            addresses => self.admit_addresses(to, addresses?)?,
         };
+        Ok((addresses, proxy))
+    }
+
+    /// A client that can reach only this URL's admitted addresses, or else the system's proxy.
+    async fn client(&self, url: &Url, is_trusted: bool) -> Result<Client> {
+        let to = Destination::from(url);
+        let (addresses, proxy) = self.route(&to, url.as_str(), is_trusted).await?;
         let is_secure =
             url.scheme() == "https" || proxy.as_ref().is_some_and(|proxy| proxy.uri().scheme_str() == Some("https"));
         let mut builder = Client::builder()

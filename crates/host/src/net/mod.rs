@@ -12,6 +12,8 @@ mod listeners;
 #[cfg(feature = "http")]
 mod request;
 mod rules;
+#[cfg(feature = "http")]
+mod tunnel;
 
 pub use address::is_public;
 #[cfg(feature = "http")]

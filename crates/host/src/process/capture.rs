@@ -154,9 +154,7 @@ impl Capture {
 
     fn save(&mut self) -> &std::io::Result<OutputFile> {
         let (so_far, folders) = (std::mem::take(&mut self.so_far), &self.folders);
-        self.file.get_or_insert_with(|| {
-            OutputFile::create(folders, "txt").and_then(|mut file| file.append(&so_far).map(|()| file))
-        })
+        self.file.get_or_insert_with(|| OutputFile::save(folders, "txt", &so_far))
     }
 
     /// What has come since this was last asked, up to a few lines.

@@ -56,6 +56,13 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
     all
 }
 
+/// What a program needs to show a window. Commands do not get these.
+pub fn desktop_variables() -> Vec<(String, String)> {
+    const NAMES: [&str; 6] =
+        ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "XDG_DATA_DIRS", "DBUS_SESSION_BUS_ADDRESS"];
+    NAMES.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
+}
+
 fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
 }

@@ -22,7 +22,7 @@ use toolrack_sandbox::{Confinement, Program, Sandbox};
 
 pub use capture::Keep;
 pub use container::engine_failure;
-pub use environment::find_program;
+pub use environment::{desktop_variables, find_program};
 pub use job::{Job, Status, StopOnDrop, Taken};
 pub use rules::{SandboxMode, SandboxRules, ShellRules};
 

@@ -45,9 +45,7 @@ impl Content {
             .rsplit('/')
             .next()
             .filter(|name| (1..=5).contains(&name.len()) && name.bytes().all(|c| c.is_ascii_alphanumeric()));
-        match OutputFile::create(folders, subtype.unwrap_or("bin"))
-            .and_then(|mut file| file.append(&bytes).map(|()| file))
-        {
+        match OutputFile::save(folders, subtype.unwrap_or("bin"), &bytes) {
             Ok(file) => format!("[{kind:.60}, {} bytes, saved as {}]", bytes.len(), file.describe()),
             Err(cause) => format!("[{kind:.60}, {} bytes, which could not be saved: {cause}]", bytes.len()),
         }

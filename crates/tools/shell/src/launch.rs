@@ -166,8 +166,7 @@ impl Launch {
             Some(Code { text, as_file: (before, extension), .. })
                 if text.len() > MAX_ARGUMENT_BYTES || (*extension == "py" && starts_workers(text)) =>
             {
-                let saved = OutputFile::create(folders, extension)
-                    .and_then(|mut file| file.append(text.as_bytes()).map(|()| file));
+                let saved = OutputFile::save(folders, extension, text.as_bytes());
                 let file = saved.map_err(|cause| error!(Failed, "cannot save the long code to run it: {cause}"))?;
                 args.extend(before.iter().map(Into::into).chain([file.path().into()]));
             }

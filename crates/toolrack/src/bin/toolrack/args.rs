@@ -177,7 +177,14 @@ pub struct Flags {
 impl Flags {
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
-        let mut builder = Toolrack::builder().with_files().with_shell().with_script().with_web().with_memory();
+        let mut builder = Toolrack::builder()
+            .with_files()
+            .with_shell()
+            .with_script()
+            .with_web()
+            .with_memory()
+            .with_browser()
+            .with_desktop();
         builder = builder.with_skills().with_extensions().with_agents().with_console().user_settings();
         builder = self.model.iter().fold(builder, Builder::model);
         let opened = [

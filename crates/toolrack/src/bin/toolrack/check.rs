@@ -61,6 +61,9 @@ async fn run(rack: &Toolrack, flags: &Flags, tool: &str, mut probe: Probe) -> Re
         probe.taken.into_iter().for_each(|key| probe.args[key] = result[key].take());
     }
     let reply = session.call(tool, probe.args).await?;
+    if reply.data["available"] == false {
+        return Err(error!(Unavailable, "{}", reply.text));
+    }
     match probe.proof {
         Proof::Says(wanted) if reply.text.contains(wanted) => Ok(format!("answered with {wanted:?}")),
         Proof::Says(wanted) => Err(error!(Failed, "expected {wanted:?} in {:?}", clip(&reply.text, 200))),

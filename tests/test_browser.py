@@ -1,0 +1,245 @@
+"""The browser tool, on real Chromium and loopback sites."""
+
+import contextlib
+import json
+import re
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import eventually
+from loopback import page
+
+CHILD = "<button onclick=\"this.textContent='Paid'\">Pay</button><input aria-label=Card>"
+
+
+class Browser:
+    def __init__(self, client):
+        self.client = client
+
+    def __call__(self, action, **arguments):
+        return self.client.text("browser", action=action, **arguments)
+
+    def fails(self, code, action, **arguments):
+        answer = self.client.request("tools/call", {"name": "browser", "arguments": {"action": action, **arguments}})
+        envelope = answer["result"]["structuredContent"]
+        assert envelope.get("error", {}).get("code") == code, answer
+        return answer["result"]["content"][0]["text"]
+
+    def ref(self, line):
+        snapshot = self("snapshot")
+        found = re.search(re.escape(line) + r".*\[(e\d+)\]", snapshot)
+        assert found, snapshot
+        return found[1]
+
+    def value(self, js):
+        return self.client.data("browser", action="evaluate", js=js)["value"]
+
+
+@pytest.fixture
+def visit(web):
+    """`visit(PAGE)` opens it in a new browser. A page is HTML, or a function that answers each request."""
+    with contextlib.ExitStack() as clients:
+
+        def opened(respond, **options):
+            site = web.site(respond if callable(respond) else lambda _: page(respond), **options)
+            browser = Browser(clients.enter_context(web.serve()))
+            browser.site = site
+            browser("open_tab", url=site.url)
+            return browser
+
+        yield opened
+
+
+def processes_using(folder):
+    def uses(process):
+        with contextlib.suppress(OSError):
+            return str(folder).encode() in (process / "cmdline").read_bytes()
+
+    return list(filter(uses, Path("/proc").glob("[0-9]*")))
+
+
+def shop(request):
+    if request.path == "/in":
+        assert request.body == b"user=zo%C3%AB&password=open+sesame"
+        return 303, {"Location": "/shop", "Set-Cookie": "in=1"}, ""
+    if request.headers["Cookie"] != "in=1":
+        fields = "<label>User <input name=user value=guest></label><label>Password <input name=password type=password>"
+        return page(f"<title>Sign in</title><form method=post action=/in>{fields}</label><button>Sign in</button>")
+    form = """<form method=post action=/done enctype=multipart/form-data>
+        <select name=size aria-label=Size><option value=s>Small<option value=l>Large</select>
+        <input type=checkbox name=gift aria-label=Gift><input type=date name=day aria-label=Day>
+        <input type=file name=note aria-label=Note><button>Order</button>"""
+    search = """<input type=search aria-label=Search onkeydown="event.key == 'Enter' &&
+        fetch('/find?' + this.value).then(got => got.text()).then(html => found.innerHTML = html)"><p id=found>"""
+    pages = {"/shop": search, "/find?kettle": "<a href=/order>Copper kettle</a>", "/order": form, "/done": "<h1>Thanks"}
+    return page(pages.get(request.path, ""))
+
+
+def test_a_task_over_several_pages_needs_only_snapshots_and_refs(web, visit):
+    web.put("note.txt", "ring twice")
+    browser = visit(shop)
+    browser("fill", ref_id=browser.ref('textbox "User"'), text="zoë")
+    browser("type", ref_id=browser.ref('textbox "Password"'), text="open sesame")
+    assert "sesame" not in browser("snapshot")
+    assert "/shop" in browser("click", ref_id=browser.ref('button "Sign in"'))
+    browser("type", ref_id=browser.ref('searchbox "Search"'), text="kettle")
+    assert "Copper kettle" in browser("press", text="Enter")
+    browser("click", ref_id=browser.ref('link "Copper kettle"'))
+    size = browser.ref('combobox "Size"')
+    assert "Large" in browser.fails("timeout", "select", ref_id=size, text="Huge", timeout=0.1)
+    browser("select", ref_id=size, text="Large")
+    browser("click", ref_id=browser.ref('checkbox "Gift"'))
+    browser("fill", ref_id=browser.ref('"Day"'), text="2031-02-03")
+    browser("upload", ref_id=browser.ref('"Note"'), paths=["note.txt"])
+    browser("click", ref_id=browser.ref('button "Order"'))
+    assert 'heading "Thanks"' in browser("snapshot")
+    sent = next(request.body for request in browser.site.requests if request.path == "/done")
+    assert re.findall(rb"\r\n\r\n(.*)\r\n", sent) == [b"l", b"on", b"2031-02-03", b"ring twice"]
+    assert "/order" in browser("back")
+
+
+def test_frames_shadow_roots_and_things_without_a_role_have_refs(web, visit):
+    other = web.site(lambda _: page(CHILD))
+    address = other.address.replace("127.0.0.1", "localhost")
+    browser = visit("""<div style=height:1500px></div><iframe src=about:blank id=pay style=margin:40px></iframe>
+        <p id=host></p><div id=plain>Plain</div><span style=cursor:pointer>Pointer</span><button hidden>Hidden</button>
+        <script>host.attachShadow({mode: 'closed'}).innerHTML = '<button onclick="document.title = 1">Inner</button>';
+        plain.addEventListener('click', event => document.title = event.isTrusted)</script>""")
+    web.configure(f"[network]\nallow_private = {[browser.site.address, address]}")
+    browser.value(f"new Promise(loaded => {{ pay.onload = () => loaded(); pay.src = 'http://{address}' }})")
+    browser("click", ref_id=browser.ref('button "Pay"'))
+    browser("type", ref_id=browser.ref('textbox "Card"'), text="42")
+    snapshot = browser("snapshot")
+    assert 'button "Paid"' in snapshot and '"Card" = "42"' in snapshot and 'clickable "Pointer"' in snapshot
+    assert "Hidden" not in snapshot
+    browser("click", ref_id=browser.ref('button "Inner"'))
+    assert browser.value("document.title") == "1"
+    browser("click", ref_id=browser.ref('clickable "Plain"'))
+    assert browser.value("document.title") == "true"
+
+
+def test_an_action_waits_for_its_target_and_never_hits_another(visit):
+    browser = visit("""<button id=under onclick="document.title = 'hit'">Under</button><p id=late></p>
+        <div id=veil style="position:fixed;inset:0">Cookies?</div>""")
+    under = browser.ref('button "Under"')
+    assert "covered by <div id=veil> Cookies?" in browser.fails("timeout", "click", ref_id=under, timeout=0.2)
+    browser.value("setTimeout(() => { veil.remove(); late.innerHTML = '<a href=#there>Late</a>' }, 300)")
+    assert "#there" in browser("click", selector="#late a")
+    browser.value("under.outerHTML = under.outerHTML")
+    browser.fails("not_found", "click", ref_id=under)
+    under = browser.ref('button "Under"')
+    browser("navigate", url=browser.site.url + "/again")
+    browser.fails("not_found", "click", ref_id=under)
+    assert browser.value("document.title") == ""
+    browser("wait", text="cookies")
+    browser.fails("timeout", "wait", text="biscuits", timeout=0.1)
+
+
+def test_dialogs_pop_ups_and_downloads_are_reported(web, visit):
+    html = """<button onclick="alert('Hello')">A</button><button onclick="document.title = prompt('Name?')">B</button>
+        <a href=/new target=_blank>C</a><a href=/file>D</a><script>console.warn('low', 3)</script>"""
+    file = (200, {"Content-Disposition": "attachment; filename=../report.csv"}, "a,b\n")
+    browser = visit(lambda request: file if request.path == "/file" else page(html))
+    assert "warning: low 3" in browser("console")
+    assert 'accepted the alert "Hello"' in browser("click", ref_id=browser.ref('button "A"'))
+    assert 'prompt "Name?"' in browser("click", ref_id=browser.ref('button "B"'))
+    assert "dialog" in browser.fails("conflict", "snapshot")
+    browser("dialog", text="Ada")
+    assert browser.value("document.title") == "Ada"
+    saved = re.search(r"downloaded (\S+)\]", browser("click", ref_id=browser.ref('link "D"')))
+    assert "a,b" in browser.client.text("read", path=saved[1])
+    assert "opened the tab t2" in browser("click", ref_id=browser.ref('link "C"')) + browser("wait", timeout=0.3)
+    assert "/new" in browser("snapshot", tab_id="t2")
+    browser("close_tab")
+    assert [tab["tab_id"] for tab in browser.client.data("browser", action="list_tabs")["tabs"]] == ["t1"]
+
+
+def test_an_endless_script_and_a_crashed_tab_leave_the_browser_usable(web, visit):
+    browser = visit("<button onclick='for (;;);'>Spin</button>")
+    assert "stopped" in browser.fails("timeout", "evaluate", js="for (;;);", timeout=0.5)
+    browser.fails("timeout", "evaluate", js="new Promise(() => {})", timeout=0.5)
+    assert "nope is not defined" in browser.fails("failed", "evaluate", js="nope")
+    assert browser.value("return await Promise.resolve(new Set([1n]))") == ["1"]
+    for process in processes_using(web.home):
+        if b"--type=renderer" in (process / "cmdline").read_bytes():
+            subprocess.run(["kill", "-9", process.name], check=False)
+    assert "crashed" in browser.fails("unavailable", "snapshot")
+    browser("navigate", url=browser.site.url)
+    assert 'button "Spin"' in browser("snapshot")
+
+
+def test_a_long_page_is_bounded_and_can_be_searched_scoped_and_pictured(visit):
+    rows = "".join(f"<p><a href=/{number}>Item number {number}</a>" for number in range(1500))
+    browser = visit(f"<nav><a href=/>Home</a></nav>{rows}")
+    first = browser.client.data("browser", action="snapshot")
+    assert first["truncated"] and len(first["snapshot"]) <= 20_000
+    assert (
+        f'"Item number {first["next_offset"] - 2}"' in browser("snapshot", offset=first["next_offset"]).split("\n")[1]
+    )
+    assert 'link "Item number 1499"' in browser("snapshot", text="NUMBER 1499")
+    assert "Item" not in browser("snapshot", ref_id=browser.ref("navigation"))
+    browser("scroll", direction="down")
+    assert browser.value("scrollY") > 300
+    shot = browser.client.call("browser", action="screenshot")
+    assert [block["mimeType"] for block in shot["content"] if block["type"] == "image"] == ["image/png"]
+    assert Path(shot["structuredContent"]["data"]["path"]).read_bytes().startswith(b"\x89PNG")
+
+
+def test_all_traffic_passes_the_guard(web, visit):
+    closed = web.site(lambda _: page("private"), allowed=False)
+    with socket.socket(type=socket.SOCK_DGRAM) as stun:
+        stun.bind(("127.0.0.1", 0))
+        stun.setblocking(False)
+        html = f"""<img src={closed.url}/i><iframe src={closed.url}/f></iframe><script>
+            fetch('{closed.url}/x'); new WebSocket('ws://{closed.address}');
+            new Worker(URL.createObjectURL(new Blob(["fetch('{closed.url}/w')"])));
+            const peer = new RTCPeerConnection({{iceServers: [{{urls: 'stun:127.0.0.1:{stun.getsockname()[1]}'}}]}});
+            peer.createDataChannel('x'); peer.setLocalDescription()</script>"""
+        browser = visit(lambda request: (302, {"Location": closed.url}, "") if request.path == "/away" else page(html))
+        browser("wait", timeout=1)
+        with pytest.raises(BlockingIOError):
+            stun.recv(100)
+    assert "allow_private" in browser.fails("denied", "navigate", url=browser.site.url + "/away")
+    browser.fails("denied", "navigate", url=closed.url)
+    browser.fails("denied", "navigate", url=web.put("page.html").as_uri())
+    browser.fails("denied", "upload", selector="input", paths=[str(web.put(".env"))])
+    assert closed.requests == []
+
+
+def test_no_browser_outlives_a_stop_or_a_kill(web, visit):
+    browser = visit("<p>Hello")
+    assert processes_using(web.home)
+    browser("stop")
+    assert not processes_using(web.home) and not list(web.home.glob("state/browser/*"))
+    browser("open_tab", url=browser.site.url)
+    browser.client.process.kill()
+    eventually(lambda: not processes_using(web.home))
+
+
+def test_a_running_browser_can_be_attached_to_and_keeps_its_own_tabs(web, visit):
+    profile, closed = web.outside / "profile", web.site(lambda _: page(""), allowed=False)
+    flags = ["--headless", "--no-sandbox", "--remote-debugging-port=0", "--proxy-server=" + closed.address]
+    command = ["chromium", *flags, f"--user-data-dir={profile}", "about:blank"]
+    with subprocess.Popen(command, env=web.env, stderr=subprocess.DEVNULL) as running:
+        try:
+            port = profile / "DevToolsActivePort"
+            eventually(lambda: port.exists() and port.read_text())
+            settings = f"[browser]\nconnect = 'http://127.0.0.1:{port.read_text().split()[0]}'"
+            browser = visit(CHILD, settings=settings)
+            assert "Paid" in browser("click", ref_id=browser.ref('button "Pay"'))
+            assert browser("list_tabs").count("\n") == 0
+            assert browser.value(f"fetch('{closed.url}/mine', {{mode: 'no-cors'}}).catch(() => 'no')") == "no"
+            browser("stop")
+            assert running.poll() is None
+        finally:
+            running.terminate()
+    eventually(lambda: not processes_using(profile))
+
+
+def test_a_missing_browser_is_named(web):
+    web.env["PATH"] = str(web.outside)
+    assert "install Chromium" in web.fails("unavailable", "browser", action="start")
+    web.configure(f"[browser]\npath = {json.dumps('/bin/false')}")
+    assert "did not start" in web.fails("unavailable", "browser", action="start")
