@@ -10,6 +10,7 @@ import browser
 import extending
 import files
 import load
+import media
 import memory
 import shell
 import web
@@ -26,6 +27,7 @@ AREAS = {
     "script": extending.script,
     "bridge": extending.bridged_start,
     "http": load.mixed_calls,
+    "pdf": media.long_pdf,
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,
 }

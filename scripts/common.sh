@@ -14,11 +14,11 @@ apt_install() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
 }
 
-# need PROGRAM:PACKAGE... installs the Debian package of each program that is missing.
+# need PROGRAM:PACKAGE... installs the Debian package of each program or path that is missing.
 need() {
   local pair missing=()
   for pair in "$@"; do
-    command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
+    [[ $pair = /* && -e ${pair%%:*} ]] || command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
 }
@@ -66,4 +66,14 @@ llama_server() {
   [ ! -f "$target/llama/model.gguf" ] && command -v micromamba >/dev/null || return 0
   [ -x "$target/llama/bin/llama-server" ] || micromamba create -q -y -p "$target/llama" -c conda-forge 'llama.cpp=*=cpu*' >&2
   "$1" scripts/make_gguf.py "$target/llama/model.gguf"
+}
+
+# Puts a Piper voice under $target/piper.
+piper_voice() {
+  local file address=${HF_ENDPOINT:-https://huggingface.co}/rhasspy/piper-voices/resolve/main/en/en_US/ljspeech/medium
+  for file in en_US-ljspeech-medium.onnx{,.json}; do
+    [ -f "$target/piper/$file" ] && continue
+    curl -fsSL --retry 3 --create-dirs -o "$target/piper/part" "$address/$file"
+    mv "$target/piper/part" "$target/piper/$file"
+  done
 }

@@ -21,7 +21,7 @@ def test_check_proves_what_is_open_and_skips_the_rest(rack):
         "plan_create",
         "ask_user",
     ]
-    outside += ["browser", "desktop", "snapshot_capture"]
+    outside += ["browser", "desktop", "snapshot_capture", "image_generate"]
     others = {row["tool"]: row["status"] for row in rows if row["status"] != "pass"}
     assert others == dict.fromkeys(["powershell", *outside], "skipped")
     [row] = json.loads(rack.cli("check", "write_file", "--json").stdout)

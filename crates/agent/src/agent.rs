@@ -339,7 +339,7 @@ impl Agent {
             notice("trimmed old tool output to make room");
         }
         loop {
-            let request = Request { system, messages: &sending, tools: &tools, thinking: self.thinking };
+            let request = Request { system, messages: &sending, tools: &tools, thinking: self.thinking, picture: None };
             let outcome = model.stream(self.session.rack(), &request, &*self.listener, &mut self.unfinished).await;
             let sent = trim::bytes(&sending);
             match outcome {

@@ -1,4 +1,4 @@
-//! From the bytes of a page or a document to text that a model can read. Nothing here touches files or the network.
+//! From the bytes of a page to text that a model can read. Nothing here touches files or the network.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
@@ -7,12 +7,10 @@ mod clutter;
 mod content;
 mod dom;
 mod page;
-mod pdf;
 mod render;
 mod tables;
 
 pub use charset::decode;
 pub use dom::{parse_html, plain_text};
 pub use page::{Format, Page, Part, read_page};
-pub use pdf::pdf_text;
 pub use scraper::Selector;

@@ -18,6 +18,7 @@ const MEMORY_BYTES: u64 = 1 << 30;
 const ENLARGED_BELOW: u32 = 1400;
 
 /// A picture after it has been decoded.
+#[derive(Clone)]
 pub struct Fitted {
     /// A PNG or a JPEG.
     pub bytes: Vec<u8>,

@@ -150,6 +150,13 @@ impl Builder {
         self
     }
 
+    /// Adds the group `media`: `vision`, and making pictures, speech and PDFs.
+    #[cfg(feature = "media")]
+    pub fn with_media(mut self) -> Self {
+        toolrack_media::register(&mut self.registry);
+        self
+    }
+
     /// The model for agents, as `PROVIDER/NAME`, whatever the settings name.
     pub fn model(mut self, name: impl Into<String>) -> Self {
         self.launch.model = Some(name.into());

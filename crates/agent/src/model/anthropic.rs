@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolrack_core::{Result, SchemaFormat, portable};
-use toolrack_host::net::{self, BaseUrl};
+use toolrack_host::net;
 
 use super::{Answer, Ending, Model, Reader, Request, Watcher, append};
 use crate::conversation::{Said, ToolCall};
@@ -31,6 +31,10 @@ fn assistant(said: &Said, model: &Model) -> Vec<Value> {
     blocks.into_iter().filter(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty())).collect()
 }
 
+fn picture(image: &toolrack_core::Image) -> Value {
+    json!({ "type": "image", "source": { "type": "base64", "media_type": image.mime_type, "data": image.data } })
+}
+
 pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in request.messages {
@@ -38,9 +42,7 @@ pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> 
             Message::User { text } => ("user", vec![text_block(text)]),
             Message::Assistant(said) => ("assistant", assistant(said, model)),
             Message::Tool { call_id, text, images, is_error } => {
-                let source = |image: &toolrack_core::Image| json!({ "type": "base64", "media_type": image.mime_type, "data": image.data });
-                let pictures = images.iter().map(|image| json!({ "type": "image", "source": source(image) }));
-                let content: Vec<Value> = [text_block(text)].into_iter().chain(pictures).collect();
+                let content: Vec<Value> = [text_block(text)].into_iter().chain(images.iter().map(picture)).collect();
                 (
                     "user",
                     vec![
@@ -53,6 +55,9 @@ pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> 
             Some((last, content)) if *last == role => content.extend(blocks),
             _ => turns.push((role, blocks)),
         }
+    }
+    if let Some((image, (_, content))) = request.picture.zip(turns.last_mut()) {
+        content.insert(0, picture(image));
     }
     // One mark caches the tools and the system prompt. Those on the last two turns of the user cache the conversation,
     // however many blocks lie between them.
@@ -78,13 +83,7 @@ pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> 
         body["thinking"] = budget
             .map_or(json!({ "type": "adaptive" }), |tokens| json!({ "type": "enabled", "budget_tokens": tokens }));
     }
-    let has_version =
-        settings.base_url.as_ref().is_some_and(|base| base.0.path().trim_end_matches('/').ends_with("/v1"));
-    let url = BaseUrl::endpoint(
-        settings.base_url.as_ref(),
-        "https://api.anthropic.com",
-        if has_version { "/messages" } else { "/v1/messages" },
-    )?;
+    let url = model.address()?;
     let request =
         net::Request::new(url).body("application/json", body.to_string()).header("anthropic-version", VERSION)?;
     match settings.key_variable() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolrack_core::{Result, SchemaFormat};
-use toolrack_host::net::{self, BaseUrl};
+use toolrack_host::net;
 
 use super::{Answer, Ending, Model, Reader, Request, Watcher};
 use crate::conversation::{Said, ToolCall};
@@ -27,6 +27,10 @@ fn assistant(said: &Said, model: &Model) -> Value {
     message
 }
 
+fn picture(image: &toolrack_core::Image) -> Value {
+    json!({ "type": "image_url", "image_url": { "url": format!("data:{};base64,{}", image.mime_type, image.data) } })
+}
+
 pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> {
     let (mut messages, mut pictures) = (vec![json!({ "role": "system", "content": request.system })], Vec::new());
     for (at, message) in request.messages.iter().enumerate() {
@@ -39,10 +43,7 @@ pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> 
             (Message::Assistant(said), _) => messages.push(assistant(said, model)),
             (Message::Tool { call_id, text, images, .. }, _) => {
                 messages.push(json!({ "role": "tool", "tool_call_id": call_id, "content": text }));
-                let url = |image: &toolrack_core::Image| format!("data:{};base64,{}", image.mime_type, image.data);
-                pictures.extend(
-                    images.iter().map(|image| json!({ "type": "image_url", "image_url": { "url": url(image) } })),
-                );
+                pictures.extend(images.iter().map(picture));
             }
         }
         // A tool's message takes only text, so its pictures follow the last of them.
@@ -51,12 +52,15 @@ pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> 
             messages.push(json!({ "role": "user", "content": std::mem::take(&mut pictures) }));
         }
     }
+    if let Some((image, last)) = request.picture.zip(messages.last_mut()) {
+        last["content"] = json!([picture(image), { "type": "text", "text": last["content"] }]);
+    }
     let settings = &model.settings;
     let mut body = json!({ "model": model.name, "messages": messages, "stream": true, "stream_options": { "include_usage": true } });
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(|tool| tool.to_json(SchemaFormat::OpenAi)).collect();
     }
-    let url = BaseUrl::endpoint(settings.base_url.as_ref(), "https://api.openai.com/v1", "/chat/completions")?;
+    let url = model.address()?;
     if let Some(tokens) = settings.max_tokens {
         // OpenAI has renamed it, and most others have not.
         body[if url.host_str() == Some("api.openai.com") { "max_completion_tokens" } else { "max_tokens" }] =

@@ -68,6 +68,12 @@ impl Settings {
 }
 
 impl Model {
+    /// One that another table of the settings names.
+    pub fn at(is_anthropic: bool, name: String, base_url: Option<BaseUrl>, api_key_env: Option<String>) -> Self {
+        let provider = if is_anthropic { Provider::Anthropic } else { Provider::Openai };
+        Self { name, settings: Settings { provider, base_url, api_key_env, ..Settings::default() } }
+    }
+
     /// The model that `--model` or the settings name; or the one that a call has `asked` for in its place.
     pub fn chosen(view: View, asked: Option<&str>) -> Result<Self> {
         let all = view.section::<Settings>();

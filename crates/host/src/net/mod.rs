@@ -24,3 +24,4 @@ pub use guard::{Destination, Guard, Permits};
 #[cfg(feature = "http")]
 pub use request::{Request, parse_url};
 pub use rules::{AuthProfile, NetworkRules, encodings_of};
+pub use url::Url;

@@ -14,4 +14,4 @@ pub use document::{Document, Splice, with_lf};
 pub use format::Format;
 pub use refine::{common_ends, diff};
 pub use sniff::sniff;
-pub use window::{Line, Wanted, Window, read_window};
+pub use window::{Line, Wanted, Window, read_window, window_of};

@@ -64,8 +64,10 @@ pub struct Window {
     pub sha256: Option<String>,
 }
 
+type ReadAt<'a> = &'a dyn Fn(&mut [u8], u64) -> std::io::Result<usize>;
+
 struct Source<'a> {
-    file: &'a File,
+    read_at: ReadAt<'a>,
     buffer: Vec<u8>,
     cancel: &'a Cancel,
 }
@@ -77,7 +79,7 @@ impl Source<'_> {
             self.cancel.check()?;
             let mut filled = 0;
             while filled < self.buffer.len() {
-                match self.file.read_at(&mut self.buffer[filled..], offset + filled as u64) {
+                match (self.read_at)(&mut self.buffer[filled..], offset + filled as u64) {
                     Ok(0) => break,
                     read => filled += read.map_err(|error| Error::io("reading", &error))?,
                 }
@@ -125,9 +127,20 @@ impl Source<'_> {
 /// Reads the wanted lines of a text file.
 pub fn read_window(file: &File, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
     let size = file.metadata().map_err(|error| Error::io("reading", &error))?.len();
+    window(&|buffer, offset| file.read_at(buffer, offset), size, wanted, cancel)
+}
+
+/// Like `read_window`, of text in memory.
+pub fn window_of(text: &str, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
+    let rest = |offset| text.as_bytes().get(offset as usize..).unwrap_or_default();
+    let wanted = Wanted { format: Some(Format::default()), ..wanted };
+    window(&|buffer, offset| std::io::Read::read(&mut rest(offset), buffer), text.len() as u64, wanted, cancel)
+}
+
+fn window(read_at: ReadAt, size: u64, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
     let buffer_bytes =
         usize::try_from(size).map_or(CHUNK_BYTES, |size| (size | 4095).saturating_add(1).min(CHUNK_BYTES));
-    let mut source = Source { file, buffer: vec![0; buffer_bytes], cancel };
+    let mut source = Source { read_at, buffer: vec![0; buffer_bytes], cancel };
     let (mut sniffer, mut hash) = (Sniffer::default(), (size <= SURVEY_BYTES).then(Sha256::new));
     source.stream(0, |chunk| {
         sniffer.feed(chunk);

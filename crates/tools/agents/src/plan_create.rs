@@ -56,7 +56,10 @@ async fn create(Args { task, max_steps }: Args, cx: Context) -> Result<Rendered>
     let (messages, mut answer) = ([Message::User { text: cx.rack().redacted(&task) }], String::new());
     for _ in 0..ATTEMPTS {
         answer = model
-            .complete(cx.rack(), &Request { system: &system, messages: &messages, tools: &[], thinking: None })
+            .complete(
+                cx.rack(),
+                &Request { system: &system, messages: &messages, tools: &[], thinking: None, picture: None },
+            )
             .await?;
         let written = json_in(&answer).unwrap_or_default();
         let plan = written.get("plan").filter(|inner| inner.is_object()).unwrap_or(&written);

@@ -4,6 +4,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod editing;
+mod not_text;
 mod patch;
 mod search;
 mod tools;

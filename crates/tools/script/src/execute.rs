@@ -5,6 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 use toolrack_core::{
     Context, Declaration, Effect, Error, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail,
 };
@@ -76,9 +78,15 @@ impl Tool for Execute {
     }
 
     async fn run(&self, (code, timeout): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let inner = cx.clone();
+        let (inner, runtime, (report, reported)) = (cx.clone(), Handle::current(), oneshot::channel());
+        // Scripts on the pool's threads could leave none for the calls that they wait for.
+        let started = std::thread::Builder::new().name("script".into()).spawn(move || {
+            let _entered = runtime.enter();
+            let _ = report.send(engine::run(&code, timeout, &inner));
+        });
+        started.map_err(|cause| Error::io("starting the script", &cause))?;
         let (outcome, Run { calls, logs, .. }) =
-            cx.with_files(move |_| Ok(engine::run(&code, timeout, &inner))).await?;
+            reported.await.map_err(|_| toolrack_core::error!(Failed, "the script engine crashed"))?;
         let logged: String = logs.iter().map(|line| format!("{line}\n")).collect();
         let value = outcome.map_err(|Error { code, message, .. }| {
             let made = if calls == 0 {

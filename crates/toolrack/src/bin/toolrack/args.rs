@@ -184,7 +184,8 @@ impl Flags {
             .with_web()
             .with_memory()
             .with_browser()
-            .with_desktop();
+            .with_desktop()
+            .with_media();
         builder = builder.with_skills().with_extensions().with_agents().with_console().user_settings();
         builder = self.model.iter().fold(builder, Builder::model);
         let opened = [

@@ -21,6 +21,9 @@ use clap::Parser;
 use toolrack::{Effect, McpServer, Result, json};
 use toolrack_host::warn;
 
+/// More file work at once is no faster, and each thread keeps memory.
+const MAX_BLOCKING_THREADS: usize = 32;
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     // All heavy work runs on blocking threads, and for one client one async thread starts and answers fastest.
@@ -28,7 +31,7 @@ fn main() -> ExitCode {
         Some(Command::Serve { http: Some(_), .. }) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let outcome = match threads.enable_all().build() {
+    let outcome = match threads.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build() {
         Ok(runtime) => runtime.block_on(run(cli)).map_err(|error| error.message),
         Err(error) => Err(format!("cannot start: {error}")),
     };

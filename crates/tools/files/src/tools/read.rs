@@ -1,13 +1,18 @@
-//! `read`: some lines of a text file.
+//! `read`: some lines of a text file or a document, or a picture.
 
 use std::fmt::Write;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Limit, Output, PAGE_BYTES, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_core::{
+    Context, Declaration, Illustrated, Image, Limit, Output, PAGE_BYTES, Place, Plan, Probe, Proof, Result, Tool, bail,
+};
+use toolrack_documents::Parts;
 use toolrack_host::Files;
-use toolrack_host::text::{Wanted, Window, read_window};
+use toolrack_host::text::{Wanted, Window, read_window, window_of};
+
+use crate::not_text::{self, Content};
 
 const LINES: Limit =
     Limit { key: "max_lines", default: 2000, meaning: "lines in a page when the call gives no `limit`" };
@@ -36,6 +41,8 @@ pub(super) struct Args {
     start_column: Option<usize>,
     /// Default: detected
     encoding: Option<String>,
+    /// Of a PDF, such as "2-5,9"; also sheets or cells
+    pages: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -51,9 +58,31 @@ pub(super) struct Excerpt {
     sha256: Option<String>,
     #[serde(skip)]
     numbered: String,
+    #[serde(skip)]
+    is_converted: bool,
 }
 
-impl Output for Excerpt {
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Shown {
+    Lines(Excerpt),
+    Picture(Illustrated),
+}
+
+impl Output for Shown {
+    fn text(&self) -> String {
+        match self {
+            Self::Lines(excerpt) => excerpt.text(),
+            Self::Picture(picture) => picture.text(),
+        }
+    }
+
+    fn images(&self) -> Vec<Image> {
+        if let Self::Picture(picture) = self { picture.images() } else { Vec::new() }
+    }
+}
+
+impl Excerpt {
     fn text(&self) -> String {
         let mut facts = vec![match (self.content.is_empty() && self.numbered.is_empty(), self.total_lines) {
             (true, _) => "empty file".into(),
@@ -61,13 +90,12 @@ impl Output for Excerpt {
             (false, None) => format!("lines {}-{}", self.start_line, self.end_line),
         }];
         facts.extend(self.next_line.map(|next| format!("continue with start_line={next}")));
+        facts.extend(self.is_converted.then(|| "converted to text, which edit cannot change".into()));
         facts.extend((self.encoding != "utf-8").then(|| self.encoding.clone()));
         facts.extend(self.sha256.as_ref().map(|hash| format!("sha256 {hash}")));
         format!("{}[{}]", self.numbered, facts.join("; "))
     }
-}
 
-impl Excerpt {
     fn new(place: &Place, Window { start, lines, more, total, format, sha256 }: Window, mut column: usize) -> Self {
         let (mut content, mut numbered) = (String::new(), String::new());
         for (number, line) in (start..).zip(&lines) {
@@ -92,20 +120,21 @@ impl Excerpt {
             encoding: format.name(),
             sha256,
             numbered,
+            is_converted: false,
         }
     }
 }
 
 impl Tool for Read {
     type Args = Args;
-    type Prepared = (Place, Wanted);
-    type Output = Excerpt;
+    type Prepared = (Place, Wanted, Parts);
+    type Output = Shown;
 
     fn declaration(&self) -> Declaration {
         super::reading(
             "read",
             format!(
-                "Read a text file, with line numbers. Up to {} lines a call; the result says how to go on.",
+                "Read a text file with line numbers, a picture, PDF, docx, spreadsheet or notebook. Up to {} lines a call; the result says how to go on.",
                 LINES.default
             ),
         )
@@ -135,16 +164,28 @@ impl Tool for Read {
             format: super::asked_format(args.encoding.as_deref())?,
         };
         let place = cx.resolve(&args.path)?;
-        Ok(Plan::new((place.clone(), wanted)).reads([place]))
+        let parts = Parts::parse(args.pages.as_deref().unwrap_or_default())?;
+        Ok(Plan::new((place.clone(), wanted, parts)).reads([place]))
     }
 
-    async fn run(&self, (place, wanted): Self::Prepared, cx: &Context) -> Result<Excerpt> {
-        let is_small = place.size().is_some_and(|size| size <= SMALL_BYTES);
+    async fn run(&self, (place, wanted, parts): Self::Prepared, cx: &Context) -> Result<Shown> {
+        let (file, is_small) = (cx.files().open(&place)?, place.size().is_some_and(|size| size <= SMALL_BYTES));
+        // An encoding asks for the file's own text, such as a notebook's JSON.
+        let found = wanted.format.is_none().then(|| not_text::recognise(&file)).flatten();
         let read = move |files: &Files| {
-            let window =
-                read_window(&files.open(&place)?, wanted, files.cancel()).map_err(|error| error.within(&place))?;
-            Ok(Excerpt::new(&place, window, wanted.column))
+            let lines = |window: Result<Window>| {
+                window.map(|window| Excerpt::new(&place, window, wanted.column)).map_err(|error| error.within(&place))
+            };
+            match found.map_or(Ok(None), |found| not_text::convert(found, &place, &parts, files))? {
+                None => lines(read_window(&file, wanted, files.cancel())).map(Shown::Lines),
+                Some(Content::Picture(picture)) => Ok(Shown::Picture(picture)),
+                Some(Content::Document { text, sha256 }) => Ok(Shown::Lines(Excerpt {
+                    sha256,
+                    is_converted: true,
+                    ..lines(window_of(&text, wanted, files.cancel()))?
+                })),
+            }
         };
-        if is_small { read(cx.files()) } else { cx.with_files(read).await }
+        if is_small && found.is_none() { read(cx.files()) } else { cx.with_files(read).await }
     }
 }

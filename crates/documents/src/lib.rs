@@ -1,0 +1,88 @@
+//! From the bytes of a document to text. Parsers run isolated, since a small file can make one crash, spin or fill the
+//! memory.
+//!
+//! This crate is internal. The supported API is the `toolrack` crate.
+
+mod notebook;
+mod parts;
+mod pdf;
+mod sheets;
+mod word;
+
+use std::time::Duration;
+
+pub use parts::Parts;
+use toolrack_host::{Error, ErrorCode, Result, bail, error, isolated};
+
+const TIME: Duration = Duration::from_secs(10);
+const MEMORY_BYTES: u64 = 512 << 20;
+/// The errors that a parser can give, by their number on the way out of its isolation.
+const CODES: [ErrorCode; 3] = [ErrorCode::Unsupported, ErrorCode::InvalidArguments, ErrorCode::TooLarge];
+
+/// What a file's first bytes say that it is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// A PDF.
+    Pdf,
+    /// A ZIP archive, as Word documents and spreadsheets are.
+    Archive,
+    /// The container of old Office files, and of encrypted new ones.
+    Compound,
+    /// JSON that may be a Jupyter notebook.
+    Notebook,
+}
+
+impl Kind {
+    /// The kind of a file that starts with `head`.
+    pub fn of(head: &[u8]) -> Option<Self> {
+        let mentions = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
+        match head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start() {
+            [b'%', b'P', b'D', b'F', b'-', b'1' | b'2', b'.', ..] => Some(Self::Pdf),
+            [b'P', b'K', 3, 4, ..] => Some(Self::Archive),
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => Some(Self::Compound),
+            [b'{', ..] if mentions(b"\"cells\"") || mentions(b"\"nbformat\"") => Some(Self::Notebook),
+            _ => None,
+        }
+    }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    error!(Unsupported, "the document is damaged: {:.200}", cause.to_string())
+}
+
+fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
+    match kind {
+        Kind::Pdf => pdf::text(bytes, parts),
+        Kind::Archive => word::text(bytes)?.map_or_else(|| sheets::text(bytes, parts), Ok),
+        Kind::Compound => sheets::text(bytes, parts),
+        Kind::Notebook => notebook::text(bytes, parts),
+    }
+}
+
+/// All pages of a PDF, without the line that counts them.
+pub fn pdf_text(bytes: &[u8]) -> Result<String> {
+    Ok(text(Kind::Pdf, bytes, &Parts::default())?.split_once('\n').unwrap_or_default().1.trim_end().into())
+}
+
+/// The text of these pages, sheets or cells, each after a line that names it.
+pub fn text(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
+    let work = || {
+        let (text, code) = match parse(kind, bytes, parts) {
+            Ok(text) => (text, u8::MAX),
+            Err(error) => (error.message, CODES.iter().position(|&code| code == error.code).unwrap_or(0) as u8),
+        };
+        let is_shown = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+        [text.chars().filter(is_shown).collect::<String>().as_bytes(), &[code]].concat()
+    };
+    let mut output = isolated(TIME, MEMORY_BYTES, work)
+        .map_err(|cause| error!(Failed, "cannot start the document reader: {cause}"))?
+        .unwrap_or_default();
+    let Some(code) = output.pop() else {
+        bail!(Unsupported, "the document is damaged, or takes more than {TIME:?} or 512 MiB to read");
+    };
+    let text = String::from_utf8_lossy(&output).into_owned();
+    match CODES.get(usize::from(code)) {
+        Some(&code) => Err(Error::new(code, text)),
+        None => Ok(text),
+    }
+}

@@ -1,0 +1,60 @@
+//! Files that `read` gives as something else than their lines: pictures and documents.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use serde_json::json;
+use toolrack_core::{Illustrated, Image, Place, Rendered, Result};
+use toolrack_documents::{self as documents, Kind, Parts};
+use toolrack_host::{Files, picture, sha256};
+
+const MAX_BYTES: usize = 256 << 20;
+const MAX_HASHED_BYTES: usize = 16 << 20;
+
+pub(crate) enum Content {
+    Picture(Illustrated),
+    Document { text: String, sha256: Option<String> },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    format: Option<&'static str>,
+    kind: Option<Kind>,
+}
+
+/// By its first bytes, whatever its name.
+pub(crate) fn recognise(file: &File) -> Option<Found> {
+    let mut head = [0; 1024];
+    let length = file.read_at(&mut head, 0).ok()?;
+    let (format, kind) = (picture::extension(&head[..length]), Kind::of(&head[..length]));
+    (format.is_some() || kind.is_some()).then_some(Found { format, kind })
+}
+
+/// `None` if it is text after all.
+pub(crate) fn convert(
+    Found { format, kind }: Found,
+    place: &Place,
+    parts: &Parts,
+    files: &Files,
+) -> Result<Option<Content>> {
+    let bytes = match files.read(place, MAX_BYTES) {
+        Err(_) if kind == Some(Kind::Notebook) => return Ok(None),
+        read => read?,
+    };
+    let sha256 = (bytes.len() <= MAX_HASHED_BYTES).then(|| sha256(&bytes));
+    if let Some(kind) = kind {
+        return match documents::text(kind, &bytes, parts) {
+            // Other JSON, and a damaged notebook, are text.
+            Err(error) if kind == Kind::Notebook && error.code == toolrack_core::ErrorCode::Unsupported => Ok(None),
+            text => Ok(Some(Content::Document { text: text.map_err(|error| error.within(place))?, sha256 })),
+        };
+    }
+    let fitted = picture::fit(&bytes).map_err(|error| error.within(place))?;
+    let ((width, height), shown) = (fitted.original, fitted.size);
+    let scaled =
+        if shown == fitted.original { String::new() } else { format!("; shown at {} by {}", shown.0, shown.1) };
+    let text = format!("[{} picture, {width} by {height}{scaled}]", format.unwrap_or_default());
+    let data =
+        json!({ "path": place.to_string(), "format": format, "width": width, "height": height, "sha256": sha256 });
+    Ok(Some(Content::Picture(Illustrated(Rendered { data, text }, Image::of(&fitted.bytes).into_iter().collect()))))
+}
