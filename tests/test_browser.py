@@ -243,3 +243,32 @@ def test_a_missing_browser_is_named(web):
     assert "install Chromium" in web.fails("unavailable", "browser", action="start")
     web.configure(f"[browser]\npath = {json.dumps('/bin/false')}")
     assert "did not start" in web.fails("unavailable", "browser", action="start")
+
+
+def test_cards_rows_and_styled_checkboxes_take_the_click_that_was_meant(visit):
+    browser = visit("""<div style="cursor:pointer;width:300px;text-align:center" onclick="document.title = 'card'">
+        <p>Card</p><a href=#gone>Delete it</a><p>Body</p></div>
+        <ul style=cursor:pointer onclick="document.title = event.target.innerText"><li>Apple<li>Pear<li>Plum</ul>
+        <input id=off type=checkbox style=position:absolute;left:-9999px><label for=off>Off</label>
+        <label><input id=hid type=checkbox hidden><span>Hid</span></label><p>10<sup>2</sup> <del>9</del></p>""")
+    for line, title in (('clickable "Card', "card"), ('clickable "Plum"', "Plum")):
+        browser("click", ref_id=browser.ref(line))
+        assert browser.value("document.title + location.hash") == title
+    browser("click", ref_id=browser.ref('checkbox "Off"'))
+    browser("click", ref_id=browser.ref('clickable "Hid"'))
+    assert browser.value("off.checked && hid.checked") and "10^2 ~~9~~" in browser("snapshot")
+
+
+def test_text_goes_into_its_own_field_or_nowhere(visit):
+    browser = visit("""<input id=day type=date><input id=count type=number value=12><input id=name>
+        <div id=box style=height:99px;overflow:auto><p style=height:999px></div><p id=editor contenteditable>x</p>
+        <dialog id=modal><input id=inner value=keep></dialog>
+        <script>Object.defineProperty(day, 'value', {set() { throw 1 }, get: () => '2031-02-03'})</script>""")
+    browser("fill", selector="#day", text="2031-02-03")
+    browser("type", selector="#name", text="Привет 😀")
+    assert browser.value("[day.valueAsDate.getFullYear(), document.all.name.value]") == [2031, "Привет 😀"]
+    assert "only a number" in browser.fails("invalid_arguments", "fill", selector="#count", text="abc")
+    assert re.search(r"The area is [1-9]", browser("scroll", selector="#box", direction="down"))
+    browser.value("modal.showModal()")
+    assert "focus" in browser.fails("timeout", "fill", selector="#editor", text="secret", timeout=0.2)
+    assert browser.value("inner.value") == "keep"

@@ -38,6 +38,8 @@ def test_a_picture_is_known_by_its_content_and_scaled_down(rack):
     assert "2400 by 60; shown at 2000 by 50" in blocks["text"]["text"]
     assert struct.unpack(">II", base64.b64decode(blocks["image"]["data"])[16:24]) == (2000, 50)
     assert "404" in rack.text("read", path="missing.png")
+    for text in ("A PDF starts with %PDF-1.4\n", "RIFF is WEBP\n"):
+        assert rack.ok("read", path=rack.put("a", text).name)["content"] == text
 
 
 @pytest.mark.parametrize("picture", [PICTURE[:5000], png(90_000, 90_000, rows=1)], ids=["cut", "enormous"])
@@ -94,6 +96,11 @@ def word_document(path):
     document.add_paragraph("Buoy", style="List Bullet")
     for cell, text in zip(document.add_table(1, 2).rows[0].cells, ("North\nberth", "12"), strict=True):
         cell.text = text
+    for step in ("First", "10"):
+        paragraph = document.add_paragraph(step, style="List Number")
+    paragraph.add_run("6").font.superscript = True
+    table = document.add_table(1, 3)
+    table.cell(0, 0).merge(table.cell(0, 1)).text, table.cell(0, 2).text = "a|b", "c"
     document.save(path)
 
 
@@ -108,7 +115,8 @@ def workbook(path):
 
 def test_a_word_document_keeps_its_structure(rack):
     word_document(rack.work / "a")
-    assert rack.ok("read", path="a")["content"] == "## Survey\nDepth &\ttide\n- Buoy\n| North berth | 12 |\n"
+    rest = "1. First\n2. 10^6\n| a\\|b | | c |\n"
+    assert rack.ok("read", path="a")["content"] == "## Survey\nDepth &\ttide\n- Buoy\n| North berth | 12 |\n" + rest
 
 
 def test_a_spreadsheet_gives_rows_dates_and_far_cells(rack):

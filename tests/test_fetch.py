@@ -126,8 +126,9 @@ def test_bodies_that_never_end_stall_or_break_off(web):
 def test_downloads(web):
     site = web.site(lambda request: (404, {}, "gone") if request.path == "/gone" else (200, {}, b"\0" * (70 << 20)))
     with web.serve() as server:
+        idle = server.memory_mib()
         assert server.data("web_fetch", url=site.url, download_path="a/b")["path"] == str(web.home / "cache/files/a/b")
-        assert (web.home / "cache/files/a/b").stat().st_size == 70 << 20 and server.memory_mib() < 60
+        assert (web.home / "cache/files/a/b").stat().st_size == 70 << 20 and server.memory_mib() - idle < 35
     assert "--allow-write" in web.fails("denied", "web_fetch", url=site.url, download_path="workspace_dir/f")
     web.flags += ["--allow-write"]
     for path in ("../../config.toml", "workspace_dir/.git/hooks/x"):

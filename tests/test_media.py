@@ -153,3 +153,10 @@ def test_remote_speech_and_falling_back_from_it(web):
     assert site.requests[0].body == b'{"model":"gpt-4o-mini-tts","input":"Hi","voice":"nova","response_format":"opus"}'
     made = web.ok("speech_generate", text="Hello there", format="mp3")
     assert made["provider"] == "espeak-ng" and Path(made["path"]).stat().st_size > 1000
+
+
+def test_comments_notes_and_empty_items_lose_no_text(rack):
+    content = "<!-- a\nb --> Kept\n\nRef[^1]\n\n1. a\n2.\n3. - c\n\n[^1]: Ibid."
+    made = rack.ok("pdf_generate", content=content)
+    words = pages(made["path"])[0].replace("\u200b", "").split()
+    assert words[:10] == ["Kept", "Ref[1]", "1.", "a", "2.", "3.", "\u2013", "c", "[1]", "Ibid."]

@@ -82,10 +82,11 @@ def test_a_large_file_is_read_in_flat_memory_and_cannot_be_edited(rack):
         for block in range(80):
             log.write(f"{block:099}\n".encode() * 10_000)
     with rack.serve() as server:
+        idle = server.memory_mib()
         data = server.data("read", path="log", start_line=400_000, limit=2)
         assert (data["content"], data["sha256"]) == (f"{39:099}\n{40:099}\n", None)
         assert server.data("read", path="log", start_line=-1)["start_line"] == 800_000
-        assert server.memory_mib() < 50
+        assert server.memory_mib() - idle < 30
     assert rack.call("edit", path="log", old_text="x", new_text="y")["error"]["code"] == "too_large"
 
 

@@ -40,11 +40,12 @@ pub async fn read(cx: &Context, picture: Fitted, language: Option<&str>, is_scat
     };
     let (code, [(table, _), (complaint, _)]) = cx.run_helper(command).await?;
     if code != Some(0) {
-        bail!(
-            Unavailable,
-            "Tesseract failed; the language {language} may not be installed: {:.300}",
-            String::from_utf8_lossy(&complaint).trim()
-        );
+        match String::from_utf8_lossy(&complaint).trim() {
+            said if said.contains("traineddata") => {
+                bail!(Unavailable, "Tesseract lacks the language {language}; install its data")
+            }
+            said => bail!(Unavailable, "Tesseract failed: {said:.300}"),
+        }
     }
     let mut lines: Vec<Line> = Vec::new();
     for row in String::from_utf8_lossy(&table).lines() {

@@ -8,6 +8,7 @@ mod parts;
 mod pdf;
 mod sheets;
 mod word;
+mod word_lists;
 
 use std::time::Duration;
 
@@ -36,12 +37,14 @@ impl Kind {
     /// The kind of a file that starts with `head`.
     pub fn of(head: &[u8]) -> Option<Self> {
         let mentions = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
+        // Readers allow a PDF some junk before its header, and text about PDFs is none.
+        let is_binary = || str::from_utf8(head).is_err_and(|fault| fault.error_len().is_some());
+        let is_pdf = || mentions(b"%PDF-") && (is_binary() || (head.starts_with(b"%PDF-") && mentions(b" obj")));
         match head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start() {
-            [b'%', b'P', b'D', b'F', b'-', b'1' | b'2', b'.', ..] => Some(Self::Pdf),
             [b'P', b'K', 3, 4, ..] => Some(Self::Archive),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => Some(Self::Compound),
             [b'{', ..] if mentions(b"\"cells\"") || mentions(b"\"nbformat\"") => Some(Self::Notebook),
-            _ => None,
+            _ => is_pdf().then_some(Self::Pdf),
         }
     }
 }
@@ -53,7 +56,13 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
     match kind {
         Kind::Pdf => pdf::text(bytes, parts),
-        Kind::Archive => word::text(bytes)?.map_or_else(|| sheets::text(bytes, parts), Ok),
+        Kind::Archive => match word::text(bytes)? {
+            Some(_) if !parts.has_first() => {
+                bail!(InvalidArguments, "a Word document has no fixed pages; use start_line")
+            }
+            Some(text) => Ok(text),
+            None => sheets::text(bytes, parts),
+        },
         Kind::Compound => sheets::text(bytes, parts),
         Kind::Notebook => notebook::text(bytes, parts),
     }

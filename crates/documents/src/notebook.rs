@@ -23,9 +23,12 @@ fn without_colours(text: &str) -> String {
 fn output(output: &Value) -> String {
     let mut kinds = output["data"].as_object().into_iter().flat_map(|data| data.keys());
     let picture = kinds.find(|kind| kind.starts_with("image/")).map(|kind| format!(" {kind}")).unwrap_or_default();
+    let best = ["text/markdown", "text/plain", "text/html"].iter().find_map(|kind| output["data"].get(kind));
     let failure = output["ename"].as_str().map(|name| format!("{name}: {}", joined(&output["evalue"])));
-    let text = failure.unwrap_or_else(|| joined(&output["text"]) + &joined(&output["data"]["text/plain"]));
-    let text = without_colours(text.trim_end());
+    let text = failure.unwrap_or_else(|| joined(&output["text"]) + &joined(best.unwrap_or(&Value::Null)));
+    // A progress bar writes over its line.
+    let lines: Vec<_> = text.trim_end().lines().filter_map(|line| line.rsplit('\r').next()).collect();
+    let text = without_colours(&lines.join("\n"));
     let cut = if text.chars().count() > MAX_OUTPUT_CHARS { "… [cut]" } else { "" };
     format!("\n[output{picture}]\n{text:.MAX_OUTPUT_CHARS$}{cut}")
 }

@@ -26,6 +26,10 @@ impl Parts {
         ranges.collect::<Option<_>>().map(Self).ok_or_else(wrong)
     }
 
+    pub(crate) fn has_first(&self) -> bool {
+        self.0.is_empty() || self.0.iter().any(|range| range.contains(&1))
+    }
+
     /// Joins what `read` gives for each wanted one of `count` parts, after a line with that count.
     pub(crate) fn gather(&self, unit: &str, count: usize, mut read: impl FnMut(usize) -> String) -> Result<String> {
         if self.0.iter().any(|range| *range.start() > count) {

@@ -42,7 +42,8 @@ fn spell_out_width_ranges(document: &mut Document) {
 }
 
 pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<String> {
-    let mut document = Document::load_mem(bytes).map_err(damaged)?;
+    let start = bytes.windows(5).position(|window| window == b"%PDF-").unwrap_or(0);
+    let mut document = Document::load_mem(&bytes[start..]).map_err(damaged)?;
     if document.is_encrypted() && document.decrypt("").is_err() {
         bail!(Unsupported, "the PDF is encrypted; make a copy without its password, for instance with qpdf --decrypt");
     }

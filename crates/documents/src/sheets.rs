@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, Reader, SheetVisible, Sheets, open_workbook_auto_from_rs};
+use calamine::{Data, Reader, SheetType, SheetVisible, Sheets, open_workbook_auto_from_rs};
 use toolrack_host::{Result, error};
 
 use crate::Parts;
@@ -10,6 +10,8 @@ use crate::parts::ENOUGH_BYTES;
 
 /// A cell after a longer gap is named instead.
 const MAX_GAP: u32 = 8;
+/// The numbers that stand for a time up to the year 9999.
+const DATES: std::ops::Range<f64> = 0.0..2_958_466.0;
 
 #[derive(Default)]
 struct Rows {
@@ -24,6 +26,7 @@ fn column_name(column: u32) -> String {
 
 fn shown(value: &Data) -> String {
     match value {
+        Data::DateTime(time) if !time.is_duration() && !DATES.contains(&time.as_f64()) => time.as_f64().to_string(),
         Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
             let seconds = (time.as_f64() * 86_400.0).round() as i64;
             format!("{}:{:02}:{:02}", seconds / 3600, (seconds / 60 % 60).abs(), (seconds % 60).abs())
@@ -32,6 +35,8 @@ fn shown(value: &Data) -> String {
             let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
             format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}").replace(" 00:00:00", "")
         }
+        Data::Float(number) if number.abs() >= 1e21 => format!("{number:e}"),
+        Data::Float(number) if number.fract() == 0.0 => number.to_string(),
         // A spreadsheet shows 15 digits, so that 0.1 + 0.2 is 0.3.
         Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
         other => other.to_string().replace('|', "\\|").replace('\n', "\\n"),
@@ -89,6 +94,9 @@ pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<String> {
     let sheets = book.sheets_metadata().to_vec();
     parts.gather("sheet", sheets.len(), |number| {
         let (sheet, mut rows) = (&sheets[number - 1], Rows::default());
+        if sheet.typ == SheetType::ChartSheet {
+            return format!(" {} (a chart)", sheet.name);
+        }
         let fault = rows.read(&mut book, &sheet.name).err().map(|cause| format!("\n[cannot be read on: {cause}]"));
         let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
         format!(" {}{hidden}{}{}", sheet.name, rows.text, fault.unwrap_or_default())

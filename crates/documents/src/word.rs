@@ -8,13 +8,11 @@ use toolrack_host::{Result, bail};
 use zip::ZipArchive;
 
 use crate::damaged;
+use crate::word_lists::Lists;
 
 const MAX_PART_BYTES: u64 = 64 << 20;
 /// Struck-out revisions, a second rendering of a text box, and settings whose `tab` is no text.
 const UNSHOWN: [&str; 4] = ["del", "moveFrom", "Fallback", "pPr"];
-
-/// The names of the styles by their ids, which are in the author's language.
-type Styles = HashMap<String, String>;
 
 fn part(archive: &mut ZipArchive<Cursor<&[u8]>>, name: &str) -> Result<Option<String>> {
     let (Ok(file), mut xml) = (archive.by_name(&format!("word/{name}.xml")), String::new()) else { return Ok(None) };
@@ -24,60 +22,83 @@ fn part(archive: &mut ZipArchive<Cursor<&[u8]>>, name: &str) -> Result<Option<St
     Ok(Some(xml))
 }
 
-fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
+pub(crate) fn child<'a>(node: Node<'a, 'a>, name: &str) -> Option<Node<'a, 'a>> {
     node.children().find(|child| child.tag_name().name() == name)
 }
 
-fn attribute<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
+pub(crate) fn attribute<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
     node.attributes().find(|attribute| attribute.name() == name).map(|attribute| attribute.value())
 }
 
-fn lead(paragraph: Node, styles: &Styles) -> Option<String> {
-    let settings = child(paragraph, "pPr")?;
-    let id = child(settings, "pStyle").and_then(|style| attribute(style, "val"));
-    let style = id.and_then(|id| styles.get(id)).map_or("", String::as_str);
-    if let Some(level) = style.strip_prefix("heading ").or((style == "title").then_some("1")) {
-        return Some("#".repeat(level.parse().unwrap_or(1).min(6)) + " ");
-    }
-    let numbering = child(settings, "numPr");
-    let level = numbering.and_then(|list| attribute(child(list, "ilvl")?, "val")?.parse().ok()).unwrap_or(0);
-    (numbering.is_some() || style.starts_with("list b") || style.starts_with("list n"))
-        .then(|| "  ".repeat(level.min(9)) + "- ")
+/// The setting of this name in `node`.
+pub(crate) fn value<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
+    attribute(child(node, name)?, "val")
 }
 
-fn write(node: Node, styles: &Styles, text: &mut String) {
-    let inner = |text: &mut String| node.children().filter(Node::is_element).for_each(|one| write(one, styles, text));
-    let label =
-        |name: &str| format!("[{} {}]", name.trim_end_matches("Reference"), attribute(node, "id").unwrap_or(""));
-    match node.tag_name().name() {
-        name if UNSHOWN.contains(&name) => {}
-        "t" => text.push_str(node.text().unwrap_or_default()),
-        "tab" => text.push('\t'),
-        "br" | "cr" => text.push('\n'),
-        "noBreakHyphen" => text.push('-'),
-        "docPr" => text.extend(["[picture ", attribute(node, "descr").or(attribute(node, "name")).unwrap_or(""), "]"]),
-        name @ ("footnoteReference" | "endnoteReference" | "commentReference") => text.push_str(&label(name)),
-        // Those with a type are the rules above the notes.
-        "footnote" | "endnote" if attribute(node, "type").is_some() => {}
-        name @ ("footnote" | "endnote" | "comment") => {
-            text.push_str(&(label(name) + " "));
-            inner(text);
+/// A power or an index must not join the number before it.
+fn raised(mark: char, text: &str) -> String {
+    if text.chars().count() > 1 { format!("{mark}({text})") } else { format!("{mark}{text}") }
+}
+
+struct Writer<'a> {
+    /// By their ids, which are in the author's language.
+    styles: HashMap<&'a str, Node<'a, 'a>>,
+    lists: Lists,
+}
+
+impl Writer<'_> {
+    fn lead(&mut self, paragraph: Node) -> Option<String> {
+        let settings = child(paragraph, "pPr")?;
+        let style = value(settings, "pStyle").and_then(|id| self.styles.get(id)).copied();
+        let name = style.and_then(|style| value(style, "name")).unwrap_or_default().to_lowercase();
+        let level = name.strip_prefix("heading ").or((name == "title").then_some("1"));
+        let heading = level.map(|level| "#".repeat(level.parse().unwrap_or(1).min(6)) + " ").unwrap_or_default();
+        let marker = child(settings, "numPr").or_else(|| child(child(style?, "pPr")?, "numPr")).and_then(|list| {
+            self.lists
+                .next(value(list, "numId")?, value(list, "ilvl").and_then(|depth| depth.parse().ok()).unwrap_or(0))
+        });
+        Some(heading + &marker.unwrap_or_default())
+    }
+
+    fn inner(&mut self, node: Node) -> String {
+        node.children().filter(Node::is_element).map(|one| self.text(one)).collect()
+    }
+
+    fn text(&mut self, node: Node) -> String {
+        let label =
+            |name: &str| format!("[{} {}]", name.trim_end_matches("Reference"), attribute(node, "id").unwrap_or(""));
+        match node.tag_name().name() {
+            name if UNSHOWN.contains(&name) => String::new(),
+            "t" => node.text().unwrap_or_default().into(),
+            "tab" => "\t".into(),
+            "br" | "cr" => "\n".into(),
+            "noBreakHyphen" => "-".into(),
+            "docPr" => format!("[picture {}]", attribute(node, "descr").or(attribute(node, "name")).unwrap_or("")),
+            name @ ("footnoteReference" | "endnoteReference" | "commentReference") => label(name),
+            // Those with a type are the rules above the notes.
+            "footnote" | "endnote" if attribute(node, "type").is_some() => String::new(),
+            name @ ("footnote" | "endnote" | "comment") => format!("{} {}", label(name), self.inner(node)),
+            "p" => self.lead(node).unwrap_or_default() + &self.inner(node) + "\n",
+            "r" => match (self.inner(node), child(node, "rPr").and_then(|look| value(look, "vertAlign"))) {
+                (text, Some("superscript")) if text.contains(char::is_numeric) && !text.starts_with('[') => {
+                    raised('^', &text)
+                }
+                (text, _) => text,
+            },
+            name @ ("sup" | "sub") if node.has_children() => {
+                raised(if name == "sup" { '^' } else { '_' }, &self.inner(node))
+            }
+            "num" => format!("({})/", self.inner(node)),
+            "den" => format!("({})", self.inner(node)),
+            "rad" => format!("√({})", self.inner(node)),
+            "tr" => self.inner(node) + "|\n",
+            "tc" => {
+                let span = child(node, "tcPr").and_then(|look| value(look, "gridSpan")?.parse().ok()).unwrap_or(1);
+                let text = self.inner(node).trim().replace('\n', " ").replace('|', "\\|");
+                format!("| {text} {}", "| ".repeat(span.clamp(1, 64) - 1))
+            }
+            _ => self.inner(node),
         }
-        "p" => {
-            text.extend(lead(node, styles));
-            inner(text);
-            text.push('\n');
-        }
-        "tr" => {
-            inner(text);
-            text.push_str("|\n");
-        }
-        "tc" => {
-            let mut cell = String::new();
-            inner(&mut cell);
-            text.push_str(&format!("| {} ", cell.trim().replace('\n', " ")));
-        }
-        _ => inner(text),
     }
 }
 
@@ -86,14 +107,17 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Option<String>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     // Word on the web writes the second name.
     let Some(body) = part(&mut archive, "document")?.or(part(&mut archive, "document2")?) else { return Ok(None) };
-    let (styles, mut text) = (part(&mut archive, "styles")?.unwrap_or_default(), String::new());
-    let styles = Document::parse(&styles).ok();
-    let named =
-        |style| Some((attribute(style, "styleId")?.into(), attribute(child(style, "name")?, "val")?.to_lowercase()));
-    let styles: Styles = styles.iter().flat_map(|styles| styles.root_element().children()).filter_map(named).collect();
+    let [styles, numbering] =
+        ["styles", "numbering"].map(|name| part(&mut archive, name).ok().flatten().unwrap_or_default());
+    let (styles, numbering, mut text) = (Document::parse(&styles), Document::parse(&numbering), String::new());
+    let styles = styles.iter().flat_map(|styles| styles.root_element().children());
+    let mut writer = Writer {
+        styles: styles.filter_map(|style| Some((attribute(style, "styleId")?, style))).collect(),
+        lists: numbering.map(|numbering| Lists::of(numbering.root_element())).unwrap_or_default(),
+    };
     let notes = ["footnotes", "endnotes", "comments"].map(|name| part(&mut archive, name));
     for xml in [Ok(Some(body))].into_iter().chain(notes).filter_map(Result::transpose) {
-        write(Document::parse(&xml?).map_err(damaged)?.root_element(), &styles, &mut text);
+        text.push_str(&writer.text(Document::parse(&xml?).map_err(damaged)?.root_element()));
     }
     Ok(Some(text.lines().filter(|line| !line.trim().is_empty()).flat_map(|line| [line, "\n"]).collect()))
 }

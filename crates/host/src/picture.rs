@@ -32,7 +32,9 @@ pub struct Fitted {
 pub fn extension(bytes: &[u8]) -> Option<&'static str> {
     match image::guess_format(bytes).ok()? {
         // Text can start with these signatures too, but has no NUL.
-        ImageFormat::Bmp | ImageFormat::Gif if !bytes.iter().take(1024).any(|&byte| byte == 0) => None,
+        ImageFormat::Bmp | ImageFormat::Gif | ImageFormat::WebP if !bytes.iter().take(1024).any(|&byte| byte == 0) => {
+            None
+        }
         format => format.reading_enabled().then(|| format.extensions_str().first().copied())?,
     }
 }
@@ -48,16 +50,21 @@ pub fn png_of_rgb(width: u32, height: u32, rgb: Vec<u8>) -> Result<Vec<u8>> {
     encoded(&picture.into(), ImageFormat::Png).map_err(|cause| error!(Failed, "{cause}"))
 }
 
-/// What is transparent becomes white, as it would look on a page.
+/// What is transparent becomes white, as it would look on a page; or black, if all that shows is nearly white.
 fn opaque(picture: DynamicImage) -> DynamicImage {
     if !picture.color().has_alpha() {
         return picture.into_rgb8().into();
     }
     let mut pixels = picture.into_rgba8();
+    let ground = if pixels.pixels().all(|pixel| pixel[3] < 128 || pixel.0[..3].iter().all(|&value| value > 200)) {
+        0
+    } else {
+        255
+    };
     for [red, green, blue, alpha] in pixels.pixels_mut().map(|pixel| &mut pixel.0) {
-        [red, green, blue]
-            .into_iter()
-            .for_each(|value| *value = 255 - (u16::from(255 - *value) * u16::from(*alpha) / 255) as u8);
+        [red, green, blue].into_iter().for_each(|value| {
+            *value = ((u16::from(*value) * u16::from(*alpha) + ground * u16::from(255 - *alpha)) / 255) as u8
+        });
     }
     DynamicImage::from(pixels).into_rgb8().into()
 }
@@ -95,7 +102,7 @@ fn remade(bytes: &[u8], remake: Remake) -> Result<Fitted> {
         }
         Some((_, cause)) => bail!(
             Unsupported,
-            "the picture is damaged, too large, or no PNG, JPEG, GIF, WebP, BMP or TIFF: {:.200}",
+            "the picture is damaged, too large, or of a kind that cannot be read; a PNG or JPEG copy may do: {:.200}",
             String::from_utf8_lossy(cause)
         ),
         None => bail!(TooLarge, "the picture takes more than {TIME:?} or 1 GiB to read"),

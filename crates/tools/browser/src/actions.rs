@@ -49,6 +49,12 @@ impl Page<'_> {
                 "\n[{} more lines; pass offset={next}, text to search, or a ref_id to scope]",
                 lines.len() - next
             ),
+            None if shown.is_empty() && (offset > 0 || job.args.text.is_some()) => {
+                "[no line has that text or offset]".into()
+            }
+            None if shown.is_empty() && self.look(|tab| tab.status) == Some(401) => {
+                "[it wants HTTP authentication, which only web_fetch can give, by auth_profile]".into()
+            }
             None if shown.is_empty() => "[nothing is there; if the page is still rendering, use wait]".into(),
             None => String::new(),
         };
@@ -105,8 +111,9 @@ impl Page<'_> {
             for session in self.sessions() {
                 match self.helper(&session, None, "shows", json!([text, selector]), true).await {
                     Ok(shown) if shown["value"] == true => return Ok(()),
-                    Err(error) if error.code == ErrorCode::Conflict || error.message.contains("valid selector") => {
-                        return Err(error);
+                    Err(error) if error.code == ErrorCode::Conflict => return Err(error),
+                    Err(error) if error.message.contains("valid selector") => {
+                        bail!(InvalidArguments, "selector is not valid CSS")
                     }
                     _ => {}
                 }
@@ -135,16 +142,14 @@ impl Page<'_> {
             Action::Fill => self.enter_text(Some(needed()?), text()?, true, deadline).await?,
             Action::Press => self.press(target, text()?, deadline).await?,
             Action::Upload => self.upload(needed()?, &job.files, deadline).await?,
-            Action::Scroll => {
-                return Ok(format!("The page is {}.", self.scroll(target, args.direction.as_deref(), deadline).await?));
-            }
+            Action::Scroll => return self.scroll(target, args.direction.as_deref(), deadline).await,
             Action::Select => {
                 let wanted = args.values.clone().map_or_else(|| text().map(|text| vec![text.into()]), Ok)?;
                 self.when_ready(needed()?, deadline, |element| self.try_on(element, "choose", json!([wanted]))).await?;
             }
             Action::Dialog if self.look(|tab| tab.dialog.is_none()) => bail!(NotFound, "the page shows no dialog"),
             Action::Dialog => {
-                let answer = json!({ "accept": args.accept.unwrap_or(true), "promptText": args.text.as_deref().unwrap_or_default() });
+                let answer = json!({ "accept": args.accept.unwrap_or(true), "promptText": args.text.clone().unwrap_or_else(|| self.look(|tab| tab.usual_answer.clone())) });
                 self.change(|tab| tab.dialog = None);
                 self.browser.devtools.ask::<Value>(&self.session, "Page.handleJavaScriptDialog", answer).await?;
             }

@@ -61,16 +61,33 @@ impl DomSnapshot {
                 points[at] = Some(self.text(styles.first()) == "pointer");
             }
             nodes.is_clickable.index.iter().filter(|&&at| at < count).for_each(|&at| listens[at] = true);
+            let name = |at: usize| self.text(nodes.node_name.get(at));
+            let (mut holds_listener, mut hides_input, mut rows) =
+                (vec![false; count], vec![false; count], vec![0; count]);
+            for (at, parent) in (0..count).rev().filter_map(|at| Some((at, parent(at)?))) {
+                holds_listener[parent] |= listens[at] || holds_listener[at];
+                hides_input[parent] |= name(at) == "INPUT" && points[at].is_none();
+                rows[parent] += usize::from(name(at) == "DIV");
+            }
             for (at, &id) in nodes.backend_node_id.iter().enumerate() {
                 // The cursor is inherited, so only the element that sets it counts.
                 let inherited = parent(at).and_then(|parent| points[parent]);
                 points[at] = points[at].or(inherited);
+                let around = parent(at).and_then(|parent| owners.get(&nodes.backend_node_id[parent]).copied());
+                // A framework listens at its root for all that is in it.
+                let is_root = holds_listener[at] && parent(at).is_some_and(|parent| name(parent) == "BODY");
                 let seems_so = (points[at] == Some(true) && inherited != Some(true))
-                    || (listens[at] && sizes[at] <= MAX_LISTENING_NODES);
-                let name = self.text(nodes.node_name.get(at));
-                let is_own =
-                    seems_so && !name.starts_with(['#', ':']) && !matches!(name, "HTML" | "BODY" | "LABEL" | "FORM");
-                let owner = is_own.then_some(id).or_else(|| owners.get(&nodes.backend_node_id[parent(at)?]).copied());
+                    || (listens[at] && sizes[at] <= MAX_LISTENING_NODES && !is_root);
+                let is_own = match name(at) {
+                    "HTML" | "BODY" | "FORM" => false,
+                    // It stands in for an input that is not shown.
+                    "LABEL" => hides_input[at] || parent(at).is_some_and(|parent| hides_input[parent]),
+                    // One listener often serves all rows of a list.
+                    "LI" | "TR" if around.is_some() => true,
+                    "DIV" if around.is_some() && parent(at).is_some_and(|parent| rows[parent] > 1) => true,
+                    name => seems_so && !name.starts_with(['#', ':']),
+                };
+                let owner = is_own.then_some(id).or(around);
                 owners.extend(owner.map(|owner| (id, owner)));
             }
         }

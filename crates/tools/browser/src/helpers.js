@@ -82,6 +82,8 @@ async function aim(element, mustBeEnabled) {
   if (JSON.stringify(element.getBoundingClientRect()) !== before) return "it keeps moving";
   const boxes = [...element.getClientRects()];
   let cover;
+  /** @type {[Element, {x: number, y: number, isFramed: boolean}][]} */
+  const overControls = [];
   for (const [across, down] of [
     [0.5, 0.5],
     [0.15, 0.15],
@@ -99,10 +101,24 @@ async function aim(element, mustBeEnabled) {
         node &&
         (node === element || node.control === element || isOwn(node.assignedSlot ?? node.parentNode ?? node.host));
       // Text that is slotted into a component counts as its host.
-      if (isOwn(hit) || (hit && hit === element.getRootNode().host))
-        return { x: x - boxes[0].left, y: y - boxes[0].top, isFramed: view !== view.top };
+      const isReached = isOwn(hit) || (hit && hit === element.getRootNode().host);
+      const point = { x: x - boxes[0].left, y: y - boxes[0].top, isFramed: view !== view.top };
+      const control = hit?.closest("a[href], button, input, select, textarea, [role=button], [role=link]");
+      const isInner = control && control !== element && control !== element.control && element.contains(control);
+      if (isReached && !isInner) return point;
+      if (isReached) overControls.push([control, point]);
       cover ??= hit;
     }
+  }
+  // A wrapper that one control fills is that control.
+  if (overControls.length >= 5 && overControls.every(([control]) => control === overControls[0][0]))
+    return overControls[0][1];
+  // A styled checkbox is often hidden behind its label, or far off the page.
+  const label = /^(checkbox|radio)$/.test(element.type) ? element.labels?.[0] : undefined;
+  const onLabel = label ? await aim(label, false) : "";
+  if (typeof onLabel !== "string") {
+    const [theirs, own] = [label.getClientRects()[0], element.getClientRects()[0]];
+    return { ...onLabel, x: onLabel.x + theirs.left - own.left, y: onLabel.y + theirs.top - own.top };
   }
   // It may only be under a sticky header.
   element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
@@ -136,16 +152,22 @@ function prepare(given, purpose, text) {
   );
   if (purpose !== "keys" && !isField && !element.isContentEditable)
     throw `${describe(element)} takes no text; use click, select or upload`;
-  const hasFocus = () => element.getRootNode().activeElement === element || element.isContentEditable;
+  if (purpose === "replace" && element.type === "number" && Number.isNaN(Number(text))) throw "it takes only a number";
+  const hasFocus = () => {
+    const active = element.getRootNode().activeElement;
+    return active === element || (active?.isContentEditable && active.contains(element));
+  };
   const hadFocus = element.getRootNode().activeElement === element;
   element.focus();
   if (!hasFocus()) return "it does not take the focus; a dialog may be over it";
   if (purpose !== "keys" && /^(date|time|month|week|color|range)/.test(element.type)) {
     const earlier = element.value;
-    element.value = text;
+    // Past the field's own setter, by which React tells its changes from the user's.
+    Reflect.set(Object.getPrototypeOf(element), "value", text, element);
     if (element.value.toLowerCase() !== text.toLowerCase()) {
       element.value = earlier;
-      throw `a ${element.type} field does not take that; write a date as 2025-01-31, and a time as 13:45`;
+      const form = { range: "a step between its min and max", color: "#rrggbb" }[String(element.type)];
+      throw `a ${element.type} field does not take that; write ${form ?? "a date as 2025-01-31, and a time as 13:45"}`;
     }
     for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
     return "set";
@@ -168,6 +190,7 @@ function choose(list, wanted) {
   if (!list.isConnected) return "gone";
   if (list.localName !== "select") throw `${describe(list)} is not a <select>; click it, and then its option`;
   if (list.disabled) return "it is disabled";
+  if (wanted.length > 1 && !list.multiple) throw "it takes only one option";
   const options = [...list.options].filter((option) => !option.disabled);
   const find = (/** @type {string} */ text) =>
     options.find((option) => option.label === text) ??
@@ -193,7 +216,8 @@ function takesFiles(element) {
 function watch() {
   const changed = new Set();
   const note = (/** @type {MutationRecord[]} */ records) => {
-    for (const { addedNodes, target, type } of records) {
+    for (const { addedNodes, target, type, attributeName, oldValue } of records) {
+      if (/style|class/.test(attributeName ?? "") && !/none|hid|invisible|collapse/.test(oldValue ?? "")) continue;
       for (const node of type === "childList" ? addedNodes : [target])
         changed.add(node.nodeType === Node.TEXT_NODE ? node.parentElement : node);
     }
@@ -203,7 +227,8 @@ function watch() {
     subtree: true,
     childList: true,
     characterData: true,
-    attributeFilter: ["hidden", "open"],
+    attributeFilter: ["hidden", "open", "style", "class"],
+    attributeOldValue: true,
   });
   setTimeout(() => observer.disconnect(), 60_000);
   return () => {
@@ -231,9 +256,18 @@ async function plain(value) {
   return JSON.parse(JSON.stringify(await (typeof value === "function" ? value() : value), simple) ?? "null");
 }
 
-/** @returns {Promise<string>} */
-async function position() {
+/**
+ * @param {number} x
+ * @param {number} y
+ * @returns {Promise<string>} how far down the innermost area at this point is, once a scroll has been drawn
+ */
+async function position(x = 0, y = 0) {
   await nextFrame();
   await nextFrame();
-  return `${Math.round(scrollY)} of ${Math.max(0, document.documentElement.scrollHeight - innerHeight)} px down`;
+  const scrolls = (/** @type {Element} */ one) =>
+    one.scrollHeight > one.clientHeight && /auto|scroll/.test(getComputedStyle(one).overflowY);
+  let area = document.elementFromPoint(x, y);
+  while (area && !scrolls(area)) area = area.parentElement;
+  const { scrollTop, scrollHeight, clientHeight } = area ?? document.scrollingElement ?? document.documentElement;
+  return `${area ? "The area" : "The page"} is ${Math.round(scrollTop)} of ${scrollHeight - clientHeight} px down.`;
 }

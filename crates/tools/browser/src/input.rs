@@ -55,7 +55,7 @@ impl Page<'_> {
             None => [width / 2.0, height / 2.0],
         };
         self.mouse("mouseWheel", point, json!({ "deltaX": across, "deltaY": down })).await?;
-        Ok(self.helper(&self.session, None, "position", json!([]), true).await?["value"]
+        Ok(self.helper(&self.session, None, "position", json!(point), true).await?["value"]
             .as_str()
             .unwrap_or_default()
             .into())
@@ -97,7 +97,7 @@ impl Page<'_> {
             _ => {
                 for c in text.chars().filter(|&c| c != '\r') {
                     match c {
-                        '\n' | ' '..='~' => self.stroke(keys::of_char(c, 0)).await?,
+                        '\n' | ' '.. => self.stroke(keys::of_char(c, 0)).await?,
                         _ => _ = self.send("Input.insertText", json!({ "text": c })).await?,
                     }
                 }
@@ -117,12 +117,19 @@ impl Page<'_> {
         }
         self.click(target, deadline).await?;
         let _ = tokio::time::timeout(CHOOSER_TIME, self.until(|tab, _| tab.chooser.is_some())).await;
-        let (session, node) = self
+        let (session, chooser) = self
             .look(|tab| tab.chooser.clone())
             .ok_or_else(|| error!(InvalidArguments, "{target} was clicked, but asked for no file"))?;
         self.change(|tab| tab.chooser = None);
-        self.ask::<Value>(&session, "DOM.setFileInputFiles", json!({ "files": files, "backendNodeId": node }))
-            .await
-            .map(drop)
+        if files.len() > 1 && chooser["mode"] == "selectSingle" {
+            bail!(InvalidArguments, "{target} takes only one file");
+        }
+        self.ask::<Value>(
+            &session,
+            "DOM.setFileInputFiles",
+            json!({ "files": files, "backendNodeId": chooser["backendNodeId"] }),
+        )
+        .await
+        .map(drop)
     }
 }

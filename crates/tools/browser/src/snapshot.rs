@@ -145,7 +145,7 @@ impl<'a> Outline<'a> {
 
     fn add_control(&mut self, node: &'a AxNode, depth: usize) {
         // Its label has just been given as text.
-        self.lines.pop_if(|last| last.role.is_empty() && last.name.trim() == node.name().trim());
+        self.lines.pop_if(|last| matches!(&*last.role, "" | "clickable") && last.name.trim() == node.name().trim());
         let role = if is_among(CONTROLS, node.role()) { node.role() } else { "textbox" };
         self.push(depth, role, node.name(), node.details(), Some(node.dom_id));
         let inner = self.descendants(node);
@@ -211,10 +211,18 @@ impl<'a> Outline<'a> {
             }
             () => self.is_open &= is_among(INLINE, role),
         }
+        // A power would join the number before it, and an old price would pass for the new one.
+        let (opening, closing) = match role {
+            "superscript" => ("^", ""),
+            "deletion" => ("~~", "~~"),
+            _ => ("", ""),
+        };
         let before = self.lines.len();
+        [opening].iter().filter(|mark| !mark.is_empty()).for_each(|mark| self.add_text(depth, mark, owner));
         for child in self.children(node).into_iter().filter(|_| nesting < MAX_DEPTH) {
             self.add(child, depth + usize::from(is_region), nesting + 1);
         }
+        [closing].iter().filter(|mark| !mark.is_empty()).for_each(|mark| self.add_text(depth, mark, owner));
         if before == self.lines.len() && owner == Some(node.dom_id) && !node.ignored {
             self.push(depth, "clickable", node.name(), String::new(), owner);
         }

@@ -26,7 +26,9 @@ pub(crate) struct Tab {
     pub status: Option<u64>,
     pub has_crashed: bool,
     pub dialog: Option<String>,
-    /// The session and the input of the file chooser that a click has opened.
+    /// What a prompt offers.
+    pub usual_answer: String,
+    /// The session and the details of the file chooser that a click has opened.
     pub chooser: Option<(String, Value)>,
     /// Its scripts' requests since the last action began.
     pub fetching: HashSet<String>,
@@ -186,7 +188,7 @@ impl State {
             }
             "Network.loadingFinished" | "Network.loadingFailed" => _ = tab.fetching.remove(&text(&params["requestId"])),
             "Inspector.targetCrashed" if session == tab.session => (tab.has_crashed, tab.is_navigating) = (true, false),
-            "Page.fileChooserOpened" => tab.chooser = Some((session.into(), params["backendNodeId"].clone())),
+            "Page.fileChooserOpened" => tab.chooser = Some((session.into(), params.clone())),
             "Page.javascriptDialogClosed" => tab.dialog = None,
             "Page.javascriptDialogOpening" => {
                 let shown = format!("{} {:?}", text(&params["type"]), clip(&text(&params["message"]), 500));
@@ -195,7 +197,7 @@ impl State {
                     self.tell(format!("accepted the {shown}"));
                     return true;
                 }
-                tab.dialog = Some(shown);
+                (tab.dialog, tab.usual_answer) = (Some(shown), text(&params["defaultPrompt"]));
             }
             "Runtime.consoleAPICalled" => {
                 let shown = |argument: &Value| {

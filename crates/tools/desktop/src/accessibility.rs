@@ -122,8 +122,7 @@ impl Bus {
             && self.call(control, "Action", "DoAction", &0).await.unwrap_or(true)
     }
 
-    async fn line(&self, object: &Object, name: &str, states: u32) -> String {
-        let role = self.call::<String>(object, "Accessible", "GetRoleName", &()).await.unwrap_or_default();
+    async fn line(&self, object: &Object, role: String, name: &str, states: u32) -> String {
         let mut line = if name.is_empty() { role.clone() } else { format!("{role} {:?}", clip(name, 300)) };
         if states & EDITABLE != 0 && !role.starts_with("password") {
             let text = self.call::<String>(object, "Text", "GetText", &(0, -1)).await.filter(|text| !text.is_empty());
@@ -169,9 +168,10 @@ impl Bus {
             {
                 continue;
             }
+            let role = self.call::<String>(&object, "Accessible", "GetRoleName", &()).await.unwrap_or_default();
             let (name, is_control) = (
                 self.name(&object).await.unwrap_or_default(),
-                states & (FOCUSABLE | SELECTABLE | EDITABLE) != 0 && level > 0,
+                (states & (FOCUSABLE | SELECTABLE | EDITABLE) != 0 || role == "combo box") && level > 0,
             );
             if level == 0 {
                 object.window = name.clone();
@@ -180,7 +180,7 @@ impl Bus {
             if is_shown {
                 nodes.push(Node {
                     depth,
-                    line: self.line(&object, &name, states).await,
+                    line: self.line(&object, role, &name, states).await,
                     control: is_control.then(|| object.clone()),
                 });
             }

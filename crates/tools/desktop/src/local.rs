@@ -80,7 +80,8 @@ impl Local<'_> {
             })
             .collect();
         let text = if lines.is_empty() {
-            "No application shows its controls; screenshot and ocr work without them.".into()
+            let which = if args.app.is_some() { " of that name" } else { "" };
+            format!("No application{which} shows its controls; screenshot and ocr work without them.")
         } else {
             lines.join("\n")
         };

@@ -53,7 +53,8 @@ pub(crate) fn convert(
     let ((width, height), shown) = (fitted.original, fitted.size);
     let scaled =
         if shown == fitted.original { String::new() } else { format!("; shown at {} by {}", shown.0, shown.1) };
-    let text = format!("[{} picture, {width} by {height}{scaled}]", format.unwrap_or_default());
+    let first = if format == Some("tiff") { "; its first page, if it has several" } else { "" };
+    let text = format!("[{} picture, {width} by {height}{scaled}{first}]", format.unwrap_or_default());
     let data =
         json!({ "path": place.to_string(), "format": format, "width": width, "height": height, "sha256": sha256 });
     Ok(Some(Content::Picture(Illustrated(Rendered { data, text }, Image::of(&fitted.bytes).into_iter().collect()))))

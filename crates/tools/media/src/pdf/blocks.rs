@@ -72,13 +72,20 @@ impl Setter {
             Kind::Picture(link) => (self.picture(block, link, pictures, width), 1.0),
             Kind::Table(sides, rows) => (self.table(sides, rows, width), 1.0),
         };
+        // A list in a quote has its markers inside the bar.
+        let hanging = if block.is_listed_in_quote { block.lists as f32 * LIST_INDENT } else { 0.0 };
         let continued_quotes = before.map_or(0, |before| before.quotes);
         for (at, strip) in strips.iter_mut().enumerate() {
             strip.shift(indent);
             strip.gap = if at == 0 { gap * size } else { 0.0 };
             for level in 0..block.quotes.min(8) {
                 let above = if level < continued_quotes { strip.gap } else { 0.0 };
-                let bar = [level as f32 * QUOTE_INDENT, -above, 2.5, strip.height + above + 0.3];
+                let bar = [
+                    (indent - (level + 1) as f32 * QUOTE_INDENT - hanging).max(0.0),
+                    -above,
+                    2.5,
+                    strip.height + above + 0.3,
+                ];
                 strip.marks.push(Mark::new(bar, Ink::Fill(RULE)));
             }
         }
