@@ -22,6 +22,8 @@ def test_check_proves_what_is_open_and_skips_the_rest(rack):
         "ask_user",
     ]
     outside += ["browser", "desktop", "snapshot_capture", "image_generate"]
+    outside += ["message", "message_react", "contacts_send"]
+    outside += ["telegram_send_file", "telegram_send_photo", "telegram_send_voice"]
     others = {row["tool"]: row["status"] for row in rows if row["status"] != "pass"}
     assert others == dict.fromkeys(["powershell", *outside], "skipped")
     [row] = json.loads(rack.cli("check", "write_file", "--json").stdout)

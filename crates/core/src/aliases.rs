@@ -37,6 +37,7 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (&["web_fetch"], "timeout_ms", "timeout"),
     (&["web_search"], "q", "query"),
     (&["web_search"], "provider", "engine"),
+    (&["contacts_send"], "message_text", "message"),
     (&["memory_save"], "topic_key", "key"),
     (&["memory_search", "memory_browse"], "max_results", "limit"),
     (&["memory_get", "memory_timeline", "memory_pin", "memory_forget"], "fact_id", "id"),

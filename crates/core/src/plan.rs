@@ -1,5 +1,7 @@
 //! What one call is about to touch, together with what it needs to run.
 
+use std::path::Path;
+
 use serde_json::Value;
 use toolrack_host::Access;
 use toolrack_host::net::Destination;
@@ -92,8 +94,19 @@ impl<T> Plan<T> {
 
     /// Names a file that the call makes. In `file_cache_dir` that needs no write effect.
     #[doc(hidden)]
-    pub fn saves(mut self, place: Place, cx: &Context) -> Self {
-        if !place.path().starts_with(cx.scope().roots().folders.file_cache()) {
+    pub fn saves(self, place: Place, cx: &Context) -> Self {
+        self.writes_freely_in(&cx.scope().roots().folders.file_cache(), place)
+    }
+
+    /// Names files of the tool's own in `file_state_dir`, which it changes with no write effect.
+    #[doc(hidden)]
+    pub fn keeps(self, places: impl IntoIterator<Item = Place>, cx: &Context) -> Self {
+        let folder = cx.scope().roots().folders.file_state();
+        places.into_iter().fold(self, |plan, place| plan.writes_freely_in(&folder, place))
+    }
+
+    fn writes_freely_in(mut self, folder: &Path, place: Place) -> Self {
+        if !place.path().starts_with(folder) {
             return self.writes([place]);
         }
         self.touches.paths.push((place, Access::Write));

@@ -157,6 +157,13 @@ impl Builder {
         self
     }
 
+    /// Adds the group `chat`: sending to Telegram, Slack and LINE, and the todo list.
+    #[cfg(feature = "chat")]
+    pub fn with_chat(mut self) -> Self {
+        toolrack_chat::register(&mut self.registry);
+        self
+    }
+
     /// The model for agents, as `PROVIDER/NAME`, whatever the settings name.
     pub fn model(mut self, name: impl Into<String>) -> Self {
         self.launch.model = Some(name.into());

@@ -185,7 +185,8 @@ impl Flags {
             .with_memory()
             .with_browser()
             .with_desktop()
-            .with_media();
+            .with_media()
+            .with_chat();
         builder = builder.with_skills().with_extensions().with_agents().with_console().user_settings();
         builder = self.model.iter().fold(builder, Builder::model);
         let opened = [

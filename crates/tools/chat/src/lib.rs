@@ -1,0 +1,36 @@
+//! Sending to Telegram, Slack and LINE, and the todo list.
+//!
+//! This crate is internal. The supported API is the `toolrack` crate.
+
+mod chat;
+mod contacts;
+mod contacts_send;
+mod message;
+mod message_react;
+mod render;
+mod services;
+mod telegram_send;
+mod todo;
+mod todo_update;
+
+use std::time::Duration;
+
+use chat::{Line, Slack, Telegram};
+use toolrack_core::{Declaration, Effect, Registry, Subject, Tier};
+
+/// Adds the tools, as the group `chat`.
+pub fn register(registry: &mut Registry) {
+    registry.add("chat", message::Message).add("chat", message_react::MessageReact);
+    telegram_send::ALL.into_iter().for_each(|tool| _ = registry.add("chat", tool));
+    registry.add("chat", contacts_send::ContactsSend).add("chat", todo_update::TodoUpdate);
+    registry.section::<Telegram>("telegram").section::<Slack>("slack").section::<Line>("line");
+}
+
+/// None of these has a probe, since that would send a message.
+fn sending(name: &str, description: &str) -> Declaration {
+    Declaration::new(name, description)
+        .effect(Effect::External, Tier::T2)
+        .subject(Subject::Host)
+        .timeout(Duration::from_secs(120))
+        .unlisted()
+}

@@ -1,0 +1,9 @@
+//! The todo files, which people edit too.
+
+mod list;
+mod matching;
+mod recurrence;
+
+pub(crate) use list::{Item, List};
+pub(crate) use matching::meant;
+pub(crate) use recurrence::{Recurrence, spelt};
