@@ -24,4 +24,5 @@ pub use guard::{Destination, Guard, Permits};
 #[cfg(feature = "http")]
 pub use request::{Request, parse_url};
 pub use rules::{AuthProfile, NetworkRules, encodings_of};
+#[cfg(feature = "http")]
 pub use url::Url;
