@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+import ssl
 import subprocess
 import tempfile
 import time
@@ -129,6 +130,18 @@ def eventually(holds):
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def self_signed(folder):
+    """A server's TLS context for 127.0.0.1, and its certificate's file."""
+    key, certificate = folder / "key", folder / "certificate"
+    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 2"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    command = ["openssl", "req", *options.split(), *extensions.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 class Sleep:

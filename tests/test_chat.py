@@ -1,34 +1,9 @@
 """Sending to chats, against fakes of the services. Telegram's checks each request against the published methods."""
 
-import email
-import json
 import time
 
 import pytest
-from conftest import PROJECT
-
-METHODS = json.loads((PROJECT / "tests/fixtures/telegram-methods.json").read_text())
-TYPES = {"Integer": int, "String": str, "Boolean": bool, "InputFile": bytes, "Array": list}
-TOKEN = "123456:example-token"
-
-
-def fields_of(request):
-    if "json" in request.headers["Content-Type"]:
-        return json.loads(request.body)
-    form = email.message_from_bytes(f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode() + request.body)
-    parts = {part.get_param("name", header="Content-Disposition"): part for part in form.get_payload()}
-    fields = {name: part.get_payload(decode=True) for name, part in parts.items()}
-    texts = {name: value.decode() for name, value in fields.items() if not parts[name].get_filename()}
-    return fields | {name: json.loads(text) if "entities" in name else text for name, text in texts.items()}
-
-
-def check_telegram(method, fields):
-    known = METHODS[method]
-    assert {name for name, (_, required) in known.items() if required} <= set(fields)
-    for name, value in fields.items():
-        assert isinstance(value, tuple(TYPES.get(kind.split()[0], dict) for kind in known[name][0]))
-    units = len(fields.get("text", fields.get("caption", "")).encode("utf-16-le")) // 2
-    assert units <= 4096 and all(one["offset"] + one["length"] <= units for one in fields.get("entities", []))
+from chats import TOKEN, check_telegram, fields_of
 
 
 @pytest.fixture

@@ -5,12 +5,10 @@ import gzip
 import itertools
 import json
 import socket
-import ssl
-import subprocess
 import time
 
 import pytest
-from conftest import eventually
+from conftest import eventually, self_signed
 from loopback import page
 
 
@@ -169,13 +167,7 @@ def test_the_port_of_a_job_is_open_while_it_runs(web):
 
 
 def test_the_systems_proxy_and_certificates(web):
-    key, certificate = web.outside / "key", web.outside / "certificate"
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 2"
-    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-    command = ["openssl", "req", *options.split(), *extensions.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = self_signed(web.outside)
     secure, proxy = web.site(echo, tls=tls), web.site(lambda request: (200, {}, request.path), allowed=False)
     assert "certificate" in web.fails("unavailable", "web_fetch", url=secure.url)
     web.env["SSL_CERT_FILE"] = str(certificate)

@@ -17,7 +17,7 @@ use crate::prompt::{Prompt, quietly};
 use crate::{Claim, Event, Message, Model, Record, Report, Request, Status, Wanted, trim};
 
 /// The kind of an agent that a person talks to.
-const MAIN: &str = "main";
+pub const MAIN: &str = "main";
 const DEFAULT_TURNS: u32 = 50;
 /// How often an answer that is empty or of the wrong form is sent back.
 const MAX_CORRECTIONS: usize = 2;
@@ -58,6 +58,7 @@ pub struct Agent {
     record: Record,
     claim: Option<Claim>,
     instructions: Vec<String>,
+    offered: &'static [&'static str],
     /// Gathered once, since a provider's cache holds only while the start of the conversation stays the same.
     prompt: Option<Prompt>,
     model: Option<String>,
@@ -102,6 +103,7 @@ impl Agent {
             record,
             claim,
             instructions,
+            offered: &[],
             prompt,
             model,
             thinking,
@@ -154,6 +156,18 @@ impl Agent {
     pub fn model(mut self, name: Option<String>, thinking: Option<bool>) -> Self {
         (self.model, self.thinking) = (name, thinking);
         self
+    }
+
+    /// Tools to offer beside the everyday ones, where they can be used.
+    #[doc(hidden)]
+    pub fn offering(self, offered: &'static [&'static str]) -> Self {
+        Self { offered, ..self }
+    }
+
+    /// For handing on to the next agent of the same conversation.
+    #[doc(hidden)]
+    pub fn prompt(&mut self) -> &mut Option<Prompt> {
+        &mut self.prompt
     }
 
     #[doc(hidden)]
@@ -326,8 +340,11 @@ impl Agent {
     /// Adds the model's next answer to the conversation, which is first trimmed if it would not fit.
     async fn ask_model(&mut self) -> Result<(Said, Ending)> {
         let model = self.session.rack().with_view(|view| Model::chosen(view, self.model.as_deref()))?;
-        let (system, tools) =
-            self.prompt.as_ref().map(|prompt| (&*prompt.system, prompt.tools(&self.session))).unwrap_or_default();
+        let (system, tools) = self
+            .prompt
+            .as_ref()
+            .map(|prompt| (&*prompt.system, prompt.tools(&self.session, self.offered)))
+            .unwrap_or_default();
         let tool_bytes = |tool: &Definition| tool.description().len() + tool.input_schema().to_string().len();
         let (fixed, messages) = (system.len() + tools.iter().map(tool_bytes).sum::<usize>(), &mut self.record.messages);
         let room = ((model.input_tokens() as f64 * self.bytes_a_token) as usize).saturating_sub(fixed);

@@ -15,11 +15,12 @@ mod prompt;
 mod record;
 mod trim;
 
-pub use agent::{Agent, Inbox};
+pub use agent::{Agent, Inbox, MAIN};
 pub use conversation::Message;
 pub use event::{Event, call_in_brief};
 pub use json_answer::{Wanted, json_in};
 pub use model::{Model, Request};
+pub use prompt::Prompt;
 pub use record::{Claim, Record, Report, Status};
 
 /// Adds the settings tables `[model]` and `[agent]`.

@@ -15,13 +15,14 @@ pub(crate) async fn quietly(session: &Session, call: Call) -> Value {
     session.run(call.scripted()).await.map(|reply| reply.data).unwrap_or_default()
 }
 
-pub(crate) struct Prompt {
-    pub system: String,
+/// All that comes before the conversation.
+pub struct Prompt {
+    pub(crate) system: String,
     has_skills: bool,
 }
 
 impl Prompt {
-    pub async fn gather(session: &Session, instructions: &[String], with_memory: bool) -> Self {
+    pub(crate) async fn gather(session: &Session, instructions: &[String], with_memory: bool) -> Self {
         let (roots, today) = (session.rack().roots(), jiff::Timestamp::now().strftime("%F"));
         let place = format!(
             "The workspace is {}, on {}. Today is {today} (UTC).",
@@ -53,11 +54,14 @@ impl Prompt {
         Self { system: parts.join("\n\n"), has_skills: !skills.is_empty() }
     }
 
-    pub fn tools(&self, session: &Session) -> Vec<Definition> {
+    pub(crate) fn tools(&self, session: &Session, more: &[&'static str]) -> Vec<Definition> {
         let is_useful =
             |name: &&str| if name.starts_with("skill") { self.has_skills } else { session.usable("spawn").is_some() };
         let also = ALSO_OFFERED.into_iter().filter(is_useful).chain(session.has_asker().then_some("ask_user"));
-        let also = also.filter(|_| !session.is_selective()).filter_map(|name| session.usable(name));
+        let also = also
+            .chain(more.iter().copied())
+            .filter(|_| !session.is_selective())
+            .filter_map(|name| session.usable(name));
         session.tools().into_iter().chain(also).collect()
     }
 }

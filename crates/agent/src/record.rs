@@ -3,13 +3,13 @@
 //! Whoever runs it holds a lock on `ID.lock`. So a record that says `running` with no such lock was cut off.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolrack_core::{Error, Output, Result, Session, bail, clip, error};
-use toolrack_host::{create_private_dir, random_name};
+use toolrack_host::{create_private_dir, random_name, replace_file};
 
 use crate::Message;
 
@@ -232,12 +232,6 @@ impl Record {
 impl Claim {
     /// Replaces the stored record in one step.
     pub fn save(&self, record: &Record) -> Result<()> {
-        let staged = self.file.with_extension("part");
-        let write = || {
-            let mut file = File::create(&staged)?;
-            file.write_all(&serde_json::to_vec(record)?).and_then(|()| file.sync_data())?;
-            fs::rename(&staged, &self.file)
-        };
-        write().map_err(|cause| Error::io(self.file.display(), &cause))
+        replace_file(&self.file, &serde_json::to_vec(record).map_err(|cause| error!(Failed, "{cause}"))?)
     }
 }

@@ -91,6 +91,7 @@ impl Context {
             ended: parent.ended.child_token(),
             can_ask: (parent.can_ask.load(Relaxed) || self.people.approver.is_some()).into(),
             allowed: parent.allowed.clone(),
+            venue: parent.venue.clone(),
             descent: Some(Descent { parent, tools, read_only, is_sub_agent }),
             ..Shared::new(self.session.rack.clone(), self.session.channel.clone())
         }))

@@ -75,7 +75,7 @@ impl Context {
 
     #[doc(hidden)]
     pub fn view(&self) -> View<'_> {
-        self.session.rack.view(&self.settings)
+        self.session.view(&self.settings)
     }
 
     /// Tells the caller how the work is going, if it listens.

@@ -46,6 +46,7 @@ pub struct Declaration {
     pub(crate) enabled: bool,
     pub(crate) requires_sandbox: bool,
     side_by_side: bool,
+    pub(crate) answers_chat: bool,
     /// A tool that is selected along with this one.
     pub(crate) brings: Option<&'static str>,
     pub(crate) subject: Subject,
@@ -76,6 +77,7 @@ impl Declaration {
             enabled: true,
             requires_sandbox: false,
             side_by_side: false,
+            answers_chat: false,
             brings: None,
             subject: Subject::Path,
             keywords: "",
@@ -154,6 +156,13 @@ impl Declaration {
     #[doc(hidden)]
     pub fn side_by_side(mut self) -> Self {
         self.side_by_side = true;
+        self
+    }
+
+    /// In a session that answers a chat, a call is internal and T1 unless its plan says more.
+    #[doc(hidden)]
+    pub fn answers_chat(mut self) -> Self {
+        self.answers_chat = true;
         self
     }
 

@@ -40,6 +40,7 @@ mod settings;
 mod source;
 pub mod toml_json;
 mod tool;
+mod venue;
 
 pub use aliases::{argument_aliases, tool_aliases};
 pub use approval::{Answer, AnyApprover, Approval, Approver};
@@ -65,6 +66,7 @@ pub use tool::{Illustrated, Output, Pending, Rendered, Tool};
 pub use toolrack_host::process::SandboxMode;
 pub use toolrack_host::{Error, ErrorCode, Place, Result, bail, error};
 pub use toolrack_policy::{Effect, Tier, Verdict};
+pub use venue::{Spot, Venue};
 
 /// The largest request that any entrance takes.
 pub const REQUEST_BYTES: usize = 32 << 20;

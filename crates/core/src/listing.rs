@@ -10,7 +10,7 @@ use toolrack_policy::Intent;
 use crate::registry::Entry;
 use crate::session::Shared;
 use crate::settings::{Settings, ToolSettings};
-use crate::{Effect, Limit, Probe, SchemaFormat, Tier};
+use crate::{Effect, Limit, Probe, SchemaFormat, Tier, View};
 
 /// The most that the default listing takes of a model's context. Added tools are listed while there is room.
 const LISTING_BYTES: usize = 14_000;
@@ -137,12 +137,25 @@ impl Shared {
 
     /// What the tool lacks, to be of any use.
     pub(crate) fn unavailable(&self, settings: &Settings, entry: &Entry) -> Option<String> {
-        entry.declaration.fault.clone().or_else(|| entry.declaration.lacks?(self.rack.view(settings)))
+        entry.declaration.fault.clone().or_else(|| entry.declaration.lacks?(self.view(settings)))
+    }
+
+    pub(crate) fn view<'a>(&'a self, settings: &'a Settings) -> View<'a> {
+        View { venue: self.venue.as_deref(), ..self.rack.view(settings) }
+    }
+
+    /// The effects and the tier that every call of the tool has in this session.
+    pub(crate) fn least<'a>(&self, entry: &'a Entry) -> (&'a [Effect], Tier) {
+        match &entry.declaration {
+            declared if declared.answers_chat && self.venue.is_some() => (&[Effect::Internal], Tier::T1),
+            declared => (&declared.effects, declared.tier),
+        }
     }
 
     /// Why every call of the tool would be refused.
     pub(crate) fn unusable(&self, settings: &Settings, entry: &Arc<Entry>) -> Option<String> {
-        let least = Intent::new(entry.name(), &entry.declaration.effects, settings.tier(entry, entry.declaration.tier));
+        let (effects, tier) = self.least(entry);
+        let least = Intent::new(entry.name(), effects, settings.tier(entry, tier));
         let least = Intent { family: entry.declaration.family.clone(), ..least };
         self.switched_off(settings, entry, false)
             .or_else(|| self.unavailable(settings, entry))

@@ -64,7 +64,7 @@ impl Rack {
         let roots =
             Arc::new(Roots::new(launch.workspace.as_deref(), &launch.roots, folders, launch.settings_file.as_deref())?);
         let settings = LiveSettings::load(file, roots.clone(), &registry, &launch)?;
-        let view = View { settings: &settings.current(&registry, &launch).0, registry: &registry };
+        let view = View { settings: &settings.current(&registry, &launch).0, registry: &registry, venue: None };
         let selection = launch.only.as_deref().map(|names| Selection::only(names, view)).transpose()?;
         // Reading still works, and the next change reports the fault again.
         if let Err(error) = journal::recover(&roots.folders) {
@@ -145,7 +145,7 @@ impl Rack {
     }
 
     pub(crate) fn view<'a>(&'a self, settings: &'a Settings) -> View<'a> {
-        View { settings, registry: &self.registry }
+        View { settings, registry: &self.registry, venue: None }
     }
 
     /// Changes the settings file atomically, keeping its comments. Nothing is written unless the result is valid.

@@ -13,7 +13,8 @@ use toolrack_host::process::Processes;
 use crate::child::Descent;
 use crate::gate::Allowed;
 use crate::{
-    Answers, AnyApprover, Approver, Asker, Definition, Explanation, Question, Rack, Reply, Result, ToolInfo, gate,
+    Answers, AnyApprover, Approver, Asker, Definition, Explanation, Question, Rack, Reply, Result, ToolInfo, Venue,
+    gate,
 };
 
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -106,6 +107,7 @@ impl Call {
 pub(crate) struct Shared {
     pub rack: Arc<Rack>,
     pub channel: Option<String>,
+    pub venue: Option<Arc<Venue>>,
     pub ended: CancellationToken,
     /// The last fault of toolrack's own that a result has told the caller of.
     pub reported: Mutex<Option<String>>,
@@ -142,7 +144,20 @@ impl Shared {
     pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
         let can_ask = rack.launch.people.approver.is_some().into();
         let (ended, reported, yields, allowed, descent, attending, processes, states) = Default::default();
-        Self { rack, channel, ended, reported, can_ask, yields, allowed, descent, attending, processes, states }
+        Self {
+            rack,
+            channel,
+            venue: None,
+            ended,
+            reported,
+            can_ask,
+            yields,
+            allowed,
+            descent,
+            attending,
+            processes,
+            states,
+        }
     }
 }
 
@@ -156,6 +171,12 @@ impl Session {
     #[doc(hidden)]
     pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
         Self::of(Shared::new(rack, channel))
+    }
+
+    /// A session that answers a chat.
+    #[doc(hidden)]
+    pub fn at(rack: Arc<Rack>, channel: &str, venue: Arc<Venue>) -> Self {
+        Self::of(Shared { venue: Some(venue), ..Shared::new(rack, Some(channel.into())) })
     }
 
     pub(crate) fn of(shared: Shared) -> Self {

@@ -37,6 +37,8 @@ impl Added {
 pub struct View<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) registry: &'a Registry,
+    /// The chat that the session answers.
+    pub venue: Option<&'a crate::Venue>,
 }
 
 impl<'a> View<'a> {

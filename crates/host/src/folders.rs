@@ -71,3 +71,17 @@ impl Folders {
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
+
+/// Replaces a file of toolrack's own in one step, once the new bytes are on the disk.
+pub fn replace_file(file: &Path, bytes: &[u8]) -> Result<()> {
+    let staged = file.with_extension("part");
+    let write = || {
+        let mut new = std::fs::File::create(&staged)?;
+        io::Write::write_all(&mut new, bytes).and_then(|()| new.sync_data())?;
+        std::fs::rename(&staged, file)
+    };
+    write().map_err(|cause| {
+        let _ = std::fs::remove_file(&staged);
+        crate::Error::io(file.display(), &cause)
+    })
+}

@@ -26,7 +26,7 @@ mod walk;
 pub use cancel::Cancel;
 pub use error::{Error, ErrorCode, Result};
 pub use files::{Files, Grant, PathFilter};
-pub use folders::{Folders, create_private_dir};
+pub use folders::{Folders, create_private_dir, replace_file};
 pub use output_file::OutputFile;
 pub use paths::{Access, PathRules, Place, Roots, Scope, Standing};
 pub use sys::Kind;

@@ -142,7 +142,8 @@ impl Passage {
     fn intent(&self, entry: &Entry, via: &[String], touches: &Touches) -> Intent {
         let (declared, scope, has_patterns) =
             (&entry.declaration, &self.settings.scope, self.policy(&[]).has_patterns());
-        let mut effects = [&declared.effects[..], &touches.effects].concat();
+        let (least_effects, least_tier) = self.session.least(entry);
+        let mut effects = [least_effects, &touches.effects].concat();
         effects.sort_unstable();
         effects.dedup();
         if effects.len() > 1 {
@@ -172,7 +173,7 @@ impl Passage {
             writes: *access == Access::Write,
             reach: reach(scope.standing(place, *access), &|allowed| allowed.covers(place.path(), *access)),
         };
-        let tier = self.settings.tier(entry, touches.tier.map_or(declared.tier, |tier| tier.max(declared.tier)));
+        let tier = self.settings.tier(entry, touches.tier.map_or(least_tier, |tier| tier.max(least_tier)));
         Intent {
             via: via.to_vec(),
             family: touches.family.clone().or_else(|| declared.family.clone()),

@@ -179,7 +179,7 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
 
     // The names of tools come last, since which tools there are depends on the other tables.
     let (names, mut tools, mut denied_paths) =
-        (Names(View { settings: &unnamed, registry }), HashMap::new(), Vec::new());
+        (Names(View { settings: &unnamed, registry, venue: None }), HashMap::new(), Vec::new());
     for (name, raw) in tool_tables {
         let entry = names.tool(name.get_ref(), name.span().start)?;
         tool_table(&entry, table(raw)?, tools.entry(entry.name().to_owned()).or_default(), &mut denied_paths)?;

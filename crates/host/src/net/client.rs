@@ -25,7 +25,7 @@ const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; toolrack/", env!("CAR
 
 /// The system's certificates take milliseconds to load, so they are loaded once, and only for https.
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with no more than a C compiler")]
-fn tls(with_roots: bool) -> Result<ClientConfig> {
+pub(super) fn tls(with_roots: bool) -> Result<ClientConfig> {
     static CONFIGS: [OnceLock<Result<ClientConfig, rustls::Error>>; 2] = [const { OnceLock::new() }; 2];
     let config = CONFIGS[usize::from(with_roots)].get_or_init(|| {
         let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))

@@ -25,4 +25,6 @@ pub use guard::{Destination, Guard, Permits};
 pub use request::{Request, parse_url};
 pub use rules::{AuthProfile, NetworkRules, encodings_of};
 #[cfg(feature = "http")]
-pub use url::Url;
+pub use tunnel::Connection;
+#[cfg(feature = "http")]
+pub use url::{Url, form_urlencoded};

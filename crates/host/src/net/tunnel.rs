@@ -6,12 +6,18 @@ use std::net::SocketAddr;
 use hyper_util::client::proxy::matcher::Intercept;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
 
-use super::client::CONNECT_TIME;
+use super::client::{CONNECT_TIME, tls};
 use super::{Destination, Guard};
 use crate::{Result, error};
 
 const MAX_HEAD_BYTES: usize = 16 << 10;
+
+/// A stream, plain or with TLS.
+pub type Connection = Either<TcpStream, TlsStream<TcpStream>>;
 
 async fn through(proxy: &Intercept, Destination { host, port }: &Destination) -> io::Result<TcpStream> {
     let uri = Some(proxy.uri())
@@ -39,8 +45,26 @@ async fn through(proxy: &Intercept, Destination { host, port }: &Destination) ->
 impl Guard {
     /// Connects to one of the admitted addresses of `to`, or through the system's proxy.
     pub async fn connect(&self, to: &Destination) -> Result<TcpStream> {
-        let url = format!("{}://{}:{}/", if to.port == 443 { "https" } else { "http" }, to.host, to.port);
-        let (mut addresses, proxy) = self.route(to, &url, false).await?;
+        self.dial(to, to.port == 443, false).await
+    }
+
+    /// Connects to an address that a service of the settings has given, with TLS if `is_secure`.
+    pub async fn connect_trusted(&self, to: &Destination, is_secure: bool) -> Result<Connection> {
+        let stream = self.dial(to, is_secure, true).await?;
+        if !is_secure {
+            return Ok(Either::Left(stream));
+        }
+        let failed = |cause: &dyn std::fmt::Display| error!(Unavailable, "cannot connect to {to}: {cause}");
+        let name = to.host.trim_matches(['[', ']']).to_owned().try_into().map_err(|cause| failed(&cause))?;
+        let mut config = tls(true)?;
+        config.alpn_protocols.clear();
+        let secured = TlsConnector::from(std::sync::Arc::new(config)).connect(name, stream).await;
+        secured.map(Either::Right).map_err(|cause| failed(&cause))
+    }
+
+    async fn dial(&self, to: &Destination, is_secure: bool, is_trusted: bool) -> Result<TcpStream> {
+        let url = format!("{}://{}:{}/", if is_secure { "https" } else { "http" }, to.host, to.port);
+        let (mut addresses, proxy) = self.route(to, &url, is_trusted).await?;
         // A route for IPv6 that leads nowhere is commoner than one for IPv4.
         addresses.sort_by_key(std::net::IpAddr::is_ipv6);
         let pinned: Vec<SocketAddr> = addresses.into_iter().map(|address| (address, to.port).into()).collect();

@@ -1,124 +1,91 @@
-//! `[telegram]`, `[slack]` and `[line]`, and the chats that those allow.
+//! A chat, and which one a call means.
 
 use std::fmt;
 
-use serde::Deserialize;
-use serde_json::Value;
-use toolrack_core::{Context, Output, Plan, Result, View, bail};
-use toolrack_host::net::{BaseUrl, Url};
+use toolrack_core::{Context, Effect, Plan, Result, Tier, bail};
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {
-    token_env: Option<String>,
-    base_url: Option<BaseUrl>,
-    allowed_chat_ids: Vec<Value>,
-}
+use crate::{Account, Service};
 
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Telegram(Settings);
-
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Slack(Settings);
-
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Line(Settings);
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Service {
-    Telegram,
-    Slack,
-    Line,
-}
-
-impl Service {
-    pub const ALL: [Self; 3] = [Self::Telegram, Self::Slack, Self::Line];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Telegram => "telegram",
-            Self::Slack => "slack",
-            Self::Line => "line",
-        }
-    }
-
-    fn settings(self, view: View) -> Option<Settings> {
-        let settings = match self {
-            Self::Telegram => view.section::<Telegram>().0.clone(),
-            Self::Slack => view.section::<Slack>().0.clone(),
-            Self::Line => view.section::<Line>().0.clone(),
-        };
-        Some(settings).filter(|settings| settings.token_env.is_some())
-    }
-
-    /// Why none of `services` can be used, if so.
-    pub fn lacking(services: &[Self], view: View) -> Option<String> {
-        let names: Vec<_> = services.iter().map(|service| format!("[{}]", service.name())).collect();
-        let is_none = services.iter().all(|service| service.settings(view).is_none());
-        is_none.then(|| format!("no chat service is set up; set token_env under {}", names.join(" or ")))
-    }
-}
-
-/// A chat that the settings allow.
+/// A chat on a service.
 #[derive(Clone)]
-pub(crate) struct Chat {
-    pub service: Service,
+pub struct Chat {
+    /// Who sends.
+    pub account: Account,
+    /// The service's id for it.
     pub id: String,
-    settings: Settings,
+    /// The thread or topic that messages go to.
+    pub thread: Option<String>,
+    /// The agent is answering it, so sending there needs no right.
+    pub is_answered: bool,
+    /// The message that is being answered.
+    pub(crate) message: Option<String>,
 }
 
 impl fmt::Display for Chat {
     fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
-        write!(to, "{}:{}", self.service.name(), self.id)
+        write!(to, "{}:{}", self.service().name(), self.id)
     }
 }
 
 impl Chat {
-    pub fn allowed(services: &[Service], cx: &Context) -> Vec<Self> {
-        let of = |&service: &Service| {
-            let settings = service.settings(cx.view()).unwrap_or_default();
-            let ids = settings.allowed_chat_ids.clone();
-            ids.into_iter().map(move |id| Self { service, id: id.text(), settings: settings.clone() })
-        };
-        services.iter().flat_map(of).collect()
+    /// The chat with this id, whether or not the settings allow it.
+    pub fn new(account: Account, id: String) -> Self {
+        Self { account, id, thread: None, is_answered: false, message: None }
     }
 
-    /// The one that `named` means: `SERVICE:ID`, an id alone, or nothing if only one chat is allowed.
-    pub fn named(named: Option<&str>, services: &[Service], cx: &Context) -> Result<Self> {
+    /// Its service.
+    pub fn service(&self) -> Service {
+        self.account.service
+    }
+
+    /// The chat that the call's session answers.
+    fn current(cx: &Context) -> Option<Self> {
+        let (spot, account) = (cx.view().venue?.spot(), Account::of_call(Service::answered(cx.view())?, cx)?);
+        Some(Self { account, id: spot.chat, thread: spot.thread, is_answered: true, message: spot.message })
+    }
+
+    /// Those that a call may send to, the current one first.
+    pub(crate) fn allowed(services: &[Service], cx: &Context) -> Vec<Self> {
+        let of =
+            |account: Account| account.settings.allowed().into_iter().map(move |id| Self::new(account.clone(), id));
+        let current = Self::current(cx).filter(|chat| services.contains(&chat.service()));
+        let current_names = [current.as_ref().map(Self::to_string), cx.view().venue.map(|venue| venue.name.clone())];
+        let listed = services.iter().filter_map(|&service| Account::of_call(service, cx)).flat_map(of);
+        current.into_iter().chain(listed.filter(|chat| !current_names.contains(&Some(chat.to_string())))).collect()
+    }
+
+    /// The one that `named` means: `SERVICE:ID` or an id alone. With neither, the current chat or the only one.
+    pub(crate) fn named(named: Option<&str>, services: &[Service], cx: &Context) -> Result<Self> {
         let named = named.map(str::trim).filter(|named| !named.is_empty());
-        let named = named.map(|named| named.strip_prefix("tg:").map_or(named.into(), |id| format!("telegram:{id}")));
-        let all = Self::allowed(services, cx);
         let is_meant = |chat: &&Self| {
-            named.as_deref().is_none_or(|named| [&*chat.to_string(), &chat.id, chat.service.name()].contains(&named))
+            let first_name = cx.view().venue.filter(|_| chat.is_answered).and_then(|venue| Service::split(&venue.name));
+            named.is_none_or(|named| {
+                let meant = Service::split(named).unwrap_or((chat.service(), named));
+                named == chat.service().name() || meant == (chat.service(), &*chat.id) || Some(meant) == first_name
+            })
         };
+        let all = Self::allowed(services, cx);
         let listed = all.iter().take(20).map(Self::to_string).collect::<Vec<_>>().join(", ");
         match (&all.iter().filter(is_meant).collect::<Vec<_>>()[..], &named) {
-            ([chat], _) => Ok((*chat).clone()),
+            ([chat, others @ ..], _) if chat.is_answered || others.is_empty() => Ok((*chat).clone()),
             ([], Some(named)) if !all.is_empty() => bail!(Denied, "{named:.80} is not in allowed_chat_ids: {listed}"),
             ([], _) => bail!(Denied, "the settings allow no chat; list some in allowed_chat_ids"),
             _ => bail!(InvalidArguments, "name the chat, as one of {listed}"),
         }
     }
 
-    pub fn token(&self) -> Result<String> {
-        toolrack_host::variables::secret(self.settings.token_env.as_deref().unwrap_or_default())
+    /// The message that a call names, or else the one that is being answered.
+    pub(crate) fn message_meant(&self, named: Option<String>) -> Result<String> {
+        match named.filter(|id| !id.is_empty()).or(self.message.clone()) {
+            Some(id) => Ok(id),
+            None => bail!(InvalidArguments, "this needs message_id"),
+        }
     }
 
-    pub fn address(&self, path: &str) -> Result<Url> {
-        let usual = match self.service {
-            Service::Telegram => "https://api.telegram.org",
-            Service::Slack => "https://slack.com/api",
-            Service::Line => "https://api.line.me",
-        };
-        BaseUrl::endpoint(self.settings.base_url.as_ref(), usual, path)
-    }
-
-    /// A plan that contacts its service.
-    pub fn plan<T>(self, with: T) -> Result<Plan<(Self, T)>> {
-        let to = (&self.address("/")?).into();
-        Ok(Plan::new((self, with)).contacts_service(to, true))
+    /// A plan that sends there.
+    pub(crate) fn plan<T>(self, with: T) -> Result<Plan<(Self, T)>> {
+        let (to, is_answered) = ((&self.account.address("/")?).into(), self.is_answered);
+        let plan = Plan::new((self, with));
+        Ok(if is_answered { plan } else { plan.contacts_service(to, true).needs(Effect::External, Tier::T2) })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use toolrack_core::{Context, ErrorCode, Result};
 
-use crate::chat::Service;
+use crate::Service;
 
 const MAX_BYTES: usize = 8 << 20;
 

@@ -2,10 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_core::{Context, Declaration, Plan, Rendered, Result, Tool, bail};
+use toolrack_core::{Context, Declaration, Plan, Rendered, Result, Tool, View, bail};
 
-use crate::chat::{Chat, Service};
 use crate::contacts::Contact;
+use crate::{Chat, Service};
 
 pub(crate) struct ContactsSend;
 
@@ -15,6 +15,13 @@ pub(crate) struct Args {
     contact_id: String,
     /// Markdown
     message: String,
+}
+
+/// Anyone in a group could otherwise have the owner's contacts written to.
+fn hidden_in_group(view: View) -> Option<String> {
+    let service = Service::answered(view).filter(|_| view.venue.is_some_and(|venue| venue.is_group))?;
+    let is_hidden = !service.settings(view)?.contacts_in_groups;
+    is_hidden.then(|| format!("contacts_send is off in groups unless {}.contacts_in_groups is true", service.name()))
 }
 
 impl Tool for ContactsSend {
@@ -27,7 +34,7 @@ impl Tool for ContactsSend {
             "contacts_send",
             "Send a message to a contact, on Telegram, Slack or LINE as their profile says.",
         )
-        .unless(|view| Service::lacking(&Service::ALL, view))
+        .unless(|view| Service::lacking(&Service::ALL, view).or_else(|| hidden_in_group(view)))
     }
 
     async fn plan(&self, Args { contact_id, message }: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
@@ -40,14 +47,14 @@ impl Tool for ContactsSend {
             }
         };
         // A model can write the contacts, so only the settings say where messages may go.
-        let allowed = |(service, id)| allowed.iter().find(|chat| chat.service == service && chat.id == id);
+        let allowed = |(service, id)| allowed.iter().find(|chat| chat.service() == service && chat.id == id);
         match contact.chats().into_iter().find_map(allowed) {
             Some(chat) => chat.clone().plan(message),
             None => bail!(Denied, "no chat of {contact_id:.80} is in allowed_chat_ids"),
         }
     }
 
-    async fn run(&self, (mut chat, message): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        chat.send(&message, None, cx).await
+    async fn run(&self, (mut chat, message): Self::Prepared, _: &Context) -> Result<Rendered> {
+        chat.send(&message, None).await
     }
 }

@@ -9,13 +9,17 @@ mod message;
 mod message_react;
 mod render;
 mod services;
+mod settings;
 mod telegram_send;
 mod todo;
 mod todo_update;
 
 use std::time::Duration;
 
-use chat::{Line, Slack, Telegram};
+pub use chat::Chat;
+pub use render::pieces;
+pub use services::{Account, Cause, Fault, Upload};
+pub use settings::{Heartbeat, Service, Settings};
 use toolrack_core::{Declaration, Effect, Registry, Subject, Tier};
 
 /// Adds the tools, as the group `chat`.
@@ -23,7 +27,7 @@ pub fn register(registry: &mut Registry) {
     registry.add("chat", message::Message).add("chat", message_react::MessageReact);
     telegram_send::ALL.into_iter().for_each(|tool| _ = registry.add("chat", tool));
     registry.add("chat", contacts_send::ContactsSend).add("chat", todo_update::TodoUpdate);
-    registry.section::<Telegram>("telegram").section::<Slack>("slack").section::<Line>("line");
+    settings::register(registry);
 }
 
 /// None of these has a probe, since that would send a message.
@@ -32,5 +36,6 @@ fn sending(name: &str, description: &str) -> Declaration {
         .effect(Effect::External, Tier::T2)
         .subject(Subject::Host)
         .timeout(Duration::from_secs(120))
+        .answers_chat()
         .unlisted()
 }

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolrack_core::{Context, Declaration, Plan, Rendered, Result, Tool};
 
-use crate::chat::{Chat, Service};
 use crate::message::SERVICES;
+use crate::{Chat, Service};
 
 pub(crate) struct MessageReact;
 
@@ -13,8 +13,9 @@ pub(crate) struct MessageReact;
 pub(crate) struct Args {
     /// On Telegram the emoji, on Slack its name
     emoji: String,
-    message_id: String,
-    /// telegram:CHAT or slack:CHANNEL
+    /// Default: the message that is being answered
+    message_id: Option<String>,
+    /// telegram:CHAT or slack:CHANNEL; default: the current chat
     channel: Option<String>,
     /// Telegram's large animation
     is_big: Option<bool>,
@@ -22,7 +23,7 @@ pub(crate) struct Args {
 
 impl Tool for MessageReact {
     type Args = Args;
-    type Prepared = (Chat, Args);
+    type Prepared = (Chat, (String, Args));
     type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
@@ -31,10 +32,12 @@ impl Tool for MessageReact {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        Chat::named(args.channel.as_deref(), &SERVICES, cx)?.plan(args)
+        let chat = Chat::named(args.channel.as_deref(), &SERVICES, cx)?;
+        let id = chat.message_meant(args.message_id.clone())?;
+        chat.plan((id, args))
     }
 
-    async fn run(&self, (mut chat, args): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        chat.react(&args.message_id, &args.emoji, args.is_big == Some(true), cx).await
+    async fn run(&self, (mut chat, (id, args)): Self::Prepared, _: &Context) -> Result<Rendered> {
+        chat.react(&id, &args.emoji, args.is_big == Some(true)).await
     }
 }

@@ -14,7 +14,7 @@ pub(crate) fn units(text: &str) -> usize {
 }
 
 /// Pieces of at most `most` units that end between paragraphs, lines or words where they can.
-fn pieces(text: &str, most: usize) -> Vec<Range<usize>> {
+pub fn pieces(text: &str, most: usize) -> Vec<Range<usize>> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     while start < text.len() {
         let (rest, mut room) = (&text[start..], most);

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_core::{Context, Declaration, Place, Plan, Rendered, Result, Tool, bail};
 
-use crate::chat::{Chat, Service};
 use crate::render::Styled;
 use crate::services::Upload;
+use crate::{Chat, Service};
 
 const MAX_CAPTION: usize = 1024;
 
@@ -43,6 +43,7 @@ pub(crate) struct Args {
     path: String,
     caption: Option<String>,
     filename: Option<String>,
+    /// Default: the current chat
     chat_id: Option<String>,
 }
 
@@ -58,7 +59,10 @@ impl Tool for TelegramSend {
 
     fn declaration(&self) -> Declaration {
         let description = format!("Send {} of up to {} MB to a Telegram chat.", self.what, self.megabytes);
-        crate::sending(self.name, &description).unless(|view| Service::lacking(&[Service::Telegram], view))
+        crate::sending(self.name, &description).unless(|view| match Service::answered(view) {
+            Some(Service::Slack) => Some("this chat is not on Telegram".into()),
+            _ => Service::lacking(&[Service::Telegram], view),
+        })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
@@ -90,7 +94,7 @@ impl Tool for TelegramSend {
             [(text, entities)] => json!({ "caption": text, "caption_entities": entities }),
             _ => bail!(TooLarge, "a caption has at most {MAX_CAPTION} characters; send the rest as a message"),
         };
-        let answer = chat.call(self.method, fields, Some(&Upload { field: self.field, name, bytes }), cx).await?;
+        let answer = chat.call(self.method, fields, Some(&Upload { field: self.field, name, bytes })).await?;
         Ok(chat.outcome("Sent", &[answer["result"]["message_id"].clone()]))
     }
 }

@@ -9,6 +9,7 @@ use toolrack_core::{
 };
 use toolrack_host::journal::Changes;
 
+use crate::Service;
 use crate::contacts::Contact;
 use crate::todo::{Item, List, Recurrence, meant, spelt};
 
@@ -32,7 +33,7 @@ pub(crate) struct Args {
     content: Option<String>,
     /// Whom it concerns; add needs it, if only as []
     people: Option<Vec<String>>,
-    /// Such as tg:-100123
+    /// Where the heartbeat sees to it, such as tg:-100123; default: the current chat
     chat_id: Option<String>,
     /// add_recurring: such as 2031-01-31 09:00
     next: Option<String>,
@@ -128,8 +129,12 @@ impl Job {
         let all = open.items.iter().chain(&recurring.items).filter(|item| entry.is_none() && !item.is_done);
         let mut lines: Vec<_> = entry.iter().chain(all).map(Item::to_string).chain(faults).collect();
         lines.push(format!("[{open_count} open, {done_count} done]"));
-        let data =
+        let mut data =
             json!({ "entry": entry.map(|item| item.to_string()), "open_count": open_count, "done_count": done_count });
+        if args.action == Action::List {
+            let row = |item: &Item| json!({ "entry": item.to_string(), "notes": item.notes, "chat_id": item.field("ChatID") });
+            data["open"] = open.items.iter().filter(|item| !item.is_done).map(row).collect();
+        }
         [open, done, recurring].into_iter().try_for_each(|list| list.save(changes))?;
         Ok(Rendered { data, text: lines.join("\n") })
     }
@@ -180,7 +185,14 @@ impl Tool for TodoUpdate {
         let [open, done, recurring] =
             ["", ".DONE", ".RECUR"].map(|kind| cx.resolve(&format!("file_state_dir/TODO{kind}.md")));
         let places = [open?, done?, recurring?];
-        Ok(Plan::new(Job { args, text, places: places.clone() }).keeps(places, cx))
+        let here = cx.view().venue.and_then(|venue| Service::split(&venue.name));
+        // The heartbeat would act on it with that chat's rights, and write there.
+        let is_for_another_chat =
+            here.is_some() && args.chat_id.as_deref().is_some_and(|id| Service::split(id) != here);
+        args.chat_id = args.chat_id.or(cx.view().venue.map(|venue| venue.name.replace("telegram:", "tg:")));
+        let adds = matches!(args.action, Action::Add | Action::AddRecurring);
+        let plan = Plan::new(Job { args, text, places: places.clone() }).keeps(places, cx);
+        Ok(if adds && is_for_another_chat { plan.needs(Effect::External, Tier::T2) } else { plan })
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {

@@ -30,8 +30,16 @@ pub(crate) enum Scope {
 impl Scope {
     /// The project that an entry of this scope belongs to, if it is saved in `project`.
     pub fn owner(self, project: &str) -> Option<String> {
-        (self == Self::Project).then(|| project.into())
+        (self == Self::Project || !sees_personal(project)).then(|| project.into())
     }
+}
+
+/// How the project of a chat begins. A workspace's is an absolute path.
+pub(crate) const CHAT_PREFIX: &str = "chat:";
+
+/// Others read a chat and write in it, so its memory is sealed off.
+pub(crate) fn sees_personal(project: &str) -> bool {
+    !project.starts_with(CHAT_PREFIX)
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -9,6 +9,7 @@ use toolrack_host::net::Guard;
 use toolrack_host::{Folders, Roots};
 
 use crate::embed::{Loaded, Settings};
+use crate::entry::CHAT_PREFIX;
 use crate::search::Catalog;
 use crate::store::{Reader, Store, Stored, Writer};
 
@@ -27,7 +28,11 @@ impl Surroundings {
     }
 
     pub(crate) fn of_call(cx: &Context) -> Self {
-        Self::new(cx.scope().roots(), cx.settings(), cx.network())
+        let mut around = Self::new(cx.scope().roots(), cx.settings(), cx.network());
+        if let Some(venue) = cx.view().venue {
+            around.project = format!("{CHAT_PREFIX}{}", venue.name);
+        }
+        around
     }
 
     /// For a command that a person typed.

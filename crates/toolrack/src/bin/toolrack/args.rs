@@ -39,6 +39,8 @@ pub enum Command {
         #[command(flatten)]
         options: crate::agent::Options,
     },
+    /// Run the agent on Telegram and Slack, with the heartbeat
+    Bot,
     /// Make one call
     Call {
         tool: String,

@@ -28,7 +28,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     // All heavy work runs on blocking threads, and for one client one async thread starts and answers fastest.
     let mut threads = match cli.command {
-        Some(Command::Serve { http: Some(_), .. }) => tokio::runtime::Builder::new_multi_thread(),
+        Some(Command::Serve { http: Some(_), .. } | Command::Bot) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let outcome = match threads.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build() {
@@ -73,6 +73,11 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             }
             Ok(McpServer::new(session).structured(structured).ask(flags.ask).serve_stdio().await.map_err(warn).is_ok())
         }
+        Command::Bot if flags.channel.is_some() => Err(toolrack_core::error!(
+            InvalidArguments,
+            "the bot's channels are telegram and slack; leave out --channel"
+        )),
+        Command::Bot => toolrack_bot::run(session.rack().clone(), serve::stop_signal()?).await.map(|()| true),
         Command::Call { tool, arguments, json } => {
             Ok(call::call(&session, &tool, call::arguments(&arguments)?, json).await)
         }

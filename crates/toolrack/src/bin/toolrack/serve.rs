@@ -9,9 +9,17 @@ use toolrack_host::warn;
 
 use crate::args::Flags;
 
-pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured: bool) -> Result<bool> {
+/// Completes when the process is told to end.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     let on = |kind| signal(kind).map_err(|cause| error!(Failed, "cannot wait for signals: {cause}"));
     let (mut interrupt, mut terminate) = (on(SignalKind::interrupt())?, on(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
+}
+
+pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured: bool) -> Result<bool> {
+    let stop = stop_signal()?;
     let port = address.trim_start_matches(':').parse::<u16>();
     let address = port.map_or(address.into(), |port| format!("127.0.0.1:{port}"));
     let server = flags
@@ -36,8 +44,5 @@ pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured
     if !listening.address().ip().is_loopback() {
         warn("this address is open to the network, and plain HTTP shows the token to it; put TLS in front");
     }
-    let stop = async {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    };
     Ok(listening.serve(stop).await.map_err(warn).is_ok())
 }

@@ -36,7 +36,8 @@ pub(super) struct Ranker<'a> {
 impl<'a> Ranker<'a> {
     pub fn new(catalog: &'a Catalog, filter: &Filter) -> Self {
         let own = catalog.projects.find(&filter.project).filter(|_| filter.scope != Some(Scope::Personal));
-        let personal = (filter.scope != Some(Scope::Project)).then_some(0);
+        let personal =
+            (filter.scope != Some(Scope::Project) && crate::entry::sees_personal(&filter.project)).then_some(0);
         let (mut population, mut length) = (0u64, 0u64);
         let sees = |item: &Item| {
             let sees = !item.forgotten && (Some(item.project) == own || Some(item.project) == personal);

@@ -31,6 +31,11 @@ const FILTERED: &str = "project IN (?1, ?2) AND forgotten = ?3 AND (?4 IS NULL O
     AND (?8 = '[]' OR tags != '[]' AND NOT EXISTS (
         SELECT value FROM json_each(?8) EXCEPT SELECT value FROM json_each(tags)))";
 
+/// What personal entries have for a project, if `project` sees them.
+fn personal(project: &str) -> Option<&'static str> {
+    crate::entry::sees_personal(project).then_some("")
+}
+
 impl Filter {
     pub fn all_in(project: &str) -> Self {
         Self { project: project.into(), ..Self::default() }
@@ -40,7 +45,7 @@ impl Filter {
         let owner = |unless: Scope, name| (self.scope != Some(unless)).then_some(name);
         let values: [Box<dyn ToSql + '_>; 8] = [
             Box::new(owner(Scope::Personal, self.project.as_str())),
-            Box::new(owner(Scope::Project, "")),
+            Box::new(owner(Scope::Project, "").and(personal(&self.project))),
             Box::new(self.forgotten),
             Box::new(self.kind.map(|kind| kind == Kind::Transcript)),
             Box::new(&self.category),
@@ -100,8 +105,9 @@ impl Reader<'_> {
 
     /// The entry with this id, forgotten or not, if `project` sees it.
     pub fn by_id(&self, id: &str, project: &str) -> Stored<(Row, Entry)> {
-        let found = self.select("id = ?1 AND project IN (?2, '')", [id.trim(), project])?.pop();
-        let keyed = || self.select("key = ?1 AND project IN (?2, '') ORDER BY project", [id.trim(), project]);
+        let seen = (id.trim(), project, personal(project));
+        let found = self.select("id = ?1 AND project IN (?2, ?3)", seen)?.pop();
+        let keyed = || self.select("key = ?1 AND project IN (?2, ?3) ORDER BY project", seen);
         let found = if found.is_none() { keyed()?.pop() } else { found };
         Ok(found.ok_or_else(|| {
             error!(NotFound, "no memory has the id {:?}; memory_search and memory_browse give ids", clip(id, 80))
@@ -119,8 +125,8 @@ impl Reader<'_> {
     /// Up to `count` entries of the thread on one side of `row`, the nearest first.
     pub fn beside(&self, row: Row, thread: &str, project: &str, later: bool, count: usize) -> Stored<Vec<Entry>> {
         let side = if later { "row > ?3 ORDER BY row" } else { "row < ?3 ORDER BY row DESC" };
-        let condition = format!("thread = ?1 AND project IN (?2, '') AND NOT forgotten AND {side} LIMIT ?4");
-        let found = self.select(&condition, params![thread, project, row, count as i64])?;
+        let condition = format!("thread = ?1 AND project IN (?2, ?5) AND NOT forgotten AND {side} LIMIT ?4");
+        let found = self.select(&condition, params![thread, project, row, count as i64, personal(project)])?;
         Ok(found.into_iter().map(|(_, entry)| entry).collect())
     }
 

@@ -1,0 +1,153 @@
+//! One task for each chat, which works off its queue in order.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+use toolrack_agent::Prompt;
+use toolrack_chat::Service;
+use toolrack_core::{People, Session, Venue};
+use toolrack_host::lock;
+
+use crate::approvals::Owner;
+use crate::store::{Job, Room, Work};
+use crate::{Bot, is_group};
+
+#[derive(Default)]
+pub(crate) struct Signals {
+    more: Notify,
+    /// There while the agent runs.
+    pub stop: Mutex<Option<Arc<Notify>>>,
+}
+
+type Running = (Arc<Signals>, JoinHandle<()>);
+
+#[derive(Default)]
+pub(crate) struct Workers {
+    /// The services whose backlog has been read. Before that, an old `/approve` could meet a new question.
+    ready: Mutex<Vec<Service>>,
+    running: Mutex<HashMap<String, Running>>,
+}
+
+impl Workers {
+    /// False if the agent is not at work there.
+    pub fn stop(&self, room: &str) -> bool {
+        let stop = lock(&self.running).get(room).and_then(|(signals, _)| lock(&signals.stop).clone());
+        stop.map(|stop| stop.notify_one()).is_some()
+    }
+
+    /// What is cut off here goes on at the next start.
+    pub async fn end(&self) {
+        lock(&self.ready).clear();
+        let running = std::mem::take(&mut *lock(&self.running));
+        running.values().for_each(|(_, task)| task.abort());
+        for (_, task) in running.into_values() {
+            let _ = task.await;
+        }
+    }
+}
+
+impl Bot {
+    /// Starts on what waits in the service's chats.
+    pub fn set_to_work(self: &Arc<Self>, service: Service) {
+        if !lock(&self.workers.ready).contains(&service) {
+            lock(&self.workers.ready).push(service);
+            let waiting = |(name, room): (&String, &Room)| (!room.queue.is_empty()).then(|| name.clone());
+            let rooms: Vec<_> = self.store.read(|state| state.chats.iter().filter_map(waiting).collect());
+            rooms.iter().for_each(|room| self.wake(room));
+        }
+    }
+
+    pub fn wake(self: &Arc<Self>, room: &str) {
+        let ready = Service::split(room).filter(|(service, _)| lock(&self.workers.ready).contains(service));
+        let Some((service, id)) = ready else { return };
+        let mut running = lock(&self.workers.running);
+        if running.get(room).is_none_or(|(_, task)| task.is_finished()) {
+            let (signals, venue) = (Arc::<Signals>::default(), Venue::new(room.into(), is_group(service, id)));
+            let worker = Worker {
+                bot: self.clone(),
+                service,
+                venue: venue.into(),
+                signals: signals.clone(),
+                prompt: None.into(),
+            };
+            running.insert(room.into(), (signals, tokio::spawn(worker.work())));
+        }
+        running.get(room).iter().for_each(|(signals, _)| signals.more.notify_one());
+    }
+}
+
+pub(crate) struct Worker {
+    pub bot: Arc<Bot>,
+    pub service: Service,
+    pub venue: Arc<Venue>,
+    pub signals: Arc<Signals>,
+    /// Kept between messages, since a provider's cache holds only while it stays the same.
+    pub prompt: Mutex<Option<(Prompt, Instant)>>,
+}
+
+impl Worker {
+    pub fn room(&self) -> Room {
+        self.bot.store.room(&self.venue.name)
+    }
+
+    pub async fn keep<T>(&self, change: impl Fn(&mut Room) -> T) -> T {
+        self.bot.keep(|state| change(state.room(&self.venue.name))).await
+    }
+
+    /// Changes the job in hand.
+    pub async fn keep_job(&self, change: impl Fn(&mut Job)) {
+        self.keep(|room| room.queue.front_mut().map(&change)).await;
+    }
+
+    /// Turns the job in hand into the sending of `answer`, in one step with the `change` that goes with it.
+    pub async fn answer(&self, answer: &str, change: impl Fn(&mut Room)) {
+        let parts = self.bot.chat_at(self.service, &self.venue.spot()).map(|chat| chat.render(answer));
+        self.keep(|room| {
+            change(room);
+            if let Some(job) = room.queue.front_mut() {
+                (job.work, job.parts) = (Work::Delivery, parts.clone().unwrap_or_default().into());
+            }
+        })
+        .await;
+    }
+
+    fn session(&self) -> Session {
+        let session = Session::at(self.bot.rack.clone(), self.service.name(), self.venue.clone());
+        if self.bot.account(self.service).is_some_and(|account| !account.settings.owners().is_empty()) {
+            let owner = Owner { bot: self.bot.clone(), service: self.service, venue: self.venue.clone() };
+            session.attended_by(People { approver: Some(Arc::new(owner)), asker: None });
+        }
+        session
+    }
+
+    async fn work(self) {
+        let mut session = self.session();
+        loop {
+            let Some(mut job) = self.room().queue.pop_front() else {
+                self.signals.more.notified().await;
+                continue;
+            };
+            job.spot.chat = self.bot.store.read(|state| state.ids_of(&job.spot.chat)).1;
+            self.venue.turn_to(job.spot.clone());
+            match job.work {
+                _ if self.bot.admit(self.service, &job.spot.chat).is_none() => {
+                    self.keep(|room| room.queue.clear()).await;
+                }
+                Work::Message | Work::Heartbeat => self.take_turn(&session, &job).await,
+                Work::NewConversation => {
+                    session = self.session();
+                    lock(&self.prompt).take();
+                    self.answer("This is a new conversation.", |room| room.conversation = None).await;
+                }
+                Work::Repeat => {
+                    let last = self.room().last_answer;
+                    self.answer(if last.is_empty() { "There is no answer yet." } else { &last }, |_| {}).await;
+                }
+                Work::Delivery => self.deliver(&job).await,
+            }
+        }
+    }
+}
