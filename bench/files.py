@@ -1,23 +1,15 @@
-"""The file tools beside two filesystem servers and ripgrep."""
+"""The file tools beside two filesystem servers."""
 
 import itertools
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
 from measure import Row, Setup, medians, require
 from stdio_client import StdioClient
 
 RUST, NODE = "rust-mcp-filesystem", "server-filesystem"
 OPEN = ("--allow-write", "--allow-process", "--allow-external")
-PATTERNS = [
-    r"\bkvm_vcpu_kick\b",
-    r"spin_lock_irqsave\(&\w+->tx_lock",
-    r"[A-Z]+_SUSPEND_LATE\w*",
-    "no_such_symbol_at_all",
-]
 
 
 def starters(setup: Setup) -> list[Callable[[], StdioClient]]:
@@ -93,33 +85,3 @@ def large_log(setup: Setup) -> Iterator[Row]:
         ours, theirs = medians(7, reads)
         yield Row("50 lines from the middle of 500 MB", ours, 1 / 3, RUST, theirs)
         yield Row("Peak memory for that", toolrack.memory_mib(), 30, unit="MiB")
-
-
-def search(setup: Setup) -> Iterator[Row]:
-    def ripgrep(*words: str) -> list[str]:
-        command = ["rg", "--hidden", "-g", "!.git", *words]
-        done = subprocess.run(command, cwd=setup.linux, env=setup.env, stdin=subprocess.DEVNULL, capture_output=True)
-        return done.stdout.decode(errors="replace").splitlines()
-
-    with setup.serve(setup.linux, "--structured") as toolrack:
-
-        def whole(tool: str, key: str, pattern: str) -> list[Any]:
-            """Every page, so that stopping early cannot flatter the time."""
-            items, offset = [], 0
-            while offset is not None:
-                page = toolrack.data(tool, pattern=pattern, offset=offset, limit=100_000)
-                items += page[key]
-                offset = page["next_offset"]
-            return items
-
-        for pattern in PATTERNS:
-            ours, theirs = partial(whole, "grep", "matches", pattern), partial(ripgrep, "-n", pattern)
-            found = [f"{match['path']}:{match['line']}:{match['text']}" for match in ours()]
-            require(sorted(found) == sorted(theirs()), f"grep {pattern}")
-            times = medians(9, [ours, theirs])
-            yield Row(f"`grep {pattern}`, {len(found)} lines", times[0], 1.1, "ripgrep", times[1])
-        for pattern in ("*.rs", "**/kvm/**/*.c"):
-            ours, theirs = partial(whole, "glob", "files", pattern), partial(ripgrep, "--files", "-g", pattern)
-            require(ours() == sorted(theirs()), f"glob {pattern}")
-            times = medians(21, [ours, theirs])
-            yield Row(f"`glob {pattern}`, {len(ours())} files", times[0], 1.1, "ripgrep", times[1])

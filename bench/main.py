@@ -12,6 +12,7 @@ import files
 import load
 import media
 import memory
+import search
 import shell
 import web
 from measure import Setup
@@ -20,7 +21,7 @@ AREAS = {
     "start": files.start,
     "files": files.read_and_edit,
     "log": files.large_log,
-    "search": files.search,
+    "search": search.beside_ripgrep,
     "shell": shell.commands,
     "web": web.markdown,
     "browser": browser.actions,

@@ -1,6 +1,7 @@
 """The least that an MCP client on stdio can be, so that a measurement is of the server."""
 
 import json
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,9 +13,17 @@ Json = dict[str, Any]
 class StdioClient:
     """One server process."""
 
-    def __init__(self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path, handshake: bool = True):
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        env: Mapping[str, str],
+        cwd: Path,
+        handshake: bool = True,
+        log: Path | None = None,
+    ):
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        with open(log or os.devnull, "a") as errors:
+            self.process = subprocess.Popen(command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=errors)
         assert self.process.stdin and self.process.stdout
         self.input, self.output, self.last_id = self.process.stdin, self.process.stdout, 0
         if handshake:

@@ -211,6 +211,16 @@ def test_outages_limits_refusals_and_a_migrated_group(bot):
     assert "first words" in model.heard(2) and "could not finish" in telegram.texts(new)[2] and not telegram.texts(-8)
 
 
+def test_messages_wait_while_the_settings_are_empty(bot):
+    bot.begin("telegram", echo)
+    settings = (bot.home / "config.toml").read_text()
+    bot.configure("")
+    bot.telegram.say(42, "one")
+    eventually(lambda: "no token_env" in bot.log())
+    bot.configure(settings)
+    eventually(lambda: bot.telegram.texts(42) == ["re: one"])
+
+
 def test_stop_ends_a_run(bot):
     hang = threading.Event()
     model = bot.begin("telegram", lambda body: hang.wait() and "late", "Back")
@@ -246,6 +256,7 @@ def test_the_heartbeat_fires_a_missed_item_once_in_its_own_chat(bot):
     files.mkdir(parents=True)
     (files / "HEARTBEAT.md").write_text("# Heartbeat\n<!-- nothing yet -->\n")
     model = bot.begin("telegram", beat, settings="[heartbeat]\nevery_secs = 1")
+    eventually((bot.home / "state/bot.json").exists)
     first = bot.state()["last_heartbeat"]
     eventually(lambda: bot.state()["last_heartbeat"] > first)
     assert not model.bodies
@@ -288,11 +299,12 @@ def test_slack_is_heard_once_across_reconnects_and_restarts(bot):
     slack.say("D1", "an echo", user="UBOT", bot_id="B1")
     slack.troubles["chat.postMessage"] = [(429, {"Retry-After": "1"}, "")]
     thread = slack.say("C1", "<@UBOT> a &lt; b &lt;!here&gt;")
-    eventually(lambda: slack.texts("C1") == ["re: a < b <\u2060!here>"])
+    eventually(lambda: slack.texts("C1") == ["re: a < b <!\u2060here>"])
     assert slack.sent("chat.postMessage")[0]["thread_ts"] == thread
     slack.socket.send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
     eventually(lambda: slack.connections == 2)
     slack.troubles["apps.connections.open"] = [(500, {}, "")]
+    slack.troubles["conversations.replies"] = [(200, {}, {"ok": False, "error": "internal_error"})]
     slack.say("C1", "in the thread", thread_ts=thread, is_pushed=False)
     slack.socket.socket.shutdown(2)
     eventually(lambda: slack.texts("C1")[1:] == ["re: in the thread"])

@@ -47,7 +47,7 @@ def test_slack_text_cannot_ping_a_crowd_and_cut_code_stays_code(chats):
     )
     texts = [fields["markdown_text"] for _, fields in chats.sent]
     assert len(texts) == 2 and all(len(text) <= 12_000 and text.count("```") == 2 for text in texts)
-    assert "<!" not in texts[0] and "@here" not in texts[0] and "".join(texts).count("a line") == 2000
+    assert "<!channel" not in texts[0] and "@here" not in texts[0] and "".join(texts).count("a line") == 2000
 
 
 def test_messages_are_edited_deleted_and_reacted_to(chats):

@@ -57,3 +57,16 @@ def test_concurrent_additions_all_land(rack, todo):
             )
         )
     assert sorted(re.findall(r"item (\d+)", todo.read_text()), key=int) == list(map(str, range(16)))
+
+
+def test_notes_go_with_their_item_and_an_unclosed_opener_hides_nothing(rack, todo):
+    todo.write_text("~~~\n- [ ] example\n~~~\n1. [ ] first\n   a <!-- b\n\n   c\n\n```\n- [ ] last\n")
+    assert rack.ok("todo_update", action="complete", content="first")["open_count"] == 1
+    assert todo.read_text() == "~~~\n- [ ] example\n~~~\n\n```\n- [ ] last\n"
+
+
+def test_each_chat_has_its_own_copy_of_an_item(rack, todo):
+    line = "- [ ] [Next](2001-01-01 09:00), [Repeat](daily), [ChatID](tg:{}) | take pills\n  with food\n"
+    todo.with_name("TODO.RECUR.md").write_text(line.format(1) + line.format(2))
+    assert "tg:1" in rack.ok("todo_update", action="complete", content="take pills", chat_id="tg:1")["entry"]
+    assert todo.read_text().endswith("(tg:2) | take pills\n  with food\n")

@@ -33,13 +33,11 @@ impl Worker {
             }
             is_first = false;
         }
-        let notice = self.bot.chat_at(self.service, &job.spot).filter(|_| is_in_doubt && job.text != IN_DOUBT);
-        match notice {
-            Some(chat) => {
-                let parts = chat.render(IN_DOUBT);
-                self.keep_job(|job| (job.text, job.parts) = (IN_DOUBT.into(), parts.clone().into())).await;
-            }
-            None => drop(self.keep(|room| room.queue.pop_front()).await),
+        if is_in_doubt && job.text != IN_DOUBT {
+            let parts = self.chat().await.render(IN_DOUBT);
+            self.keep_job(|job| (job.text, job.parts) = (IN_DOUBT.into(), parts.clone().into())).await;
+        } else {
+            self.keep(|room| room.queue.pop_front()).await;
         }
     }
 
@@ -47,7 +45,7 @@ impl Worker {
     async fn send(&self, mut part: Value) -> Option<Cause> {
         let mut retry = Retry::default();
         loop {
-            let Some(chat) = self.bot.chat_at(self.service, &self.venue.spot()) else { return Some(Cause::Refused) };
+            let chat = self.chat().await;
             let fault = {
                 let _on_its_way = self.bot.sending.read().await;
                 self.keep_job(|job| job.is_in_flight = true).await;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolrack_chat::Service;
-use toolrack_core::{Result, Spot, clip};
+use toolrack_core::{Result, Spot, clip, error};
 
 use crate::store::{Attachment, Job, State, Work};
 use crate::{Bot, is_group};
@@ -29,8 +29,10 @@ pub(crate) struct Heard {
     pub time: i64,
     /// It names the bot, or answers it.
     pub is_addressed: bool,
-    /// Its words are another's, or old, so they command nothing.
+    /// Its words are another's, so they command nothing.
     pub is_hearsay: bool,
+    /// It was missed, and found later.
+    pub is_old: bool,
 }
 
 enum Command<'a> {
@@ -108,19 +110,27 @@ impl Bot {
     ) -> Result<()> {
         let Heard { spot, user, .. } = heard;
         let (room, command) = (self.admit(service, &spot.chat), heard.command());
-        let mention_only = self.account(service).and_then(|account| account.settings.mention_only);
+        // While the settings lack the service, as they may during an edit, its messages are left with it.
+        let account =
+            self.account(service).ok_or_else(|| error!(Unavailable, "[{}] has no token_env", service.name()))?;
+        let is_album = |room: &String| self.store.room(room).queue.back().is_some_and(|job| job.album == heard.album);
         // Telegram's privacy mode does this by itself.
-        let is_meant =
-            heard.is_addressed || !is_group(service, &spot.chat) || !mention_only.unwrap_or(service == Service::Slack);
+        let is_meant = heard.is_addressed
+            || !is_group(service, &spot.chat)
+            || !account.settings.mention_only.unwrap_or(service == Service::Slack)
+            || (heard.album.is_some() && room.as_ref().is_some_and(is_album));
         let is_empty = heard.text.trim().is_empty() && heard.attachments.is_empty() && heard.notes.is_empty();
         let job = match command {
             Some(Command::Queue(work)) => Some(Job::new(work, spot.clone(), String::new())),
-            None if is_meant && !is_empty => Some(heard.job()),
+            None if is_meant && (!is_empty || heard.is_addressed) => Some(heard.job()),
             _ => None,
         };
         let queued = |state: &mut State| room.as_ref().zip(job).is_none_or(|(room, job)| enqueue(state, room, job));
         let Some(is_queued) = self.store.change(|state| take(state).then(|| queued(state)))? else { return Ok(()) };
         match (command, room) {
+            (Some(Command::Decide(true, "")), Some(_)) if heard.is_old => {
+                self.remark(service, spot, "That came late, and may be for an earlier question; approve again.");
+            }
             // An owner may be asked in their own chat, which need not be an allowed one.
             (Some(Command::Decide(is_yes, words)), room) if room.is_some() || self.is_owner(service, user) => {
                 if let Err(refusal) = self.decide_in_words(service, &spot.chat, user, is_yes, words) {
@@ -135,6 +145,10 @@ impl Bot {
             (Some(Command::Help), _) => self.remark(service, spot, HELP),
             (Some(Command::Stop), Some(room)) if !self.workers.stop(&room) => {
                 self.remark(service, spot, "Nothing is running.");
+            }
+            (Some(Command::Queue(Work::NewConversation)), Some(room)) => {
+                self.workers.stop(&room);
+                self.wake(&room);
             }
             _ if !is_queued => self.remark(service, spot, "Too many messages are waiting; send this again later."),
             (_, Some(room)) => self.wake(&room),

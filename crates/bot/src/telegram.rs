@@ -84,6 +84,7 @@ fn heard(message: &Value, me: &Value) -> Heard {
         time: message["date"].as_i64().unwrap_or_default(),
         is_addressed: mention.is_some() || earlier.is_some_and(|earlier| earlier["from"]["id"] == me["id"]),
         is_hearsay: is_forwarded,
+        is_old: false,
     }
 }
 
@@ -135,7 +136,11 @@ impl Listener {
         }
         let is_for_another_bot = |heard: &Heard| {
             heard.text.starts_with('/')
-                && heard.text.split_whitespace().next().is_some_and(|word| word.ends_with("bot") && word.contains('@'))
+                && heard
+                    .text
+                    .split_whitespace()
+                    .next()
+                    .is_some_and(|word| word.to_lowercase().ends_with("bot") && word.contains('@'))
         };
         if let Some(heard) = message.is_object().then(|| heard(message, &self.me)).filter(|it| !is_for_another_bot(it))
         {

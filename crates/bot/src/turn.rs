@@ -157,9 +157,7 @@ impl Worker {
 
     async fn show_typing(&self) {
         loop {
-            if let Some(chat) = self.bot.chat_at(self.service, &self.venue.spot()) {
-                let _ = chat.exchange("sendChatAction", json!({ "action": "typing" }), None).await;
-            }
+            let _ = self.chat().await.exchange("sendChatAction", json!({ "action": "typing" }), None).await;
             tokio::time::sleep(TYPING_TIME).await;
         }
     }

@@ -2,18 +2,20 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use toolrack_agent::Prompt;
-use toolrack_chat::Service;
+use toolrack_chat::{Chat, Service};
 use toolrack_core::{People, Session, Venue};
 use toolrack_host::lock;
 
 use crate::approvals::Owner;
 use crate::store::{Job, Room, Work};
 use crate::{Bot, is_group};
+
+const SETTINGS_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(crate) struct Signals {
@@ -97,6 +99,16 @@ impl Worker {
         self.bot.keep(|state| change(state.room(&self.venue.name))).await
     }
 
+    /// Waits while the settings lack the service.
+    pub async fn chat(&self) -> Chat {
+        loop {
+            match self.bot.chat_at(self.service, &self.venue.spot()) {
+                Some(chat) => return chat,
+                None => tokio::time::sleep(SETTINGS_PAUSE).await,
+            }
+        }
+    }
+
     /// Changes the job in hand.
     pub async fn keep_job(&self, change: impl Fn(&mut Job)) {
         self.keep(|room| room.queue.front_mut().map(&change)).await;
@@ -104,11 +116,11 @@ impl Worker {
 
     /// Turns the job in hand into the sending of `answer`, in one step with the `change` that goes with it.
     pub async fn answer(&self, answer: &str, change: impl Fn(&mut Room)) {
-        let parts = self.bot.chat_at(self.service, &self.venue.spot()).map(|chat| chat.render(answer));
+        let parts = self.chat().await.render(answer);
         self.keep(|room| {
             change(room);
             if let Some(job) = room.queue.front_mut() {
-                (job.work, job.parts) = (Work::Delivery, parts.clone().unwrap_or_default().into());
+                (job.work, job.parts) = (Work::Delivery, parts.clone().into());
             }
         })
         .await;
@@ -133,7 +145,9 @@ impl Worker {
             job.spot.chat = self.bot.store.read(|state| state.ids_of(&job.spot.chat)).1;
             self.venue.turn_to(job.spot.clone());
             match job.work {
+                _ if self.bot.account(self.service).is_none() => tokio::time::sleep(SETTINGS_PAUSE).await,
                 _ if self.bot.admit(self.service, &job.spot.chat).is_none() => {
+                    self.bot.log(format_args!("{} is no longer allowed, so its queue is dropped", self.venue.name));
                     self.keep(|room| room.queue.clear()).await;
                 }
                 Work::Message | Work::Heartbeat => self.take_turn(&session, &job).await,

@@ -36,6 +36,8 @@ pub struct Launch {
     pub sandbox: Option<SandboxMode>,
     /// Overrules `[model]` in the settings: `PROVIDER/NAME`.
     pub model: Option<String>,
+    /// Searches always scan.
+    pub no_index: bool,
     /// Who can be asked.
     pub people: People,
 }
@@ -100,6 +102,11 @@ impl Rack {
     /// Whether relative paths are in a workspace rather than in `file_cache_dir`.
     pub fn has_workspace(&self) -> bool {
         self.roots.workspace.is_some()
+    }
+
+    /// Whether it may live long enough for an index to pay.
+    pub fn may_index(&self) -> bool {
+        !self.launch.no_index
     }
 
     /// The own name of the tool that `name` means.

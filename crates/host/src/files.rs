@@ -43,6 +43,11 @@ impl Files {
         &self.scope
     }
 
+    /// The same, to keep.
+    pub fn shared_scope(&self) -> &Arc<Scope> {
+        &self.scope
+    }
+
     /// The call's stop signal, for long loops.
     pub fn cancel(&self) -> &Cancel {
         &self.cancel

@@ -29,9 +29,11 @@ pub use files::{Files, Grant, PathFilter};
 pub use folders::{Folders, create_private_dir, replace_file};
 pub use output_file::OutputFile;
 pub use paths::{Access, PathRules, Place, Roots, Scope, Standing};
+#[cfg(target_os = "linux")]
+pub use process::watch::is_local;
 pub use sys::Kind;
 pub use toolrack_sandbox::isolated;
-pub use walk::{Found, Walk};
+pub use walk::{Found, Walk, below};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

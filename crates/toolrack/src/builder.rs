@@ -79,6 +79,12 @@ impl Builder {
         self
     }
 
+    /// Has every search scan. Otherwise the first search of a large workspace starts a thread that indexes it.
+    pub fn no_index(mut self) -> Self {
+        self.launch.no_index = true;
+        self
+    }
+
     /// Adds the group `shell`: commands, jobs and a look at git.
     #[cfg(feature = "shell")]
     pub fn with_shell(mut self) -> Self {

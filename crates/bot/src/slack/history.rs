@@ -71,7 +71,7 @@ impl Listener {
         }
         messages.retain(|message| time(message) > seconds(&oldest));
         messages.sort_by(|a, b| time(a).total_cmp(&time(b)));
-        messages.iter().try_for_each(|message| self.hear(channel, message))?;
+        messages.iter().try_for_each(|message| self.hear(channel, message, true))?;
         self.bot.store.change(|state| {
             let room = state.room(name);
             let read_to = seconds(room.read_to.insert(latest.unwrap_or(oldest)));

@@ -103,6 +103,16 @@ impl Scope {
         self.is_private(path) || self.denied().is_ok_and(|list| list.matches_entry(path, is_folder))
     }
 
+    /// Like `is_denied_entry`, with git's own folder.
+    pub fn is_never_walked(&self, path: &Path, is_folder: bool) -> bool {
+        path.file_name().is_some_and(|name| name == ".git") || self.is_denied_entry(path, is_folder)
+    }
+
+    /// Whether both deny the same.
+    pub fn has_rules_of(&self, other: &Self) -> bool {
+        self.rules == other.rules
+    }
+
     fn bar(&self, path: &Path, is_folder: bool, access: Access, root: Option<&Path>) -> Result<Option<String>> {
         if self.is_private(path) {
             return Ok(Some("is toolrack's own settings or private state, which no tool may touch".into()));

@@ -9,7 +9,7 @@ mod rules;
 mod sensitive;
 mod streams;
 #[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
-mod watch;
+pub(crate) mod watch;
 
 use std::ffi::OsString;
 use std::fs::File;

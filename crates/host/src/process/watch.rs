@@ -12,9 +12,10 @@ use rustix::io::Errno;
 
 /// The user's editor needs its share of the kernel's watches.
 const MAX_WATCHES: usize = 20_000;
-/// ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS. On others a change may come from another machine, unreported.
+/// ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS.
 const LOCAL: [u32; 7] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630, 0x2fc1_2fc1, 0xf2f5_2010];
 
+/// Whether every change to `folder` is made by this machine, and so is reported.
 pub fn is_local(folder: &Path) -> bool {
     rustix::fs::statfs(folder).is_ok_and(|system| LOCAL.contains(&(system.f_type as u32)))
 }

@@ -5,6 +5,8 @@
 mod bytes_survive;
 mod custom_tools;
 mod diffs_apply;
+#[cfg(target_os = "linux")]
+mod index_agrees;
 mod no_panics;
 
 use std::fs;

@@ -38,6 +38,10 @@ pub(crate) struct Styled {
     styles: Vec<(Range<usize>, Value)>,
 }
 
+fn is_web_address(url: &str) -> bool {
+    url.split_once("://").is_some_and(|(scheme, _)| matches!(&*scheme.to_ascii_lowercase(), "http" | "https"))
+}
+
 fn entity(tag: &Tag) -> Option<Value> {
     let kind = match tag {
         Tag::Strong | Tag::Heading { .. } | Tag::TableHead => "bold",
@@ -45,7 +49,7 @@ fn entity(tag: &Tag) -> Option<Value> {
         Tag::Strikethrough => "strikethrough",
         Tag::CodeBlock(_) => "pre",
         Tag::BlockQuote(_) => "blockquote",
-        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } if dest_url.starts_with("http") => {
+        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } if is_web_address(dest_url) => {
             return Some(json!({ "type": "text_link", "url": **dest_url }));
         }
         _ => return None,
@@ -63,6 +67,7 @@ impl Styled {
     /// Where links cannot be styles, `spells_links` writes out their addresses.
     pub fn of(markdown: &str, spells_links: bool) -> Self {
         let (mut styled, mut open, mut lists) = (Self::default(), Vec::new(), Vec::<Option<u64>>::new());
+        let (mut addresses, mut cells, mut after_bullet) = (Vec::new(), 0, 0);
         for event in Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES) {
             let at = styled.text.len();
             match event {
@@ -74,18 +79,35 @@ impl Styled {
                             styled.end_lines(1);
                             styled.text.push_str(&"  ".repeat(lists.len().clamp(1, 8) - 1));
                             styled.text.push_str(&number.map_or("• ".into(), |number| format!("{number}. ")));
+                            after_bullet = styled.text.len();
                         }
-                        Tag::TableCell if at > 0 && !styled.text.ends_with('\n') => styled.text.push_str(" | "),
+                        Tag::TableHead | Tag::TableRow => cells = 0,
+                        Tag::TableCell => {
+                            styled.text.push_str(if cells > 0 { " | " } else { "" });
+                            cells += 1;
+                        }
+                        Tag::CodeBlock(_) | Tag::BlockQuote(_) | Tag::Heading { .. } | Tag::Table(_)
+                            if at != after_bullet =>
+                        {
+                            styled.end_lines(1);
+                        }
+                        Tag::Link { ref dest_url, .. } | Tag::Image { ref dest_url, .. } => {
+                            addresses.push(dest_url.clone())
+                        }
                         _ => {}
                     }
                     open.push((styled.text.len(), entity(&tag)));
                 }
                 Event::End(tag) => {
-                    if let Some((start, Some(style))) = open.pop() {
-                        let address = style["url"].as_str().filter(|url| spells_links && styled.text[start..] != **url);
-                        styled.text.extend(address.map(|url| format!(" ({url})")));
-                        styled.styles.push((start..styled.text.trim_end().len(), style));
+                    let (start, style) = open.pop().unwrap_or_default();
+                    if let Some(url) = addresses.pop_if(|_| matches!(tag, TagEnd::Link | TagEnd::Image)) {
+                        match &styled.text[start..] {
+                            "" => styled.text.push_str(&url),
+                            words if (style.is_some() && !spells_links) || url.ends_with(words) => {}
+                            _ => styled.text.push_str(&format!(" ({url})")),
+                        }
                     }
+                    styled.styles.extend(style.map(|style| (start..styled.text.trim_end().len(), style)));
                     lists.pop_if(|_| matches!(tag, TagEnd::List(_)));
                     match tag {
                         TagEnd::TableHead | TagEnd::TableRow => styled.end_lines(1),
@@ -127,12 +149,23 @@ impl Styled {
     }
 }
 
+/// Breaks up `@here`, `<!channel>` and their kin, however the bracket is spelt. Other text stays fit to be copied.
+fn without_crowd_pings(markdown: &str) -> String {
+    const CROWDS: [&str; 5] = ["channel", "here", "everyone", "group", "subteam"];
+    let mut text = String::new();
+    for (at, c) in markdown.char_indices() {
+        let (before, after) = (&markdown[..at], &markdown[at + c.len_utf8()..]);
+        let is_sign = matches!(c, '!' | ';') || (c == '@' && !before.ends_with(char::is_alphanumeric));
+        let word = || after.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+        let is_ping = is_sign && CROWDS.iter().any(|crowd| word().eq_ignore_ascii_case(crowd));
+        text.extend([c].into_iter().chain(is_ping.then_some(JOINER)));
+    }
+    text
+}
+
 /// Slack reads Markdown itself. A block of code that is cut is closed and opened again.
 pub(crate) fn for_slack(markdown: &str, most: usize) -> Vec<String> {
-    let mut text = markdown.replace("<!", &format!("<{JOINER}!"));
-    for crowd in ["channel", "here", "everyone", "group"] {
-        text = text.replace(&format!("@{crowd}"), &format!("@{JOINER}{crowd}"));
-    }
+    let text = without_crowd_pings(markdown);
     let mut is_in_code = false;
     let part = |piece: Range<usize>| {
         let opening = if is_in_code { "```\n" } else { "" };
@@ -140,4 +173,27 @@ pub(crate) fn for_slack(markdown: &str, most: usize) -> Vec<String> {
         format!("{opening}{}{}", &text[piece], if is_in_code { "\n```" } else { "" })
     };
     pieces(&text, most - 8).into_iter().map(part).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_links_and_cells_keep_their_meaning() {
+        for (markdown, wanted) in [
+            ("- Run:\n  ```\n  ls\n  ```\n- > Next", "• Run:\nls\n• Next"),
+            ("[write](mailto:a@b.c) ![](https://b.c/a.png) <a@b.c>", "write (mailto:a@b.c) https://b.c/a.png a@b.c"),
+            ("| | b |\n|-|-|\n| 1 | 2 |", " | b\n1 | 2"),
+        ] {
+            assert_eq!(Styled::of(markdown, false).text.trim_end(), wanted);
+        }
+    }
+
+    #[test]
+    fn only_pings_are_broken_up() {
+        let text = "<!DOCTYPE html> git@group.io @heretic | @Here <\\!channel> &lt;!everyone> <!subteam^S1>";
+        let safe = without_crowd_pings(text);
+        assert_eq!((safe.find('|'), safe.matches(JOINER).count()), (text.find('|'), 4));
+    }
 }

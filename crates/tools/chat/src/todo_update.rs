@@ -81,12 +81,13 @@ fn bring_due(recurring: &mut List, open: &mut List, now: &ZonedDateTime) -> Resu
             Ok(None) => {}
             Ok(Some(next)) => {
                 recurring.replace(item, &format!("]({due})"), &format!("]({})", spelt(next)))?;
-                if !open.items.iter().any(|other| !other.is_done && other.text == item.text) {
+                let is_copy = |other: &Item| other.text == item.text && other.field("ChatID") == item.field("ChatID");
+                if !open.items.iter().any(|other| !other.is_done && is_copy(other)) {
                     let created = spelt(now.datetime());
-                    open.push(&Item::new(
-                        &item.text,
-                        &[("Created", Some(&created)), ("ChatID", item.field("ChatID"))],
-                    ))?;
+                    let mut copy =
+                        Item::new(&item.text, &[("Created", Some(&created)), ("ChatID", item.field("ChatID"))]);
+                    copy.notes.clone_from(&item.notes);
+                    open.push(&copy)?;
                 }
             }
             Err(error) => {
@@ -110,7 +111,10 @@ impl Job {
                 open.push(&item).map(|()| Some(item))?
             }
             Action::Complete => {
-                let mut item = meant(&self.text, &open.items)?.clone();
+                let is_own =
+                    |item: &&Item| item.field("ChatID").and_then(Service::split) == chat.1.and_then(Service::split);
+                let own: Vec<_> = open.items.iter().filter(is_own).filter(|_| chat.1.is_some()).cloned().collect();
+                let mut item = meant(&self.text, &own).or_else(|_| meant(&self.text, &open.items))?.clone();
                 open.remove(&item)?;
                 item.is_done = true;
                 item.fields.insert(item.field("Created").is_some().into(), ("Done".into(), time));

@@ -28,7 +28,7 @@ pub(crate) fn resources(files: &Files, skill: &Skill) -> Vec<String> {
     let found = files
         .also_reading(root)
         .walk(&skill.root, walk, &|path, _| !path.ends_with("node_modules") && !path.ends_with("__pycache__"));
-    let others = found.iter().flatten().filter(|file| file.path() != skill.file);
+    let others = found.iter().flat_map(|(found, _)| found).filter(|file| file.path() != skill.file);
     others.filter_map(|file| Some(file.path().strip_prefix(root).ok()?.display().to_string())).collect()
 }
 

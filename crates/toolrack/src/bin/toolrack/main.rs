@@ -52,6 +52,8 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
         _ => None,
     };
     let builder = person.clone().into_iter().fold(flags.builder(), |builder, person| person.attach(builder));
+    let lasts = matches!(command, None | Some(Command::Serve { .. } | Command::Run { .. } | Command::Bot));
+    let builder = if lasts { builder } else { builder.no_index() };
     // The person who types `toolrack undo` has thereby allowed it.
     let rack =
         if matches!(command, Some(Command::Undo { .. })) { builder.allow(Effect::Write) } else { builder }.build()?;

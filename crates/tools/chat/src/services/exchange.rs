@@ -16,6 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(600);
 /// Refusals that only say that what was asked for is so already.
 const ALREADY_SO: [&str; 2] = ["message is not modified", "already_reacted"];
+/// Slack's words for a fault of its own, partway through.
+const MAY_HAVE_ACTED: [&str; 3] = ["internal_error", "fatal_error", "request_timeout"];
 /// Slack's words for a token that is no good.
 const BAD_TOKEN: [&str; 5] = ["auth", "token_revoked", "token_expired", "token_type", "account_inactive"];
 
@@ -162,7 +164,9 @@ impl Account {
             _ if said.contains("REACTION_INVALID") => {
                 (Cause::Refused, ErrorCode::InvalidArguments, "; try 👍, 👀 or 🎉")
             }
-            (_, 504) => (Cause::Unknown, ErrorCode::Unavailable, "; it may or may not have arrived"),
+            _ if status == 504 || (status < 300 && (answer.is_null() || MAY_HAVE_ACTED.contains(&&*said))) => {
+                (Cause::Unknown, ErrorCode::Unavailable, "; it may or may not have arrived")
+            }
             _ if status >= 500 || said == "service_unavailable" => (Cause::Down, ErrorCode::Unavailable, ""),
             _ => (Cause::Refused, ErrorCode::Failed, ""),
         };

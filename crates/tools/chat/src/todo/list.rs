@@ -38,8 +38,13 @@ impl Item {
     }
 
     fn parse(line: &str, start: usize) -> Option<Self> {
-        let (mark, rest) =
-            line.trim().strip_prefix(['-', '*', '+'])?.trim_start().strip_prefix('[')?.split_once(']')?;
+        let (mark, rest) = line
+            .trim()
+            .trim_start_matches(|c: char| c.is_ascii_digit())
+            .strip_prefix(['-', '*', '+', '.', ')'])?
+            .trim_start()
+            .strip_prefix('[')?
+            .split_once(']')?;
         let is_done = [(" ", false), ("x", true), ("X", true)].into_iter().find(|(known, _)| *known == mark)?.1;
         let field = |text: &str| {
             let (name, value) = text.trim().strip_prefix('[')?.strip_suffix(')')?.split_once("](")?;
@@ -56,21 +61,42 @@ impl Item {
     }
 }
 
+/// Where the front matter, fence or comment that opens on the line at `start` has ended. One that never ends is text.
+fn end_of_aside(text: &str, start: usize, line: &str, last_close: Option<usize>) -> Option<usize> {
+    let fence = ["```", "~~~"].into_iter().find(|fence| line.starts_with(fence));
+    let closer = match fence {
+        _ if start == 0 && line.trim() == "---" => "\n---".into(),
+        Some(fence) => format!("\n{fence}"),
+        None if line.rfind("<!--") > line.rfind("-->") && last_close > Some(start) => "-->".into(),
+        None => return None,
+    };
+    let from = start + line.trim_end_matches('\n').len();
+    Some(from + text[from..].find(&closer)? + closer.len())
+}
+
 fn items(text: &str) -> Vec<Item> {
-    let (mut items, mut start, mut closer) = (Vec::<Item>::new(), 0, None);
+    let (mut items, mut start, mut aside_end) = (Vec::<Item>::new(), 0, 0);
+    // Where the blank lines before this one begin.
+    let mut gap = 0;
+    let last_close = text.rfind("-->");
     for line in text.split_inclusive('\n') {
-        let opens_comment = line.rfind("<!--") > line.rfind("-->");
-        let is_below =
-            |item: &&mut Item| item.line.end + 1 + item.notes.len() == start && line.starts_with([' ', '\t']);
-        match (closer, Item::parse(line, start)) {
-            (Some(end), _) => closer = Some(end).filter(|end| !line.contains(end) || opens_comment),
-            _ if start == 0 && line.trim() == "---" && text[3..].contains("\n---") => closer = Some("---"),
-            _ if line.starts_with("```") => closer = Some("```"),
-            (None, Some(item)) => items.push(item),
-            _ if opens_comment => closer = Some("-->"),
-            _ => items.last_mut().filter(is_below).into_iter().for_each(|item| item.notes.push_str(line)),
+        let end = start + line.len();
+        let is_below = |item: &&mut Item| {
+            item.line.end + 1 + item.notes.len() == gap && line.starts_with([' ', '\t']) && !line.trim().is_empty()
+        };
+        match Item::parse(line, start) {
+            _ if end <= aside_end => {}
+            Some(item) if start >= aside_end => items.push(item),
+            _ => match end_of_aside(text, start, line, last_close)
+                .filter(|_| start >= aside_end || line.contains("<!--"))
+            {
+                Some(closed) => aside_end = closed,
+                None => {
+                    items.last_mut().filter(is_below).into_iter().for_each(|item| item.notes.push_str(&text[gap..end]))
+                }
+            },
         }
-        start += line.len();
+        (start, gap) = (end, if line.trim().is_empty() { gap } else { end });
     }
     items
 }

@@ -34,9 +34,11 @@ pub(super) fn read(files: &Files, source: &Place, cx: &Context) -> Result<Vec<Pa
     if source.kind() != Some(Kind::Directory) {
         bail!(NotFound, "{source} is not a folder; spec is a folder, npm:PACKAGE or a server's URL");
     }
-    let found = files.walk(source, Walk { no_ignore: true, max_depth: None, all_kinds: true }, &|path, _| {
-        !path.ends_with("__pycache__")
-    })?;
+    let found = files
+        .walk(source, Walk { no_ignore: true, max_depth: None, all_kinds: true }, &|path, _| {
+            !path.ends_with("__pycache__")
+        })?
+        .0;
     let marks = found
         .iter()
         .map(|entry| entry.path())

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -11,6 +12,7 @@ use serde::Serialize;
 use toolrack_core::{Result, bail, clip};
 use toolrack_host::text::{Document, Format, sniff};
 use toolrack_host::{Cancel, Found};
+use toolrack_index::Need;
 
 /// The longest line, or for a multi-line search the largest file, that is searched.
 const MAX_HELD_BYTES: usize = 128 << 20;
@@ -71,6 +73,7 @@ pub(crate) struct Query<'a> {
 #[derive(Clone)]
 pub(crate) struct LineSearch {
     matcher: RegexMatcher,
+    pub need: Arc<Need>,
     multiline: bool,
     /// Search each file as `read` shows it: so `\n` finds a CRLF, and a letter is found in a legacy encoding.
     decoded: bool,
@@ -93,6 +96,7 @@ impl LineSearch {
             }
             builder.build(pattern).map(|matcher| Self {
                 matcher,
+                need: if literal { Need::of_literal } else { Need::of_regex }(pattern, ignore_case).into(),
                 multiline,
                 decoded: multiline || !pattern.is_ascii(),
                 crlf,

@@ -1,16 +1,21 @@
 //! Choosing files by name, searching them in parallel, and paging what is found.
 
 mod filter;
+mod globs;
 mod lines;
 mod page;
 mod parallel;
 mod rewrite;
+mod structural;
+mod textual;
+mod tree;
 
-pub(crate) use filter::{Filter, Tree};
+pub(crate) use filter::Filter;
 pub(crate) use lines::{LineSearch, Match, Query, render};
 pub(crate) use page::{Page, Paging};
 pub(crate) use parallel::in_order;
-pub(crate) use rewrite::Rewrite;
+pub(crate) use rewrite::{PatternType, Rewrite};
+pub(crate) use tree::Tree;
 
 use toolrack_core::{Error, error};
 

@@ -1,5 +1,6 @@
 //! Looking at sorted files on all cores, and stopping once the first ones have given enough.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use toolrack_core::Result;
@@ -8,6 +9,8 @@ use toolrack_host::{Cancel, Found};
 /// Starting a thread costs about as much as searching this many small files.
 const FILES_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 12;
+/// Asking reads several files.
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 /// The files for which a worker counts anything, in order, with their counts.
 ///
@@ -32,11 +35,10 @@ pub(crate) fn in_order<'a, W: FnMut(&Found) -> usize>(
         }
         hits
     };
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let threads = if files.len() <= FILES_PER_THREAD {
         1
     } else {
-        cores().min(MAX_THREADS).min(files.len().div_ceil(FILES_PER_THREAD))
+        CORES.min(MAX_THREADS).min(files.len().div_ceil(FILES_PER_THREAD))
     };
     let mut hits = std::thread::scope(|scope| {
         // If no thread can be started, this one does all the work.

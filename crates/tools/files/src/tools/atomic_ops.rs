@@ -16,7 +16,7 @@ use toolrack_host::{Files, Found, Kind};
 use super::grep::{self, Shown};
 use super::transfer::Transfer;
 use crate::editing::{Diff, Lines, counted};
-use crate::search::{Filter, LineSearch, Match, Page, Query, Rewrite, Tree, in_order, render};
+use crate::search::{Filter, LineSearch, Match, Page, PatternType, Query, Rewrite, Tree, in_order, render};
 
 const SHOWN_BYTES: usize = 12_000;
 const MAX_REFERENCES: usize = 50;
@@ -31,13 +31,6 @@ enum Action {
     Move,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum PatternType {
-    Regex,
-    Literal,
-}
-
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
     action: Action,
@@ -46,7 +39,7 @@ pub(super) struct Args {
     pattern: Option<String>,
     /// After a regex, $1 is its first group and $$ a dollar sign
     replacement: Option<String>,
-    /// Default regex
+    /// Default regex. ast is code in which $A is any node and $$$A any list, for Rust, Python, JS, TS and Go
     pattern_type: Option<PatternType>,
     /// Globs such as *.rs; !glob excludes
     include: Option<Vec<String>>,
@@ -107,13 +100,16 @@ fn contents(file: std::io::Result<std::fs::File>) -> Option<Vec<u8>> {
 
 impl Matching {
     fn find(tree: &Tree, rewrite: &Rewrite, files: &Files) -> Result<Self> {
-        let (all, skipped) = (tree.files(files)?, AtomicUsize::new(0));
+        let (all, skipped) = (tree.candidates(files, &rewrite.need())?.found, AtomicUsize::new(0));
         let count = |file: &Found| {
-            let bytes = contents(file.open()).unwrap_or_else(|| {
-                skipped.fetch_add(1, Relaxed);
-                Vec::new()
-            });
-            Document::parse(&bytes, None).map_or(0, |document| rewrite.find(document.text()).count())
+            let count_in = |bytes: Vec<u8>| match Document::parse(&bytes, None) {
+                Ok(document) => rewrite.find(file.path(), document.text()).ok().map(Iterator::count),
+                Err(_) => Some(0),
+            };
+            let count =
+                if rewrite.applies_to(file.path()) { contents(file.open()).and_then(count_in) } else { Some(0) };
+            skipped.fetch_add(count.is_none().into(), Relaxed);
+            count.unwrap_or(0)
         };
         let hits = in_order(&all, usize::MAX, files.cancel(), || count)?;
         let place =
@@ -121,11 +117,11 @@ impl Matching {
         Ok(Self { files: hits.into_iter().map(place).collect(), skipped: skipped.into_inner() })
     }
 
-    fn heading(&self, done: &Done, verb: &str, tree: &Tree) -> String {
-        let skipped = format!("; {} unreadable or over 64 MiB and left out", counted(self.skipped, "file"));
+    fn heading(&self, done: &Done, verb: &str, tree: &Tree, rewrite: &Rewrite) -> String {
+        let skipped = format!("; {} unreadable or too large, and left out", counted(self.skipped, "file"));
         let skipped = if self.skipped > 0 { &skipped } else { "" };
         match done.count {
-            0 => format!("No matches in the text {}{skipped}", tree.describe()),
+            0 => format!("No matches in the {} {}{skipped}", rewrite.kind_of_files(), tree.describe()),
             count => format!("{verb} {} in {}{skipped}", counted(count, "match"), counted(done.files.len(), "file")),
         }
     }
@@ -140,7 +136,8 @@ impl Matching {
                 .flatten();
             let Some(document) = bytes.as_ref().and_then(|bytes| Document::parse(bytes, None).ok()) else { continue };
             let lines = Lines::new(document.text());
-            let mut numbers: Vec<_> = rewrite.find(lines.text).take(SHOWN_BYTES).map(|at| lines.line_at(at)).collect();
+            let starts = rewrite.find(place.path(), lines.text).into_iter().flatten();
+            let mut numbers: Vec<_> = starts.take(SHOWN_BYTES).map(|at| lines.line_at(at)).collect();
             numbers.dedup();
             for line in numbers.into_iter().map(|line| format!("{place}:{}:{}", line + 1, clip(lines.line(line), 200)))
             {
@@ -160,9 +157,9 @@ impl Matching {
             }
             let old = changes.read(place.path())?;
             let before = Document::parse(&old, None).map_err(|error| error.within(place))?;
-            let splices = rewrite.splices(before.text()).map_err(|error| error.within(place))?;
+            let (count, splices) = rewrite.splices(place.path(), before.text()).map_err(|error| error.within(place))?;
             let new = before.splice(&splices).map_err(|error| error.within(place))?;
-            done.lines.push(format!("{place}: {}", splices.len()));
+            done.lines.push(format!("{place}: {count}"));
             if with_diff && done.files.len() < 200 {
                 done.lines.push(
                     Diff::new("", before.text(), Document::in_format(&new, before.format()).text())
@@ -170,7 +167,7 @@ impl Matching {
                 );
             }
             done.files.push(place.to_string());
-            done.count += splices.len();
+            done.count += count;
             changes.write(place.path(), new)?;
         }
         Ok(done)
@@ -194,14 +191,15 @@ impl Job {
             Work::Search(rewrite) => {
                 let matching = Matching::find(&tree, &rewrite, files)?;
                 let done = matching.search(&rewrite, files);
-                let heading = matching.heading(&done, "Found", &tree);
+                let heading = matching.heading(&done, "Found", &tree, &rewrite);
                 (done, heading)
             }
             Work::Replace(rewrite, matching) => {
                 let matching = matching.map_or_else(|| Matching::find(&tree, &rewrite, files), Ok)?;
                 let (done, change_id) =
                     files.change_unless(dry_run, |changes| matching.replace(&rewrite, changes, dry_run))?;
-                let heading = matching.heading(&done, if dry_run { "Would replace" } else { "Replaced" }, &tree);
+                let heading =
+                    matching.heading(&done, if dry_run { "Would replace" } else { "Replaced" }, &tree, &rewrite);
                 let warning = if rewrite.has_sed_reference() {
                     "\n\\1 is written as it is; if you meant the group, undo and use $1"
                 } else {
@@ -249,7 +247,7 @@ impl Tool for AtomicOps {
         super::reading("atomic_ops", description)
             .at_most(&[Effect::Write], Tier::T2)
             .unlisted()
-            .keywords("refactor rename symbol everywhere project sed")
+            .keywords("refactor rename symbol everywhere project sed structural syntax ast-grep")
             .probe(|| {
                 let args =
                     json!({ "action": "replace", "path": ".", "pattern": r"get_(\w)", "replacement": "load_$1" });
@@ -276,17 +274,17 @@ impl Tool for AtomicOps {
                 .await?
                 .reads([base]));
         }
-        let (tree, literal) =
-            (Tree::new(cx, args.path.as_deref(), filter, false)?, args.pattern_type == Some(PatternType::Literal));
+        let (tree, kind) = (Tree::new(cx, args.path.as_deref(), filter, false)?, args.pattern_type.unwrap_or_default());
         let (base, pattern) = (tree.base.clone(), needed(args.pattern, "pattern")?);
         if args.action == Action::Search {
-            return Ok(Plan::new(Job { tree, work: Work::Search(Rewrite::new(&pattern, "", literal)?), dry_run })
-                .reads([base]));
+            return Ok(
+                Plan::new(Job { tree, work: Work::Search(Rewrite::new(&pattern, "", kind)?), dry_run }).reads([base])
+            );
         }
         let Some(replacement) = args.replacement else {
             bail!(InvalidArguments, "replace needs replacement; \"\" deletes the matches")
         };
-        let rewrite = Rewrite::new(&pattern, &replacement, literal)?;
+        let rewrite = Rewrite::new(&pattern, &replacement, kind)?;
         cx.with_files(move |files| {
             let matching = files.can_read(&base).then(|| Matching::find(&tree, &rewrite, files)).transpose()?;
             let written = matching

@@ -75,13 +75,13 @@ impl Output for Results {
 impl Job {
     /// Counts first, on all cores, and then reads again only the files that the page shows.
     pub fn run(mut self, files: &Files) -> Result<Results> {
-        let (all, unreadable) = (self.tree.files(files)?, AtomicUsize::new(0));
+        let (all, unreadable) = (self.tree.candidates(files, &self.search.need)?, AtomicUsize::new(0));
         let (enough, in_one_file) = match self.shown {
             Shown::Matches => (self.page.needs(), self.page.needs()),
             Shown::Files => (self.page.needs(), 1),
             Shown::Count => (usize::MAX, usize::MAX),
         };
-        let hits = in_order(&all, enough, files.cancel(), || {
+        let hits = in_order(&all.found, enough, files.cancel(), || {
             let (mut count, unreadable) = (self.search.counter(in_one_file, files.cancel()), &unreadable);
             move |file: &Found| {
                 count(file).map(|found| found.min(in_one_file)).unwrap_or_else(|_| {
@@ -111,7 +111,7 @@ impl Job {
         results.paging = self.page.paging();
         results.summary = match body.is_empty() {
             true => {
-                self.page.nothing(total, || format!("No matches in the {} text {}.", all.len(), self.tree.describe()))
+                self.page.nothing(total, || format!("No matches in the {} text {}.", all.total, self.tree.describe()))
             }
             false => body + &results.paging.footer(None),
         };

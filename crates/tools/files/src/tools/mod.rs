@@ -34,7 +34,8 @@ pub fn register(registry: &mut Registry) {
         .add(GROUP, list_files::ListFiles)
         .add(GROUP, file_ops::FileOps)
         .add(GROUP, atomic_ops::AtomicOps)
-        .add(GROUP, undo::Undo);
+        .add(GROUP, undo::Undo)
+        .section::<toolrack_index::Settings>("search");
 }
 
 /// Clients give up at a minute, and should hear why before that.
