@@ -14,6 +14,7 @@ import media
 import memory
 import search
 import shell
+import soak
 import web
 from measure import Setup
 
@@ -32,15 +33,16 @@ AREAS = {
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,
 }
+LONG_AREAS = {"soak": soak.mixed_run}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("--toolrack", "--peers", "--linux"):
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument("areas", nargs="*", help=f"any of {', '.join(AREAS)}; default: all")
+    parser.add_argument("areas", nargs="*", help=f"any of {', '.join(AREAS | LONG_AREAS)}; default: all but soak")
     options = parser.parse_args()
-    if unknown := set(options.areas) - set(AREAS):
+    if unknown := set(options.areas) - set(AREAS | LONG_AREAS):
         parser.error(f"no such area: {', '.join(unknown)}")
 
     print("| Work | toolrack | Peer | Ratio | Target, at most |\n|---|---|---|---|---|")
@@ -55,7 +57,7 @@ def main() -> int:
             }
             work = Path(scratch, "work")
             work.mkdir()
-            for row in AREAS[area](Setup(options.toolrack, options.peers, options.linux, work, env)):
+            for row in (AREAS | LONG_AREAS)[area](Setup(options.toolrack, options.peers, options.linux, work, env)):
                 print(row.markdown(), flush=True)
                 all_met &= row.met()
     return 0 if all_met else 1

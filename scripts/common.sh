@@ -77,3 +77,18 @@ piper_voice() {
     mv "$target/piper/part" "$target/piper/$file"
   done
 }
+
+# Prints a folder that holds cargo-deny, and a Rust with the standard libraries of macOS and Windows.
+cross_tools() {
+  local version=1.96.0
+  [ -x "$target/cross/bin/cargo-deny" ] || micromamba create -q -y -p "$target/cross" -c conda-forge cargo-deny \
+    {rust,rust-std-aarch64-apple-darwin,rust-std-x86_64-pc-windows-msvc}=$version >&2 || return
+  echo "$target/cross/bin"
+}
+
+# is_light [OPTION...] fails if the package that cargo tree is asked about needs SQLite, TLS or a JavaScript engine.
+is_light() {
+  local crates
+  crates=$(cargo tree --edges normal,build --prefix none "$@") || return
+  ! grep -E '^(libsqlite3-sys|rustls|ring|openssl|rquickjs)' <<<"$crates"
+}

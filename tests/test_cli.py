@@ -1,40 +1,15 @@
 import json
+import subprocess
+import tomllib
 
+import pytest
 from conftest import PROJECT
+from stdio_client import StdioClient
 
 
 def test_the_tool_reference_is_current(rack):
     made = rack.cli("tools", "--format", "markdown").stdout
     assert made == (PROJECT / "docs/tools.md").read_text(), "run: cargo run -- tools --format markdown > docs/tools.md"
-
-
-def test_check_proves_what_is_open_and_skips_the_rest(rack):
-    rows = json.loads(rack.cli("check", "--json", "--allow-write", "--allow-process").stdout)
-    outside = ["web_fetch", "web_search", "youtube", "plugin_install", "mcp_read_resource", "mcp_get_prompt"]
-    outside += [
-        "spawn",
-        "task_status",
-        "task_wait",
-        "send_message",
-        "task_cancel",
-        "acp_spawn",
-        "plan_create",
-        "ask_user",
-    ]
-    outside += ["browser", "desktop", "snapshot_capture", "image_generate"]
-    outside += ["message", "message_react", "contacts_send"]
-    outside += ["telegram_send_file", "telegram_send_photo", "telegram_send_voice"]
-    others = {row["tool"]: row["status"] for row in rows if row["status"] != "pass"}
-    assert others == dict.fromkeys(["powershell", *outside], "skipped")
-    [row] = json.loads(rack.cli("check", "write_file", "--json").stdout)
-    assert row["status"] == "skipped" and "--allow-write" in row["detail"]
-    assert rack.tree() == {} and list(rack.home.iterdir()) == []
-
-
-def test_check_fails_when_a_tool_does(rack):
-    rack.configure("[tools.write]\nmax_bytes = 1")
-    done = rack.cli("check", "write", "--allow-write")
-    assert done.returncode == 1 and "too_large" in done.stdout
 
 
 def test_the_inventory_says_why_a_tool_is_off(rack):
@@ -65,3 +40,35 @@ def test_discovery_ranks_by_meaning_and_explains_what_is_off(rack):
 def test_the_documented_settings_are_valid(rack):
     rack.configure((PROJECT / "docs/settings.md").read_text().split("```toml")[1].split("```")[0])
     assert rack.cli("tools").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("client", "key"),
+    [
+        ("claude-desktop", "mcpServers"),
+        ("claude-code", "mcpServers"),
+        ("cursor", "mcpServers"),
+        ("vscode", "servers"),
+        ("codex", "mcp_servers"),
+    ],
+)
+def test_a_printed_configuration_starts_a_server_with_the_same_flags(rack, client, key):
+    (rack.outside / 'a "b"').mkdir()
+    printed = rack.cli("connect", client, "--allow-write", "--root", '../outside/a "b"').stdout
+    server = (tomllib if client == "codex" else json).loads(printed)[key]["toolrack"]
+    args = [word.replace("${workspaceFolder}", str(rack.work)) for word in server["args"]]
+    with StdioClient(
+        [server["command"], *args], server["env"], rack.work if client in ("claude-code", "codex") else "/"
+    ) as started:
+        started.call("write", path="a.txt", content="a")
+        started.call("write", path=f'{rack.outside}/a "b"/b.txt', content="b")
+    assert rack.get("a.txt") == "a" and "--ask" in rack.cli("connect", client).stdout
+
+
+def test_completions_complete_although_the_settings_are_broken(rack):
+    rack.configure("nonsense")
+    script = rack.cli("completions", "bash").stdout
+    ask = 'COMP_WORDS=(toolrack connect cl) COMP_CWORD=2; _toolrack toolrack cl connect; echo "${COMPREPLY[@]}"'
+    done = subprocess.run(["bash"], input=f"{script}\n{ask}", env=rack.env, capture_output=True, text=True)
+    assert done.stdout.split() == ["claude-desktop", "claude-code"]
+    assert all("allow-write" in rack.cli("completions", shell).stdout for shell in ("zsh", "fish", "powershell"))

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -87,7 +86,7 @@ fn file(folders: &Folders, age: usize) -> PathBuf {
 }
 
 pub(crate) fn append(folders: &Folders, entry: &Value) -> io::Result<()> {
-    let open = || File::options().append(true).create(true).mode(0o600).open(file(folders, 0));
+    let open = || toolrack_host::private_options().read(true).append(true).create(true).open(file(folders, 0));
     let mut log = open().or_else(|_| create_private_dir(&folders.state).and_then(|()| open()))?;
     // One write in append mode, so that lines from several processes never mix.
     log.write_all(format!("{entry}\n").as_bytes())?;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Effect, Probe, Tier, View};
+use crate::probe::Recipe;
+use crate::{Effect, Probe, Result, Tier, View};
 
 /// A number that the tool's table in the settings can change.
 #[derive(Debug, Clone, Copy)]
@@ -52,7 +53,7 @@ pub struct Declaration {
     pub(crate) subject: Subject,
     pub(crate) keywords: &'static str,
     pub(crate) limits: Vec<Limit>,
-    pub(crate) probe: Option<fn() -> Probe>,
+    pub(crate) probe: Option<Recipe>,
     /// In place of the schema of the tool's argument type.
     pub(crate) schema: Option<Value>,
     /// A name by which rules and settings can mean this tool and its kin at once.
@@ -209,7 +210,14 @@ impl Declaration {
     /// The call by which `toolrack check` proves the tool.
     #[doc(hidden)]
     pub fn probe(mut self, probe: fn() -> Probe) -> Self {
-        self.probe = Some(probe);
+        self.probe = Some(Recipe::Fixed(probe));
+        self
+    }
+
+    /// Like `probe`, for a call that names something of the user's settings.
+    #[doc(hidden)]
+    pub fn probe_by_settings(mut self, probe: fn(View) -> Result<Probe>) -> Self {
+        self.probe = Some(Recipe::BySettings(probe));
         self
     }
 }

@@ -53,7 +53,7 @@ pub use gate::{Explanation, subject_of};
 pub use image::Image;
 pub use listing::{Definition, ToolInfo};
 pub use plan::Plan;
-pub use probe::{Probe, Proof};
+pub use probe::{Probe, Proof, Reliance};
 pub use question::{Answers, Asker, Choice, Question, asker};
 pub use rack::{Launch, Rack};
 pub use ranking::rank;

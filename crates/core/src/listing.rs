@@ -7,10 +7,11 @@ use std::time::Duration;
 use serde::Serialize;
 use toolrack_policy::Intent;
 
+use crate::probe::Recipe;
 use crate::registry::Entry;
 use crate::session::Shared;
 use crate::settings::{Settings, ToolSettings};
-use crate::{Effect, Limit, Probe, SchemaFormat, Tier, View};
+use crate::{Effect, Limit, Probe, Result, SchemaFormat, Tier, View, bail};
 
 /// The most that the default listing takes of a model's context. Added tools are listed while there is room.
 const LISTING_BYTES: usize = 14_000;
@@ -54,8 +55,14 @@ impl Definition {
     }
 
     #[doc(hidden)]
-    pub fn probe(&self) -> Option<Probe> {
-        self.entry.declaration.probe.map(|probe| probe())
+    pub fn probe(&self, view: View) -> Result<Probe> {
+        match self.entry.declaration.probe {
+            Some(Recipe::Fixed(probe)) => Ok(probe()),
+            Some(Recipe::BySettings(probe)) => probe(view),
+            None => {
+                bail!(Unavailable, "an added tool has no call that is known to be harmless; try it with toolrack call")
+            }
+        }
     }
 }
 

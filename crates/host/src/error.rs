@@ -115,6 +115,7 @@ impl Error {
             Kind::AlreadyExists | Kind::DirectoryNotEmpty => (ErrorCode::Conflict, "already exists".into()),
             Kind::InvalidFilename => (ErrorCode::InvalidArguments, "the name is too long".into()),
             Kind::StorageFull | Kind::QuotaExceeded => (ErrorCode::Failed, "the disk is full; free some space".into()),
+            Kind::ReadOnlyFilesystem => (ErrorCode::Failed, "the file system is read-only".into()),
             _ if crate::sys::is_symlink_refusal(error) => {
                 (ErrorCode::Conflict, "a part of the path became a symbolic link during the call; try again".into())
             }

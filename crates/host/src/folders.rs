@@ -1,9 +1,7 @@
 //! Where toolrack keeps its settings, state and cache.
 
 use std::env;
-use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use crate::paths::real_path;
@@ -30,6 +28,12 @@ impl Folders {
         if let Some(home) = home.map(Path::to_owned).or_else(|| variable("TOOLRACK_HOME")) {
             let (state, cache) = (real_path(&home.join("state"))?, real_path(&home.join("cache"))?);
             return Ok(Self { config: real_path(&home)?, state, cache, user_home });
+        }
+        if let Some((roaming, local)) = variable("APPDATA").zip(variable("LOCALAPPDATA")).filter(|_| cfg!(windows)) {
+            let [config, state, cache] =
+                [roaming.join("toolrack"), local.join("toolrack/state"), local.join("toolrack/cache")]
+                    .map(|path| real_path(&path));
+            return Ok(Self { config: config?, state: state?, cache: cache?, user_home });
         }
         let folder = |xdg, linux: &str, macos: &str| {
             let usual = if cfg!(target_os = "macos") { macos } else { linux };
@@ -65,11 +69,6 @@ impl Folders {
     pub fn file_state(&self) -> PathBuf {
         self.state.join("files")
     }
-}
-
-/// Creates `path` and its parents, for this user alone.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// Replaces a file of toolrack's own in one step, once the new bytes are on the disk.

@@ -26,14 +26,14 @@ mod walk;
 pub use cancel::Cancel;
 pub use error::{Error, ErrorCode, Result};
 pub use files::{Files, Grant, PathFilter};
-pub use folders::{Folders, create_private_dir, replace_file};
+pub use folders::{Folders, replace_file};
 pub use output_file::OutputFile;
 pub use paths::{Access, PathRules, Place, Roots, Scope, Standing};
 #[cfg(target_os = "linux")]
 pub use process::watch::is_local;
-pub use sys::Kind;
+pub use sys::{Kind, canonical, create_private_dir, identity, lock_folder, name_of, private_options, read_at};
 pub use toolrack_sandbox::isolated;
-pub use walk::{Found, Walk, below};
+pub use walk::{Ending, Found, Walk, below};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -50,7 +50,7 @@ pub fn warn(message: impl std::fmt::Display) {
 
 /// Whether toolrack runs as the superuser.
 pub fn is_root() -> bool {
-    rustix::process::geteuid().is_root()
+    matches!(sys::user(), Some((0, _)))
 }
 
 /// Lower-case hexadecimal.

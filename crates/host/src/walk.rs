@@ -24,8 +24,25 @@ pub struct Walk {
 #[derive(Debug, Clone)]
 pub struct Found {
     path: Arc<Path>,
+    /// The path's last bytes. Most names fail a glob by these, and the path then need not be loaded from memory.
+    tail: u32,
     /// What it is.
     pub kind: Kind,
+}
+
+/// Up to four bytes at the end of a name.
+#[derive(Debug, Clone, Copy)]
+pub struct Ending {
+    bytes: u32,
+    mask: u32,
+}
+
+impl Ending {
+    /// That of `text`.
+    pub fn of(text: &[u8]) -> Self {
+        let add = |Self { bytes, mask }, &byte| Self { bytes: bytes << 8 | u32::from(byte), mask: mask << 8 | 0xff };
+        text[text.len().saturating_sub(4)..].iter().fold(Self { bytes: 0, mask: 0 }, add)
+    }
 }
 
 impl Walk {
@@ -44,7 +61,13 @@ impl Walk {
 impl Found {
     /// For another kind of walk, which must leave out what [`Files::walk`] does.
     pub fn new(path: &Path, kind: Kind) -> Self {
-        Self { path: path.into(), kind }
+        Self { path: path.into(), tail: Ending::of(path.as_os_str().as_encoded_bytes()).bytes, kind }
+    }
+
+    /// False only if the path does not end so.
+    #[inline]
+    pub fn may_end_in(&self, ending: Ending) -> bool {
+        self.tail & ending.mask == ending.bytes
     }
 
     /// The real path.

@@ -1,9 +1,8 @@
 //! Who may talk to the server: the token, and the checks that keep other sites' pages out.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::net::IpAddr;
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -26,8 +25,8 @@ pub(crate) fn stored_token(folders: &Folders) -> Result<String> {
     let mut make = || {
         create_private_dir(&folders.state)?;
         // Two servers that start together must end up with the same token.
-        let mut opened = File::options().append(true).create(true).mode(0o600).open(&file)?;
-        let _ = opened.lock();
+        let _turn = toolrack_host::lock_folder(&folders.state);
+        let mut opened = toolrack_host::private_options().append(true).create(true).open(&file)?;
         if read()?.is_empty() {
             getrandom::fill(&mut secret).map_err(|cause| io::Error::other(cause.to_string()))?;
             opened.write_all(hex(&secret).as_bytes())?;

@@ -21,7 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use toolrack_host::{Files, Found, Kind, Place, Result, Walk};
+use toolrack_host::{Ending, Files, Found, Kind, Place, Result, Walk};
 
 pub use need::Need;
 
@@ -51,6 +51,8 @@ pub struct Search<'a> {
     pub walk: Walk,
     /// As for [`Files::walk`].
     pub wanted: &'a (dyn Fn(&Path, Kind) -> bool + Sync),
+    /// If there are any, `wanted` accepts only files that end in one.
+    pub endings: &'a [Ending],
     /// What a file must hold.
     pub need: &'a Need,
 }

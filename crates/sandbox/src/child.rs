@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
+use crate::Event;
+
 /// How long a tree gets to end by itself after SIGTERM, so that git and others can remove their lock files.
 pub(crate) const GRACE: Duration = Duration::from_millis(400);
 
@@ -17,6 +19,7 @@ pub(crate) const FAILED: i32 = 2;
 pub(crate) const EMPTY: i32 = 3;
 
 /// The step at which a start failed.
+#[cfg(target_os = "linux")]
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Stage {
     Start,
@@ -32,22 +35,6 @@ pub(crate) fn encode(report: [i32; 3]) -> [u8; 12] {
         place.copy_from_slice(&number.to_ne_bytes());
     }
     bytes
-}
-
-/// What a supervisor reports.
-#[derive(Debug)]
-pub enum Event {
-    /// The program has ended; by a signal if the code is above 128.
-    Exited {
-        /// Its exit status.
-        code: i32,
-        /// Something that it started still runs.
-        leftovers: bool,
-    },
-    /// The program could not be started: what was being done, and the cause.
-    Failed(&'static str, io::Error),
-    /// Nothing runs any more, or the supervisor is gone.
-    Over,
 }
 
 /// Ends a child's whole process tree, from any thread.

@@ -6,27 +6,55 @@
 //!
 //! This is the only crate with `unsafe` code. It is internal: the supported API is the `toolrack` crate.
 
+#[cfg(unix)]
 mod child;
 mod confinement;
+#[cfg(unix)]
 mod isolated;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(any(test, not(target_os = "linux")))]
+#[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod portable;
-#[cfg(any(test, not(target_os = "linux")))]
+#[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod seatbelt;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::OsString;
-use std::os::fd::OwnedFd;
+use std::io;
+#[cfg(unix)]
+pub use std::os::fd::OwnedFd as Stream;
+#[cfg(windows)]
+pub use std::os::windows::io::OwnedHandle as Stream;
 use std::path::PathBuf;
 
-pub use child::{Child, Event, Stopper};
+#[cfg(unix)]
+pub use child::{Child, Stopper};
 pub use confinement::{Confinement, Enforcement, Layer};
+#[cfg(unix)]
 pub use isolated::isolated;
 #[cfg(target_os = "linux")]
 pub use linux::Sandbox;
-#[cfg(not(target_os = "linux"))]
+#[cfg(all(unix, not(target_os = "linux")))]
 pub use portable::Sandbox;
+#[cfg(windows)]
+pub use windows::{Child, Sandbox, Stopper, isolated, waiting_bytes};
+
+/// What a supervisor reports.
+#[derive(Debug)]
+pub enum Event {
+    /// The program has ended; by a signal if the code is above 128.
+    Exited {
+        /// Its exit status.
+        code: i32,
+        /// Something that it started still runs.
+        leftovers: bool,
+    },
+    /// The program could not be started: what was being done, and the cause.
+    Failed(&'static str, io::Error),
+    /// Nothing runs any more, or the supervisor is gone.
+    Over,
+}
 
 /// A program to start.
 #[derive(Debug)]
@@ -40,7 +68,7 @@ pub struct Program {
     /// Where it starts.
     pub cwd: PathBuf,
     /// Its stdin, stdout and stderr.
-    pub stdio: [OwnedFd; 3],
+    pub stdio: [Stream; 3],
     /// Its stdin is a terminal, which should become its controlling one.
     pub terminal: bool,
     /// For a container engine's client, whose work goes on elsewhere: the command that ends that work.

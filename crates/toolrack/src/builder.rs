@@ -214,6 +214,7 @@ impl Builder {
 
 /// Desktop clients start servers in `/` or at home, and nobody means to hand a model all of either.
 fn usable_current_folder() -> Option<PathBuf> {
-    let (folder, home) = (env::current_dir().ok()?, env::home_dir().and_then(|home| home.canonicalize().ok()));
+    let (folder, home) =
+        (env::current_dir().ok()?, env::home_dir().and_then(|home| toolrack_host::canonical(home).ok()));
     (folder.parent().is_some() && Some(&folder) != home.as_ref()).then_some(folder)
 }

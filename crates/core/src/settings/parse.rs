@@ -116,7 +116,7 @@ pub(super) fn parse(
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let folder = file
         .and_then(Path::parent)
-        .map_or(roots.folders.config.clone(), |folder| folder.canonicalize().unwrap_or(folder.into()));
+        .map_or(roots.folders.config.clone(), |folder| toolrack_host::canonical(folder).unwrap_or(folder.into()));
     settings(text, registry, launch, roots, folder).map_err(|Fault(at, message)| {
         format!("line {}: {message}", text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1)
     })

@@ -34,8 +34,7 @@ pub(super) fn update(file: &Path, change: impl FnOnce(&mut DocumentMut) -> Resul
     let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let (folder, failed) = (file.parent().unwrap_or(&file), |cause| Error::io(file.display(), &cause));
     // Other threads and other toolracks wait here; an editor does not, so the file is also compared at the end.
-    let turn = create_private_dir(folder).and_then(|()| File::open(folder)).map_err(failed)?;
-    let _ = turn.lock();
+    let _turn = create_private_dir(folder).map(|()| toolrack_host::lock_folder(folder)).map_err(failed)?;
     let read = || match fs::read_to_string(&file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
         read => read.map_err(failed),

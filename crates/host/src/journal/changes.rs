@@ -61,6 +61,8 @@ pub struct Changes<'a> {
     pub(super) rewrites: BTreeMap<PathBuf, Rewrite>,
     pub(super) ops: Vec<Op>,
     pub(super) reverts: Option<(u64, bool)>,
+    /// It is a tool's own bookkeeping, which a plain `undo` in the workspace passes over.
+    pub is_aside: bool,
     last_read: Option<(PathBuf, Meta, Arc<Vec<u8>>)>,
     held_bytes: usize,
 }
@@ -68,7 +70,7 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     pub(super) fn new(files: &'a Files, without_renames: bool) -> Self {
         let (rewrites, ops) = Default::default();
-        Self { files, without_renames, rewrites, ops, reverts: None, last_read: None, held_bytes: 0 }
+        Self { files, without_renames, rewrites, ops, reverts: None, is_aside: false, last_read: None, held_bytes: 0 }
     }
 
     /// The call's stop signal, for long loops.

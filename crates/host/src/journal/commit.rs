@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::changes::{Changes, Op, Rewrite, Source};
@@ -30,10 +29,11 @@ pub(super) fn commit(journal: &Journal, lock: &Lock, changes: Changes) -> Result
         return Ok(None);
     }
     let number = lock.next_number(journal).map_err(journal.error())?;
+    let roots = changes.files.scope.roots();
     let header = Header {
         format: FORMAT,
         number,
-        workspace: changes.files.scope.roots().base().into(),
+        workspace: Stored(if changes.is_aside { roots.folders.file_state() } else { roots.base().into() }),
         reverts: changes.reverts.map(|(reverted, _)| reverted),
         is_undo: changes.reverts.is_some_and(|(_, was_undo)| !was_undo),
         scratch: scratch_names(&changes, number),
@@ -126,7 +126,7 @@ impl Work<'_> {
             Some(file) => fill(file, after, *mode)?,
             None => {
                 // Writing in place can tear, so the old contents must be safe first, even from a power cut.
-                File::open(kept(&self.folder, index))?.sync_data()?;
+                File::options().write(true).open(kept(&self.folder, index))?.sync_data()?;
                 fs::write(kept_new(&self.folder, index), &**after)?;
             }
         }
@@ -214,8 +214,8 @@ pub(super) fn fill(mut file: &File, bytes: &[u8], mode: u32) -> io::Result<()> {
 }
 
 pub(super) fn overwrite(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let file = sys::open_write(path)?;
-    file.write_all_at(bytes, 0)?;
+    let mut file = sys::open_write(path)?;
+    file.write_all(bytes)?;
     file.set_len(bytes.len() as u64)?;
     if sys::meta_of(&file)?.mode != mode {
         sys::set_mode(&file, mode)?;

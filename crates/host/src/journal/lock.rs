@@ -1,8 +1,7 @@
 //! One change at a time, across threads and processes. The kernel frees the lock of a process that dies.
 
 use std::fs::{File, TryLockError};
-use std::io;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
@@ -66,13 +65,16 @@ impl Lock {
 
     /// A number that no change has had.
     pub fn next_number(&self, journal: &Journal) -> io::Result<u64> {
-        let mut stored = [0; 8];
-        let counted =
-            self.file.read_exact_at(&mut stored, 0).ok().and_then(|()| u64::from_le_bytes(stored).checked_add(1));
+        let (mut stored, mut file) = ([0; 8], &self.file);
+        let counted = file
+            .rewind()
+            .and_then(|()| file.read_exact(&mut stored))
+            .ok()
+            .and_then(|()| u64::from_le_bytes(stored).checked_add(1));
         let number = counted
             .filter(|&number| !journal.change(number).exists())
             .unwrap_or_else(|| journal.numbers().first().map_or(1, |newest| newest.saturating_add(1)));
-        self.file.write_all_at(&number.to_le_bytes(), 0)?;
+        file.rewind().and_then(|()| file.write_all(&number.to_le_bytes()))?;
         Ok(number)
     }
 }

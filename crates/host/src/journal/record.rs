@@ -3,11 +3,9 @@
 //! It is a file of three lines, each written before what it describes: the header as JSON, the steps as JSON, and
 //! the progress, which is a `.` for each step begun and a final `!` once all are done.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::ops::Deref;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -31,14 +29,14 @@ impl From<Spelling> for Stored {
     fn from(spelling: Spelling) -> Self {
         Self(match spelling {
             Spelling::Text(text) => text.into(),
-            Spelling::Bytes(bytes) => OsString::from_vec(bytes).into(),
+            Spelling::Bytes(bytes) => crate::name_of(bytes).into(),
         })
     }
 }
 
 impl From<Stored> for Spelling {
     fn from(path: Stored) -> Self {
-        path.0.into_os_string().into_string().map_or_else(|other| Self::Bytes(other.into_vec()), Self::Text)
+        path.0.into_os_string().into_string().map_or_else(|other| Self::Bytes(other.into_encoded_bytes()), Self::Text)
     }
 }
 

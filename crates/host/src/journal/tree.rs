@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -63,7 +62,7 @@ pub(super) fn copy(from: &Path, to: &Path, keep_identity: bool, cancel: &Cancel)
         }
     }
     for (rest, meta) in all.iter().rev().filter(|(_, meta)| meta.kind == Kind::Directory) {
-        finish(&sys::open_read(&joined(from, rest))?, &sys::open_read(&joined(to, rest))?, meta)?;
+        finish(&sys::open_read(&joined(from, rest))?, &sys::open_folder(&joined(to, rest))?, meta)?;
     }
     Ok(())
 }
@@ -101,12 +100,12 @@ pub(super) fn fingerprint(root: &Path, cancel: &Cancel) -> io::Result<Option<Str
                 b's'
             }
             Kind::Symlink => {
-                buffer.extend(sys::read_link(&path)?.as_os_str().as_bytes());
+                buffer.extend(sys::read_link(&path)?.as_os_str().as_encoded_bytes());
                 b'l'
             }
             _ => b'd',
         };
-        for part in [rest.as_os_str().as_bytes(), &[0, tag], &(buffer.len() as u64).to_le_bytes(), &buffer] {
+        for part in [rest.as_os_str().as_encoded_bytes(), &[0, tag], &(buffer.len() as u64).to_le_bytes(), &buffer] {
             hash.update(part);
         }
     }

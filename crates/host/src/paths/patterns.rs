@@ -134,13 +134,15 @@ impl PatternList {
                 let literal: PathBuf =
                     rest.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect();
                 anchors.push((super::joined(folder, &literal), literal == Path::new(rest)));
-                let glob = format!("{}/{rest}", globset::escape(&folder.to_string_lossy()).trim_end_matches('/'));
+                let glob = format!("{}/{rest}", globset::escape(&crate::sys::slashed(folder)).trim_end_matches('/'));
                 paths.push((glob.trim_end_matches('/').to_owned(), number));
             };
             if let Some(rest) = body.strip_prefix("~/") {
                 home.into_iter().for_each(|home| add(home, rest));
                 // Dotfile managers make ~/.ssh a link to somewhere else.
-                home.and_then(|home| home.join(rest).canonicalize().ok()).into_iter().for_each(|real| add(&real, ""));
+                home.and_then(|home| crate::canonical(home.join(rest)).ok())
+                    .into_iter()
+                    .for_each(|real| add(&real, ""));
             } else if let Some(rest) = body.strip_prefix('/') {
                 roots.iter().map(AsRef::as_ref).chain([Path::new("/")]).for_each(|root| add(root, rest));
             } else if body.starts_with(".git/") {

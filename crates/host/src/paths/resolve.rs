@@ -1,11 +1,10 @@
 //! Expanding the accepted spellings of a path, and resolving its links.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Place, Scope, lookalike};
-use crate::{Error, Kind, Result, bail, error};
+use crate::{Error, Kind, Result, bail, error, sys};
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
@@ -38,6 +37,7 @@ fn follow(mut real: PathBuf, rest: &Path, manner: Manner) -> Result<Resolved> {
         if part == ".." {
             real.pop();
         } else if part != "." {
+            sys::check_name(&part).map_err(|fault| error!(InvalidArguments, "{}: {fault}", rest.display()))?;
             let mut next = real.join(&part);
             kind = kind_of(&next);
             if kind.is_none()
@@ -53,9 +53,9 @@ fn follow(mut real: PathBuf, rest: &Path, manner: Manner) -> Result<Resolved> {
                     bail!(InvalidArguments, "{} is a loop of symbolic links", rest.display());
                 }
                 let target = next.read_link().map_err(|error| Error::io(rest.display(), &error))?;
-                pending.extend(target.iter().rev().map(Into::into));
+                pending.extend(dunce::simplified(&target).iter().rev().map(Into::into));
             } else {
-                real = next;
+                real = if matches!(kind, None | Some(Kind::Symlink)) { next } else { sys::own_spelling(next) };
             }
         }
     }
@@ -119,7 +119,8 @@ impl Scope {
             if !path.starts_with('/') || bytes.contains(&0) {
                 bail!(InvalidArguments, "{input} is not a local file; write file:///absolute/path");
             }
-            return Ok((PathBuf::new(), OsString::from_vec(bytes).into()));
+            let has_drive = cfg!(windows) && bytes.get(2) == Some(&b':');
+            return Ok((PathBuf::new(), sys::name_of(bytes[has_drive.into()..].into()).into()));
         }
         let (first, rest) = input.split_once(['/', '\\']).unwrap_or((input, ""));
         let base = match first {

@@ -55,7 +55,7 @@ fn worktree_git_folder(workspace: &Path) -> Option<PathBuf> {
     let pointer = |file: &Path, prefix: &str| {
         file.symlink_metadata().ok().filter(|meta| meta.is_file() && meta.len() < 8192)?;
         let text = fs::read_to_string(file).ok()?;
-        file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+        crate::canonical(file.parent()?.join(text.strip_prefix(prefix)?.trim())).ok()
     };
     let link = workspace.join(".git");
     let own = pointer(&link, "gitdir:")?;

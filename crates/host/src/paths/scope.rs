@@ -7,7 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::patterns::{DENIED, PROTECTED, Pattern, PatternList};
 use super::{Access, PathRules, Place, Roots, Standing};
+use crate::sys::slashed;
 use crate::{Kind, Result};
+
+const SEPARATOR: u8 = std::path::MAIN_SEPARATOR as u8;
 
 /// Package sources, which a model reads to learn an API: a variable that moves the folder, its usual place, a part.
 const PACKAGE_SOURCES: &[(&str, &str, &str)] = &[
@@ -59,7 +62,7 @@ impl Scope {
     pub fn show(&self, path: &Path) -> String {
         match self.roots.workspace.as_ref().and_then(|workspace| path.strip_prefix(workspace).ok()) {
             Some(relative) if relative.as_os_str().is_empty() => ".".into(),
-            relative => relative.unwrap_or(path).to_string_lossy().into_owned(),
+            relative => slashed(relative.unwrap_or(path)).into(),
         }
     }
 
@@ -73,9 +76,9 @@ impl Scope {
             ("file_state_dir/", Some(folders.file_state())),
         ];
         let spell = |(prefix, base): (&str, Option<PathBuf>)| {
-            Some(format!("{prefix}{}", path.strip_prefix(base?).ok()?.display()))
+            Some(format!("{prefix}{}", slashed(path.strip_prefix(base?).ok()?)))
         };
-        bases.into_iter().filter_map(spell).chain([path.display().to_string()]).collect()
+        bases.into_iter().filter_map(spell).chain([slashed(path).into()]).collect()
     }
 
     /// Whether `place` may be used for `access`. It is barred if the path as written is, too.
@@ -155,7 +158,7 @@ impl Scope {
         let bytes = path.as_os_str().as_encoded_bytes();
         let state = self.roots.folders.state.as_os_str().as_encoded_bytes();
         match bytes.strip_prefix(state) {
-            Some(rest @ [b'/', ..]) => rest != b"/files" && !rest.starts_with(b"/files/"),
+            Some([SEPARATOR, rest @ ..]) => !matches!(rest.strip_prefix(b"files"), Some([] | [SEPARATOR, ..])),
             _ => self.roots.settings_files.iter().any(|file| file.as_os_str() == path.as_os_str()),
         }
     }
@@ -172,7 +175,7 @@ impl Scope {
             let home = self.roots.folders.user_home.as_deref();
             let sources = PACKAGE_SOURCES.iter().filter_map(|(variable, usual, part)| {
                 let folder = env::var_os(variable).map(PathBuf::from).or_else(|| Some(home?.join(usual)))?;
-                folder.join(part).canonicalize().ok()
+                crate::canonical(folder.join(part)).ok()
             });
             sources.chain(self.rules.read_roots.iter().filter_map(|root| root.real(home))).collect()
         })

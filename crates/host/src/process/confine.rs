@@ -86,7 +86,7 @@ fn package_caches(home: Option<&Path>) -> Vec<PathBuf> {
 }
 
 fn sockets(home: Option<&Path>) -> Vec<PathBuf> {
-    let user = rustix::process::getuid().as_raw();
+    let Some((user, _)) = crate::sys::user() else { return Vec::new() };
     let runtime = env::var_os("XDG_RUNTIME_DIR").map_or_else(|| format!("/run/user/{user}").into(), PathBuf::from);
     let named = ["DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS"].into_iter().filter_map(|name| {
         let address = env::var(name).ok()?;

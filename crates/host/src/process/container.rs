@@ -65,8 +65,8 @@ pub(super) fn run(
     }
     rules.memory.iter().for_each(|memory| add(&["--memory", memory]));
     // Rootless Podman maps its root to the user by itself.
-    if !is_podman {
-        add(&["--user", &format!("{}:{}", rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw())]);
+    if let Some((user, group)) = crate::sys::user().filter(|_| !is_podman) {
+        add(&["--user", &format!("{user}:{group}")]);
     }
     words.extend(mounts(confinement, conditions, scratch, is_podman)?);
     words.extend(["--workdir".into(), command.cwd.clone().into()]);

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -23,6 +22,10 @@ const ALLOWED: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ XDG_CO
     CC CXX CFLAGS CXXFLAGS LDFLAGS PKG_CONFIG_PATH LD_LIBRARY_PATH SDKROOT DEVELOPER_DIR \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
 
+/// Programs on Windows do not start without most of these.
+const ALLOWED_ON_WINDOWS: &str = "SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT OS USERPROFILE USERNAME HOMEDRIVE HOMEPATH \
+    APPDATA LOCALAPPDATA PROGRAM* COMMONPROGRAM* PSMODULEPATH PROCESSOR_* NUMBER_OF_PROCESSORS INCLUDE LIB";
+
 const UNATTENDED: &[(&str, &str)] = &[
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
@@ -41,16 +44,22 @@ const UNATTENDED: &[(&str, &str)] = &[
 ];
 
 pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &Path) -> Environment {
-    let allowed: Vec<&str> =
-        ALLOWED.split_ascii_whitespace().chain(conditions.shell.env_allow.iter().map(String::as_str)).collect();
+    let lists = [ALLOWED, if cfg!(windows) { ALLOWED_ON_WINDOWS } else { "" }];
+    let added = conditions.shell.env_allow.iter().map(String::as_str);
+    let allowed: Vec<&str> = lists.into_iter().flat_map(str::split_ascii_whitespace).chain(added).collect();
     let is_allowed = |name: &str| {
         allowed.iter().any(|one| one.strip_suffix('*').map_or(*one == name, |start| name.starts_with(start)))
     };
     let mut all: Environment = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())).collect();
-    all.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
-    all.insert("SHELL".into(), "/bin/sh".into());
+    if cfg!(windows) {
+        all.extend(["TEMP", "TMP"].map(|name| (name.into(), scratch.into())));
+    } else {
+        all.extend([("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()), ("SHELL".into(), "/bin/sh".into())]);
+    }
     all.insert("TERM".into(), if command.terminal { "xterm" } else { "dumb" }.into());
-    all.extend(env::vars_os().filter(|(name, _)| name != "TOOLRACK_TOKEN" && name.to_str().is_some_and(is_allowed)));
+    // On Windows a name's case does not count, and PATH is usually Path.
+    let own = env::vars_os().map(|(name, value)| (if cfg!(windows) { name.to_ascii_uppercase() } else { name }, value));
+    all.extend(own.filter(|(name, _)| name != "TOOLRACK_TOKEN" && name.to_str().is_some_and(is_allowed)));
     all.extend([("TMPDIR".into(), scratch.into()), ("PWD".into(), command.cwd.clone().into())]);
     all.extend(command.env.iter().map(|(name, value)| (name.into(), value.into())));
     all
@@ -63,35 +72,42 @@ pub fn desktop_variables() -> Vec<(String, String)> {
     NAMES.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?))).collect()
 }
 
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+#[cfg(unix)]
+fn executable(path: PathBuf) -> Option<PathBuf> {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0).then_some(path)
+}
+
+#[cfg(windows)]
+fn executable(path: PathBuf) -> Option<PathBuf> {
+    const ENDINGS: [&str; 4] = ["exe", "com", "cmd", "bat"];
+    let has_ending = path.extension().is_some_and(|own| ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
+    let spellings = ENDINGS.map(|ending| if has_ending { path.clone() } else { path.with_added_extension(ending) });
+    spellings.into_iter().find(|file| file.is_file())
+}
+
+fn is_path(name: &str) -> bool {
+    name.contains(std::path::is_separator)
 }
 
 /// A relative entry of PATH would let a file in the workspace stand in for `git` or `bash`.
 fn search(name: &str, path: &OsStr) -> Option<PathBuf> {
-    env::split_paths(path)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name))
-        .find(|file| is_executable(file))
+    env::split_paths(path).filter(|folder| folder.is_absolute()).find_map(|folder| executable(folder.join(name)))
 }
 
 /// The program of this name on toolrack's own PATH.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    if name.contains('/') {
-        Some(name.into()).filter(|path: &PathBuf| is_executable(path))
-    } else {
-        search(name, &env::var_os("PATH")?)
-    }
+    if is_path(name) { executable(name.into()) } else { search(name, &env::var_os("PATH")?) }
 }
 
 pub(super) fn resolve(command: &Command, env: &Environment) -> Result<PathBuf> {
     let find = |name: &String| match env.get(OsStr::new("PATH")) {
-        Some(path) if !name.contains('/') => search(name, path).or_else(|| find_program(name)),
+        Some(path) if !is_path(name) => search(name, path).or_else(|| find_program(name)),
         _ => Some(command.cwd.join(name)).filter(|file| file.exists()),
     };
     match (command.programs.iter().find_map(find), command.programs.first()) {
         (Some(program), _) => Ok(program),
-        (None, Some(path)) if path.contains('/') => bail!(NotFound, "{path} does not exist"),
+        (None, Some(path)) if is_path(path) => bail!(NotFound, "{path} does not exist"),
         (None, _) => bail!(Unavailable, "{} is not on PATH; {}", command.programs.join(" or "), command.remedy),
     }
 }

@@ -2,18 +2,15 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
 use tokio::sync::watch;
 use toolrack_sandbox::{Child, Event, Stopper};
 
 use super::capture::Capture;
-use super::streams::{Streams, feed};
+use super::streams::{Streams, feed, read_ready, wait};
 use super::{Command, Confined};
 use crate::{Error, Folders, Result, bail, error, lock};
 
@@ -186,8 +183,11 @@ impl Watcher {
                 self.job.status.send_modify(|status| status.exited = true);
             }
             let next = [announce_at, give_up_at.or(deadline)].into_iter().flatten().min();
-            let has_event =
-                self.wait(&child, next.map_or(LOOK_UP, |at| at.saturating_duration_since(now).min(LOOK_UP)));
+            let has_event = wait(
+                &mut child,
+                &self.outputs,
+                next.map_or(LOOK_UP, |at| at.saturating_duration_since(now).min(LOOK_UP)),
+            );
             self.read(false);
             match has_event.then(|| child.next_event()) {
                 None => {}
@@ -212,24 +212,18 @@ impl Watcher {
         drop(child);
     }
 
-    /// Waits for output or an event, and says whether there is an event.
-    fn wait(&self, child: &Child, patience: Duration) -> bool {
-        let all = [child.as_fd()].into_iter().chain(self.outputs.iter().flatten().map(AsFd::as_fd));
-        let mut waiting: Vec<_> = all.map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN)).collect();
-        poll(&mut waiting, Timespec::try_from(patience).ok().as_ref()).is_ok() && !waiting[0].revents().is_empty()
-    }
-
     /// Reads a chunk of each stream; or all that a pipe can hold, which is a limit since a leftover may write on.
     fn read(&mut self, all: bool) {
         for (stream, output) in self.outputs.iter_mut().enumerate() {
             for _ in 0..if all { 256 } else { 1 } {
                 self.buffer.clear();
-                match output
-                    .as_ref()
-                    .map(|file| rustix::io::read(file, rustix::buffer::spare_capacity(&mut self.buffer)))
-                {
+                match output.as_ref().map(|file| read_ready(file, &mut self.buffer)) {
                     Some(Ok(1..)) => lock(&self.job.capture).push(stream, &self.buffer),
-                    Some(Err(Errno::AGAIN | Errno::INTR)) => break,
+                    Some(Err(cause))
+                        if matches!(cause.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) =>
+                    {
+                        break;
+                    }
                     _ => {
                         *output = None;
                         break;

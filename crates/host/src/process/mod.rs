@@ -17,7 +17,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::net::unix::pipe;
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 
 pub use capture::Keep;
@@ -25,6 +24,7 @@ pub use container::engine_failure;
 pub use environment::{desktop_variables, find_program};
 pub use job::{Job, Status, StopOnDrop, Taken};
 pub use rules::{SandboxMode, SandboxRules, ShellRules};
+pub use streams::{Receiver, Sender};
 
 use crate::{Error, Result, Scope, bail, error, lock};
 use streams::Streams;
@@ -153,6 +153,12 @@ impl Processes {
         Ok(match (trust, rules.mode) {
             (Trust::Full, _) | (_, SandboxMode::Off) => Backend::None,
             (Trust::Inspecting, _) => native(false).unwrap_or(Backend::None),
+            _ if cfg!(windows) => {
+                bail!(
+                    Unavailable,
+                    "Windows has no sandbox for commands; start toolrack with --sandbox off to run them unconfined"
+                )
+            }
             (_, SandboxMode::Container) => Backend::Container,
             (Trust::Confined { network, .. }, mode) => match native(network) {
                 Some(native) => native,
@@ -180,20 +186,13 @@ impl Processes {
     }
 
     /// Starts a program to talk to, and gives its stdin and stdout. The job keeps only the end of its stderr.
-    pub fn start_piped(
-        &self,
-        command: Command,
-        conditions: &Conditions,
-    ) -> Result<(Arc<Job>, pipe::Sender, pipe::Receiver)> {
+    pub fn start_piped(&self, command: Command, conditions: &Conditions) -> Result<(Arc<Job>, Sender, Receiver)> {
         let command = Command { stdin: Some(Vec::new()), terminal: false, keep: Keep::Recent, ..command };
         let (job, pipes) = self.launch(command, conditions, true)?;
         let (input, output) = pipes.ok_or_else(|| error!(Failed, "the program has no pipes"))?;
-        let unusable = |cause| Error::io("the program's pipes", &cause);
-        Ok((
-            job,
-            pipe::Sender::from_file(input).map_err(unusable)?,
-            pipe::Receiver::from_file(output).map_err(unusable)?,
-        ))
+        let (input, output) =
+            streams::asynchronous(input, output).map_err(|cause| Error::io("the program's pipes", &cause))?;
+        Ok((job, input, output))
     }
 
     fn launch(&self, command: Command, conditions: &Conditions, is_piped: bool) -> Result<(Arc<Job>, Option<Pipes>)> {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::ops::ControlFlow;
-use std::os::unix::fs::FileExt;
 
 use encoding_rs::UTF_16LE;
 use sha2::{Digest, Sha256};
@@ -127,7 +126,7 @@ impl Source<'_> {
 /// Reads the wanted lines of a text file.
 pub fn read_window(file: &File, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
     let size = file.metadata().map_err(|error| Error::io("reading", &error))?.len();
-    window(&|buffer, offset| file.read_at(buffer, offset), size, wanted, cancel)
+    window(&|buffer, offset| crate::read_at(file, buffer, offset), size, wanted, cancel)
 }
 
 /// Like `read_window`, of text in memory.

@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use toolrack_host::identity;
 
 use super::Doubt;
 use super::events::{REPOSITORY_MARKS, RULE_FILES};
@@ -46,10 +47,6 @@ pub(super) struct Surroundings {
     pub mounts: Vec<PathBuf>,
     global: Option<PathBuf>,
     rules: BTreeMap<PathBuf, Option<Vec<u8>>>,
-}
-
-fn identity(root: &Path) -> Option<(u64, u64)> {
-    fs::metadata(root).ok().map(|meta| (meta.dev(), meta.ino()))
 }
 
 fn mounts_in(root: &Path, mut table: &File) -> Result<Vec<PathBuf>, Doubt> {

@@ -157,7 +157,7 @@ impl Tree {
     }
 
     /// `None` if the search's folder is not on the list, as an ignored one is not.
-    pub fn find(&self, files: &Files, &Search { base, walk, wanted, need }: &Search) -> Option<Candidates> {
+    pub fn find(&self, files: &Files, &Search { base, walk, wanted, endings, need }: &Search) -> Option<Candidates> {
         let (base, hits) = (base.path(), self.shelves.hits(need));
         self.list.position(base).filter(|&at| matches!(self.list.entries[at].content, Content::Folder(Some(_))))?;
         let Range { start: mut at, end } = self.list.below(base);
@@ -171,7 +171,9 @@ impl Tree {
             let entry = &self.list.entries[at];
             let (path, kind) = (entry.found.path(), entry.found.kind);
             let relative = below(base, path);
-            let is_taken = wanted(relative, kind) && !files.hides(path);
+            let may_fit =
+                kind != Kind::File || endings.is_empty() || endings.iter().any(|&end| entry.found.may_end_in(end));
+            let is_taken = may_fit && wanted(relative, kind) && !files.hides(path);
             let is_deepest = |most| relative.components().count() >= most;
             if kind == Kind::Directory && (!is_taken || walk.max_depth.is_some_and(is_deepest)) {
                 skipped.extend(Some(self.list.below(path)).filter(|inside| !inside.is_empty()));

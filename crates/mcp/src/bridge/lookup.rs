@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use toolrack_core::{
-    Context, Declaration, Effect, Illustrated, Plan, Rendered, Result, Subject, Tier, Tool, bail, clip, nearest,
-    server_name,
+    Context, Declaration, Effect, Illustrated, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, View, bail,
+    clip, error, nearest, server_name,
 };
 
 use super::content::Content;
@@ -64,6 +64,25 @@ impl Lookup {
     }
 }
 
+/// Lists each server's, and takes the first that needs no argument.
+fn probe(view: View, [tool, key, listed, given]: [&'static str; 4]) -> Probe {
+    let settings = view.section::<Settings>();
+    let servers: Vec<_> =
+        settings.servers.0.iter().filter(|(_, server)| server.enabled).map(|(name, _)| name.clone()).collect();
+    let probe = Probe::new(json!({}), Proof::Gives(given)).contacting_outside();
+    let probe = servers.iter().fold(probe, |probe, server| probe.after(tool, json!({ key: format!("{server}:") })));
+    probe.completed_by(move |lists, args| {
+        let is_plain =
+            |item: &&Value| item["arguments"].as_array().into_iter().flatten().all(|one| one["required"] != true);
+        let first = servers.iter().zip(lists).find_map(|(server, list)| {
+            let name = list.data[listed].as_array()?.iter().filter(is_plain).find_map(|item| item[key].as_str())?;
+            Some(format!("{server}:{name}"))
+        });
+        args[key] = first.ok_or_else(|| error!(Unavailable, "no server has {listed} that need no arguments"))?.into();
+        Ok(())
+    })
+}
+
 impl Tool for Lookup {
     type Args = Map<String, Value>;
     type Prepared = Wanted;
@@ -92,6 +111,10 @@ impl Tool for Lookup {
             .subject(Subject::None)
             .timeout(Duration::from_secs(55))
             .unlisted()
+            .probe_by_settings(match self.1 {
+                Kind::Resource => |view| Ok(probe(view, ["mcp_read_resource", "uri", "resources", "content"])),
+                Kind::Prompt => |view| Ok(probe(view, ["mcp_get_prompt", "name", "prompts", "messages"])),
+            })
             .unless(|view| {
                 view.section::<Settings>()
                     .servers

@@ -5,7 +5,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Context, Declaration, Output, Plan, Question, Rendered, Result, Tier, Tool, bail, error};
+use toolrack_core::{
+    Context, Declaration, Output, Plan, Probe, Proof, Question, Reliance, Rendered, Result, Tier, Tool, bail, error,
+};
 
 const MAX_QUESTIONS: usize = 4;
 const MAX_OPTIONS: usize = 20;
@@ -52,6 +54,10 @@ impl Tool for AskUser {
         )
         .timeout(Duration::from_secs(1800))
         .keywords("person choose clarify")
+        .probe(|| {
+            let args = json!({ "question": "Can you read this?", "options": ["Yes"] });
+            Probe::new(args, Proof::Gives("answers")).relying_on(Reliance::Person)
+        })
     }
 
     async fn plan(&self, Args { question, options, questions }: Args, cx: &Context) -> Result<Plan<Vec<Question>>> {

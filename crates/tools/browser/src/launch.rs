@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use toolrack_core::{Context, Error, Result, bail, error};
 use toolrack_host::net::{Request, parse_url};
 use toolrack_host::process::{Command, Job, Trust, desktop_variables, find_program};
-use toolrack_host::{create_private_dir, random_name};
+use toolrack_host::{create_private_dir, lock_folder, random_name};
 
 use crate::devtools::DevTools;
 
-const PROGRAMS: [&str; 9] = [
+const PROGRAMS: [&str; 11] = [
     "chromium",
     "chromium-browser",
     "google-chrome",
@@ -24,11 +24,13 @@ const PROGRAMS: [&str; 9] = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+    "C:/Program Files/Google/Chrome/Application/chrome.exe",
+    "C:/Program Files (x86)/Microsoft/Edge/Application/msedge.exe",
 ];
 /// The first lines leave the proxy as the only way out. The others keep the browser quiet, and its tabs awake.
 const FLAGS: &str = "--proxy-bypass-list=<-loopback> --disable-quic --dns-prefetch-disable \
     --force-webrtc-ip-handling-policy=disable_non_proxied_udp --webrtc-ip-handling-policy=disable_non_proxied_udp \
-    --remote-debugging-pipe --no-startup-window --no-first-run --no-default-browser-check --disable-sync \
+    --no-startup-window --no-first-run --no-default-browser-check --disable-sync \
     --disable-background-networking --disable-component-update --disable-default-apps --disable-extensions \
     --disable-component-extensions-with-background-pages --disable-breakpad --disable-field-trial-config --no-pings \
     --disable-search-engine-choice-screen --disable-client-side-phishing-detection --disable-domain-reliability \
@@ -54,7 +56,7 @@ pub(crate) struct Settings {
 pub(crate) struct Process {
     pub job: Arc<Job>,
     profile: PathBuf,
-    _in_use: File,
+    _in_use: Option<File>,
 }
 
 impl Drop for Process {
@@ -68,10 +70,9 @@ impl Drop for Process {
 }
 
 /// A new profile in the private state, where no tool can read its cookies. Those of ended toolracks are removed.
-fn new_profile(profiles: &Path) -> std::io::Result<(PathBuf, File)> {
+fn new_profile(profiles: &Path) -> std::io::Result<(PathBuf, Option<File>)> {
     create_private_dir(profiles)?;
-    let (turn, profile) = (File::open(profiles)?, profiles.join(random_name('p')));
-    let _ = turn.lock();
+    let (_turn, profile) = (lock_folder(profiles), profiles.join(random_name('p')));
     for old in profiles
         .read_dir()?
         .flatten()
@@ -79,12 +80,11 @@ fn new_profile(profiles: &Path) -> std::io::Result<(PathBuf, File)> {
     {
         let _ = fs::remove_dir_all(old.path());
     }
-    let in_use = create_private_dir(&profile).and_then(|()| File::open(&profile))?;
-    let _ = in_use.lock();
+    let in_use = create_private_dir(&profile).map(|()| lock_folder(&profile))?;
     Ok((profile, in_use))
 }
 
-fn start(settings: &Settings, headless: bool, proxy: &str, cx: &Context) -> Result<(Arc<DevTools>, Process)> {
+async fn start(settings: &Settings, headless: bool, proxy: &str, cx: &Context) -> Result<(Arc<DevTools>, Process)> {
     let program = match &settings.path {
         Some(path) => {
             find_program(path).ok_or_else(|| error!(Unavailable, "browser.path names {path}, which is no program"))?
@@ -99,11 +99,7 @@ fn start(settings: &Settings, headless: bool, proxy: &str, cx: &Context) -> Resu
     }
     let profiles = cx.scope().roots().folders.state.join("browser");
     let (profile, _in_use) = new_profile(&profiles).map_err(|cause| Error::io(profiles.display(), &cause))?;
-    let mut args: Vec<String> = ["-c", PIPE_SHELL, "sh", &program.to_string_lossy()]
-        .into_iter()
-        .chain(FLAGS.split_whitespace())
-        .map(Into::into)
-        .collect();
+    let mut args: Vec<String> = FLAGS.split_whitespace().map(Into::into).collect();
     args.extend([format!("--proxy-server={proxy}"), format!("--user-data-dir={}", profile.display())]);
     args.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into());
     args.extend(["--headless", "--hide-scrollbars", "--disable-gpu"].into_iter().filter(|_| headless).map(Into::into));
@@ -115,10 +111,29 @@ fn start(settings: &Settings, headless: bool, proxy: &str, cx: &Context) -> Resu
         [("TMPDIR", std::env::temp_dir()), ("XDG_CONFIG_HOME", profile.clone())]
             .map(|(name, path)| (name.into(), path.display().to_string())),
     );
-    let (job, input, output) = cx
-        .processes()
-        .start_piped(Command { env, ..Command::new("/bin/sh", args, &profile, Trust::Full) }, &cx.conditions())?;
-    Ok((DevTools::over_pipes(input, output), Process { job, profile, _in_use }))
+    let program = program.to_string_lossy();
+    let (first, lead) = match cfg!(windows) {
+        true => (&*program, vec!["--remote-debugging-port=0"]),
+        false => ("/bin/sh", vec!["-c", PIPE_SHELL, "sh", &program, "--remote-debugging-pipe"]),
+    };
+    let command = Command::new(first, lead.into_iter().map(String::from).chain(args), &profile, Trust::Full);
+    let (job, input, output) = cx.processes().start_piped(Command { env, ..command }, &cx.conditions())?;
+    let process = Process { job, profile, _in_use };
+    Ok((if cfg!(windows) { on_own_port(&process).await? } else { DevTools::over_pipes(input, output) }, process))
+}
+
+/// Where it cannot be given pipes, the browser listens on loopback, and writes in its profile where.
+async fn on_own_port(process: &Process) -> Result<Arc<DevTools>> {
+    while process.job.status().running {
+        let written = fs::read_to_string(process.profile.join("DevToolsActivePort")).unwrap_or_default();
+        if let Some(Ok(url)) =
+            written.split_once('\n').map(|(port, path)| format!("ws://127.0.0.1:{port}{path}").parse())
+        {
+            return DevTools::over_socket(&url).await;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    bail!(Unavailable, "the browser did not start: {}", process.job.recent().trim())
 }
 
 /// toolrack's tabs get a context of their own there, since only a new one can be given the proxy.
@@ -156,6 +171,7 @@ pub(crate) async fn connect(
     let (devtools, process) = match &settings.connect {
         Some(address) => (attach(address, proxy, cx).await?, None),
         None => start(&settings, headless.or(settings.headless).unwrap_or(true), proxy, cx)
+            .await
             .map(|(devtools, process)| (devtools, Some(process)))?,
     };
     let folder = cx.scope().roots().folders.file_cache().join("downloads").join(random_name('d'));

@@ -33,6 +33,7 @@ impl Tool for ContactsSend {
         crate::sending(
             "contacts_send",
             "Send a message to a contact, on Telegram, Slack or LINE as their profile says.",
+            crate::probes::contact,
         )
         .unless(|view| Service::lacking(&Service::ALL, view).or_else(|| hidden_in_group(view)))
     }

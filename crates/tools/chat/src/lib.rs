@@ -7,6 +7,7 @@ mod contacts;
 mod contacts_send;
 mod message;
 mod message_react;
+mod probes;
 mod render;
 mod services;
 mod settings;
@@ -20,7 +21,7 @@ pub use chat::Chat;
 pub use render::pieces;
 pub use services::{Account, Cause, Fault, Upload};
 pub use settings::{Heartbeat, Service, Settings};
-use toolrack_core::{Declaration, Effect, Registry, Subject, Tier};
+use toolrack_core::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, View};
 
 /// Adds the tools, as the group `chat`.
 pub fn register(registry: &mut Registry) {
@@ -30,12 +31,12 @@ pub fn register(registry: &mut Registry) {
     settings::register(registry);
 }
 
-/// None of these has a probe, since that would send a message.
-fn sending(name: &str, description: &str) -> Declaration {
+fn sending(name: &str, description: &str, probe: fn(View) -> Result<Probe>) -> Declaration {
     Declaration::new(name, description)
         .effect(Effect::External, Tier::T2)
         .subject(Subject::Host)
         .timeout(Duration::from_secs(120))
         .answers_chat()
+        .probe_by_settings(probe)
         .unlisted()
 }

@@ -58,9 +58,13 @@ impl Tool for Message {
     type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
-        crate::sending("message", "Send, answer, edit, delete or react to a chat message. Long text is split.")
-            .keywords("telegram slack post notify")
-            .unless(|view| Service::lacking(&SERVICES, view))
+        crate::sending(
+            "message",
+            "Send, answer, edit, delete or react to a chat message. Long text is split.",
+            crate::probes::message,
+        )
+        .keywords("telegram slack post notify")
+        .unless(|view| Service::lacking(&SERVICES, view))
     }
 
     async fn plan(&self, mut args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

@@ -27,7 +27,7 @@ impl Tool for MessageReact {
     type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
-        crate::sending("message_react", "React to a chat message with an emoji.")
+        crate::sending("message_react", "React to a chat message with an emoji.", crate::probes::reaction)
             .unless(|view| Service::lacking(&SERVICES, view))
     }
 

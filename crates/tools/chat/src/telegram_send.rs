@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Place, Plan, Rendered, Result, Tool, bail};
+use toolrack_core::{Context, Declaration, Place, Plan, Probe, Rendered, Result, Tool, View, bail};
 
 use crate::render::Styled;
 use crate::services::Upload;
-use crate::{Chat, Service};
+use crate::{Chat, Service, probes};
 
 const MAX_CAPTION: usize = 1024;
 
@@ -17,6 +17,7 @@ pub(crate) struct TelegramSend {
     method: &'static str,
     field: &'static str,
     megabytes: usize,
+    probe: fn(View) -> Result<Probe>,
 }
 
 pub(crate) const ALL: [TelegramSend; 3] = [
@@ -25,14 +26,23 @@ pub(crate) const ALL: [TelegramSend; 3] = [
         what: "a file",
         method: "sendDocument",
         field: "document",
+        probe: probes::file,
         megabytes: 50,
     },
-    TelegramSend { name: "telegram_send_photo", what: "a photo", method: "sendPhoto", field: "photo", megabytes: 10 },
+    TelegramSend {
+        name: "telegram_send_photo",
+        what: "a photo",
+        method: "sendPhoto",
+        field: "photo",
+        probe: probes::photo,
+        megabytes: 10,
+    },
     TelegramSend {
         name: "telegram_send_voice",
         what: "a voice message",
         method: "sendVoice",
         field: "voice",
+        probe: probes::voice,
         megabytes: 50,
     },
 ];
@@ -59,7 +69,7 @@ impl Tool for TelegramSend {
 
     fn declaration(&self) -> Declaration {
         let description = format!("Send {} of up to {} MB to a Telegram chat.", self.what, self.megabytes);
-        crate::sending(self.name, &description).unless(|view| match Service::answered(view) {
+        crate::sending(self.name, &description, self.probe).unless(|view| match Service::answered(view) {
             Some(Service::Slack) => Some("this chat is not on Telegram".into()),
             _ => Service::lacking(&[Service::Telegram], view),
         })

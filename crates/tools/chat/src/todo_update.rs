@@ -100,6 +100,7 @@ fn bring_due(recurring: &mut List, open: &mut List, now: &ZonedDateTime) -> Resu
 
 impl Job {
     fn describe(&self, changes: &mut Changes) -> Result<Rendered> {
+        changes.is_aside = true;
         let [open, done, recurring] = self.places.each_ref().map(|place| List::open(place, changes));
         let (mut open, mut done, mut recurring, now) = (open?, done?, recurring?, ZonedDateTime::now());
         let (args, time, faults) = (&self.args, spelt(now.datetime()), bring_due(&mut recurring, &mut open, &now)?);

@@ -6,7 +6,6 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
 use toolrack_core::{Context, Illustrated, Output, Result, bail, error};
 
 use crate::desktop::{Action, Args};
@@ -33,9 +32,19 @@ fn parameters(action: Action) -> &'static str {
     }
 }
 
+#[cfg(unix)]
+async fn connect(socket: &Path) -> std::io::Result<tokio::net::UnixStream> {
+    tokio::net::UnixStream::connect(socket).await
+}
+
+#[cfg(windows)]
+async fn connect(pipe: &Path) -> std::io::Result<tokio::net::windows::named_pipe::NamedPipeClient> {
+    tokio::net::windows::named_pipe::ClientOptions::new().open(pipe)
+}
+
 /// `None` if the app is not running.
 async fn call(socket: &Path, args: &Args) -> Result<Option<Value>> {
-    let Ok(mut stream) = UnixStream::connect(socket).await else { return Ok(None) };
+    let Ok(mut stream) = connect(socket).await else { return Ok(None) };
     let given = json!(args);
     let pairs = parameters(args.action).split_whitespace().map(|name| name.split_once('=').unwrap_or((name, name)));
     let params: Map<_, _> = pairs

@@ -57,7 +57,7 @@ impl Source for DropIns {
             let fault = match manifest {
                 Ok(manifest) if is_taken(&manifest.name) => format!("another tool is called {}", manifest.name),
                 Ok(mut manifest) => {
-                    let folder = folder.canonicalize().unwrap_or(folder);
+                    let folder = toolrack_host::canonical(&folder).unwrap_or(folder);
                     // A manifest that a model could write must not be a way round --allow-process.
                     if view.scope().standing_of(&folder, true, Access::Write) == Standing::Inside {
                         manifest.tier = manifest.tier.max(Some(Tier::T3));

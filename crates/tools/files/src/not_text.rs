@@ -1,7 +1,6 @@
 //! Files that `read` gives as something else than their lines: pictures and documents.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use serde_json::json;
 use toolrack_core::{Illustrated, Image, Place, Rendered, Result};
@@ -25,7 +24,7 @@ pub(crate) struct Found {
 /// By its first bytes, whatever its name.
 pub(crate) fn recognise(file: &File) -> Option<Found> {
     let mut head = [0; 1024];
-    let length = file.read_at(&mut head, 0).ok()?;
+    let length = toolrack_host::read_at(file, &mut head, 0).ok()?;
     let (format, kind) = (picture::extension(&head[..length]), Kind::of(&head[..length]));
     (format.is_some() || kind.is_some()).then_some(Found { format, kind })
 }

@@ -1,7 +1,6 @@
 //! Asking git about a repository without running anything that its configuration names, or showing a denied file.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -79,7 +78,7 @@ impl<'a> Git<'a> {
         let mut git = Self { cx, top: start.unwrap_or(place.path()).to_owned(), config, pathspec: OsString::new() };
         let mut top = git.run(&["rev-parse", "--show-toplevel"], &[]).await?;
         top.pop();
-        git.top = OsString::from_vec(top).into();
+        git.top = toolrack_host::name_of(top).into();
         let Ok(part) = place.path().strip_prefix(&git.top) else {
             bail!(Denied, "the repository's work tree is somewhere else than {place}")
         };
@@ -110,7 +109,7 @@ impl<'a> Git<'a> {
             matches!(self.cx.scope().standing_of(&path, is_folder, Access::Read), Standing::Barred(_))
                 || self.cx.files().hides(&path)
         };
-        let names = names.filter(|name| !name.is_empty()).map(|name| OsString::from_vec(name.to_owned()));
+        let names = names.filter(|name| !name.is_empty()).map(|name| toolrack_host::name_of(name.to_owned()));
         names.filter(is_denied).map(|name| pathspec("exclude,literal", name)).collect()
     }
 

@@ -107,7 +107,10 @@ impl Library {
         }
         if depth == 1
             && found_before == self.skills.len() + self.skipped.len()
-            && !self.skills.iter().any(|skill| folder.canonicalize().is_ok_and(|real| skill.file.starts_with(real)))
+            && !self
+                .skills
+                .iter()
+                .any(|skill| toolrack_host::canonical(folder).is_ok_and(|real| skill.file.starts_with(real)))
         {
             self.skipped.push(format!("{shown}: it has no SKILL.md"));
         }

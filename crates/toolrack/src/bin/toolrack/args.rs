@@ -76,6 +76,10 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print the configuration for an MCP client, with the flags given here
+    Connect { client: crate::connect::Client },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Take back a change made by a file tool
     Undo {
         /// Default: the workspace's latest; `toolrack log` shows the ids
@@ -177,6 +181,17 @@ pub struct Flags {
 }
 
 impl Flags {
+    fn effects(&self) -> Vec<Effect> {
+        let opened = [
+            (self.allow_write, Effect::Write),
+            (self.allow_process, Effect::Process),
+            (self.allow_external, Effect::External),
+            (self.allow_mcp, Effect::Mcp),
+            (self.allow_agents, Effect::Agents),
+        ];
+        opened.into_iter().filter_map(|(given, effect)| given.then_some(effect)).collect()
+    }
+
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
         let mut builder = Toolrack::builder()
@@ -191,15 +206,7 @@ impl Flags {
             .with_chat();
         builder = builder.with_skills().with_extensions().with_agents().with_console().user_settings();
         builder = self.model.iter().fold(builder, Builder::model);
-        let opened = [
-            (self.allow_write, Effect::Write),
-            (self.allow_process, Effect::Process),
-            (self.allow_external, Effect::External),
-            (self.allow_mcp, Effect::Mcp),
-            (self.allow_agents, Effect::Agents),
-        ];
-        builder =
-            opened.into_iter().filter(|(given, _)| *given).fold(builder, |builder, (_, effect)| builder.allow(effect));
+        builder = self.effects().into_iter().fold(builder, Builder::allow);
         builder = self.root.iter().fold(builder, Builder::root);
         builder = self.workspace.iter().fold(builder, Builder::workspace);
         builder = self.config.iter().fold(builder, Builder::settings_file);
@@ -214,6 +221,32 @@ impl Flags {
         });
         builder = if self.no_workspace { builder.no_workspace() } else { builder };
         if self.read_only { builder.read_only() } else { builder }
+    }
+
+    pub fn has_folder(&self) -> bool {
+        self.workspace.is_some() || self.no_workspace
+    }
+
+    /// As words that mean the same from any folder.
+    pub fn spelt(&self) -> Vec<String> {
+        let whole = |path: &PathBuf| std::path::absolute(path).unwrap_or(path.clone()).display().to_string();
+        let switches = self.effects().into_iter().filter_map(|effect| effect.flag());
+        let others = [(self.no_workspace, "--no-workspace"), (self.read_only, "--read-only"), (self.ask, "--ask")];
+        let switches = switches.chain(others.into_iter().filter_map(|(given, flag)| given.then_some(flag)));
+        let valued = [
+            ("--workspace", self.workspace.as_ref().map(whole)),
+            ("--config", self.config.as_ref().map(whole)),
+            ("--sandbox", self.sandbox.and_then(|mode| Some(mode.to_possible_value()?.get_name().into()))),
+            ("--tools", self.only.as_ref().map(|names| names.join(","))),
+            ("--channel", self.channel.clone()),
+            ("--model", self.model.clone()),
+        ];
+        let valued = valued.into_iter().chain(self.root.iter().map(|root| ("--root", Some(whole(root)))));
+        valued
+            .filter_map(|(flag, value)| Some([flag.into(), value?]))
+            .flatten()
+            .chain(switches.map(Into::into))
+            .collect()
     }
 
     pub fn session(&self, rack: &Toolrack) -> Session {

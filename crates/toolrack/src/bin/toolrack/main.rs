@@ -4,6 +4,8 @@ mod agent;
 mod args;
 mod call;
 mod check;
+mod connect;
+mod keyboard;
 mod log;
 mod memory;
 mod plugin;
@@ -17,7 +19,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use toolrack::{Effect, McpServer, Result, json};
 use toolrack_host::warn;
 
@@ -47,6 +49,8 @@ fn main() -> ExitCode {
 /// Gives whether the command succeeded. An error is one of usage or settings.
 async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
     let person = match command {
+        // A shell's start-up runs this, and must not trip over the settings.
+        Some(Command::Completions { shell }) => return Ok(completions(shell)),
         Some(Command::Call { .. } | Command::Undo { .. }) => terminal::Terminal::open(flags.ask, false),
         Some(Command::Run { .. }) | None => terminal::Terminal::open(flags.ask, true),
         _ => None,
@@ -97,10 +101,19 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             tools::show(&session, json, format)
         }
         Command::Check { tools, json } => check::check(&rack, &flags, &tools, json).await,
+        Command::Connect { client } => connect::show(client, &rack, &flags),
+        Command::Completions { shell } => Ok(completions(shell)),
         Command::Memory(command) => Ok(memory::run(&rack, command).await),
         Command::Plugin(command) => Ok(plugin::run(&session, command).await),
         Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> bool {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "toolrack", &mut script);
+    say(String::from_utf8_lossy(&script).trim_end());
+    true
 }
 
 /// Prints a line. A reader that has left, such as `head`, is no fault.

@@ -51,7 +51,7 @@ pub async fn run(session: &Session, command: Command) -> bool {
 
 async fn install(session: &Session, spec: String, name: Option<String>, args: Vec<String>) -> Result<()> {
     // A person means a folder from where they stand, which need not be the workspace.
-    let spec = Path::new(&spec).canonicalize().map_or(spec, |folder| folder.display().to_string());
+    let spec = toolrack_host::canonical(&spec).map_or(spec, |folder| folder.display().to_string());
     let call = Call::new(
         "plugin_install",
         json!({ "spec": spec, "name": name, "args": Some(args).filter(|args| !args.is_empty()) }),

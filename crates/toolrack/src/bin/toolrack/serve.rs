@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use tokio::signal::unix::{SignalKind, signal};
 use toolrack::{Result, Toolrack};
 use toolrack_core::error;
 use toolrack_host::warn;
@@ -11,8 +10,15 @@ use crate::args::Flags;
 
 /// Completes when the process is told to end.
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let on = |kind| signal(kind).map_err(|cause| error!(Failed, "cannot wait for signals: {cause}"));
-    let (mut interrupt, mut terminate) = (on(SignalKind::interrupt())?, on(SignalKind::terminate())?);
+    #[cfg(unix)]
+    let (interrupt, terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    };
+    #[cfg(windows)]
+    let (interrupt, terminate) = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_close());
+    let deaf = |cause| error!(Failed, "cannot wait for signals: {cause}");
+    let (mut interrupt, mut terminate) = (interrupt.map_err(deaf)?, terminate.map_err(deaf)?);
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
     })

@@ -1,17 +1,14 @@
 //! Asking the person at the terminal. Commands have no controlling terminal, so none can answer in their place.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
 
-use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::Mutex;
 use toolrack::{Answer, Answers, Approval, Approver, Builder, Question};
 
-/// A blocked read could not be given up, and would take the next line that is typed.
-const LOOK_UP: Duration = Duration::from_millis(20);
+use crate::keyboard::Keyboard;
 
 pub const DIM: &str = "2";
 pub const BOLD: &str = "1";
@@ -38,8 +35,7 @@ fn without_keys(line: &str) -> String {
 }
 
 struct Tty {
-    /// It does not block.
-    input: File,
+    input: Keyboard,
     output: File,
 }
 
@@ -60,17 +56,7 @@ impl Dialogue<'_> {
     /// `None` at the end of the input.
     async fn reply_to(&mut self, prompt: &str) -> Option<String> {
         self.say(prompt);
-        let (mut line, mut byte) = (Vec::new(), [0]);
-        loop {
-            match self.0.input.read(&mut byte) {
-                Ok(1) if byte == *b"\n" => return Some(without_keys(String::from_utf8_lossy(&line).trim())),
-                Ok(1) => line.extend(byte),
-                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
-                    tokio::time::sleep(LOOK_UP).await
-                }
-                _ => return None,
-            }
-        }
+        self.0.input.line().await.map(|line| without_keys(line.trim()))
     }
 
     async fn answer(
@@ -112,8 +98,7 @@ impl Terminal {
         if !(insist || (io::stdin().is_terminal() && io::stderr().is_terminal())) {
             return None;
         }
-        let (input, output) = (File::open("/dev/tty").ok()?, File::options().write(true).open("/dev/tty").ok()?);
-        rustix::io::ioctl_fionbio(&input, true).ok()?;
+        let (input, output) = Keyboard::open()?;
         Some(Self { tty: Arc::new(Mutex::new(Tty { input, output })), drops_typeahead })
     }
 
@@ -139,10 +124,10 @@ impl Terminal {
                 styled(BOLD, "A background task has a question. Press Enter to see it.")
             );
         }
-        let tty = self.tty.lock().await;
+        let mut tty = self.tty.lock().await;
         IS_ASKING.store(true, SeqCst);
         if self.drops_typeahead {
-            let _ = tcflush(&tty.input, QueueSelector::IFlush);
+            tty.input.drop_typeahead();
         }
         Dialogue(tty)
     }

@@ -14,7 +14,8 @@ use serde::Deserialize;
 use tokio::sync::broadcast;
 use toolrack_agent::{Record, Report, Status};
 use toolrack_core::{
-    Context, Declaration, Effect, Narrowing, Place, Plan, Result, Subject, Tier, Tool, bail, clip, nearest,
+    Context, Declaration, Effect, Narrowing, Place, Plan, Probe, Proof, Result, Subject, Tier, Tool, bail, clip,
+    nearest,
 };
 use toolrack_host::Kind;
 
@@ -75,6 +76,10 @@ impl Tool for AcpSpawn {
         .timeout(Duration::from_secs(1800))
         .keywords("delegate codex gemini claude")
         .brings("task_wait")
+        .probe_by_settings(|view| {
+            let args = serde_json::json!({ "agent": view.section::<Settings>().agents.keys().next(), "prompt": "Answer with one word: pong" });
+            Ok(Probe::new(args, Proof::Says(" done.")).contacting_outside())
+        })
         .unlisted()
         .unless(|view| {
             view.section::<Settings>().agents.is_empty().then(|| "the settings have no [acp.agents.NAME]".into())

@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolrack_core::{
-    Context, Declaration, Effect, Place, Plan, Rendered, Result, Subject, Tier, Tool, bail, server_name,
+    Context, Declaration, Effect, Place, Plan, Probe, Proof, Reliance, Rendered, Result, Subject, Tier, Tool, bail,
+    server_name,
 };
 
 use super::npm::Package;
@@ -104,6 +105,11 @@ impl Tool for PluginInstall {
         .subject(Subject::None)
         .timeout(Duration::from_secs(600))
         .keywords("extension npm package")
+        .probe(|| {
+            Probe::new(json!({ "spec": "tea" }), Proof::Says("Installed tea"))
+                .given("tea/SKILL.md", "---\nname: tea\ndescription: Brew tea\n---\nBoil the water\n")
+                .relying_on(Reliance::OwnSettings)
+        })
         .unlisted()
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use toolrack_core::{Result, clip};
-use toolrack_host::Kind;
+use toolrack_host::{Ending, Kind};
 
 use super::globs::{Globs, WILDCARDS};
 
@@ -38,6 +38,10 @@ impl Filter {
     pub fn regex(pattern: &str) -> Result<Self> {
         let regex = regex::Regex::new(pattern).map_err(|error| super::bad_regex(error, "leave out regex"))?;
         Ok(Self { regex: Some(regex), described: clip(pattern, 200).into(), ..Self::default() })
+    }
+
+    pub fn endings(&self) -> Vec<Ending> {
+        self.include.endings()
     }
 
     pub fn accepts(&self, relative: &Path, kind: Kind, base: Option<&Path>) -> bool {

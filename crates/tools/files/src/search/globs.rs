@@ -5,6 +5,7 @@ use std::path::Path;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use memchr::memmem::Finder;
 use toolrack_core::{Result, clip, error};
+use toolrack_host::Ending;
 
 pub(super) const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -73,6 +74,10 @@ impl Globs {
 
     pub fn is_empty(&self) -> bool {
         self.sieves.is_empty()
+    }
+
+    pub fn endings(&self) -> Vec<Ending> {
+        self.sieves.iter().flat_map(|sieve| &sieve.ends).map(|end| Ending::of(end)).collect()
     }
 
     /// Models also write a glob from the workspace when they have named a folder in it, which is `base`.

@@ -48,7 +48,11 @@ impl Tree {
         let from_workspace =
             self.base.path().strip_prefix(files.scope().roots().base()).ok().filter(|base| *base != Path::new(""));
         let wanted = &|relative: &Path, kind| self.filter.accepts(relative, kind, from_workspace);
-        self.index.walk(files, self.settings, &Search { base: &self.base, walk: self.walk, wanted, need })
+        self.index.walk(
+            files,
+            self.settings,
+            &Search { base: &self.base, walk: self.walk, wanted, endings: &self.filter.endings(), need },
+        )
     }
 
     /// Where the search looked, for a result that found nothing.

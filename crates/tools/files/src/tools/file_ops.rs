@@ -132,6 +132,13 @@ fn given(args: &Args) -> Map<String, Value> {
     all.into_iter().flatten().filter(|(_, value)| !value.is_null()).collect()
 }
 
+/// Whether it has what no one would write in a glob.
+fn is_plainly_regex(pattern: &str) -> bool {
+    pattern.starts_with('^')
+        || pattern.ends_with('$')
+        || [r"\.", r"\w", r"\d", ".+", "|"].iter().any(|sign| pattern.contains(sign))
+}
+
 impl Tool for FileOps {
     type Args = Args;
     type Prepared = (Work, bool);
@@ -163,6 +170,9 @@ impl Tool for FileOps {
             Action::Search => {
                 if given.remove("recursive") == Some(false.into()) {
                     given.insert("max_depth".into(), 1.into());
+                }
+                if given.get("pattern").and_then(|it| it.as_str()).is_some_and(is_plainly_regex) {
+                    given.entry("regex").or_insert(true.into());
                 }
                 return Ok(Plan::action("glob", given.into()));
             }

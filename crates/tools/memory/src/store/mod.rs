@@ -5,7 +5,7 @@ mod index;
 mod reads;
 mod writes;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
@@ -69,7 +69,7 @@ impl<'a> std::ops::Deref for Writer<'a> {
 
 struct Open {
     connection: Connection,
-    file: Option<u64>,
+    file: Option<(u64, u64)>,
     is_inspected: bool,
 }
 
@@ -77,10 +77,6 @@ struct Open {
 pub(crate) struct Store {
     path: PathBuf,
     open: Option<Open>,
-}
-
-fn identity(path: &Path) -> Option<u64> {
-    path.metadata().ok().map(|metadata| std::os::unix::fs::MetadataExt::ino(&metadata))
 }
 
 impl Store {
@@ -119,7 +115,7 @@ impl Store {
     }
 
     fn with<T>(&mut self, work: impl FnOnce(&mut Open) -> Stored<T>) -> Result<T> {
-        let open = self.open.take().filter(|open| open.file == identity(&self.path));
+        let open = self.open.take().filter(|open| open.file == toolrack_host::identity(&self.path));
         let mut open = open.map_or_else(|| self.connect(), Ok).map_err(|fault| self.explain(fault))?;
         let result = work(&mut open);
         if matches!(result, Err(Fault::Damaged(_) | Fault::Newer(_))) {
@@ -142,7 +138,7 @@ impl Store {
         connection.set_prepared_statement_cache_capacity(40);
         format::prepare(&mut connection, format::MIGRATIONS)?;
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        Ok(Open { connection, file: identity(&self.path), is_inspected: false })
+        Ok(Open { connection, file: toolrack_host::identity(&self.path), is_inspected: false })
     }
 
     fn explain(&self, fault: Fault) -> Error {
@@ -160,9 +156,12 @@ impl Store {
             ),
             Fault::Sql(cause) => match cause.sqlite_error_code() {
                 Some(Sqlite::DatabaseBusy) => error!(Timeout, "another program keeps {path} locked; try again"),
-                Some(Sqlite::DiskFull) => error!(Failed, "the disk of {path} is full; free some space"),
+                Some(Sqlite::DiskFull) => error!(Failed, "{path}: the disk is full; free some space"),
                 Some(Sqlite::ReadOnly | Sqlite::CannotOpen | Sqlite::PermissionDenied) => {
-                    error!(Unavailable, "the memory store {path} and its folder must be writable: {cause}")
+                    error!(
+                        Unavailable,
+                        "the memory store {path} or its folder is read-only, and must be writable: {cause}"
+                    )
                 }
                 _ => error!(Failed, "the memory store {path} failed: {cause}"),
             },

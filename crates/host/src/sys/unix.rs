@@ -1,56 +1,17 @@
-//! File operations on real paths that refuse to follow any symbolic link.
-//!
-//! Paths are judged after their links are resolved. If a part has become a link by the time it is used, the
-//! operation fails instead of going where the link points.
+//! Linux, macOS and their kin.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{self as raw, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
-use serde::Serialize;
 
-/// What a directory entry is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// A regular file.
-    File,
-    /// A folder.
-    Directory,
-    /// A symbolic link.
-    Symlink,
-    /// A pipe, socket or device.
-    Other,
-}
-
-impl From<std::fs::FileType> for Kind {
-    fn from(kind: std::fs::FileType) -> Self {
-        match () {
-            () if kind.is_file() => Self::File,
-            () if kind.is_dir() => Self::Directory,
-            () if kind.is_symlink() => Self::Symlink,
-            () => Self::Other,
-        }
-    }
-}
-
-/// The facts about an entry. Two equal values mean that it has not changed in between.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Meta {
-    pub kind: Kind,
-    pub size: u64,
-    pub mode: u32,
-    pub owner: (u32, u32),
-    pub links: u64,
-    pub inode: (u64, u64),
-    pub modified: (i64, i64),
-    pub changed: (i64, i64),
-}
+use super::{Kind, Meta, exists};
 
 impl From<raw::Stat> for Meta {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
@@ -115,6 +76,11 @@ pub(crate) fn open_read(path: &Path) -> io::Result<File> {
     open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY, 0).map(File::from)
 }
 
+/// For changing its mode and times.
+pub(crate) fn open_folder(path: &Path) -> io::Result<File> {
+    open_read(path)
+}
+
 pub(crate) fn open_write(path: &Path) -> io::Result<File> {
     open(path, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY, 0).map(File::from)
 }
@@ -134,14 +100,6 @@ pub(crate) fn meta(path: &Path) -> io::Result<Option<Meta>> {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(error),
     }
-}
-
-pub(crate) fn exists(path: &Path) -> io::Result<bool> {
-    Ok(meta(path)?.is_some())
-}
-
-pub(crate) fn file_size(path: &Path) -> Option<u64> {
-    meta(path).ok().flatten().filter(|meta| meta.kind == Kind::File).map(|meta| meta.size)
 }
 
 pub(crate) fn may_write(path: &Path) -> bool {
@@ -223,6 +181,41 @@ pub(crate) fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
         raw::fsetxattr(to, OsStr::from_bytes(name), &value[..size], raw::XattrFlags::empty())?;
     }
     Ok(())
+}
+
+/// Creates `path` and its parents, for this user alone.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// For a file that only this user may open.
+pub fn private_options() -> OpenOptions {
+    File::options().mode(0o600).clone()
+}
+
+/// Reads at an offset.
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
+}
+
+/// The name that a program or a stored record spells in these bytes.
+pub fn name_of(bytes: Vec<u8>) -> OsString {
+    OsString::from_vec(bytes)
+}
+
+/// The user's and the group's id.
+pub(crate) fn user() -> Option<(u32, u32)> {
+    Some((rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()))
+}
+
+/// Fails for a name by which the system would open something else than it says.
+pub(crate) fn check_name(_: &OsStr) -> Result<(), &'static str> {
+    Ok(())
+}
+
+/// An entry that exists, as its folder spells it.
+pub(crate) fn own_spelling(path: PathBuf) -> PathBuf {
+    path
 }
 
 #[cfg(test)]

@@ -1,0 +1,77 @@
+//! All of toolrack's ends are non-blocking, and are polled.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{Winsize, tcsetwinsize};
+pub use tokio::net::unix::pipe::{Receiver, Sender};
+use toolrack_sandbox::Child;
+
+use super::Streams;
+
+fn ours(descriptor: impl Into<OwnedFd>) -> io::Result<Option<File>> {
+    let descriptor = descriptor.into();
+    rustix::io::ioctl_fionbio(&descriptor, true)?;
+    Ok(Some(descriptor.into()))
+}
+
+impl Streams {
+    /// Also gives the command's stdin, stdout and stderr.
+    pub fn open(terminal: bool, has_input: bool) -> io::Result<(Self, [OwnedFd; 3])> {
+        if terminal {
+            let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+            rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
+            pty::grantpt(&master)?;
+            pty::unlockpt(&master)?;
+            tcsetwinsize(&master, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 })?;
+            let slave = rustix::fs::open(
+                pty::ptsname(&master, Vec::new())?,
+                OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+                Mode::empty(),
+            )?;
+            let streams = Self { input: ours(master.try_clone()?)?, outputs: [ours(master)?, None] };
+            return Ok((streams, [slave.try_clone()?, slave.try_clone()?, slave]));
+        }
+        let (stdin, input) = match has_input.then(io::pipe).transpose()? {
+            Some((reader, writer)) => (reader.into(), ours(writer)?),
+            None => (File::open("/dev/null")?.into(), None),
+        };
+        let ((output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?);
+        Ok((Self { input, outputs: [ours(output)?, ours(errors)?] }, [stdin, stdout.into(), stderr.into()]))
+    }
+}
+
+pub fn asynchronous(input: File, output: File) -> io::Result<(Sender, Receiver)> {
+    Ok((Sender::from_file(input)?, Receiver::from_file(output)?))
+}
+
+/// Waits for output or an event, and says whether there is an event.
+pub fn wait(child: &mut Child, outputs: &[Option<File>], patience: Duration) -> bool {
+    let all = [Child::as_fd(child)].into_iter().chain(outputs.iter().flatten().map(AsFd::as_fd));
+    let mut waiting: Vec<_> = all.map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN)).collect();
+    poll(&mut waiting, Timespec::try_from(patience).ok().as_ref()).is_ok() && !waiting[0].revents().is_empty()
+}
+
+/// Reads what is there into the buffer's spare room, or fails with `WouldBlock`.
+pub fn read_ready(output: &File, buffer: &mut Vec<u8>) -> io::Result<usize> {
+    Ok(rustix::io::read(output, rustix::buffer::spare_capacity(buffer))?)
+}
+
+pub fn write_all(mut input: &File, mut rest: &[u8]) -> io::Result<()> {
+    while !rest.is_empty() {
+        let mut waiting = [PollFd::new(input, PollFlags::OUT)];
+        if poll(&mut waiting, None).is_ok() && waiting[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        match input.write(rest) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+            written => rest = &rest[written?..],
+        }
+    }
+    Ok(())
+}

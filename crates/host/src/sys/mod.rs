@@ -1,0 +1,78 @@
+//! File operations on real paths that refuse to follow any symbolic link.
+//!
+//! Paths are judged after their links are resolved. If a part has become a link by the time it is used, the
+//! operation fails instead of going where the link points.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+pub use dunce::canonicalize as canonical;
+pub use os::*;
+use serde::Serialize;
+
+/// What a directory entry is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Directory,
+    /// A symbolic link.
+    Symlink,
+    /// A pipe, socket or device.
+    Other,
+}
+
+impl From<std::fs::FileType> for Kind {
+    fn from(kind: std::fs::FileType) -> Self {
+        match () {
+            () if kind.is_file() => Self::File,
+            () if kind.is_dir() => Self::Directory,
+            () if kind.is_symlink() => Self::Symlink,
+            () => Self::Other,
+        }
+    }
+}
+
+/// The facts about an entry. Two equal values mean that it has not changed in between.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Meta {
+    pub kind: Kind,
+    pub size: u64,
+    pub mode: u32,
+    pub owner: (u32, u32),
+    pub links: u64,
+    pub inode: (u64, u64),
+    pub modified: (i64, i64),
+    pub changed: (i64, i64),
+}
+
+pub(crate) fn exists(path: &Path) -> io::Result<bool> {
+    Ok(meta(path)?.is_some())
+}
+
+pub(crate) fn file_size(path: &Path) -> Option<u64> {
+    meta(path).ok().flatten().filter(|meta| meta.kind == Kind::File).map(|meta| meta.size)
+}
+
+/// What tells the file at `path` from one that takes its place.
+pub fn identity(path: &Path) -> Option<(u64, u64)> {
+    meta(&canonical(path).ok()?).ok()?.map(|meta| meta.inode)
+}
+
+/// A folder that is kept from others who ask for it until this is dropped, where folders can be locked.
+pub fn lock_folder(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|folder| folder.lock().is_ok())
+}
+
+/// The path as results and patterns spell it on every system.
+pub(crate) fn slashed(path: &Path) -> Cow<'_, str> {
+    if cfg!(windows) { path.to_string_lossy().replace('\\', "/").into() } else { path.to_string_lossy() }
+}

@@ -1,0 +1,83 @@
+//! `toolrack connect`: the configuration that makes a client start this toolrack, with the flags that were given.
+
+use clap::ValueEnum;
+use toolrack::{Result, Toolrack, json};
+use toolrack_core::{bail, error};
+use toolrack_host::warn;
+
+use crate::args::Flags;
+use crate::say;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Client {
+    ClaudeDesktop,
+    ClaudeCode,
+    Cursor,
+    #[value(alias = "vs-code")]
+    Vscode,
+    Codex,
+}
+
+impl Client {
+    fn file(self) -> &'static str {
+        match self {
+            Self::ClaudeDesktop if cfg!(windows) => r"%APPDATA%\Claude\claude_desktop_config.json",
+            Self::ClaudeDesktop if cfg!(target_os = "macos") => {
+                "~/Library/Application Support/Claude/claude_desktop_config.json"
+            }
+            Self::ClaudeDesktop => "~/.config/Claude/claude_desktop_config.json",
+            Self::ClaudeCode => "the project's .mcp.json",
+            Self::Cursor => "the project's .cursor/mcp.json, or ~/.cursor/mcp.json",
+            Self::Vscode => "the project's .vscode/mcp.json",
+            Self::Codex => "~/.codex/config.toml",
+        }
+    }
+}
+
+/// A desktop client does not have the shell's PATH, so the program is named in full.
+fn program() -> Result<(String, Vec<String>)> {
+    let own = std::env::current_exe().map_err(|cause| error!(Failed, "cannot find toolrack's own path: {cause}"))?;
+    // uvx runs a copy in its cache, which does not last.
+    let is_cached = own.iter().any(|part| part.to_string_lossy().starts_with("archive-v"));
+    Ok(match toolrack_host::process::find_program("uvx").filter(|_| is_cached) {
+        Some(uvx) => (uvx.display().to_string(), vec!["toolrack".into()]),
+        None => (own.display().to_string(), Vec::new()),
+    })
+}
+
+pub fn show(client: Client, rack: &Toolrack, flags: &Flags) -> Result<bool> {
+    let (command, mut args) = program()?;
+    args.push("serve".into());
+    // The others start a server in the project.
+    let workspace = match (client, &rack.inner().roots().workspace) {
+        _ if flags.has_folder() => None,
+        (Client::ClaudeDesktop, Some(folder)) => Some(folder.display().to_string()),
+        (Client::ClaudeDesktop, None) => bail!(InvalidArguments, "run this in a project, or pass --workspace DIR"),
+        (Client::Cursor | Client::Vscode, _) => Some("${workspaceFolder}".into()),
+        _ => None,
+    };
+    args.extend(workspace.into_iter().flat_map(|folder| ["--workspace".into(), folder]));
+    args.extend(flags.spelt());
+    warn(format_args!("add this to {}", client.file()));
+    if !args.iter().any(|word| word.starts_with("--allow-") || word == "--read-only" || word == "--ask") {
+        args.push("--ask".into());
+        warn("the client will ask you before each change, if it can; pass --allow-write and its kin here to open them");
+    }
+    let mut server = json!({ "command": command, "args": args });
+    if let Some(home) = std::env::var_os("TOOLRACK_HOME").filter(|home| !home.is_empty()) {
+        server["env"] = json!({ "TOOLRACK_HOME": std::path::absolute(home).unwrap_or_default().to_string_lossy() });
+    }
+    match client {
+        // These strings and lists are spelt alike in JSON and TOML.
+        Client::Codex => {
+            say(format_args!("[mcp_servers.toolrack]\ncommand = {}\nargs = {}", server["command"], server["args"]));
+            server.get("env").iter().for_each(|env| say(format_args!("env.TOOLRACK_HOME = {}", env["TOOLRACK_HOME"])));
+        }
+        Client::Vscode => {
+            server["type"] = "stdio".into();
+            say(format_args!("{:#}", json!({ "servers": { "toolrack": server } })));
+        }
+        _ => say(format_args!("{:#}", json!({ "mcpServers": { "toolrack": server } }))),
+    }
+    Ok(true)
+}
