@@ -5,7 +5,6 @@ import json
 import os
 import random
 import signal
-import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -143,9 +142,10 @@ def mixed_run(setup: Setup) -> Iterator[Row]:
                 while time.monotonic() < end:
                     calls += burst(server, chance, site.url)
                 samples.append(holdings(server))
-                print(calls, samples[-1], file=sys.stderr)
+                print(f"after {calls} calls: {samples[-1]}", file=sys.stderr)
     yield Row(f"Calls in {MINUTES:g} minutes, a seventh of them cancelled", calls, None, unit="")
     columns = zip(("Memory", "Descriptors", "Threads", "Processes"), zip(*samples, strict=True), strict=True)
     for what, values in columns:
-        early, late, is_memory = statistics.median(values[1:4]), statistics.median(values[-3:]), what == "Memory"
+        # A leak raises the floor. Above it, ended jobs hold a file or two for their output.
+        early, late, is_memory = min(values[1:5]), min(values[-4:]), what == "Memory"
         yield Row(f"{what} at rest, late", late, 1.25 if is_memory else 1, "early", early, "MiB" if is_memory else "")

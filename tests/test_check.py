@@ -53,7 +53,7 @@ def test_unless_named_nothing_outside_is_used_and_nothing_of_the_users_changes(s
     assert others == dict.fromkeys(["powershell", "desktop", "snapshot_capture", *outside], "skipped")
     assert all(f"toolrack check {tool}" in rows[tool]["detail"] for tool in outside)
     assert not set_up.telegram.requests and not set_up.scripted.bodies and list(set_up.tree()) == ["a.txt"]
-    assert [file.read_text() for file in set_up.home.iterdir()] == [settings]
+    assert [file.read_text() for file in set_up.home.iterdir()] == [settings] and not list(set_up.user.iterdir())
 
 
 def test_named_tools_make_their_real_calls(set_up):

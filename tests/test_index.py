@@ -48,6 +48,11 @@ def test_only_candidates_are_read_and_a_changed_file_is_indexed_again(indexed):
         large.write_text("marker\n" * 300_000)
         assert indexed.finds("marker") == ["large.txt"]
         eventually(skips_the_large_file)
+        os.link(large, indexed.work / "twin")
+        assert indexed.finds("marker") == ["large.txt", "twin"]
+        time.sleep(0.3)
+        (indexed.work / "twin").unlink()
+        eventually(skips_the_large_file)
 
 
 def test_a_small_tree_and_a_single_call_start_no_index(indexed):
@@ -151,9 +156,60 @@ def test_a_structural_replacement_reaches_inner_matches_and_keeps_indentation(ra
 def test_a_faulty_structural_call_changes_nothing(rack):
     rack.put("a.py", "f(1)\n")
     rack.put("deep.js", "f(" + "[" * 50_000 + "]" * 50_000 + ")")
-    for pattern, replacement in (("f($A)", "g($B)"), ("f($A", "g"), ("", "g"), ("(" * 2000 + "1" + ")" * 2000, "")):
+    for pattern, replacement in (
+        ("f($A)", "g($B)"),
+        ("f($A", "g"),
+        ("f($A)", "g($A"),
+        ("", "g"),
+        ("(" * 2000 + "1" + ")" * 2000, ""),
+    ):
         arguments = {"pattern": pattern, "replacement": replacement, "pattern_type": "ast"}
         rack.fails("invalid_arguments", "atomic_ops", action="replace", **arguments)
     assert "1 file unreadable or too large" in rack.text(
         "atomic_ops", action="search", pattern="f($A)", pattern_type="ast"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "replacement", "before", "after"),
+    [
+        ("a.rs", "Ok($A)", "Some($A)", "fn m() { Ok(()) }", "fn m() { Some(()) }"),
+        ("a.rs", "$X.len()", "size(&$X)", "fn m() { a.b.len(); }", "fn m() { size(&a.b); }"),
+        ("a.rs", "Vec<$T>", "Box<[$T]>", "struct S(Vec<u8>);", "struct S(Box<[u8]>);"),
+        ("a.rs", "let $A = $B", "let $A = w($B)", "fn m() { let a = 1; }", "fn m() { let a = w(1); }"),
+        ("a.rs", "Err($_) => $B", "_ => $B", "fn m() { match a { Err(e) => 1, } }", "fn m() { match a { _ => 1, } }"),
+        ("a.py", "@fixture", "@given", "@fixture\ndef m(): pass", "@given\ndef m(): pass"),
+        ("a.py", "f($$$A)", "g($$$A)", "f(\n    1,  # one\n)", "g(\n    1,  # one\n)"),
+        ("a.py", "f($$$A)", "g($$$A, k=0)", "f()\nf(1,)\nf(2)", "g(k=0)\ng(1, k=0)\ng(2, k=0)"),
+        ("a.py", "f($$$)", "g()", "f(1, 2)", "g()"),
+        (
+            "a.py",
+            "if a:\n  $$$B",
+            "if a:\n  with b:\n    $$$B",
+            'if a:\n  c("""x\n  y""")\n  d()',
+            'if a:\n  with b:\n    c("""x\n  y""")\n    d()',
+        ),
+        ("a.js", "m($$$A) { $$$B }", "n($$$A) { $$$B }", "class C { m(a) { b(); } }", "class C { n(a) { b(); } }"),
+        ("a.tsx", 'id="a"', 'id="b"', '<p id="a" />', '<p id="b" />'),
+        ("a.go", "interface{}", "any", "package a\nvar v interface{}\n", "package a\nvar v any\n"),
+    ],
+)
+def test_structural_replacements(rack, name, pattern, replacement, before, after):
+    rack.put(name, before)
+    replace(rack, pattern, replacement)
+    assert rack.get(name) == after
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "source"),
+    [
+        ("a.rs", "if $C { $$$B }", "fn m() { if a { b() } else { c() } }"),
+        ("a.py", "import os", "import os, re"),
+        ("a.py", "def $N(): $$$B", "async def m(): pass"),
+        ("a.js", "f($A, $B)", "f(1, /* why */ 2)"),
+    ],
+)
+def test_a_match_that_holds_more_than_its_pattern_is_left(rack, name, pattern, source):
+    rack.put(name, source)
+    arguments = {"action": "replace", "pattern": pattern, "replacement": "x", "pattern_type": "ast"}
+    assert f"{name}:1 was left" in rack.text("atomic_ops", **arguments) and rack.get(name) == source

@@ -230,3 +230,15 @@ def test_the_page_on_switching_names_only_tools_that_exist(rack):
     assert len(pairs) > 15
     for other, ours in pairs:
         assert json.loads(rack.cli("check", other, "--json", "--tools", "read").stdout)[0]["tool"] == ours
+
+
+def test_a_models_first_guesses_work_or_are_all_named(shell):
+    shell.git("init")
+    shell.put("d/a.txt", "one\ntwo\n")
+    shell.git("add", ".")
+    assert shell.ok("read", file_path="d/a.txt", offset=2, limit=1)["content"].strip() == "two"
+    assert shell.ok("grep", query="two", output_mode="files_with_matches", head_limit=1)["files"] == ["d/a.txt"]
+    shell.ok("edit", path="d/a.txt", old_str="two", new_str="2")
+    shell.ok("bash", cmd="touch new", workdir="d")
+    assert "untracked files are not shown" in shell.text("git_diff")
+    assert "colour or why" in shell.fails("invalid_arguments", "bash", command="ls", colour=1, why="x")

@@ -14,7 +14,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let is_plain = [content, old, new].concat().iter().all(|byte| matches!(byte, b'\n' | b'\t' | b' '..=b'~'));
     let (content, old, new) = (text(content), text(old), text(new));
     let edited = BENCH.call("edit", json!({ "path": "f", "old_text": old, "new_text": new, "dry_run": true }));
-    if is_plain && !old.is_empty() && old != new && content.contains(&old) && content.find(&old) == content.rfind(&old) {
+    if is_plain
+        && !content.starts_with("%PDF-")
+        && !old.is_empty()
+        && old != new
+        && content.contains(&old)
+        && content.find(&old) == content.rfind(&old)
+    {
         assert_eq!(edited.unwrap().data["sha256"], toolrack_host::sha256(content.replace(&old, &new).as_bytes()));
     }
 });

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolrack_core::{Error, Output, Result, Session, bail, clip, error};
-use toolrack_host::{create_private_dir, random_name, replace_file};
+use toolrack_host::{create_private_dir, random_name, stored};
 
 use crate::Message;
 
@@ -165,12 +165,7 @@ impl Record {
         let bytes = fs::read(&file).map_err(|cause| {
             if cause.kind() == ErrorKind::NotFound { unknown() } else { Error::io(file.display(), &cause) }
         })?;
-        let damaged = |cause| error!(Failed, "{} is damaged, and was left as it is: {cause}", file.display());
-        let stored: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if stored["format"].as_u64() > Some(FORMAT) {
-            bail!(Unsupported, "task {id} was written by a newer toolrack; upgrade to open it");
-        }
-        let (mut record, here) = (Self::deserialize(stored).map_err(damaged)?, Self::new(session, ""));
+        let (mut record, here) = (stored::parse::<Self>(&file, &bytes, FORMAT)?, Self::new(session, ""));
         if (&record.workspace, &record.channel) != (&here.workspace, &here.channel) {
             return Err(unknown());
         }
@@ -232,6 +227,6 @@ impl Record {
 impl Claim {
     /// Replaces the stored record in one step.
     pub fn save(&self, record: &Record) -> Result<()> {
-        replace_file(&self.file, &serde_json::to_vec(record).map_err(|cause| error!(Failed, "{cause}"))?)
+        stored::save(&self.file, record)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolrack_chat::{Heartbeat, Service};
-use toolrack_core::{Call, ErrorCode, Output, Result, Session, Spot, clip};
+use toolrack_core::{Call, ErrorCode, Output, Result, Session, Spot, clip, without_comments};
 
 use crate::hearing::local_time;
 use crate::store::{Job, State, Work};
@@ -21,9 +21,7 @@ const MAX_TASK_BYTES: usize = 30_000;
 /// The text without front matter and comments; nothing if that leaves only headings and empty bullets.
 fn instructions(text: &str) -> Option<String> {
     let body = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")).map_or(text, |(_, body)| body);
-    let mut parts = body.split("<!--");
-    let start = parts.next().into_iter();
-    let body: String = start.chain(parts.filter_map(|part| Some(part.split_once("-->")?.1))).collect();
+    let body = without_comments(body);
     let says_something = |line: &str| !line.trim_start().starts_with('#') && line.contains(char::is_alphanumeric);
     body.lines().any(says_something).then(|| body.trim().into())
 }

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolrack_core::{Error, Result, Spot, bail, error};
-use toolrack_host::{create_private_dir, lock, random_name, replace_file};
+use toolrack_core::{Error, Result, Spot, bail};
+use toolrack_host::{create_private_dir, lock, random_name, stored};
 
 const FORMAT: u64 = 1;
 
@@ -121,17 +121,11 @@ impl Store {
         if matches!(held.try_lock(), Err(TryLockError::WouldBlock)) {
             bail!(Conflict, "another toolrack bot is running on {}", folder.display());
         }
-        let damaged = |cause| error!(Failed, "{} is damaged, and was left as it is: {cause}", file.display());
-        let stored: Value = match fs::read(&file) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => serde_json::json!({}),
-            read => {
-                serde_json::from_slice(&read.map_err(|cause| Error::io(file.display(), &cause))?).map_err(damaged)?
-            }
+        let state = match fs::read(&file) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => State::default(),
+            read => stored::parse(&file, &read.map_err(|cause| Error::io(file.display(), &cause))?, FORMAT)?,
         };
-        if stored["format"].as_u64() > Some(FORMAT) {
-            bail!(Unsupported, "{} was written by a newer toolrack; upgrade to open it", file.display());
-        }
-        let state = State { format: FORMAT, ..State::deserialize(stored).map_err(damaged)? };
+        let state = State { format: FORMAT, ..state };
         Ok(Self { file, state: state.into(), _lock: held })
     }
 
@@ -149,7 +143,7 @@ impl Store {
         let mut changed = state.clone();
         let outcome = change(&mut changed);
         if changed != *state {
-            replace_file(&self.file, &serde_json::to_vec(&changed).map_err(|cause| error!(Failed, "{cause}"))?)?;
+            stored::save(&self.file, &changed)?;
             *state = changed;
         }
         Ok(outcome)

@@ -25,9 +25,19 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (ON_ONE_FILE, "file_path", "path"),
     (ON_ONE_FILE, "old_string", "old_text"),
     (ON_ONE_FILE, "new_string", "new_text"),
+    (ON_ONE_FILE, "old_str", "old_text"),
+    (ON_ONE_FILE, "new_str", "new_text"),
+    (&["read"], "offset", "start_line"),
+    (&["apply_patch"], "input", "patch"),
+    (&["undo"], "id", "change_id"),
+    (&["git_diff"], "ref", "base"),
     (ON_ONE_FILE, "expected_hash", "expected_sha256"),
     (&["grep", "glob"], "base_dir", "path"),
     (&["grep"], "glob", "include"),
+    (&["grep"], "query", "pattern"),
+    (&["grep"], "output_mode", "output"),
+    (&["grep"], "head_limit", "limit"),
+    (COMMANDS, "workdir", "cwd"),
     (COMMANDS, "cmd", "command"),
     (COMMANDS, "working_dir", "cwd"),
     (COMMANDS, "timeout_seconds", "timeout"),
@@ -38,6 +48,7 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (&["web_search"], "q", "query"),
     (&["web_search"], "provider", "engine"),
     (&["contacts_send"], "message_text", "message"),
+    (&["memory_save"], "text", "content"),
     (&["memory_save"], "topic_key", "key"),
     (&["memory_search", "memory_browse"], "max_results", "limit"),
     (&["memory_get", "memory_timeline", "memory_pin", "memory_forget"], "fact_id", "id"),
@@ -64,6 +75,13 @@ const ARGUMENTS: &[(&[&str], &str, &str)] = &[
     (&["get_tool_schema"], "name", "tool_name"),
     (&["call_tool"], "tool_name", "name"),
 ];
+
+/// A tool, another word for one of an argument's choices, and the choice.
+const CHOICES: &[(&str, &str, &str)] = &[("grep", "files_with_matches", "files"), ("grep", "content", "matches")];
+
+pub(crate) fn choice<'a>(tool: &str, sent: &'a str) -> &'a str {
+    CHOICES.iter().find(|(of, other, _)| *of == tool && *other == sent).map_or(sent, |(.., choice)| choice)
+}
 
 /// Another name of a tool, and an argument that is true under it unless it is given.
 const TRUE_BY_DEFAULT: &[(&str, &str)] = &[("sessions_spawn", "background")];

@@ -18,6 +18,13 @@ pub enum Answer {
     No,
 }
 
+impl Answer {
+    /// Each with the word by which forms and routes know it.
+    #[doc(hidden)]
+    pub const NAMED: [(&str, Self); 4] =
+        [("once", Self::Once), ("session", Self::Session), ("always", Self::Always), ("no", Self::No)];
+}
+
 /// A call that waits for a person.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

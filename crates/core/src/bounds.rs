@@ -1,11 +1,9 @@
 //! The limits on a result. What does not fit goes to a file, and the result says where.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 use toolrack_host::{Folders, OutputFile};
 
-use crate::{Error, Reply};
+use crate::{Error, Reply, clip};
 
 /// The most text that a result has.
 pub const TEXT_BYTES: usize = 30_000;
@@ -14,11 +12,6 @@ pub const PAGE_BYTES: usize = 28_000;
 const DATA_BYTES: usize = 1 << 20;
 /// Room for the sentence that says what was cut, and for the path in it.
 const MARKER_BYTES: usize = 1000;
-
-/// `text`, cut to about `bytes` with a mark if it is longer.
-pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]).into() }
-}
 
 fn save(folders: &Folders, extension: &str, content: &str) -> (Option<String>, String) {
     match OutputFile::save(folders, extension, content.as_bytes()) {

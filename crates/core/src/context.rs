@@ -40,6 +40,22 @@ impl Context {
         self.scope().resolve(path)
     }
 
+    /// Like `resolve`, for an argument that means the workspace if it is left out.
+    #[doc(hidden)]
+    pub fn resolve_or_workspace(&self, path: Option<&str>) -> Result<Place> {
+        self.resolve(path.filter(|path| !path.is_empty()).unwrap_or("."))
+    }
+
+    /// Like `resolve`, with a relative path in `file_cache_dir`.
+    #[doc(hidden)]
+    pub fn resolve_in_cache(&self, path: &str) -> Result<Place> {
+        if toolrack_host::is_anchored(path) {
+            self.resolve(path)
+        } else {
+            self.resolve(&format!("file_cache_dir/{path}"))
+        }
+    }
+
     /// Calls another tool through the gate, with the caller's rights.
     pub async fn call(&self, tool: &str, args: Value) -> Result<Reply> {
         self.run(Call::new(tool, args)).await

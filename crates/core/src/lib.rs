@@ -1,8 +1,8 @@
 //! The tool trait, the registry, and the one gate that every call passes.
 //!
 //! ```text
-//! name, JSON -> resolve alias -> coerce, validate -> plan -> policy -> approval
-//!            -> run (deadline, cancellation, panic guard) -> redact -> bound -> audit -> result
+//! name, JSON -> resolve alias -> coerce, validate -> plan -> policy -> hooks -> approval
+//!            -> run (deadline, cancellation, panic guard) -> hooks -> redact -> bound -> audit -> result
 //! ```
 //!
 //! A [`Tool`] says in its [`Plan`] what it is about to touch, and reaches the machine only through its [`Context`].
@@ -38,13 +38,14 @@ mod selection;
 mod session;
 mod settings;
 mod source;
+mod text;
 pub mod toml_json;
 mod tool;
 mod venue;
 
 pub use aliases::{argument_aliases, tool_aliases};
 pub use approval::{Answer, AnyApprover, Approval, Approver};
-pub use bounds::{PAGE_BYTES, TEXT_BYTES, clip};
+pub use bounds::{PAGE_BYTES, TEXT_BYTES};
 pub use child::{Attending, Narrowing};
 pub use closure::tool_fn;
 pub use context::Context;
@@ -62,12 +63,15 @@ pub use reply::{Reply, envelope};
 pub use schema::{SchemaFormat, coerce_foreign, portable};
 pub use session::{Call, People, Session};
 pub use source::{Added, Source, View};
+pub use text::{clip, on_one_line, without_comments};
 pub use tool::{Illustrated, Output, Pending, Rendered, Tool};
 pub use toolrack_host::process::SandboxMode;
 pub use toolrack_host::{Error, ErrorCode, Place, Result, bail, error};
 pub use toolrack_policy::{Effect, Tier, Verdict};
 pub use venue::{Spot, Venue};
 
+/// The tool that runs shell text on this system, unless the settings say otherwise.
+pub const USUAL_SHELL: &str = if cfg!(windows) { "powershell" } else { "bash" };
 /// The largest request that any entrance takes.
 pub const REQUEST_BYTES: usize = 32 << 20;
 /// The deepest nesting that any entrance takes.

@@ -38,6 +38,8 @@ pub struct Launch {
     pub model: Option<String>,
     /// Searches always scan.
     pub no_index: bool,
+    /// `sandbox.write_roots` is empty, unless the settings give it.
+    pub without_caches: bool,
     /// Who can be asked.
     pub people: People,
 }

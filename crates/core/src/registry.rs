@@ -132,7 +132,12 @@ impl View<'_> {
                 near.push(own);
             }
         }
-        error!(UnknownTool, "there is no tool {:?}. The nearest are {}", clip(name, 80), near.join(", "))
+        error!(
+            UnknownTool,
+            "there is no tool {:?}. The nearest are {}; list_tools finds one by what it does",
+            clip(name, 80),
+            near.join(", ")
+        )
     }
 
     pub(crate) fn groups(self) -> Vec<String> {

@@ -68,7 +68,7 @@ fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
     }
 }
 
-/// All pages of a PDF, without the line that counts them.
+/// As many pages of a PDF as its limits allow, without the line that counts them.
 pub fn pdf_text(bytes: &[u8]) -> Result<String> {
     Ok(text(Kind::Pdf, bytes, &Parts::default())?.split_once('\n').unwrap_or_default().1.trim_end().into())
 }

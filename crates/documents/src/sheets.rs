@@ -29,7 +29,8 @@ fn shown(value: &Data) -> String {
         Data::DateTime(time) if !time.is_duration() && !DATES.contains(&time.as_f64()) => time.as_f64().to_string(),
         Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
             let seconds = (time.as_f64() * 86_400.0).round() as i64;
-            format!("{}:{:02}:{:02}", seconds / 3600, (seconds / 60 % 60).abs(), (seconds % 60).abs())
+            let (sign, seconds) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
+            format!("{sign}{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
         }
         Data::DateTime(time) => {
             let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();

@@ -34,8 +34,6 @@ pub struct Page {
     pub title: Option<String>,
     /// Its text.
     pub content: String,
-    /// Which part that is. It is the full page if the main part was too little.
-    pub part: Part,
 }
 
 fn single_line(node: Node) -> String {
@@ -78,5 +76,5 @@ pub fn read_page(html: &str, url: &Url, format: Format, part: Part) -> Result<Pa
     );
     let content = opening.unwrap_or_default()
         + &Renderer { markdown: format == Format::Markdown, base: &base, dropped: &dropped }.document(root);
-    Ok(Page { title, content, part })
+    Ok(Page { title, content })
 }

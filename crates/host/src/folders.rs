@@ -1,7 +1,6 @@
 //! Where toolrack keeps its settings, state and cache.
 
 use std::env;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::paths::real_path;
@@ -69,18 +68,4 @@ impl Folders {
     pub fn file_state(&self) -> PathBuf {
         self.state.join("files")
     }
-}
-
-/// Replaces a file of toolrack's own in one step, once the new bytes are on the disk.
-pub fn replace_file(file: &Path, bytes: &[u8]) -> Result<()> {
-    let staged = file.with_extension("part");
-    let write = || {
-        let mut new = std::fs::File::create(&staged)?;
-        io::Write::write_all(&mut new, bytes).and_then(|()| new.sync_data())?;
-        std::fs::rename(&staged, file)
-    };
-    write().map_err(|cause| {
-        let _ = std::fs::remove_file(&staged);
-        crate::Error::io(file.display(), &cause)
-    })
 }

@@ -18,6 +18,7 @@ mod paths;
 #[cfg(feature = "pictures")]
 pub mod picture;
 pub mod process;
+pub mod stored;
 mod sys;
 pub mod text;
 pub mod variables;
@@ -26,12 +27,14 @@ mod walk;
 pub use cancel::Cancel;
 pub use error::{Error, ErrorCode, Result};
 pub use files::{Files, Grant, PathFilter};
-pub use folders::{Folders, replace_file};
+pub use folders::Folders;
 pub use output_file::OutputFile;
-pub use paths::{Access, PathRules, Place, Roots, Scope, Standing};
+pub use paths::{Access, PathRules, Place, Roots, Scope, Standing, is_anchored};
 #[cfg(target_os = "linux")]
 pub use process::watch::is_local;
-pub use sys::{Kind, canonical, create_private_dir, identity, lock_folder, name_of, private_options, read_at};
+pub use sys::{
+    Kind, canonical, create_private_dir, folder_lock, identity, lock_folder, name_of, private_options, read_at, slashed,
+};
 pub use toolrack_sandbox::isolated;
 pub use walk::{Ending, Found, Walk, below};
 

@@ -50,7 +50,7 @@ pub fn expand(text: &str, workspace: &str) -> Result<String> {
     for Reference { name, default, span } in variables_in(text) {
         let found = match name {
             "workspaceFolder" => Some(workspace.into()),
-            "userHome" => value("HOME"),
+            "userHome" => std::env::home_dir().map(|home| home.display().to_string()),
             _ => value(name),
         };
         expanded.push_str(&text[done..span.start]);

@@ -7,9 +7,6 @@ use tokio::sync::oneshot;
 use toolrack_core::{Answer, Answers, Approval, People, Question, Rack, Result, asker, bail, error};
 use toolrack_host::{lock, random_name};
 
-const CHOICES: [(&str, Answer); 4] =
-    [("once", Answer::Once), ("session", Answer::Session), ("always", Answer::Always), ("no", Answer::No)];
-
 enum Reply {
     Approval(oneshot::Sender<Answer>),
     /// With how many there are.
@@ -78,7 +75,7 @@ impl Desk {
             .iter()
             .position(|(shown, _)| shown["id"] == id)
             .ok_or_else(|| error!(NotFound, "that no longer waits for an answer"))?;
-        let chosen = CHOICES.iter().find(|(name, _)| body["answer"] == *name).map(|(_, answer)| *answer);
+        let chosen = Answer::NAMED.iter().find(|(name, _)| body["answer"] == *name).map(|(_, answer)| *answer);
         let texts = |one: &Value| {
             serde_json::from_value::<Vec<String>>(if one.is_string() { json!([one]) } else { one.clone() }).ok()
         };

@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use toolrack_core::{Answer, Answers, Approval, Question};
 
-const CHOICES: [(&str, Answer); 4] =
-    [("once", Answer::Once), ("session", Answer::Session), ("always", Answer::Always), ("no", Answer::No)];
-
 /// A form that a call waits on.
 pub(crate) struct Form {
     /// Its name in a stateless exchange.
@@ -37,14 +34,14 @@ impl Forms {
             "type": "string",
             "title": "Allow",
             "description": "once, for this session, always (saved in the settings), or no",
-            "enum": CHOICES.map(|(name, _)| name),
+            "enum": Answer::NAMED.map(|(name, _)| name),
             "default": "once",
         });
         let properties = if approval.lasting.is_some() { json!({ "allow": choice }) } else { json!({}) };
         let chosen =
             self.filled("approval", approval.message(), properties).await.and_then(|filled| match &filled["allow"] {
                 Value::Null => Some(Answer::Once),
-                chosen => CHOICES.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
+                chosen => Answer::NAMED.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
             });
         chosen.unwrap_or(Answer::No)
     }

@@ -34,7 +34,9 @@ impl Word {
 
     /// The name of the program that it would be, without its folder.
     pub(crate) fn program(&self) -> &str {
-        self.text.rsplit('/').next().unwrap_or_default()
+        let name = self.text.rsplit(std::path::is_separator).next().unwrap_or_default();
+        let is_program = |(_, ending): &(&str, &str)| cfg!(windows) && ending.eq_ignore_ascii_case("exe");
+        name.rsplit_once('.').filter(is_program).map_or(name, |(stem, _)| stem)
     }
 }
 

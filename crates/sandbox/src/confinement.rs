@@ -62,6 +62,7 @@ impl Confinement {
     }
 }
 
-pub(crate) fn layer_at(layers: &[(&Path, Layer)], path: &Path) -> Layer {
+/// The rule for `path` among [`Confinement::layers`].
+pub fn layer_at(layers: &[(&Path, Layer)], path: &Path) -> Layer {
     layers.iter().rev().find(|(above, _)| path.starts_with(above)).map_or(Layer::ReadOnly, |(_, layer)| *layer)
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Sandbox`] belongs to one session. It starts a [`Program`] under a [`Confinement`] and gives a [`Child`]: one
 //! end of a socket whose other end a supervisor holds. The supervisor reports [`Event`]s, and ends the whole process
-//! tree when the socket closes, which it also does if toolrack is killed.
+//! tree when the socket closes, which it also does if toolrack is killed. On Windows a job object does this.
 //!
 //! This is the only crate with `unsafe` code. It is internal: the supported API is the `toolrack` crate.
 
@@ -30,7 +30,7 @@ use std::path::PathBuf;
 
 #[cfg(unix)]
 pub use child::{Child, Stopper};
-pub use confinement::{Confinement, Enforcement, Layer};
+pub use confinement::{Confinement, Enforcement, Layer, layer_at};
 #[cfg(unix)]
 pub use isolated::isolated;
 #[cfg(target_os = "linux")]

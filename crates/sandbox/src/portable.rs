@@ -25,11 +25,23 @@ impl Sandbox {
 
     /// Starts `program`, confined if a confinement is given.
     pub fn spawn(&self, program: Program, confinement: Option<&Confinement>) -> io::Result<Child> {
-        let Program { command, env, cwd, stdio: [input, output, errors], remote_stop, .. } = program;
+        let Program { command, env, cwd, stdio: [input, output, errors], remote_stop, terminal, .. } = program;
         let words = [confinement.map(seatbelt::prefix).unwrap_or_default(), command].concat();
         let (path, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut builder = Command::new(path);
-        builder.args(args).env_clear().envs(env.clone()).current_dir(cwd).process_group(0);
+        builder.args(args).env_clear().envs(env.clone()).current_dir(cwd);
+        let stdin = io::stdin();
+        // In a session of its own it cannot answer a question on toolrack's terminal.
+        let detach = move || {
+            rustix::process::setsid()?;
+            terminal.then(|| rustix::process::ioctl_tiocsctty(&stdin)).transpose()?;
+            Ok(())
+        };
+        #[allow(unsafe_code, reason = "the standard library starts no session")]
+        // SAFETY: `detach` only makes system calls.
+        unsafe {
+            builder.pre_exec(detach)
+        };
         let mut process = builder.stdin(input).stdout(output).stderr(errors).spawn()?;
         let group = Pid::from_child(&process);
         let (ours, mut theirs) = UnixStream::pair()?;

@@ -36,7 +36,7 @@ impl Builder {
         self
     }
 
-    /// Keeps the undo journal, the audit log and the cache under `folder`, as `TOOLRACK_HOME` does.
+    /// Keeps the settings, the state and the cache under `folder`, as `TOOLRACK_HOME` does.
     pub fn home(mut self, folder: impl AsRef<Path>) -> Self {
         self.launch.home = Some(folder.as_ref().into());
         self
@@ -179,6 +179,13 @@ impl Builder {
     /// How commands are confined, whatever the settings say.
     pub fn sandbox(mut self, mode: SandboxMode) -> Self {
         self.launch.sandbox = Some(mode);
+        self
+    }
+
+    /// Commands can write no package cache, and so none is created for them.
+    #[doc(hidden)]
+    pub fn without_caches(mut self) -> Self {
+        self.launch.without_caches = true;
         self
     }
 

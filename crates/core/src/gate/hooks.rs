@@ -35,8 +35,11 @@ impl Hook {
         let mut words = self.command.iter();
         let program = words.next().cloned().unwrap_or_default();
         // In the workspace, a model could replace the program.
-        let program =
-            if program.contains('/') { cx.settings.folder.join(program).display().to_string() } else { program };
+        let program = if program.contains(std::path::is_separator) {
+            cx.settings.folder.join(program).display().to_string()
+        } else {
+            program
+        };
         let roots = cx.scope().roots();
         let command = Command {
             stdin: Some(format!("{input}\n").into()),

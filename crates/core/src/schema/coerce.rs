@@ -57,7 +57,7 @@ impl Coercer<'_> {
                 other => Ok(other.to_string().into()),
             },
             Form::Text(choices) => {
-                let sent = value.as_str().unwrap_or_default();
+                let sent = aliases::choice(self.tool, value.as_str().unwrap_or_default());
                 let loosely = || choices.iter().find(|choice| folded(choice) == folded(sent.trim()));
                 let choice = choices.iter().find(|choice| *choice == sent).or_else(loosely);
                 choice
@@ -111,17 +111,20 @@ impl Coercer<'_> {
     fn record(&self, fields: &[Field], is_open: bool, sent: Map<String, Value>, at: &str) -> Result<Value> {
         let path = |name: &str| if at.is_empty() { name.to_owned() } else { format!("{at}.{name}") };
         let names = || fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>();
+        let mut unknown =
+            sent.iter().filter(|(key, value)| !is_open && !value.is_null() && self.field(fields, key).is_none());
+        if let Some((first, _)) = unknown.next() {
+            let others: String = unknown.take(5).map(|(key, _)| format!(" or {}", clip(&path(key), 80))).collect();
+            let choices = nearest::choices(first, &names());
+            bail!(InvalidArguments, "{} has no argument {}{others}. {choices}", self.tool, clip(&path(first), 80));
+        }
         let mut record = Map::new();
         for (key, value) in sent {
             let field = self.field(fields, &key);
-            if value.is_null() || (is_open && field.is_none()) {
+            let Some(field) = field.filter(|_| !value.is_null()) else {
                 let name = field.map_or(is_open.then_some(key), |field| field.takes_null.then(|| field.name.clone()));
                 record.extend(name.map(|name| (name, value)));
                 continue;
-            }
-            let Some(field) = field else {
-                let choices = nearest::choices(&key, &names());
-                bail!(InvalidArguments, "{} has no argument {}. {choices}", self.tool, clip(&path(&key), 80));
             };
             let scaled =
                 aliases::divisor(&key, &field.name).and_then(|divisor| Some(number(&value)?.as_f64()? / divisor));

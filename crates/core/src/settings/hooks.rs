@@ -31,6 +31,9 @@ impl CommandLine {
     /// The words to run, and how to show them.
     pub fn words(&self) -> (Vec<String>, String) {
         match self {
+            Self::Shell(text) if cfg!(windows) => {
+                (["powershell", "-NoProfile", "-Command", text].map(Into::into).into(), text.clone())
+            }
             Self::Shell(text) => (vec!["sh".into(), "-c".into(), text.clone()], text.clone()),
             Self::Words(words) => (words.clone(), words.join(" ")),
         }

@@ -155,6 +155,7 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         }
     }
     sandbox.mode = launch.sandbox.unwrap_or(sandbox.mode);
+    sandbox.write_roots = sandbox.write_roots.or(launch.without_caches.then(Vec::new));
     let unnamed = Settings {
         tools: HashMap::new(),
         channels: HashMap::new(),

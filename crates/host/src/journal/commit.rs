@@ -120,7 +120,7 @@ impl Work<'_> {
     fn stage_rewrite(&self, index: usize, path: &Path, rewrite: &Rewrite) -> io::Result<Step> {
         let Rewrite { seen, after, mode, .. } = rewrite;
         // A rename would part hard links, and needs a stand-in that can be given the same owner and attributes.
-        let may_rename = seen.links == 1 && !self.changes.without_renames;
+        let may_rename = !cfg!(windows) && seen.links == 1 && !self.changes.without_renames;
         let stand_in = may_rename.then(|| stand_in(path, &self.header.scratch[index], *mode).ok()).flatten();
         match stand_in.as_ref() {
             Some(file) => fill(file, after, *mode)?,

@@ -78,7 +78,12 @@ impl Changes<'_> {
         for (index, step) in record.steps.iter().enumerate().rev() {
             let kept = kept(&record.folder, index);
             if let Some(changed) = self.revert_step(step, &kept, index + 1 == record.steps.len())? {
-                bail!(Conflict, "{} has changed since {}, so nothing was undone", self.show(changed), past.id());
+                bail!(
+                    Conflict,
+                    "{} has changed since {}, so nothing was undone; undo the later changes first, or edit it",
+                    self.show(changed),
+                    past.id()
+                );
             }
         }
         Ok(())

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use patterns::PathRules;
 pub(crate) use patterns::{Folder, Pattern, PatternList};
+pub use resolve::is_anchored;
 pub(crate) use resolve::real_path;
 pub use roots::Roots;
 pub use scope::Scope;

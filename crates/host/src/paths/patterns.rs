@@ -143,6 +143,10 @@ impl PatternList {
                 home.and_then(|home| crate::canonical(home.join(rest)).ok())
                     .into_iter()
                     .for_each(|real| add(&real, ""));
+            } else if let Some((drive, rest)) =
+                body.split_at_checked(3).filter(|_| cfg!(windows) && Path::new(body).is_absolute())
+            {
+                add(Path::new(drive), &rest.replace('\\', "/"));
             } else if let Some(rest) = body.strip_prefix('/') {
                 roots.iter().map(AsRef::as_ref).chain([Path::new("/")]).for_each(|root| add(root, rest));
             } else if body.starts_with(".git/") {

@@ -62,6 +62,13 @@ fn follow(mut real: PathBuf, rest: &Path, manner: Manner) -> Result<Resolved> {
     Ok(Resolved { kind: kind.or_else(|| kind_of(&real)), real, took_lookalike })
 }
 
+/// Whether `input` says by itself where it starts.
+pub fn is_anchored(input: &str) -> bool {
+    let first = input.split(['/', '\\']).next().unwrap_or_default();
+    Path::new(input).has_root()
+        || matches!(first, "~" | "file:" | "workspace_dir" | "file_cache_dir" | "file_state_dir")
+}
+
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {

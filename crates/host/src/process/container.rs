@@ -102,9 +102,7 @@ fn mounts(
     is_podman: bool,
 ) -> Result<Vec<OsString>> {
     let (scope, layers) = (&conditions.scope, confinement.layers());
-    let layer_of = |path: &Path| {
-        layers.iter().rev().find(|(above, _)| path.starts_with(above)).map_or(Layer::ReadOnly, |(_, layer)| *layer)
-    };
+    let layer_of = |path: &Path| toolrack_sandbox::layer_at(&layers, path);
     let mut paths: Vec<&Path> =
         layers.iter().map(|(path, _)| *path).filter(|path| scope.root_of(path).is_some()).collect();
     paths.extend(scope.writable_roots().iter().map(AsRef::as_ref).chain([scratch]));

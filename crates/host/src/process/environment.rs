@@ -48,7 +48,11 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
     let added = conditions.shell.env_allow.iter().map(String::as_str);
     let allowed: Vec<&str> = lists.into_iter().flat_map(str::split_ascii_whitespace).chain(added).collect();
     let is_allowed = |name: &str| {
-        allowed.iter().any(|one| one.strip_suffix('*').map_or(*one == name, |start| name.starts_with(start)))
+        allowed.iter().any(|one| {
+            one.strip_suffix('*').map_or(*one == name || (cfg!(windows) && one.eq_ignore_ascii_case(name)), |start| {
+                name.starts_with(start)
+            })
+        })
     };
     let mut all: Environment = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())).collect();
     if cfg!(windows) {
@@ -103,11 +107,14 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 pub(super) fn resolve(command: &Command, env: &Environment) -> Result<PathBuf> {
     let find = |name: &String| match env.get(OsStr::new("PATH")) {
         Some(path) if !is_path(name) => search(name, path).or_else(|| find_program(name)),
-        _ => Some(command.cwd.join(name)).filter(|file| file.exists()),
+        _ => Some(command.cwd.join(name)).filter(|file| file.exists()).or_else(|| executable(command.cwd.join(name))),
     };
     match (command.programs.iter().find_map(find), command.programs.first()) {
         (Some(program), _) => Ok(program),
-        (None, Some(path)) if is_path(path) => bail!(NotFound, "{path} does not exist"),
+        (None, Some(path)) if is_path(path) => {
+            let advice = if path.contains(' ') { "; its arguments go in args" } else { "" };
+            bail!(NotFound, "{path} does not exist{advice}")
+        }
         (None, _) => bail!(Unavailable, "{} is not on PATH; {}", command.programs.join(" or "), command.remedy),
     }
 }

@@ -50,7 +50,8 @@ pub struct SandboxRules {
     /// The back end.
     pub mode: SandboxMode,
     /// `None` is `/tmp` and the package caches.
-    pub(super) write_roots: Option<Vec<Folder>>,
+    /// In place of `/tmp` and the package caches.
+    pub write_roots: Option<Vec<Folder>>,
     /// Leading words of commands that run unconfined.
     pub exempt: Vec<String>,
     reveal: Vec<Pattern>,

@@ -10,7 +10,7 @@ mod os;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use dunce::canonicalize as canonical;
 pub use os::*;
@@ -67,12 +67,24 @@ pub fn identity(path: &Path) -> Option<(u64, u64)> {
     meta(&canonical(path).ok()?).ok()?.map(|meta| meta.inode)
 }
 
+/// An entry that exists and is no link, as its folder spells it: not in another case, nor by its short name.
+pub(crate) fn own_spelling(path: PathBuf) -> PathBuf {
+    let has_other_spellings = cfg!(any(windows, target_os = "macos")) && path.file_name().is_some();
+    let real = has_other_spellings.then(|| canonical(&path).ok()).flatten();
+    real.as_deref().and_then(Path::file_name).map(|name| path.with_file_name(name)).unwrap_or(path)
+}
+
+/// What stands for a folder when it is locked. Windows locks only files.
+pub fn folder_lock(path: &Path) -> io::Result<File> {
+    if cfg!(windows) { File::create(path.join(".lock")) } else { File::open(path) }
+}
+
 /// A folder that is kept from others who ask for it until this is dropped, where folders can be locked.
 pub fn lock_folder(path: &Path) -> Option<File> {
-    File::open(path).ok().filter(|folder| folder.lock().is_ok())
+    folder_lock(path).ok().filter(|folder| folder.lock().is_ok())
 }
 
 /// The path as results and patterns spell it on every system.
-pub(crate) fn slashed(path: &Path) -> Cow<'_, str> {
+pub fn slashed(path: &Path) -> Cow<'_, str> {
     if cfg!(windows) { path.to_string_lossy().replace('\\', "/").into() } else { path.to_string_lossy() }
 }

@@ -213,11 +213,6 @@ pub(crate) fn check_name(_: &OsStr) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// An entry that exists, as its folder spells it.
-pub(crate) fn own_spelling(path: PathBuf) -> PathBuf {
-    path
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -199,8 +199,3 @@ pub(crate) fn check_name(name: &OsStr) -> Result<(), &'static str> {
         () => Ok(()),
     }
 }
-
-/// An entry that exists, as its folder spells it: not in another case, nor by its short name.
-pub(crate) fn own_spelling(path: PathBuf) -> PathBuf {
-    path.file_name().and_then(|_| super::canonical(&path).ok()).unwrap_or(path)
-}

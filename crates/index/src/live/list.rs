@@ -12,6 +12,8 @@ pub(super) enum Content {
     /// With a stamp that no other state of the file has had.
     Unread(u32),
     Signed(Slot),
+    /// It has several names, and a write through another would be reported elsewhere, or nowhere.
+    Linked,
     /// The index can say nothing about it.
     Unknown,
     /// With its watch.
@@ -61,6 +63,15 @@ impl List {
     pub fn new_stamp(&mut self) -> Content {
         (self.stamps, self.has_unread) = (self.stamps.wrapping_add(1), true);
         Content::Unread(self.stamps)
+    }
+
+    /// For when a name of some file has gone, which may have left it with one.
+    pub fn retry_linked(&mut self) {
+        let unread = self.new_stamp();
+        self.entries
+            .iter_mut()
+            .filter(|entry| entry.content == Content::Linked)
+            .for_each(|entry| entry.content = unread);
     }
 
     pub fn unread(&self) -> Vec<(Found, Content)> {

@@ -23,10 +23,16 @@ struct Reader {
 }
 
 impl Reader {
-    fn sign(&mut self, found: &Found) -> Option<Signature> {
-        let file = found.open().ok()?;
-        // A write through another name would be reported elsewhere, or nowhere.
-        let size = file.metadata().ok().filter(|meta| meta.is_file() && meta.nlink() == 1)?.len();
+    /// Fails with what the list should say instead.
+    fn read(&mut self, found: &Found) -> Result<Signature, Content> {
+        match found.open().and_then(|file| Ok((file.metadata()?, file))) {
+            Ok((meta, _)) if meta.nlink() > 1 => Err(Content::Linked),
+            Ok((meta, file)) if meta.is_file() => self.sign(file, meta.len()).ok_or(Content::Unknown),
+            _ => Err(Content::Unknown),
+        }
+    }
+
+    fn sign(&mut self, file: std::fs::File, size: u64) -> Option<Signature> {
         self.bytes.clear();
         self.bytes.shrink_to(KEPT_BUFFER_BYTES);
         (&file).take(HEAD_BYTES).read_to_end(&mut self.bytes).ok()?;
@@ -58,12 +64,14 @@ impl Keeper {
                 tree.take_events()
             })?;
             for (found, was) in batch {
-                let signature = reader.sign(found);
+                let signature = reader.read(found);
                 // A change since the file was listed has given it another stamp, or is in the queue and will undo this.
                 self.with_tree(|tree| {
                     if let Some(entry) = tree.list.get_mut(found.path()).filter(|entry| entry.content == *was) {
-                        let slot = signature.and_then(|signature| tree.shelves.add(&signature, max_bytes));
-                        entry.content = slot.map_or(Content::Unknown, Content::Signed);
+                        let shelve = |signature| {
+                            tree.shelves.add(&signature, max_bytes).map_or(Content::Unknown, Content::Signed)
+                        };
+                        entry.content = signature.map_or_else(|content| content, shelve);
                     }
                     Ok(())
                 })?;

@@ -71,7 +71,7 @@ impl Tree {
         self.apply(changes)
     }
 
-    fn apply(&mut self, Changes { written, replaced, reviewed, has_folders }: Changes) -> Result<(), Doubt> {
+    fn apply(&mut self, Changes { written, mut replaced, reviewed, has_folders }: Changes) -> Result<(), Doubt> {
         for path in written {
             let Some(at) = self.list.position(&path).filter(|&at| self.list.entries[at].found.kind == Kind::File)
             else {
@@ -82,6 +82,8 @@ impl Tree {
                 self.shelves.remove(slot);
             }
         }
+        // The files of a folder that cannot be entered can be listed, and not read.
+        replaced.extend(reviewed.iter().filter(|folder| fs::metadata(folder.join(".")).is_err()).cloned());
         self.ignored.take_if(|_| has_folders || !reviewed.is_empty());
         self.relist(&outermost(replaced), false)?;
         self.relist(&outermost(reviewed), true)
@@ -102,11 +104,17 @@ impl Tree {
             }
         }
         for entry in new.iter_mut().filter(|entry| are_same && entry.found.kind == Kind::File) {
-            if let Some(old) = self.list.get_mut(entry.found.path()).filter(|old| old.found.kind == Kind::File) {
+            if let Some(old) =
+                self.list.get_mut(entry.found.path()).filter(|old| matches!(old.content, Content::Signed(_)))
+            {
                 std::mem::swap(&mut old.content, &mut entry.content);
             }
         }
-        for old in self.list.splice(gone, new) {
+        let gone = self.list.splice(gone, new);
+        if !are_same && gone.iter().any(|old| old.content == Content::Linked) {
+            self.list.retry_linked();
+        }
+        for old in gone {
             match old.content {
                 Content::Signed(slot) => self.shelves.remove(slot),
                 Content::Folder(Some(watch)) => self.watches.forget(watch, &old.found),

@@ -76,7 +76,7 @@ fn new_profile(profiles: &Path) -> std::io::Result<(PathBuf, Option<File>)> {
     for old in profiles
         .read_dir()?
         .flatten()
-        .filter(|old| File::open(old.path()).is_ok_and(|folder| folder.try_lock().is_ok()))
+        .filter(|old| toolrack_host::folder_lock(&old.path()).is_ok_and(|folder| folder.try_lock().is_ok()))
     {
         let _ = fs::remove_dir_all(old.path());
     }
@@ -108,8 +108,12 @@ async fn start(settings: &Settings, headless: bool, proxy: &str, cx: &Context) -
     args.extend_from_slice(&settings.args);
     // It puts a socket in TMPDIR, whose path must be short.
     env.extend(
-        [("TMPDIR", std::env::temp_dir()), ("XDG_CONFIG_HOME", profile.clone())]
-            .map(|(name, path)| (name.into(), path.display().to_string())),
+        [
+            ("TMPDIR", std::env::temp_dir()),
+            ("XDG_CONFIG_HOME", profile.clone()),
+            ("XDG_CACHE_HOME", cx.scope().roots().folders.cache.join("browser")),
+        ]
+        .map(|(name, path)| (name.into(), path.display().to_string())),
     );
     let program = program.to_string_lossy();
     let (first, lead) = match cfg!(windows) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use toolrack_core::{Context, ErrorCode, Result};
+use toolrack_core::{Context, ErrorCode, Result, without_comments};
 
 use crate::Service;
 
@@ -42,8 +42,7 @@ impl Contact {
             Err(error) if error.code == ErrorCode::NotFound => String::new(),
             text => text?,
         };
-        let uncommented: String =
-            text.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest)).collect();
+        let uncommented = without_comments(&text);
         let blocks = uncommented.split("```").skip(1).step_by(2);
         Ok(blocks.map(Self::parse).filter(|contact| !contact.get("contact_id").is_empty()).collect())
     }

@@ -76,13 +76,7 @@ impl Tool for TelegramSend {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let (cache, mut place) = (cx.resolve("file_cache_dir")?, cx.resolve(&args.path)?);
-        if !place.path().starts_with(cache.path())
-            && !args.path.starts_with(['/', '~'])
-            && !args.path.starts_with("file_cache_dir")
-        {
-            place = cx.resolve(&format!("file_cache_dir/{}", args.path))?;
-        }
+        let (cache, place) = (cx.resolve("file_cache_dir")?, cx.resolve_in_cache(&args.path)?);
         if !place.path().starts_with(cache.path()) {
             bail!(Denied, "only files in file_cache_dir can be sent; copy it there first");
         }

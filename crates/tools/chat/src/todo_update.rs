@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_core::{
-    Context, Declaration, Effect, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail,
+    Context, Declaration, Effect, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, on_one_line,
 };
 use toolrack_host::journal::Changes;
 
@@ -203,11 +203,4 @@ impl Tool for TodoUpdate {
     async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {
         cx.with_files(move |files| files.change(|changes| job.describe(changes))).await.map(|(done, _)| done)
     }
-}
-
-fn on_one_line(text: &str) -> String {
-    text.split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
 }

@@ -110,6 +110,7 @@ impl Tool for ImageGenerate {
             .timeout(Duration::from_secs(300))
             .keywords("draw paint illustration photo create")
             .unlisted()
+            .at_most(&[Effect::External, Effect::Write], Tier::T2)
             .probe(|| Probe::new(json!({ "prompt": "A grey square" }), Proof::Says("Saved")).contacting_outside())
     }
 
@@ -132,7 +133,7 @@ impl Tool for ImageGenerate {
             }
         }?;
         let plan = Plan::new(Job { args, size: size.transpose()?, choice, url: url.clone(), to: to.clone() });
-        Ok(table.contacted(&url, to.added_to(plan, cx)))
+        Ok(to.added_to(plan, cx).contacts_service((&url).into(), true))
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {

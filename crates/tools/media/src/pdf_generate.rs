@@ -53,6 +53,7 @@ impl Tool for PdfGenerate {
             .timeout(Duration::from_secs(120))
             .keywords("document report letter print export")
             .unlisted()
+            .at_most(&[Effect::Internal, Effect::External, Effect::Write], Tier::T2)
             .probe(|| Probe::new(json!({ "content": "# Hello" }), Proof::Says(".pdf (1 page")))
     }
 

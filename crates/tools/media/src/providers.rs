@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolrack_core::{Context, ErrorCode, Plan, Rendered, Result, bail, clip, error};
+use toolrack_core::{Context, ErrorCode, Rendered, Result, bail, clip, error};
 use toolrack_host::net::{BaseUrl, Request};
 use url::Url;
 
@@ -76,11 +76,6 @@ impl<K: Provider> Table<K> {
             Some((_, table)) => Ok(Choice { name, table, later: names }),
             None => bail!(InvalidArguments, "[{section}] has no provider {name:.80}; it has {}", known.join(", ")),
         }
-    }
-
-    /// Adds the server to what the call contacts.
-    pub fn contacted<T>(&self, url: &Url, plan: Plan<T>) -> Plan<T> {
-        plan.contacts_service(url.into(), true)
     }
 
     /// The body of a good answer. OpenAI's usual key goes only to its own address.

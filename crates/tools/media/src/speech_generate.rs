@@ -106,6 +106,7 @@ impl Tool for SpeechGenerate {
             .timeout(Duration::from_secs(300))
             .keywords("tts audio voice say aloud")
             .unlisted()
+            .at_most(&[Effect::Internal, Effect::External, Effect::Write], Tier::T2)
             .probe(|| Probe::new(json!({ "text": "Hello", "provider": "espeak-ng" }), Proof::Says(".wav (")))
     }
 
@@ -118,7 +119,7 @@ impl Tool for SpeechGenerate {
         let remote = || BaseUrl::endpoint(table.base_url.as_ref(), OPENAI, "/audio/speech");
         let url = (table.kind() == Kind::Openai).then(remote).transpose()?;
         let plan = to.added_to(Plan::new(Job { args, choice, url: url.clone(), to: to.clone() }), cx);
-        Ok(url.iter().fold(plan, |plan, url| table.contacted(url, plan)))
+        Ok(url.iter().fold(plan, |plan, url| plan.contacts_service(url.into(), true)))
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {

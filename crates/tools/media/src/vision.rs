@@ -129,7 +129,7 @@ impl Tool for Vision {
         };
         let address = model.as_ref().map(Model::address).transpose()?;
         let plan = source.added_to(Plan::new(Job { args, source: source.clone(), choice, model }));
-        Ok(address.iter().fold(plan, |plan, url| table.contacted(url, plan)))
+        Ok(address.iter().fold(plan, |plan, url| plan.contacts_service(url.into(), true)))
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {

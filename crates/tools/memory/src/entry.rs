@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolrack_core::{Result, bail};
+use toolrack_core::{Result, bail, on_one_line};
 use toolrack_host::{random_name, sha256};
 use unicode_normalization::UnicodeNormalization;
 
@@ -68,10 +68,6 @@ pub(crate) fn id_from(text: &str) -> String {
 
 pub(crate) fn now() -> Timestamp {
     Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
-}
-
-pub(crate) fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A type or a tag as it is stored.

@@ -8,7 +8,7 @@ use toolrack_core::{Context, Output, Place, Probe, Result, bail, clip};
 use toolrack_host::process::{Command, Keep, Trust};
 use toolrack_host::{Access, Kind, Standing};
 
-const MAX_OUTPUT_BYTES: usize = 16 << 20;
+const MAX_OUTPUT_BYTES: usize = 32 << 20;
 /// Each of these could name a program, or have git fetch. Filters are found by name, and switched off too.
 const INERT: &[(&str, &str)] = &[
     ("core.fsmonitor", "false"),
@@ -31,6 +31,8 @@ pub(crate) struct GitOutput {
     pub left_out: usize,
     #[serde(skip)]
     pub has_submodules: bool,
+    #[serde(skip)]
+    pub has_untracked: bool,
 }
 
 impl Output for GitOutput {
@@ -38,8 +40,13 @@ impl Output for GitOutput {
         let text = if self.output.is_empty() { self.if_empty } else { self.output.trim_end_matches('\n') };
         let denied =
             if self.left_out > 0 { format!("\n[denied paths left out: {}]", self.left_out) } else { String::new() };
+        let untracked = if self.has_untracked && !self.output.is_empty() {
+            "\n[untracked files are not shown; git_status lists them]"
+        } else {
+            ""
+        };
         format!(
-            "{text}{denied}{}",
+            "{text}{denied}{untracked}{}",
             if self.has_submodules { "\n[files inside submodules are not looked at; give one as path]" } else { "" }
         )
     }
@@ -135,12 +142,12 @@ impl<'a> Git<'a> {
             terminal: false,
             timeout: None,
             trust: Trust::Inspecting,
-            keep: Keep::Exact(MAX_OUTPUT_BYTES),
+            keep: Keep::Exact(MAX_OUTPUT_BYTES / 2),
         };
         let (exit_code, [(output, is_cut), (errors, _)]) = self.cx.run_helper(command).await?;
         let errors = String::from_utf8_lossy(&errors);
         match exit_code {
-            _ if is_cut => bail!(TooLarge, "git's answer is over 16 MiB; give a narrower path"),
+            _ if is_cut => bail!(TooLarge, "git's answer is over 32 MiB; give a narrower path"),
             Some(0) => Ok(output),
             _ if errors.contains("not a git repository") => {
                 bail!(NotFound, "{} is not in a git repository", self.cx.scope().show(&self.top))

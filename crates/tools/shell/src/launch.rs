@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_core::{Context, Effect, Place, Plan, Result, Tier, bail, clip, error};
+use toolrack_core::{Context, Effect, Place, Plan, Rendered, Result, Tier, bail, clip, error};
 use toolrack_host::process::{Command, Job, Keep, Status, StopOnDrop, Trust, engine_failure};
 use toolrack_host::{Access, Kind, OutputFile, Standing};
 use toolrack_policy::shell::{self, Source, Surroundings, analyse};
@@ -12,10 +12,10 @@ use toolrack_policy::{Script, UNKNOWN};
 
 use crate::jobs::{Jobs, Started};
 use crate::options::{Options, seconds};
-use crate::report::Report;
+use crate::report;
 
-/// The kernel takes no single argument over 128 KiB.
-const MAX_ARGUMENT_BYTES: usize = 120_000;
+/// Linux takes no single argument over 128 KiB, and Windows no command line over 32 KiB once it is quoted.
+const MAX_ARGUMENT_BYTES: usize = if cfg!(windows) { 15_000 } else { 120_000 };
 /// Up to this size analysis is quicker than a change of thread.
 const SHORT_BYTES: usize = 2000;
 /// A background command that fails at once should say so at once.
@@ -81,8 +81,7 @@ pub(crate) async fn analysed(source: Source, around: Surroundings, bytes: usize,
 
 impl Launch {
     pub async fn plan(spelling: Spelling, options: Options, cx: &Context) -> Result<Plan<Self>> {
-        let (cwd, conditions) =
-            (cx.resolve(options.cwd.as_deref().filter(|cwd| !cwd.is_empty()).unwrap_or("."))?, cx.conditions());
+        let (cwd, conditions) = (cx.resolve_or_workspace(options.cwd.as_deref())?, cx.conditions());
         let roots = cx.scope().roots();
         let around = Surroundings {
             cwd: cwd.path().to_owned(),
@@ -189,7 +188,7 @@ impl Launch {
         cx.processes().start(command, &cx.conditions())
     }
 
-    pub async fn run(self, cx: &Context) -> Result<Report> {
+    pub async fn run(self, cx: &Context) -> Result<Rendered> {
         let inner = cx.clone();
         // The guard is made on the starting thread, so that a call cancelled meanwhile still ends its command.
         let (launch, guard) =
@@ -213,7 +212,7 @@ impl Launch {
         let started = Arc::new(Started { job, source: spelling.source, around, shown, unconfined });
         let id = (status.running || in_background).then(|| cx.state::<Jobs>().add(started.clone()));
         guard.release();
-        let report = Report::of(&started, id, cx);
+        let report = report::of(&started, id, cx);
         let stderr = report.data["stderr"]
             .as_str()
             .filter(|_| started.job.confined.by == "container" && report.data["stdout"] == "");
@@ -221,7 +220,7 @@ impl Launch {
             return Err(failure);
         }
         Ok(if options.run_in_subtask == Some(true) {
-            report.as_task(cx.state::<Jobs>().next_task_id())
+            report::as_task(&report, cx.state::<Jobs>().next_task_id())
         } else {
             report
         })

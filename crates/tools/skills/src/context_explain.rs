@@ -48,7 +48,7 @@ impl Tool for ContextExplain {
     }
 
     async fn plan(&self, Args { path }: Args, cx: &Context) -> Result<Plan<Place>> {
-        let place = cx.resolve(path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let place = cx.resolve_or_workspace(path.as_deref())?;
         Ok(Plan::new(place.clone()).reads([place]))
     }
 

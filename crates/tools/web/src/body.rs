@@ -37,7 +37,10 @@ pub(crate) fn readable(bytes: &[u8], content_type: &str, url: &Url, format: Form
     if bytes.starts_with(b"%PDF-")
         || (content_type.contains("pdf") && bytes.windows(5).take(1024).any(|start| start == b"%PDF-"))
     {
-        return plain(toolrack_documents::pdf_text(bytes)?, "txt");
+        let text = toolrack_documents::pdf_text(bytes)?;
+        let note =
+            text.contains("[stopped before page").then_some("to read the later pages, save it with download_path");
+        return Ok(Readable { text, extension: "txt", note, title: None });
     }
     let text = extract::decode(bytes, &content_type).ok_or_else(|| {
         error!(

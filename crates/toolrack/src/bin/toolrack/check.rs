@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolrack::{Answer, Error, ErrorCode, Reply, Result, Session, ToolInfo, Toolrack};
+use toolrack::{Answer, Effect, Error, ErrorCode, Reply, Result, Session, ToolInfo, Toolrack};
 use toolrack_core::{Probe, Proof, Reliance, bail, clip, error};
 
 use crate::args::Flags;
@@ -70,9 +70,9 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
         chosen = named.iter().filter_map(|name| chosen.iter().find(|(tool, _)| tool.name == *name).copied()).collect();
     }
     for (tool, if_approved) in chosen {
-        let (call, outcome) = checker.try_tool(tool, if_approved).await;
+        let (call, effects, outcome) = checker.try_tool(tool, if_approved).await;
         let (status, fault, detail) = outcome.parts();
-        let effect = tool.effects.iter().map(|effect| effect.as_str()).collect::<Vec<_>>().join("+");
+        let effect = effects.iter().map(|effect| effect.as_str()).collect::<Vec<_>>().join("+");
         let shown = if call.is_null() { "-".into() } else { clip(&call.to_string(), SHOWN_CALL_BYTES).into() };
         rows.push(json!({ "tool": tool.name, "effect": effect, "call": call, "status": status, "fault": fault, "detail": detail }));
         table.push([tool.name.clone(), effect, shown, status.into(), detail.into()]);
@@ -88,8 +88,8 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
 }
 
 impl Checker<'_> {
-    /// Gives the call's arguments too, if one was tried.
-    async fn try_tool(&self, tool: &ToolInfo, if_approved: &ToolInfo) -> (Value, Outcome) {
+    /// Gives the call's arguments too, if one was tried, and its effects.
+    async fn try_tool(&self, tool: &ToolInfo, if_approved: &ToolInfo) -> (Value, Vec<Effect>, Outcome) {
         let (name, probe) = (&tool.name, self.rack.inner().with_view(|view| tool.definition.probe(view)));
         let is_approved = probe.as_ref().is_ok_and(|probe| probe.reliance == Reliance::OwnSettings);
         let remedy = match (&if is_approved { if_approved } else { tool }.reason, probe) {
@@ -102,11 +102,12 @@ impl Checker<'_> {
                 format!("it asks you a question; run toolrack check {name} at a terminal")
             }
             (_, Ok(mut probe)) => {
-                let result = self.run(name, &mut probe).await;
-                return (probe.args, Outcome::of(result, probe.reliance));
+                let mut effects = tool.effects.clone();
+                let result = self.run(name, &mut probe, &mut effects).await;
+                return (probe.args, effects, Outcome::of(result, probe.reliance));
             }
         };
-        (Value::Null, Outcome::Lacking(remedy))
+        (Value::Null, tool.effects.clone(), Outcome::Lacking(remedy))
     }
 
     fn terminal(&self) -> Option<Terminal> {
@@ -117,7 +118,8 @@ impl Checker<'_> {
         let mut flags = self.flags.clone();
         let usual = || Some(self.rack.inner().folders().settings_file()).filter(|file| file.exists());
         flags.config = flags.config.or_else(usual).filter(|_| reliance != Reliance::OwnSettings);
-        let builder = flags.builder().workspace(scratch.join("work")).home(scratch.join("home")).no_index();
+        let builder =
+            flags.builder().workspace(scratch.join("work")).home(scratch.join("home")).no_index().without_caches();
         let builder = match reliance {
             Reliance::OwnSettings => builder.approver(|_| std::future::ready(Answer::Once)),
             Reliance::Person => self.terminal().into_iter().fold(builder, |builder, person| person.attach(builder)),
@@ -127,7 +129,7 @@ impl Checker<'_> {
     }
 
     /// Gives what proved the tool.
-    async fn run(&self, tool: &str, probe: &mut Probe) -> Result<String> {
+    async fn run(&self, tool: &str, probe: &mut Probe, effects: &mut Vec<Effect>) -> Result<String> {
         let no_scratch = |cause| error!(Unavailable, "cannot make a scratch workspace in TMPDIR: {cause}");
         let scratch = tempfile::Builder::new().prefix("toolrack-check-").tempdir().map_err(no_scratch)?;
         fs::create_dir(scratch.path().join("work")).map_err(no_scratch)?;
@@ -142,6 +144,7 @@ impl Checker<'_> {
             earlier.push(session.call(other, args.clone()).await?);
         }
         probe.taking.iter().try_for_each(|take| take(&earlier, &mut probe.args))?;
+        *effects = session.explain(tool, probe.args.clone()).await.effects;
         proven(&session.call(tool, probe.args.clone()).await?, probe.proof, &scratch.path().join("work"))
     }
 }

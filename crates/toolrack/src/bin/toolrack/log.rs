@@ -28,7 +28,7 @@ fn row(entry: &Value) -> [String; 5] {
         .filter_map(|key| entry[key].as_array())
         .flatten()
         .filter_map(Value::as_str);
-    let subjects = clip(&subjects.collect::<Vec<_>>().join(" "), 200).into_owned();
+    let subjects = clip(&subjects.collect::<Vec<_>>().join("  |  "), 200).into_owned();
     let outcome = entry["change_id"].as_str().map_or_else(|| text("error", "ok"), |id| format!("ok {id}"));
     let detail = if entry["error"] == "denied" {
         format!("{subjects} ({})", text("reason", "refused while running"))

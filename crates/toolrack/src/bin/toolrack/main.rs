@@ -12,6 +12,7 @@ mod plugin;
 mod reference;
 mod screen;
 mod serve;
+mod signals;
 mod terminal;
 mod tools;
 
@@ -83,7 +84,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             InvalidArguments,
             "the bot's channels are telegram and slack; leave out --channel"
         )),
-        Command::Bot => toolrack_bot::run(session.rack().clone(), serve::stop_signal()?).await.map(|()| true),
+        Command::Bot => toolrack_bot::run(session.rack().clone(), signals::stop_signal()?).await.map(|()| true),
         Command::Call { tool, arguments, json } => {
             Ok(call::call(&session, &tool, call::arguments(&arguments)?, json).await)
         }

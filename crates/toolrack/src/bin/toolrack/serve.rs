@@ -3,26 +3,10 @@
 use std::path::Path;
 
 use toolrack::{Result, Toolrack};
-use toolrack_core::error;
 use toolrack_host::warn;
 
 use crate::args::Flags;
-
-/// Completes when the process is told to end.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (interrupt, terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
-    };
-    #[cfg(windows)]
-    let (interrupt, terminate) = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_close());
-    let deaf = |cause| error!(Failed, "cannot wait for signals: {cause}");
-    let (mut interrupt, mut terminate) = (interrupt.map_err(deaf)?, terminate.map_err(deaf)?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    })
-}
+use crate::signals::stop_signal;
 
 pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured: bool) -> Result<bool> {
     let stop = stop_signal()?;
@@ -35,7 +19,9 @@ pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured
     let listening = server.bind(&address).await.map_err(|error| error.within(&address))?;
 
     let log = Path::new("/dev/stderr").canonicalize().unwrap_or_default();
-    let is_log_in_reach = rack.inner().with_view(|view| view.scope().root_of(&log).is_some());
+    // Only Linux says which file the log goes to.
+    let is_log_in_reach = (!cfg!(target_os = "linux") && !std::io::IsTerminal::is_terminal(&std::io::stderr()))
+        || rack.inner().with_view(|view| view.scope().root_of(&log).is_some());
     match listening.own_token() {
         Some(_) if is_log_in_reach => {
             warn(format_args!(

@@ -38,7 +38,7 @@ impl Callbacks {
                 on_paths("write", Access::Write, json!({ "content": "" }))
             }
             (Some(ToolKind::Execute), Value::String(text)) => {
-                Ok(vec![("bash", json!({ "command": text, "cwd": cwd }))])
+                Ok(vec![(toolrack_core::USUAL_SHELL, json!({ "command": text, "cwd": cwd }))])
             }
             (Some(ToolKind::Execute), Value::Array(words)) => Ok(words
                 .split_first()

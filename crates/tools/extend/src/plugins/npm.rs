@@ -90,7 +90,8 @@ impl Package {
         );
         let names: Vec<&str> =
             facts["bin"].as_object().map_or(vec![own], |programs| programs.keys().map(String::as_str).collect());
-        let programs = names.into_iter().map(|name| (name, format!("node_modules/.bin/{name}")));
+        let ending = if cfg!(windows) { ".cmd" } else { "" };
+        let programs = names.into_iter().map(|name| (name, format!("node_modules/.bin/{name}{ending}")));
         let found = programs.filter(|(name, path)| !name.contains('/') && folder.join(path).is_file());
         let (_, program) = found
             .min_by_key(|(name, _)| (!name.contains("mcp"), *name != own))

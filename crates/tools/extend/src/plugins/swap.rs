@@ -34,7 +34,9 @@ impl Swap {
     /// The names come from the settings, where a slip of the hand must not cost some other folder.
     fn place(&self, folder: &str) -> Result<PathBuf> {
         match folder.split_once('/') {
-            Some(("tools" | "skills" | "plugins", name)) if !matches!(name, "" | "." | "..") && !name.contains('/') => {
+            Some(("tools" | "skills" | "plugins", name))
+                if !matches!(name, "" | "." | "..") && !name.contains(std::path::is_separator) =>
+            {
                 Ok(self.base.join(folder))
             }
             _ => bail!(InvalidArguments, "{folder:?} is not a plugin's folder"),

@@ -14,7 +14,7 @@ pub(crate) use filter::Filter;
 pub(crate) use lines::{LineSearch, Match, Query, render};
 pub(crate) use page::{Page, Paging};
 pub(crate) use parallel::in_order;
-pub(crate) use rewrite::{PatternType, Rewrite};
+pub(crate) use rewrite::{PatternType, Rewrite, Rewritten};
 pub(crate) use tree::Tree;
 
 use toolrack_core::{Error, error};

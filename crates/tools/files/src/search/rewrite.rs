@@ -20,6 +20,15 @@ pub(crate) enum PatternType {
     Ast,
 }
 
+/// What becomes of one file.
+#[derive(Default)]
+pub(crate) struct Rewritten {
+    pub count: usize,
+    pub splices: Vec<Splice>,
+    /// The lines of the matches that were left, since they hold more than the pattern.
+    pub left: Vec<usize>,
+}
+
 pub(crate) enum Rewrite {
     Textual(Textual),
     Structural(Structural),
@@ -65,11 +74,12 @@ impl Rewrite {
         })
     }
 
-    /// The number of matches, and what replaces them.
-    pub fn splices(&self, path: &Path, text: &str) -> Result<(usize, Vec<Splice>)> {
+    pub fn apply(&self, path: &Path, text: &str) -> Result<Rewritten> {
         match self {
-            Self::Textual(textual) => textual.splices(text).map(|splices| (splices.len(), splices)),
-            Self::Structural(structural) => structural.splices(path, text),
+            Self::Textual(textual) => {
+                textual.splices(text).map(|splices| Rewritten { count: splices.len(), splices, left: Vec::new() })
+            }
+            Self::Structural(structural) => structural.rewrite(path, text),
         }
     }
 }

@@ -20,7 +20,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub fn new(cx: &Context, path: Option<&str>, filter: Filter, no_ignore: bool) -> Result<Self> {
-        let base = cx.resolve(path.filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let base = cx.resolve_or_workspace(path)?;
         let mut settings = *cx.settings::<Settings>();
         settings.index &= cx.rack().may_index();
         Ok(Self { base, filter, walk: Walk { no_ignore, ..Walk::default() }, index: cx.rack().state(), settings })
@@ -29,9 +29,7 @@ impl Tree {
     /// For a glob that may itself say where to look: from the root, from home, or from a parent folder.
     pub fn of_glob(cx: &Context, path: Option<&str>, pattern: &str, no_ignore: bool) -> Result<Self> {
         let (folder, rest) = split_literal(pattern);
-        let is_absolute = ["/", "~/", "file://", "workspace_dir/", "file_cache_dir/", "file_state_dir/"]
-            .iter()
-            .any(|start| folder.starts_with(start));
+        let is_absolute = toolrack_host::is_anchored(folder);
         if !is_absolute && !folder.split('/').any(|part| part == "..") {
             return Self::new(cx, path, Filter::globs(&[pattern.into()])?, no_ignore);
         }

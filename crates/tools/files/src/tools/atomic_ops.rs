@@ -16,9 +16,10 @@ use toolrack_host::{Files, Found, Kind};
 use super::grep::{self, Shown};
 use super::transfer::Transfer;
 use crate::editing::{Diff, Lines, counted};
-use crate::search::{Filter, LineSearch, Match, Page, PatternType, Query, Rewrite, Tree, in_order, render};
+use crate::search::{Filter, LineSearch, Match, Page, PatternType, Query, Rewrite, Rewritten, Tree, in_order, render};
 
 const SHOWN_BYTES: usize = 12_000;
+const MAX_LEFT: usize = 20;
 const MAX_REFERENCES: usize = 50;
 
 pub(super) struct AtomicOps;
@@ -39,7 +40,7 @@ pub(super) struct Args {
     pattern: Option<String>,
     /// After a regex, $1 is its first group and $$ a dollar sign
     replacement: Option<String>,
-    /// Default regex. ast is code in which $A is any node and $$$A any list, for Rust, Python, JS, TS and Go
+    /// Default regex. ast is code in which $A is any node and $$$A any list, for Rust (not inside macros), Python, JS, TS and Go
     pattern_type: Option<PatternType>,
     /// Globs such as *.rs; !glob excludes
     include: Option<Vec<String>>,
@@ -121,7 +122,9 @@ impl Matching {
         let skipped = format!("; {} unreadable or too large, and left out", counted(self.skipped, "file"));
         let skipped = if self.skipped > 0 { &skipped } else { "" };
         match done.count {
-            0 => format!("No matches in the {} {}{skipped}", rewrite.kind_of_files(), tree.describe()),
+            0 if self.files.is_empty() => {
+                format!("No matches in the {} {}{skipped}", rewrite.kind_of_files(), tree.describe())
+            }
             count => format!("{verb} {} in {}{skipped}", counted(count, "match"), counted(done.files.len(), "file")),
         }
     }
@@ -148,7 +151,7 @@ impl Matching {
         done
     }
 
-    fn replace(&self, rewrite: &Rewrite, changes: &mut Changes, with_diff: bool) -> Result<Done> {
+    fn replace(&self, rewrite: &Rewrite, changes: &mut Changes, with_diff: bool, cx: &Context) -> Result<Done> {
         let mut done = Done::default();
         for (place, _) in &self.files {
             // Its other name has been rewritten, and doing it twice would replace within the replacements.
@@ -157,8 +160,18 @@ impl Matching {
             }
             let old = changes.read(place.path())?;
             let before = Document::parse(&old, None).map_err(|error| error.within(place))?;
-            let (count, splices) = rewrite.splices(place.path(), before.text()).map_err(|error| error.within(place))?;
+            let Rewritten { count, splices, left } =
+                rewrite.apply(place.path(), before.text()).map_err(|error| error.within(place))?;
+            let note =
+                |line| format!("{place}:{line} was left: it holds more than the pattern, such as a comment or an else");
+            done.lines.splice(..0, left.iter().take(MAX_LEFT).map(note));
+            if count == 0 {
+                continue;
+            }
             let new = before.splice(&splices).map_err(|error| error.within(place))?;
+            if splices.iter().any(|splice| splice.text.contains("[redacted:")) {
+                cx.spare_secrets(before.text(), Document::in_format(&new, before.format()).text())?;
+            }
             done.lines.push(format!("{place}: {count}"));
             if with_diff && done.files.len() < 200 {
                 done.lines.push(
@@ -185,8 +198,8 @@ fn references(tree: Tree, source: &Place, files: &Files) -> Result<grep::Results
 }
 
 impl Job {
-    fn run(self, files: &Files) -> Result<Done> {
-        let Self { tree, work, dry_run } = self;
+    fn run(self, cx: &Context) -> Result<Done> {
+        let (Self { tree, work, dry_run }, files) = (self, cx.files());
         let (mut done, heading) = match work {
             Work::Search(rewrite) => {
                 let matching = Matching::find(&tree, &rewrite, files)?;
@@ -197,7 +210,7 @@ impl Job {
             Work::Replace(rewrite, matching) => {
                 let matching = matching.map_or_else(|| Matching::find(&tree, &rewrite, files), Ok)?;
                 let (done, change_id) =
-                    files.change_unless(dry_run, |changes| matching.replace(&rewrite, changes, dry_run))?;
+                    files.change_unless(dry_run, |changes| matching.replace(&rewrite, changes, dry_run, cx))?;
                 let heading =
                     matching.heading(&done, if dry_run { "Would replace" } else { "Replaced" }, &tree, &rewrite);
                 let warning = if rewrite.has_sed_reference() {
@@ -298,10 +311,11 @@ impl Tool for AtomicOps {
     fn preview(&self, job: &Job, cx: &Context) -> Result<Option<String>> {
         let Work::Replace(rewrite, matching) = &job.work else { return Ok(None) };
         let matching = matching.clone().map_or_else(|| Matching::find(&job.tree, rewrite, cx.files()), Ok)?;
-        Ok(Some(cx.files().rehearse(|changes| matching.replace(rewrite, changes, true))?.lines.join("\n")))
+        Ok(Some(cx.files().rehearse(|changes| matching.replace(rewrite, changes, true, cx))?.lines.join("\n")))
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Done> {
-        cx.with_files(|files| job.run(files)).await
+        let inner = cx.clone();
+        cx.with_files(move |_| job.run(&inner)).await
     }
 }

@@ -74,6 +74,8 @@ pub(super) struct Args {
     end_line: Option<i64>,
     /// read
     start_column: Option<usize>,
+    /// read
+    pages: Option<String>,
     /// list, search
     offset: Option<usize>,
     /// read, list, search

@@ -29,7 +29,8 @@ pub(super) async fn embed(settings: &Settings, network: &Guard, texts: &[String]
     let url = BaseUrl::endpoint(settings.base_url.as_ref(), "https://api.openai.com/v1", "/embeddings")?;
     let body = json!({ "model": settings.remote_name(), "input": texts, "encoding_format": "float" });
     let request = Request::new(url).trusted(true).method("POST")?.body("application/json", body.to_string());
-    let request = request.bearer(settings.api_key_env.as_deref())?;
+    let request =
+        request.bearer(settings.api_key_env.as_deref().or(settings.base_url.is_none().then_some("OPENAI_API_KEY")))?;
     let exchange = async {
         let mut response = network.send(request).await?;
         Result::<_>::Ok((response.status(), response.bytes(MAX_ANSWER_BYTES).await?))

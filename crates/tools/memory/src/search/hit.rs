@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::query::Query;
 use crate::embed::Embedding;
-use crate::entry::{Entry, on_one_line};
+use crate::entry::Entry;
 use crate::words::{Word, words};
+use toolrack_core::on_one_line;
 
 const SAME: f32 = 0.95;
 /// As terms. Embeddings hardly tell these from their opposites.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Context, Rendered, Result, Tier, Tool, bail, tool_fn};
+use toolrack_core::{Context, Rendered, Result, Tier, Tool, bail, on_one_line, tool_fn};
 
 use crate::budget::Budget;
-use crate::entry::{Kind, Scope, label, on_one_line, tags};
+use crate::entry::{Kind, Scope, label, tags};
 use crate::store::{Facet, Filter, Order, Reader, Stored};
 use crate::{Memory, Surroundings};
 

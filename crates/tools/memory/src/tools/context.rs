@@ -5,10 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Rendered, Tier, Tool, clip, tool_fn};
+use toolrack_core::{Context, Rendered, Tier, Tool, clip, on_one_line, tool_fn};
 
 use crate::budget::Budget;
-use crate::entry::{Kind, on_one_line};
+use crate::entry::Kind;
 use crate::store::{Filter, Order, Reader, Stored};
 use crate::{Memory, Surroundings};
 

@@ -12,10 +12,10 @@ mod timeline;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolrack_core::{Context, Declaration, Effect, Probe, Proof, Registry, Result, Subject, Tier, clip};
+use toolrack_core::{Context, Declaration, Effect, Probe, Proof, Registry, Result, Subject, Tier, clip, on_one_line};
 
 use crate::budget::Budget;
-use crate::entry::{Entry, on_one_line};
+use crate::entry::Entry;
 use crate::store::{Stored, Writer};
 use crate::{Memory, Surroundings};
 

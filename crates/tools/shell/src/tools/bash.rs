@@ -39,7 +39,7 @@ impl super::CommandTool for Bash {
     fn declaration(&self) -> Declaration {
         Declaration::new("bash", "Run a shell command in a sandbox. Each call is a new shell. A slow one, or what it leaves running, becomes a job.")
             .enabled(cfg!(not(windows)))
-            .keywords("execute terminal script build test")
+            .keywords("execute terminal script build test git commit log install")
             .probe(|| Probe::new(json!({ "command": "echo $((6 * 7))" }), Proof::Says("exit 0\n42")))
     }
 

@@ -63,7 +63,7 @@ impl Tool for GitDiff {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let place = cx.resolve(args.path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let place = cx.resolve_or_workspace(args.path.as_deref())?;
         let base = args.base.as_deref().map(str::trim).filter(|base| !base.is_empty()).map(as_commits).transpose()?;
         let compared = (args.staged == Some(true)).then(|| "--cached".into()).into_iter().chain(base.map(Into::into));
         Ok(Plan::new((place.clone(), compared.collect())).reads([place]))
@@ -71,6 +71,10 @@ impl Tool for GitDiff {
 
     async fn run(&self, (place, mut words): Self::Prepared, cx: &Context) -> Result<GitOutput> {
         let git = Git::open(&place, cx).await?;
+        let of_work_tree = !words.iter().any(|word| word == "--cached" || word.to_string_lossy().contains(".."));
+        let others = ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z", "--"];
+        let untracked =
+            if of_work_tree { git.run(&others, std::slice::from_ref(&git.pathspec)).await? } else { Vec::new() };
         words.extend(["--".into(), git.pathspec.clone()]);
         let names = git.run(&[&DIFF[..], &["--name-only", "-z", "--no-renames"]].concat(), &words).await?;
         let denied = git.denied(names.split(|&byte| byte == 0));
@@ -79,6 +83,7 @@ impl Tool for GitDiff {
         Ok(GitOutput {
             output: String::from_utf8_lossy(&output).into(),
             if_empty,
+            has_untracked: !untracked.is_empty(),
             left_out: denied.len(),
             has_submodules: git.has_submodules(),
         })

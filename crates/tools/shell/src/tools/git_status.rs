@@ -30,7 +30,7 @@ impl Tool for GitStatus {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Place>> {
-        let place = cx.resolve(args.path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
+        let place = cx.resolve_or_workspace(args.path.as_deref())?;
         Ok(Plan::new(place.clone()).reads([place]))
     }
 
@@ -48,6 +48,7 @@ impl Tool for GitStatus {
             output: String::from_utf8_lossy(&output).into(),
             if_empty: "Nothing has changed.",
             left_out: specs.len() - 1,
+            has_untracked: false,
             has_submodules: git.has_submodules(),
         })
     }

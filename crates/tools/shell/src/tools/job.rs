@@ -6,13 +6,15 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Effect, Plan, Probe, Proof, Result, Subject, Tier, Tool, bail, clip, error};
+use toolrack_core::{
+    Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, clip, error,
+};
 use toolrack_policy::shell::{MAX_BYTES, Surroundings};
 
 use crate::jobs::{Jobs, Started};
 use crate::launch::{analysed, follow};
 use crate::options::seconds;
-use crate::report::{Report, state};
+use crate::report::{self, state};
 
 /// How long `write` waits for a reply, unless the call says.
 const REPLY_TIME: Duration = Duration::from_millis(400);
@@ -39,7 +41,7 @@ pub(super) struct Args {
     timeout: Option<f64>,
 }
 
-fn list(jobs: &Jobs) -> Report {
+fn list(jobs: &Jobs) -> Rendered {
     let (mut rows, mut lines) = (Vec::new(), Vec::new());
     for (id, started) in jobs.list() {
         let (status, command) = (started.job.status(), clip(&started.shown, 100).replace('\n', " "));
@@ -48,7 +50,7 @@ fn list(jobs: &Jobs) -> Report {
             json!({ "job_id": id, "command": command, "running": status.running, "exit_code": status.exit_code }),
         );
     }
-    Report {
+    Rendered {
         data: json!({ "jobs": rows }),
         text: if lines.is_empty() { "There are no jobs.".into() } else { lines.join("\n") },
     }
@@ -58,7 +60,7 @@ impl Tool for JobTool {
     type Args = Args;
     /// No job is named for `list`.
     type Prepared = (Args, Option<Arc<Started>>);
-    type Output = Report;
+    type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
         Declaration::new(
@@ -72,11 +74,12 @@ impl Tool for JobTool {
         .keywords("background process stop status")
         .probe(|| {
             Probe::new(json!({ "action": "wait", "job_id": "j1" }), Proof::Says("late"))
-                .after("bash", json!({ "command": "sleep 0.3; echo late", "background": true }))
+                .after(toolrack_core::USUAL_SHELL, json!({ "command": "sleep 0.3; echo late", "background": true }))
         })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+        seconds(args.timeout)?;
         if args.action == Action::List {
             return Ok(Plan::new((args, None)));
         }
@@ -114,7 +117,7 @@ impl Tool for JobTool {
             .map(|(input, started)| format!("{input}\nTyped into: {}", started.shown)))
     }
 
-    async fn run(&self, (args, started): Self::Prepared, cx: &Context) -> Result<Report> {
+    async fn run(&self, (args, started): Self::Prepared, cx: &Context) -> Result<Rendered> {
         let Some(started) = started else {
             return match args.job_id.filter(|_| args.action != Action::List) {
                 Some(id) => Err(error!(NotFound, "there is no job {:?}; list shows them", clip(&id, 40))),
@@ -136,6 +139,6 @@ impl Tool for JobTool {
         };
         let patience = seconds(args.timeout)?.unwrap_or(usual).min(cx.yield_after().unwrap_or(Duration::MAX));
         follow(&started.job, cx, Some(patience), |_| false).await;
-        Ok(Report::of(&started, args.job_id, cx))
+        Ok(report::of(&started, args.job_id, cx))
     }
 }

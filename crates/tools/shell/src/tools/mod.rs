@@ -10,11 +10,10 @@ mod run_process;
 
 use std::time::Duration;
 
-use toolrack_core::{Context, Declaration, Effect, Plan, Registry, Result, Subject, Tier, Tool};
+use toolrack_core::{Context, Declaration, Effect, Plan, Registry, Rendered, Result, Subject, Tier, Tool};
 
 use crate::launch::{Launch, Spelling};
 use crate::options::Options;
-use crate::report::Report;
 
 /// Adds the command tools, as the group `shell`.
 pub fn register(registry: &mut Registry) {
@@ -42,7 +41,7 @@ struct Launching<T>(T);
 impl<T: CommandTool> Tool for Launching<T> {
     type Args = T::Args;
     type Prepared = Launch;
-    type Output = Report;
+    type Output = Rendered;
 
     fn declaration(&self) -> Declaration {
         (self.0.declaration())
@@ -62,7 +61,7 @@ impl<T: CommandTool> Tool for Launching<T> {
         Ok(Some(launch.preview(cx)))
     }
 
-    async fn run(&self, launch: Launch, cx: &Context) -> Result<Report> {
+    async fn run(&self, launch: Launch, cx: &Context) -> Result<Rendered> {
         launch.run(cx).await
     }
 }

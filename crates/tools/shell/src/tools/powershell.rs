@@ -28,7 +28,7 @@ impl super::CommandTool for PowerShell {
     fn declaration(&self) -> Declaration {
         Declaration::new(
             "powershell",
-            "Run PowerShell commands in a sandbox. A slow one, or what it leaves running, becomes a job.",
+            "Run PowerShell commands, in a sandbox where there is one. A slow one, or what it leaves running, becomes a job.",
         )
         .enabled(cfg!(windows))
         .keywords("pwsh windows cmdlet")

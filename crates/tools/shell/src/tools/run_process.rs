@@ -31,7 +31,10 @@ impl super::CommandTool for RunProcess {
         )
         .unlisted()
         .keywords("execute spawn command")
-        .probe(|| Probe::new(json!({ "command": "echo", "args": ["$HOME; x"] }), Proof::Says("exit 0\n$HOME; x")))
+        .probe(|| match cfg!(windows) {
+            true => Probe::new(json!({ "command": "cmd", "args": ["/c", "echo", "$x"] }), Proof::Says("exit 0\n$x")),
+            false => Probe::new(json!({ "command": "echo", "args": ["$HOME; x"] }), Proof::Says("exit 0\n$HOME; x")),
+        })
     }
 
     fn spell(&self, Args { command, args, options }: Args, cx: &Context) -> Result<(Spelling, Options)> {
@@ -43,7 +46,9 @@ impl super::CommandTool for RunProcess {
         if args.iter().map(|arg| arg.len() + 1).sum::<usize>() > MAX_BYTES {
             bail!(TooLarge, "args are over 1 MiB; pass them in a file or on stdin");
         }
-        if command.contains(' ') && !command.split(' ').next().is_some_and(|first| first.contains('/')) {
+        if command.contains(' ')
+            && !command.split(' ').next().is_some_and(|first| first.contains(std::path::is_separator))
+        {
             bail!(InvalidArguments, "command is the program alone; put the other words in args, or use bash");
         }
         let words: Vec<String> = [command].iter().chain(&args).map(|word| expand_in_argument(word, &names)).collect();

@@ -50,7 +50,7 @@ impl Kind {
 }
 
 fn key(variable: &str) -> Option<String> {
-    std::env::var(variable).ok().filter(|key| !key.trim().is_empty())
+    toolrack_host::variables::secret(variable).ok()
 }
 
 /// `[web_search]`, and likewise each `[web_search.providers.NAME]`.

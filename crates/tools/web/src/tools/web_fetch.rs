@@ -89,9 +89,7 @@ fn request(args: &Args, cx: &Context) -> Result<Request> {
 }
 
 fn download_place(path: &str, cx: &Context) -> Result<Place> {
-    let first = path.split(['/', '\\']).next().unwrap_or_default();
-    let is_anchored = matches!(first, "" | "~" | "file:" | "workspace_dir" | "file_cache_dir" | "file_state_dir");
-    let place = cx.resolve(&if is_anchored { path.into() } else { format!("file_cache_dir/{path}") })?;
+    let place = cx.resolve_in_cache(path)?;
     if path.ends_with('/') || place.kind().is_some_and(|kind| kind != Kind::File) {
         bail!(InvalidArguments, "download_path must name a file, and {place} is none");
     }

@@ -1,0 +1,26 @@
+//! Small things that several tools do to text.
+
+use std::borrow::Cow;
+
+/// `text`, cut to about `bytes` with a mark if it is longer.
+pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]).into() }
+}
+
+/// The words of `text`, with one space between.
+pub fn on_one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// Markdown without its comments. One that never ends is text.
+pub fn without_comments(mut markdown: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, rest)) = markdown.split_once("<!--")
+        && let Some((_, after)) = rest.split_once("-->")
+    {
+        kept.push_str(before);
+        markdown = after;
+    }
+    kept + markdown
+}

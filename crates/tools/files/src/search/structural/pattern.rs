@@ -1,0 +1,108 @@
+//! Compiling a piece of code into patterns, and telling whether a match is all that it says.
+
+use std::sync::LazyLock;
+
+use ast_grep_core::matcher::PatternNode;
+use ast_grep_core::meta_var::MetaVariable;
+use ast_grep_core::{Language, Pattern};
+use ast_grep_language::SupportLang::{self, Go, Python, Rust};
+use regex::Regex;
+use toolrack_core::{Result, bail, error};
+
+use super::{Match, Node, Parsed, captured};
+
+/// Comparing two subtrees recurses.
+const MAX_DEPTH: usize = 400;
+
+pub(super) fn parse(text: &str, language: SupportLang) -> Result<Parsed> {
+    let parsed = Parsed::try_new(text, language).map_err(|cause| error!(Failed, "it cannot be parsed: {cause}"))?;
+    let (mut cursor, mut depth) = (parsed.root().get_inner_node().walk(), 0);
+    'nodes: while depth <= MAX_DEPTH {
+        if cursor.goto_first_child() {
+            depth += 1;
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                break 'nodes;
+            }
+            depth -= 1;
+        }
+    }
+    drop(cursor);
+    if depth > MAX_DEPTH {
+        bail!(TooLarge, "the code is nested more than {MAX_DEPTH} deep");
+    }
+    Ok(parsed)
+}
+
+pub(super) fn is_valid(parsed: &Parsed) -> bool {
+    !parsed.root().get_inner_node().has_error()
+}
+
+/// What goes before and after a piece of code to put it in each place where it may stand.
+fn surroundings(language: SupportLang) -> &'static [(&'static str, &'static str)] {
+    match language {
+        Rust => &[("", ""), ("fn f() {", "}"), ("type T = ", ";"), ("fn f() { match x {", "} }")],
+        Python => &[("", ""), ("try:\n pass\n", ""), ("", "\ndef f(): pass")],
+        Go => &[("", "\n"), ("func f() {\n", "\n}"), ("var v ", "\n")],
+        _ => &[("", ""), ("class C {", "}"), ("<a ", " />"), ("let v: ", ";"), ("({", "})")],
+    }
+}
+
+/// Gives `$_` and `$$$` names, so that what they stand for is known.
+pub(super) fn with_all_named(code: &str) -> String {
+    static UNNAMED: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\$\$\$(_[A-Z0-9_]*\b|\B)|\$_[A-Z0-9_]*\b").ok());
+    let mut count = 0;
+    let name = |found: &regex::Captures| {
+        count += 1;
+        format!("{}UNNAMED_{count}", if found[0].starts_with("$$$") { "$$$" } else { "$" })
+    };
+    UNNAMED.as_ref().map_or(code.into(), |unnamed| unnamed.replace_all(code, name).into())
+}
+
+/// One for each thing that `code` can be in the language.
+pub(super) fn compile(code: &str, language: SupportLang) -> Vec<Pattern> {
+    let code = language.pre_process_pattern(code);
+    let placed = |(before, after): &(&str, &str)| {
+        let parsed = parse(&format!("{before}{code}{after}"), language).ok().filter(is_valid)?;
+        let whole = before.len()..before.len() + code.len();
+        let innermost = parsed.root().dfs().skip(1).filter(|node| node.is_named() && node.range() == whole).last()?;
+        let is_list =
+            |node: &PatternNode| matches!(node, PatternNode::MetaVar { meta_var: MetaVariable::MultiCapture(_) });
+        Some(Pattern::from(innermost)).filter(|pattern| !is_list(&pattern.node))
+    };
+    let patterns: Vec<_> = surroundings(language).iter().filter_map(placed).collect();
+    // A variable may stand where the grammar takes no name, and a last semicolon may be left out.
+    let is_near_top = |node: Node| node.is_error() && node.ancestors().count() < 2;
+    let mended = || {
+        parse(&code, language).ok().filter(|parsed| !parsed.root().dfs().any(is_near_top))?;
+        Pattern::try_new(&code, language).ok().filter(|pattern| !pattern.has_error())
+    };
+    if patterns.is_empty() { mended().into_iter().collect() } else { patterns }
+}
+
+fn add_tokens(node: &Node, tokens: &mut Vec<String>) {
+    tokens.extend(node.dfs().filter(|node| node.is_leaf()).map(|leaf| leaf.text().into()));
+}
+
+fn add_expected(pattern: &PatternNode, found: &Match, tokens: &mut Vec<String>) {
+    match pattern {
+        PatternNode::Terminal { text, .. } => tokens.push(text.clone()),
+        PatternNode::Internal { children, .. } => children.iter().for_each(|child| add_expected(child, found, tokens)),
+        PatternNode::MetaVar { meta_var: MetaVariable::Capture(name, _) | MetaVariable::MultiCapture(name) } => {
+            captured(found, name).iter().for_each(|node| add_tokens(node, tokens));
+        }
+        PatternNode::MetaVar { .. } => {}
+    }
+}
+
+/// ast-grep lets a match hold more than its pattern, such as an `else`, `async` or a comment. Replacing would lose that.
+pub(super) fn is_exact(pattern: &Pattern, found: &Match) -> bool {
+    let (mut expected, mut held) = (Vec::new(), Vec::new());
+    add_expected(&pattern.node, found, &mut expected);
+    add_tokens(found, &mut held);
+    let counts = |token: &String| !matches!(token.trim(), "" | "," | ";");
+    expected.into_iter().filter(counts).eq(held.into_iter().filter(counts))
+}
