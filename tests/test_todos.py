@@ -60,7 +60,7 @@ def test_concurrent_additions_all_land(rack, todo):
 
 
 def test_notes_go_with_their_item_and_an_unclosed_opener_hides_nothing(rack, todo):
-    todo.write_text("~~~\n- [ ] example\n~~~\n1. [ ] first\n   a <!-- b\n\n   c\n\n```\n- [ ] last\n")
+    todo.write_text("~~~\n- [ ] example\n~~~\n1. [\u00a0] first\n   a <!-- b\n\n   c\n\n```\n- [ ] last\n")
     assert rack.ok("todo_update", action="complete", content="first")["open_count"] == 1
     assert todo.read_text() == "~~~\n- [ ] example\n~~~\n\n```\n- [ ] last\n"
 

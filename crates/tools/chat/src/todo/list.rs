@@ -45,7 +45,10 @@ impl Item {
             .trim_start()
             .strip_prefix('[')?
             .split_once(']')?;
-        let is_done = [(" ", false), ("x", true), ("X", true)].into_iter().find(|(known, _)| *known == mark)?.1;
+        let is_done = [(" ", false), ("\u{a0}", false), ("x", true), ("X", true)]
+            .into_iter()
+            .find(|(known, _)| *known == mark)?
+            .1;
         let field = |text: &str| {
             let (name, value) = text.trim().strip_prefix('[')?.strip_suffix(')')?.split_once("](")?;
             Some((name.into(), value.into()))
@@ -82,7 +85,9 @@ fn items(text: &str) -> Vec<Item> {
     for line in text.split_inclusive('\n') {
         let end = start + line.len();
         let is_below = |item: &&mut Item| {
-            item.line.end + 1 + item.notes.len() == gap && line.starts_with([' ', '\t']) && !line.trim().is_empty()
+            item.line.end + 1 + item.notes.len() == gap
+                && line.starts_with(char::is_whitespace)
+                && !line.trim().is_empty()
         };
         match Item::parse(line, start) {
             _ if end <= aside_end => {}
