@@ -63,6 +63,16 @@ pub struct Candidates {
     pub found: Vec<Found>,
     /// How many there are with those that cannot.
     pub total: usize,
+    _then: Option<Start>,
+}
+
+/// Starts the index when it is dropped, so that the search that called for one has the machine to itself.
+struct Start(Arc<live::Shared>, Files, Settings);
+
+impl Drop for Start {
+    fn drop(&mut self) {
+        self.0.start(&self.1, self.2);
+    }
 }
 
 /// One workspace's index. It costs nothing until a search has met many files.
@@ -85,10 +95,9 @@ impl Index {
             return Ok(candidates);
         }
         let (found, met) = files.walk(base, walk, wanted)?;
-        if applies && met >= settings.index_min_files {
-            self.0.start(files, settings);
-        }
-        Ok(Candidates { total: found.len(), found })
+        let _then =
+            (applies && met >= settings.index_min_files).then(|| Start(self.0.clone(), files.clone(), settings));
+        Ok(Candidates { total: found.len(), found, _then })
     }
 
     /// Whether the list is there and every file on it has been read.

@@ -194,6 +194,6 @@ impl Tree {
             }
             at += 1;
         }
-        Some(Candidates { found, total })
+        Some(Candidates { found, total, _then: None })
     }
 }

@@ -101,7 +101,7 @@ fn contents(file: std::io::Result<std::fs::File>) -> Option<Vec<u8>> {
 
 impl Matching {
     fn find(tree: &Tree, rewrite: &Rewrite, files: &Files) -> Result<Self> {
-        let (all, skipped) = (tree.candidates(files, &rewrite.need())?.found, AtomicUsize::new(0));
+        let (all, skipped) = (tree.candidates(files, &rewrite.need())?, AtomicUsize::new(0));
         let count = |file: &Found| {
             let count_in = |bytes: Vec<u8>| match Document::parse(&bytes, None) {
                 Ok(document) => rewrite.find(file.path(), document.text()).ok().map(Iterator::count),
@@ -112,7 +112,7 @@ impl Matching {
             skipped.fetch_add(count.is_none().into(), Relaxed);
             count.unwrap_or(0)
         };
-        let hits = in_order(&all, usize::MAX, files.cancel(), || count)?;
+        let hits = in_order(&all.found, usize::MAX, files.cancel(), || count)?;
         let place =
             |(file, count): (&Found, usize)| (files.scope().place(file.path().to_owned(), Some(Kind::File)), count);
         Ok(Self { files: hits.into_iter().map(place).collect(), skipped: skipped.into_inner() })
