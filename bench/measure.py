@@ -47,7 +47,7 @@ class Row:
         peer, ratio = (
             (f"{self.peer} {figure(self.theirs)}", f"{self.ours / self.theirs:.2g}x") if self.theirs else ("", "")
         )
-        target = "" if self.at_most is None else f"{round(self.at_most, 2):g}x" if self.theirs else figure(self.at_most)
+        target = "" if self.at_most is None else f"{self.at_most:.3g}x" if self.theirs else figure(self.at_most)
         return f"| {self.work} | {figure(self.ours)} | {peer} | {ratio} | {target}{'' if self.met() else ' MISSED'} |"
 
 
