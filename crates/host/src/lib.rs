@@ -35,7 +35,7 @@ pub use process::watch::is_local;
 pub use sys::{
     Kind, canonical, create_private_dir, folder_lock, identity, lock_folder, name_of, private_options, read_at, slashed,
 };
-pub use toolrack_sandbox::isolated;
+pub use toolrack_sandbox::{isolated, release_free_memory};
 pub use walk::{Ending, Found, Walk, below};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -9,6 +9,7 @@
 #[cfg(unix)]
 mod child;
 mod confinement;
+mod heap;
 #[cfg(unix)]
 mod isolated;
 #[cfg(target_os = "linux")]
@@ -31,6 +32,7 @@ use std::path::PathBuf;
 #[cfg(unix)]
 pub use child::{Child, Stopper};
 pub use confinement::{Confinement, Enforcement, Layer, layer_at};
+pub use heap::release_free_memory;
 #[cfg(unix)]
 pub use isolated::isolated;
 #[cfg(target_os = "linux")]

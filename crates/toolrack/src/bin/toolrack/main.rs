@@ -34,6 +34,8 @@ fn main() -> ExitCode {
         Some(Command::Serve { http: Some(_), .. } | Command::Bot) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
+    // A blocking thread ends when it has had no work for ten seconds.
+    threads.on_thread_stop(toolrack_host::release_free_memory);
     let outcome = match threads.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build() {
         Ok(runtime) => runtime.block_on(run(cli)).map_err(|error| error.message),
         Err(error) => Err(format!("cannot start: {error}")),
