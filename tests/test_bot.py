@@ -147,13 +147,37 @@ def test_a_forwarded_or_stale_approval_approves_nothing(bot):
     telegram = bot.telegram
     telegram.say(42, "write it")
     eventually(lambda: telegram.texts(42))
+    telegram.say(42, "/approve always", date=int(time.time()) - 60)
+    eventually(lambda: "written before this question" in telegram.texts(42)[-1])
     telegram.say(42, "/approve", forward_origin={"type": "hidden_user"})
     eventually(lambda: len(bot.state()["chats"]["telegram:42"]["queue"]) == 2)
     bot.kill()
     telegram.say(42, "/approve")
     bot.start()
-    eventually(lambda: len(telegram.texts(42)) == 3)
+    eventually(lambda: len(telegram.texts(42)) == 4)
     assert "No such question is waiting." in telegram.texts(42) and not bot.tree()
+
+
+def test_an_owner_who_is_added_later_is_asked(bot):
+    bot.begin("telegram", "Hello", WRITE, "Written")
+    settings = (bot.home / "config.toml").read_text()
+    bot.configure(settings.replace("owner_user_ids = [42]", ""))
+    bot.telegram.say(42, "hi")
+    eventually(lambda: bot.telegram.texts(42))
+    bot.configure(settings)
+    bot.telegram.say(42, "write it")
+    eventually(lambda: len(bot.telegram.texts(42)) == 2)
+    bot.telegram.press(42, "Once")
+    eventually(lambda: "Written" in bot.telegram.texts(42))
+    assert list(bot.tree()) == ["note.txt"]
+
+
+def test_an_answer_in_doubt_can_be_had_after_later_ones(bot):
+    bot.begin("telegram", echo)
+    bot.telegram.troubles["sendMessage"] = [None]
+    for text in ("one", "two", "/again", "/again"):
+        bot.telegram.say(42, text)
+    eventually(lambda: bot.telegram.texts(42)[1:] == ["re: two", "re: one", "re: two"])
 
 
 def test_a_kill_at_any_stage_loses_nothing_and_repeats_nothing(bot):
@@ -221,6 +245,17 @@ def test_messages_wait_while_the_settings_are_empty(bot):
     eventually(lambda: bot.telegram.texts(42) == ["re: one"])
 
 
+def test_slack_messages_wait_while_the_settings_are_empty(bot):
+    bot.begin("slack", echo)
+    settings, slack = (bot.home / "config.toml").read_text(), bot.slack
+    bot.configure("")
+    slack.say("D1", "one", is_pushed=False)
+    slack.socket.socket.shutdown(2)
+    eventually(lambda: "no token_env" in bot.log())
+    bot.configure(settings)
+    eventually(lambda: slack.texts("D1") == ["re: one"])
+
+
 def test_stop_ends_a_run(bot):
     hang = threading.Event()
     model = bot.begin("telegram", lambda body: hang.wait() and "late", "Back")
@@ -273,6 +308,15 @@ def test_the_heartbeat_fires_a_missed_item_once_in_its_own_chat(bot):
     assert any("Water them]" in last_words(body) and last_words(body).endswith("done") for body in model.bodies)
 
 
+def test_the_heartbeat_finds_the_owners_own_chat_on_slack(bot):
+    (bot.home / "state/files").mkdir(parents=True)
+    (bot.home / "state/files/HEARTBEAT.md").write_text("Check the mail\n")
+    bot.begin("slack", "No mail", starts=False)
+    bot.configure((bot.home / "config.toml").read_text().replace("['U1']", "['U2']"))
+    bot.start()
+    eventually(lambda: bot.slack.texts("D2") == ["No mail"])
+
+
 def test_a_start_that_cannot_work_says_why(bot):
     assert "[telegram]" in bot.cli("bot").stderr
     bot.begin("telegram", echo, starts=False)
@@ -288,7 +332,8 @@ def test_a_store_of_format_1_is_worked_off(bot):
     (bot.home / "state").mkdir()
     shutil.copy(PROJECT / "tests/fixtures/bot-1.json", bot.home / "state/bot.json")
     bot.begin("telegram", echo)
-    eventually(lambda: bot.telegram.texts(-1007) == ["an answer", "re: a question"])
+    bot.telegram.say(-1007, "/again")
+    eventually(lambda: bot.telegram.texts(-1007) == ["an answer", "re: a question", "an earlier one"])
 
 
 def test_slack_is_heard_once_across_reconnects_and_restarts(bot):

@@ -70,3 +70,9 @@ def test_each_chat_has_its_own_copy_of_an_item(rack, todo):
     todo.with_name("TODO.RECUR.md").write_text(line.format(1) + line.format(2))
     assert "tg:1" in rack.ok("todo_update", action="complete", content="take pills", chat_id="tg:1")["entry"]
     assert todo.read_text().endswith("(tg:2) | take pills\n  with food\n")
+
+
+def test_the_exact_text_comes_before_a_chats_own_similar_item(rack, todo):
+    rack.ok("todo_update", action="add", content="call the bank", people=[])
+    rack.ok("todo_update", action="add", content="call the bank about rent", people=[], chat_id="tg:1")
+    assert "rent" not in rack.ok("todo_update", action="complete", content="call the bank", chat_id="tg:1")["entry"]

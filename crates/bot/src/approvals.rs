@@ -9,7 +9,8 @@ use toolrack_chat::{Chat, Service, pieces};
 use toolrack_core::{Answer, Approval, Approver, Output, Result, Venue};
 use toolrack_host::{lock, random_name};
 
-use crate::Bot;
+use crate::hearing::Heard;
+use crate::{Bot, is_group};
 
 /// Within Slack's limit for a section, with room for the outcome.
 const PART_UNITS: usize = 2900;
@@ -25,6 +26,8 @@ struct Question {
     service: Service,
     /// Where it was put, once all of it is there to be read.
     chat: Option<String>,
+    /// In seconds since 1970.
+    time: i64,
     answer: oneshot::Sender<Answer>,
 }
 
@@ -37,25 +40,26 @@ impl Bot {
     }
 
     /// `/approve [ID] [session|always]` or `/deny [ID]`. Fails with what to tell the sender.
-    pub fn decide_in_words(
-        &self,
-        service: Service,
-        chat: &str,
-        user: &str,
-        is_yes: bool,
-        words: &str,
-    ) -> Result<(), String> {
+    pub fn decide_in_words(&self, service: Service, heard: &Heard, is_yes: bool, words: &str) -> Result<(), String> {
+        let (chat, user) = (&heard.spot.chat, &heard.user);
         let is_answer = |word: &&str| ANSWERS.iter().any(|(_, known, ..)| known == word);
         let words = words.to_lowercase();
         let (answers, ids): (Vec<_>, Vec<_>) = words.split_whitespace().partition(is_answer);
-        let is_here = |question: &Question| question.service == service && question.chat.as_deref() == Some(chat);
-        let here: Vec<_> =
-            lock(&self.approvals.0).iter().filter(|(_, it)| is_here(it)).map(|(id, _)| id.clone()).collect();
+        let is_here = |question: &Question| question.service == service && question.chat.as_ref() == Some(chat);
+        let here: Vec<_> = lock(&self.approvals.0)
+            .iter()
+            .filter(|(_, it)| is_here(it))
+            .map(|(id, it)| (id.clone(), it.time))
+            .collect();
         let id = match (ids.first(), &here[..]) {
             (Some(id), _) => *id,
-            (None, [id]) => id,
+            (None, [(id, asked)]) if is_yes && heard.time < *asked && self.is_owner(service, user) => {
+                return Err(format!("That was written before this question. To allow it: /approve {id}"));
+            }
+            (None, [(id, _)]) => id,
             (None, [_, _, ..]) if self.is_owner(service, user) => {
-                return Err(format!("Several questions wait. Add one's id: {}", here.join(", ")));
+                let ids: Vec<_> = here.iter().map(|(id, _)| &**id).collect();
+                return Err(format!("Several questions wait. Add one's id: {}", ids.join(", ")));
             }
             (None, _) => "",
         };
@@ -117,6 +121,18 @@ impl Drop for Asked {
     }
 }
 
+pub(crate) async fn is_an_owners_own(chat: &mut Chat) -> Result<bool> {
+    let owners = chat.account.settings.owners();
+    let partner = match chat.service() {
+        service if owners.is_empty() || is_group(service, &chat.id) => return Ok(false),
+        Service::Slack if chat.id.starts_with('D') => {
+            chat.call("conversations.info", json!({}), None).await?["channel"]["user"].text()
+        }
+        _ => chat.id.clone(),
+    };
+    Ok(owners.contains(&partner))
+}
+
 pub(crate) struct Owner {
     pub bot: Arc<Bot>,
     pub service: Service,
@@ -127,18 +143,10 @@ impl Owner {
     /// The chat itself, unless that is somebody else's private one.
     async fn chat_to_ask(&self) -> Result<Option<Chat>> {
         let Some(mut chat) = self.bot.chat_at(self.service, &self.venue.spot()) else { return Ok(None) };
-        let owners = chat.account.settings.owners();
-        let partner = match self.service {
-            _ if self.venue.is_group => return Ok(Some(chat)),
-            Service::Slack if chat.id.starts_with('D') => {
-                chat.call("conversations.info", json!({}), None).await?["channel"]["user"].text()
-            }
-            _ => chat.id.clone(),
-        };
-        if !owners.contains(&partner) {
-            let Some(owner) = owners.first() else { return Ok(None) };
+        if !self.venue.is_group && !is_an_owners_own(&mut chat).await? {
+            let Some(owner) = chat.account.settings.owners().into_iter().next() else { return Ok(None) };
             self.bot.remark(self.service, &self.venue.spot(), "That needs approval, so I have asked my owner.");
-            (chat.id, chat.thread) = (owner.clone(), None);
+            (chat.id, chat.thread) = (owner, None);
         }
         Ok(Some(chat))
     }
@@ -146,7 +154,8 @@ impl Owner {
     async fn ask(&self, approval: &Approval) -> Result<Answer> {
         let Some(mut chat) = self.chat_to_ask().await? else { return Ok(Answer::No) };
         let (id, (answer, answered)) = (random_name('a'), oneshot::channel());
-        lock(&self.bot.approvals.0).insert(id.clone(), Question { service: self.service, chat: None, answer });
+        let question = Question { service: self.service, chat: None, time: jiff::Timestamp::now().as_second(), answer };
+        lock(&self.bot.approvals.0).insert(id.clone(), question);
         let mut asked = Asked { bot: self.bot.clone(), id: id.clone(), shown: None, outcome: "No longer waiting." };
         let lasts = |answer| approval.lasting.is_some() || matches!(answer, Answer::Once | Answer::No);
         let offered = ANSWERS.iter().filter(|(answer, ..)| lasts(*answer));

@@ -8,6 +8,7 @@ use crate::store::Job;
 use crate::worker::Worker;
 
 const IN_DOUBT: &str = "The connection broke while I answered. If the answer is missing, /again repeats it.";
+const KEPT_IN_DOUBT: usize = 10;
 
 impl Worker {
     /// Sends the job's parts, and takes it off the queue.
@@ -35,7 +36,14 @@ impl Worker {
         }
         if is_in_doubt && job.text != IN_DOUBT {
             let parts = self.chat().await.render(IN_DOUBT);
-            self.keep_job(|job| (job.text, job.parts) = (IN_DOUBT.into(), parts.clone().into())).await;
+            self.keep(|room| {
+                if let Some(job) = room.queue.front_mut() {
+                    job.parts = parts.clone().into();
+                    room.in_doubt.push(std::mem::replace(&mut job.text, IN_DOUBT.into()));
+                    room.in_doubt.drain(..room.in_doubt.len().saturating_sub(KEPT_IN_DOUBT));
+                }
+            })
+            .await;
         } else {
             self.keep(|room| room.queue.pop_front()).await;
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolrack_chat::Service;
+use toolrack_chat::{Account, Service};
 use toolrack_core::{Result, Spot, clip, error};
 
 use crate::store::{Attachment, Job, State, Work};
@@ -31,8 +31,6 @@ pub(crate) struct Heard {
     pub is_addressed: bool,
     /// Its words are another's, so they command nothing.
     pub is_hearsay: bool,
-    /// It was missed, and found later.
-    pub is_old: bool,
 }
 
 enum Command<'a> {
@@ -101,6 +99,11 @@ impl Bot {
         });
     }
 
+    /// Fails while the settings lack the service, as they may during an edit, so that its messages are left with it.
+    pub fn account_to_hear(&self, service: Service) -> Result<Account> {
+        self.account(service).ok_or_else(|| error!(Unavailable, "[{}] has no token_env", service.name()))
+    }
+
     /// `take` notes in the store that the message has come, in the same step that queues it, and says whether it is new.
     pub fn hear(
         self: &Arc<Self>,
@@ -110,9 +113,7 @@ impl Bot {
     ) -> Result<()> {
         let Heard { spot, user, .. } = heard;
         let (room, command) = (self.admit(service, &spot.chat), heard.command());
-        // While the settings lack the service, as they may during an edit, its messages are left with it.
-        let account =
-            self.account(service).ok_or_else(|| error!(Unavailable, "[{}] has no token_env", service.name()))?;
+        let account = self.account_to_hear(service)?;
         let is_album = |room: &String| self.store.room(room).queue.back().is_some_and(|job| job.album == heard.album);
         // Telegram's privacy mode does this by itself.
         let is_meant = heard.is_addressed
@@ -128,12 +129,9 @@ impl Bot {
         let queued = |state: &mut State| room.as_ref().zip(job).is_none_or(|(room, job)| enqueue(state, room, job));
         let Some(is_queued) = self.store.change(|state| take(state).then(|| queued(state)))? else { return Ok(()) };
         match (command, room) {
-            (Some(Command::Decide(true, "")), Some(_)) if heard.is_old => {
-                self.remark(service, spot, "That came late, and may be for an earlier question; approve again.");
-            }
             // An owner may be asked in their own chat, which need not be an allowed one.
             (Some(Command::Decide(is_yes, words)), room) if room.is_some() || self.is_owner(service, user) => {
-                if let Err(refusal) = self.decide_in_words(service, &spot.chat, user, is_yes, words) {
+                if let Err(refusal) = self.decide_in_words(service, heard, is_yes, words) {
                     self.remark(service, spot, refusal);
                 }
             }

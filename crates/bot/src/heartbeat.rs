@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolrack_chat::{Heartbeat, Service};
+use toolrack_chat::{Chat, Heartbeat, Service};
 use toolrack_core::{Call, ErrorCode, Output, Result, Session, Spot, clip, without_comments};
 
+use crate::approvals::is_an_owners_own;
 use crate::hearing::local_time;
 use crate::store::{Job, State, Work};
 use crate::turn::SILENCE;
@@ -32,16 +33,21 @@ impl Bot {
     }
 
     /// The settings' choice, or else an owner's own chat, or else the first.
-    fn home(&self, chosen: Option<&str>) -> Option<String> {
+    async fn home(&self, chosen: Option<&str>) -> Result<Option<String>> {
         if let Some(chosen) = chosen {
-            return self.room_named(chosen);
+            return Ok(self.room_named(chosen));
         }
-        let accounts = SERVICES.iter().filter_map(|&service| self.account(service));
-        let chats =
-            accounts.flat_map(|account| account.settings.allowed().into_iter().map(move |id| (account.service, id)));
-        let (service, id) =
-            chats.min_by_key(|(service, id)| (!self.is_owner(*service, id), crate::is_group(*service, id)))?;
-        self.admit(service, &id)
+        let mut first = None;
+        for account in SERVICES.into_iter().filter_map(|service| self.account(service)).collect::<Vec<_>>() {
+            for id in account.settings.allowed() {
+                let room = self.admit(account.service, &id);
+                if is_an_owners_own(&mut Chat::new(account.clone(), id)).await? {
+                    return Ok(room);
+                }
+                first = first.or(room);
+            }
+        }
+        Ok(first)
     }
 
     /// A call of the heartbeat's own. What is absent gives nothing.
@@ -56,7 +62,11 @@ impl Bot {
 
     /// For each chat, what to see to. An item stays with its chat, so that it runs with no more than that chat's rights.
     async fn agenda(&self, settings: &Heartbeat) -> BTreeMap<String, String> {
-        let (home, mut agenda) = (self.home(settings.chat.as_deref()), BTreeMap::<_, String>::new());
+        let home = self.home(settings.chat.as_deref()).await.unwrap_or_else(|error| {
+            self.log_once(format!("the heartbeat cannot tell which chat is an owner's: {}", error.message));
+            None
+        });
+        let mut agenda = BTreeMap::<_, String>::new();
         let mut add = |room: Option<String>, text: String| match room {
             Some(room) => agenda.entry(room).or_default().push_str(&text),
             None => self.log_once("the heartbeat leaves out what is for no allowed chat; see heartbeat.chat".into()),

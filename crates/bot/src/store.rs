@@ -41,6 +41,8 @@ pub(crate) struct Room {
     pub heartbeat: Option<String>,
     pub queue: VecDeque<Job>,
     pub last_answer: String,
+    /// The answers that may not have arrived, until they are asked for.
+    pub in_doubt: Vec<String>,
     /// What the heartbeat last said there, and how many of those the conversation has yet to learn of.
     pub told: Vec<String>,
     pub untold: usize,

@@ -84,7 +84,6 @@ fn heard(message: &Value, me: &Value) -> Heard {
         time: message["date"].as_i64().unwrap_or_default(),
         is_addressed: mention.is_some() || earlier.is_some_and(|earlier| earlier["from"]["id"] == me["id"]),
         is_hearsay: is_forwarded,
-        is_old: false,
     }
 }
 

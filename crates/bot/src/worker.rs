@@ -120,23 +120,28 @@ impl Worker {
         self.keep(|room| {
             change(room);
             if let Some(job) = room.queue.front_mut() {
-                (job.work, job.parts) = (Work::Delivery, parts.clone().into());
+                (job.work, job.text, job.parts) = (Work::Delivery, answer.into(), parts.clone().into());
             }
         })
         .await;
     }
 
     fn session(&self) -> Session {
-        let session = Session::at(self.bot.rack.clone(), self.service.name(), self.venue.clone());
-        if self.bot.account(self.service).is_some_and(|account| !account.settings.owners().is_empty()) {
+        Session::at(self.bot.rack.clone(), self.service.name(), self.venue.clone())
+    }
+
+    /// False while the settings name no owner.
+    fn put_to_owners(&self, session: &Session) -> bool {
+        let has_owners = self.bot.account(self.service).is_some_and(|account| !account.settings.owners().is_empty());
+        if has_owners {
             let owner = Owner { bot: self.bot.clone(), service: self.service, venue: self.venue.clone() };
             session.attended_by(People { approver: Some(Arc::new(owner)), asker: None });
         }
-        session
+        has_owners
     }
 
     async fn work(self) {
-        let mut session = self.session();
+        let (mut session, mut is_attended) = (self.session(), false);
         loop {
             let Some(mut job) = self.room().queue.pop_front() else {
                 self.signals.more.notified().await;
@@ -150,15 +155,20 @@ impl Worker {
                     self.bot.log(format_args!("{} is no longer allowed, so its queue is dropped", self.venue.name));
                     self.keep(|room| room.queue.clear()).await;
                 }
-                Work::Message | Work::Heartbeat => self.take_turn(&session, &job).await,
+                Work::Message | Work::Heartbeat => {
+                    is_attended = is_attended || self.put_to_owners(&session);
+                    self.take_turn(&session, &job).await;
+                }
                 Work::NewConversation => {
-                    session = self.session();
+                    (session, is_attended) = (self.session(), false);
                     lock(&self.prompt).take();
                     self.answer("This is a new conversation.", |room| room.conversation = None).await;
                 }
                 Work::Repeat => {
-                    let last = self.room().last_answer;
-                    self.answer(if last.is_empty() { "There is no answer yet." } else { &last }, |_| {}).await;
+                    let Room { in_doubt, last_answer, .. } = self.room();
+                    let known = [in_doubt.join("\n\n"), last_answer].into_iter().find(|text| !text.is_empty());
+                    let again = known.as_deref().unwrap_or("There is no answer yet.");
+                    self.answer(again, |room| room.in_doubt.clear()).await;
                 }
                 Work::Delivery => self.deliver(&job).await,
             }

@@ -29,7 +29,7 @@ impl Listener {
     }
 
     pub(super) async fn catch_up(&self) -> Result<()> {
-        let allowed = self.bot.account(Service::Slack).map(|account| account.settings.allowed()).unwrap_or_default();
+        let allowed = self.bot.account_to_hear(Service::Slack)?.settings.allowed();
         let rooms: Vec<_> =
             allowed.iter().filter(|id| !id.starts_with(['U', 'W'])).map(|id| format!("slack:{id}")).collect();
         // What was written before a chat was allowed is not for the bot.
@@ -71,7 +71,7 @@ impl Listener {
         }
         messages.retain(|message| time(message) > seconds(&oldest));
         messages.sort_by(|a, b| time(a).total_cmp(&time(b)));
-        messages.iter().try_for_each(|message| self.hear(channel, message, true))?;
+        messages.iter().try_for_each(|message| self.hear(channel, message))?;
         self.bot.store.change(|state| {
             let room = state.room(name);
             let read_to = seconds(room.read_to.insert(latest.unwrap_or(oldest)));

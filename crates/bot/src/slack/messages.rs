@@ -18,7 +18,7 @@ pub(super) fn seconds(ts: &str) -> f64 {
 
 impl Listener {
     /// It can come several times: as a message, as a mention, sent again, and from the history.
-    pub(super) fn hear(&self, channel: &str, message: &Value, is_old: bool) -> Result<()> {
+    pub(super) fn hear(&self, channel: &str, message: &Value) -> Result<()> {
         let is_a_persons = matches!(message["type"].as_str(), Some("message" | "app_mention"))
             && matches!(message["subtype"].as_str(), None | Some("file_share" | "thread_broadcast" | "me_message"))
             && message["bot_id"].is_null();
@@ -46,7 +46,6 @@ impl Listener {
             attachments: message["files"].as_array().into_iter().flatten().filter_map(file).collect(),
             time: seconds(&message["ts"].text()) as i64,
             is_addressed: typed.contains(&mention) || room.as_ref().is_some_and(has_thread),
-            is_old,
             ..Heard::default()
         };
         let take = |state: &mut State| {

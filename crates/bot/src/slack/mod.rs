@@ -80,7 +80,7 @@ impl Listener {
 
     fn take(&self, kind: &str, payload: &Value) -> Result<()> {
         match kind {
-            "events_api" => self.hear(&payload["event"]["channel"].text(), &payload["event"], false),
+            "events_api" => self.hear(&payload["event"]["channel"].text(), &payload["event"]),
             "slash_commands" if payload["command"].is_string() => {
                 let spot = Spot { chat: payload["channel_id"].text(), ..Spot::default() };
                 let text = format!("{} {}", payload["command"].text(), payload["text"].as_str().unwrap_or_default());

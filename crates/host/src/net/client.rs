@@ -62,7 +62,8 @@ fn failure(to: &Destination, error: &reqwest::Error) -> Error {
         .map(ToString::to_string)
         .unwrap_or_default();
     match () {
-        () if error.is_timeout() => error!(Timeout, "{to} did not accept a connection in time"),
+        // A connection can also time out later, and by then the request may have arrived.
+        () if error.is_timeout() && error.is_connect() => error!(Timeout, "{to} did not accept a connection in time"),
         () if cause.contains("certificate") => {
             error!(Unavailable, "{to} has a certificate that is not trusted ({cause}); SSL_CERT_FILE adds authorities")
         }

@@ -155,9 +155,14 @@ fn without_crowd_pings(markdown: &str) -> String {
     let mut text = String::new();
     for (at, c) in markdown.char_indices() {
         let (before, after) = (&markdown[..at], &markdown[at + c.len_utf8()..]);
-        let is_sign = matches!(c, '!' | ';') || (c == '@' && !before.ends_with(char::is_alphanumeric));
+        let is_sign = || match c {
+            '!' => before.trim_end_matches(['\\', '*', '_', '~', '`']).ends_with(['<', ';']),
+            ';' => before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '#').ends_with('&'),
+            _ => !before.ends_with(char::is_alphanumeric),
+        };
         let word = || after.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-        let is_ping = is_sign && CROWDS.iter().any(|crowd| word().eq_ignore_ascii_case(crowd));
+        let is_crowd = || CROWDS.iter().any(|crowd| word().eq_ignore_ascii_case(crowd));
+        let is_ping = matches!(c, '!' | ';' | '@') && is_crowd() && is_sign();
         text.extend([c].into_iter().chain(is_ping.then_some(JOINER)));
     }
     text
@@ -192,8 +197,9 @@ mod tests {
 
     #[test]
     fn only_pings_are_broken_up() {
-        let text = "<!DOCTYPE html> git@group.io @heretic | @Here <\\!channel> &lt;!everyone> <!subteam^S1>";
+        let text = "<!DOCTYPE html> git@group.io @heretic if (!channel) a();group() \
+            | @Here <\\!channel> &lt;!everyone> <!subteam^S1> <&#33;here> &commat;channel";
         let safe = without_crowd_pings(text);
-        assert_eq!((safe.find('|'), safe.matches(JOINER).count()), (text.find('|'), 4));
+        assert_eq!((safe.find('|'), safe.matches(JOINER).count()), (text.find('|'), 6));
     }
 }

@@ -11,7 +11,7 @@ use toolrack_host::journal::Changes;
 
 use crate::Service;
 use crate::contacts::Contact;
-use crate::todo::{Item, List, Recurrence, meant, spelt};
+use crate::todo::{Item, List, Recurrence, spelt, with_text, with_words};
 
 const MAX_BYTES: usize = 4000;
 
@@ -115,7 +115,9 @@ impl Job {
                 let is_own =
                     |item: &&Item| item.field("ChatID").and_then(Service::split) == chat.1.and_then(Service::split);
                 let own: Vec<_> = open.items.iter().filter(is_own).filter(|_| chat.1.is_some()).cloned().collect();
-                let mut item = meant(&self.text, &own).or_else(|_| meant(&self.text, &open.items))?.clone();
+                let exact = with_text(&self.text, &own).or_else(|| with_text(&self.text, &open.items));
+                let loose = || with_words(&self.text, &own).or_else(|_| with_words(&self.text, &open.items));
+                let mut item = exact.map_or_else(loose, Ok)?.clone();
                 open.remove(&item)?;
                 item.is_done = true;
                 item.fields.insert(item.field("Created").is_some().into(), ("Done".into(), time));

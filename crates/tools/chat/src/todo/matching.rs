@@ -32,12 +32,13 @@ fn listed<'a>(items: impl IntoIterator<Item = &'a Item>) -> String {
     items.into_iter().take(8).map(|item| format!("\n- {}", clip(&item.text, 200))).collect()
 }
 
-/// The open item with this text; or else the one that has all these words, or whose words are all among them.
-pub(crate) fn meant<'a>(words: &str, items: &'a [Item]) -> Result<&'a Item> {
+pub(crate) fn with_text<'a>(text: &str, items: &'a [Item]) -> Option<&'a Item> {
+    items.iter().find(|item| !item.is_done && item.text.to_lowercase() == text.to_lowercase())
+}
+
+/// The one open item that has all these words, or whose words are all among them.
+pub(crate) fn with_words<'a>(words: &str, items: &'a [Item]) -> Result<&'a Item> {
     let (asked, open) = (terms(words), items.iter().filter(|item| !item.is_done));
-    if let Some(same) = open.clone().find(|item| item.text.to_lowercase() == words.to_lowercase()) {
-        return Ok(same);
-    }
     let mut open: Vec<_> = open.map(|item| (item, terms(&item.text))).collect();
     let is_negated = |own: &Terms| NEGATIONS.iter().any(|&no| asked.contains(no) && !own.contains(no));
     let tests: [&dyn Fn(&Terms) -> bool; 3] = [&|own| *own == asked, &|own| own.is_superset(&asked), &|own| {
