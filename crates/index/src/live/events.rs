@@ -81,16 +81,23 @@ impl Watches {
         }
     }
 
-    /// Only the file's own watch hears of a new hard link to it. These are had while they are cheap.
-    pub fn watch_links(&mut self, file: &Found, entries: usize) {
+    /// Only the file's own watch hears of a new hard link to it, or of a writer whose name for it is gone. These are
+    /// had while they are cheap.
+    pub fn watch_links(&mut self, file: &Found, entries: usize) -> Result<(), Doubt> {
+        if entries >= self.limit / 4 {
+            return Ok(());
+        }
+        if self.watched.len() >= self.limit / 2 {
+            return Err(Doubt::Passing("too many watches are of files that have left it"));
+        }
         // Should it have become a folder, that one's watch must stay as it is.
-        let flags = WatchFlags::ATTRIB | WatchFlags::DONT_FOLLOW | WatchFlags::MASK_ADD;
-        if entries.max(self.watched.len()) < self.limit / 4
-            && let Ok(watch) = inotify::add_watch(&self.inotify, file.path(), flags)
+        let flags = WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW | WatchFlags::MASK_ADD;
+        if let Ok(watch) = inotify::add_watch(&self.inotify, file.path(), flags)
             && self.watched.get(&watch).is_none_or(|known| known.kind == Kind::File)
         {
             self.watched.insert(watch, file.clone());
         }
+        Ok(())
     }
 
     /// Unless the watch has since been taken over by the folder's new entry.

@@ -39,6 +39,7 @@ impl Entry {
 pub(super) struct List {
     pub entries: Vec<Entry>,
     pub has_unread: bool,
+    has_lost_name: bool,
     stamps: u32,
 }
 
@@ -66,12 +67,18 @@ impl List {
     }
 
     /// For when a name of some file has gone, which may have left it with one.
-    pub fn retry_linked(&mut self) {
-        let unread = self.new_stamp();
-        self.entries
-            .iter_mut()
-            .filter(|entry| entry.content == Content::Linked)
-            .for_each(|entry| entry.content = unread);
+    pub fn doubt_linked(&mut self) {
+        (self.has_lost_name, self.has_unread) = (true, true);
+    }
+
+    /// What a round of reading has to read.
+    pub fn start_reading(&mut self) -> Vec<(Found, Content)> {
+        if std::mem::take(&mut self.has_lost_name) {
+            let (unread, entries) = (self.new_stamp(), self.entries.iter_mut());
+            entries.filter(|entry| entry.content == Content::Linked).for_each(|entry| entry.content = unread);
+        }
+        self.has_unread = false;
+        self.unread()
     }
 
     pub fn unread(&self) -> Vec<(Found, Content)> {

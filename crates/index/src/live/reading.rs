@@ -53,14 +53,11 @@ impl Reader {
 impl Keeper {
     /// Gives how many there were, or `None` if the index is gone.
     pub(super) fn read_all(&self) -> Option<usize> {
-        let unread = self.with_tree(|tree| {
-            tree.list.has_unread = false;
-            Ok(tree.list.unread())
-        })?;
+        let unread = self.with_tree(|tree| Ok(tree.list.start_reading()))?;
         let (mut reader, max_bytes) = (Reader::default(), self.settings.index_max_mib.saturating_mul(1 << 20));
         for batch in unread.chunks(FILES_BETWEEN_EVENTS) {
             self.with_tree(|tree| {
-                batch.iter().for_each(|(found, _)| tree.watches.watch_links(found, tree.list.entries.len()));
+                batch.iter().try_for_each(|(found, _)| tree.watches.watch_links(found, tree.list.entries.len()))?;
                 tree.take_events()
             })?;
             for (found, was) in batch {

@@ -71,7 +71,17 @@ impl Tree {
         self.apply(changes)
     }
 
-    fn apply(&mut self, Changes { written, mut replaced, reviewed, has_folders }: Changes) -> Result<(), Doubt> {
+    fn apply(&mut self, changes: Changes) -> Result<(), Doubt> {
+        let reads_rules = !changes.replaced.is_empty() || !changes.reviewed.is_empty();
+        self.update(changes)?;
+        // What lies outside may differ just now, and be as it was by the next search.
+        if reads_rules && self.surroundings.look(&self.root)? {
+            self.update(Changes { reviewed: [self.root.clone()].into(), ..Changes::default() })?;
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, Changes { written, mut replaced, reviewed, has_folders }: Changes) -> Result<(), Doubt> {
         for path in written {
             let Some(at) = self.list.position(&path).filter(|&at| self.list.entries[at].found.kind == Kind::File)
             else {
@@ -111,8 +121,9 @@ impl Tree {
             }
         }
         let gone = self.list.splice(gone, new);
-        if !are_same && gone.iter().any(|old| old.content == Content::Linked) {
-            self.list.retry_linked();
+        let may_be_linked = |old: &Entry| old.found.kind == Kind::File && !matches!(old.content, Content::Signed(_));
+        if !are_same && gone.iter().any(may_be_linked) {
+            self.list.doubt_linked();
         }
         for old in gone {
             match old.content {

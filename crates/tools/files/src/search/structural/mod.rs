@@ -14,7 +14,7 @@ use toolrack_host::text::with_lf;
 use toolrack_index::Need;
 
 use super::rewrite::Rewritten;
-use pattern::{compile, is_exact, is_valid, parse, with_all_named};
+use pattern::{compile, is_exact, is_program, parse, with_all_named};
 use template::Template;
 
 const LANGUAGES: [(SupportLang, &[&str]); 6] = [
@@ -70,7 +70,11 @@ impl Structural {
         if pattern.len() > MAX_PATTERN_BYTES {
             bail!(TooLarge, "an ast pattern has at most 8 KiB");
         }
-        let (code, template) = (with_all_named(&with_lf(pattern.trim())), Template::new(&with_lf(replacement)));
+        if [pattern, replacement].iter().all(|&code| with_all_named(code) != code) {
+            bail!(InvalidArguments, "$_ and $$$ keep nothing for the replacement; name them in both, as $A or $$$ARGS");
+        }
+        let code = with_all_named(&with_lf(pattern.trim()));
+        let template = Template::new(&with_lf(replacement), &code);
         let read = |&(language, endings)| Reading { language, endings, patterns: compile(&code, language) };
         let (mut readings, mut lacked) = (LANGUAGES.iter().map(read).collect::<Vec<_>>(), None);
         // Where a variable reads as something else, its text would be lost.
@@ -128,7 +132,7 @@ impl Structural {
             new.extend([&text[done..splice.range.start], &splice.text]);
             done = splice.range.end;
         }
-        if is_valid(&parsed) && !is_valid(&parse(&(new + &text[done..]), reading.language)?) {
+        if is_program(&parsed) && !is_program(&parse(&(new + &text[done..]), reading.language)?) {
             let example = splices.first().map(|splice| clip(&splice.text, 200)).unwrap_or_default();
             bail!(
                 InvalidArguments,

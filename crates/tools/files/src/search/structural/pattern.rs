@@ -40,6 +40,12 @@ pub(super) fn is_valid(parsed: &Parsed) -> bool {
     !parsed.root().get_inner_node().has_error()
 }
 
+/// Python's grammar takes an empty block, and Python does not.
+pub(super) fn is_program(parsed: &Parsed) -> bool {
+    let is_empty_block = |node: Node| node.kind() == "block" && node.children().all(|child| child.kind() == "comment");
+    is_valid(parsed) && !(*parsed.lang() == Python && parsed.root().dfs().any(is_empty_block))
+}
+
 /// What goes before and after a piece of code to put it in each place where it may stand.
 fn surroundings(language: SupportLang) -> &'static [(&'static str, &'static str)] {
     match language {
@@ -62,6 +68,38 @@ pub(super) fn with_all_named(code: &str) -> String {
     UNNAMED.as_ref().map_or(code.into(), |unnamed| unnamed.replace_all(code, name).into())
 }
 
+/// Whether it is compared as a whole. Some nodes hold text that is in none of their children, as a string does around
+/// an escape.
+fn is_token(node: &Node) -> bool {
+    let (text, start) = (node.text(), node.range().start);
+    let (mut gaps, mut done) = (Vec::new(), 0);
+    for child in node.children().map(|child| child.range()) {
+        gaps.push(done..child.start.saturating_sub(start));
+        done = child.end.saturating_sub(start);
+    }
+    gaps.push(done..text.len());
+    let is_text = |gap: &str| gap.contains(|c: char| !c.is_whitespace() && c != '\\');
+    node.is_leaf() || node.kind() == "string_content" || gaps.into_iter().filter_map(|gap| text.get(gap)).any(is_text)
+}
+
+fn has_variable(pattern: &PatternNode) -> bool {
+    match pattern {
+        PatternNode::Internal { children, .. } => children.iter().any(has_variable),
+        other => matches!(other, PatternNode::MetaVar { .. }),
+    }
+}
+
+/// ast-grep compares only leaves. `node` is what `pattern` was made from.
+fn keep_tokens_whole(pattern: &mut PatternNode, node: &Node) {
+    if is_token(node) && !has_variable(pattern) {
+        *pattern =
+            PatternNode::Terminal { text: node.text().into(), is_named: node.is_named(), kind_id: node.kind_id() };
+    } else if let PatternNode::Internal { children, .. } = pattern {
+        let sources = node.children().filter(|child| !child.is_missing());
+        children.iter_mut().zip(sources).for_each(|(child, source)| keep_tokens_whole(child, &source));
+    }
+}
+
 /// One for each thing that `code` can be in the language.
 pub(super) fn compile(code: &str, language: SupportLang) -> Vec<Pattern> {
     let code = language.pre_process_pattern(code);
@@ -71,20 +109,30 @@ pub(super) fn compile(code: &str, language: SupportLang) -> Vec<Pattern> {
         let innermost = parsed.root().dfs().skip(1).filter(|node| node.is_named() && node.range() == whole).last()?;
         let is_list =
             |node: &PatternNode| matches!(node, PatternNode::MetaVar { meta_var: MetaVariable::MultiCapture(_) });
-        Some(Pattern::from(innermost)).filter(|pattern| !is_list(&pattern.node))
+        let mut pattern = Pattern::from(innermost.clone());
+        keep_tokens_whole(&mut pattern.node, &innermost);
+        Some(pattern).filter(|pattern| !is_list(&pattern.node))
     };
     let patterns: Vec<_> = surroundings(language).iter().filter_map(placed).collect();
     // A variable may stand where the grammar takes no name, and a last semicolon may be left out.
     let is_near_top = |node: Node| node.is_error() && node.ancestors().count() < 2;
     let mended = || {
-        parse(&code, language).ok().filter(|parsed| !parsed.root().dfs().any(is_near_top))?;
-        Pattern::try_new(&code, language).ok().filter(|pattern| !pattern.has_error())
+        let parsed = parse(&code, language).ok().filter(|parsed| !parsed.root().dfs().any(is_near_top))?;
+        let mut pattern = Pattern::try_new(&code, language).ok().filter(|pattern| !pattern.has_error())?;
+        if let PatternNode::Internal { kind_id, .. } = pattern.node {
+            keep_tokens_whole(&mut pattern.node, &parsed.root().dfs().find(|node| node.kind_id() == kind_id)?);
+        }
+        Some(pattern)
     };
     if patterns.is_empty() { mended().into_iter().collect() } else { patterns }
 }
 
 fn add_tokens(node: &Node, tokens: &mut Vec<String>) {
-    tokens.extend(node.dfs().filter(|node| node.is_leaf()).map(|leaf| leaf.text().into()));
+    if is_token(node) {
+        tokens.push(node.text().into());
+    } else {
+        node.children().for_each(|child| add_tokens(&child, tokens));
+    }
 }
 
 fn add_expected(pattern: &PatternNode, found: &Match, tokens: &mut Vec<String>) {

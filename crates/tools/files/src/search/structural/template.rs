@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ast_grep_core::meta_var::MetaVariable;
 use toolrack_core::{Result, bail};
 use toolrack_host::text::Splice;
 
@@ -11,8 +12,15 @@ const MAX_NEW_BYTES: usize = 64 << 20;
 /// An indentation is looked for no further back.
 const MAX_LINE_BYTES: usize = 4096;
 
-/// Text, and each variable with the text after it.
-pub(super) struct Template(String, Vec<(String, String)>);
+/// What ends a statement or an arm.
+const END_MARKS: [char; 2] = [';', ','];
+
+pub(super) struct Template {
+    start: String,
+    /// Each variable, with the text after it.
+    parts: Vec<(String, String)>,
+    pattern_has_end_mark: bool,
+}
 
 /// The white space that starts the last line of `text`.
 fn last_indent(text: &str) -> &str {
@@ -27,7 +35,7 @@ fn span(nodes: &[Node]) -> Option<Range<usize>> {
 
 impl Template {
     /// `$NAME` and `$$$NAME` are variables. Any other dollar sign is text, as it is in the languages.
-    pub fn new(mut rest: &str) -> Self {
+    pub fn new(mut rest: &str, pattern: &str) -> Self {
         let (mut texts, mut names) = (vec![String::new()], Vec::new());
         while let Some(at) = rest.find('$') {
             let after = rest[at..].trim_start_matches('$');
@@ -42,11 +50,12 @@ impl Template {
             rest = &after[name.map_or(0, str::len)..];
         }
         texts.last_mut().into_iter().for_each(|last| last.push_str(rest));
-        Self(texts.remove(0), names.into_iter().zip(texts).collect())
+        let (start, pattern_has_end_mark) = (texts.remove(0), pattern.ends_with(END_MARKS));
+        Self { start, parts: names.into_iter().zip(texts).collect(), pattern_has_end_mark }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.1.iter().map(|(name, _)| &**name)
+        self.parts.iter().map(|(name, _)| &**name)
     }
 
     /// For the outermost `matches` within `range`. Those inside their variables are replaced too, as in `f(f(1))`.
@@ -56,8 +65,7 @@ impl Template {
         for (at, found) in matches.iter().enumerate().skip(first).take_while(|(_, it)| it.range().start < range.end) {
             if found.range().start >= done && found.range().end <= range.end {
                 let mut new = self.expand(found, &matches[at + 1..], text)?;
-                // A pattern need not spell the mark that ends a statement or an arm.
-                let mark = found.text().chars().next_back().filter(|mark| ";,".contains(*mark));
+                let mark = self.unspelt_end_mark(found);
                 new.extend(mark.filter(|&mark| !new.is_empty() && !new.trim_end().ends_with(mark)));
                 (done, bytes) = (found.range().end, bytes + new.len());
                 splices.push(Splice::new(found.range(), new));
@@ -69,10 +77,22 @@ impl Template {
         Ok(splices)
     }
 
+    /// The mark that ends the match, if the pattern has left it out and no variable holds it.
+    fn unspelt_end_mark(&self, found: &Match) -> Option<char> {
+        let holds_it = |variable| match variable {
+            MetaVariable::Capture(name, _) | MetaVariable::MultiCapture(name) => {
+                span(&captured(found, &name)).is_some_and(|range| range.end == found.range().end)
+            }
+            _ => false,
+        };
+        let mark = found.text().chars().next_back().filter(|mark| END_MARKS.contains(mark))?;
+        (!self.pattern_has_end_mark && !found.get_env().get_matched_variables().any(holds_it)).then_some(mark)
+    }
+
     fn expand(&self, found: &Match, later: &[Match], text: &str) -> Result<String> {
         let line_start = format!("\n{}", last_indent(&text[..found.range().start]));
-        let mut new = format!("{line_start}{}", self.0.replace('\n', &line_start));
-        for (name, after) in &self.1 {
+        let mut new = format!("{line_start}{}", self.start.replace('\n', &line_start));
+        for (name, after) in &self.parts {
             let (nodes, mut after) = (captured(found, name), after.as_str());
             match span(&nodes) {
                 Some(range) => {
