@@ -56,6 +56,45 @@ def test_unless_named_nothing_outside_is_used_and_nothing_of_the_users_changes(s
     assert [file.read_text() for file in set_up.home.iterdir()] == [settings] and not list(set_up.user.iterdir())
 
 
+def test_nothing_is_set_off_beside_the_calls(web):
+    started, arguments, engine = (web.outside / name for name in ("started", "arguments", "podman"))
+    engine.write_text(f'#!/bin/sh\necho "$@" >> {arguments}; exit 125')
+    engine.chmod(0o755)
+    settings = f"""
+        [mcp.servers]
+        s = {{ command = 'touch', args = ['{started}'] }}
+        [[hooks.before]]
+        command = ['touch', '{started}']
+        [sandbox.container]
+        engine = '{engine}'
+        [embeddings]
+        base_url = 'URL/v1'
+    """
+    site = web.site(lambda _: (500, {}, ""), settings=settings)
+    rows = check(web, "list_tools", "memory_search", "bash", "mcp__s__x", "--sandbox", "container")
+    assert [row["status"] for row in rows.values()] == ["pass", "pass", "skipped", "skipped"]
+    assert not started.exists() and not site.requests and "--pull=never" in arguments.read_text()
+
+
+def test_the_users_rules_make_no_tool_fail(shell):
+    (shell.user / "ignored").write_text("*.txt")
+    shell.git("config", "--global", "core.excludesFile", shell.user / "ignored")
+    assert check(shell, "git_status")["git_status"]["status"] == "pass"
+    shell.configure("files.deny_paths = ['*.txt', '*.rs', '*.py', '*.md']")
+    rows = check(shell, "glob", "grep", "list_files", "atomic_ops", "git_status", "git_diff", "skill_search")
+    assert {row["status"] for row in rows.values()} == {"skipped"}
+
+
+def test_a_named_tool_tries_the_users_provider(web):
+    tables = "".join(f"[{table}]\nbase_url = 'URL/v1'\nname = 'm'\n" for table in ("image", "speech", "vision"))
+    web.site(
+        lambda request: (400, {}, "") if request.method == "POST" else (200, {}, {"results": []}),
+        settings=tables + "[web_search]\nprovider = 'searxng'\nbase_url = 'URL'",
+    )
+    rows = check(web, "image_generate", "speech_generate", "vision", "web_search")
+    assert [row["fault"] for row in rows.values()] == ["provider"] * 4
+
+
 def test_named_tools_make_their_real_calls(set_up):
     rows = check(set_up, *CHAT, *AGENTS, *PROGRAMS)
     assert {tool: row["detail"] for tool, row in rows.items() if row["status"] != "pass"} == {}

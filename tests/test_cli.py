@@ -65,6 +65,13 @@ def test_a_printed_configuration_starts_a_server_with_the_same_flags(rack, clien
     assert rack.get("a.txt") == "a" and "--ask" in rack.cli("connect", client).stdout
 
 
+def test_a_printed_configuration_finds_the_same_settings(rack):
+    del rack.env["TOOLRACK_HOME"]
+    rack.env["XDG_CONFIG_HOME"] = str(rack.outside)
+    server = tomllib.loads(rack.cli("connect", "codex").stdout)["mcp_servers"]["toolrack"]
+    assert server["env"] == {"XDG_CONFIG_HOME": str(rack.outside)}
+
+
 def test_completions_complete_although_the_settings_are_broken(rack):
     rack.configure("nonsense")
     script = rack.cli("completions", "bash").stdout

@@ -45,6 +45,8 @@ pub struct Probe {
     pub proof: Proof,
     /// What else it needs.
     pub reliance: Reliance,
+    /// Takes its place when the user names the tool.
+    pub if_named: Option<Box<Probe>>,
 }
 
 /// How a tool makes its probe.
@@ -57,7 +59,8 @@ pub(crate) enum Recipe {
 impl Probe {
     /// A call with `args`, proved by `proof`.
     pub fn new(args: Value, proof: Proof) -> Self {
-        Self { files: Vec::new(), before: Vec::new(), args, taking: None, proof, reliance: Reliance::None }
+        let (files, before, taking, if_named) = Default::default();
+        Self { files, before, args, taking, proof, reliance: Reliance::None, if_named }
     }
 
     /// Says what else it needs.

@@ -38,8 +38,8 @@ pub struct Launch {
     pub model: Option<String>,
     /// Searches always scan.
     pub no_index: bool,
-    /// `sandbox.write_roots` is empty, unless the settings give it.
-    pub without_caches: bool,
+    /// For `toolrack check`: no hook runs, no package cache is made, no image is pulled, and nothing is embedded.
+    pub is_trial: bool,
     /// Who can be asked.
     pub people: People,
 }

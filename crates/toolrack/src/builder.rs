@@ -182,10 +182,10 @@ impl Builder {
         self
     }
 
-    /// Commands can write no package cache, and so none is created for them.
+    /// Leaves out what a call would set off beside its own work.
     #[doc(hidden)]
-    pub fn without_caches(mut self) -> Self {
-        self.launch.without_caches = true;
+    pub fn for_trial(mut self) -> Self {
+        self.launch.is_trial = true;
         self
     }
 

@@ -69,7 +69,7 @@ impl Tool for ListTools {
     fn declaration(&self) -> Declaration {
         super::declare("list_tools", "Find more tools than those listed, best match first. Use them through call_tool.")
             .keywords("discover available")
-            .probe(|| Probe::new(json!({ "query": "arguments of a tool" }), Proof::Says("get_tool_schema")))
+            .probe(|| Probe::new(json!({ "category": "meta", "query": "arguments" }), Proof::Says("get_tool_schema")))
     }
 
     async fn plan(&self, args: Args, _: &Context) -> Result<Plan<Args>> {

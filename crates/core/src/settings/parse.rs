@@ -136,6 +136,7 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
     let (mut network, mut auth_profiles) = Default::default();
     for (key, raw) in document {
         match &**key.get_ref() {
+            "hooks" | "embeddings" if launch.is_trial => {}
             "tools" => tool_tables = table(raw)?,
             "channels" => channels = typed(raw)?,
             "security" => security = typed(raw)?,
@@ -155,7 +156,9 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         }
     }
     sandbox.mode = launch.sandbox.unwrap_or(sandbox.mode);
-    sandbox.write_roots = sandbox.write_roots.or(launch.without_caches.then(Vec::new));
+    if launch.is_trial {
+        sandbox.leave_no_trace();
+    }
     let unnamed = Settings {
         tools: HashMap::new(),
         channels: HashMap::new(),

@@ -140,7 +140,7 @@ pub fn engine_failure(exit_code: Option<i32>, stderr: &str) -> Option<Error> {
         (127, Some(lack)) => Some(error!(Unavailable, "{lack}; name an image that has it in sandbox.container.image")),
         (code, _) if code == 125 || (code != 0 && last.contains("connect to the Docker daemon")) => Some(error!(
             Unavailable,
-            "the container did not start; check the engine and sandbox.container in the settings. It said: {said}"
+            "the container did not start; check the engine, its image, and sandbox.container in the settings. It said: {said}"
         )),
         _ => None,
     }

@@ -49,7 +49,6 @@ impl ShellRules {
 pub struct SandboxRules {
     /// The back end.
     pub mode: SandboxMode,
-    /// `None` is `/tmp` and the package caches.
     /// In place of `/tmp` and the package caches.
     pub write_roots: Option<Vec<Folder>>,
     /// Leading words of commands that run unconfined.
@@ -83,5 +82,11 @@ impl SandboxRules {
                 !scope.is_private(path) && list.covering(path, path.is_dir(), scope.root_of(path)).is_some()
             })
         })
+    }
+
+    /// No package cache is made, and no image is pulled.
+    pub fn leave_no_trace(&mut self) {
+        self.write_roots.get_or_insert_default();
+        self.container.run_args.push("--pull=never".into());
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolrack_core::{Context, ErrorCode, Rendered, Result, bail, clip, error};
+use toolrack_core::{Context, ErrorCode, Probe, Rendered, Result, View, bail, clip, error};
 use toolrack_host::net::{BaseUrl, Request};
 use url::Url;
 
@@ -55,6 +55,14 @@ impl<K: Provider> Table<K> {
             .chain(self.providers.clone())
             .chain(local)
             .collect()
+    }
+
+    /// A probe of the local provider, and for when the tool is named, one of the user's first.
+    pub fn probe(view: View, of: fn(&str) -> Probe) -> Probe {
+        let (own, local) = (view.section::<Self>(), K::LOCAL.first().map_or("", |(name, _)| name));
+        let mut names = own.order.iter().cloned().chain(own.all().into_iter().map(|(name, _)| name));
+        let if_named = names.next().filter(|name| name != local).map(|name| of(&name).contacting_outside().into());
+        Probe { if_named, ..of(local) }
     }
 
     /// `asked` alone; or else those of `order`, and with none, all by `rank`.

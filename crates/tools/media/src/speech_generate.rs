@@ -94,6 +94,10 @@ impl Job {
     }
 }
 
+fn probe(provider: &str) -> Probe {
+    Probe::new(json!({ "text": "Hello", "provider": provider }), Proof::Says(".wav ("))
+}
+
 impl Tool for SpeechGenerate {
     type Args = Args;
     type Prepared = Job;
@@ -107,7 +111,7 @@ impl Tool for SpeechGenerate {
             .keywords("tts audio voice say aloud")
             .unlisted()
             .at_most(&[Effect::Internal, Effect::External, Effect::Write], Tier::T2)
-            .probe(|| Probe::new(json!({ "text": "Hello", "provider": "espeak-ng" }), Proof::Says(".wav (")))
+            .probe_by_settings(|view| Ok(Table::<Kind>::probe(view, probe)))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

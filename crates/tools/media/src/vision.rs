@@ -98,6 +98,10 @@ impl Job {
     }
 }
 
+fn probe(provider: &str) -> Probe {
+    Probe::new(json!({ "action": "ocr", "image": SAMPLE, "provider": provider }), Proof::Says("rack"))
+}
+
 impl Tool for Vision {
     type Args = Args;
     type Prepared = Job;
@@ -113,7 +117,7 @@ impl Tool for Vision {
         .timeout(Duration::from_secs(120))
         .keywords("image photo screenshot scan describe recognise")
         .unlisted()
-        .probe(|| Probe::new(json!({ "action": "ocr", "image": SAMPLE, "provider": "tesseract" }), Proof::Says("rack")))
+        .probe_by_settings(|view| Ok(Table::<Kind>::probe(view, probe)))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

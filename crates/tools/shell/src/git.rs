@@ -66,10 +66,11 @@ fn pathspec(magic: &str, path: impl AsRef<Path>) -> OsString {
     [OsString::from(format!(":({magic})")), path.as_ref().into()].into_iter().collect()
 }
 
-/// The least that git takes for a repository.
+/// The least that git takes for a repository, with the user's own ignore rules overruled.
 pub(crate) fn in_a_repository(probe: Probe) -> Probe {
     probe
         .given(".git/HEAD", "ref: refs/heads/main\n")
+        .given(".git/info/exclude", "!*\n")
         .given(".git/objects/info/packs", "")
         .given(".git/refs/heads/.keep", "")
 }

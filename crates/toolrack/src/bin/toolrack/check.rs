@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolrack::{Answer, Effect, Error, ErrorCode, Reply, Result, Session, ToolInfo, Toolrack};
+use toolrack::{Answer, Effect, Error, ErrorCode, Reply, Result, Session, ToolInfo, Toolrack, Verdict};
 use toolrack_core::{Probe, Proof, Reliance, bail, clip, error};
 
 use crate::args::Flags;
@@ -27,14 +27,16 @@ impl Outcome {
             Ok(proof) => return Self::Pass(proof),
             Err(error) => error,
         };
+        use ErrorCode::{Denied, Failed, InvalidArguments, Timeout, TooLarge, Unavailable};
         match code {
-            ErrorCode::Denied => Self::Lacking(message),
-            ErrorCode::Unavailable | ErrorCode::Timeout | ErrorCode::Failed
+            Denied => Self::Lacking(message),
+            // The call is a known good one, so what refuses it is the service.
+            Unavailable | Timeout | Failed | InvalidArguments | TooLarge
                 if reliance == Reliance::Outside && !message.contains("fault in the tool") =>
             {
                 Self::ProvidersFault(format!("the provider or its set-up is at fault, not the tool: {message}"))
             }
-            ErrorCode::Unavailable => Self::Lacking(message),
+            Unavailable => Self::Lacking(message),
             code => Self::ToolsFault(format!("{}: {message}", code.as_str())),
         }
     }
@@ -65,17 +67,18 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
     let named = names.iter().map(|name| rack.inner().tool_name(name)).collect::<Result<Vec<_>>>()?;
     let (mut rows, mut table) =
         (Vec::new(), vec![["tool", "effect", "call", "status", "proof or remedy"].map(Into::into)]);
-    let mut chosen: Vec<_> = alone.iter().zip(&with_approval).collect();
-    if checker.are_named {
-        chosen = named.iter().filter_map(|name| chosen.iter().find(|(tool, _)| tool.name == *name).copied()).collect();
-    }
-    for (tool, if_approved) in chosen {
-        let (call, effects, outcome) = checker.try_tool(tool, if_approved).await;
+    for name in if checker.are_named { named } else { alone.iter().map(|tool| tool.name.clone()).collect() } {
+        let (call, effects, outcome) = match alone.iter().zip(&with_approval).find(|(tool, _)| tool.name == name) {
+            Some((tool, if_approved)) => checker.try_tool(tool, if_approved).await,
+            None => (Value::Null, vec![Effect::Mcp], Outcome::Lacking("try a bridged tool with toolrack call".into())),
+        };
         let (status, fault, detail) = outcome.parts();
         let effect = effects.iter().map(|effect| effect.as_str()).collect::<Vec<_>>().join("+");
         let shown = if call.is_null() { "-".into() } else { clip(&call.to_string(), SHOWN_CALL_BYTES).into() };
-        rows.push(json!({ "tool": tool.name, "effect": effect, "call": call, "status": status, "fault": fault, "detail": detail }));
-        table.push([tool.name.clone(), effect, shown, status.into(), detail.into()]);
+        rows.push(
+            json!({ "tool": name, "effect": effect, "call": call, "status": status, "fault": fault, "detail": detail }),
+        );
+        table.push([name, effect, shown, status.into(), detail.into()]);
     }
     let count = |status: &str| rows.iter().filter(|row| row["status"] == status).count();
     if as_json {
@@ -91,6 +94,7 @@ impl Checker<'_> {
     /// Gives the call's arguments too, if one was tried, and its effects.
     async fn try_tool(&self, tool: &ToolInfo, if_approved: &ToolInfo) -> (Value, Vec<Effect>, Outcome) {
         let (name, probe) = (&tool.name, self.rack.inner().with_view(|view| tool.definition.probe(view)));
+        let probe = probe.map(|mut probe| probe.if_named.take_if(|_| self.are_named).map_or(probe, |named| *named));
         let is_approved = probe.as_ref().is_ok_and(|probe| probe.reliance == Reliance::OwnSettings);
         let remedy = match (&if is_approved { if_approved } else { tool }.reason, probe) {
             (Some(reason), _) => reason.clone(),
@@ -103,7 +107,10 @@ impl Checker<'_> {
             }
             (_, Ok(mut probe)) => {
                 let mut effects = tool.effects.clone();
-                let result = self.run(name, &mut probe, &mut effects).await;
+                let mut result = self.run(name, &mut probe, &mut effects).await;
+                if let (Err(error), Some(_)) = (&mut result, &probe.if_named) {
+                    error.message += &format!("; toolrack check {name} tries the provider that you have set up");
+                }
                 return (probe.args, effects, Outcome::of(result, probe.reliance));
             }
         };
@@ -118,8 +125,7 @@ impl Checker<'_> {
         let mut flags = self.flags.clone();
         let usual = || Some(self.rack.inner().folders().settings_file()).filter(|file| file.exists());
         flags.config = flags.config.or_else(usual).filter(|_| reliance != Reliance::OwnSettings);
-        let builder =
-            flags.builder().workspace(scratch.join("work")).home(scratch.join("home")).no_index().without_caches();
+        let builder = flags.builder().workspace(scratch.join("work")).home(scratch.join("home")).no_index().for_trial();
         let builder = match reliance {
             Reliance::OwnSettings => builder.approver(|_| std::future::ready(Answer::Once)),
             Reliance::Person => self.terminal().into_iter().fold(builder, |builder, person| person.attach(builder)),
@@ -145,16 +151,28 @@ impl Checker<'_> {
         }
         probe.taking.iter().try_for_each(|take| take(&earlier, &mut probe.args))?;
         *effects = session.explain(tool, probe.args.clone()).await.effects;
-        proven(&session.call(tool, probe.args.clone()).await?, probe.proof, &scratch.path().join("work"))
+        let reply = session.call(tool, probe.args.clone()).await;
+        let proof = reply.and_then(|reply| proven(&reply, probe, &scratch.path().join("work")));
+        // A tool that passes over what the user's rules hide is doing right.
+        if proof.as_ref().is_err_and(|error| matches!(error.code, ErrorCode::NoMatch | ErrorCode::NotFound)) {
+            for (name, _) in &probe.files {
+                let reading = session.explain("read", json!({ "path": name })).await;
+                if reading.verdict == Verdict::Deny {
+                    bail!(Denied, "your settings hide the file that it is tried on: {}", reading.reason);
+                }
+            }
+        }
+        proof
     }
 }
 
-fn proven(Reply { data, text, .. }: &Reply, proof: Proof, workspace: &Path) -> Result<String> {
+fn proven(Reply { data, text, .. }: &Reply, probe: &Probe, workspace: &Path) -> Result<String> {
     // These are results to a model, yet they say that something else has failed.
-    if data["available"] == false || data["status"] == "failed" || data["status"].as_u64() >= Some(400) {
+    let is_empty = probe.reliance == Reliance::Outside && data["results"] == json!([]);
+    if is_empty || data["available"] == false || data["status"] == "failed" || data["status"].as_u64() >= Some(400) {
         bail!(Unavailable, "{}", clip(text, 300));
     }
-    match proof {
+    match probe.proof {
         Proof::Says(wanted) if text.contains(wanted) => Ok(format!("answered with {wanted:?}")),
         Proof::Gives(key) if !data[key].is_null() => Ok(format!("gave {key} {}", clip(&data[key].to_string(), 40))),
         Proof::Says(wanted) | Proof::Gives(wanted) => bail!(NoMatch, "expected {wanted:?} in {:?}", clip(text, 200)),

@@ -1,5 +1,7 @@
 //! `toolrack connect`: the configuration that makes a client start this toolrack, with the flags that were given.
 
+use std::path::PathBuf;
+
 use clap::ValueEnum;
 use toolrack::{Result, Toolrack, json};
 use toolrack_core::{bail, error};
@@ -35,19 +37,26 @@ impl Client {
 }
 
 /// A desktop client does not have the shell's PATH, so the program is named in full.
-fn program() -> Result<(String, Vec<String>)> {
+fn program() -> Result<String> {
     let own = std::env::current_exe().map_err(|cause| error!(Failed, "cannot find toolrack's own path: {cause}"))?;
-    // uvx runs a copy in its cache, which does not last.
-    let is_cached = own.iter().any(|part| part.to_string_lossy().starts_with("archive-v"));
-    Ok(match toolrack_host::process::find_program("uvx").filter(|_| is_cached) {
-        Some(uvx) => (uvx.display().to_string(), vec!["toolrack".into()]),
-        None => (own.display().to_string(), Vec::new()),
-    })
+    if own.iter().any(|part| part.to_string_lossy().starts_with("archive-v")) {
+        warn("this copy lies in uv's cache, which does not last; install it with uv tool install, and run this again");
+    }
+    Ok(own.display().to_string())
+}
+
+/// The variables that say where the settings and stores are, which a client may not pass on.
+fn folder_variables() -> Vec<(&'static str, String)> {
+    let path = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if let Some(home) = path("TOOLRACK_HOME") {
+        return vec![("TOOLRACK_HOME", std::path::absolute(home).unwrap_or_default().display().to_string())];
+    }
+    let pair = |name| Some((name, path(name)?.display().to_string()));
+    ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"].into_iter().filter_map(pair).collect()
 }
 
 pub fn show(client: Client, rack: &Toolrack, flags: &Flags) -> Result<bool> {
-    let (command, mut args) = program()?;
-    args.push("serve".into());
+    let (command, mut args, variables) = (program()?, vec!["serve".to_owned()], folder_variables());
     // The others start a server in the project.
     let workspace = match (client, &rack.inner().roots().workspace) {
         _ if flags.has_folder() => None,
@@ -64,14 +73,12 @@ pub fn show(client: Client, rack: &Toolrack, flags: &Flags) -> Result<bool> {
         warn("the client will ask you before each change, if it can; pass --allow-write and its kin here to open them");
     }
     let mut server = json!({ "command": command, "args": args });
-    if let Some(home) = std::env::var_os("TOOLRACK_HOME").filter(|home| !home.is_empty()) {
-        server["env"] = json!({ "TOOLRACK_HOME": std::path::absolute(home).unwrap_or_default().to_string_lossy() });
-    }
+    variables.iter().for_each(|(name, value)| server["env"][name] = json!(value));
     match client {
         // These strings and lists are spelt alike in JSON and TOML.
         Client::Codex => {
             say(format_args!("[mcp_servers.toolrack]\ncommand = {}\nargs = {}", server["command"], server["args"]));
-            server.get("env").iter().for_each(|env| say(format_args!("env.TOOLRACK_HOME = {}", env["TOOLRACK_HOME"])));
+            variables.iter().for_each(|(name, value)| say(format_args!("env.{name} = {}", json!(value))));
         }
         Client::Vscode => {
             server["type"] = "stdio".into();
