@@ -47,7 +47,7 @@ def test_a_faulty_structural_call_changes_nothing(rack):
         arguments = {"pattern": pattern, "replacement": replacement, "pattern_type": "ast"}
         rack.fails("invalid_arguments", "atomic_ops", action="replace", **arguments)
     rack.put("a.js", "h(1, 2)")
-    arguments = {"pattern": "h($$$)", "replacement": "g($$$)", "pattern_type": "ast"}
+    arguments = {"pattern": "h($$$A)", "replacement": "g($$$)", "pattern_type": "ast"}
     assert "$$$ARGS" in rack.fails("invalid_arguments", "atomic_ops", action="replace", **arguments)
     assert "1 file unreadable or too large" in rack.text(
         "atomic_ops", action="search", pattern="f($A)", pattern_type="ast"
@@ -63,6 +63,12 @@ def test_a_faulty_structural_call_changes_nothing(rack):
         ("a.rs", "let $A = $B", "let $A = w($B)", "fn m() { let a = 1; }", "fn m() { let a = w(1); }"),
         ("a.rs", "Err($_) => $B", "_ => $B", "fn m() { match a { Err(e) => 1, } }", "fn m() { match a { _ => 1, } }"),
         ("a.rs", "return $X;", "$X", "fn m() -> u8 { return 1; }", "fn m() -> u8 { 1 }"),
+        ("a.rs", "$X.unwrap();", "$X?", "fn m() { a.unwrap(); b }", "fn m() { a?; b }"),
+        ("a.rs", 'f(r"$A")', 'g(r"$A")', 'fn m() { f(r"a") }', 'fn m() { g(r"a") }'),
+        ("a.js", "f($A);", "g($A)", "f(1);\n[2].map(h);", "g(1);\n[2].map(h);"),
+        ("a.js", "if ($C) $B", "g($C)", "if (a) b();\n[2].map(h);", "g(a);\n[2].map(h);"),
+        ("a.py", 'f"{$X:>{$W}}"', "g($X, $W)", 'f"{a:>{w}}", f"{a:<{w}}"', 'g(a, w), f"{a:<{w}}"'),
+        ("a.py", "assert $A, $B", "g($A, $B)", "assert a, \\\n  b", "g(a, b)"),
         ("a.rs", "// drop", "", "// drop\n// keep\n", "\n// keep\n"),
         ("a.py", "$A = $B", "$A = f($B)", "x = 1,", "x = f(1,)"),
         ("a.py", r'f("a\n")', "g()", r'f("a\n"); f("b\n"); f("a \n")', r'g(); f("b\n"); f("a \n")'),
@@ -96,6 +102,7 @@ def test_structural_replacements(rack, name, pattern, replacement, before, after
         ("a.rs", "if $C { $$$B }", "fn m() { if a { b() } else { c() } }"),
         ("a.py", "import os", "import os, re"),
         ("a.py", "def $N(): $$$B", "async def m(): pass"),
+        ("a.py", 'f"{$X:{$W}}"', 'f"{a: {w}}"'),
         ("a.js", "f($A, $B)", "f(1, /* why */ 2)"),
     ],
 )

@@ -2,6 +2,7 @@
 
 mod pattern;
 mod template;
+mod wording;
 
 use std::path::Path;
 
@@ -14,8 +15,9 @@ use toolrack_host::text::with_lf;
 use toolrack_index::Need;
 
 use super::rewrite::Rewritten;
-use pattern::{compile, is_exact, is_program, parse, with_all_named};
+use pattern::{compile, is_program, parse, with_all_named};
 use template::Template;
+use wording::Wording;
 
 const LANGUAGES: [(SupportLang, &[&str]); 6] = [
     (Rust, &["rs"]),
@@ -40,13 +42,13 @@ fn captured<'a>(found: &Match<'a>, name: &str) -> Vec<Node<'a>> {
 struct Reading {
     language: SupportLang,
     endings: &'static [&'static str],
-    patterns: Vec<Pattern>,
+    patterns: Vec<(Pattern, Wording)>,
 }
 
 impl Reading {
     /// `None` if the text cannot hold a match.
     fn parse(&self, text: &str) -> Result<Option<Parsed>> {
-        match self.patterns.iter().any(|pattern| text.contains(&*pattern.fixed_string())) {
+        match self.patterns.iter().any(|(pattern, _)| text.contains(&*pattern.fixed_string())) {
             false => Ok(None),
             true if text.len() > MAX_FILE_BYTES => bail!(TooLarge, "an ast pattern takes files of up to 4 MiB"),
             true => parse(text, self.language).map(Some),
@@ -54,8 +56,10 @@ impl Reading {
     }
 
     /// By their starts, each before those inside it.
-    fn matches<'a>(&'a self, parsed: &'a Parsed) -> Vec<(&'a Pattern, Match<'a>)> {
-        let first = |node: Node<'a>| self.patterns.iter().find_map(|it| Some((it, it.match_node(node.clone())?)));
+    fn matches<'a>(&'a self, parsed: &'a Parsed) -> Vec<(&'a Wording, Match<'a>)> {
+        let first = |node: Node<'a>| {
+            self.patterns.iter().find_map(|(it, wording)| Some((wording, it.match_node(node.clone())?)))
+        };
         parsed.root().dfs().filter_map(first).collect()
     }
 }
@@ -70,7 +74,7 @@ impl Structural {
         if pattern.len() > MAX_PATTERN_BYTES {
             bail!(TooLarge, "an ast pattern has at most 8 KiB");
         }
-        if [pattern, replacement].iter().all(|&code| with_all_named(code) != code) {
+        if pattern.contains('$') && with_all_named(replacement) != replacement {
             bail!(InvalidArguments, "$_ and $$$ keep nothing for the replacement; name them in both, as $A or $$$ARGS");
         }
         let code = with_all_named(&with_lf(pattern.trim()));
@@ -78,7 +82,7 @@ impl Structural {
         let read = |&(language, endings)| Reading { language, endings, patterns: compile(&code, language) };
         let (mut readings, mut lacked) = (LANGUAGES.iter().map(read).collect::<Vec<_>>(), None);
         // Where a variable reads as something else, its text would be lost.
-        let mut has_all = |pattern: &Pattern| {
+        let mut has_all = |(pattern, _): &(Pattern, Wording)| {
             let missing = template.variables().find(|name| !pattern.defined_vars().contains(name));
             lacked = lacked.or(missing);
             missing.is_none()
@@ -99,7 +103,7 @@ impl Structural {
     }
 
     pub fn need(&self) -> Need {
-        let words: Vec<_> = self.readings.iter().flat_map(|it| &it.patterns).map(Pattern::fixed_string).collect();
+        let words: Vec<_> = self.readings.iter().flat_map(|it| &it.patterns).map(|(it, _)| it.fixed_string()).collect();
         Need::any_of(words.iter().map(AsRef::as_ref))
     }
 
@@ -125,7 +129,7 @@ impl Structural {
         let Some(reading) = self.reading_for(path) else { return Ok(Rewritten::default()) };
         let Some(parsed) = reading.parse(text)? else { return Ok(Rewritten::default()) };
         let (exact, others): (Vec<_>, Vec<_>) =
-            reading.matches(&parsed).into_iter().partition(|(pattern, it)| is_exact(pattern, it));
+            reading.matches(&parsed).into_iter().partition(|(wording, it)| wording.is_all_of(it));
         let exact: Vec<_> = exact.into_iter().map(|(_, found)| found).collect();
         let (splices, mut new, mut done) = (self.template.splices(0..text.len(), &exact, text)?, String::new(), 0);
         for splice in &splices {

@@ -1,4 +1,4 @@
-//! Compiling a piece of code into patterns, and telling whether a match is all that it says.
+//! Compiling a piece of code into patterns.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,8 @@ use ast_grep_language::SupportLang::{self, Go, Python, Rust};
 use regex::Regex;
 use toolrack_core::{Result, bail, error};
 
-use super::{Match, Node, Parsed, captured};
+use super::wording::{Wording, own_texts};
+use super::{Node, Parsed};
 
 /// Comparing two subtrees recurses.
 const MAX_DEPTH: usize = 400;
@@ -68,20 +69,6 @@ pub(super) fn with_all_named(code: &str) -> String {
     UNNAMED.as_ref().map_or(code.into(), |unnamed| unnamed.replace_all(code, name).into())
 }
 
-/// Whether it is compared as a whole. Some nodes hold text that is in none of their children, as a string does around
-/// an escape.
-fn is_token(node: &Node) -> bool {
-    let (text, start) = (node.text(), node.range().start);
-    let (mut gaps, mut done) = (Vec::new(), 0);
-    for child in node.children().map(|child| child.range()) {
-        gaps.push(done..child.start.saturating_sub(start));
-        done = child.end.saturating_sub(start);
-    }
-    gaps.push(done..text.len());
-    let is_text = |gap: &str| gap.contains(|c: char| !c.is_whitespace() && c != '\\');
-    node.is_leaf() || node.kind() == "string_content" || gaps.into_iter().filter_map(|gap| text.get(gap)).any(is_text)
-}
-
 fn has_variable(pattern: &PatternNode) -> bool {
     match pattern {
         PatternNode::Internal { children, .. } => children.iter().any(has_variable),
@@ -91,7 +78,7 @@ fn has_variable(pattern: &PatternNode) -> bool {
 
 /// ast-grep compares only leaves. `node` is what `pattern` was made from.
 fn keep_tokens_whole(pattern: &mut PatternNode, node: &Node) {
-    if is_token(node) && !has_variable(pattern) {
+    if !has_variable(pattern) && own_texts(node).iter().any(Option::is_some) {
         *pattern =
             PatternNode::Terminal { text: node.text().into(), is_named: node.is_named(), kind_id: node.kind_id() };
     } else if let PatternNode::Internal { children, .. } = pattern {
@@ -101,7 +88,7 @@ fn keep_tokens_whole(pattern: &mut PatternNode, node: &Node) {
 }
 
 /// One for each thing that `code` can be in the language.
-pub(super) fn compile(code: &str, language: SupportLang) -> Vec<Pattern> {
+pub(super) fn compile(code: &str, language: SupportLang) -> Vec<(Pattern, Wording)> {
     let code = language.pre_process_pattern(code);
     let placed = |(before, after): &(&str, &str)| {
         let parsed = parse(&format!("{before}{code}{after}"), language).ok().filter(is_valid)?;
@@ -111,7 +98,7 @@ pub(super) fn compile(code: &str, language: SupportLang) -> Vec<Pattern> {
             |node: &PatternNode| matches!(node, PatternNode::MetaVar { meta_var: MetaVariable::MultiCapture(_) });
         let mut pattern = Pattern::from(innermost.clone());
         keep_tokens_whole(&mut pattern.node, &innermost);
-        Some(pattern).filter(|pattern| !is_list(&pattern.node))
+        (!is_list(&pattern.node)).then(|| (pattern, Wording::of(&innermost)))
     };
     let patterns: Vec<_> = surroundings(language).iter().filter_map(placed).collect();
     // A variable may stand where the grammar takes no name, and a last semicolon may be left out.
@@ -122,35 +109,7 @@ pub(super) fn compile(code: &str, language: SupportLang) -> Vec<Pattern> {
         if let PatternNode::Internal { kind_id, .. } = pattern.node {
             keep_tokens_whole(&mut pattern.node, &parsed.root().dfs().find(|node| node.kind_id() == kind_id)?);
         }
-        Some(pattern)
+        Some((pattern, Wording::of(&parsed.root())))
     };
     if patterns.is_empty() { mended().into_iter().collect() } else { patterns }
-}
-
-fn add_tokens(node: &Node, tokens: &mut Vec<String>) {
-    if is_token(node) {
-        tokens.push(node.text().into());
-    } else {
-        node.children().for_each(|child| add_tokens(&child, tokens));
-    }
-}
-
-fn add_expected(pattern: &PatternNode, found: &Match, tokens: &mut Vec<String>) {
-    match pattern {
-        PatternNode::Terminal { text, .. } => tokens.push(text.clone()),
-        PatternNode::Internal { children, .. } => children.iter().for_each(|child| add_expected(child, found, tokens)),
-        PatternNode::MetaVar { meta_var: MetaVariable::Capture(name, _) | MetaVariable::MultiCapture(name) } => {
-            captured(found, name).iter().for_each(|node| add_tokens(node, tokens));
-        }
-        PatternNode::MetaVar { .. } => {}
-    }
-}
-
-/// ast-grep lets a match hold more than its pattern, such as an `else`, `async` or a comment. Replacing would lose that.
-pub(super) fn is_exact(pattern: &Pattern, found: &Match) -> bool {
-    let (mut expected, mut held) = (Vec::new(), Vec::new());
-    add_expected(&pattern.node, found, &mut expected);
-    add_tokens(found, &mut held);
-    let counts = |token: &String| !matches!(token.trim(), "" | "," | ";");
-    expected.into_iter().filter(counts).eq(held.into_iter().filter(counts))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ast_grep_core::meta_var::MetaVariable;
+use ast_grep_language::SupportLang::{Python, Rust};
 use toolrack_core::{Result, bail};
 use toolrack_host::text::Splice;
 
@@ -12,14 +12,11 @@ const MAX_NEW_BYTES: usize = 64 << 20;
 /// An indentation is looked for no further back.
 const MAX_LINE_BYTES: usize = 4096;
 
-/// What ends a statement or an arm.
-const END_MARKS: [char; 2] = [';', ','];
-
 pub(super) struct Template {
     start: String,
     /// Each variable, with the text after it.
     parts: Vec<(String, String)>,
-    pattern_has_end_mark: bool,
+    pattern_has_semicolon: bool,
 }
 
 /// The white space that starts the last line of `text`.
@@ -50,8 +47,8 @@ impl Template {
             rest = &after[name.map_or(0, str::len)..];
         }
         texts.last_mut().into_iter().for_each(|last| last.push_str(rest));
-        let (start, pattern_has_end_mark) = (texts.remove(0), pattern.ends_with(END_MARKS));
-        Self { start, parts: names.into_iter().zip(texts).collect(), pattern_has_end_mark }
+        let (start, pattern_has_semicolon) = (texts.remove(0), pattern.ends_with(';'));
+        Self { start, parts: names.into_iter().zip(texts).collect(), pattern_has_semicolon }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &str> {
@@ -65,8 +62,7 @@ impl Template {
         for (at, found) in matches.iter().enumerate().skip(first).take_while(|(_, it)| it.range().start < range.end) {
             if found.range().start >= done && found.range().end <= range.end {
                 let mut new = self.expand(found, &matches[at + 1..], text)?;
-                let mark = self.unspelt_end_mark(found);
-                new.extend(mark.filter(|&mark| !new.is_empty() && !new.trim_end().ends_with(mark)));
+                new.extend(self.end_mark(found, new.trim_end()));
                 (done, bytes) = (found.range().end, bytes + new.len());
                 splices.push(Splice::new(found.range(), new));
             }
@@ -77,16 +73,18 @@ impl Template {
         Ok(splices)
     }
 
-    /// The mark that ends the match, if the pattern has left it out and no variable holds it.
-    fn unspelt_end_mark(&self, found: &Match) -> Option<char> {
-        let holds_it = |variable| match variable {
-            MetaVariable::Capture(name, _) | MetaVariable::MultiCapture(name) => {
-                span(&captured(found, &name)).is_some_and(|range| range.end == found.range().end)
-            }
-            _ => false,
+    /// The mark that ends a statement or an arm stays, although the replacement may not spell it.
+    fn end_mark(&self, found: &Match, new: &str) -> Option<char> {
+        let mark = found.text().chars().next_back().filter(|mark| [';', ','].contains(mark))?;
+        let is_meant_to_go = if mark == ',' {
+            // It is a tuple's own.
+            *found.lang() == Python
+        } else {
+            // Only in Rust does it change what a block or an item is.
+            let is_last = found.next().is_some_and(|next| next.text() == "}");
+            self.pattern_has_semicolon && *found.lang() == Rust && (is_last || new.ends_with('}'))
         };
-        let mark = found.text().chars().next_back().filter(|mark| END_MARKS.contains(mark))?;
-        (!self.pattern_has_end_mark && !found.get_env().get_matched_variables().any(holds_it)).then_some(mark)
+        (!is_meant_to_go && !new.is_empty() && !new.ends_with(mark)).then_some(mark)
     }
 
     fn expand(&self, found: &Match, later: &[Match], text: &str) -> Result<String> {
