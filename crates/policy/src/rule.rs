@@ -1,5 +1,6 @@
 //! `allow`, `ask` and `deny` rules: `tool` or `tool(what)`.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -92,11 +93,13 @@ impl Rule {
     /// with `*`.
     fn matches_path(&self, spelling: &str, broadly: bool) -> bool {
         let Some(what) = self.what() else { return false };
+        let what = &*if cfg!(windows) { as_spelt_on_windows(what).into() } else { Cow::from(what) };
+        let is_absolute = |text: &str| Path::new(text).has_root();
         let pattern = what.strip_prefix("workspace_dir/").or(what.strip_prefix("./")).unwrap_or(what);
         let by_name = !what.trim_end_matches('/').contains('/') && (broadly || what.starts_with('*'));
         // `src/**` covers listing or searching `src`, too.
         let pattern = pattern.trim_end_matches("/**").trim_end_matches('/');
-        if what.starts_with('/') != spelling.starts_with('/') && !(by_name && what != "*" && what != "**") {
+        if is_absolute(what) != is_absolute(spelling) && !(by_name && what != "*" && what != "**") {
             return false;
         }
         if matches!(pattern, "" | "." | "*" | "**") && !spelling.starts_with("~/") {
@@ -107,11 +110,19 @@ impl Rule {
         let path = Path::new(spelling);
         match by_name {
             // The folders above a root say nothing about a file in it.
-            true if spelling.starts_with(['/', '~']) => path.file_name().is_some_and(|name| glob.is_match(name)),
+            true if is_absolute(spelling) || spelling.starts_with('~') => {
+                path.file_name().is_some_and(|name| glob.is_match(name))
+            }
             true => path.iter().any(|name| glob.is_match(name)),
             false => path.ancestors().any(|step| glob.is_match(step)),
         }
     }
+}
+
+/// A path's spellings have slashes, and their drive in upper case.
+fn as_spelt_on_windows(pattern: &str) -> String {
+    let drive = if pattern.as_bytes().get(1) == Some(&b':') { 1 } else { 0 };
+    pattern[..drive].to_ascii_uppercase() + &pattern[drive..].replace('\\', "/")
 }
 
 impl fmt::Display for Rule {
@@ -149,6 +160,11 @@ mod tests {
             let found = (rule.matches_path(spelling, false), rule.matches_path(spelling, true));
             assert_eq!(found, (allows, denies), "{pattern} on {spelling}");
         }
+    }
+
+    #[test]
+    fn windows_patterns_are_spelt_as_paths_are() {
+        assert_eq!([r"c:\keys\**", r"é\a"].map(as_spelt_on_windows), ["C:/keys/**", "é/a"]);
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! The profile for macOS's `sandbox-exec`. Paths travel as parameters, so none can change the profile's meaning.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::Path;
 
-use crate::{Confinement, Layer};
+use crate::{Confinement, Layer, layer_at};
 
 const BASE: &str = r#"(version 1)
 (allow default)
@@ -17,18 +19,30 @@ const OFFLINE: &str = r#"(deny network*)
 (allow network-outbound (remote ip "localhost:*"))
 "#;
 
-/// The words that go before a command. In a profile the last rule that matches decides.
+/// The words that go before a command. In a profile the last rule that matches decides, but one that names an
+/// operation beats any wildcard.
 pub(crate) fn prefix(confinement: &Confinement) -> Vec<OsString> {
     let mut profile = format!("{BASE}{}", if confinement.network { "" } else { OFFLINE });
     let mut words: Vec<OsString> = vec!["/usr/bin/sandbox-exec".into()];
-    for (number, (path, layer)) in confinement.layers().into_iter().enumerate() {
+    let mut add = |rules: &[&str], reach: &str, path: &Path| {
+        let name = format!("P{}", words.len() - 1);
+        profile.extend(rules.iter().map(|rule| format!("({rule} ({reach} (param \"{name}\")))\n")));
+        words.push([OsString::from(format!("-D{name}=")), path.into()].into_iter().collect());
+    };
+    let layers = confinement.layers();
+    for &(path, layer) in &layers {
         let rules: &[&str] = match layer {
-            Layer::Writable => &["allow file-read* file-write* network-bind network-outbound"],
-            Layer::ReadOnly => &["allow file-read*", "deny file-write*"],
+            Layer::Writable => &["allow file-read-data file-write* network-bind network-outbound"],
+            Layer::ReadOnly => &["allow file-read-data", "deny file-write*"],
             Layer::Hidden => &["deny file-read-data file-write* network-outbound"],
         };
-        profile.extend(rules.iter().map(|rule| format!("({rule} (subpath (param \"P{number}\")))\n")));
-        words.push([OsString::from(format!("-DP{number}=")), path.into()].into_iter().collect());
+        add(rules, "subpath", path);
+    }
+    // Rules go by path, so a file would slip from under its own if a folder above it could be moved.
+    let guarded = layers.iter().filter(|(_, layer)| *layer != Layer::Writable);
+    let above: BTreeSet<_> = guarded.flat_map(|(path, _)| path.ancestors().skip(1)).collect();
+    for folder in above.into_iter().filter(|folder| layer_at(&layers, folder) == Layer::Writable) {
+        add(&["deny file-write-unlink"], "literal", folder);
     }
     words.extend(["-p".into(), profile.into(), "--".into()]);
     words
@@ -44,9 +58,10 @@ mod tests {
         let confinement =
             Confinement { writable: paths("/w\")"), hidden: paths("/w\")/.env"), ..Confinement::default() };
         let words: Vec<String> = prefix(&confinement).into_iter().map(|word| word.into_string().unwrap()).collect();
-        assert_eq!(words[1..3], ["-DP0=/w\")", "-DP1=/w\")/.env"]);
-        let profile = &words[4];
+        assert_eq!(words[1..4], ["-DP0=/w\")", "-DP1=/w\")/.env", "-DP2=/w\")"]);
+        let profile = &words[5];
         assert!(profile.contains("(deny network*)") && !profile.contains("/w\""));
-        assert!(profile.ends_with("(deny file-read-data file-write* network-outbound (subpath (param \"P1\")))\n"));
+        let hiding = "(deny file-read-data file-write* network-outbound (subpath (param \"P1\")))";
+        assert!(profile.ends_with(&format!("{hiding}\n(deny file-write-unlink (literal (param \"P2\")))\n")));
     }
 }

@@ -36,6 +36,8 @@ fn follow(mut real: PathBuf, rest: &Path, manner: Manner) -> Result<Resolved> {
         kind = None;
         if part == ".." {
             real.pop();
+        } else if let Some(drive) = sys::drive(&part) {
+            real = drive.into();
         } else if part != "." {
             sys::check_name(&part).map_err(|fault| error!(InvalidArguments, "{}: {fault}", rest.display()))?;
             let mut next = real.join(&part);

@@ -98,13 +98,19 @@ fn sockets(home: Option<&Path>) -> Vec<PathBuf> {
     all.filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
 }
 
+/// macOS's `mktemp` and compilers use the user's folder in `/var/folders`, whatever a command's `TMPDIR` says.
+fn temporary_folders() -> Vec<PathBuf> {
+    let own = cfg!(target_os = "macos").then(env::temp_dir).filter(|folder| folder.starts_with("/var/folders"));
+    ["/tmp".into()].into_iter().chain(own).collect()
+}
+
 impl Processes {
     /// The folders outside the roots that every command may write, as the settings spell them.
     pub fn write_roots(&self, conditions: &Conditions) -> Vec<PathBuf> {
         let home = conditions.scope.roots().folders.user_home.as_deref();
         match &conditions.sandbox.write_roots {
             Some(folders) => folders.iter().filter_map(|folder| folder.expanded(home)).collect(),
-            None => [&["/tmp".into()], &self.caches.get_or_init(|| package_caches(home))[..]].concat(),
+            None => [&temporary_folders(), &self.caches.get_or_init(|| package_caches(home))[..]].concat(),
         }
     }
 

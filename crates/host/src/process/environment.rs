@@ -57,6 +57,7 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
     let mut all: Environment = UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())).collect();
     if cfg!(windows) {
         all.extend(["TEMP", "TMP"].map(|name| (name.into(), scratch.into())));
+        all.insert("PYTHONIOENCODING".into(), "utf-8".into());
     } else {
         all.extend([("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()), ("SHELL".into(), "/bin/sh".into())]);
     }

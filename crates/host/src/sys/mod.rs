@@ -74,6 +74,12 @@ pub(crate) fn own_spelling(path: PathBuf) -> PathBuf {
     real.as_deref().and_then(Path::file_name).map(|name| path.with_file_name(name)).unwrap_or(path)
 }
 
+/// `part` in upper case, if it is a drive's name. Alone, that stands for the drive's current folder, so it is not looked up.
+pub(crate) fn drive(part: &std::ffi::OsStr) -> Option<std::ffi::OsString> {
+    let is_drive = cfg!(windows) && matches!(part.as_encoded_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
+    is_drive.then(|| part.to_ascii_uppercase())
+}
+
 /// What stands for a folder when it is locked. Windows locks only files.
 pub fn folder_lock(path: &Path) -> io::Result<File> {
     if cfg!(windows) { File::create(path.join(".lock")) } else { File::open(path) }

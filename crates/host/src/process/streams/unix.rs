@@ -28,12 +28,13 @@ impl Streams {
             rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
             pty::grantpt(&master)?;
             pty::unlockpt(&master)?;
-            tcsetwinsize(&master, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 })?;
             let slave = rustix::fs::open(
                 pty::ptsname(&master, Vec::new())?,
                 OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
                 Mode::empty(),
             )?;
+            // macOS takes a size only once the other end is open.
+            tcsetwinsize(&master, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 })?;
             let streams = Self { input: ours(master.try_clone()?)?, outputs: [ours(master)?, None] };
             return Ok((streams, [slave.try_clone()?, slave.try_clone()?, slave]));
         }

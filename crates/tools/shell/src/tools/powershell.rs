@@ -13,6 +13,16 @@ use crate::options::Options;
 const PASS_ON_STATUS: &str =
     "\nif (-not $?) { $host.SetShouldExit($(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 })) }";
 
+/// On Windows it would write in the console's code page.
+const IN_UTF8: &str = "[Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new($false); ";
+
+/// These must stand first in a script.
+fn has_header(text: &str) -> bool {
+    let code = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let starts = |word: &&str| code.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    ["param", "using", "[CmdletBinding", "<#"].iter().any(starts)
+}
+
 pub(super) struct PowerShell;
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,12 +49,13 @@ impl super::CommandTool for PowerShell {
         check_text("command", &command)?;
         let text = expand_in_powershell(&command, &folder_names(cx));
         let prompts = (options.tty != Some(true)).then_some("-NonInteractive");
+        let lead = if cfg!(windows) && !has_header(&text) { IN_UTF8 } else { "" };
         let spelling = Spelling {
             programs: vec!["pwsh".into(), "powershell".into()],
             remedy: "install PowerShell 7",
             args: ["-NoLogo", "-NoProfile"].into_iter().chain(prompts).map(Into::into).collect(),
             code: Some(Code {
-                text: format!("{text}{PASS_ON_STATUS}"),
+                text: format!("{lead}{text}{PASS_ON_STATUS}"),
                 option: "-Command",
                 as_file: (&["-File"], "ps1"),
             }),
