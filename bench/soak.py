@@ -20,6 +20,7 @@ AT_ONCE = 12
 # Long enough for a cancelled call to end, and for idle threads to go.
 REST_SECONDS = 12
 SAMPLES = 10
+KEPT_JOBS = 50
 
 Call = tuple[str, dict[str, Any]]
 
@@ -115,6 +116,9 @@ def crash_helpers(server: StdioClient, url: str) -> None:
 
 
 def holdings(server: StdioClient) -> list[float]:
+    # The last jobs are kept, each with the file of its output if that was long. These take their places.
+    for _ in range(KEPT_JOBS + 1):
+        server.call("job", action="wait", job_id=server.data("bash", command="true", background=True)["job_id"])
     time.sleep(REST_SECONDS)
     pid = server.process.pid
     counts = [len(os.listdir(f"/proc/{pid}/{folder}")) for folder in ("fd", "task")]
@@ -147,6 +151,6 @@ def mixed_run(setup: Setup) -> Iterator[Row]:
     yield Row(f"Calls in {MINUTES:g} minutes, a seventh of them cancelled", calls, None, unit="")
     columns = zip(("Memory", "Descriptors", "Threads", "Processes"), zip(*samples, strict=True), strict=True)
     for what, values in columns:
-        # A leak raises the floor. Above it, ended jobs hold a file or two for their output.
+        # A leak raises the floor.
         early, late, is_memory = min(values[1:5]), min(values[-4:]), what == "Memory"
         yield Row(f"{what} at rest, late", late, 1.25 if is_memory else 1, "early", early, "MiB" if is_memory else "")
