@@ -117,8 +117,8 @@ def crash_helpers(server: StdioClient, url: str) -> None:
 
 def holdings(server: StdioClient) -> list[float]:
     # The last jobs are kept, each with the file of its output if that was long. These take their places.
-    for _ in range(KEPT_JOBS + 1):
-        server.call("job", action="wait", job_id=server.data("bash", command="true", background=True)["job_id"])
+    for _ in range(2 * KEPT_JOBS):
+        server.call("bash", command="true", background=True)
     time.sleep(REST_SECONDS)
     pid = server.process.pid
     counts = [len(os.listdir(f"/proc/{pid}/{folder}")) for folder in ("fd", "task")]

@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import PROJECT, Sleep
 
 
@@ -134,6 +135,12 @@ def test_skills_from_every_folder_as_people_write_them(rack):
     )
     assert "offset=24000" in rack.text("skill_load", name="long")
     assert rack.text("skill_load", name="long", offset=72000).endswith("the end")
+
+
+@pytest.mark.parametrize("name", ["$ship", "/ ship", "ship  # it", "/"])
+def test_a_listed_skill_loads_by_its_listed_name(rack, name):
+    skill(rack.work / ".agents/skills/one", f"---\nname: {name}\n---\nA")
+    assert rack.ok("skill_load", name=rack.ok("skill_search")["skills"][0]["name"])["instructions"] == "A"
 
 
 def test_a_skill_opens_nothing_beyond_itself(rack):

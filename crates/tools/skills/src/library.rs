@@ -37,6 +37,11 @@ pub(crate) fn place(files: &Files, path: &Path) -> Result<Place> {
     files.scope().resolve(&path.to_string_lossy())
 }
 
+/// A name without the sign by which people invoke a skill.
+fn bare(name: &str) -> &str {
+    name.trim_start_matches(|c: char| c.is_whitespace() || c == '/' || c == '$').trim_end()
+}
+
 fn read_skill(files: &Files, folder: &Path, file: &Path, is_the_users: bool) -> Result<Skill> {
     let (root, target) = (place(files, folder)?, place(files, file)?);
     // In a workspace a link may be anyone's doing, and must not lead to just any file on the machine.
@@ -48,8 +53,9 @@ fn read_skill(files: &Files, folder: &Path, file: &Path, is_the_users: bool) -> 
     let folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let prose = || body.lines().map(str::trim).filter(|line| !line.is_empty()).min_by_key(|line| line.starts_with('#'));
     let Some(description) = field("description").or_else(prose) else { bail!(InvalidArguments, "it is empty") };
+    let name = field("name").and_then(|name| name.split(" #").next()).map(bare).filter(|name| !name.is_empty());
     Ok(Skill {
-        name: clip(field("name").and_then(|name| name.split(" #").next()).unwrap_or(&folder_name), 100).into(),
+        name: clip(name.unwrap_or(bare(&folder_name)), 100).into(),
         folder_name,
         description: clip(description.trim_start_matches(['#', ' ']), MAX_DESCRIPTION_BYTES).into(),
         is_unlisted: field("disable-model-invocation") == Some("true"),
@@ -118,7 +124,7 @@ impl Library {
 
     /// The skill with this name, or else with a folder of this name.
     pub fn take(mut self, name: &str) -> Result<Skill> {
-        let name = name.trim().trim_start_matches(['/', '$']);
+        let name = bare(name);
         let position =
             |of: fn(&Skill) -> &str| self.skills.iter().position(|skill| of(skill).eq_ignore_ascii_case(name));
         if let Some(found) = position(|skill| &skill.name).or_else(|| position(|skill| &skill.folder_name)) {
