@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Shared by scripts/test and bench/run, which source it from the project's root.
 
+# Otherwise `set -e` is off inside $(...), and a function that is called there goes on after a failure.
+shopt -s inherit_errexit
+
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
 apt_install() {
@@ -35,12 +38,22 @@ python_tools() {
   echo "$venv/bin"
 }
 
-# Prints a folder that holds pwsh. Debian has no PowerShell, so it comes from conda-forge; without micromamba, the
-# folder stays empty and the PowerShell tests are skipped.
-powershell_folder() {
-  if ! command -v pwsh >/dev/null && [ ! -x "$target/powershell/bin/pwsh" ] && command -v micromamba >/dev/null; then
-    micromamba create -q -y -p "$target/powershell" -c conda-forge powershell >&2
+# conda_install FOLDER PROGRAM PACKAGE... puts packages of conda-forge under $target/FOLDER, unless PROGRAM is there.
+conda_install() {
+  local folder=$target/$1 program=$2
+  shift 2
+  [ ! -x "$folder/bin/$program" ] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Please install micromamba (https://mamba.readthedocs.io), which fetches $program from conda-forge." >&2
+    echo "Or run TOOLRACK_SKIP_CONDA=1 scripts/test, which leaves out the checks that need conda-forge." >&2
+    return 1
   fi
+  micromamba create -q -y -p "$folder" -c conda-forge "$@" >&2
+}
+
+# Prints a folder that holds pwsh, unless the machine has its own. Debian has no PowerShell.
+powershell_folder() {
+  command -v pwsh >/dev/null || conda_install powershell pwsh powershell
   echo "$target/powershell/bin"
 }
 
@@ -49,11 +62,8 @@ fetch_model() {
   TOOLRACK_HOME="$target/model" "$1" memory setup >/dev/null
 }
 
-# Puts the packages of tests/package.json under $target/npm, and the Node.js 22 that some need under $target/node.
+# Puts the packages of tests/package.json under $target/npm.
 node_tools() {
-  if [ ! -x "$target/node/bin/node" ] && command -v micromamba >/dev/null; then
-    micromamba create -q -y -p "$target/node" -c conda-forge nodejs=22 >&2
-  fi
   cmp -s tests/package.json "$target/npm/installed.json" && return
   mkdir -p "$target/npm"
   cp tests/package.json "$target/npm/"
@@ -61,11 +71,10 @@ node_tools() {
   cp tests/package.json "$target/npm/installed.json"
 }
 
-# llama_server PYTHON puts llama.cpp and a small model under $target/llama. Without micromamba its test is skipped.
+# llama_server PYTHON puts llama.cpp and a small model under $target/llama.
 llama_server() {
-  [ ! -f "$target/llama/model.gguf" ] && command -v micromamba >/dev/null || return 0
-  [ -x "$target/llama/bin/llama-server" ] || micromamba create -q -y -p "$target/llama" -c conda-forge 'llama.cpp=*=cpu*' >&2
-  "$1" scripts/make_gguf.py "$target/llama/model.gguf"
+  conda_install llama llama-server 'llama.cpp=*=cpu*'
+  [ -f "$target/llama/model.gguf" ] || "$1" scripts/make_gguf.py "$target/llama/model.gguf"
 }
 
 # Puts a Piper voice under $target/piper.
@@ -81,8 +90,7 @@ piper_voice() {
 # Prints a folder that holds cargo-deny, and a Rust with the standard libraries of macOS and Windows.
 cross_tools() {
   local version=1.96.0
-  [ -x "$target/cross/bin/cargo-deny" ] || micromamba create -q -y -p "$target/cross" -c conda-forge cargo-deny \
-    {rust,rust-std-aarch64-apple-darwin,rust-std-x86_64-pc-windows-msvc}=$version >&2 || return
+  conda_install cross cargo-deny cargo-deny {rust,rust-std-aarch64-apple-darwin,rust-std-x86_64-pc-windows-msvc}=$version
   echo "$target/cross/bin"
 }
 
@@ -90,5 +98,9 @@ cross_tools() {
 is_light() {
   local crates
   crates=$(cargo tree --edges normal,build --prefix none "$@") || return
+  if ! grep -q '^toolrack ' <<<"$crates"; then
+    echo "cargo tree does not list toolrack, so its answer says nothing." >&2
+    return 1
+  fi
   ! grep -E '^(libsqlite3-sys|rustls|ring|openssl|rquickjs)' <<<"$crates"
 }

@@ -146,8 +146,8 @@ def test_the_library_offers_the_same_loop(agent):
 LLAMA = BUILD.parent / "llama"
 
 
-@pytest.mark.skipif(not (LLAMA / "model.gguf").exists(), reason="llama.cpp comes from conda-forge, by micromamba")
 def test_a_real_models_own_call_runs(rack):
+    assert (LLAMA / "model.gguf").exists(), "scripts/test installs llama.cpp and its model"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 

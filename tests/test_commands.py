@@ -149,8 +149,8 @@ def test_interpreters(shell):
     assert "install Podman" in shell.fails("unavailable", "bash", command="true")
 
 
-@pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
 def test_powershell(shell, distant_home):
+    assert shutil.which("pwsh"), "scripts/test installs PowerShell and puts it on the PATH"
     shell.use("pwsh")
     shell.env["HOME"] = distant_home
     assert "tools.powershell.enabled" in shell.fails("denied", "powershell", command="1")
