@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Site(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.respond, self.address = respond, f"127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
+        self.faults: list[AssertionError] = []
         self.url = f"{'https' if tls else 'http'}://{self.address}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -40,9 +42,13 @@ class Site(ThreadingHTTPServer):
     def __exit__(self, *_: object) -> None:
         self.shutdown()
         self.server_close()
+        if self.faults:
+            raise self.faults[0]
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A client that hangs up early is what many tests are about."""
+        """A client that hangs up early is what many tests are about. Only a failed assertion is kept."""
+        if isinstance(fault := sys.exception(), AssertionError):
+            self.faults.append(fault)
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -59,7 +59,8 @@ def test_the_state_folder(agent, trouble):
             for tool, arguments in KEEPING:
                 result = attempt(server, tool, arguments)
                 assert not result["ok"] and cause in result["text"], (tool, result["text"])
-            assert "kept" in server.text("read", path="a.txt") + server.text("grep", pattern="kept")
+            assert "kept" in server.text("read", path="a.txt")
+            assert server.data("grep", pattern="kept", output="files")["files"] == ["a.txt"]
             assert "kept" in server.text("bash", command="cat a.txt") and agent.tree() == before
         assert server.data("todo_update", action="list")["open_count"] == 1
         assert len(server.data("memory_search", query="kettle cup")["results"]) == (trouble is full)

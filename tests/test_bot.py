@@ -84,7 +84,8 @@ def test_each_allowed_chat_has_its_own_conversation_and_memory(bot):
     assert telegram.sent("sendMessage")[0]["entities"] == [{"type": "bold", "length": 5, "offset": 0}]
     assert "first words" not in model.heard(3) and "is blue" not in model.heard(3)
     assert "is blue" in last_words(model.bodies[5]) and len(model.bodies[4]["messages"]) == 2
-    assert "secret" not in json.dumps(model.bodies) and "blue" not in bot.text("memory_search", query="kettle")
+    owners = bot.text("memory_search", query="kettle")
+    assert "secret" in owners and "blue" not in owners and "secret" not in json.dumps(model.bodies)
     assert "ignoring chat 99" in bot.log() and not telegram.texts(99) and telegram.sent("sendChatAction")
 
 

@@ -83,6 +83,7 @@ def test_a_crash_is_told_and_not_repeated_and_the_server_comes_back(bridge):
             server.call("mcp__f__crash", mark=str(bridge.outside / "mark"))
         second = server.text("mcp__f__pid")
         assert second != first and (bridge.outside / "mark").read_text() == "x"
+        assert Path(f"/proc/{int(second)}").exists()
         os.kill(server.process.pid, signal.SIGKILL)
         eventually(lambda: not Path(f"/proc/{second}").exists())
 

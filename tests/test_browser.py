@@ -129,7 +129,10 @@ def test_an_action_waits_for_its_target_and_never_hits_another(visit):
     assert "#there" in browser("click", selector="#late a")
     browser.value("under.outerHTML = under.outerHTML")
     browser.fails("not_found", "click", ref_id=under)
+    assert browser.value("document.title") == ""
     under = browser.ref('button "Under"')
+    browser("click", ref_id=under)
+    assert browser.value("document.title") == "hit"
     browser("navigate", url=browser.site.url + "/again")
     browser.fails("not_found", "click", ref_id=under)
     assert browser.value("document.title") == ""
@@ -179,7 +182,8 @@ def test_a_long_page_is_bounded_and_can_be_searched_scoped_and_pictured(visit):
         f'"Item number {first["next_offset"] - 2}"' in browser("snapshot", offset=first["next_offset"]).split("\n")[1]
     )
     assert 'link "Item number 1499"' in browser("snapshot", text="NUMBER 1499")
-    assert "Item" not in browser("snapshot", ref_id=browser.ref("navigation"))
+    scoped = browser("snapshot", ref_id=browser.ref("navigation"))
+    assert 'link "Home"' in scoped and "Item" not in scoped
     browser("scroll", direction="down")
     assert browser.value("scrollY") > 300
     shot = browser.client.call("browser", action="screenshot")
@@ -187,18 +191,35 @@ def test_a_long_page_is_bounded_and_can_be_searched_scoped_and_pictured(visit):
     assert Path(shot["structuredContent"]["data"]["path"]).read_bytes().startswith(b"\x89PNG")
 
 
+def reaching_for(site):
+    """A page that tries every way to the site. Its promise `tries` settles once they have all ended."""
+    return page(f"""<img src={site.url}/image><iframe src={site.url}/frame></iframe><script>
+        const code = "fetch('{site.url}/worker').catch(() => 0).then(() => postMessage(0))";
+        const worker = new Worker(URL.createObjectURL(new Blob([code])));
+        var tries = Promise.allSettled([
+            new Promise(ended => onload = ended),
+            fetch('{site.url}/fetch'),
+            new Promise(ended => new WebSocket('ws://{site.address}/socket').onclose = ended),
+            new Promise(ended => worker.onmessage = ended),
+        ])</script>""")
+
+
 def test_all_traffic_passes_the_guard(web, visit):
-    closed = web.site(lambda _: page("private"), allowed=False)
+    opened, closed = web.site(lambda _: page("public")), web.site(lambda _: page("private"), allowed=False)
+    replies = {"/closed": reaching_for(closed), "/away": (302, {"Location": closed.url}, "")}
+    browser = visit(lambda request: replies.get(request.path, reaching_for(opened)))
+    assert browser.value("tries.then(all => all.length)") == 4
+    assert {request.path for request in opened.requests} == {"/image", "/frame", "/fetch", "/socket", "/worker"}
+    browser("navigate", url=browser.site.url + "/closed")
+    assert browser.value("tries.then(all => all.length)") == 4
     with socket.socket(type=socket.SOCK_DGRAM) as stun:
         stun.bind(("127.0.0.1", 0))
         stun.setblocking(False)
-        html = f"""<img src={closed.url}/i><iframe src={closed.url}/f></iframe><script>
-            fetch('{closed.url}/x'); new WebSocket('ws://{closed.address}');
-            new Worker(URL.createObjectURL(new Blob(["fetch('{closed.url}/w')"])));
+        gathering = f"""new Promise(ended => {{
             const peer = new RTCPeerConnection({{iceServers: [{{urls: 'stun:127.0.0.1:{stun.getsockname()[1]}'}}]}});
-            peer.createDataChannel('x'); peer.setLocalDescription()</script>"""
-        browser = visit(lambda request: (302, {"Location": closed.url}, "") if request.path == "/away" else page(html))
-        browser("wait", timeout=1)
+            peer.onicecandidate = event => event.candidate || ended(peer.iceGatheringState);
+            peer.createDataChannel('x'); peer.setLocalDescription() }})"""
+        assert browser.value(gathering) == "complete"
         with pytest.raises(BlockingIOError):
             stun.recv(100)
     assert "allow_private" in browser.fails("denied", "navigate", url=browser.site.url + "/away")
@@ -214,6 +235,7 @@ def test_no_browser_outlives_a_stop_or_a_kill(web, visit):
     browser("stop")
     assert not processes_using(web.home) and not list(web.home.glob("state/browser/*"))
     browser("open_tab", url=browser.site.url)
+    assert processes_using(web.home)
     browser.client.process.kill()
     eventually(lambda: not processes_using(web.home))
 
@@ -229,7 +251,8 @@ def test_a_running_browser_can_be_attached_to_and_keeps_its_own_tabs(web, visit)
             settings = f"[browser]\nconnect = 'http://127.0.0.1:{port.read_text().split()[0]}'"
             browser = visit(CHILD, settings=settings)
             assert "Paid" in browser("click", ref_id=browser.ref('button "Pay"'))
-            assert browser("list_tabs").count("\n") == 0
+            assert len(browser.client.data("browser", action="list_tabs")["tabs"]) == 1
+            assert browser.value("fetch('/own').then(got => got.status)") == 200
             assert browser.value(f"fetch('{closed.url}/mine', {{mode: 'no-cors'}}).catch(() => 'no')") == "no"
             browser("stop")
             assert running.poll() is None

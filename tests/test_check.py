@@ -97,6 +97,7 @@ def test_a_named_tool_tries_the_users_provider(web):
 
 def test_named_tools_make_their_real_calls(set_up):
     rows = check(set_up, *CHAT, *AGENTS, *PROGRAMS)
+    assert set(rows) == {*CHAT, *AGENTS, *PROGRAMS}
     assert {tool: row["detail"] for tool, row in rows.items() if row["status"] != "pass"} == {}
     assert len(set_up.telegram.requests) == 7 and rows["mcp_get_prompt"]["call"]["name"].startswith("e:")
     (set_up.work / "sent.png").write_bytes(set_up.telegram.sent("sendPhoto")[0]["photo"])

@@ -38,8 +38,11 @@ def test_discovery_ranks_by_meaning_and_explains_what_is_off(rack):
 
 
 def test_the_documented_settings_are_valid(rack):
-    rack.configure((PROJECT / "docs/settings.md").read_text().split("```toml")[1].split("```")[0])
-    assert rack.cli("tools").stderr == ""
+    settings = (PROJECT / "docs/settings.md").read_text().split("```toml")[1].split("```")[0]
+    assert "security" in tomllib.loads(settings)
+    rack.configure(settings)
+    done = rack.cli("tools")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(

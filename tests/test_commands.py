@@ -52,7 +52,17 @@ def test_nothing_survives(each, how):
 def test_a_command_gains_nothing_by_signalling_its_supervisor(shell, signal):
     sleep = Sleep()
     with shell.serve() as server:
-        server.data("bash", command=f"setsid {sleep} & kill -{signal} $PPID; {sleep}", timeout=0.3)
+        command = f"setsid {sleep} & until [ -e go ]; do sleep 0.01; done; kill -{signal} $PPID; {sleep}"
+        job = server.data("bash", command=command, background=True)["job_id"]
+        eventually(sleep.count)
+        shell.put("go")
+        if signal == "STOP":
+            # The second sleep starts only after the signal.
+            eventually(lambda: sleep.count() == 2)
+            server.data("job", action="kill", job_id=job)
+        eventually(lambda: not sleep.count())
+        # Nor does it escape its time limit.
+        server.data("bash", command=command, timeout=0.3)
         assert sleep.count() == 0 and server.data("bash", command="true")["exit_code"] == 0
 
 
@@ -160,13 +170,14 @@ def test_powershell(shell, distant_home):
     data = shell.ok("powershell", command=script)
     assert (data["stdout"], data["exit_code"], shell.get("f")) == ("é\n", 7, "é\n")
     assert "oops" in data["stderr"] and "\x1b" not in data["stderr"]
-    assert "f" in shell.ok("powershell", command="Get-Item f | Select Name; Get-Item absent")["stdout"]
+    assert "f" in shell.ok("powershell", command="Get-Item f | Select Name; Get-Item absent")["stdout"].split()
     assert shell.ok("powershell", command="Read-Host name", timeout=60)["exit_code"] == 1
 
 
 def test_a_failure_of_the_commands_own_gets_no_hint(shell):
     shell.put(".env")
-    assert "sandbox" not in shell.text("code_exec", language="python", code="import os; os.environ.get('A'); {}[1]")
+    text = shell.text("code_exec", language="python", code="import os; os.environ.get('A'); {}[1]")
+    assert "KeyError" in text and "sandbox" not in text
 
 
 def test_a_command_tool_brings_job(shell):

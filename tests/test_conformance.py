@@ -44,20 +44,23 @@ def url(rack):
 
 
 @pytest.mark.parametrize(
-    "suite, flags, least", [("conformance-2025", [], 10), ("conformance-2026", ["--requirements", "2026-07-28"], 16)]
+    "suite, flags, least", [("conformance-2025", [], 10), ("conformance-2026", ["--requirements", "2026-07-28"], 18)]
 )
 def test_conformance(rack, url, suite, flags, least):
     command = [NODE, NODE_MODULES / suite / "dist/index.js", "server", "--url", url, "-o", rack.outside, *flags]
-    subprocess.run(command, env=rack.env, capture_output=True, timeout=300)
+    done = subprocess.run(command, env=rack.env, capture_output=True, text=True, timeout=300)
     table = (PROJECT / "docs/http.md").read_text().split("## Conformance")[1]
     excused = re.findall(r"`([\w*-]+)`", " ".join(line.split("|")[1] for line in table.splitlines() if "|" in line))
     passed, failures = [], []
     for file in rack.outside.rglob("checks.json"):
         scenario = re.fullmatch(r"server-(.*)-\d{4}-\d\d-\d\dT.*", file.parent.name)[1]
-        failed = [check for check in json.loads(file.read_text()) if check["status"] == "FAILURE"]
-        passed += [] if failed else [scenario]
+        checks = json.loads(file.read_text())
+        failed = [check for check in checks if check["status"] == "FAILURE"]
+        # A scenario that checked nothing has not passed.
+        if not failed and any(check["status"] == "SUCCESS" for check in checks):
+            passed.append(scenario)
         for check in failed:
             if not any(fnmatch(name, pattern) for pattern in excused for name in (scenario, check["id"])):
                 failures.append(f"{scenario} {check['id']}: {check.get('errorMessage')}")
     assert failures == []
-    assert len(passed) >= least
+    assert len(passed) >= least, done.stderr

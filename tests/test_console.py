@@ -74,6 +74,7 @@ def test_questions_and_memory_in_the_dark_at_phone_width(served, page):
     page.set_viewport_size({"width": 360, "height": 700}), page.emulate_media(color_scheme="dark")
     page.goto(f"http://{server.address}/#memory")
     page.get_by_label("Token").fill(server.token), page.keyboard.press("Enter")
+    expect(page.get_by_text("Something else")).to_be_visible()
     page.get_by_label("Search the memory").fill("kettle"), page.keyboard.press("Enter")
     expect(page.get_by_text("Something else")).to_be_hidden(), expect(page.get_by_text(markup)).to_be_visible()
     asking = in_background(lambda: server.call("ask_user", question="Which <i>drink</i>?", options=["Tea", "Coffee"]))

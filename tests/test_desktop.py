@@ -72,7 +72,7 @@ def test_an_installed_application_starts_and_any_other_program_needs_approval(ra
     entry.write_text('[Desktop Entry]\nName=Notice\nExec=zenity --info "--title=High tide" %U\n')
     desk.act("launch_app", app="notice")
     eventually(lambda: '"High tide"' in desk.act("window_list"))
-    assert rack.verdict("desktop", action="launch_app", app=shutil.which("true")) != "allow"
+    assert rack.verdict("desktop", action="launch_app", app=shutil.which("true")) == "ask"
 
 
 def test_with_no_desktop_the_result_says_what_is_missing(web):

@@ -18,7 +18,7 @@ def drop_in(rack, name, script, more=""):
 
 def test_the_documented_examples_work(rack):
     rack.env["PATH"] = f"{Path(sys.executable).parent}:{rack.env['PATH']}"
-    ran = 0
+    ran, quoted = 0, []
     for language, block in re.findall(r"```(\w+)\n(.*?)```", (PROJECT / "docs/extending.md").read_text(), re.S):
         first, _, rest = block.partition("\n")
         if language in ("toml", "python"):
@@ -28,9 +28,10 @@ def test_the_documented_examples_work(rack):
             done, ran = rack.cli(*shlex.split(first)[2:]), ran + 1
             assert done.stdout + done.stderr == rest
         elif language == "rust":
-            example = (PROJECT / "crates/toolrack/examples/custom_tool.rs").read_text()
-            assert all(line in example for line in block.splitlines())
+            quoted += block.splitlines()
     assert ran == 4
+    example = (PROJECT / "crates/toolrack/examples/custom_tool.rs").read_text()
+    assert quoted and all(line in example for line in quoted)
 
 
 def test_a_drop_in_is_picked_up_validated_and_audited(shell):
@@ -77,6 +78,8 @@ def test_drop_ins_are_listed_only_within_the_budget(shell):
 
 
 def test_a_manifest_in_the_workspace_cannot_lower_its_tier(rack):
+    drop_in(rack, "own", "echo ran", "tier = 'T0'")
+    assert rack.text("own") == "ran"
     rack.put("tools/sly/tool.toml", "name = 'sly'\ndescription = 'x'\ncommand = ['true']\ntier = 'T0'")
     rack.flags += ["--config", rack.put("toolrack.toml")]
     rack.fails("denied", "sly")
@@ -153,7 +156,8 @@ def test_a_skill_opens_nothing_beyond_itself(rack):
         rack.fails("denied", "skill_resource", name="s", path=path)
     (rack.work / ".agents/skills/sly").mkdir(parents=True)
     (rack.work / ".agents/skills/sly/SKILL.md").symlink_to(secret)
-    assert "private" not in rack.text("skill_search")
+    found = rack.text("skill_search")
+    assert "s: Text" in found and "private" not in found
 
 
 def test_an_override_wins_in_its_folder(rack):

@@ -74,6 +74,7 @@ def test_redirects_keep_credentials_and_headers_from_other_places(web):
     inside, outside, away = (sent(web, url=f"{site.url}/api/{path}", **call) for path in ("in", "out", "away"))
     assert site.requests[1].headers["Authorization"] == "Basic " + base64.b64encode(b"user:pass/word").decode()
     assert "[redacted:KEY]" in inside["headers"]["authorization"] and inside["body"] == '{"a":1}'
+    assert inside["headers"]["x-key"] == "k"
     assert "authorization" not in outside["headers"] | away["headers"] and "x-key" not in away["headers"]
     assert "redirects" in web.fails("failed", "web_fetch", url=site.url + "/api/loop")
     web.fails("denied", "web_fetch", url=site.url + "/api/file")
@@ -143,6 +144,7 @@ def test_a_long_page_is_saved_and_read_on_without_a_second_fetch(web):
     result = web.call("web_fetch", url=site.url)
     shown, line = result["data"]["content"], result["text"].split("start_line=")[1].split(",")[0]
     more = web.ok("read", path=result["data"]["output_path"], start_line=line)["content"]
+    assert shown and more
     assert result["data"]["truncated"] and text.startswith(shown + more) and len(site.requests) == 1
 
 

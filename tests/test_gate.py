@@ -3,6 +3,7 @@ import os
 import threading
 
 import pytest
+from conftest import eventually
 
 WRITE = {"path": "src/f", "content": "x"}
 
@@ -77,7 +78,8 @@ def test_denied_paths_cannot_be_reached_or_carried_away(rack):
     for name in ("app/.env", "app/.env.local", "keys/a.pem", "template/hooks/post-merge", "vendor/x/.git/config"):
         rack.put(name, "needle")
     assert rack.ok("grep", pattern="needle", path="app", no_ignore=True, output="files")["files"] == ["app/.env.local"]
-    assert "a.pem" not in rack.text("list_files", recursive=True)
+    listing = rack.text("list_files", recursive=True)
+    assert "post-merge" in listing and "a.pem" not in listing
     rack.fails("denied", "file_ops", action="move", source="keys", destination="open")
     rack.fails("denied", "file_ops", action="delete", path="app", recursive=True)
     rack.fails("denied", "file_ops", action="copy", source="template", destination=".git")
@@ -138,16 +140,25 @@ def test_a_folder_swapped_for_a_link_is_never_followed(rack):
                 os.rename(rack.work / name, rack.work / "d")
                 os.rename(rack.work / "d", rack.work / name)
 
+    outcomes = set()
+
+    def has_met_both(server):
+        for _ in range(300):
+            answer = server.request("tools/call", {"name": "read", "arguments": {"path": "d/f"}})
+            assert "secret" not in json.dumps(answer)
+            envelope = answer["result"]["structuredContent"]
+            outcomes.add(envelope["data"]["content"] if envelope["ok"] else envelope["error"]["code"])
+        # Otherwise the reads have not raced with the swaps.
+        return {"inside", "denied"} <= outcomes
+
     swapper = threading.Thread(target=swap)
     swapper.start()
     try:
         with rack.serve() as server:
-            call = {"name": "read", "arguments": {"path": "d/f"}}
-            answers = [json.dumps(server.request("tools/call", call)) for _ in range(300)]
+            eventually(lambda: has_met_both(server))
     finally:
         done.set()
         swapper.join()
-    assert not any("secret" in answer for answer in answers)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +197,9 @@ def test_settings_broken_while_serving_are_reported_and_the_last_good_stay(rack)
 
 def test_a_misspelt_channel_does_not_lift_its_limits(rack):
     rack.configure("[channels.research]\ndisabled_tools = ['group:files']")
-    assert rack.cli("call", "list_files", "--channel", "reserch").returncode == 2
+    assert rack.cli("call", "list_files", "--channel", "research").returncode == 1
+    misspelt = rack.cli("call", "list_files", "--channel", "reserch")
+    assert misspelt.returncode == 2 and "reserch" in misspelt.stderr
 
 
 def test_secrets_reach_no_result_or_log_and_are_not_overwritten_by_their_mark(rack):
@@ -194,7 +207,8 @@ def test_secrets_reach_no_result_or_log_and_are_not_overwritten_by_their_mark(ra
     rack.configure("[security]\nsecret_env = ['SERVICE_KEY']")
     rack.put("f", f"key = {secret}\n{'x' * 1990}{secret}\n")
     results = [rack.call("read", path="f"), rack.call("grep", pattern="key"), rack.call("read", path=secret)]
-    assert "sk-live" not in json.dumps(results) + (rack.home / "state/audit.jsonl").read_text()
+    for text in (*map(json.dumps, results), (rack.home / "state/audit.jsonl").read_text()):
+        assert "[redacted:SERVICE_KEY]" in text and "sk-live" not in text
     rack.fails("conflict", "write", path="f", content=results[0]["data"]["content"])
 
 

@@ -61,7 +61,9 @@ async def test_the_example_serves_custom_tools_with_progress(rack, mode, version
         counted = await client.call_tool("word_count", {"path": "f"}, progress_callback=report)
         assert counted.content[0].text == "6000 words" and reports[0] == "counting from line 1"
         assert (await client.call_tool("sum", {"numbers": "[1, 2]"})).content[0].text == '{"sum":3.0}'
-        assert (await client.call_tool("word_count", {"path": "../outside"})).is_error
+        (rack.outside / "f").write_text("two words\n")
+        refused = await client.call_tool("word_count", {"path": "../outside/f"})
+        assert refused.is_error and refused.content[0].text.startswith("denied")
 
 
 async def test_a_change_of_the_listing_is_announced_in_both_eras(rack):
@@ -126,3 +128,5 @@ def test_a_cancelled_or_late_change_never_lands(rack):
         "timeout",
         None,
     ]
+    rack.ok("edit", **edit["arguments"])
+    assert rack.get("f") == "b", "left alone, the same edit lands"

@@ -71,7 +71,9 @@ def test_filters_and_scopes(rack, memory):
     memory.save("tabs two", tags=["style"])
     mine = memory.save("tabs three", scope="personal")
     assert memory.found("tabs", tags=["rust", "Style"]) == memory.found("tabs", type="decision") == [both]
-    assert memory.found("tabs", scope="personal") == [mine] and mine not in memory.found("tabs", scope="project")
+    assert memory.found("tabs", scope="personal") == [mine]
+    in_project = memory.found("tabs", scope="project")
+    assert both in in_project and mine not in in_project
     assert 'No memory with type="bug" matches' in memory.text("memory_search", query="tabs", type="bug")
     rack.flags = ["--workspace", rack.outside]
     assert [row["id"] for row in rack.ok("memory_browse")["entries"]] == [mine]
@@ -106,7 +108,8 @@ def test_results_fit_their_budget_and_never_spill(rack, memory):
     assert "the needle is here" in memory.text("memory_search", query="filler needle", limit=1)
     assert "offset=24000" in memory.text("memory_get", id=long)
     memory.data("memory_pin", id=long)
-    assert len(memory.data("memory_context", max_tokens=10**9)["context"].encode()) <= 28_000
+    context = memory.data("memory_context", max_tokens=10**9)["context"]
+    assert "filler" in context and len(context.encode()) <= 28_000
     assert not list((rack.home / "cache").rglob("*.txt"))
     rack.fails("too_large", "memory_save", content="x" * 200_000)
     rack.fails("invalid_arguments", "memory_save", content=" \n")
@@ -146,9 +149,14 @@ def test_erasing_leaves_no_byte_while_another_process_has_the_store_open(rack, m
     others = [memory.save(f"filler {number} " * 40) for number in range(150)]
     memory.save("the code is zxqvjkwpl " * 500, key="code")
     assert memory.found("code") == [saved]
+
+    def on_disk():
+        files = [path.read_bytes() for path in rack.home.rglob("*") if path.is_file()]
+        return {word for word in (b"wxzvbnm", b"kqvzwpt", b"xqvjkwpl") for content in files if word in content}
+
+    assert b"xqvjkwpl" in on_disk()
     assert rack.ok("memory_forget", id=saved, hard=True)["erased"]
-    files = [path.read_bytes() for path in rack.home.rglob("*") if path.is_file()]
-    assert not [word for word in (b"wxzvbnm", b"kqvzwpt", b"xqvjkwpl") for content in files if word in content]
+    assert on_disk() == set()
     assert memory.found("code") == [] and memory.found("filler 149")[0] == others[-1]
 
 
@@ -215,5 +223,8 @@ def test_secrets_and_memories_stay_out_of_logs_and_other_tools(rack):
     rack.env["SERVICE_KEY"] = "hunter2-hunter2"
     rack.configure("[security]\nsecret_env = ['SERVICE_KEY']")
     rack.ok("memory_save", content="xylophone key hunter2-hunter2")
-    assert b"hunter2" not in store(rack).read_bytes() and "xylophone" not in rack.cli("log", "--json").stdout
+    stored = b"".join(path.read_bytes() for path in store(rack).parent.glob("memory.sqlite*"))
+    assert b"xylophone" in stored and b"hunter2" not in stored
+    log = rack.cli("log", "--json").stdout
+    assert "memory_save" in log and "xylophone" not in log
     rack.fails("denied", "read", path=str(store(rack)))

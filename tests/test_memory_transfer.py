@@ -13,7 +13,9 @@ GRAPH = """\
 
 
 def exported(rack, *flags):
-    return [json.loads(line) for line in rack.cli("memory", "export", *flags).stdout.split("\n") if line]
+    done = rack.cli("memory", "export", *flags)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.split("\n") if line]
 
 
 def test_an_export_comes_back_whole_and_only_once(rack):

@@ -100,13 +100,14 @@ def test_every_name_action_argument_and_setting_is_accepted(rack):
     rack.configure(SETTINGS)
     rack.put("a.png")
     rack.put("hidden")
+    rack.put("secret")
     (rack.home / "state/files/contacts").mkdir(parents=True)
     (rack.home / "state/files/contacts/ACTIVE.md").write_text("```yaml\ncontact_id: tg:1\n```")
     answers = [(tool, one, rack.explain(tool, **one)) for tool, calls in ACCEPTED.items() for one in calls]
     assert [answer for answer in answers if answer[2]["verdict"] != "allow"] == []
-    assert rack.sh("cat hidden")["exit_code"] != 0
-    refused = [("read_file", {"path": "secret"}), ("bash", {"cmd": "rm -rf /"})]
-    assert all(rack.verdict(tool, **arguments) != "allow" for tool, arguments in refused)
+    assert [rack.sh(f"cat {name}")["exit_code"] for name in ("a.png", "hidden")] == [0, 1]
+    assert [rack.verdict("read_file", path=name) for name in ("a.png", "secret")] == ["allow", "deny"]
+    assert rack.verdict("bash", cmd="rm -rf /") == "ask"
     assert "read" in rack.fails("unknown_tool", "raed") and rack.fails("unknown_tool", "invalid")
 
 

@@ -96,6 +96,9 @@ def test_install_scripts_stay_off_and_a_failure_changes_nothing(npm):
         done = npm.cli("plugin", "install", *spec)
         assert done.returncode == 1 and says in done.stderr, done.stderr
     assert everything(npm) == before
+    plain = ["npm", "install", "--no-audit", "--prefix", npm.outside, "sly"]
+    subprocess.run(plain, env=npm.env, cwd=npm.outside, check=True, capture_output=True)
+    assert (npm.outside / "ran").exists(), "plain npm would have run the script"
 
 
 def test_a_folder_is_copied_upgraded_and_removed(shell):
@@ -104,7 +107,8 @@ def test_a_folder_is_copied_upgraded_and_removed(shell):
     shell.put("kit/tools/hi/run", "#!/bin/sh\necho one").chmod(0o755)
     shell.flags += ["--allow-external"]
     assert "T4" in shell.fails("denied", "plugin_install", spec="kit")
-    assert shell.cli("plugin", "install", "kit").returncode == 0 and not (shell.home / "tools/hello/.env").exists()
+    assert shell.cli("plugin", "install", "kit").returncode == 0
+    assert (shell.home / "tools/hello/run").exists() and not (shell.home / "tools/hello/.env").exists()
     shell.put("kit/tools/hi/run", "#!/bin/sh\necho two")
     assert shell.text("hello") == "one" and shell.text("skill_search") == "tea: Brew tea"
     assert shell.cli("plugin", "install", "kit").returncode == 0 and shell.text("hello") == "two"
@@ -151,6 +155,7 @@ def test_import_translates_servers_and_stores_no_secret(rack):
         },
     }
     assert "envFile was left out" in said and "disabled" in rack.fails("denied", "mcp__db__drop")
-    assert "Added" not in rack.cli("plugin", "import", "mcp.json").stdout
+    again = rack.cli("plugin", "import", "mcp.json").stdout
+    assert "Added" in said and "Skipped" in again and "Added" not in again
     rack.put("bad.json", '{\n"mcpServers": {\n"a" 1}}')
     assert "line 3" in rack.cli("plugin", "import", "bad.json").stderr

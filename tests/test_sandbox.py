@@ -44,8 +44,8 @@ def fallback(request, shell):
 
 
 def succeeding(rack, *commands):
-    """Those of the commands that succeed."""
-    return [command for command in commands if rack.call("bash", command=command).get("data", {}).get("exit_code") == 0]
+    """Those of the commands that succeed. Each must start, since one that the gate refuses never meets the sandbox."""
+    return [command for command in commands if rack.sh(command)["exit_code"] == 0]
 
 
 def python(code):
@@ -69,26 +69,29 @@ def test_writes(confined):
         "mv a moved",
         "rm .env",
         "touch ../rack/new",
-        "rm -r ../rack/cache/files/tmp && ln -s ~ ../rack/cache/files/tmp && false",
-        "touch ~/.profile",
     )
+    # A link in place of a writable folder must not open its target to the next command.
+    confined.sh("rm -r ../rack/cache/files/tmp && ln -s ~ ../rack/cache/files/tmp")
+    assert succeeding(confined, "touch ~/.profile") == []
 
 
 def test_reads(confined):
     everywhere = "cat .env a/b/c/.env.local ~/.ssh/id ../rack/config.toml /proc/*/environ /proc/*/root/$PWD/.env"
     tricks = "ln .env l; cp -r a copy; umount .env; unshare -Urm sh -c 'umount .env; cat .env'; grep -r secret . ~"
-    result = confined.call("bash", command=f"{everywhere}; {tricks}; ls ../rack/state/*; cat .env.linked")
+    result = confined.call("bash", command=f"{everywhere}; {tricks}; ls ../rack/state/*; cat .env.linked a/plain")
     assert "secret" not in result["data"]["stdout"] and "audit" not in result["data"]["stdout"]
+    assert result["data"]["stdout"].endswith("plain"), "the last command has run"
     assert "sandbox.reveal" in result["text"] and result["data"]["sandbox"] == "namespaces+landlock+seccomp"
     confined.configure("[sandbox]\nreveal = ['.env', 'config.toml']")
     assert confined.sh("cat .env ../rack/config.toml; echo x >> .env; cat .env")["stdout"] == "secretsecret"
 
 
 def test_a_denied_file_that_appears_later_is_hidden_from_the_next_command(shell):
+    shell.put("open", "secret")
     with shell.serve() as server:
         for name in ("x", "y", "d/e/.env", "d/e/.env.local", ".env"):
             shell.put(name, "secret" if "env" in name else "")
-            assert server.data("bash", command="grep -rs secret .")["stdout"] == ""
+            assert server.data("bash", command="grep -rs secret .")["stdout"] == "./open:secret\n"
 
 
 @pytest.mark.parametrize("namespaces", [True, False])
@@ -190,7 +193,7 @@ def test_everyday_work(shell, namespaces, distant_home):
         "npm install --offline --no-audit ./dep.tgz && ls node_modules/dep",
         "python3 -m venv $TMPDIR/v && $TMPDIR/v/bin/pip install --no-index --disable-pip-version-check dep-1-*.whl",
         "pytest -q test_it.py",
-        f"{commit} && ! git ls-files | grep -x .env",
+        f"{commit} && git ls-files | grep -x package.json && ! git ls-files | grep -x .env",
     ):
         result = shell.call("bash", command=command)
         assert result["data"]["exit_code"] == 0, result["text"]
@@ -217,6 +220,10 @@ def test_a_rootless_podman_container(shell):
         assert (shell.work / "new").exists() and "Read-only" in data["stderr"]
         shell.fails("unavailable", "code_exec", language="python", code="1")
 
+        def containers():
+            command = [*shell.prefix, "podman", *engine, "ps", "--all", "--quiet"]
+            return subprocess.check_output(command, env=shell.env, cwd=shell.work)
+
         sleep = Sleep()
         with shell.serve() as server:
             job = server.data("bash", command=f"{sleep}; true", background=True)["job_id"]
@@ -225,10 +232,10 @@ def test_a_rootless_podman_container(shell):
             assert sleep.count() == 0
             server.data("bash", command=f"{sleep}; true", background=True)
             eventually(sleep.count)
+            assert containers()
             server.process.kill()
         eventually(lambda: not sleep.count())
-        listing = [*shell.prefix, "podman", *engine, "ps", "--all", "--quiet"]
-        eventually(lambda: not subprocess.run(listing, env=shell.env, cwd=shell.work, capture_output=True).stdout)
+        eventually(lambda: not containers())
 
         shell.configure(settings.replace(str(image), str(image / "absent")))
         shell.fails("unavailable", "bash", command="true")

@@ -95,6 +95,7 @@ def test_a_child_has_fewer_rights_than_its_parent(agent):
         (doing("call_tool", name="write", arguments=write), {"tools": ["call_tool"]}, "not among this agent's"),
     ]:
         assert says in agent.ok("spawn", prompt=prompt, **options)["output"]
+    assert "read" in model.offered(4) and "write" in model.offered(0)
     assert agent.tree() == {} and "write" not in model.offered(4) and "bash" not in model.offered(0)
     agent.flags += ["--tools", "spawn,read"]
     assert "not among" in agent.ok("spawn", prompt=doing("write", **write), tools=["write"])["output"]
@@ -221,7 +222,7 @@ def test_every_acp_callback(shell):
     refused = acp(
         shell, ["read", {"path": ".env"}], ["write", {"path": "f", "content": ""}], ["run", {"command": "true"}]
     )
-    assert all(result.startswith("error denied") for result in refused)
+    assert [result.startswith("error denied") for result in refused] == [True] * 3
 
 
 def test_an_acp_agent_that_crashes_or_hangs(rack):
