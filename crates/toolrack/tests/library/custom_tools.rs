@@ -59,16 +59,14 @@ async fn a_tool_is_external_unless_it_says_otherwise_and_can_be_disabled() {
 
 #[test]
 fn taken_and_malformed_names_are_refused() {
+    let scratch = Scratch::new();
+    let builds = |name: &str| {
+        let tool = constant(harmless(name), json!({}));
+        scratch.builder().with_files().register("mine", tool).build().is_ok()
+    };
+    assert!(builds("free_name"));
     for name in ["read", "read_file", "call_tool", "has space", ""] {
-        assert!(
-            Scratch::new()
-                .builder()
-                .with_files()
-                .register("mine", constant(harmless(name), json!({})))
-                .build()
-                .is_err(),
-            "{name}"
-        );
+        assert!(!builds(name), "{name}");
     }
 }
 

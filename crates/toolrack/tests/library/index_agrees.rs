@@ -1,5 +1,7 @@
 //! Whatever happens to the files, a rack with an index answers as one that scans.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::PathBuf;
@@ -127,6 +129,8 @@ struct Pair {
     indexed: Toolrack,
     sessions: [Session; 2],
     runtime: tokio::runtime::Runtime,
+    /// The tools that have found something.
+    finders: RefCell<BTreeSet<&'static str>>,
 }
 
 impl Pair {
@@ -136,7 +140,8 @@ impl Pair {
         let builder = || scratch.builder().with_files().settings_file(scratch.path("../settings.toml"));
         let (indexed, scanning) = (builder().build().unwrap(), builder().no_index().build().unwrap());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { sessions: [indexed.session(), scanning.session()], scratch, indexed, runtime }
+        let sessions = [indexed.session(), scanning.session()];
+        Self { sessions, scratch, indexed, runtime, finders: RefCell::default() }
     }
 
     /// A step that the files do not permit is left out.
@@ -169,10 +174,17 @@ impl Pair {
                 let call = |session: &Session| self.runtime.block_on(session.call(tool, args.clone()));
                 let [indexed, scanned] =
                     self.sessions.each_ref().map(|it| call(it).map(|reply| (reply.text, reply.data)));
+                if indexed.as_ref().is_ok_and(|(_, data)| has_findings(data)) {
+                    self.finders.borrow_mut().insert(tool);
+                }
                 return assert_eq!(indexed, scanned, "{tool} {args}");
             }
         };
     }
+}
+
+fn has_findings(data: &Value) -> bool {
+    ["files", "matches", "entries"].into_iter().any(|key| data[key].as_array().is_some_and(|found| !found.is_empty()))
 }
 
 fn deny(scratch: &Scratch, pattern: &str) {
@@ -183,9 +195,13 @@ fn deny(scratch: &Scratch, pattern: &str) {
 #[test]
 fn through_random_changes_and_patterns() {
     let config = proptest::test_runner::Config { max_shrink_time: 30_000, ..seeded(20) };
+    let finders = RefCell::new(BTreeSet::<&str>::new());
     proptest!(config, |(steps in prop::collection::vec(steps(), 200))| {
         let pair = Pair::new();
         let start = [Step::Call("glob", json!({ "pattern": "*" })), Step::Settle];
         start.into_iter().chain(steps).for_each(|step| pair.take(step));
+        finders.borrow_mut().extend(pair.finders.take());
     });
+    // Two errors agree too, and so do two empty answers.
+    assert_eq!(finders.into_inner(), BTreeSet::from(["atomic_ops", "glob", "grep", "list_files"]));
 }

@@ -1,5 +1,8 @@
 //! Whatever a model sends, the answer is a result or a proper error, and a refused call changes nothing.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use toolrack::{ErrorCode, Value, json};
@@ -60,11 +63,16 @@ fn calls() -> impl Strategy<Value = (&'static str, Value)> {
 #[test]
 fn odd_calls_on_odd_files() {
     let bench = Bench::new();
+    let succeeded = RefCell::new(BTreeSet::new());
     proptest!(seeded(3000), |(content in soup(TEXT, 14), (tool, args) in calls())| {
         bench.put("f", &content);
         if let Err(error) = bench.call(tool, args) {
             prop_assert_ne!(error.code, ErrorCode::Failed, "{}", error);
             prop_assert_eq!(bench.get("f"), content.as_bytes());
+        } else {
+            succeeded.borrow_mut().insert(tool);
         }
     });
+    // A tool that refused every call would pass the rest.
+    assert_eq!(succeeded.into_inner(), BTreeSet::from(["apply_patch", "atomic_ops", "edit", "grep", "read"]));
 }
