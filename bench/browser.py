@@ -76,7 +76,7 @@ def actions(setup: Setup) -> Iterator[Row]:
                 partial(playwright.text, "browser_click", target=ref(theirs)),
             )
             counts = [
-                ours(action="evaluate", js="count.value"),
-                playwright.text("browser_evaluate", function="() => count.value"),
+                ours(action="evaluate", js="count.value + ' clicks'"),
+                playwright.text("browser_evaluate", function="() => count.value + ' clicks'"),
             ]
-            require(all("16" in count for count in counts), "the count of clicks")
+            require(all("16 clicks" in count for count in counts), "the count of clicks")

@@ -38,7 +38,7 @@ class Row:
     unit: str = "ms"
 
     def met(self) -> bool:
-        return self.at_most is None or self.ours / (self.theirs or 1) <= self.at_most
+        return self.at_most is None or self.ours <= self.at_most * (1 if self.theirs is None else self.theirs)
 
     def markdown(self) -> str:
         def figure(value: float) -> str:

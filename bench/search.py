@@ -44,6 +44,7 @@ GLOBS = ["*.rs", "**/kvm/**/*.c", "fs/ext4/*.{c,h}", "*sched*.h", "Kconfig.debug
 def ripgrep(setup: Setup, *words: str) -> list[str]:
     command = ["rg", "--hidden", "-g", "!.git", *words]
     done = subprocess.run(command, cwd=setup.linux, env=setup.env, stdin=subprocess.DEVNULL, capture_output=True)
+    require(done.returncode in (0, 1), f"ripgrep says {done.stderr!r}")
     return done.stdout.decode(errors="replace").split("\n")[:-1]
 
 
@@ -92,6 +93,7 @@ def beside_ripgrep(setup: Setup) -> Iterator[Row]:
 
     with serve(log=log) as toolrack:
         started, wanted, meanwhile = time.perf_counter(), whole(toolrack, "grep", pattern), []
+        require(bool(wanted), f"no {pattern} in {setup.linux}")
         while "indexed" not in log.read_text():
             require(time.perf_counter() - started < 300, f"no index: {log.read_text()}")
             time.sleep(0.5)

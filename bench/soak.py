@@ -75,12 +75,15 @@ def descendants(pid: int) -> list[int]:
     return found + [below for child in found for below in descendants(child)]
 
 
-def kill_those(server: StdioClient, word: bytes) -> None:
-    """Ends processes below the server that have this argument, as the kernel does when memory runs out."""
+def kill_those(server: StdioClient, word: bytes) -> int:
+    """Ends processes below the server that have this argument, as the kernel does when memory runs out. Counts them."""
+    killed = 0
     for pid in descendants(server.process.pid):
         with contextlib.suppress(OSError):
             if word in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):
                 os.kill(pid, signal.SIGKILL)
+                killed += 1
+    return killed
 
 
 def burst(server: StdioClient, chance: random.Random, url: str) -> int:
@@ -110,7 +113,7 @@ def crash_helpers(server: StdioClient, url: str) -> None:
             while server.receive()["id"] != wanted:
                 pass
         for word in (b"--remote-debugging-pipe", b"soaked") if is_killed else ():
-            kill_those(server, word)
+            require(kill_those(server, word) > 0, f"no process with {word!r} to kill")
     server.call("browser", action="navigate", url=url)
     server.call("browser", action="stop")
 
