@@ -14,9 +14,11 @@ class HttpServer:
         self.process = subprocess.Popen([*command, "--http", "0"], env=env, cwd=cwd, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr
         self.log, said = self.process.stderr, self.process.stderr.readline()
-        printed = re.search(r"http://(\S+?)/(?:#token=(\w+))?", said)
+        printed = re.search(r"http://(\S+?)/", said)
         assert printed, said
-        self.link, self.address, self.token = printed[0], printed[1], printed[2] or env["TOOLRACK_TOKEN"]
+        token_file = re.search(r"token is in (.+)", said)
+        token = Path(token_file[1]).read_text() if token_file else env["TOOLRACK_TOKEN"]
+        self.link, self.address, self.token = f"{printed[0]}#token={token}", printed[1], token
 
     def __enter__(self) -> Self:
         return self

@@ -163,6 +163,15 @@ class Sleep:
         return found
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that cannot run fails. Only scripts/test leaves tests out, and it names them."""
+    report = yield
+    if report.skipped:
+        report.outcome = "failed"
+    return report
+
+
 @pytest.fixture
 def rack():
     with tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/tmp") as scratch:

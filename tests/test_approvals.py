@@ -28,7 +28,7 @@ class Person:
         answer = answer() if callable(answer) else answer
         if answer in ("decline", "cancel"):
             return ElicitResult(action=answer)
-        return ElicitResult(action="accept", content={"allow": answer} if answer else {})
+        return ElicitResult(action="accept", content={"allow": answer})
 
 
 async def outcomes(rack, mode, person, *calls):
@@ -39,6 +39,10 @@ async def outcomes(rack, mode, person, *calls):
     return ["ok" if result["ok"] else result["error"]["code"] for result in results]
 
 
+def logged(rack):
+    return [json.loads(line).get("approval") for line in rack.cli("log", "--json").stdout.splitlines()]
+
+
 def bash(command, **more):
     return "bash", {"command": command, **more}
 
@@ -46,17 +50,89 @@ def bash(command, **more):
 @eras
 async def test_once_means_once_and_the_question_shows_what_would_happen(rack, mode, version):
     rack.put("f", "old\n")
-    person, edit = Person(None, "decline", "once", "cancel", "no"), {"path": "f", "old_text": "old", "new_text": "new"}
+    person, edit = (
+        Person("once", "decline", "once", "cancel", "no"),
+        {"path": "f", "old_text": "old", "new_text": "new"},
+    )
     calls = [bash("touch a", env={"K": "v"}), bash("touch b # \x1b[2K"), ("edit", edit), ("edit", edit)]
     calls += [("write", {"path": "f", "content": "x"})] * 2
     assert await outcomes(rack, mode, person, *calls) == ["ok", "denied", "ok", "no_match", "denied", "denied"]
     assert set(rack.tree()) == {"a", "f"} and rack.get("f") == "new\n"
     assert "touch a" in person.asked[0] and "K=v" in person.asked[0] and "\x1b" not in person.asked[1]
     assert "-old\n+new" in person.asked[2] and "-new\n+x" in person.asked[3]
-    assert [json.loads(line).get("approval") for line in rack.cli("log", "--json").stdout.splitlines()][:2] == [
-        "once",
-        "no",
+    assert logged(rack) == ["once", "client declined", "once", None, "client declined", "no"]
+
+
+@eras
+async def test_only_a_chosen_yes_approves(rack, mode, version):
+    contents, forms = [None, {}, {"answer": "no"}, {"allow": "yes"}, {"allow": True}], []
+    replies = [content for content in contents for _ in range(2)]
+
+    async def careless(context, form):
+        forms.append(form.requested_schema)
+        return ElicitResult(action="accept", content=replies.pop(0))
+
+    async with connect(rack, mode, "serve", "--ask", elicitation_callback=careless) as client:
+        for call in [bash("touch f"), bash("touch f", unsandboxed=True)] * len(contents):
+            assert "client declined" in (await client.call_tool(*call)).content[0].text
+    assert rack.tree() == {} and logged(rack) == ["client declined"] * 10
+    assert [form["properties"]["allow"]["enum"] for form in forms[:2]] == [
+        ["no", "once", "session", "always"],
+        ["no", "once"],
     ]
+    assert all(form["required"] == ["allow"] and "default" not in form["properties"]["allow"] for form in forms)
+
+
+@pytest.mark.parametrize(
+    ("event", "said", "word"),
+    [
+        ("error", "cannot ask", "client cannot ask"),
+        ("signal", "server stopped", "server stopped"),
+        ("hang up", None, "server stopped"),
+    ],
+)
+def test_a_question_that_nobody_saw_is_not_logged_as_a_refusal(rack, event, said, word):
+    rack.flags = ["--ask"]
+    with rack.serve(handshake=False) as server:
+        hello = {"protocolVersion": "2025-11-25", "clientInfo": {"name": "test", "version": "1"}}
+        server.request("initialize", {**hello, "capabilities": {"elicitation": {"form": {}}}})
+        server.write({"method": "notifications/initialized"})
+        server.send("tools/call", {"name": "bash", "arguments": {"command": "touch f"}})
+        form = json.loads(server.output.readline())
+        if event == "error":
+            server.write({"id": form["id"], "error": {"code": -32601, "message": "no such method"}})
+        elif event == "signal":
+            server.process.terminate()
+        if said:
+            assert said in server.receive()["result"]["content"][0]["text"]
+    assert rack.tree() == {} and logged(rack) == [word]
+
+
+async def test_always_holds_in_its_workspace_only_and_can_be_taken_back(rack):
+    rack.configure("# my note\n")
+    person, write = Person("always"), {"path": "f", "content": ""}
+    assert await outcomes(rack, "auto", person, ("write", write)) == ["ok"]
+    assert f"write(./**), in the workspace {rack.work} only" in person.asked[0]
+    rack.flags = ["--workspace", rack.outside]
+    assert rack.verdict("write", **write) == "ask"
+    assert rack.cli("approvals", "remove", "write(./**)", *rack.flags).returncode == 2
+    rack.flags = []
+    [saved] = json.loads(rack.cli("approvals", "--json").stdout)
+    assert (saved["workspace"], saved["value"]) == (str(rack.work), "write(./**)")
+    with rack.serve() as server:
+        server.call("write", **write)
+        assert "write(./**)" in rack.cli("approvals", "remove", saved["id"]).stdout
+        with pytest.raises(RuntimeError, match="denied"):
+            server.call("write", **write)
+    assert (rack.home / "config.toml").read_text().strip() == "# my note"
+
+
+def test_a_saved_rule_about_a_tool_that_is_gone_stops_nothing(rack):
+    rack.configure(f"[approvals.'{rack.work}']\nallow = ['gone', 'write(./**)']")
+    rack.flags = []
+    assert rack.verdict("write", path="f", content="") == "allow"
+    assert rack.cli("approvals", "remove", "--all").returncode == 0
+    assert rack.cli("approvals", "--json").stdout == "[]\n"
 
 
 @eras
@@ -99,7 +175,8 @@ async def test_a_destructive_call_is_only_ever_approved_once(rack):
 async def test_an_approval_lapses_when_the_file_or_the_settings_change_meanwhile(rack):
     rack.put("f", "seen\n")
     person = Person(
-        lambda: rack.put("f", "unseen\n") and None, lambda: rack.configure("[tools.write]\nenabled = false")
+        lambda: rack.put("f", "unseen\n") and "once",
+        lambda: rack.configure("[tools.write]\nenabled = false") or "once",
     )
     write = ("write", {"path": "f", "content": "x"})
     assert await outcomes(rack, "legacy", person, write, write) == ["conflict", "denied"]
@@ -115,7 +192,9 @@ async def test_no_answer_in_time_and_nobody_to_ask_both_deny(rack):
     for options, said in [({"elicitation_callback": away}, "within 1s"), ({}, "--allow-process")]:
         async with connect(rack, "legacy", "serve", "--ask", **options) as client:
             assert said in (await client.call_tool(*bash("touch f"))).content[0].text
-    assert rack.tree() == {}
+    rack.flags = []
+    assert "--ask" in rack.fails("denied", "bash", command="touch f")
+    assert rack.tree() == {} and logged(rack) == ["none in time", "client cannot ask", "nobody to ask"]
 
 
 def test_a_stateless_approval_cannot_be_forged_moved_or_replayed(rack):
@@ -127,7 +206,11 @@ def test_a_stateless_approval_cannot_be_forged_moved_or_replayed(rack):
             return server.request("tools/call", params)["result"]
 
         question = call("echo x >> f")
-        yes = {"inputResponses": {key: {"action": "accept"} for key in question["inputRequests"]}}
+        yes = {
+            "inputResponses": {
+                key: {"action": "accept", "content": {"allow": "once"}} for key in question["inputRequests"]
+            }
+        }
         state = question["requestState"]
         assert call("echo x >> f", **yes)["resultType"] == "input_required"
         assert call("echo x >> f", requestState="0" * 32, **yes)["isError"]

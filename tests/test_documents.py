@@ -4,6 +4,7 @@ import base64
 import datetime
 import json
 import random
+import re
 import struct
 import subprocess
 import zipfile
@@ -159,3 +160,14 @@ def test_damaged_and_swollen_documents_get_an_answer(rack):
             damaged[chance.randrange(10, len(damaged))] = chance.randrange(256)
         answer = rack.call("read", path=rack.put("damaged", damaged).name)
         assert answer["ok"] or answer["error"]["code"] == "unsupported", answer
+
+
+def test_the_parser_is_a_new_confined_process_with_no_variable(rack):
+    docx.Document().save(rack.work / "a.docx")
+    rack.env["OPENAI_API_KEY"] = "made-up-secret"
+    calls = "trace=execve,landlock_restrict_self,seccomp"
+    rack.prefix = ["strace", "-f", "-v", "-o", rack.outside / "trace", "-e", calls]
+    rack.ok("read", path="a.docx")
+    start, *later = (rack.outside / "trace").read_text().split('"toolrack-parser"')
+    assert "made-up-secret" in start and len(later) == 1 and "made-up-secret" not in later[0]
+    assert re.search(r"landlock_restrict_self\(.*= 0\n.*seccomp\(SECCOMP_SET_MODE_FILTER.*= 0\n", later[0])

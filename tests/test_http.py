@@ -1,6 +1,8 @@
 """`serve --http`: its checks, the JSON API, and MCP with the official clients."""
 
 import json
+import os
+import pty
 import signal
 import subprocess
 import tomllib
@@ -38,7 +40,8 @@ def test_only_the_health_check_and_the_console_need_no_token(served):
 def test_the_token_is_out_of_the_tools_reach(served):
     server = served.start("--allow-process")
     assert server.call("read", path=str(served.home / "state/token"))[0] == 403
-    assert server.call("bash", command=f"rev {served.home}/state/token")[1]["data"]["stdout"] == ""
+    reversing = server.call("bash", command=f"echo ab | rev; rev {served.home}/state/token")[1]["data"]
+    assert reversing["stdout"] == "ba\n" and (served.home / "state/token").read_text() == server.token
     served.put("notes", server.token)
     assert "[redacted:" in server.call("read", path="notes")[1]["text"]
     with open(served.work / "log", "w") as log:
@@ -47,9 +50,57 @@ def test_the_token_is_out_of_the_tools_reach(served):
     logging.kill(), logging.wait()
     assert server.token not in served.get("log")
     served.env["TOOLRACK_TOKEN"] = "given-token-12345"
+    served.env["HARMLESS"] = "given-word-12345"
     served.configure("[shell]\nenv_allow = ['*']")
-    spy = "(env; cat /proc/*/environ) | grep -ac given-token"
-    assert served.start("--allow-process").call("bash", command=spy.replace("n-t", "n.t"))[1]["data"]["stdout"] == "0\n"
+    spying = served.start("--allow-process").call("bash", command="(env; cat /proc/*/environ) | grep -ao 'given-.'")
+    assert set(spying[1]["data"]["stdout"].split()) == {"given-w"}
+
+
+def test_the_token_is_printed_only_to_a_terminal(served):
+    command = [BINARY, "serve", "--http", "0"]
+    with subprocess.Popen(command, env=served.env, cwd=served.work, stderr=subprocess.PIPE, text=True) as piped:
+        said = piped.stderr.readline()
+        piped.kill()
+    token = (served.home / "state/token").read_text()
+    assert token not in said and str(served.home / "state/token") in said
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(command, env=served.env, cwd=served.work, stderr=terminal) as shown, open(screen) as lines:
+        said = lines.readline()
+        shown.kill()
+    os.close(terminal)
+    assert f"#token={token}" in said
+
+
+def test_the_token_only_switches_tools_and_channels_and_sets_limits(served):
+    text = "[tools.read]\ndeny_paths = ['a']\n[security]\ndeny = ['bash']\n"
+    served.configure(text)
+    server, file = served.start("--read-only"), served.home / "config.toml"
+    for refused in (
+        {"hooks": {"before": [{"command": "touch ran"}]}},
+        {"security": {"open": ["write"]}},
+        {"security": {"allow": ["write"]}},
+        {"security": {"auto_approve_up_to": "T3"}},
+        {"security": None},
+        {"approvals": {str(served.work): {"allow": ["write"]}}},
+        {"sandbox": {"mode": "off"}},
+        {"shell": {"env_allow": ["*"]}},
+        {"files": {"deny_paths": ["!.env"]}},
+        {"tools": {"bash": {"tier": "T0"}}},
+        {"tools": {"read": None}},
+        {"mcp": {"servers": {"s": {"command": "touch"}}}},
+        {"browser": {"path": "/bin/sh"}},
+        {"model": {"base_url": "http://127.0.0.1:1"}},
+        {"embeddings": {"base_url": "http://127.0.0.1:1"}},
+        {"network": {"allow_private": ["localhost"]}},
+        {"http": {"token_env": "HOME"}},
+    ):
+        status, envelope = server.api("PUT", "settings/agent", refused)
+        assert (status, file.read_text()) == (403, text), refused
+        assert next(iter(refused)) in envelope["text"] and "settings file" in envelope["text"]
+    allowed = {"tools": {"read": {"max_lines": 1, "enabled": True}}, "channels": {"c": {}}, "agent": {"max_turns": 3}}
+    assert server.api("PUT", "settings/agent", allowed)[0] == 200
+    served.put("f", "1\n2\n")
+    assert server.call("read", path="f")[1]["data"]["content"] == "1\n"
 
 
 def test_a_change_binds_every_entrance_and_keeps_the_file(served):
@@ -61,7 +112,7 @@ def test_a_change_binds_every_entrance_and_keeps_the_file(served):
     assert shown["tools"]["write"]["enabled"] is False and "abcdef" not in json.dumps(shown)
     assert server.api("PUT", "settings/agent", shown)[0] == 200 and file.read_text() == text
     for wrong in (
-        {"security": {"deny_abve": "T1"}},
+        {"tools": {"read": {"max_line": 1}}},
         {"tools": {"nope": {"enabled": False}}},
         {"tools": {"read": 1}},
         [],

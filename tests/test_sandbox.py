@@ -216,7 +216,9 @@ def test_a_rootless_podman_container(shell):
     try:
         script = "cat; cat a/plain .env; touch new .git/config; ls /usr; grep -c : /proc/net/dev; echo $A; exit 3"
         data = shell.sh(script, stdin="in ", env={"A": "b"})
-        assert (data["stdout"], data["exit_code"], data["sandbox"]) == ("in plain1\nb\n", 3, "container"), data
+        assert (data["stdout"], data["exit_code"], data["sandbox"].split()[0]) == ("in plain1\nb\n", 3, "container"), (
+            data
+        )
         assert (shell.work / "new").exists() and "Read-only" in data["stderr"]
         shell.fails("unavailable", "code_exec", language="python", code="1")
 
@@ -242,3 +244,15 @@ def test_a_rootless_podman_container(shell):
     finally:
         for pause in runtime.rglob("pause.pid"):
             os.kill(int(pause.read_text()), signal.SIGKILL)
+
+
+def test_a_command_that_stalls_before_it_starts_is_ended_by_its_timeout(shell):
+    """Until it executes, a command runs in toolrack's own memory."""
+    stall = ["-e", "trace=chdir", "-e", "inject=chdir:delay_enter=6s:when=1"]
+    shell.prefix = ["strace", "-f", "-o", shell.outside / "trace", *stall]
+    shell.flags += ["--sandbox", "off"]
+    with shell.serve() as server:
+        assert server.data("bash", command="touch late", timeout=0.1)["timed_out"]
+        eventually(lambda: (shell.outside / "trace").read_text().count("+++ killed by") == 2)
+        assert server.data("list_files")["entries"] == []
+    assert (shell.outside / "trace").read_text().count("+++ killed by SIGKILL") == 2

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use toolrack_chat::{Chat, Service, pieces};
-use toolrack_core::{Answer, Approval, Approver, Output, Result, Venue};
+use toolrack_core::{Answer, Approval, Approver, NoAnswer, Output, Result, Venue};
 use toolrack_host::{lock, random_name};
 
 use crate::hearing::Heard;
@@ -152,7 +152,7 @@ impl Owner {
     }
 
     async fn ask(&self, approval: &Approval) -> Result<Answer> {
-        let Some(mut chat) = self.chat_to_ask().await? else { return Ok(Answer::No) };
+        let Some(mut chat) = self.chat_to_ask().await? else { return Ok(Answer::Unanswered(NoAnswer::CannotAsk)) };
         let (id, (answer, answered)) = (random_name('a'), oneshot::channel());
         let question = Question { service: self.service, chat: None, time: jiff::Timestamp::now().as_second(), answer };
         lock(&self.bot.approvals.0).insert(id.clone(), question);
@@ -174,8 +174,11 @@ impl Owner {
             asked.shown = sent.pointer(message_id).map(|message| (chat.clone(), message.text(), text.into()));
         }
         lock(&self.bot.approvals.0).entry(id).and_modify(|question| question.chat = Some(chat.id));
-        let answer =
-            answered.await.map(|answer| if lasts(answer) { answer } else { Answer::Once }).unwrap_or(Answer::No);
+        let answer = match answered.await {
+            Ok(answer) if lasts(answer) => answer,
+            Ok(_) => Answer::Once,
+            Err(_) => return Ok(Answer::Unanswered(NoAnswer::ServerStopped)),
+        };
         asked.outcome = ANSWERS.iter().find(|(known, ..)| *known == answer).map_or("", |(.., outcome)| outcome);
         Ok(answer)
     }
@@ -185,7 +188,7 @@ impl Approver for Owner {
     async fn approve(&self, approval: Approval) -> Answer {
         self.ask(&approval).await.unwrap_or_else(|error| {
             self.bot.log(format_args!("cannot ask an owner for {}: {}", self.venue.name, error.message));
-            Answer::No
+            Answer::Unanswered(NoAnswer::CannotAsk)
         })
     }
 }

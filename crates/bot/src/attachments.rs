@@ -67,7 +67,7 @@ impl Worker {
             status => bail!(Failed, "{} answers HTTP {status}", self.service.name()),
         }
         let bytes = response.bytes(MAX_BYTES).await?;
-        let saved = OutputFile::save(self.bot.rack.folders(), &harmless(name), &bytes);
+        let saved = OutputFile::save(self.bot.rack.roots(), &harmless(name), &bytes);
         saved.map(|file| file.describe()).map_err(|cause| Error::io("file_cache_dir", &cause))
     }
 }

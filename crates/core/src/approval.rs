@@ -12,17 +12,36 @@ pub enum Answer {
     Once,
     /// So may all that [`Approval::lasting`] names, until the session ends.
     Session,
-    /// Likewise, and it is written to the settings file.
+    /// Likewise, and it is saved in the settings file, for this workspace only.
     Always,
-    /// The call is denied.
+    /// A person refused.
     No,
+    /// No person chose anything. The call is denied, and its result and the audit log say why.
+    Unanswered(NoAnswer),
+}
+
+/// Why a question came back without a person's choice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoAnswer {
+    /// The client declined or dismissed the form, or sent it back with nothing chosen.
+    ClientDeclined,
+    /// The question could not be put to anyone.
+    CannotAsk,
+    /// The server stopped while the question waited.
+    ServerStopped,
 }
 
 impl Answer {
-    /// Each with the word by which forms and routes know it.
+    /// What a person can choose, each with the word by which forms, routes and the audit log know it.
     #[doc(hidden)]
     pub const NAMED: [(&str, Self); 4] =
-        [("once", Self::Once), ("session", Self::Session), ("always", Self::Always), ("no", Self::No)];
+        [("no", Self::No), ("once", Self::Once), ("session", Self::Session), ("always", Self::Always)];
+
+    /// Whether a person allowed the call.
+    pub fn is_yes(self) -> bool {
+        matches!(self, Self::Once | Self::Session | Self::Always)
+    }
 }
 
 /// A call that waits for a person.

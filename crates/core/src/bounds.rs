@@ -1,7 +1,7 @@
 //! The limits on a result. What does not fit goes to a file, and the result says where.
 
 use serde_json::Value;
-use toolrack_host::{Folders, OutputFile};
+use toolrack_host::{OutputFile, Roots};
 
 use crate::{Error, Reply, clip};
 
@@ -13,8 +13,8 @@ const DATA_BYTES: usize = 1 << 20;
 /// Room for the sentence that says what was cut, and for the path in it.
 const MARKER_BYTES: usize = 1000;
 
-fn save(folders: &Folders, extension: &str, content: &str) -> (Option<String>, String) {
-    match OutputFile::save(folders, extension, content.as_bytes()) {
+fn save(roots: &Roots, extension: &str, content: &str) -> (Option<String>, String) {
+    match OutputFile::save(roots, extension, content.as_bytes()) {
         Ok(file) => (Some(file.path().display().to_string()), format!("read or grep all of it in {}", file.describe())),
         Err(error) => (None, format!("the rest could not be saved: {error}")),
     }
@@ -26,7 +26,7 @@ fn head_and_tail(text: &str, rest: &str) -> String {
     format!("{}…\n[{} bytes cut; {}]\n…{}", &text[..head], tail - head, clip(rest, MARKER_BYTES - 100), &text[tail..])
 }
 
-pub(crate) fn bound_reply(reply: &mut Reply, folders: &Folders) {
+pub(crate) fn bound_reply(reply: &mut Reply, roots: &Roots) {
     let Reply { data: Value::Object(data), text, .. } = reply else { return };
     let mut saved = None;
     let size = |value: &Value| value.to_string().len();
@@ -35,7 +35,7 @@ pub(crate) fn bound_reply(reply: &mut Reply, folders: &Folders) {
         let whole = Value::Object(data.clone());
         total = size(&whole);
         if total > DATA_BYTES - MARKER_BYTES {
-            let (path, rest) = save(folders, "json", &format!("{whole:#}"));
+            let (path, rest) = save(roots, "json", &format!("{whole:#}"));
             let mut sizes: Vec<_> = data.iter().map(|(key, value)| (key.len() + size(value), key.clone())).collect();
             sizes.sort_unstable();
             while let Some((size, key)) = sizes.pop().filter(|_| total > DATA_BYTES - MARKER_BYTES) {
@@ -49,7 +49,7 @@ pub(crate) fn bound_reply(reply: &mut Reply, folders: &Folders) {
         }
     }
     if text.len() > TEXT_BYTES {
-        let (path, rest) = save(folders, "txt", text);
+        let (path, rest) = save(roots, "txt", text);
         *text = head_and_tail(text, &rest);
         saved.get_or_insert(path);
     }
@@ -71,8 +71,8 @@ fn size_bound(value: &Value) -> usize {
     }
 }
 
-pub(crate) fn bound_error(error: &mut Error, folders: &Folders) {
+pub(crate) fn bound_error(error: &mut Error, roots: &Roots) {
     if error.message.len() > TEXT_BYTES - 100 {
-        error.message = head_and_tail(&error.message, &save(folders, "txt", &error.message).1);
+        error.message = head_and_tail(&error.message, &save(roots, "txt", &error.message).1);
     }
 }

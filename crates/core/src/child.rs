@@ -37,6 +37,12 @@ impl Shared {
         std::iter::successors(self.descent.as_ref(), |descent| descent.parent.descent.as_ref())
     }
 
+    /// Whether the session that it descends from, or else it itself, has ended.
+    pub(crate) fn has_top_session_ended(&self) -> bool {
+        let top = self.descents().last().map_or(self, |descent| &descent.parent);
+        top.ended.is_cancelled()
+    }
+
     /// Each choice of tools that binds it, the narrowest first.
     pub(crate) fn selections(&self) -> impl Iterator<Item = &Selection> {
         self.descents().filter_map(|descent| descent.tools.as_ref()).chain(&self.rack.selection)
@@ -91,6 +97,7 @@ impl Context {
             ended: parent.ended.child_token(),
             can_ask: (parent.can_ask.load(Relaxed) || self.people.approver.is_some()).into(),
             allowed: parent.allowed.clone(),
+            running_calls: parent.running_calls.clone(),
             venue: parent.venue.clone(),
             descent: Some(Descent { parent, tools, read_only, is_sub_agent }),
             ..Shared::new(self.session.rack.clone(), self.session.channel.clone())
@@ -131,8 +138,6 @@ impl Session {
             details,
             lasting: None,
         };
-        tokio::time::timeout(settings.approval_timeout, approver.ask(approval))
-            .await
-            .is_ok_and(|answer| answer != Answer::No)
+        tokio::time::timeout(settings.approval_timeout, approver.ask(approval)).await.is_ok_and(Answer::is_yes)
     }
 }

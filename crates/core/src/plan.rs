@@ -65,6 +65,13 @@ impl<T> Plan<T> {
         self.needs(Effect::Write, Tier::T2)
     }
 
+    /// Names files that the call's command changes. That needs no write effect, since the sandbox bounds it.
+    #[doc(hidden)]
+    pub fn command_changes(mut self, places: impl IntoIterator<Item = Place>) -> Self {
+        self.touches.paths.extend(places.into_iter().map(|place| (place, Access::Write)));
+        self
+    }
+
     /// Makes the call T4, for the reason given: it runs only if a person approves it.
     pub fn destructive(mut self, reason: impl Into<String>) -> Self {
         self.touches.danger.get_or_insert(reason.into());

@@ -8,9 +8,10 @@ use tokio::sync::broadcast;
 use toolrack_host::net::Guard;
 use toolrack_host::{Folders, Roots, journal};
 
+use crate::gate::Allowed;
 use crate::selection::Selection;
 use crate::session::States;
-use crate::settings::{LiveSettings, Settings};
+use crate::settings::{self, LiveSettings, SavedApproval, Settings};
 use crate::{Effect, People, Registry, Result, SandboxMode, View, bail, meta, nearest};
 
 /// What is fixed at start: the command line's flags, or the builder's calls.
@@ -160,6 +161,25 @@ impl Rack {
     /// Changes the settings file atomically, keeping its comments. Nothing is written unless the result is valid.
     pub fn change_settings(&self, change: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>) -> Result<()> {
         self.settings.change(&self.registry, &self.launch, change)
+    }
+
+    /// What answers "always" have saved, for every workspace.
+    pub fn saved_approvals(&self) -> Result<Vec<SavedApproval>> {
+        settings::list_approvals(self.written_settings()?)
+    }
+
+    /// Takes saved approvals back.
+    pub fn remove_approvals(&self, approvals: &[SavedApproval]) -> Result<()> {
+        self.change_settings(|document| {
+            approvals.iter().try_for_each(|approval| settings::remove_approval(document, approval))
+        })
+    }
+
+    pub(crate) fn save_approval(&self, allowed: &Allowed) -> Result<()> {
+        let Some(workspace) = self.roots.base().to_str() else {
+            bail!(Unsupported, "the workspace's path is not UTF-8");
+        };
+        self.change_settings(|document| settings::save_approval(document, workspace, allowed))
     }
 
     /// Whether the settings have this channel. A near miss is an error, since it would lift the channel's limits.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use toolrack_host::lock;
 use toolrack_host::process::Processes;
 
@@ -121,6 +122,8 @@ pub(crate) struct Shared {
     /// The people of the calls that wait for this child.
     pub attending: Mutex<Vec<Arc<People>>>,
     pub processes: Processes,
+    /// Its calls and its children's.
+    pub running_calls: TaskTracker,
     /// What tool groups keep for the session, by type.
     pub states: States,
 }
@@ -156,6 +159,7 @@ impl Shared {
             descent,
             attending,
             processes,
+            running_calls: TaskTracker::new(),
             states,
         }
     }
@@ -286,6 +290,13 @@ impl Session {
     pub fn end(&self) {
         self.shared.ended.cancel();
         self.shared.processes.end();
+    }
+
+    /// Like [`end`](Self::end), and waits until the calls that were running are over and in the audit log.
+    pub async fn close(&self) {
+        self.end();
+        self.shared.running_calls.close();
+        self.shared.running_calls.wait().await;
     }
 }
 

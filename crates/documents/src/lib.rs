@@ -3,7 +3,7 @@
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
-mod notebook;
+pub mod notebook;
 mod parts;
 mod pdf;
 mod sheets;
@@ -13,10 +13,12 @@ mod word_lists;
 use std::time::Duration;
 
 pub use parts::Parts;
-use toolrack_host::{Error, ErrorCode, Result, bail, error, isolated};
+use toolrack_host::{Error, ErrorCode, Parser, Result, bail, error, isolated};
 
 const TIME: Duration = Duration::from_secs(10);
-const MEMORY_BYTES: u64 = 512 << 20;
+/// Parses documents in isolation.
+pub const PARSER: Parser =
+    Parser { name: "documents", parse: parse_isolated, max_time: TIME, max_memory_bytes: 512 << 20 };
 /// The errors that a parser can give, by their number on the way out of its isolation.
 const CODES: [ErrorCode; 3] = [ErrorCode::Unsupported, ErrorCode::InvalidArguments, ErrorCode::TooLarge];
 
@@ -29,8 +31,6 @@ pub enum Kind {
     Archive,
     /// The container of old Office files, and of encrypted new ones.
     Compound,
-    /// JSON that may be a Jupyter notebook.
-    Notebook,
 }
 
 impl Kind {
@@ -43,7 +43,6 @@ impl Kind {
         match head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start() {
             [b'P', b'K', 3, 4, ..] => Some(Self::Archive),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => Some(Self::Compound),
-            [b'{', ..] if mentions(b"\"cells\"") || mentions(b"\"nbformat\"") => Some(Self::Notebook),
             _ => is_pdf().then_some(Self::Pdf),
         }
     }
@@ -53,18 +52,32 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     error!(Unsupported, "the document is damaged: {:.200}", cause.to_string())
 }
 
+/// `options` is the kind, a space, and the parts. Gives the text or an error's message, and then a byte that says which.
+fn parse_isolated(options: &str, bytes: &[u8]) -> Vec<u8> {
+    let (kind, parts) = options.split_once(' ').unwrap_or_default();
+    let kind = [Kind::Archive, Kind::Compound].into_iter().find(|known| format!("{known:?}") == kind);
+    let parsed = Parts::parse(parts).and_then(|parts| parse(kind.unwrap_or(Kind::Pdf), bytes, &parts));
+    let (mut text, code) = match parsed {
+        Ok(text) => (text, u8::MAX),
+        Err(error) => (error.message, CODES.iter().position(|&code| code == error.code).unwrap_or(0) as u8),
+    };
+    text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    let mut output = text.into_bytes();
+    output.push(code);
+    output
+}
+
 fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
     match kind {
         Kind::Pdf => pdf::text(bytes, parts),
         Kind::Archive => match word::text(bytes)? {
-            Some(_) if !parts.has_first() => {
+            Some(_) if !parts.has(1) => {
                 bail!(InvalidArguments, "a Word document has no fixed pages; use start_line")
             }
             Some(text) => Ok(text),
             None => sheets::text(bytes, parts),
         },
         Kind::Compound => sheets::text(bytes, parts),
-        Kind::Notebook => notebook::text(bytes, parts),
     }
 }
 
@@ -73,17 +86,9 @@ pub fn pdf_text(bytes: &[u8]) -> Result<String> {
     Ok(text(Kind::Pdf, bytes, &Parts::default())?.split_once('\n').unwrap_or_default().1.trim_end().into())
 }
 
-/// The text of these pages, sheets or cells, each after a line that names it.
+/// The text of these pages or sheets, each after a line that names it.
 pub fn text(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
-    let work = || {
-        let (text, code) = match parse(kind, bytes, parts) {
-            Ok(text) => (text, u8::MAX),
-            Err(error) => (error.message, CODES.iter().position(|&code| code == error.code).unwrap_or(0) as u8),
-        };
-        let is_shown = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
-        [text.chars().filter(is_shown).collect::<String>().as_bytes(), &[code]].concat()
-    };
-    let mut output = isolated(TIME, MEMORY_BYTES, work)
+    let mut output = isolated(&PARSER, &format!("{kind:?} {parts}"), bytes)
         .map_err(|cause| error!(Failed, "cannot start the document reader: {cause}"))?
         .unwrap_or_default();
     let Some(code) = output.pop() else {

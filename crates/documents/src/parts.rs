@@ -13,6 +13,13 @@ pub(crate) const ENOUGH_BYTES: usize = 8 << 20;
 #[derive(Debug, Clone, Default)]
 pub struct Parts(Vec<RangeInclusive<usize>>);
 
+/// As [`Parts::parse`] takes it.
+impl std::fmt::Display for Parts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.iter().try_for_each(|range| write!(f, "{}-{},", range.start(), range.end()))
+    }
+}
+
 impl Parts {
     /// From text such as `3`, `2-5,9` or `40-`.
     pub fn parse(text: &str) -> Result<Self> {
@@ -26,17 +33,23 @@ impl Parts {
         ranges.collect::<Option<_>>().map(Self).ok_or_else(wrong)
     }
 
-    pub(crate) fn has_first(&self) -> bool {
-        self.0.is_empty() || self.0.iter().any(|range| range.contains(&1))
+    pub(crate) fn has(&self, number: usize) -> bool {
+        self.0.is_empty() || self.0.iter().any(|range| range.contains(&number))
+    }
+
+    /// Fails if a part is wanted that a document with `count` of them lacks.
+    pub(crate) fn check(&self, unit: &str, count: usize) -> Result<()> {
+        if self.0.iter().any(|range| *range.start() > count) {
+            bail!(InvalidArguments, "it has {count} {unit}s; pages must lie within them");
+        }
+        Ok(())
     }
 
     /// Joins what `read` gives for each wanted one of `count` parts, after a line with that count.
     pub(crate) fn gather(&self, unit: &str, count: usize, mut read: impl FnMut(usize) -> String) -> Result<String> {
-        if self.0.iter().any(|range| *range.start() > count) {
-            bail!(InvalidArguments, "it has {count} {unit}s; pages must lie within them");
-        }
+        self.check(unit, count)?;
         let (started, mut text) = (Instant::now(), String::new());
-        for number in (1..=count).filter(|at| self.0.is_empty() || self.0.iter().any(|range| range.contains(at))) {
+        for number in (1..=count).filter(|&number| self.has(number)) {
             if !text.is_empty() && (started.elapsed() > ENOUGH_TIME || text.len() > ENOUGH_BYTES) {
                 text.push_str(&format!("[stopped before {unit} {number}; read with pages=\"{number}-\" goes on]"));
                 break;

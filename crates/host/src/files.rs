@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::journal::tree;
-use crate::paths::joined;
+use crate::paths::{Role, joined};
 use crate::text::Document;
 use crate::{Access, Cancel, Error, Kind, Place, Result, Scope, Standing, bail, create_private_dir, sys};
 
@@ -22,6 +22,8 @@ pub struct Grant {
     pub outside: Vec<(PathBuf, Access)>,
     /// Paths that rules keep from this call, and so from its walks.
     pub hidden: Option<PathFilter>,
+    /// The files of agent clients and editors that a person allowed this call to change.
+    pub client_files: Vec<PathBuf>,
 }
 
 /// One call's access to files. Every method checks the path again, so a tool cannot forget to.
@@ -86,7 +88,23 @@ impl Files {
     }
 
     pub(crate) fn admit_path(&self, path: &Path, is_folder: bool, access: Access) -> Result<()> {
-        self.admit_standing(path, self.scope.standing_of(path, is_folder, access), access)
+        self.admit_standing(path, self.scope.standing_of(path, is_folder, access), access)?;
+        let needs_approval = access == Access::Write
+            && self.scope.client_role(path).is_some_and(|role| role == Role::Settings || !is_folder);
+        let is_approved = |approved: &PathBuf| path.starts_with(approved) || (is_folder && approved.starts_with(path));
+        if needs_approval && !self.grant.client_files.iter().any(is_approved) {
+            bail!(
+                Denied,
+                "{} can grant rights in an agent client or editor; leave it out, and change it with edit, which a person approves",
+                self.scope.show(path)
+            );
+        }
+        Ok(())
+    }
+
+    /// The files of agent clients and editors that a person allowed this call to change.
+    pub fn approved_client_files(&self) -> &[PathBuf] {
+        &self.grant.client_files
     }
 
     fn admit_standing(&self, path: &Path, standing: Standing, access: Access) -> Result<()> {

@@ -64,6 +64,11 @@ impl Folders {
         self.cache.join("files")
     }
 
+    /// Whether `root` is `file_cache_dir` or `file_state_dir`.
+    pub fn is_file_folder(&self, root: &Path) -> bool {
+        root.ends_with("files") && root.parent().is_some_and(|parent| parent == self.cache || parent == self.state)
+    }
+
     /// `file_state_dir`: lasting files, open to the tools.
     pub fn file_state(&self) -> PathBuf {
         self.state.join("files")

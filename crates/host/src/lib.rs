@@ -18,6 +18,7 @@ mod paths;
 #[cfg(feature = "pictures")]
 pub mod picture;
 pub mod process;
+mod secrets;
 pub mod stored;
 mod sys;
 pub mod text;
@@ -29,13 +30,14 @@ pub use error::{Error, ErrorCode, Result};
 pub use files::{Files, Grant, PathFilter};
 pub use folders::Folders;
 pub use output_file::OutputFile;
-pub use paths::{Access, PathRules, Place, Roots, Scope, Standing, is_anchored};
+pub use paths::{Access, ClientFiles, Folder, PathRules, Place, Roots, Scope, Standing, is_anchored};
 #[cfg(target_os = "linux")]
 pub use process::watch::is_local;
+pub use secrets::Secrets;
 pub use sys::{
     Kind, canonical, create_private_dir, folder_lock, identity, lock_folder, name_of, private_options, read_at, slashed,
 };
-pub use toolrack_sandbox::{isolated, release_free_memory};
+pub use toolrack_sandbox::{Parser, init_parsers, isolated, limited, release_free_memory};
 pub use walk::{Ending, Found, Walk, below};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

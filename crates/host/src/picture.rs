@@ -6,14 +6,19 @@ use std::time::Duration;
 use image::imageops::FilterType;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 
-use crate::{Result, bail, error, isolated};
+use crate::{Parser, Result, bail, error, isolated};
 
 /// Models take no longer side when a conversation has many pictures.
 const MAX_SIDE: u32 = 2000;
 /// As base64, this stays under the 5 MiB that they take.
 const MAX_BYTES: usize = 3 << 20;
 const TIME: Duration = Duration::from_secs(20);
-const MEMORY_BYTES: u64 = 1 << 30;
+/// Decodes pictures in isolation.
+pub const PARSER: Parser =
+    Parser { name: "pictures", parse: parse_isolated, max_time: TIME, max_memory_bytes: 1 << 30 };
+/// What the parser is asked to make.
+const FOR_MODELS: &str = "models";
+const FOR_OCR: &str = "ocr";
 /// Tesseract reads small print, such as a screen's, much better when it is enlarged.
 const ENLARGED_BELOW: u32 = 1400;
 
@@ -69,28 +74,44 @@ fn opaque(picture: DynamicImage) -> DynamicImage {
     DynamicImage::from(pixels).into_rgb8().into()
 }
 
-/// Gets the upright picture, and whether its file could be used as it is. It gives `None` to use that.
-type Remake = fn(DynamicImage, bool) -> image::ImageResult<(Option<Vec<u8>>, DynamicImage)>;
+/// Gives `=`, the new and the original size, and the new file unless the old one will do; or `!` and what is wrong.
+fn parse_isolated(purpose: &str, bytes: &[u8]) -> Vec<u8> {
+    remake(purpose, bytes).unwrap_or_else(|cause| format!("!{cause}").into())
+}
 
-fn remade(bytes: &[u8], remake: Remake) -> Result<Fitted> {
-    let work = || {
-        let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
-        let is_usual = matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg));
-        let mut decoder = reader.into_decoder()?;
-        let (orientation, (width, height)) = (decoder.orientation()?, decoder.dimensions());
-        image::Limits::default().reserve(decoder.total_bytes().max(u64::from(width) * u64::from(height)))?;
-        let mut picture = DynamicImage::from_decoder(decoder)?;
-        picture.apply_orientation(orientation);
-        let (width, height) = (picture.width(), picture.height());
-        let (new, picture) = remake(
-            picture,
-            is_usual && orientation == image::metadata::Orientation::NoTransforms && bytes.len() <= MAX_BYTES,
-        )?;
-        let sizes = [picture.width(), picture.height(), width, height].map(u32::to_le_bytes);
-        image::ImageResult::Ok([b"=", sizes.as_flattened(), &new.unwrap_or_default()].concat())
-    };
-    let output = isolated(TIME, MEMORY_BYTES, || work().unwrap_or_else(|cause| format!("!{cause}").into()));
-    match output
+fn remake(purpose: &str, bytes: &[u8]) -> image::ImageResult<Vec<u8>> {
+    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
+    let is_usual = matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg));
+    let mut decoder = reader.into_decoder()?;
+    let orientation = decoder.orientation()?;
+    let (width, height) = decoder.dimensions();
+    image::Limits::default().reserve(decoder.total_bytes().max(u64::from(width) * u64::from(height)))?;
+    let mut picture = DynamicImage::from_decoder(decoder)?;
+    picture.apply_orientation(orientation);
+
+    let (width, height) = (picture.width(), picture.height());
+    let is_small = width.max(height) <= MAX_SIDE;
+    let is_upright = orientation == image::metadata::Orientation::NoTransforms;
+    let mut file = Vec::new();
+    if purpose == FOR_OCR {
+        picture = opaque(picture).into_luma8().into();
+        if width.max(height) < ENLARGED_BELOW {
+            picture = picture.resize_exact(width * 2, height * 2, FilterType::Triangle);
+        }
+        file = encoded(&picture, ImageFormat::Png)?;
+    } else if !(is_small && is_usual && is_upright && bytes.len() <= MAX_BYTES) {
+        picture = opaque(if is_small { picture } else { picture.thumbnail(MAX_SIDE, MAX_SIDE) });
+        file = encoded(&picture, ImageFormat::Png)?;
+        if file.len() > MAX_BYTES / 2 {
+            file = encoded(&picture, ImageFormat::Jpeg)?;
+        }
+    }
+    let sizes = [picture.width(), picture.height(), width, height].map(u32::to_le_bytes);
+    Ok([b"=", sizes.as_flattened(), &file].concat())
+}
+
+fn remade(bytes: &[u8], purpose: &str) -> Result<Fitted> {
+    match isolated(&PARSER, purpose, bytes)
         .map_err(|cause| error!(Failed, "cannot start the picture reader: {cause}"))?
         .unwrap_or_default()
         .split_first()
@@ -111,27 +132,10 @@ fn remade(bytes: &[u8], remake: Remake) -> Result<Fitted> {
 
 /// The picture in a form and a size that every model takes.
 pub fn fit(bytes: &[u8]) -> Result<Fitted> {
-    remade(bytes, |picture, is_usable| {
-        let is_small = picture.width().max(picture.height()) <= MAX_SIDE;
-        if is_small && is_usable {
-            return Ok((None, picture));
-        }
-        let picture = opaque(if is_small { picture } else { picture.thumbnail(MAX_SIDE, MAX_SIDE) });
-        let png = Some(encoded(&picture, ImageFormat::Png)?).filter(|png| png.len() <= MAX_BYTES / 2);
-        Ok((Some(png.map_or_else(|| encoded(&picture, ImageFormat::Jpeg), Ok)?), picture))
-    })
+    remade(bytes, FOR_MODELS)
 }
 
 /// The picture as a grey PNG, which is all that Tesseract is ever given.
 pub fn for_ocr(bytes: &[u8]) -> Result<Fitted> {
-    remade(bytes, |picture, _| {
-        let (grey, width, height) =
-            (DynamicImage::from(opaque(picture.clone()).into_luma8()), picture.width(), picture.height());
-        let grey = if width.max(height) < ENLARGED_BELOW {
-            grey.resize_exact(width * 2, height * 2, FilterType::Triangle)
-        } else {
-            grey
-        };
-        Ok((Some(encoded(&grey, ImageFormat::Png)?), grey))
-    })
+    remade(bytes, FOR_OCR)
 }

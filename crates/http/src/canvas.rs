@@ -131,7 +131,7 @@ impl Tool for CanvasShow {
             let inline = || (kind == Kind::Image).then(|| inline_picture(content.trim())).flatten();
             let picture = place.map(|place| files.read(&place, MAX_BYTES)).transpose()?.or_else(inline);
             let (bytes, extension, page) = prepare(kind, content, picture)?;
-            let saved = OutputFile::save(&files.scope().roots().folders, &extension, &bytes);
+            let saved = OutputFile::save(files.scope().roots(), &extension, &bytes);
             Ok((saved.map_err(|cause| Error::io("the canvas's file", &cause))?.path().to_owned(), page))
         });
         let ((path, page), canvas) = (saving.await?, cx.rack().state::<Canvas>());

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use toolrack_core::{Answer, Answers, Approval, People, Question, Rack, Result, asker, bail, error};
+use toolrack_core::{Answer, Answers, Approval, NoAnswer, People, Question, Rack, Result, asker, bail, error};
 use toolrack_host::{lock, random_name};
 
 enum Reply {
@@ -49,7 +49,10 @@ impl Desk {
             let shown = json!({ "kind": "approval", "tool": tool, "tier": tier, "effects": effects, "reason": reason, "details": details, "lasting": lasting });
             let (reply, replied) = oneshot::channel();
             let ticket = desk.put(shown, own_channel.as_deref(), Reply::Approval(reply));
-            async move { (replied.await.unwrap_or(Answer::No), ticket).0 }
+            async move {
+                let _ticket = ticket; // Dropping it takes the request off the console.
+                replied.await.unwrap_or(Answer::Unanswered(NoAnswer::ServerStopped))
+            }
         };
         let desk = self.clone();
         let ask = move |questions: Vec<Question>| {

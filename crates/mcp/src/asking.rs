@@ -5,16 +5,17 @@ use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
-use toolrack_core::{Answer, Answers, Approval, Question};
+use tokio_util::sync::CancellationToken;
+use toolrack_core::{Answer, Answers, Approval, NoAnswer, Question};
 
 /// A form that a call waits on.
 pub(crate) struct Form {
     /// Its name in a stateless exchange.
     pub key: String,
     message: String,
-    properties: Value,
-    /// Gets what was filled in, if the form is accepted.
-    pub reply: oneshot::Sender<Value>,
+    schema: Value,
+    /// Gets what was filled in, or why nothing was.
+    pub reply: oneshot::Sender<Result<Value, NoAnswer>>,
 }
 
 /// Where a call hands in its forms.
@@ -22,28 +23,34 @@ pub(crate) struct Form {
 pub(crate) struct Forms(pub mpsc::UnboundedSender<Form>);
 
 impl Forms {
-    async fn filled(&self, key: &str, message: String, properties: Value) -> Option<Value> {
+    async fn filled(&self, key: &str, message: String, schema: Value) -> Result<Value, NoAnswer> {
         let (reply, replied) = oneshot::channel();
-        self.0.send(Form { key: key.into(), message, properties, reply }).ok()?;
-        replied.await.ok()
+        self.0.send(Form { key: key.into(), message, schema, reply }).map_err(|_| NoAnswer::CannotAsk)?;
+        replied.await.unwrap_or(Err(NoAnswer::CannotAsk))
     }
 
-    /// Accepting with nothing chosen means once, so a client that shows only two buttons works too.
+    /// Some clients accept a form with no field by themselves, and others send a form's defaults unseen. So the one
+    /// field is required and has no default.
     pub async fn approve(self, approval: Approval) -> Answer {
-        let choice = json!({
-            "type": "string",
-            "title": "Allow",
-            "description": "once, for this session, always (saved in the settings), or no",
-            "enum": Answer::NAMED.map(|(name, _)| name),
-            "default": "once",
+        let (choices, meaning) = match approval.lasting {
+            Some(_) => {
+                (json!(["no", "once", "session", "always"]), "no, once, for this session, or always in this workspace")
+            }
+            None => (json!(["no", "once"]), "no, or once"),
+        };
+        let schema = json!({
+            "type": "object",
+            "properties": { "allow": { "type": "string", "title": "Allow", "description": meaning, "enum": choices } },
+            "required": ["allow"],
         });
-        let properties = if approval.lasting.is_some() { json!({ "allow": choice }) } else { json!({}) };
-        let chosen =
-            self.filled("approval", approval.message(), properties).await.and_then(|filled| match &filled["allow"] {
-                Value::Null => Some(Answer::Once),
-                chosen => Answer::NAMED.iter().find(|(name, _)| chosen == name).map(|(_, answer)| *answer),
-            });
-        chosen.unwrap_or(Answer::No)
+        let filled = match self.filled("approval", approval.message(), schema).await {
+            Ok(filled) => filled,
+            Err(cause) => return Answer::Unanswered(cause),
+        };
+        match Answer::NAMED.iter().find(|(name, _)| filled["allow"] == *name) {
+            Some((_, answer)) => *answer,
+            None => Answer::Unanswered(NoAnswer::ClientDeclined),
+        }
     }
 
     pub async fn ask(self, questions: Vec<Question>) -> Answers {
@@ -70,7 +77,8 @@ impl Forms {
             );
         }
         let topic = questions.first().and_then(|first| first.header.as_deref()).unwrap_or("questions");
-        let filled = self.filled(topic, lines.join("\n"), properties).await?;
+        let schema = json!({ "type": "object", "properties": properties });
+        let filled = self.filled(topic, lines.join("\n"), schema).await.ok()?;
         let answer = |at: usize| {
             let given = ["answer", "other"].map(|name| &filled[key(name, at)]).into_iter();
             let texts = given
@@ -78,35 +86,39 @@ impl Forms {
                 .filter_map(Value::as_str);
             texts.filter(|text| !text.is_empty()).map(Into::into).collect()
         };
-        Some((0..questions.len()).map(answer).collect())
+        let answers: Vec<Vec<String>> = (0..questions.len()).map(answer).collect();
+        // A form that comes back empty may never have been seen.
+        answers.iter().any(|answer| !answer.is_empty()).then_some(answers)
     }
 }
 
 impl Form {
     pub fn request(&self) -> Result<ElicitRequest, ErrorData> {
-        let schema = json!({ "type": "object", "properties": self.properties });
-        let params = json!({ "mode": "form", "message": self.message, "requestedSchema": schema });
+        let params = json!({ "mode": "form", "message": self.message, "requestedSchema": self.schema });
         serde_json::from_value(params)
             .map(ElicitRequest::new)
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 
-    /// Anything but a clear yes is a no.
+    /// Takes the client's reply.
     pub fn settle(self, reply: &Value) {
-        if reply["action"] == "accept" {
-            let _ = self.reply.send(reply["content"].clone());
-        }
+        let is_accepted = reply["action"] == "accept";
+        let _ = self.reply.send(if is_accepted { Ok(reply["content"].clone()) } else { Err(NoAnswer::ClientDeclined) });
     }
 
     /// Asks a client of the era with `initialize`, by a request of the server's own.
-    pub async fn put_to(mut self, peer: Peer<RoleServer>) {
+    pub async fn put_to(mut self, peer: Peer<RoleServer>, closed: CancellationToken) {
         let Ok(request) = self.request() else { return };
         let sent = peer
             .send_cancellable_request(ServerRequest::ElicitRequest(request), PeerRequestOptions::no_options())
             .await;
         let Ok(mut handle): Result<RequestHandle<RoleServer>, _> = sent else { return };
         tokio::select! {
-            reply = &mut handle.rx => self.settle(&reply.ok().and_then(Result::ok).map(|reply| json!(reply)).unwrap_or_default()),
+            reply = &mut handle.rx => match reply {
+                Ok(Ok(reply)) => self.settle(&json!(reply)),
+                Ok(Err(_)) if !closed.is_cancelled() => _ = self.reply.send(Err(NoAnswer::CannotAsk)),
+                _ => _ = self.reply.send(Err(NoAnswer::ServerStopped)),
+            },
             // The call has timed out or been cancelled, so the client should close its dialog.
             () = self.reply.closed() => drop(handle.cancel(None).await),
         }

@@ -17,6 +17,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
 use toolrack_core::{Call, ErrorCode, Reply, Result, Session, envelope, error};
 use toolrack_host::{hex, lock};
 
@@ -44,14 +45,22 @@ pub(crate) struct Calls {
     ask: bool,
     /// One for each call that may run at once.
     places: Option<Arc<Semaphore>>,
+    /// Fires when the server stops.
+    closed: CancellationToken,
     /// Marks the tokens that were made here.
     seal: RandomState,
     waiting: Mutex<HashMap<String, (Running, Form)>>,
 }
 
 impl Calls {
-    pub fn new(session: Arc<Session>, structured: bool, ask: bool, places: Option<Arc<Semaphore>>) -> Self {
-        Self { session, structured, ask, places, seal: RandomState::new(), waiting: Mutex::default() }
+    pub fn new(
+        session: Arc<Session>,
+        structured: bool,
+        ask: bool,
+        places: Option<Arc<Semaphore>>,
+        closed: CancellationToken,
+    ) -> Self {
+        Self { session, structured, ask, places, closed, seal: RandomState::new(), waiting: Mutex::default() }
     }
 
     pub async fn answer(
@@ -93,7 +102,7 @@ impl Calls {
                 },
                 Some(question) = running.questions.recv() => match context.protocol_version() {
                     Some(version) if !version.has_initialize() => return self.suspend(running, question),
-                    _ => _ = tokio::spawn(question.put_to(context.peer.clone())),
+                    _ => _ = tokio::spawn(question.put_to(context.peer.clone(), self.closed.clone())),
                 },
                 result = &mut running.result => break result,
             }

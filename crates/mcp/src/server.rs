@@ -18,6 +18,8 @@ use crate::stdio::Stdio;
 
 /// After the input ends, calls get this long to answer, so that requests can be piped in.
 const LAST_CALLS_TIME: Duration = Duration::from_secs(2);
+/// After the last call has ended, its answer gets this long to reach the output.
+const LAST_ANSWERS_TIME: Duration = Duration::from_millis(50);
 /// How often an idle server looks whether the settings have changed its listing.
 const LISTING_CHECK: Duration = Duration::from_secs(2);
 
@@ -50,11 +52,20 @@ impl McpServer {
     pub(crate) fn into_handler(self, closed: CancellationToken, places: Option<Arc<Semaphore>>) -> Handler {
         self.session.serve(self.ask);
         let session = Arc::new(self.session);
-        Handler { calls: Arc::new(Calls::new(session.clone(), self.structured, self.ask, places)), session, closed }
+        Handler {
+            calls: Arc::new(Calls::new(session.clone(), self.structured, self.ask, places, closed.clone())),
+            session,
+            closed,
+        }
     }
 
     /// Serves on stdin and stdout until stdin closes, then ends the session. Nothing else may print to stdout.
     pub async fn serve_stdio(self) -> Result<()> {
+        self.serve_stdio_until(std::future::pending()).await
+    }
+
+    /// Like [`serve_stdio`](Self::serve_stdio), and also stops when `stop` completes.
+    pub async fn serve_stdio_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let closed = CancellationToken::new();
         let transport = Stdio::start(closed.clone()).map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
         let flushed = transport.flushed();
@@ -75,8 +86,19 @@ impl McpServer {
             session.end();
             std::future::pending().await
         };
-        let served = tokio::select! { served = serve => served, never = end_in_time => never };
-        session.end();
+        let stop_on_request = async {
+            stop.await;
+            closed.cancel();
+            let _ = tokio::time::timeout(LAST_CALLS_TIME, session.close()).await;
+            tokio::time::sleep(LAST_ANSWERS_TIME).await;
+            Ok(())
+        };
+        let served = tokio::select! {
+            served = serve => served,
+            stopped = stop_on_request => stopped,
+            never = end_in_time => never,
+        };
+        let _ = tokio::time::timeout(LAST_CALLS_TIME, session.close()).await;
         let _ = tokio::time::timeout(LAST_CALLS_TIME, flushed).await;
         served
     }

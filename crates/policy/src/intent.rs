@@ -26,6 +26,8 @@ pub struct PathUse {
     pub is_folder: bool,
     /// The call changes it.
     pub writes: bool,
+    /// The call changes it, and an agent client or an editor takes rights or programs to start from it.
+    pub is_client_file: bool,
     /// Where it stands.
     pub reach: Reach,
 }

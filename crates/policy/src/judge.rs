@@ -22,7 +22,7 @@ pub enum Verdict {
 pub enum Ground {
     /// A flag or setting denies the call.
     Forbidden,
-    /// An `ask` rule or T4. An answer holds for this call only.
+    /// An `ask` rule, T4, or a change to a client's settings. An answer holds for this call only.
     Caution,
     /// A path is outside the roots, or a host is private.
     Outside,
@@ -153,6 +153,12 @@ impl Policy {
     fn caution(&self, intent: &Intent) -> Option<String> {
         if let Some(rule) = self.ask.iter().find(|rule| rule.catches(intent)) {
             return Some(format!("the rule \"{rule}\" in security.ask wants a person's approval"));
+        }
+        if let Some(file) = intent.paths.iter().find(|path| path.is_client_file) {
+            return Some(format!(
+                "{} can grant rights or start programs in an agent client or editor, so each change needs a person's approval",
+                file.shown
+            ));
         }
         let why = intent.danger.as_ref().map(|danger| format!(": {danger}")).unwrap_or_default();
         (intent.tier == Tier::T4)

@@ -15,6 +15,7 @@ mod effect;
 mod intent;
 mod judge;
 mod lasting;
+mod path_pattern;
 mod rule;
 mod script;
 #[cfg(feature = "shell")]
@@ -23,5 +24,6 @@ pub mod shell;
 pub use effect::{Effect, Tier};
 pub use intent::{HostUse, Intent, PathUse, Reach};
 pub use judge::{Decision, Ground, Policy, Verdict};
+pub use path_pattern::plain_pattern;
 pub use rule::Rule;
 pub use script::{Script, UNKNOWN, Word};

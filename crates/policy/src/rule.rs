@@ -1,13 +1,13 @@
 //! `allow`, `ask` and `deny` rules: `tool` or `tool(what)`.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::{HostUse, Intent, PathUse};
+use crate::script::rule_words;
+use crate::{HostUse, Intent, PathUse, plain_pattern};
 
 /// One rule of the settings.
 #[derive(Debug, Clone)]
@@ -42,9 +42,27 @@ impl Rule {
         self.what.as_deref()
     }
 
-    /// Fails if the part in brackets is no path pattern.
-    pub fn check_as_path(&self) -> Result<(), String> {
-        self.what().map_or(Ok(()), |what| GlobBuilder::new(what).build().map(drop).map_err(|error| error.to_string()))
+    /// The rule with its path pattern spelt as paths are. Fails if the pattern could match nothing.
+    pub fn with_plain_path(&self) -> Result<Self, String> {
+        let pattern = self.what().map(plain_pattern).transpose()?;
+        Ok(Self::new(&self.tool, pattern.as_deref()))
+    }
+
+    /// Fails if the part in brackets could not be the leading words of a command.
+    pub fn check_as_command(&self) -> Result<(), String> {
+        let words = rule_words(self.what().unwrap_or_default());
+        for (at, word) in words.iter().enumerate() {
+            let is_operator = matches!(*word, "|" | "||" | "&&" | "&" | ">" | ">>" | "<");
+            // A path such as /* is a word that a command can really have.
+            let is_wildcard = word.contains('*') && !word.contains('/') && (at > 0 || *word != "*");
+            if is_operator || is_wildcard {
+                return Err(format!(
+                    "the rule \"{self}\" can match nothing because of {word:?}. A rule gives the whole leading words of one \
+                     command, as in bash(git push); shell.deny_tokens finds a word anywhere"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Whether this rule, as an `allow` rule, vouches for the path. Only the real path counts.
@@ -93,7 +111,6 @@ impl Rule {
     /// with `*`.
     fn matches_path(&self, spelling: &str, broadly: bool) -> bool {
         let Some(what) = self.what() else { return false };
-        let what = &*if cfg!(windows) { as_spelt_on_windows(what).into() } else { Cow::from(what) };
         let is_absolute = |text: &str| Path::new(text).has_root();
         let pattern = what.strip_prefix("workspace_dir/").or(what.strip_prefix("./")).unwrap_or(what);
         let by_name = !what.trim_end_matches('/').contains('/') && (broadly || what.starts_with('*'));
@@ -117,12 +134,6 @@ impl Rule {
             false => path.ancestors().any(|step| glob.is_match(step)),
         }
     }
-}
-
-/// A path's spellings have slashes, and their drive in upper case.
-fn as_spelt_on_windows(pattern: &str) -> String {
-    let drive = if pattern.as_bytes().get(1) == Some(&b':') { 1 } else { 0 };
-    pattern[..drive].to_ascii_uppercase() + &pattern[drive..].replace('\\', "/")
 }
 
 impl fmt::Display for Rule {
@@ -160,11 +171,6 @@ mod tests {
             let found = (rule.matches_path(spelling, false), rule.matches_path(spelling, true));
             assert_eq!(found, (allows, denies), "{pattern} on {spelling}");
         }
-    }
-
-    #[test]
-    fn windows_patterns_are_spelt_as_paths_are() {
-        assert_eq!([r"c:\keys\**", r"é\a"].map(as_spelt_on_windows), ["C:/keys/**", "é/a"]);
     }
 
     #[test]

@@ -51,6 +51,8 @@ pub struct Script {
     pub also_called: Vec<Vec<Word>>,
     /// The files that it redirects from or to.
     pub redirects: Vec<Word>,
+    /// The files that it plainly changes, as absolute paths. It may change others too.
+    pub changed: Vec<std::path::PathBuf>,
     /// The grammar took the whole text.
     pub parsed: bool,
     /// Why its commands do not tell all that it does. No rule about commands can then allow it.
@@ -62,7 +64,7 @@ pub struct Script {
 }
 
 /// The words of a rule. A final `*` or `:*`, as other tools want, adds nothing.
-fn rule_words(rule: &str) -> Vec<&str> {
+pub(crate) fn rule_words(rule: &str) -> Vec<&str> {
     let rule = rule.trim().trim_end_matches(":*").trim_end_matches(" *");
     let unquoted = rule.split(['"', '\'']).enumerate();
     unquoted.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }).collect()

@@ -2,6 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+/// Says which changes a command may make in the folders that it can write. It gets real paths.
+pub trait ChangeFilter: std::fmt::Debug + Send + Sync {
+    /// Whether the entry at `path` may be made, written, moved or removed. Empty folders are not asked about.
+    fn allows_change(&self, path: &Path) -> bool;
+
+    /// Whether what the folder `from` holds may appear in `to`.
+    fn allows_moving_folder(&self, from: &Path, to: &Path) -> bool;
+}
+
 /// A command may read all but `hidden`, and write only `writable`. The deepest path that applies decides.
 #[derive(Debug, Clone, Default)]
 pub struct Confinement {
@@ -13,6 +22,10 @@ pub struct Confinement {
     pub protected: Vec<PathBuf>,
     /// Paths that cannot be read.
     pub hidden: Vec<PathBuf>,
+    /// Those of the hidden files that should read as empty, where the back end can do that.
+    pub blank: Vec<PathBuf>,
+    /// Is asked about each change, where the back end can do that.
+    pub change_filter: Option<std::sync::Arc<dyn ChangeFilter>>,
     /// It may use the machine's network.
     pub network: bool,
 }
@@ -37,6 +50,8 @@ pub struct Enforcement {
     pub gaps: Vec<&'static str>,
     /// Hidden paths are hidden wherever they are.
     pub hides: bool,
+    /// A [`ChangeFilter`] is asked.
+    pub filters_changes: bool,
 }
 
 impl Confinement {

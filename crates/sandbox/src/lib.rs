@@ -31,16 +31,29 @@ use std::path::PathBuf;
 
 #[cfg(unix)]
 pub use child::{Child, Stopper};
-pub use confinement::{Confinement, Enforcement, Layer, layer_at};
+pub use confinement::{ChangeFilter, Confinement, Enforcement, Layer, layer_at};
 pub use heap::release_free_memory;
 #[cfg(unix)]
-pub use isolated::isolated;
+pub use isolated::{init_parsers, isolated, limited};
 #[cfg(target_os = "linux")]
 pub use linux::Sandbox;
 #[cfg(all(unix, not(target_os = "linux")))]
 pub use portable::Sandbox;
 #[cfg(windows)]
-pub use windows::{Child, Sandbox, Stopper, isolated, waiting_bytes};
+pub use windows::{Child, Sandbox, Stopper, init_parsers, isolated, limited, waiting_bytes};
+
+/// A function that is given untrusted bytes, and so runs [`isolated`].
+#[derive(Debug)]
+pub struct Parser {
+    /// Tells it from the program's other parsers.
+    pub name: &'static str,
+    /// From some options and the input to the result. It can only compute.
+    pub parse: fn(&str, &[u8]) -> Vec<u8>,
+    /// It is ended after this long.
+    pub max_time: std::time::Duration,
+    /// It gets no more memory than this.
+    pub max_memory_bytes: u64,
+}
 
 /// What a supervisor reports.
 #[derive(Debug)]

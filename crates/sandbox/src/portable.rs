@@ -20,7 +20,12 @@ impl Sandbox {
     pub fn enforcement(&self, network: bool) -> Option<Enforcement> {
         let gaps =
             ["ending processes that leave their group"].into_iter().chain((!network).then_some("a private loopback"));
-        cfg!(target_os = "macos").then(|| Enforcement { by: "seatbelt".into(), gaps: gaps.collect(), hides: true })
+        cfg!(target_os = "macos").then(|| Enforcement {
+            by: "seatbelt".into(),
+            gaps: gaps.collect(),
+            hides: true,
+            filters_changes: false,
+        })
     }
 
     /// Starts `program`, confined if a confinement is given.
@@ -101,6 +106,8 @@ mod tests {
         assert!(matches!(child.next_event(), Event::Exited { code: 3, leftovers: true }));
         drop(child);
         // The pipe ends only when `sleep` has.
-        assert_eq!(output.read(&mut [0]).unwrap(), 0);
+        let (sender, ended) = std::sync::mpsc::channel();
+        thread::spawn(move || sender.send(output.read(&mut [0]).unwrap()));
+        assert_eq!(ended.recv_timeout(std::time::Duration::from_secs(30)), Ok(0));
     }
 }

@@ -173,8 +173,16 @@ pub fn waiting_bytes(pipe: &File) -> io::Result<usize> {
     Ok(count as usize)
 }
 
-/// What `work` returns, or `None` if it panicked. With no fork it runs on a thread, whose time and memory have no limit.
-pub fn isolated(_: Duration, _: u64, work: impl FnOnce() -> Vec<u8> + Send) -> io::Result<Option<Vec<u8>>> {
+/// It does nothing, since parsers run on a thread here.
+pub fn init_parsers(_: &[crate::Parser]) {}
+
+/// What `parser` gives, or `None` if it panicked. It runs on a thread, unconfined, and with no limit on time or memory.
+pub fn isolated(parser: &crate::Parser, options: &str, input: &[u8]) -> io::Result<Option<Vec<u8>>> {
+    limited(parser.max_time, parser.max_memory_bytes, || (parser.parse)(options, input))
+}
+
+/// Like `isolated`, for a closure.
+pub fn limited(_: Duration, _: u64, work: impl FnOnce() -> Vec<u8> + Send) -> io::Result<Option<Vec<u8>>> {
     thread::scope(|scope| {
         Ok(thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, work)?.join().ok())
     })

@@ -36,13 +36,22 @@ pub use toolrack_agent::{Agent, Event, Report, Status};
 use toolrack_core::Rack;
 pub use toolrack_core::{
     Answer, Answers, Approval, Approver, Call, Choice, Context, Declaration, Definition, Effect, Error, ErrorCode,
-    Explanation, Image, Output, Place, Plan, Question, Reply, Result, SandboxMode, SchemaFormat, Session, Tier, Tool,
-    ToolInfo, Verdict, envelope, tool_fn,
+    Explanation, Image, NoAnswer, Output, Place, Plan, Question, Reply, Result, SandboxMode, SchemaFormat, Session,
+    Tier, Tool, ToolInfo, Verdict, envelope, tool_fn,
 };
 #[cfg(feature = "http")]
 pub use toolrack_http::{HttpServer, Listening};
 #[cfg(feature = "mcp")]
 pub use toolrack_mcp::McpServer;
+
+/// Has documents and pictures parsed in a new process of this program, which starts with none of its memory or variables.
+///
+/// Call it first in `main`. In that new process it does the parsing and never returns. Without it, the parser runs in
+/// a fork, which is confined just as much but holds a copy of the program's memory.
+#[cfg(feature = "files")]
+pub fn init_parsers() {
+    toolrack_files::init_parsers();
+}
 
 /// A set of tools behind one gate. Clones share it.
 #[derive(Clone)]

@@ -9,9 +9,10 @@ use toolrack_policy::{Ground, Reach, Rule};
 
 use super::Passage;
 use super::judging::Judged;
+use super::refusal::Refusal;
 use crate::approval::{AnyApprover, visible};
 use crate::tool::Prepared;
-use crate::{Answer, Approval, Context, Effect, Result, Subject, Verdict, bail, error, settings};
+use crate::{Answer, Approval, Context, Effect, Error, NoAnswer, Result, Subject, Verdict, bail};
 
 const MAX_DETAIL_BYTES: usize = 60_000;
 
@@ -86,23 +87,13 @@ impl Passage {
         let lasting = self.lasting(&judged).filter(|lasting| lasting.rules.iter().all(is_valid));
         let approval = self.approval(&judged, details, lasting.as_ref())?;
 
-        let patience = self.settings.approval_timeout;
-        let answer =
-            self.cancel.token().run_until_cancelled(tokio::time::timeout(patience, approver.ask(approval))).await;
-        let answer = answer.ok_or_else(|| error!(Cancelled, "the call was cancelled"))?.ok();
-        self.record.approval =
-            Some(answer.map_or("none in time".into(), |answer| format!("{answer:?}").to_lowercase()));
-        match answer {
-            None => bail!(
-                Denied,
-                "nobody approved this within {patience:?}; it was asked because {}",
-                judged.decision.reason
-            ),
-            Some(Answer::No) => {
-                bail!(Denied, "a person declined this call; do not retry it or work around it without asking them")
-            }
-            Some(_) => {}
-        }
+        let answer = match self.wait_for_yes(&*approver, approval).await {
+            Ok(answer) if lasting.is_some() => answer,
+            Ok(_) => Answer::Once,
+            Err(refusal) => return Err(self.refuse(refusal, &judged.decision.reason)),
+        };
+        self.record.approval = Some(format!("{answer:?}").to_lowercase());
+        judged.is_approved = true;
 
         let now = self.session.rack.settings().0;
         let decision = self.session.policy(&now).judge(&judged.intent);
@@ -110,8 +101,8 @@ impl Passage {
         if let Some(reason) = self.session.switched_off(&now, &cx.entry, !judged.intent.via.is_empty()).or(denial) {
             bail!(Denied, "{reason}");
         }
-        if let Some(lasting) = lasting.filter(|_| answer != Some(Answer::Once)) {
-            self.remember(lasting, answer == Some(Answer::Always));
+        if let Some(lasting) = lasting.filter(|_| answer != Answer::Once) {
+            self.remember(lasting, answer == Answer::Always);
         }
         let (prepared, again) = preview(judged.prepared, judged.only_judged.as_ref(), &cx).await?;
         judged.prepared = prepared;
@@ -126,6 +117,25 @@ impl Passage {
                 "the files changed while the approval waited, so it no longer fits; make the call again"
             ),
         }
+    }
+
+    async fn wait_for_yes(&self, approver: &dyn AnyApprover, approval: Approval) -> Result<Answer, Refusal> {
+        let limit = self.settings.approval_timeout;
+        let waiting = tokio::time::timeout(limit, approver.ask(approval));
+        match self.cancel.token().run_until_cancelled(waiting).await {
+            Some(Ok(answer @ (Answer::Once | Answer::Session | Answer::Always))) => Ok(answer),
+            Some(Ok(Answer::No)) => Err(Refusal::ByPerson),
+            Some(Ok(Answer::Unanswered(cause))) => Err(Refusal::Unanswered(cause)),
+            Some(Err(_)) => Err(Refusal::TimedOut(limit)),
+            None if self.session.has_top_session_ended() => Err(Refusal::Unanswered(NoAnswer::ServerStopped)),
+            None => Err(Refusal::Cancelled),
+        }
+    }
+
+    /// Records why there was no approval, and gives the call's error.
+    pub(super) fn refuse(&mut self, refusal: Refusal, reason: &str) -> Error {
+        self.record.approval = Some(refusal.name().into());
+        refusal.error(reason)
     }
 
     fn approval(
@@ -156,13 +166,15 @@ impl Passage {
             && !intent.effects.contains(&Effect::External)
             && !self.settings.policy.is_open(Effect::External);
         let caveat = if could_reach_out { "; if saved, also when such a command asks for the network" } else { "" };
+        let workspace = self.session.rack.roots.base().display();
+        let describe = |lasting: &Allowed| format!("{}, in the workspace {workspace} only{caveat}", lasting.describe());
         Ok(Approval {
             tool: intent.tool.clone(),
             tier: intent.tier,
             effects: intent.effects.clone(),
             reason: visible(&decision.reason),
             details: visible(&details),
-            lasting: lasting.map(|lasting| visible(&lasting.describe()) + caveat),
+            lasting: lasting.map(|lasting| visible(&describe(lasting))),
         })
     }
 
@@ -196,14 +208,15 @@ impl Passage {
     }
 
     fn remember(&self, lasting: Allowed, always: bool) {
-        // What is saved is not also kept for the session, so that deleting it from the file takes it back at once.
-        match always.then(|| self.session.rack.change_settings(|document| settings::add_allowed(document, &lasting))) {
-            Some(Ok(())) => return,
-            Some(Err(cause)) => warn(format_args!(
-                "the answer holds for this session only, since it could not be saved: {}",
-                cause.message
-            )),
-            None => {}
+        if always {
+            match self.session.rack.save_approval(&lasting) {
+                // It is not also kept for the session, so that removing it from the file takes it back at once.
+                Ok(()) => return,
+                Err(cause) => warn(format_args!(
+                    "the answer holds for this session only, since it could not be saved: {}",
+                    cause.message
+                )),
+            }
         }
         lock(&self.session.allowed).push(lasting);
     }

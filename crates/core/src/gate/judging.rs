@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use toolrack_host::net::Destination;
-use toolrack_host::{Access, Files, Grant, Kind, PathFilter, Standing, lock};
+use toolrack_host::{Access, ClientFiles, Files, Grant, Kind, PathFilter, Standing, lock};
 use toolrack_policy::{Decision, Ground, HostUse, Intent, PathUse, Policy, Reach};
 
 use super::limits::{MAX_NESTING, guarded};
@@ -32,6 +32,8 @@ pub(super) struct Judged {
     /// What a person is shown, if the call is not to run.
     pub only_judged: Option<String>,
     pub keeps_own_time: bool,
+    /// A person has said yes to this very call.
+    pub is_approved: bool,
     pub prepared: Prepared,
     pub intent: Intent,
     pub decision: Decision,
@@ -46,7 +48,14 @@ impl Judged {
     pub fn granted(&self, to_run: bool) -> Context {
         let Settings { scope, .. } = &*self.cx.settings;
         let outside = self.paths.iter().filter(|(place, _)| scope.root_of(place.path()).is_none());
+        let mut client_files = Vec::new();
+        for ((place, _), used) in self.paths.iter().zip(&self.intent.paths) {
+            if used.is_client_file && (self.is_approved || !to_run) {
+                client_files.push(place.path().to_owned());
+            }
+        }
         let grant = Grant {
+            client_files,
             write: to_run
                 && (self.intent.effects.contains(&Effect::Write) || self.intent.paths.iter().any(|path| path.writes)),
             outside: outside.map(|(place, access)| (place.path().to_owned(), *access)).collect(),
@@ -112,6 +121,7 @@ impl Passage {
                         arguments,
                         only_judged,
                         keeps_own_time,
+                        is_approved: false,
                         prepared,
                         intent,
                         decision,
@@ -165,12 +175,15 @@ impl Passage {
                 reach: reach(standing, &|allowed| allowed.private.contains(to)),
             }
         };
+        let changes_files = touches.paths.iter().any(|(_, access)| *access == Access::Write);
+        let client_files = changes_files.then(|| ClientFiles::find(scope.clone()));
         let path_use = |(place, access): &(Place, Access)| PathUse {
             shown: place.to_string(),
             spellings: spell(Some(place.path())),
             written: spell(place.written()),
             is_folder: place.kind() == Some(Kind::Directory),
             writes: *access == Access::Write,
+            is_client_file: *access == Access::Write && client_files.as_ref().is_some_and(|files| files.covers(place)),
             reach: reach(scope.standing(place, *access), &|allowed| allowed.covers(place.path(), *access)),
         };
         let tier = self.settings.tier(entry, touches.tier.map_or(least_tier, |tier| tier.max(least_tier)));

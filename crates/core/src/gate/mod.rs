@@ -5,25 +5,27 @@ mod hooks;
 mod judging;
 mod limits;
 mod network;
+mod refusal;
 mod watching;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use toolrack_host::process::Trust;
 use toolrack_host::{Cancel, lock};
-use toolrack_policy::Ground;
 
 use crate::session::Shared;
 use crate::settings::Settings;
 use crate::tool::Pending;
-use crate::{Call, Effect, Reply, Result, Tier, Verdict, audit, bail, bounds, error};
+use crate::{Call, Effect, NoAnswer, Reply, Result, Tier, Verdict, audit, bail, bounds, error};
 pub(crate) use asking::Allowed;
 pub(crate) use hooks::Hook;
 use judging::Judged;
 pub(crate) use network::guard;
+use refusal::Refusal;
 pub use watching::subject_of;
 
 /// The gate's answer to a call that was not run.
@@ -57,7 +59,8 @@ pub(crate) fn call(session: Arc<Shared>, call: Call, parent: &CancellationToken,
             bail!(Unavailable, "toolrack's calls must be made inside a Tokio runtime");
         }
         let _on_drop = cancel.token().clone().drop_guard();
-        let task = tokio::spawn(pass(session, call, cancel, depth));
+        let running_calls = session.running_calls.clone();
+        let task = running_calls.spawn(pass(session, call, cancel, depth));
         task.await.map_err(|failure| error!(Failed, "the call did not finish: {failure}"))?
     })
 }
@@ -110,12 +113,16 @@ impl Passage {
         let approver = match (judged.decision.verdict, judged.approver()) {
             (Verdict::Allow, _) => None,
             (Verdict::Ask, Some(approver)) => Some(approver),
-            (Verdict::Ask, None) if judged.decision.ground == Ground::Caution => {
-                let remedy = match judged.cx.scripted {
-                    true => "A script cannot ask; make this call by itself",
-                    false => "There is nobody to ask: toolrack needs --ask, and a client that can ask",
+            (Verdict::Ask, None) => {
+                let was_told_to_ask = self.session.can_ask.load(Relaxed) && self.session.descent.is_none();
+                let refusal = if judged.cx.scripted {
+                    Refusal::InScript
+                } else if was_told_to_ask {
+                    Refusal::Unanswered(NoAnswer::CannotAsk)
+                } else {
+                    Refusal::NobodyToAsk
                 };
-                bail!(Denied, "{}. {remedy}", judged.decision.reason)
+                return Err(self.refuse(refusal, &judged.decision.reason));
             }
             _ => bail!(Denied, "{}", judged.decision.reason),
         };
@@ -169,16 +176,17 @@ impl Passage {
 
     /// Redacts first, so that no secret reaches an output file or is cut in two.
     fn make_safe(&self, result: &mut Result<Reply>) {
-        let (secrets, folders) = (&self.settings.secrets, self.session.rack.folders());
+        let secrets = &self.settings.secrets;
+        let roots = &self.session.rack.roots;
         match result {
             Ok(reply) => {
                 secrets.text(&mut reply.text);
                 secrets.json(&mut reply.data);
-                bounds::bound_reply(reply, folders);
+                bounds::bound_reply(reply, roots);
             }
             Err(error) => {
                 secrets.text(&mut error.message);
-                bounds::bound_error(error, folders);
+                bounds::bound_error(error, roots);
             }
         }
     }

@@ -4,6 +4,7 @@ mod hooks;
 mod live;
 mod parse;
 mod save;
+mod saved;
 
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
@@ -11,18 +12,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_host::Scope;
 use toolrack_host::net::{AuthProfile, NetworkRules};
 use toolrack_host::process::{Conditions, SandboxRules, ShellRules};
+use toolrack_host::{Scope, Secrets};
 use toolrack_policy::Policy;
 
 pub(crate) use live::LiveSettings;
 pub(crate) use parse::Section;
-pub(crate) use save::add_allowed;
+pub use saved::SavedApproval;
+pub(crate) use saved::{list_approvals, remove_approval, save_approval};
 
 use crate::Tier;
 use crate::gate::Hook;
-use crate::redact::Secrets;
 use crate::selection::Selection;
 
 /// One `[tools.NAME]` table.
@@ -53,13 +54,18 @@ pub(crate) struct Settings {
     pub sandbox: Arc<SandboxRules>,
     pub network: Arc<NetworkRules>,
     pub auth_profiles: BTreeMap<String, AuthProfile>,
-    pub secrets: Secrets,
+    pub secrets: Arc<Secrets>,
     pub sections: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
 }
 
 impl Settings {
     pub fn conditions(&self) -> Conditions {
-        Conditions { scope: self.scope.clone(), shell: self.shell.clone(), sandbox: self.sandbox.clone() }
+        Conditions {
+            scope: self.scope.clone(),
+            shell: self.shell.clone(),
+            sandbox: self.sandbox.clone(),
+            secrets: self.secrets.clone(),
+        }
     }
 
     pub fn section<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {

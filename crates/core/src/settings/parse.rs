@@ -11,14 +11,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toolrack_host::net::NetworkRules;
 use toolrack_host::process::{SandboxRules, ShellRules};
-use toolrack_host::{PathRules, Roots, Scope};
+use toolrack_host::{PathRules, Roots, Scope, Secrets};
 use toolrack_policy::{Policy, Rule};
 
 use super::hooks::{Hooks, Written};
+use super::saved::WorkspaceApprovals;
 use super::{Settings, ToolSettings};
 use crate::gate::Hook;
-use crate::redact::Secrets;
 use crate::registry::Entry;
 use crate::selection::Selection;
 use crate::{Effect, Launch, Registry, Subject, Tier, View, nearest};
@@ -122,8 +123,8 @@ pub(super) fn parse(
     })
 }
 
-const OWN_TABLES: [&str; 9] =
-    ["tools", "channels", "security", "hooks", "files", "shell", "sandbox", "network", "auth_profiles"];
+const OWN_TABLES: [&str; 10] =
+    ["tools", "channels", "security", "approvals", "hooks", "files", "shell", "sandbox", "network", "auth_profiles"];
 
 fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>, folder: PathBuf) -> Parsed<Settings> {
     let document = DeTable::parse(text)?.into_inner();
@@ -133,7 +134,9 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         (DeTable::new(), BTreeMap::<String, Channel>::new(), HashMap::new());
     let (mut security, mut paths, mut hooks) = (Security::default(), PathRules::default(), Hooks::default());
     let (mut shell, mut sandbox) = (ShellRules::default(), SandboxRules::default());
-    let (mut network, mut auth_profiles) = Default::default();
+    let mut network = NetworkRules::default();
+    let mut auth_profiles = BTreeMap::new();
+    let mut approvals = BTreeMap::<PathBuf, WorkspaceApprovals>::new();
     for (key, raw) in document {
         match &**key.get_ref() {
             "hooks" | "embeddings" if launch.is_trial => {}
@@ -142,7 +145,8 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
             "security" => security = typed(raw)?,
             "hooks" => hooks = typed(raw)?,
             "files" => paths = typed(raw)?,
-            "network" => network = Arc::new(typed(raw)?),
+            "approvals" => approvals = typed(raw)?,
+            "network" => network = typed(raw)?,
             "auth_profiles" => auth_profiles = typed(raw)?,
             "shell" => shell = typed(raw)?,
             "sandbox" => sandbox = typed(raw)?,
@@ -155,6 +159,10 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
             }
         }
     }
+    let saved = approvals.remove(roots.base()).unwrap_or_default();
+    paths.roots.extend(saved.roots);
+    paths.read_roots.extend(saved.read_roots);
+    network.allow_private.extend(saved.allow_private);
     sandbox.mode = launch.sandbox.unwrap_or(sandbox.mode);
     if launch.is_trial {
         sandbox.leave_no_trace();
@@ -175,9 +183,9 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         scope: Arc::new(Scope::new(roots.clone(), paths)),
         shell: shell.into(),
         sandbox: sandbox.into(),
-        network,
+        network: network.into(),
         auth_profiles,
-        secrets: Secrets::from_environment(variables, std::fs::read_to_string(roots.folders.token_file()).ok()),
+        secrets: Secrets::from_environment(variables, std::fs::read_to_string(roots.folders.token_file()).ok()).into(),
         sections,
     };
 
@@ -186,16 +194,22 @@ fn settings(text: &str, registry: &Registry, launch: &Launch, roots: &Arc<Roots>
         (Names(View { settings: &unnamed, registry, venue: None }), HashMap::new(), Vec::new());
     for (name, raw) in tool_tables {
         let entry = names.tool(name.get_ref(), name.span().start)?;
-        tool_table(&entry, table(raw)?, tools.entry(entry.name().to_owned()).or_default(), &mut denied_paths)?;
+        tool_table(
+            &entry,
+            table(raw)?,
+            &unnamed.scope,
+            tools.entry(entry.name().to_owned()).or_default(),
+            &mut denied_paths,
+        )?;
     }
     let policy = Policy {
         open: [&launch.open[..], &security.open].concat(),
         read_only: launch.read_only,
         auto_approve_up_to: security.auto_approve_up_to.unwrap_or(unnamed.policy.auto_approve_up_to),
         deny_above: security.deny_above.unwrap_or(unnamed.policy.deny_above),
-        allow: names.rules(&security.allow)?,
-        ask: names.rules(&security.ask)?,
-        deny: [names.rules(&security.deny)?, denied_paths].concat(),
+        allow: [names.rules(&security.allow)?, names.saved_rules(&saved.allow)].concat(),
+        ask: names.guarding_rules(&security.ask)?,
+        deny: [names.guarding_rules(&security.deny)?, denied_paths].concat(),
         deny_tokens: unnamed.shell.deny_tokens.clone(),
         ..Policy::default()
     };
@@ -234,6 +248,30 @@ impl Names<'_> {
         texts.iter().map(rule).collect()
     }
 
+    /// Like `rules`, for `deny` and `ask`.
+    fn guarding_rules(&self, texts: &[Spanned<String>]) -> Parsed<Vec<Rule>> {
+        let mut rules = Vec::new();
+        for (rule, text) in self.rules(texts)?.into_iter().zip(texts) {
+            let at = text.span().start;
+            match self.tool(&rule.tool, at)?.declaration.subject {
+                Subject::Command => rule.check_as_command().map_err(|message| Fault(at, message))?,
+                Subject::Path => rules.extend(behind_links(&rule, self.0.scope())),
+                Subject::Host | Subject::None => {}
+            }
+            rules.push(rule);
+        }
+        Ok(rules)
+    }
+
+    /// A saved rule whose tool has been removed since allows nothing, so it is no fault.
+    fn saved_rules(&self, texts: &[String]) -> Vec<Rule> {
+        let rule = |text: &String| {
+            let rule = Rule::parse(text).ok()?;
+            rule_for(&*self.0.find(&rule.tool).ok()?, rule.what(), 0).ok()
+        };
+        texts.iter().filter_map(rule).collect()
+    }
+
     fn hooks(&self, written: &[Written]) -> Parsed<Vec<Hook>> {
         let hook = |Written { command, tools, timeout_secs }: &Written| {
             let (words, shown) = command.get_ref().words();
@@ -250,15 +288,21 @@ impl Names<'_> {
     }
 }
 
+/// Calls are judged by real paths, so a rule whose path leads through a link needs a twin that names the real one.
+fn behind_links(rule: &Rule, scope: &Scope) -> Option<Rule> {
+    let real = scope.pattern_behind_links(rule.what()?)?;
+    Some(Rule::new(&rule.tool, Some(&real)))
+}
+
 /// A rule that could never match would guard nothing, so it is a fault.
 fn rule_for(entry: &Entry, what: Option<&str>, at: usize) -> Parsed<Rule> {
-    let rule = Rule::new(entry.name(), what);
+    let mut rule = Rule::new(entry.name(), what);
     match entry.declaration.subject {
-        Subject::Path => rule.check_as_path().map_err(|message| Fault(at, message))?,
+        Subject::Path => rule = rule.with_plain_path().map_err(|message| Fault(at, message))?,
         Subject::None if what.is_some() => {
             return Err(Fault(at, format!("a rule can only name {} as a whole; leave out the brackets", entry.name())));
         }
-        Subject::Host if what.is_some_and(|host| host.contains(['/', ' ']) || !host.is_ascii()) => {
+        Subject::Host if what.is_some_and(|host| !is_host(host)) => {
             return Err(Fault(at, format!("a rule about {0} names a host in ASCII, as in {0}(docs.rs)", entry.name())));
         }
         Subject::Command | Subject::Host | Subject::None => {}
@@ -266,7 +310,18 @@ fn rule_for(entry: &Entry, what: Option<&str>, at: usize) -> Parsed<Rule> {
     Ok(rule)
 }
 
-fn tool_table(entry: &Entry, table: DeTable, settings: &mut ToolSettings, denied: &mut Vec<Rule>) -> Parsed<()> {
+fn is_host(text: &str) -> bool {
+    let name = text.trim_start_matches("domain:").trim_start_matches("*.");
+    !name.starts_with('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._:[]".contains(c))
+}
+
+fn tool_table(
+    entry: &Entry,
+    table: DeTable,
+    scope: &Scope,
+    settings: &mut ToolSettings,
+    denied: &mut Vec<Rule>,
+) -> Parsed<()> {
     let limits = &entry.declaration.limits;
     for (key, raw) in table {
         let at = key.span().start;
@@ -283,7 +338,9 @@ fn tool_table(entry: &Entry, table: DeTable, settings: &mut ToolSettings, denied
                     ));
                 }
                 for pattern in typed::<Vec<String>>(raw)? {
-                    denied.push(rule_for(entry, Some(&pattern), at)?);
+                    let rule = rule_for(entry, Some(&pattern), at)?;
+                    denied.extend(behind_links(&rule, scope));
+                    denied.push(rule);
                 }
             }
             key => {

@@ -4,30 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use toml_edit::{Array, DocumentMut};
-use toolrack_host::{Access, create_private_dir};
+use toml_edit::DocumentMut;
+use toolrack_host::create_private_dir;
 
-use crate::gate::Allowed;
 use crate::{Error, Result, bail, error};
-
-/// Adds the rules and folders of an answer "always".
-pub(crate) fn add_allowed(document: &mut DocumentMut, allowed: &Allowed) -> Result<()> {
-    let rules = allowed.rules.iter().map(|rule| ("security", "allow", rule.to_string()));
-    let folders = allowed.folders.iter().map(|(folder, access)| {
-        ("files", if *access == Access::Write { "roots" } else { "read_roots" }, folder.display().to_string())
-    });
-    let private = allowed.private.iter().map(|to| ("network", "allow_private", format!("{}:{}", to.host, to.port)));
-    for (table, key, value) in rules.chain(folders).chain(private) {
-        let members = document.entry(table).or_insert(toml_edit::table()).as_table_like_mut();
-        let list =
-            members.and_then(|members| members.entry(key).or_insert(toml_edit::value(Array::new())).as_array_mut());
-        let list = list.ok_or_else(|| error!(InvalidArguments, "{table}.{key} in the settings is not a list"))?;
-        if !list.iter().any(|known| known.as_str() == Some(&value)) {
-            list.push(value);
-        }
-    }
-    Ok(())
-}
 
 pub(super) fn update(file: &Path, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<()> {
     // A settings file is often a link into a folder of dotfiles.

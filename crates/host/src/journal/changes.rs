@@ -53,6 +53,16 @@ pub(super) enum Origin {
     Copied(PathBuf),
 }
 
+/// An existing file to which a change gives other contents.
+pub struct Replaced {
+    /// Its path as results give it.
+    pub shown: String,
+    /// Its contents now.
+    pub before: Arc<Vec<u8>>,
+    /// Its contents after the change.
+    pub after: Arc<Vec<u8>>,
+}
+
 /// The parts of one change. Paths are real paths, as [`Place::path`](crate::Place::path) gives them.
 pub struct Changes<'a> {
     pub(super) files: &'a Files,
@@ -183,6 +193,34 @@ impl<'a> Changes<'a> {
             bail!(TooLarge, "{} takes {size} bytes; files up to 64 MiB can be changed", self.show(path));
         }
         Ok(())
+    }
+
+    /// The `wanted` files that the change so far rewrites, or puts another file in the place of.
+    pub fn replaced_files(&mut self, wanted: impl Fn(&Path) -> bool) -> Vec<Replaced> {
+        let mut replaced = Vec::new();
+        for (path, rewrite) in self.rewrites.iter().filter(|(path, _)| wanted(path)) {
+            replaced.push(Replaced {
+                shown: self.show(path),
+                before: rewrite.before.clone(),
+                after: rewrite.after.clone(),
+            });
+        }
+        let mut added = Vec::new();
+        for op in &self.ops {
+            if let Op::Add(path, _) | Op::Move { to: path, .. } = op
+                && wanted(path)
+            {
+                added.push(path.clone());
+            }
+        }
+        for path in added {
+            if let Ok((_, before)) = self.read_disk(&path)
+                && let Ok(after) = self.read(&path)
+            {
+                replaced.push(Replaced { shown: self.show(&path), before, after });
+            }
+        }
+        replaced
     }
 
     /// Whether `path` is another name, by a hard link, of a file that this change already rewrites.

@@ -16,7 +16,7 @@ mod undo;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use changes::{Changes, MAX_FILE_BYTES};
+pub use changes::{Changes, MAX_FILE_BYTES, Replaced};
 pub use undo::Past;
 
 use crate::{Cancel, Error, Files, Folders, Result, bail, create_private_dir, sys};

@@ -23,7 +23,7 @@ pub use client::{Response, client_for};
 pub use guard::{Destination, Guard, Permits};
 #[cfg(feature = "http")]
 pub use request::{Request, parse_url};
-pub use rules::{AuthProfile, NetworkRules, encodings_of};
+pub use rules::{AuthProfile, HostPattern, NetworkRules, encodings_of};
 #[cfg(feature = "http")]
 pub use tunnel::Connection;
 #[cfg(feature = "http")]

@@ -12,7 +12,8 @@ use super::address::{is_localhost, literal};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NetworkRules {
-    pub(super) allow_private: Vec<HostPattern>,
+    /// The private addresses that may be reached.
+    pub allow_private: Vec<HostPattern>,
     pub(super) allow_hosts: Vec<HostPattern>,
     pub(super) deny_hosts: Vec<HostPattern>,
 }
@@ -20,7 +21,7 @@ pub struct NetworkRules {
 /// A host, `*.domain`, an address or a block of addresses, with or without a port.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct HostPattern {
+pub struct HostPattern {
     host: String,
     block: Option<(IpAddr, u32)>,
     port: Option<u16>,

@@ -1,5 +1,7 @@
 //! From a path as a model wrote it to a real path and its standing.
 
+mod client_files;
+mod credentials;
 mod lookalike;
 mod patterns;
 mod resolve;
@@ -8,8 +10,11 @@ mod scope;
 
 use std::path::{Path, PathBuf};
 
-pub use patterns::PathRules;
-pub(crate) use patterns::{Folder, Pattern, PatternList};
+pub use client_files::ClientFiles;
+pub(crate) use client_files::{Role, client_paths_in};
+pub(crate) use credentials::holds_credential;
+pub use patterns::{Folder, PathRules};
+pub(crate) use patterns::{Pattern, PatternList};
 pub use resolve::is_anchored;
 pub(crate) use resolve::real_path;
 pub use roots::Roots;

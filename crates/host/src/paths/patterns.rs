@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
+use toolrack_policy::plain_pattern;
 
-use crate::{Result, error};
+use crate::sys::slashed;
+use crate::{Folders, Result, error};
 
-pub(super) const DENIED: &[&str] =
-    &[".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template", "~/.ssh", "~/.aws", "~/.gnupg"];
+/// The stores in `credentials` are denied too.
+pub(super) const DENIED: &[&str] = &[".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"];
 
 /// Whatever makes git run a program later, outside any sandbox.
 pub(super) const PROTECTED: &[&str] = &[
@@ -45,10 +47,9 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        match GlobBuilder::new(&text).build() {
-            _ if text.trim_matches(['!', '/', ' ']).is_empty() => Err("a pattern cannot be empty".into()),
-            Ok(_) => Ok(Self(text)),
-            Err(error) => Err(error.to_string()),
+        match text.trim().strip_prefix('!') {
+            Some(lifted) => Ok(Self(format!("!{}", plain_pattern(lifted)?))),
+            None => plain_pattern(&text).map(Self),
         }
     }
 }
@@ -125,38 +126,77 @@ pub(crate) struct PatternList {
     pub anchors: Vec<(PathBuf, bool)>,
 }
 
+/// The parts of `pattern` before the first that has a wildcard, and the rest.
+fn split_at_wildcard(pattern: &str) -> (&str, &str) {
+    let Some(wildcard) = pattern.find(['*', '?', '[', '{', '\\']) else { return (pattern, "") };
+    match pattern[..wildcard].rfind('/') {
+        Some(slash) => (&pattern[..slash], &pattern[slash + 1..]),
+        None => ("", pattern),
+    }
+}
+
+fn glob_below(folder: &Path, rest: &str) -> String {
+    let glob = format!("{}/{rest}", globset::escape(&slashed(folder)).trim_end_matches('/'));
+    glob.trim_end_matches('/').to_owned()
+}
+
+/// The folders in which a pattern starts, and the pattern from there. `None` for a name, which matches at any depth.
+fn starts<'a>(pattern: &'a str, roots: &[PathBuf], folders: &Folders) -> Option<(Vec<PathBuf>, &'a str)> {
+    let (first, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
+    Some(match first {
+        "file_cache_dir" => (vec![folders.file_cache()], rest),
+        "file_state_dir" => (vec![folders.file_state()], rest),
+        _ if first == pattern => return None,
+        "~" => (folders.user_home.iter().cloned().collect(), rest),
+        "" => ([roots, &["/".into()]].concat(), rest),
+        "." => (roots.to_vec(), rest),
+        drive if Path::new(pattern).is_absolute() => (vec![format!("{drive}/").into()], rest),
+        _ => (roots.to_vec(), pattern),
+    })
+}
+
+/// Where `path` really is, if it exists and a link leads there. Dotfile managers make ~/.ssh one, for example.
+fn behind_links(path: &Path) -> Option<PathBuf> {
+    path.symlink_metadata().ok()?;
+    crate::canonical(path).ok().filter(|real| real != path && !real.starts_with("/dev"))
+}
+
+/// The absolute pattern that `pattern` amounts to, if its start leads through a link.
+pub(super) fn pattern_behind_links(pattern: &str, base: &Path, folders: &Folders) -> Option<String> {
+    let (bases, rest) = starts(pattern.trim_end_matches('/'), &[base.to_owned()], folders)?;
+    let (literal, wild) = split_at_wildcard(rest);
+    Some(glob_below(&behind_links(&super::joined(bases.last()?, Path::new(literal)))?, wild))
+}
+
 impl PatternList {
-    pub fn new<'a>(texts: impl Iterator<Item = &'a str>, roots: &[PathBuf], home: Option<&Path>) -> Result<Self> {
-        let (mut lines, mut names, mut paths, mut anchors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    pub fn new<'a>(texts: impl Iterator<Item = &'a str>, roots: &[PathBuf], folders: &Folders) -> Result<Self> {
+        let mut lines = Vec::new();
+        let mut names = Vec::new();
+        let mut paths = Vec::new();
+        let mut anchors = Vec::new();
         for (number, text) in texts.enumerate() {
+            let lifts = text.starts_with('!');
+            lines.push(Line { text: text.to_owned(), lifts, folders_only: text.ends_with('/') });
             let body = text.strip_prefix('!').unwrap_or(text).trim_end_matches('/');
-            let mut add = |folder: &Path, rest: &str| {
-                let literal: PathBuf =
-                    rest.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect();
-                anchors.push((super::joined(folder, &literal), literal == Path::new(rest)));
-                let glob = format!("{}/{rest}", globset::escape(&crate::sys::slashed(folder)).trim_end_matches('/'));
-                paths.push((glob.trim_end_matches('/').to_owned(), number));
-            };
-            if let Some(rest) = body.strip_prefix("~/") {
-                home.into_iter().for_each(|home| add(home, rest));
-                // Dotfile managers make ~/.ssh a link to somewhere else.
-                home.and_then(|home| crate::canonical(home.join(rest)).ok())
-                    .into_iter()
-                    .for_each(|real| add(&real, ""));
-            } else if let Some((drive, rest)) =
-                body.split_at_checked(3).filter(|_| cfg!(windows) && Path::new(body).is_absolute())
-            {
-                add(Path::new(drive), &rest.replace('\\', "/"));
-            } else if let Some(rest) = body.strip_prefix('/') {
-                roots.iter().map(AsRef::as_ref).chain([Path::new("/")]).for_each(|root| add(root, rest));
-            } else if body.starts_with(".git/") {
+            if body.starts_with(".git/") {
                 paths.push((format!("**/{body}"), number));
-            } else if body.contains('/') {
-                roots.iter().for_each(|root| add(root, body.trim_start_matches("./")));
-            } else {
-                names.push((body.to_owned(), number));
+                continue;
             }
-            lines.push(Line { text: text.to_owned(), lifts: text.starts_with('!'), folders_only: text.ends_with('/') });
+            let Some((bases, rest)) = starts(body, roots, folders) else {
+                names.push((body.to_owned(), number));
+                continue;
+            };
+            let (literal, wild) = split_at_wildcard(rest);
+            for base in bases {
+                let start = super::joined(&base, Path::new(literal));
+                // A command could make a link in a root, and have it lift the rule wherever it points.
+                let may_follow = !lifts || !roots.iter().any(|root| start.starts_with(root));
+                let real = behind_links(&start).filter(|_| may_follow);
+                for start in [start].into_iter().chain(real) {
+                    paths.push((glob_below(&start, wild), number));
+                    anchors.push((start, wild.is_empty()));
+                }
+            }
         }
         Ok(Self { lines, names: Globs::new(names)?, paths: Globs::new(paths)?, anchors })
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::real_path;
-use crate::{Folders, Result, bail};
+use crate::{Folders, Result, bail, sha256};
 
 /// The roots that are fixed at start.
 #[derive(Debug, Clone)]
@@ -19,6 +19,10 @@ pub struct Roots {
     pub git_folder: Option<PathBuf>,
     /// Every writable root.
     pub writable: Vec<PathBuf>,
+    /// Holds the output files of every workspace.
+    pub all_outputs: PathBuf,
+    /// The folder in there that is this workspace's. The others are private.
+    pub outputs: PathBuf,
     base: PathBuf,
 }
 
@@ -33,7 +37,9 @@ impl Roots {
         let mut settings_files = vec![folders.settings_file(), real_path(&folders.settings_file())?];
         settings_files.extend(settings.map(real_path).transpose()?);
         let base = workspace.clone().unwrap_or_else(|| folders.file_cache());
-        Ok(Self { workspace, folders, settings_files, git_folder, writable, base })
+        let all_outputs = folders.file_cache().join("output");
+        let outputs = all_outputs.join(format!("{:.12}", sha256(base.as_os_str().as_encoded_bytes())));
+        Ok(Self { workspace, folders, settings_files, git_folder, writable, all_outputs, outputs, base })
     }
 
     /// Where relative paths are: the workspace, or else `file_cache_dir`.

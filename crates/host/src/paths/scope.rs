@@ -5,8 +5,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::patterns::{DENIED, PROTECTED, Pattern, PatternList};
-use super::{Access, PathRules, Place, Roots, Standing};
+use super::patterns::{self, DENIED, PROTECTED, Pattern, PatternList};
+use super::{Access, PathRules, Place, Roots, Standing, credentials};
 use crate::sys::slashed;
 use crate::{Kind, Result};
 
@@ -81,6 +81,11 @@ impl Scope {
         bases.into_iter().filter_map(spell).chain([slashed(path).into()]).collect()
     }
 
+    /// The absolute pattern that a rule's pattern amounts to, if its start leads through a link.
+    pub fn pattern_behind_links(&self, pattern: &str) -> Option<String> {
+        patterns::pattern_behind_links(pattern, self.roots.base(), &self.roots.folders)
+    }
+
     /// Whether `place` may be used for `access`. It is barred if the path as written is, too.
     pub fn standing(&self, place: &Place, access: Access) -> Standing {
         let is_folder = place.kind == Some(Kind::Directory);
@@ -117,6 +122,9 @@ impl Scope {
     }
 
     fn bar(&self, path: &Path, is_folder: bool, access: Access, root: Option<&Path>) -> Result<Option<String>> {
+        if self.is_other_workspaces_output(path) {
+            return Ok(Some("is not among this workspace's output files".into()));
+        }
         if self.is_private(path) {
             return Ok(Some("is toolrack's own settings or private state, which no tool may touch".into()));
         }
@@ -159,8 +167,17 @@ impl Scope {
         let state = self.roots.folders.state.as_os_str().as_encoded_bytes();
         match bytes.strip_prefix(state) {
             Some([SEPARATOR, rest @ ..]) => !matches!(rest.strip_prefix(b"files"), Some([] | [SEPARATOR, ..])),
-            _ => self.roots.settings_files.iter().any(|file| file.as_os_str() == path.as_os_str()),
+            _ => {
+                self.roots.settings_files.iter().any(|file| file.as_os_str() == path.as_os_str())
+                    || self.is_other_workspaces_output(path)
+            }
         }
+    }
+
+    fn is_other_workspaces_output(&self, path: &Path) -> bool {
+        let all_outputs = self.roots.all_outputs.as_os_str().as_encoded_bytes();
+        let rest = path.as_os_str().as_encoded_bytes().strip_prefix(all_outputs);
+        matches!(rest, Some([SEPARATOR, ..])) && !path.starts_with(&self.roots.outputs)
     }
 
     fn is_own(&self, path: &Path, root: Option<&Path>) -> bool {
@@ -182,23 +199,20 @@ impl Scope {
     }
 
     fn denied(&self) -> Result<&PatternList> {
-        self.compiled(&self.denied, DENIED, &self.rules.deny_paths)
+        let list = self.denied.get_or_init(|| {
+            let stores = credentials::patterns(self.roots.folders.user_home.as_deref());
+            self.compile(DENIED.iter().copied().chain(stores.iter().map(String::as_str)), &self.rules.deny_paths)
+        });
+        list.as_ref().map_err(Clone::clone)
     }
 
     fn protected(&self) -> Result<&PatternList> {
-        self.compiled(&self.protected, PROTECTED, &self.rules.protected_paths)
+        let list = self.protected.get_or_init(|| self.compile(PROTECTED.iter().copied(), &self.rules.protected_paths));
+        list.as_ref().map_err(Clone::clone)
     }
 
-    fn compiled<'a>(
-        &self,
-        cell: &'a OnceLock<Result<PatternList>>,
-        defaults: &[&str],
-        added: &[Pattern],
-    ) -> Result<&'a PatternList> {
-        let list = cell.get_or_init(|| {
-            let texts = defaults.iter().copied().chain(added.iter().map(|pattern| pattern.0.as_str()));
-            PatternList::new(texts, &self.writable, self.roots.folders.user_home.as_deref())
-        });
-        list.as_ref().map_err(Clone::clone)
+    fn compile<'a>(&self, defaults: impl Iterator<Item = &'a str>, added: &'a [Pattern]) -> Result<PatternList> {
+        let texts = defaults.chain(added.iter().map(|pattern| pattern.0.as_str()));
+        PatternList::new(texts, &self.writable, &self.roots.folders)
     }
 }

@@ -1,8 +1,9 @@
 //! Keeping the start and the end of a command's output, in memory that does not grow with it.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use crate::{Folders, OutputFile};
+use crate::{OutputFile, Scope, Secrets};
 
 /// How much of a command's output to keep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,11 +105,14 @@ pub(super) struct Capture {
     so_far: Vec<u8>,
     file: Option<std::io::Result<OutputFile>>,
     recent: Vec<u8>,
-    folders: Folders,
+    /// The end of each stream that is not in the file yet, since it may be the start of a secret.
+    held: [Vec<u8>; 2],
+    scope: Arc<Scope>,
+    secrets: Arc<Secrets>,
 }
 
 impl Capture {
-    pub fn new(keep: Keep, terminal: bool, folders: Folders) -> Self {
+    pub fn new(keep: Keep, terminal: bool, scope: Arc<Scope>, secrets: Arc<Secrets>) -> Self {
         Self {
             keep,
             terminal,
@@ -116,7 +120,9 @@ impl Capture {
             so_far: Vec::new(),
             file: None,
             recent: Vec::new(),
-            folders,
+            held: Default::default(),
+            scope,
+            secrets,
         }
     }
 
@@ -136,6 +142,18 @@ impl Capture {
             return;
         }
         unread.push(bytes, SHOWN_BYTES);
+        let redacted = self.secrets.piece(&mut self.held[stream], bytes);
+        self.store(&redacted);
+    }
+
+    /// Nothing more will come.
+    pub fn finish(&mut self) {
+        for held in std::mem::take(&mut self.held) {
+            self.store(&held);
+        }
+    }
+
+    fn store(&mut self, bytes: &[u8]) {
         match &mut self.file {
             Some(Ok(file)) => {
                 if let Err(error) = file.append(bytes) {
@@ -153,8 +171,8 @@ impl Capture {
     }
 
     fn save(&mut self) -> &std::io::Result<OutputFile> {
-        let (so_far, folders) = (std::mem::take(&mut self.so_far), &self.folders);
-        self.file.get_or_insert_with(|| OutputFile::save(folders, "txt", &so_far))
+        let so_far = std::mem::take(&mut self.so_far);
+        self.file.get_or_insert_with(|| OutputFile::save(self.scope.roots(), "txt", &so_far))
     }
 
     /// What has come since this was last asked, up to a few lines.
@@ -204,8 +222,10 @@ mod tests {
     fn escapes_and_characters_may_be_split_anywhere() {
         let home = tempfile::tempdir().unwrap();
         let bytes = "\x1b[1;31mé\x1b[0m \x1b]8;;http://x\x1b\\中\x1b]0;title\x07\x1b(B!\x1b]never ended\n".as_bytes();
+        let roots = crate::Roots::new(None, &[], crate::Folders::locate(Some(home.path())).unwrap(), None).unwrap();
+        let scope = Arc::new(Scope::new(roots.into(), Default::default()));
         for at in 0..bytes.len() {
-            let mut capture = Capture::new(Keep::ForReading, false, Folders::locate(Some(home.path())).unwrap());
+            let mut capture = Capture::new(Keep::ForReading, false, scope.clone(), Arc::default());
             capture.push(0, &bytes[..at]);
             let [first, _] = capture.take(false).0;
             capture.push(0, &bytes[at..]);

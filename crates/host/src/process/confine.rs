@@ -146,6 +146,21 @@ impl Processes {
             roots.settings_files.iter().chain([&folders.state]).filter(|path| path.symlink_metadata().is_ok()).cloned();
         confinement.hidden = hidden.into_iter().chain(private).chain(sockets(folders.user_home.as_deref())).collect();
         confinement.protected = [protected, shown].concat();
+
+        // Programs look into files such as ~/.netrc unasked, and some fail if one is there but cannot be read.
+        let is_in_home = |path: &&PathBuf| {
+            folders.user_home.as_ref().is_some_and(|home| path.starts_with(home))
+                && scope.root_of(path).is_none()
+                && !scope.is_private(path)
+                && path.is_file()
+        };
+        confinement.blank = confinement.hidden.iter().filter(is_in_home).cloned().collect();
+
+        if !roots.outputs.is_dir() {
+            create_private_dir(&roots.outputs).map_err(|cause| Error::io(roots.outputs.display(), &cause))?;
+        }
+        confinement.hidden.push(roots.all_outputs.clone());
+        if write { &mut confinement.writable } else { &mut confinement.protected }.push(roots.outputs.clone());
         Ok(confinement)
     }
 }

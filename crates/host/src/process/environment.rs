@@ -8,7 +8,8 @@ use std::{env, fs};
 use toolrack_sandbox::Confinement;
 
 use super::{Command, Conditions};
-use crate::{Result, Scope, bail, create_private_dir, sha256};
+use crate::paths::holds_credential;
+use crate::{Folders, Result, Scope, bail, create_private_dir, sha256};
 
 pub(super) type Environment = BTreeMap<OsString, OsString>;
 
@@ -129,7 +130,8 @@ pub(super) fn name_on_path(command: &Command, words: &[OsString], env: &[(OsStri
 
 /// Has git ignore the hidden files, on which `git add -A` would otherwise fail. The user's own excludes are kept.
 pub(super) fn git_excludes(scope: &Scope, confinement: &Confinement, command: &Command) -> Vec<(OsString, OsString)> {
-    let in_roots = confinement.hidden.iter().filter(|path| scope.root_of(path).is_some() && !scope.is_private(path));
+    let is_users = |path: &&PathBuf| !scope.is_private(path) && **path != scope.roots().all_outputs;
+    let in_roots = confinement.hidden.iter().filter(|path| scope.root_of(path).is_some()).filter(is_users);
     let names: String =
         in_roots.filter_map(|path| Some(format!("\n{}", globset::escape(path.file_name()?.to_str()?)))).collect();
     if names.is_empty() || command.env.iter().any(|(name, _)| name.starts_with("GIT_CONFIG")) {
@@ -137,13 +139,39 @@ pub(super) fn git_excludes(scope: &Scope, confinement: &Confinement, command: &C
     }
     let folders = &scope.roots().folders;
     let content = folders.user_home.as_deref().and_then(users_git_excludes).unwrap_or_default() + &names;
-    let file = folders.cache.join(format!("git-excludes-{:.16}", sha256(content.as_bytes())));
-    let is_there = fs::read(&file).is_ok_and(|stored| stored == content.as_bytes());
-    if !is_there && create_private_dir(&folders.cache).and_then(|()| fs::write(&file, content)).is_err() {
-        return Vec::new();
-    }
+    let Some(file) = cached_file(folders, "git-excludes", &content) else { return Vec::new() };
     let variables = [("COUNT", "1".into()), ("KEY_0", "core.excludesFile".into()), ("VALUE_0", file.into())];
     variables.map(|(name, value)| (format!("GIT_CONFIG_{name}").into(), value)).into()
+}
+
+/// A copy of the hidden ~/.npmrc without its credentials, so that npm still knows the user's registry and proxy.
+pub(super) fn npm_settings(scope: &Scope, confinement: &Confinement) -> Option<PathBuf> {
+    let folders = &scope.roots().folders;
+    let file = folders.user_home.as_ref()?.join(".npmrc");
+    if !confinement.hidden.contains(&file) {
+        return None;
+    }
+    let bytes = fs::read(file).ok()?;
+    let mut kept = String::new();
+    for line in String::from_utf8_lossy(&bytes).lines() {
+        // A line that starts with // belongs to the login at one registry.
+        let is_setting = line.contains('=') && !line.trim_start().starts_with(['#', ';', '/']);
+        if is_setting && !holds_credential(line) {
+            kept.push_str(line);
+            kept.push('\n');
+        }
+    }
+    cached_file(folders, "npmrc", &kept)
+}
+
+/// A file with this content in toolrack's cache, which commands can read and not write.
+fn cached_file(folders: &Folders, name: &str, content: &str) -> Option<PathBuf> {
+    let file = folders.cache.join(format!("{name}-{:.16}", sha256(content.as_bytes())));
+    if !fs::read(&file).is_ok_and(|stored| stored == content.as_bytes()) {
+        create_private_dir(&folders.cache).ok()?;
+        fs::write(&file, content).ok()?;
+    }
+    Some(file)
 }
 
 fn users_git_excludes(home: &Path) -> Option<String> {

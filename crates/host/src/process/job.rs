@@ -11,8 +11,8 @@ use toolrack_sandbox::{Child, Event, Stopper};
 
 use super::capture::Capture;
 use super::streams::{Streams, feed, read_ready, wait};
-use super::{Command, Confined};
-use crate::{Error, Folders, Result, bail, error, lock};
+use super::{Command, Conditions, Confined};
+use crate::{Error, Result, bail, error, lock};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// What outlives the command by less than this, such as the `tee` of a process substitution, is not worth a job.
@@ -69,7 +69,7 @@ impl Job {
         streams: Streams,
         command: &Command,
         confined: Confined,
-        folders: Folders,
+        conditions: &Conditions,
     ) -> io::Result<Arc<Self>> {
         let input = streams.input.map(feed).transpose()?;
         if let Some((sender, bytes)) = input.as_ref().zip(command.stdin.clone()) {
@@ -78,7 +78,12 @@ impl Job {
         let job = Arc::new(Self {
             confined,
             status: watch::Sender::new(Status { running: true, ..Status::default() }),
-            capture: Mutex::new(Capture::new(command.keep, command.terminal, folders)),
+            capture: Mutex::new(Capture::new(
+                command.keep,
+                command.terminal,
+                conditions.scope.clone(),
+                conditions.secrets.clone(),
+            )),
             input: Mutex::new(input.filter(|_| command.terminal)),
             stopper: Mutex::new(Some(child.stopper())),
             thread: Mutex::default(),
@@ -207,6 +212,7 @@ impl Watcher {
         // Collecting a supervisor that ended well takes a while, and nobody need wait for that.
         let child = child.is_empty().then_some(child);
         self.read(true);
+        lock(&self.job.capture).finish();
         (*lock(&self.job.input), *lock(&self.job.stopper)) = (None, None);
         self.job.status.send_modify(|status| (status.running, status.exited) = (false, true));
         drop(child);

@@ -1,6 +1,7 @@
 //! The one way that programs are run: confined, with a chosen environment, bounded output, and no survivor.
 
 mod capture;
+mod client_guard;
 mod confine;
 mod container;
 mod environment;
@@ -20,13 +21,14 @@ use std::time::Duration;
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 
 pub use capture::Keep;
+pub use client_guard::ClientGuard;
 pub use container::engine_failure;
 pub use environment::{desktop_variables, find_program};
 pub use job::{Job, Status, StopOnDrop, Taken};
 pub use rules::{SandboxMode, SandboxRules, ShellRules};
 pub use streams::{Receiver, Sender};
 
-use crate::{Error, Result, Scope, bail, error, lock};
+use crate::{ClientFiles, Error, Result, Scope, Secrets, bail, error, lock};
 use streams::Streams;
 
 const MAX_RUNNING: usize = 128;
@@ -73,6 +75,8 @@ pub struct Command {
     pub trust: Trust,
     /// How much of its output to keep.
     pub keep: Keep,
+    /// The files of agent clients and editors that a person allowed it to change.
+    pub approved_client_files: Vec<PathBuf>,
 }
 
 impl Command {
@@ -94,6 +98,7 @@ impl Command {
             timeout: None,
             trust,
             keep: Keep::ForReading,
+            approved_client_files: Vec::new(),
         }
     }
 }
@@ -107,6 +112,8 @@ pub struct Conditions {
     pub shell: Arc<ShellRules>,
     /// `[sandbox]`, with the mode that the flags leave.
     pub sandbox: Arc<SandboxRules>,
+    /// What its output file must not hold.
+    pub secrets: Arc<Secrets>,
 }
 
 /// What confined a job, for its result and for a hint when it fails.
@@ -124,6 +131,8 @@ pub struct Confined {
     pub read_only: bool,
     /// It has no network.
     pub offline: bool,
+    /// Keeps it from changing the files of agent clients and editors.
+    pub client_guard: Option<Arc<ClientGuard>>,
 }
 
 /// One session's programs.
@@ -145,6 +154,12 @@ enum Backend {
     None,
     Native(toolrack_sandbox::Enforcement),
     Container,
+}
+
+impl Backend {
+    fn is_seatbelt(&self) -> bool {
+        cfg!(target_os = "macos") && matches!(self, Self::Native(_))
+    }
 }
 
 impl Processes {
@@ -198,15 +213,24 @@ impl Processes {
     fn launch(&self, command: Command, conditions: &Conditions, is_piped: bool) -> Result<(Arc<Job>, Option<Pipes>)> {
         let backend = self.backend(&conditions.sandbox, command.trust)?;
         let scratch = confine::scratch_folder(&conditions.scope)?;
-        let confinement = (!matches!(backend, Backend::None))
-            .then(|| self.confinement(conditions, command.trust, &scratch))
-            .transpose()?;
         let mut env = environment::for_command(&command, conditions, &scratch);
-        env.extend(
-            confinement
-                .iter()
-                .flat_map(|confinement| environment::git_excludes(&conditions.scope, confinement, &command)),
-        );
+        let mut confinement = None;
+        let mut client_guard = None;
+        if !matches!(backend, Backend::None) {
+            let mut rules = self.confinement(conditions, command.trust, &scratch)?;
+            if matches!(command.trust, Trust::Confined { write: true, .. }) {
+                let files = ClientFiles::find(conditions.scope.clone());
+                let guard = Arc::new(ClientGuard::new(files, command.approved_client_files.clone()));
+                guard.protect_paths(&mut rules, backend.is_seatbelt());
+                rules.change_filter = Some(guard.clone());
+                client_guard = Some(guard);
+            }
+            env.extend(environment::git_excludes(&conditions.scope, &rules, &command));
+            if let Some(settings) = environment::npm_settings(&conditions.scope, &rules) {
+                env.entry("npm_config_userconfig".into()).or_insert(settings.into());
+            }
+            confinement = Some(rules);
+        }
 
         let (words, env, remote_stop): (_, Vec<_>, _) =
             match confinement.as_ref().filter(|_| matches!(backend, Backend::Container)) {
@@ -245,9 +269,9 @@ impl Processes {
         }
         let native = confinement.as_ref().filter(|_| matches!(backend, Backend::Native(_)));
         let child = self.sandbox.spawn(program, native).map_err(failed)?;
-        let confined = describe(backend, confinement, command.trust);
-        let job =
-            Job::watch(child, streams, &command, confined, conditions.scope.roots().folders.clone()).map_err(failed)?;
+        let mut confined = describe(backend, confinement, command.trust, client_guard);
+        confined.hidden.retain(|path| *path != conditions.scope.roots().all_outputs);
+        let job = Job::watch(child, streams, &command, confined, conditions).map_err(failed)?;
         running.jobs.push(job.clone());
         Ok((job, pipes))
     }
@@ -273,12 +297,22 @@ impl Drop for Processes {
     }
 }
 
-fn describe(backend: Backend, confinement: Option<Confinement>, trust: Trust) -> Confined {
-    let (by, gaps) = match backend {
+fn describe(
+    backend: Backend,
+    confinement: Option<Confinement>,
+    trust: Trust,
+    client_guard: Option<Arc<ClientGuard>>,
+) -> Confined {
+    let guards_new_files =
+        backend.is_seatbelt() || matches!(&backend, Backend::Native(enforcement) if enforcement.filters_changes);
+    let (by, mut gaps) = match backend {
         Backend::None => ("off".into(), Vec::new()),
         Backend::Native(enforcement) => (enforcement.by, enforcement.gaps),
         Backend::Container => ("container".into(), Vec::new()),
     };
+    if client_guard.is_some() && !guards_new_files {
+        gaps.push("making new settings for agent clients and editors");
+    }
     let Some(Confinement { hidden, protected, network, .. }) = confinement else {
         return Confined { by, ..Confined::default() };
     };
@@ -289,5 +323,6 @@ fn describe(backend: Backend, confinement: Option<Confinement>, trust: Trust) ->
         protected,
         read_only: !matches!(trust, Trust::Confined { write: true, .. }),
         offline: !network,
+        client_guard,
     }
 }

@@ -75,7 +75,7 @@ impl SandboxRules {
     /// A test of whether commands may read a denied path. toolrack's own files are never revealed.
     pub fn revealed<'a>(&self, scope: &'a Scope) -> Result<impl Fn(&Path) -> bool + use<'a>> {
         let texts = self.reveal.iter().map(|pattern| pattern.0.as_str());
-        let compile = || PatternList::new(texts, scope.writable_roots(), scope.roots().folders.user_home.as_deref());
+        let compile = || PatternList::new(texts, scope.writable_roots(), &scope.roots().folders);
         let list = (!self.reveal.is_empty()).then(compile).transpose()?;
         Ok(move |path: &Path| {
             list.as_ref().is_some_and(|list| {

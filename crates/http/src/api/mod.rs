@@ -1,5 +1,6 @@
 //! The routes. Every refusal is an error envelope.
 
+mod changeable;
 mod channels;
 mod overview;
 mod settings;

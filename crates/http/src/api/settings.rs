@@ -23,7 +23,9 @@ pub(super) async fn change(
     let rack = app.rack.clone();
     let changing = blocking(move || {
         rack.change_settings(|document: &mut DocumentMut| {
-            toml_json::merge(document, &make(&rack, &toml_json::of(document))?)
+            let before = toml_json::of(document);
+            toml_json::merge(document, &make(&rack, &before)?)?;
+            super::changeable::check(&before, &toml_json::of(document))
         })?;
         rack.announce(|| json!({ "event": "settings" }));
         rack.written_settings()

@@ -50,8 +50,7 @@ async fn call(server: Arc<Server>, name: String, args: Map<String, Value>, cx: C
     let params = json!({ "name": tool.own_name, "arguments": coerce_foreign(&name, &tool.schema, args.into())? });
     let (result, mut content) =
         (server.request("tools/call", params, &conditions, Some(&cx)).await?, Content::default());
-    let (text, structured) =
-        (content.text_of_all(&result["content"], &cx.scope().roots().folders), &result["structuredContent"]);
+    let (text, structured) = (content.text_of_all(&result["content"], &cx), &result["structuredContent"]);
     if result["isError"] == true {
         bail!(Failed, "{}", if text.is_empty() { "the server gave no reason" } else { &text });
     }

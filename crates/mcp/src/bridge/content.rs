@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
-use toolrack_core::Image;
-use toolrack_host::{Folders, OutputFile};
+use toolrack_core::{Context, Image};
+use toolrack_host::OutputFile;
 
 const MAX_IMAGES: usize = 8;
 
@@ -15,14 +15,12 @@ pub(super) struct Content {
 
 impl Content {
     /// The text that stands for a block, or for the contents of a resource.
-    pub fn text_of(&mut self, block: &Value, folders: &Folders) -> String {
+    pub fn text_of(&mut self, block: &Value, cx: &Context) -> String {
         let block = block.get("resource").unwrap_or(block);
         let field = |key: &str| block[key].as_str();
         match (field("text"), field("data").or(field("blob")), field("uri")) {
             (Some(text), ..) => text.into(),
-            (_, Some(encoded), _) => {
-                self.binary(encoded, field("mimeType").unwrap_or("application/octet-stream"), folders)
-            }
+            (_, Some(encoded), _) => self.binary(encoded, field("mimeType").unwrap_or("application/octet-stream"), cx),
             (.., Some(uri)) => {
                 format!("[resource {uri}: {}]", field("description").or(field("name")).unwrap_or_default())
             }
@@ -30,8 +28,8 @@ impl Content {
         }
     }
 
-    fn binary(&mut self, encoded: &str, kind: &str, folders: &Folders) -> String {
-        let Ok(bytes) = BASE64_STANDARD.decode(encoded.replace(char::is_whitespace, "")) else {
+    fn binary(&mut self, encoded: &str, kind: &str, cx: &Context) -> String {
+        let Ok(mut bytes) = BASE64_STANDARD.decode(encoded.replace(char::is_whitespace, "")) else {
             return format!("[{kind:.60} that is not base64]");
         };
         if let Some(image) = Image::of(&bytes).filter(|_| self.images.len() < MAX_IMAGES) {
@@ -45,13 +43,14 @@ impl Content {
             .rsplit('/')
             .next()
             .filter(|name| (1..=5).contains(&name.len()) && name.bytes().all(|c| c.is_ascii_alphanumeric()));
-        match OutputFile::save(folders, subtype.unwrap_or("bin"), &bytes) {
+        cx.conditions().secrets.bytes(&mut bytes);
+        match OutputFile::save(cx.scope().roots(), subtype.unwrap_or("bin"), &bytes) {
             Ok(file) => format!("[{kind:.60}, {} bytes, saved as {}]", bytes.len(), file.describe()),
             Err(cause) => format!("[{kind:.60}, {} bytes, which could not be saved: {cause}]", bytes.len()),
         }
     }
 
-    pub fn text_of_all(&mut self, blocks: &Value, folders: &Folders) -> String {
-        blocks.as_array().into_iter().flatten().map(|block| self.text_of(block, folders)).collect::<Vec<_>>().join("\n")
+    pub fn text_of_all(&mut self, blocks: &Value, cx: &Context) -> String {
+        blocks.as_array().into_iter().flatten().map(|block| self.text_of(block, cx)).collect::<Vec<_>>().join("\n")
     }
 }

@@ -144,12 +144,12 @@ impl Tool for Lookup {
     }
 
     async fn run(&self, Wanted { server, name, arguments }: Wanted, cx: &Context) -> Result<Illustrated> {
-        let (conditions, folders, mut content) = (cx.conditions(), &cx.scope().roots().folders, Content::default());
+        let (conditions, mut content) = (cx.conditions(), Content::default());
         let rendered = if name.is_empty() {
             self.list(&server, cx).await?
         } else if self.1 == Kind::Resource {
             let result = server.request("resources/read", json!({ "uri": name }), &conditions, Some(cx)).await?;
-            let text = content.text_of_all(&result["contents"], folders);
+            let text = content.text_of_all(&result["contents"], cx);
             Rendered { data: json!({ "content": text, "mime_type": result["contents"][0]["mimeType"] }), text }
         } else {
             let result = server
@@ -157,7 +157,7 @@ impl Tool for Lookup {
                 .await?;
             let message = |message: &Value| {
                 let (role, said) =
-                    (message["role"].as_str().unwrap_or("user"), content.text_of(&message["content"], folders));
+                    (message["role"].as_str().unwrap_or("user"), content.text_of(&message["content"], cx));
                 (format!("{role}: {said}"), json!({ "role": role, "content": said }))
             };
             let (lines, messages): (Vec<_>, Vec<_>) =

@@ -53,6 +53,10 @@ fn drops_a_table(text: &str) -> bool {
 
 impl Analysis<'_> {
     pub(super) fn judge(&mut self, name: &str, args: &[Word], input: &Input) {
+        let edits_in_place = among("sed perl", name) && has_option(args, "i", "in-place");
+        if edits_in_place || among("rm unlink touch mv", name) {
+            operands(args).iter().for_each(|operand| self.note_change(&operand.text));
+        }
         match name {
             _ if among(OTHER_USER, name) => self.danger(format!("{name} runs a command as another user")),
             _ if among(FORMATTERS, name) || name.starts_with("mkfs.") || name.starts_with("newfs_") => {
@@ -114,7 +118,13 @@ impl Analysis<'_> {
         }
     }
 
+    fn note_change(&mut self, target: &str) {
+        let path = self.absolute(target).filter(|_| !target.contains(UNKNOWN));
+        self.script.changed.extend(path);
+    }
+
     pub(super) fn writes_to(&mut self, target: &str) {
+        self.note_change(target);
         let path = self.absolute(target).unwrap_or_default();
         if path
             .to_str()

@@ -34,6 +34,16 @@ fn all_but(path: &Path, exceptions: &[&Path], allowed: &mut Vec<PathBuf>) {
     }
 }
 
+/// A ruleset that allows nothing. `None` if the kernel has no Landlock.
+pub(super) fn empty_ruleset() -> io::Result<Option<OwnedFd>> {
+    let ruleset = Ruleset::default()
+        .handle_access(AccessFs::from_all(ABI::V9))
+        .and_then(|ruleset| ruleset.handle_access(landlock::AccessNet::from_all(ABI::V9)))
+        .and_then(|ruleset| ruleset.scope(Scope::from_all(ABI::V9)))
+        .and_then(|ruleset| ruleset.create());
+    Ok(ruleset.map_err(io::Error::other)?.into())
+}
+
 /// `None` if the kernel has no Landlock. With namespaces, the mounts make the exceptions.
 pub(super) fn ruleset(confinement: &Confinement, namespaces: bool, own_pids: bool) -> io::Result<Option<OwnedFd>> {
     if version() == 0 {

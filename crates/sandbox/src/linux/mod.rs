@@ -13,6 +13,7 @@
 #![allow(unsafe_code, reason = "forking and confining a process cannot be done without it")]
 
 mod access;
+mod changes;
 mod keeper;
 mod mounts;
 mod raw;
@@ -28,7 +29,20 @@ use std::{io, thread};
 use crate::{Child, Confinement, Enforcement, Program};
 use keeper::Keeper;
 use mounts::Mounts;
+pub(crate) use raw::keep_only;
 use supervisor::{Launch, Restrictions, Words};
+
+/// Leaves the calling process, which has one thread, nothing but computing and the descriptors that it has.
+pub(crate) fn confine_parser() -> io::Result<()> {
+    raw::prctl(libc::PR_SET_NO_NEW_PRIVS, 1).map_err(io::Error::from_raw_os_error)?;
+    if let Some(ruleset) = access::empty_ruleset()? {
+        raw::enter_ruleset(ruleset.as_raw_fd()).map_err(io::Error::from_raw_os_error)?;
+    }
+    if let Some(filter) = syscalls::for_parser() {
+        syscalls::install(&filter, 0).map_err(io::Error::from_raw_os_error)?;
+    }
+    Ok(())
+}
 
 /// Starts one session's programs. Its namespaces are made on first use, and end with it.
 #[derive(Default)]
@@ -52,6 +66,7 @@ impl Sandbox {
         if !namespaces && landlock == 0 {
             return None;
         }
+        let filters_changes = seccomp && changes::listener_flags(namespaces).is_some();
         let by = [(namespaces, "namespaces"), (landlock > 0, "landlock"), (seccomp, "seccomp")];
         let gaps = [
             (!namespaces, "denied and protected paths inside writable folders, and modes and times anywhere"),
@@ -65,7 +80,7 @@ impl Sandbox {
         let chosen = |list: &[(bool, &'static str)]| {
             list.iter().filter(|(applies, _)| *applies).map(|(_, name)| *name).collect::<Vec<_>>()
         };
-        Some(Enforcement { by: chosen(&by).join("+"), gaps: chosen(&gaps), hides: namespaces })
+        Some(Enforcement { by: chosen(&by).join("+"), gaps: chosen(&gaps), hides: namespaces, filters_changes })
     }
 
     /// Starts `program`, confined if a confinement is given.
@@ -77,6 +92,9 @@ impl Sandbox {
         if confinement.is_some() && keeper.is_none() && ruleset.is_none() {
             return Err(io::ErrorKind::Unsupported.into());
         }
+        let change_filter = confinement.and_then(|rules| rules.change_filter.clone());
+        let listener_flags = change_filter.as_ref().and_then(|_| changes::listener_flags(keeper.is_some()));
+        let listener_socket = change_filter.filter(|_| listener_flags.is_some()).map(changes::watch).transpose()?;
         let (ours, theirs) = UnixStream::pair()?;
         let [input, output, errors] = program.stdio.each_ref().map(AsRawFd::as_raw_fd);
         let env = program.env.iter().map(|(name, value)| [name.as_os_str(), "=".as_ref(), value].into_iter().collect());
@@ -87,6 +105,7 @@ impl Sandbox {
                 errors,
                 theirs.as_raw_fd(),
                 ruleset.as_ref().map_or(input, AsRawFd::as_raw_fd),
+                listener_socket.as_ref().map_or(input, AsRawFd::as_raw_fd),
             ],
             namespaces: keeper
                 .iter()
@@ -96,7 +115,8 @@ impl Sandbox {
             mounts: confinement.filter(|_| keeper.is_some()).map(Mounts::plan).transpose()?,
             restrictions: confinement.map(|rules| Restrictions {
                 landlock: ruleset.is_some(),
-                filter: syscalls::filter(rules.network, keeper.is_some()),
+                filter: syscalls::for_command(rules.network, keeper.is_some(), listener_flags.is_some()),
+                listener_flags,
             }),
             command: Words::new(program.command)?.called(program.name)?,
             env: Words::new(env)?,
@@ -104,7 +124,12 @@ impl Sandbox {
             terminal: program.terminal,
             remote_stop: program.remote_stop.map(Words::new).transpose()?,
         };
-        let descriptors = [theirs.into()].into_iter().chain(program.stdio).chain(ruleset).collect();
+        let descriptors = [theirs.into()]
+            .into_iter()
+            .chain(program.stdio)
+            .chain(ruleset)
+            .chain(listener_socket.map(Into::into))
+            .collect();
         let supervisor = Arc::new(AtomicI32::new(0));
         let (started, id) = (supervisor.clone(), supervisor.clone());
         let lender = thread::Builder::new()
@@ -115,12 +140,14 @@ impl Sandbox {
             while supervisor.load(Ordering::SeqCst) == 0 && !lender.is_finished() {
                 thread::yield_now();
             }
-            Some(supervisor.load(Ordering::SeqCst))
-                .filter(|&pid| pid != 0)
-                .into_iter()
-                .for_each(|pid| raw::collect(pid, !in_good_order));
+            let pid = supervisor.load(Ordering::SeqCst);
+            if pid != 0 {
+                raw::collect(pid, !in_good_order);
+            }
             // A supervisor that was killed has left its tree to the keeper.
-            keeper.filter(|_| !in_good_order).iter().for_each(|keeper| keeper.end_orphans());
+            if !in_good_order && let Some(keeper) = keeper {
+                keeper.end_orphans();
+            }
         });
         child.id = id;
         Ok(child)

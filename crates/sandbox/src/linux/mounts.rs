@@ -19,6 +19,8 @@ enum Cover {
     Itself(u64),
     /// A device that cannot be opened. An empty file would be worse: git would commit it as the new contents.
     Unreadable,
+    /// A device that reads as empty.
+    Blank,
     /// An empty folder, but for these folders that later mounts go on.
     Empty(Vec<CString>),
 }
@@ -44,6 +46,7 @@ impl Mounts {
             let cover = match layer {
                 Layer::Writable => Cover::Itself(0),
                 Layer::ReadOnly => Cover::Itself(libc::MOUNT_ATTR_RDONLY),
+                Layer::Hidden if confinement.blank.iter().any(|blank| blank == path) => Cover::Blank,
                 Layer::Hidden if !path.symlink_metadata().is_ok_and(|meta| meta.is_dir()) => Cover::Unreadable,
                 Layer::Hidden => {
                     let inner = layers.iter().flat_map(|(inner, _)| {
@@ -85,6 +88,7 @@ impl Mounts {
                 Cover::Itself(_) => tree.and_then(|tree| attach(tree, path)),
                 Cover::Unreadable => clone_tree(c"/dev/null", libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV)
                     .and_then(|tree| attach(tree, path)),
+                Cover::Blank => clone_tree(c"/dev/null", libc::MOUNT_ATTR_RDONLY).and_then(|tree| attach(tree, path)),
                 Cover::Empty(inner) => cover_with_empty(path, inner),
             })?;
         }

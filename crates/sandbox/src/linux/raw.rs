@@ -2,9 +2,11 @@
 
 use std::ffi::{CStr, CString, c_int, c_long, c_void};
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// The error is the value of `errno`.
 pub(super) type Raw<T = ()> = Result<T, c_int>;
@@ -53,13 +55,31 @@ pub(super) fn send(socket: c_int, bytes: &[u8]) {
     unsafe { libc::send(socket, bytes.as_ptr().cast(), bytes.len(), libc::MSG_NOSIGNAL) };
 }
 
+/// Hands a descriptor to the process at the other end of `socket`.
+pub(super) fn send_descriptor(socket: c_int, descriptor: c_int) -> Raw {
+    use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+    // SAFETY: the caller keeps both open during the call.
+    let (socket, descriptors) = unsafe { (BorrowedFd::borrow_raw(socket), [BorrowedFd::borrow_raw(descriptor)]) };
+    let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    let sent = sendmsg(socket, &[io::IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL);
+    sent.map(drop).map_err(rustix::io::Errno::raw_os_error)
+}
+
+/// Puts the calling thread under a Landlock ruleset.
+pub(super) fn enter_ruleset(ruleset: c_int) -> Raw {
+    // SAFETY: it takes no pointers.
+    checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0) }).map(drop)
+}
+
 pub(super) fn read(descriptor: c_int, buffer: &mut [u8]) -> usize {
     // SAFETY: the pointer and length are those of `buffer`.
     usize::try_from(unsafe { libc::read(descriptor, buffer.as_mut_ptr().cast(), buffer.len()) }).unwrap_or(0)
 }
 
 /// Makes `keep` the descriptors 0, 1, 2 and so on, and closes all others. Only the first three survive `execve`.
-pub(super) fn keep_only<const N: usize>(mut keep: [c_int; N]) -> Raw {
+pub(crate) fn keep_only<const N: usize>(mut keep: [c_int; N]) -> Raw {
     // SAFETY: these calls take no pointers, and the process is a fork that uses no other descriptor.
     unsafe {
         for descriptor in &mut keep {
@@ -102,6 +122,25 @@ pub(super) unsafe fn fork(flags: c_int) -> Raw<c_int> {
     })
 }
 
+/// Holds the id of a process while that runs in this one's memory, and otherwise 0. The kernel sets and clears it, so
+/// it is right even if the process or its parent is killed.
+#[derive(Default)]
+pub(super) struct Borrower(AtomicU32);
+
+impl Borrower {
+    /// Blocks until the process has ended or executed. It leaves `errno` alone.
+    pub fn wait_until_gone(&self) {
+        use rustix::thread::futex;
+        loop {
+            let id = self.0.load(Ordering::SeqCst);
+            if id == 0 {
+                return;
+            }
+            let _ = futex::wait(&self.0, futex::Flags::empty(), id, None);
+        }
+    }
+}
+
 /// The memory that a process started by `share` runs on.
 pub(super) type Stack<'a> = &'a mut [std::mem::MaybeUninit<u128>];
 
@@ -109,26 +148,33 @@ pub(super) type Stack<'a> = &'a mut [std::mem::MaybeUninit<u128>];
 ///
 /// # Safety
 /// `work` may only make system calls, and must fit in `stack`. Both must stay until the process has ended or executed,
-/// and since it uses this thread's `errno`, this thread must keep out of the C library for as long.
-pub(super) unsafe fn share<F: FnMut() -> c_int>(stack: Stack, flags: c_int, work: &mut F) -> Raw<c_int> {
+/// and since it uses this thread's `errno`, this thread must keep out of the C library for as long. So must `borrower` stay.
+pub(super) unsafe fn share<F: FnMut() -> c_int>(
+    stack: Stack,
+    flags: c_int,
+    borrower: &Borrower,
+    work: &mut F,
+) -> Raw<c_int> {
     extern "C" fn enter<F: FnMut() -> c_int>(work: *mut c_void) -> c_int {
         // SAFETY: this is the `work` below, which the caller keeps and does not touch.
         exit(unsafe { (*work.cast::<F>())() })
     }
-    let flags = flags | libc::CLONE_VM | libc::SIGCHLD;
+    let flags = flags | libc::CLONE_VM | libc::CLONE_PARENT_SETTID | libc::CLONE_CHILD_CLEARTID | libc::SIGCHLD;
+    let (top, id) = (stack.as_mut_ptr_range().end.cast(), borrower.0.as_ptr());
     // SAFETY: the stack grows down from its aligned end; the caller vouches for the rest.
     checked(unsafe {
-        libc::clone(enter::<F>, stack.as_mut_ptr_range().end.cast(), flags, std::ptr::from_mut(work).cast())
+        libc::clone(enter::<F>, top, flags, std::ptr::from_mut(work).cast(), id, null_mut::<c_void>(), id)
     })
 }
 
 /// Like `share`, and returns only once the process has ended or executed.
 ///
 /// # Safety
-/// `work` may only make system calls, and must fit in `stack`.
-pub(super) unsafe fn vfork(stack: Stack, mut work: impl FnMut() -> c_int) -> Raw<c_int> {
+/// `work` may only make system calls, and must fit in `stack`. If the caller can be killed alone, whoever owns the memory
+/// must wait for `borrower` before freeing it.
+pub(super) unsafe fn vfork(stack: Stack, borrower: &Borrower, mut work: impl FnMut() -> c_int) -> Raw<c_int> {
     // SAFETY: this thread is suspended for as long as the process uses its memory.
-    unsafe { share(stack, libc::CLONE_VFORK, &mut work) }
+    unsafe { share(stack, libc::CLONE_VFORK, borrower, &mut work) }
 }
 
 /// A child that has ended and its status; `None` if none has yet; an error if there is no such child.

@@ -11,12 +11,14 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use seccompiler::sock_filter;
 
 use super::mounts::Mounts;
-use super::raw::{self, Raw, Stack, checked};
+use super::raw::{self, Borrower, Raw, Stack, checked};
+use super::syscalls;
 use crate::child::{EMPTY, EXITED, FAILED, GRACE, Stage, encode};
 
 /// The supervisor's descriptors after stdin, stdout and stderr.
 const SOCKET: c_int = 3;
 const RULESET: c_int = 4;
+const LISTENER_SOCKET: c_int = 5;
 const STACK_WORDS: usize = (128 << 10) / size_of::<u128>();
 /// What root keeps, so that it can still work on any user's files: CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID,
 /// SETUID and NET_BIND_SERVICE.
@@ -67,12 +69,14 @@ impl Words {
 pub(super) struct Restrictions {
     pub landlock: bool,
     pub filter: Option<&'static [sock_filter]>,
+    /// Given if the filter holds changes, and so needs a listener.
+    pub listener_flags: Option<libc::c_ulong>,
 }
 
 /// All that the supervisor needs, prepared before it starts.
 pub(super) struct Launch {
-    /// Stdin, stdout, stderr, the socket and the Landlock ruleset.
-    pub descriptors: [c_int; 5],
+    /// Stdin, stdout, stderr, the socket, the Landlock ruleset, and the socket that the seccomp listener is sent to.
+    pub descriptors: [c_int; 6],
     pub namespaces: Vec<c_int>,
     pub mounts: Option<Mounts>,
     pub restrictions: Option<Restrictions>,
@@ -104,7 +108,8 @@ impl Launch {
         let (supervisor_stack, command_stack) = rest.split_at_mut(STACK_WORDS);
         let (namespaces, mut supervisor) = (std::mem::take(&mut self.namespaces), Err(libc::ECHILD));
         let flags = libc::CLONE_PARENT | if self.mounts.is_some() { libc::CLONE_NEWNS } else { 0 };
-        let mut supervise = || -> c_int { self.supervise(command_stack) };
+        let [on_go_between_stack, on_supervisor_stack, on_command_stack] = <[Borrower; 3]>::default();
+        let mut supervise = || -> c_int { self.supervise(command_stack, &on_command_stack) };
         let descriptors: Vec<c_int> = descriptors.into_iter().map(IntoRawFd::into_raw_fd).collect();
         // Only a process without threads can enter a user namespace, and only its children are in the PID namespace.
         let enter_and_start = || {
@@ -112,12 +117,13 @@ impl Launch {
             let entered =
                 namespaces.iter().try_for_each(|&namespace| checked(unsafe { libc::setns(namespace, 0) }).map(drop));
             // SAFETY: `supervise` only makes system calls, and below this thread does nothing but wait for it.
-            supervisor = entered.and_then(|()| unsafe { raw::share(supervisor_stack, flags, &mut supervise) });
+            supervisor = entered
+                .and_then(|()| unsafe { raw::share(supervisor_stack, flags, &on_supervisor_stack, &mut supervise) });
             0
         };
         let go_between = raw::block_signals().and_then(|_| {
             // SAFETY: the closure only makes system calls, and needs a few kilobytes of stack.
-            unsafe { raw::vfork(go_between_stack, enter_and_start) }
+            unsafe { raw::vfork(go_between_stack, &on_go_between_stack, enter_and_start) }
         });
         let supervisor = go_between.map(|pid| await_end(pid, WaitIdOptions::empty())).and(supervisor);
         match (supervisor, descriptors.first()) {
@@ -128,10 +134,13 @@ impl Launch {
         }
         // SAFETY: these were owned here, and are not used again.
         descriptors.iter().for_each(|&descriptor| unsafe { rustix::io::close(descriptor) });
-        supervisor.into_iter().for_each(|pid| await_end(pid, WaitIdOptions::NOWAIT));
+        // A supervisor that is killed can leave a command that has not executed yet, such as one that waits for a
+        // stalled disk. That still runs on `memory`, and uses `self` and this thread's `errno`.
+        on_supervisor_stack.wait_until_gone();
+        on_command_stack.wait_until_gone();
     }
 
-    fn supervise(&mut self, stack: Stack) -> ! {
+    fn supervise(&mut self, stack: Stack, borrower: &Borrower) -> ! {
         if raw::keep_only(self.descriptors).is_err() {
             raw::exit(1);
         }
@@ -143,11 +152,11 @@ impl Launch {
             .and_then(|()| self.mounts.as_mut().map_or(Ok(()), Mounts::apply).map_err(|errno| (Stage::Mounts, errno)));
         // SAFETY: `become_command` only makes system calls.
         let command = mounted.and_then(|()| {
-            unsafe { raw::vfork(stack, || self.become_command()) }.map_err(|errno| (Stage::Start, errno))
+            unsafe { raw::vfork(stack, borrower, || self.become_command()) }.map_err(|errno| (Stage::Start, errno))
         });
-        [0, 1, 2, RULESET].into_iter().for_each(raw::close);
+        [0, 1, 2, RULESET, LISTENER_SOCKET].into_iter().for_each(raw::close);
         match command {
-            Ok(command) => self.watch(command, stack),
+            Ok(command) => self.watch(command, stack, borrower),
             Err((stage, errno)) => _ = fail(stage, errno),
         }
         raw::send(SOCKET, &encode([EMPTY, 0, 0]));
@@ -155,6 +164,8 @@ impl Launch {
     }
 
     fn become_command(&self) -> c_int {
+        // Until it executes, its supervisor is suspended and can only be killed. It must not start after that.
+        let _ = raw::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as _);
         // SAFETY: the only pointer is to `cwd`.
         let placed = unsafe {
             libc::setsid();
@@ -171,7 +182,7 @@ impl Launch {
     }
 
     /// Reports the command's end, and returns when its tree is empty or has been ended on request.
-    fn watch(&self, command: c_int, stack: Stack) {
+    fn watch(&self, command: c_int, stack: Stack, borrower: &Borrower) {
         // SAFETY: the set is plain data. SIGCHLD is blocked, as all signals are here.
         let endings = unsafe {
             let mut set = std::mem::zeroed();
@@ -212,13 +223,13 @@ impl Launch {
             raw::read(endings, &mut [0; 512]);
             if waiting[1].revents != 0 {
                 waiting[1].fd = -1;
-                self.ask_to_end(command, is_running, stack);
+                self.ask_to_end(command, is_running, stack, borrower);
                 stopped_at = Some(Instant::now());
             }
         }
     }
 
-    fn ask_to_end(&self, command: c_int, is_running: bool, stack: Stack) {
+    fn ask_to_end(&self, command: c_int, is_running: bool, stack: Stack, borrower: &Borrower) {
         if let Some(stop) = &self.remote_stop {
             let execute = || {
                 // SAFETY: the only pointer is to a literal. The lowest free descriptors are the three closed ones.
@@ -227,7 +238,7 @@ impl Launch {
             };
             raw::close(0);
             // SAFETY: the closure only makes system calls.
-            let _ = unsafe { raw::vfork(stack, execute) }.map(|stopper| raw::wait(stopper, 0));
+            let _ = unsafe { raw::vfork(stack, borrower, execute) }.map(|stopper| raw::wait(stopper, 0));
         }
         if is_running {
             raw::signal(-command, libc::SIGTERM);
@@ -247,21 +258,16 @@ impl Restrictions {
             checked(libc::syscall(libc::SYS_capget, &mut header, &mut sets))?;
             sets = [sets[0] & KEPT_CAPABILITIES, sets[1] & KEPT_CAPABILITIES, 0, 0, 0, 0];
             checked(libc::syscall(libc::SYS_capset, &header, &sets))?;
-            if self.landlock {
-                checked(libc::syscall(libc::SYS_landlock_restrict_self, RULESET, 0))?;
-            }
+        }
+        if self.landlock {
+            raw::enter_ruleset(RULESET)?;
         }
         let Some(filter) = self.filter else { return Ok(()) };
-        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
-        // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only reads them.
-        checked(unsafe {
-            libc::syscall(
-                libc::SYS_seccomp,
-                libc::SECCOMP_SET_MODE_FILTER,
-                libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-                &program,
-            )
-        })
-        .map(drop)
+        let listener = syscalls::install(filter, self.listener_flags.unwrap_or(0))?;
+        if self.listener_flags.is_some() {
+            // The command's own copy closes when it executes.
+            raw::send_descriptor(LISTENER_SOCKET, listener)?;
+        }
+        Ok(())
     }
 }

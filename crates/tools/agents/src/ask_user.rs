@@ -99,7 +99,12 @@ impl Tool for AskUser {
             error!(Timeout, "nobody answered in {:?}; go on by your own judgement, or ask in plain text", cx.timeout())
         };
         let answers = tokio::time::timeout(cx.timeout(), asker(questions.clone())).await.map_err(late)?;
-        let answers = answers.ok_or_else(|| error!(Cancelled, "the user chose not to answer"))?;
+        let answers = answers.ok_or_else(|| {
+            error!(
+                Cancelled,
+                "no answer came: the user or their client declined; go on by your own judgement, or ask in plain text"
+            )
+        })?;
         let answer = |(question, chosen): (&Question, Vec<String>)| {
             if question.multi_select { json!(chosen) } else { chosen.join(", ").into() }
         };

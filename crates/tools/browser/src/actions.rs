@@ -80,7 +80,7 @@ impl Page<'_> {
             let taken = self.send("Page.captureScreenshot", params.clone()).await?;
             let bytes = BASE64_STANDARD.decode(taken["data"].as_str().unwrap_or_default()).unwrap_or_default();
             let Some(image) = Image::of(&bytes) else { continue };
-            let file = OutputFile::save(&cx.scope().roots().folders, format, &bytes)
+            let file = OutputFile::save(cx.scope().roots(), format, &bytes)
                 .map_err(|cause| Error::io("the screenshot", &cause))?;
             let (heading, mut data) = self.whereabouts().await;
             data["path"] = file.describe().into();

@@ -33,9 +33,8 @@ struct Local<'a> {
 pub(crate) async fn picture(bytes: Vec<u8>, cx: &Context) -> Result<Illustrated> {
     cx.with_files(move |files| {
         let fitted = picture::fit(&bytes)?;
-        let file =
-            OutputFile::save(&files.scope().roots().folders, picture::extension(&bytes).unwrap_or("png"), &bytes)
-                .map_err(|cause| Error::io("the picture", &cause))?;
+        let file = OutputFile::save(files.scope().roots(), picture::extension(&bytes).unwrap_or("png"), &bytes)
+            .map_err(|cause| Error::io("the picture", &cause))?;
         let (width, height) = fitted.original;
         let scale = (fitted.size != fitted.original).then(|| {
             format!("; multiply what you see by {:.3} for x and y", f64::from(width) / f64::from(fitted.size.0))

@@ -10,3 +10,8 @@ mod search;
 mod tools;
 
 pub use tools::register;
+
+/// Call it first in `main`, so that documents and pictures are parsed in a new process and not in a fork.
+pub fn init_parsers() {
+    toolrack_host::init_parsers(&[toolrack_documents::PARSER, toolrack_host::picture::PARSER]);
+}

@@ -4,15 +4,28 @@ use std::fs::File;
 
 use serde_json::json;
 use toolrack_core::{Illustrated, Image, Place, Rendered, Result};
+use toolrack_documents::notebook::may_be_notebook;
 use toolrack_documents::{self as documents, Kind, Parts};
+use toolrack_host::text::Document;
 use toolrack_host::{Files, picture, sha256};
+
+use crate::editing::notebook::notebook_in;
 
 const MAX_BYTES: usize = 256 << 20;
 const MAX_HASHED_BYTES: usize = 16 << 20;
 
 pub(crate) enum Content {
     Picture(Illustrated),
-    Document { text: String, sha256: Option<String> },
+    Document {
+        text: String,
+        sha256: Option<String>,
+    },
+    /// `numbers` has the number of each line in the whole notebook, which is what `edit` goes by.
+    Notebook {
+        text: String,
+        numbers: Vec<u64>,
+        sha256: Option<String>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -21,12 +34,13 @@ pub(crate) struct Found {
     kind: Option<Kind>,
 }
 
-/// By its first bytes, whatever its name.
-pub(crate) fn recognise(file: &File) -> Option<Found> {
+/// By its first bytes. Only a notebook is also known by its name.
+pub(crate) fn recognise(file: &File, place: &Place) -> Option<Found> {
     let mut head = [0; 1024];
     let length = toolrack_host::read_at(file, &mut head, 0).ok()?;
     let (format, kind) = (picture::extension(&head[..length]), Kind::of(&head[..length]));
-    (format.is_some() || kind.is_some()).then_some(Found { format, kind })
+    let is_known = format.is_some() || kind.is_some() || may_be_notebook(place.path(), &head[..length]);
+    is_known.then_some(Found { format, kind })
 }
 
 /// `None` if it is text after all.
@@ -36,17 +50,22 @@ pub(crate) fn convert(
     parts: &Parts,
     files: &Files,
 ) -> Result<Option<Content>> {
+    let is_json = format.is_none() && kind.is_none();
     let bytes = match files.read(place, MAX_BYTES) {
-        Err(_) if kind == Some(Kind::Notebook) => return Ok(None),
+        Err(_) if is_json => return Ok(None),
         read => read?,
     };
     let sha256 = (bytes.len() <= MAX_HASHED_BYTES).then(|| sha256(&bytes));
+    if is_json {
+        // Other JSON, and a damaged notebook, are text.
+        let Ok(document) = Document::parse(&bytes, None) else { return Ok(None) };
+        let Some(notebook) = notebook_in(place.path(), &document) else { return Ok(None) };
+        let (text, numbers) = notebook.view().only(parts).map_err(|error| error.within(place))?;
+        return Ok(Some(Content::Notebook { text, numbers, sha256 }));
+    }
     if let Some(kind) = kind {
-        return match documents::text(kind, &bytes, parts) {
-            // Other JSON, and a damaged notebook, are text.
-            Err(error) if kind == Kind::Notebook && error.code == toolrack_core::ErrorCode::Unsupported => Ok(None),
-            text => Ok(Some(Content::Document { text: text.map_err(|error| error.within(place))?, sha256 })),
-        };
+        let text = documents::text(kind, &bytes, parts).map_err(|error| error.within(place))?;
+        return Ok(Some(Content::Document { text, sha256 }));
     }
     let fitted = picture::fit(&bytes).map_err(|error| error.within(place))?;
     let ((width, height), shown) = (fitted.original, fitted.size);

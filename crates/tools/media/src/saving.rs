@@ -35,7 +35,7 @@ impl Destination {
                 files.change(|changes| changes.write(place.path(), bytes.clone())).map(|_| place.to_string())
             }
             None if bytes.len() > 64 << 20 => bail!(TooLarge, "the file is over 64 MiB"),
-            None => OutputFile::save(&files.scope().roots().folders, &extension, &bytes)
+            None => OutputFile::save(files.scope().roots(), &extension, &bytes)
                 .map(|file| file.describe())
                 .map_err(|cause| Error::io("the new file", &cause)),
         };

@@ -134,6 +134,7 @@ impl<'a> Git<'a> {
             ("LC_ALL", "C"),
         ];
         let command = Command {
+            approved_client_files: Vec::new(),
             programs: vec!["git".into()],
             remedy: "install git",
             args: ["--no-pager"].iter().chain(words).map(Into::into).chain(more.iter().cloned()).collect(),

@@ -33,6 +33,20 @@ const OFFLINE: &[&str] = &[
     "urlopen error",
 ];
 
+/// This is known for certain, so it is said whatever the exit status.
+pub(crate) fn for_client_files(started: &Started, cx: &Context) -> Option<String> {
+    let refused = started.job.confined.client_guard.as_ref()?.take_refused();
+    if refused.is_empty() {
+        return None;
+    }
+    let shown: Vec<String> = refused.iter().map(|path| cx.scope().show(path)).collect();
+    Some(format!(
+        "the sandbox refused to change {}, which can grant rights in an agent client or editor; \
+         a person must approve that, so use edit or write, or pass unsandboxed: true",
+        shown.join(", ")
+    ))
+}
+
 pub(crate) fn for_failure(started: &Started, status: &Status, outputs: &[&str], cx: &Context) -> Option<String> {
     let (confined, failed) = (&started.job.confined, status.exit_code.is_some_and(|code| code != 0));
     // A refusal may be in the middle of a list of commands, and so not show in the exit status.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use toolrack_core::{Context, Effect, Place, Plan, Rendered, Result, Tier, bail, clip, error};
 use toolrack_host::process::{Command, Job, Keep, Status, StopOnDrop, Trust, engine_failure};
-use toolrack_host::{Access, Kind, OutputFile, Standing};
+use toolrack_host::{Access, ClientFiles, Kind, OutputFile, Standing};
 use toolrack_policy::shell::{self, Source, Surroundings, analyse};
 use toolrack_policy::{Script, UNKNOWN};
 
@@ -79,6 +79,18 @@ pub(crate) async fn analysed(source: Source, around: Surroundings, bytes: usize,
     }
 }
 
+/// The files of agent clients and editors that the command plainly changes. A person is asked about them beforehand,
+/// since the sandbox would refuse the change.
+fn changed_client_files(script: &Script, cx: &Context) -> Vec<Place> {
+    if script.changed.is_empty() {
+        return Vec::new();
+    }
+    let files = ClientFiles::find(cx.conditions().scope);
+    let paths = script.changed.iter().take(MAX_CHECKED_WORDS);
+    let places = paths.filter_map(|path| cx.resolve(path.to_str()?).ok());
+    places.filter(|place| files.covers_for_commands(place.path())).collect()
+}
+
 impl Launch {
     pub async fn plan(spelling: Spelling, options: Options, cx: &Context) -> Result<Plan<Self>> {
         let (cwd, conditions) = (cx.resolve_or_workspace(options.cwd.as_deref())?, cx.conditions());
@@ -100,7 +112,9 @@ impl Launch {
         let launch =
             Self { spelling, options, around, shown: script.text.clone(), unconfined: exempt || unsandboxed, timeout };
         let exposed = launch.exposed(&script, cx)?;
-        let plan = Plan::new(launch).reads([cwd]).reads(exposed).runs(script).keeping_own_time();
+        let client_files = changed_client_files(&script, cx);
+        let plan = Plan::new(launch).reads([cwd]).reads(exposed).command_changes(client_files);
+        let plan = plan.runs(script).keeping_own_time();
         let plan = if network { plan.needs(Effect::External, Tier::T3) } else { plan };
         Ok(if unsandboxed { plan.destructive("it runs outside the sandbox") } else { plan })
     }
@@ -165,7 +179,7 @@ impl Launch {
             Some(Code { text, as_file: (before, extension), .. })
                 if text.len() > MAX_ARGUMENT_BYTES || (*extension == "py" && starts_workers(text)) =>
             {
-                let saved = OutputFile::save(folders, extension, text.as_bytes());
+                let saved = OutputFile::save(cx.scope().roots(), extension, text.as_bytes());
                 let file = saved.map_err(|cause| error!(Failed, "cannot save the long code to run it: {cause}"))?;
                 args.extend(before.iter().map(Into::into).chain([file.path().into()]));
             }
@@ -184,6 +198,7 @@ impl Launch {
             timeout: self.timeout,
             trust: self.trust(cx),
             keep: Keep::ForReading,
+            approved_client_files: cx.files().approved_client_files().to_vec(),
         };
         cx.processes().start(command, &cx.conditions())
     }

@@ -37,7 +37,7 @@ pub(crate) fn of(started: &Started, job_id: Option<String>, cx: &Context) -> Ren
         status.timed_out.then(|| "pass a longer timeout, or background".into()),
         (confined.by == "off").then(|| "ran with no sandbox".into()),
         gaps.map(|_| format!("sandbox: {sandbox}")),
-        hints::for_failure(started, &status, &[&stdout, &stderr], cx),
+        hints::for_client_files(started, cx).or_else(|| hints::for_failure(started, &status, &[&stdout, &stderr], cx)),
     ];
     lines.extend(notes.into_iter().flatten().map(|note| format!("[{note}]")));
     let data = json!({

@@ -23,7 +23,7 @@ impl LongText {
         }
         let limit = text.floor_char_boundary(SHOWN_BYTES);
         let shown = &text[..text[..limit].rfind('\n').filter(|&at| at > limit / 2).map_or(limit, |at| at + 1)];
-        let saved = OutputFile::save(&cx.scope().roots().folders, extension, text.as_bytes());
+        let saved = OutputFile::save(cx.scope().roots(), extension, text.as_bytes());
         let (line, column) =
             (shown.matches('\n').count() + 1, shown.rsplit('\n').next().unwrap_or_default().chars().count() + 1);
         let from = if column == 1 {

@@ -94,6 +94,14 @@ pub enum Command {
     /// Install, list, remove or import MCP servers, drop-in tools and skills
     #[command(subcommand)]
     Plugin(crate::plugin::Command),
+    /// List or remove what the answer "always" has saved
+    Approvals {
+        #[command(subcommand)]
+        command: Option<crate::approvals::Command>,
+        /// Print [{id, workspace, list, value}]
+        #[arg(long, global = true)]
+        json: bool,
+    },
     /// Show the latest entries of the audit log
     Log {
         /// How many

@@ -31,7 +31,8 @@ fn row(entry: &Value) -> [String; 5] {
     let subjects = clip(&subjects.collect::<Vec<_>>().join("  |  "), 200).into_owned();
     let outcome = entry["change_id"].as_str().map_or_else(|| text("error", "ok"), |id| format!("ok {id}"));
     let detail = if entry["error"] == "denied" {
-        format!("{subjects} ({})", text("reason", "refused while running"))
+        let approval = entry["approval"].as_str().map(|answer| format!("approval: {answer}; ")).unwrap_or_default();
+        format!("{subjects} ({approval}{})", text("reason", "refused while running"))
     } else {
         subjects
     };

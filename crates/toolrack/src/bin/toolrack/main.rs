@@ -1,6 +1,7 @@
 //! The `toolrack` command. Exit status: 0 for success, 1 for a tool's error, 2 for bad usage or settings.
 
 mod agent;
+mod approvals;
 mod args;
 mod call;
 mod check;
@@ -28,6 +29,7 @@ use toolrack_host::warn;
 const MAX_BLOCKING_THREADS: usize = 32;
 
 fn main() -> ExitCode {
+    toolrack::init_parsers();
     let cli = Cli::parse();
     // All heavy work runs on blocking threads, and for one client one async thread starts and answers fastest.
     let mut threads = match cli.command {
@@ -80,7 +82,8 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             if let Some(address) = http {
                 return serve::over_http(&rack, &flags, &address, structured).await;
             }
-            Ok(McpServer::new(session).structured(structured).ask(flags.ask).serve_stdio().await.map_err(warn).is_ok())
+            let server = McpServer::new(session).structured(structured).ask(flags.ask);
+            Ok(server.serve_stdio_until(signals::stop_signal()?).await.map_err(warn).is_ok())
         }
         Command::Bot if flags.channel.is_some() => Err(toolrack_core::error!(
             InvalidArguments,
@@ -108,6 +111,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Memory(command) => Ok(memory::run(&rack, command).await),
         Command::Plugin(command) => Ok(plugin::run(&session, command).await),
+        Command::Approvals { command, json } => approvals::run(&rack, command, json),
         Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
     }
 }

@@ -1,6 +1,6 @@
 //! `toolrack serve --http`.
 
-use std::path::Path;
+use std::io::IsTerminal;
 
 use toolrack::{Result, Toolrack};
 use toolrack_host::warn;
@@ -18,20 +18,15 @@ pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured
         .fold(rack.http_server().ask(flags.ask).structured(structured), |server, id| server.channel(id));
     let listening = server.bind(&address).await.map_err(|error| error.within(&address))?;
 
-    let log = Path::new("/dev/stderr").canonicalize().unwrap_or_default();
-    // Only Linux says which file the log goes to.
-    let is_log_in_reach = (!cfg!(target_os = "linux") && !std::io::IsTerminal::is_terminal(&std::io::stderr()))
-        || rack.inner().with_view(|view| view.scope().root_of(&log).is_some());
+    let url = listening.url();
     match listening.own_token() {
-        Some(_) if is_log_in_reach => {
-            warn(format_args!(
-                "tools can read this log, so the token is only in {}",
-                rack.inner().folders().token_file().display()
-            ));
-            warn(format_args!("the console is at {}", listening.url()));
+        Some(token) if std::io::stderr().is_terminal() => warn(format_args!("the console is at {url}#token={token}")),
+        // A file or a pipe may end up in a log, or with an agent.
+        Some(_) => {
+            let file = rack.inner().folders().token_file();
+            warn(format_args!("the console is at {url} and its token is in {}", file.display()));
         }
-        Some(token) => warn(format_args!("the console is at {}#token={token}", listening.url())),
-        None => warn(format_args!("the console is at {}", listening.url())),
+        None => warn(format_args!("the console is at {url}")),
     }
     if !listening.address().ip().is_loopback() {
         warn("this address is open to the network, and plain HTTP shows the token to it; put TLS in front");

@@ -157,7 +157,10 @@ impl Approver for Terminal {
         dialogue.say(&coloured(&approval.message()));
         let prompt = format!("[y] once  {}[N] no: ", if lasts { "[s] for this session  [a] always  " } else { "" });
         loop {
-            match dialogue.reply_to(&prompt).await.unwrap_or_default().to_lowercase().as_str() {
+            let Some(typed) = dialogue.reply_to(&prompt).await else {
+                return Answer::Unanswered(toolrack::NoAnswer::CannotAsk);
+            };
+            match typed.to_lowercase().as_str() {
                 "y" | "yes" | "o" | "once" => return Answer::Once,
                 "s" | "session" if lasts => return Answer::Session,
                 "a" | "always" if lasts => return Answer::Always,

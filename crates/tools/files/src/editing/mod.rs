@@ -5,6 +5,7 @@ mod indent;
 mod lines;
 mod loose;
 mod nearest;
+pub(crate) mod notebook;
 mod operations;
 mod replace;
 
@@ -13,7 +14,7 @@ pub(crate) use indent::Reindent;
 pub(crate) use lines::{Index, LineEdit, Lines};
 pub(crate) use nearest::nearest;
 pub(crate) use operations::{Operation, operations};
-pub(crate) use replace::{numbers, replace};
+pub(crate) use replace::{Replacement, numbers, replace};
 
 use std::borrow::Cow;
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolrack_core::{Result, bail};
+use toolrack_documents::notebook::CellChange;
 use toolrack_host::text::{Splice, with_lf};
 
 use super::{LineEdit, Lines, counted};
@@ -21,14 +22,75 @@ pub(crate) struct Operation {
     kind: Kind,
     /// insert goes before this line
     #[schemars(range(min = 1))]
-    start: usize,
+    start: Option<usize>,
     end: Option<usize>,
     content: Option<String>,
+    /// In a notebook, a whole cell in place of start
+    cell: Option<usize>,
+    cell_type: Option<CellType>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum CellType {
+    Code,
+    Markdown,
+    Raw,
+}
+
+impl CellType {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Code => "code",
+            Self::Markdown => "markdown",
+            Self::Raw => "raw",
+        }
+    }
 }
 
 impl Operation {
+    /// Some models fill every field, the unused ones with 0.
+    fn cell(&self) -> Option<usize> {
+        self.cell.filter(|&number| number > 0)
+    }
+
+    /// `None` if it is about lines.
+    pub(super) fn cell_change(&self) -> Result<Option<CellChange>> {
+        let Some(number) = self.cell() else { return Ok(None) };
+        if self.start.or(self.end).is_some() {
+            bail!(
+                InvalidArguments,
+                "give cell for a whole cell, or start for lines as read numbers them, but not both"
+            );
+        }
+        let index = number - 1;
+        let cell_type = self.cell_type.map(CellType::name);
+        let source = self.content.as_deref().map(|text| {
+            let text = with_lf(text);
+            text.strip_suffix('\n').unwrap_or(&text).to_owned()
+        });
+        Ok(Some(match (self.kind, source) {
+            (Kind::Insert, source) => {
+                CellChange::Insert { index, source: source.unwrap_or_default(), cell_type: cell_type.unwrap_or("code") }
+            }
+            (Kind::Replace, None) if cell_type.is_none() => bail!(InvalidArguments, "give content, cell_type or both"),
+            (Kind::Replace, source) => CellChange::Replace { index, source, cell_type },
+            (Kind::Delete, Some(text)) if !text.is_empty() => {
+                bail!(InvalidArguments, "delete takes no content; use replace")
+            }
+            (Kind::Delete, _) => CellChange::Delete { index },
+        }))
+    }
+
     fn edit(&self, total: usize) -> Result<LineEdit> {
-        let (start, end, inserts) = (self.start, self.end.unwrap_or(self.start), self.kind == Kind::Insert);
+        let Some(start) = self.start else {
+            bail!(
+                InvalidArguments,
+                "start is missing; it is a line's number from 1, and only a notebook takes cell instead"
+            );
+        };
+        let end = self.end.unwrap_or(start);
+        let inserts = self.kind == Kind::Insert;
         if end < start || (inserts && end != start) {
             bail!(
                 InvalidArguments,

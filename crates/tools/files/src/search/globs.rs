@@ -111,7 +111,9 @@ mod tests {
             glob in r"(a|b|\.c|/|\*|\*\*/|\?|\{a,b\}|\{a,\}|\{b,a/b\}|\[ab\]|\\a){1,5}",
             paths in prop::collection::vec(r"([ab]{1,2}/){0,2}[ab]{1,2}(\.c)?", 30),
         ) {
-            let Ok(globs) = Globs::new(&[&glob]) else { return Ok(()) };
+            let globs = Globs::new(&[&glob]);
+            prop_assume!(globs.is_ok());
+            let globs = globs.unwrap();
             for (path, base) in paths.iter().map(Path::new).zip([None, Some(Path::new("a"))].into_iter().cycle()) {
                 prop_assert_eq!(globs.matches(path, base), globs.matches_in_full(path, base), "{:?}", path);
             }

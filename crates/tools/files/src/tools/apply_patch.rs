@@ -206,6 +206,7 @@ impl Job {
         for target in others {
             parts.push(target.describe(changes, cx)?);
         }
+        crate::editing::notebook::keep_notebooks_valid(changes)?;
         Ok(parts)
     }
 }

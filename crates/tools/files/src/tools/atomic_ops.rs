@@ -183,6 +183,7 @@ impl Matching {
             done.count += count;
             changes.write(place.path(), new)?;
         }
+        crate::editing::notebook::keep_notebooks_valid(changes)?;
         Ok(done)
     }
 }

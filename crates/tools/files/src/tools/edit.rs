@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_core::{Context, Declaration, ErrorCode, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_documents::notebook::Notebook;
 use toolrack_host::journal::Changes;
 use toolrack_host::text::{Document, Format, with_lf};
 
-use crate::editing::{Diff, Operation, counted, for_document, operations, replace};
+use crate::editing::notebook::{keep_notebooks_valid, notebook_in, operate_on_cells, replace_in_cells};
+use crate::editing::{Diff, Operation, Replacement, counted, for_document, operations, replace};
 
 /// The model has just written the change, so it needs to see little of it again.
 const SHOWN_DIFF_BYTES: usize = 1500;
@@ -77,13 +79,20 @@ impl Job {
         let before = Document::parse(&old, self.format).map_err(|error| error.within(place))?;
         let mut notes = Vec::new();
         let new = match &self.how {
-            How::Lines(list) => before.splice(&operations(before.text(), list)?)?,
+            How::Lines(list) => match self.notebook(&before) {
+                Some(notebook) => before.splice(&[notebook.splice(&operate_on_cells(&notebook, list)?)?])?,
+                None => before.splice(&operations(before.text(), list)?)?,
+            },
             How::Text(edits) => {
                 let mut bytes = Vec::new();
                 for (index, edit) in edits.iter().enumerate() {
                     changes.cancel().check()?;
                     let later = (index > 0).then(|| Document::in_format(&bytes, before.format()));
-                    let edited = edit.apply(later.as_ref().unwrap_or(&before), &name, &mut notes);
+                    let document = later.as_ref().unwrap_or(&before);
+                    let edited = match self.notebook(document) {
+                        Some(notebook) => edit.apply_to_cells(document, &notebook, &name, &mut notes),
+                        None => edit.apply(document, &name, &mut notes),
+                    };
                     bytes = edited.map_err(|error| {
                         if edits.len() > 1 { error.within(format_args!("edits[{index}]")) } else { error }
                     })?;
@@ -93,8 +102,23 @@ impl Job {
         };
         let after = Document::in_format(&new, before.format());
         cx.spare_secrets(before.text(), after.text())?;
-        let diff = Diff::new(&name, before.text(), after.text());
-        Ok((changes.write(place.path(), new)?, diff, notes))
+        let diff = match self.notebook(&before).zip(self.notebook(&after)) {
+            Some((old, new)) => {
+                if new.output_count() < old.output_count() {
+                    notes.push("The old outputs of the changed cells were cleared.".into());
+                }
+                Diff::new(&name, &old.view().text, &new.view().text)
+            }
+            None => Diff::new(&name, before.text(), after.text()),
+        };
+        let hash = changes.write(place.path(), new)?;
+        keep_notebooks_valid(changes)?;
+        Ok((hash, diff, notes))
+    }
+
+    /// As for `read`, an encoding asks for the file's own text.
+    fn notebook<'a>(&self, document: &'a Document) -> Option<Notebook<'a>> {
+        if self.format.is_some() { None } else { notebook_in(self.place.path(), document) }
     }
 }
 
@@ -112,9 +136,28 @@ impl TextEdit {
                 }
                 error
             })?;
-        notes.extend(found.forgiven);
-        notes.extend((found.splices.len() > 1).then(|| format!("Replaced {}.", counted(found.splices.len(), "match"))));
+        note_match(&found, notes);
         document.splice(&found.splices)
+    }
+
+    fn apply_to_cells(
+        &self,
+        document: &Document,
+        notebook: &Notebook,
+        name: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<u8>> {
+        let all = self.replace_all.unwrap_or(false);
+        let (changes, found) = replace_in_cells(notebook, (&self.old_text, &self.new_text), all, name)?;
+        note_match(&found, notes);
+        document.splice(&[notebook.splice(&changes)?])
+    }
+}
+
+fn note_match(found: &Replacement, notes: &mut Vec<String>) {
+    notes.extend(found.forgiven.clone());
+    if found.splices.len() > 1 {
+        notes.push(format!("Replaced {}.", counted(found.splices.len(), "match")));
     }
 }
 
@@ -124,7 +167,7 @@ impl Tool for Edit {
     type Output = Edited;
 
     fn declaration(&self) -> Declaration {
-        super::writing("edit", "Change part of a file: give old_text and new_text, or edits, or operations. All apply or none; other bytes stay.")
+        super::writing("edit", "Change part of a file, or a notebook's cells: give old_text and new_text, or edits, or operations. All apply or none; other bytes stay.")
             .keywords("modify replace insert lines")
             .probe(|| {
                 Probe::new(json!({ "path": "a.txt", "old_text": "two", "new_text": "2" }), Proof::File("a.txt", "one\r\n2\r\n"))

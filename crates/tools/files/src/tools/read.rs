@@ -59,7 +59,8 @@ pub(super) struct Excerpt {
     #[serde(skip)]
     numbered: String,
     #[serde(skip)]
-    is_converted: bool,
+    /// What to know about editing it, if it is not the file's own text.
+    remark: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -90,15 +91,17 @@ impl Excerpt {
             (false, None) => format!("lines {}-{}", self.start_line, self.end_line),
         }];
         facts.extend(self.next_line.map(|next| format!("continue with start_line={next}")));
-        facts.extend(self.is_converted.then(|| "converted to text, which edit cannot change".into()));
+        facts.extend(self.remark.map(Into::into));
         facts.extend((self.encoding != "utf-8").then(|| self.encoding.clone()));
         facts.extend(self.sha256.as_ref().map(|hash| format!("sha256 {hash}")));
         format!("{}[{}]", self.numbered, facts.join("; "))
     }
 
-    fn new(place: &Place, Window { start, lines, more, total, format, sha256 }: Window, mut column: usize) -> Self {
+    /// `number_of` gives the number that a line of the window's text is shown with.
+    fn new(place: &Place, window: Window, mut column: usize, number_of: impl Fn(u64) -> u64) -> Self {
+        let Window { start, lines, more, total, format, sha256 } = window;
         let (mut content, mut numbered) = (String::new(), String::new());
-        for (number, line) in (start..).zip(&lines) {
+        for (number, line) in (start..).map(&number_of).zip(&lines) {
             content.extend([line.text.as_str(), if line.cut { "…" } else { "" }, if line.ended { "\n" } else { "" }]);
             let _ = write!(numbered, "{number}\t{}", line.text);
             if line.cut {
@@ -112,17 +115,29 @@ impl Excerpt {
         Self {
             path: place.to_string(),
             content,
-            start_line: start,
-            end_line: next - 1,
+            start_line: number_of(start),
+            end_line: number_of(next - 1),
             total_lines: total,
             truncated: more || lines.iter().any(|line| line.cut),
-            next_line: more.then_some(next),
+            next_line: more.then(|| number_of(next)),
             encoding: format.name(),
             sha256,
             numbered,
-            is_converted: false,
+            remark: None,
         }
     }
+}
+
+/// Some cells of a notebook. `numbers` has the number that each line of `text` has in the whole.
+fn notebook_lines(place: &Place, text: &str, numbers: &[u64], wanted: Wanted, files: &Files) -> Result<Excerpt> {
+    let lines_before = |line: i64| numbers.partition_point(|&number| number.cast_signed() < line) as i64;
+    let start = if wanted.start > 0 { lines_before(wanted.start) + 1 } else { wanted.start };
+    let end = wanted.end.map(|end| if end > 0 { lines_before(end.saturating_add(1)) } else { end });
+    let window =
+        window_of(text, Wanted { start, end, ..wanted }, files.cancel()).map_err(|error| error.within(place))?;
+    let number_of = |line: u64| numbers.get((line as usize).wrapping_sub(1)).copied().unwrap_or(line);
+    let excerpt = Excerpt::new(place, window, wanted.column, number_of);
+    Ok(Excerpt { total_lines: numbers.last().copied(), ..excerpt })
 }
 
 impl Tool for Read {
@@ -171,19 +186,25 @@ impl Tool for Read {
     async fn run(&self, (place, wanted, parts): Self::Prepared, cx: &Context) -> Result<Shown> {
         let (file, is_small) = (cx.files().open(&place)?, place.size().is_some_and(|size| size <= SMALL_BYTES));
         // An encoding asks for the file's own text, such as a notebook's JSON.
-        let found = wanted.format.is_none().then(|| not_text::recognise(&file)).flatten();
+        let found = wanted.format.is_none().then(|| not_text::recognise(&file, &place)).flatten();
         let read = move |files: &Files| {
             let lines = |window: Result<Window>| {
-                window.map(|window| Excerpt::new(&place, window, wanted.column)).map_err(|error| error.within(&place))
+                window
+                    .map(|window| Excerpt::new(&place, window, wanted.column, |number| number))
+                    .map_err(|error| error.within(&place))
             };
             match found.map_or(Ok(None), |found| not_text::convert(found, &place, &parts, files))? {
                 None => lines(read_window(&file, wanted, files.cancel())).map(Shown::Lines),
                 Some(Content::Picture(picture)) => Ok(Shown::Picture(picture)),
                 Some(Content::Document { text, sha256 }) => Ok(Shown::Lines(Excerpt {
                     sha256,
-                    is_converted: true,
+                    remark: Some("converted to text, which edit cannot change"),
                     ..lines(window_of(&text, wanted, files.cancel()))?
                 })),
+                Some(Content::Notebook { text, numbers, sha256 }) => {
+                    let excerpt = notebook_lines(&place, &text, &numbers, wanted, files)?;
+                    Ok(Shown::Lines(Excerpt { sha256, remark: Some("a notebook; edit changes its cells"), ..excerpt }))
+                }
             }
         };
         if is_small && found.is_none() { read(cx.files()) } else { cx.with_files(read).await }

@@ -47,6 +47,11 @@ impl Transfer {
     }
 
     pub fn describe(&self, changes: &mut Changes) -> Result<()> {
+        self.move_or_copy(changes)?;
+        crate::editing::notebook::keep_notebooks_valid(changes)
+    }
+
+    fn move_or_copy(&self, changes: &mut Changes) -> Result<()> {
         let (Self { source, destination, .. }, from, to) = (self, self.source.path(), self.destination.path());
         match (changes.kind(from)?, changes.kind(to)?) {
             (None, _) | (_, None) => {}

@@ -80,6 +80,7 @@ impl Job {
         let new =
             self.bytes(old.as_ref().map_or(&[], |old| &old[..]), mode, cx).map_err(|error| error.within(place))?;
         let (bytes, sha256) = (new.len(), changes.write(place.path(), new)?);
+        crate::editing::notebook::keep_notebooks_valid(changes)?;
         Ok(Written { path: place.to_string(), sha256, bytes, created: !exists, change_id: None })
     }
 

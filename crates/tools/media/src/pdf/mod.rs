@@ -15,7 +15,7 @@ use std::time::Duration;
 pub(crate) use markdown::Markdown;
 pub(crate) use template::{PageSize, Template};
 use toolrack_core::{Result, bail, error};
-use toolrack_host::isolated;
+use toolrack_host::limited;
 use toolrack_host::picture::Fitted;
 
 const TIME: Duration = Duration::from_secs(50);
@@ -38,7 +38,7 @@ fn typeset(markdown: Markdown, title: Option<String>, design: template::Design, 
     Ok(Made { bytes, pages: laid_out.pages.len(), missing: setter.missing.iter().collect() })
 }
 
-/// It runs isolated, since any font on the machine may be damaged.
+/// It runs in a fork, since any font on the machine may be damaged.
 pub(crate) fn make(
     markdown: Markdown,
     title: Option<String>,
@@ -51,7 +51,7 @@ pub(crate) fn make(
         Err(error) => format!("\0{}", error.message).into(),
     };
     let output =
-        isolated(TIME, MEMORY_BYTES, work).map_err(|cause| error!(Failed, "cannot start typesetting: {cause}"))?;
+        limited(TIME, MEMORY_BYTES, work).map_err(|cause| error!(Failed, "cannot start typesetting: {cause}"))?;
     let output = output.ok_or_else(|| error!(Failed, "typesetting failed or took over {TIME:?}; split the content"))?;
     let mut fields = output.splitn(3, |&byte| byte == 0);
     let [pages, said] = [(); 2].map(|()| String::from_utf8_lossy(fields.next().unwrap_or_default()));

@@ -99,7 +99,7 @@ fn download_place(path: &str, cx: &Context) -> Result<Place> {
 /// The body goes to a file of toolrack's own first, so a download that breaks off leaves the target as it was.
 async fn download(response: &mut Response, cx: &Context) -> Result<(OutputFile, usize)> {
     let unwritable = |cause| Error::io("the download", &cause);
-    let mut file = OutputFile::staging(&cx.scope().roots().folders).map_err(unwritable)?;
+    let mut file = OutputFile::staging(cx.scope().roots()).map_err(unwritable)?;
     let size = response.stream(cx.limit(DOWNLOAD_BYTES), |chunk| file.append(chunk).map_err(unwritable)).await?;
     Ok((file, size))
 }

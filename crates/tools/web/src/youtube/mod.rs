@@ -127,6 +127,7 @@ impl Source<'_> {
             "--",
         ];
         let command = Command {
+            approved_client_files: Vec::new(),
             programs: vec!["yt-dlp".into()],
             remedy: "install yt-dlp",
             args: options.into_iter().chain([watch.as_str()]).map(Into::into).collect(),

@@ -1,5 +1,7 @@
 //! The audit log: one JSON line a call, in `audit.jsonl` and its rotated predecessors.
 
+mod scrub;
+
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
@@ -74,7 +76,7 @@ impl Entry {
         (self.tier, self.effects) = (Some(intent.tier), intent.effects.clone());
         self.paths = intent.paths.iter().take(MAX_LISTED).map(|path| path.shown.clone()).collect();
         self.hosts = intent.hosts.iter().map(ToString::to_string).collect();
-        self.commands = intent.script.iter().map(|script| clip(&script.text, MAX_COMMAND_BYTES).into()).collect();
+        self.commands = intent.script.iter().map(|script| scrub::scrubbed(&script.text, MAX_COMMAND_BYTES)).collect();
         if intent.paths.len() > MAX_LISTED {
             self.paths.push(format!("and {} more", intent.paths.len() - MAX_LISTED));
         }
@@ -88,10 +90,17 @@ fn file(folders: &Folders, age: usize) -> PathBuf {
 pub(crate) fn append(folders: &Folders, entry: &Value) -> io::Result<()> {
     let open = || toolrack_host::private_options().read(true).append(true).create(true).open(file(folders, 0));
     let mut log = open().or_else(|_| create_private_dir(&folders.state).and_then(|()| open()))?;
+    let size = log.metadata()?.len();
+    let mut last_byte = *b"\n";
+    if size > 0 {
+        toolrack_host::read_at(&log, &mut last_byte, size - 1)?;
+    }
+    // A full disk or a power cut can leave a line without its end.
+    let line = if last_byte == *b"\n" { format!("{entry}\n") } else { format!("\n{entry}\n") };
     // One write in append mode, so that lines from several processes never mix.
-    log.write_all(format!("{entry}\n").as_bytes())?;
+    log.write_all(line.as_bytes())?;
     // Whoever holds the lock rotates; the size is read again by name in case another has just done so.
-    if log.metadata()?.len() > FILE_BYTES
+    if size + line.len() as u64 > FILE_BYTES
         && log.try_lock().is_ok()
         && fs::metadata(file(folders, 0))?.len() > FILE_BYTES
     {
@@ -100,6 +109,16 @@ pub(crate) fn append(folders: &Folders, entry: &Value) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// The entry that ends `line`. Two processes that write at the moment when the disk fills can leave a torn one before it.
+fn entry_in(line: &[u8]) -> Option<Value> {
+    const START: &[u8] = br#"{"format":"#;
+    if let Ok(entry @ Value::Object(_)) = serde_json::from_slice(line) {
+        return Some(entry);
+    }
+    let mut starts = (1..line.len()).filter(|&at| line[at..].starts_with(START));
+    starts.find_map(|at| serde_json::from_slice(&line[at..]).ok())
 }
 
 /// The last `count` entries that `wanted` accepts, oldest first. A line that a crash tore is passed over.
@@ -112,7 +131,7 @@ pub fn latest(folders: &Folders, count: usize, wanted: impl Fn(&Value) -> bool) 
             log => log?,
         };
         let lines = BufReader::new(log).split(b'\n').collect::<io::Result<Vec<_>>>()?;
-        let parsed = lines.iter().rev().filter_map(|line| serde_json::from_slice(line).ok());
+        let parsed = lines.iter().rev().filter_map(|line| entry_in(line));
         entries.extend(parsed.filter(&wanted).take(count - entries.len()));
     }
     entries.reverse();

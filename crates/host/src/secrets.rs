@@ -1,5 +1,7 @@
 //! Keeping the values of configured secrets out of results and logs.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 /// Variables that hold secrets even when no setting names them.
@@ -14,10 +16,12 @@ struct Secret {
     mark: String,
 }
 
+/// The values to keep out of results, logs and output files.
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<Secret>);
+pub struct Secrets(Vec<Secret>);
 
 impl Secrets {
+    /// The values of these variables and of the usual ones, and the HTTP server's token.
     pub fn from_environment(variables: Vec<String>, own_token: Option<String>) -> Self {
         let names = variables.iter().map(String::as_str).chain(ALWAYS.iter().copied());
         Self::new(
@@ -33,7 +37,7 @@ impl Secrets {
             let quoted = Value::from(value.trim()).to_string();
             // Tools number and split lines, so each line of a key must be known by itself too.
             let forms = [value.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(value.lines().map(str::trim));
-            let encoded = toolrack_host::net::encodings_of(value.trim());
+            let encoded = crate::net::encodings_of(value.trim());
             let forms = forms.chain(encoded.iter().map(String::as_str).filter(|_| value.len() >= MIN_BYTES));
             for form in forms.filter(|form| form.len() >= MIN_BYTES) {
                 if !secrets.iter().any(|known: &Secret| known.value == form) {
@@ -45,6 +49,42 @@ impl Secrets {
         Self(secrets)
     }
 
+    /// Redacts the next piece of a stream. An end that may be the start of a secret waits in `held` for the next piece.
+    pub(crate) fn piece<'a>(&self, held: &mut Vec<u8>, piece: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.0.is_empty() {
+            return piece.into();
+        }
+        let mut bytes = std::mem::take(held);
+        bytes.extend_from_slice(piece);
+        self.bytes(&mut bytes);
+        let mut keep_from = bytes.len();
+        for secret in &self.0 {
+            let earliest = bytes.len().saturating_sub(secret.value.len() - 1);
+            let start = (earliest..keep_from).find(|&at| secret.value.as_bytes().starts_with(&bytes[at..]));
+            keep_from = start.unwrap_or(keep_from);
+        }
+        *held = bytes.split_off(keep_from);
+        bytes.into()
+    }
+
+    /// Replaces each secret in bytes that need not be text.
+    pub fn bytes(&self, bytes: &mut Vec<u8>) {
+        for Secret { value, mark } in &self.0 {
+            let mut redacted = Vec::new();
+            let mut done = 0;
+            for at in memchr::memmem::find_iter(bytes, value) {
+                redacted.extend_from_slice(&bytes[done..at]);
+                redacted.extend_from_slice(mark.as_bytes());
+                done = at + value.len();
+            }
+            if done > 0 {
+                redacted.extend_from_slice(&bytes[done..]);
+                *bytes = redacted;
+            }
+        }
+    }
+
+    /// Replaces each secret, and what a cut has left of one.
     pub fn text(&self, text: &mut String) {
         for Secret { value, mark } in &self.0 {
             if text.contains(value) {
@@ -63,6 +103,7 @@ impl Secrets {
         }
     }
 
+    /// Like `text`, for every key and string.
     pub fn json(&self, value: &mut Value) {
         match value {
             _ if self.0.is_empty() => {}
@@ -96,6 +137,18 @@ mod tests {
         let mut text = text.to_owned();
         Secrets::new(values.into_iter().map(|(name, value)| (name, value.into()))).text(&mut text);
         text
+    }
+
+    #[test]
+    fn a_stream_may_be_split_anywhere() {
+        let secrets = Secrets::new([("KEY", "sk-0123456789".to_owned())].into_iter());
+        let stream = b"\xff sk-sk-0123456789 sk-0";
+        for at in 0..stream.len() {
+            let mut held = Vec::new();
+            let mut out = secrets.piece(&mut held, &stream[..at]).into_owned();
+            out.extend_from_slice(&secrets.piece(&mut held, &stream[at..]));
+            assert_eq!([out, held].concat(), b"\xff sk-[redacted:KEY] sk-0", "split at {at}");
+        }
     }
 
     #[test]

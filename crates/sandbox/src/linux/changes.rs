@@ -1,0 +1,234 @@
+//! Asking a [`ChangeFilter`] about each file that a command is about to make, write, move or remove.
+//!
+//! A mount can only guard what exists. So seccomp holds such a system call while a thread here reads its path, and then
+//! refuses it or lets it go on. The kernel reads the path a second time, so a program that is written to change it in
+//! between can get past. That is why files that exist are guarded by mounts as well.
+
+use std::ffi::{OsStr, OsString, c_long};
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+
+use super::raw::checked;
+use super::syscalls::{self, WRITING_FLAGS};
+use crate::ChangeFilter;
+
+const MAX_LINKS: usize = 40;
+/// No read crosses a multiple of this, since the next page may not be mapped.
+const READ_BYTES: u64 = 256;
+/// `SECCOMP_IOCTL_NOTIF_SET_FLAGS`, and its flag that runs this thread on the waiting command's processor.
+const SET_FLAGS: u64 = 0x4008_2104;
+const SYNC_WAKE_UP: u64 = 1;
+
+/// The flags with which a filter gets a listener, or `None` if it cannot here. There can be only one listener above a
+/// process, and some containers and WSL2 have taken that.
+pub(super) fn listener_flags(has_namespaces: bool) -> Option<libc::c_ulong> {
+    static PROBED: OnceLock<(Option<libc::c_ulong>, u8)> = OnceLock::new();
+    let (flags, ptrace_scope) = *PROBED.get_or_init(|| {
+        let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+        let own = Caller(std::process::id());
+        let can_read = own.read(c"probe".as_ptr() as u64, &mut [0]).is_ok() && own.folder().join("cwd").is_symlink();
+        // A filter binds only the thread that sets it.
+        let flags = thread::Builder::new().spawn(syscalls::probe_listener).ok().and_then(|probe| probe.join().ok()?);
+        (flags.filter(|_| can_read), scope.trim().parse().unwrap_or(0))
+    });
+    // Above 1, only the owner of a user namespace may read the memory of a process; at 3 nobody may.
+    flags.filter(|_| ptrace_scope <= if has_namespaces { 2 } else { 1 })
+}
+
+/// Starts the thread for one command. Gives the socket to which that command must send its listener.
+pub(super) fn watch(filter: Arc<dyn ChangeFilter>) -> io::Result<UnixStream> {
+    let (ours, theirs) = UnixStream::pair()?;
+    thread::Builder::new().name("command-changes".into()).stack_size(256 << 10).spawn(move || {
+        let listener = receive_listener(&ours);
+        drop(ours);
+        if let Some(listener) = listener {
+            serve(&listener, &*filter);
+        }
+    })?;
+    Ok(theirs)
+}
+
+fn receive_listener(socket: &UnixStream) -> Option<OwnedFd> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let receive = || recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC);
+    rustix::io::retry_on_intr(receive).ok()?;
+    match control.drain().next()? {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    }
+}
+
+/// Returns when the command's last process has ended.
+fn serve(listener: &OwnedFd, filter: &dyn ChangeFilter) {
+    // SAFETY: it takes a number. Kernels before 6.6 refuse it, and are only slower.
+    unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
+    loop {
+        let mut waiting = [PollFd::new(listener, PollFlags::IN)];
+        if rustix::io::retry_on_intr(|| poll(&mut waiting, None)).is_err()
+            || !waiting[0].revents().contains(PollFlags::IN)
+        {
+            return;
+        }
+        // SAFETY: the request is plain data, which the kernel wants zeroed and then fills.
+        let mut request: libc::seccomp_notif = unsafe { std::mem::zeroed() };
+        // SAFETY: `request` outlives the call.
+        if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request) } < 0 {
+            continue; // A signal has taken the caller out of its call.
+        }
+        let (error, flags) = match Caller(request.pid).judge(request.data.nr.into(), request.data.args, filter) {
+            Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Err(errno) => (-errno.raw_os_error(), 0),
+        };
+        let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
+        // SAFETY: `response` outlives the call. It fails only if the caller is gone.
+        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+    }
+}
+
+/// A path among a system call's arguments.
+#[derive(Clone, Copy)]
+struct Named {
+    /// The descriptor of the folder in which a relative path starts.
+    folder: u64,
+    address: u64,
+    /// A link at its end is followed.
+    follows: bool,
+}
+
+/// The thread that waits in a system call, by its id.
+struct Caller(u32);
+
+impl Caller {
+    fn judge(&self, call: c_long, args: [u64; 6], filter: &dyn ChangeFilter) -> Result<(), Errno> {
+        let here = libc::AT_FDCWD as u64;
+        let entry = |folder, address| Named { folder, address, follows: false };
+        let file = |folder, address| Named { folder, address, follows: true };
+        let (source, target) = match call {
+            libc::SYS_openat => (None, file(args[0], args[1])),
+            libc::SYS_openat2 => {
+                let mut flags = [0; 8];
+                self.read(args[2], &mut flags)?;
+                // It has ways of its own to resolve a path. Programs fall back to `openat`.
+                return if u64::from_ne_bytes(flags) & WRITING_FLAGS == 0 { Ok(()) } else { Err(Errno::NOSYS) };
+            }
+            libc::SYS_truncate => (None, file(here, args[0])),
+            libc::SYS_unlinkat | libc::SYS_mknodat => (None, entry(args[0], args[1])),
+            libc::SYS_symlinkat => (None, entry(args[1], args[2])),
+            libc::SYS_linkat => (Some(file(args[0], args[1])), entry(args[2], args[3])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_open | libc::SYS_creat => (None, file(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_unlink | libc::SYS_mknod => (None, entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_symlink => (None, entry(here, args[1])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_link | libc::SYS_rename => (Some(entry(here, args[0])), entry(here, args[1])),
+            // `renameat` and `renameat2`.
+            _ => (Some(entry(args[0], args[1])), entry(args[2], args[3])),
+        };
+
+        let target = self.real_path(target)?;
+        let source = source.map(|named| self.real_path(named)).transpose()?;
+        let mut is_allowed = filter.allows_change(&target);
+        if let Some(source) = source {
+            is_allowed = is_allowed && filter.allows_change(&source);
+            // Two folders can also be exchanged.
+            for (from, to) in [(&source, &target), (&target, &source)] {
+                let is_folder = from.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+                is_allowed = is_allowed && (!is_folder || filter.allows_moving_folder(from, to));
+            }
+        }
+        if is_allowed { Ok(()) } else { Err(Errno::ACCESS) }
+    }
+
+    fn folder(&self) -> PathBuf {
+        format!("/proc/{}", self.0).into()
+    }
+
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), Errno> {
+        let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+        let remote = libc::iovec { iov_base: address as _, iov_len: buffer.len() };
+        // SAFETY: the local range is `buffer`, and the kernel checks the remote one.
+        let read = checked(unsafe { libc::process_vm_readv(self.0 as _, &local, 1, &remote, 1, 0) } as c_long);
+        read.map(drop).map_err(Errno::from_raw_os_error)
+    }
+
+    fn text_at(&self, mut address: u64) -> Result<PathBuf, Errno> {
+        let mut text = Vec::new();
+        while text.len() <= libc::PATH_MAX as usize {
+            let mut buffer = [0; READ_BYTES as usize];
+            let piece = &mut buffer[(address % READ_BYTES) as usize..];
+            self.read(address, piece)?;
+            if let Some(end) = piece.iter().position(|&byte| byte == 0) {
+                text.extend_from_slice(&piece[..end]);
+                return Ok(OsString::from_vec(text).into());
+            }
+            text.extend_from_slice(piece);
+            address = address.wrapping_add(piece.len() as u64);
+        }
+        Err(Errno::NAMETOOLONG)
+    }
+
+    /// Where one of the caller's links in /proc points.
+    fn own_link(&self, name: &str) -> Result<PathBuf, Errno> {
+        self.folder().join(name).read_link().map_err(|_| Errno::BADF)
+    }
+
+    /// The caller has a /proc of its own, with other ids and another `self`.
+    fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        let Ok(in_proc) = path.strip_prefix("/proc") else { return path.read_link().ok() };
+        match in_proc.strip_prefix("self").or(in_proc.strip_prefix("thread-self")) {
+            Ok(own) => self.folder().join(own).read_link().ok(),
+            Err(_) => self.folder().join("root/proc").join(in_proc).read_link().ok(),
+        }
+    }
+
+    /// The path with its links resolved as the kernel will resolve them. It need not exist.
+    fn real_path(&self, named: Named) -> Result<PathBuf, Errno> {
+        let written = self.text_at(named.address)?;
+        let root = self.own_link("root")?;
+        let mut real = match named.folder as i32 {
+            _ if written.is_absolute() => root.clone(),
+            libc::AT_FDCWD => self.own_link("cwd")?,
+            descriptor => self.own_link(&format!("fd/{descriptor}"))?,
+        };
+        let mut pending: Vec<OsString> = written.iter().rev().map(OsStr::to_owned).collect();
+        let mut links = 0;
+        while let Some(name) = pending.pop() {
+            match name.as_bytes() {
+                b"/" => real.clone_from(&root),
+                b".." if real != root => _ = real.pop(),
+                b"." | b".." => {}
+                _ => {
+                    real.push(name);
+                    let Some(target) = self.read_link(&real).filter(|_| named.follows || !pending.is_empty()) else {
+                        continue;
+                    };
+                    links += 1;
+                    if links > MAX_LINKS {
+                        return Err(Errno::LOOP);
+                    }
+                    if real.starts_with("/proc") && target.is_relative() {
+                        // A pipe or a socket, as in `> /dev/stdout`.
+                        return Ok(target);
+                    }
+                    real.pop();
+                    pending.extend(target.iter().rev().map(OsStr::to_owned));
+                }
+            }
+        }
+        // No command may write there. So a path that ends up there has led through a link that could not be read.
+        if real.starts_with("/proc") { Err(Errno::ACCESS) } else { Ok(real) }
+    }
+}
