@@ -21,6 +21,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         && content.contains(&old)
         && content.find(&old) == content.rfind(&old)
     {
-        assert_eq!(edited.unwrap().data["sha256"], toolrack_host::sha256(content.replace(&old, &new).as_bytes()));
+        assert_eq!(edited.unwrap().data["sha256"], toolrack_api::util::sha256(content.replace(&old, &new).as_bytes()));
     }
 });

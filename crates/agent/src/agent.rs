@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Call, Definition, ErrorCode, Result, Session, bail, clip, error};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Call, Definition, ErrorCode, Result, Session, bail, clip, error};
 
 use crate::calls::{self, Repeats};
 use crate::conversation::{Said, answer_open_calls};
@@ -391,7 +391,7 @@ fn give_ids(said: &mut Said, earlier: &[Message]) {
         let id = &said.calls[at].id;
         let is_used = earlier.iter().any(|message| matches!(message, Message::Tool { call_id, .. } if call_id == id));
         if id.is_empty() || is_used || said.calls[..at].iter().any(|other| other.id == *id) {
-            said.calls[at].id = toolrack_host::random_name('c');
+            said.calls[at].id = toolrack_api::util::random_name('c');
         }
     }
 }

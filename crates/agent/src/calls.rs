@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use toolrack_core::{Call, Session, clip, error};
+use toolrack_api::{Call, Session, clip, error};
 
 use crate::conversation::ToolCall;
 use crate::event::Listener;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolrack_core::Image;
+use toolrack_api::Image;
 
 /// A model's request to call a tool.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, Serialize)]
@@ -23,8 +23,7 @@ impl ToolCall {
 
     /// Servers refuse a history that repeats a model's own malformed call, so that is sent back mended.
     pub(crate) fn for_history(&self) -> (String, Value) {
-        let name =
-            Some(toolrack_core::portable(&self.name)).filter(|name| !name.is_empty()).unwrap_or("unnamed".into());
+        let name = Some(toolrack_api::portable(&self.name)).filter(|name| !name.is_empty()).unwrap_or("unnamed".into());
         (name, self.parsed().ok().filter(Value::is_object).unwrap_or(serde_json::json!({})))
     }
 }

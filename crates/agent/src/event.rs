@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolrack_core::{Reply, Result, clip, subject_of};
+use toolrack_api::{Reply, Result, clip, subject_of};
 
 /// Something that happens during a run.
 #[derive(Debug, Clone, Copy)]

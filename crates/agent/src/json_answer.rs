@@ -1,7 +1,7 @@
 //! JSON that a model wrote as text.
 
 use serde_json::Value;
-use toolrack_core::{Result, error};
+use toolrack_api::{Result, error};
 
 /// The JSON that `text` is, or else the longest object or array in it, fenced or not.
 pub fn json_in(text: &str) -> Option<Value> {

@@ -24,6 +24,6 @@ pub use prompt::Prompt;
 pub use record::{Claim, Record, Report, Status};
 
 /// Adds the settings tables `[model]` and `[agent]`.
-pub fn register(registry: &mut toolrack_core::Registry) {
+pub fn register(registry: &mut toolrack_api::Registry) {
     registry.section::<model::Settings>("model").section::<agent::Limits>("agent");
 }

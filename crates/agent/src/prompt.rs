@@ -1,7 +1,7 @@
 //! What a model is told before the conversation, and which tools it is offered.
 
 use serde_json::{Value, json};
-use toolrack_core::{Call, Definition, Session, clip};
+use toolrack_api::{Call, Definition, Session, clip};
 
 const BASE: &str = "You are an agent that carries out a task with tools. Look before you change anything, make \
     independent calls together, and check your work. If a call is denied, do not work around it: say what you needed. \

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolrack_core::{Error, Output, Result, Session, bail, clip, error};
-use toolrack_host::{create_private_dir, random_name, stored};
+use toolrack_api::fs::{create_private_dir, stored};
+use toolrack_api::util::random_name;
+use toolrack_api::{Error, Output, Result, Session, bail, clip, error};
 
 use crate::Message;
 

@@ -1,6 +1,6 @@
 //! Keeping a conversation within the model's context.
 
-use toolrack_core::clip;
+use toolrack_api::clip;
 
 use crate::Message;
 

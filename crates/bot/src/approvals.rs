@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
+use toolrack_api::util::{lock, random_name};
+use toolrack_api::{Answer, Approval, Approver, NoAnswer, Output, Result, Venue};
 use toolrack_chat::{Chat, Service, pieces};
-use toolrack_core::{Answer, Approval, Approver, NoAnswer, Output, Result, Venue};
-use toolrack_host::{lock, random_name};
 
 use crate::hearing::Heard;
 use crate::{Bot, is_group};

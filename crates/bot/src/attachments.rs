@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
+use toolrack_api::fs::OutputFile;
+use toolrack_api::net::{Request, parse_url};
+use toolrack_api::{Error, Output, Result, bail, error};
 use toolrack_chat::{Account, Service};
-use toolrack_core::{Error, Output, Result, bail, error};
-use toolrack_host::OutputFile;
-use toolrack_host::net::{Request, parse_url};
 
 use crate::retry::{Retry, passing};
 use crate::store::Attachment;
@@ -31,7 +31,7 @@ impl Worker {
             let (request, mut retry) = (self.request(&account, &attachment.source).await?, Retry::default());
             for _ in 1..TRIES {
                 match self.download(request.clone(), &attachment.name).await {
-                    Err(error) if error.code == toolrack_core::ErrorCode::TooLarge => return Err(error),
+                    Err(error) if error.code == toolrack_api::ErrorCode::TooLarge => return Err(error),
                     Err(error) => retry.after(passing(error), &self.bot).await,
                     saved => return saved,
                 }
@@ -46,7 +46,7 @@ impl Worker {
             let fields = json!({ "file_id": source });
             let file = Retry::until_answered(&self.bot, || account.exchange("getFile", &fields, None)).await?;
             let path = format!("/file/bot{}/{}", account.token()?, file["result"]["file_path"].text());
-            return Ok(Request::new(account.address(&path)?).trusted(true));
+            return Ok(Request::new(account.address(&path)?).to_service(true));
         }
         let url = parse_url(source)?;
         let is_slacks = url.origin() == account.address("/")?.origin()
@@ -54,7 +54,7 @@ impl Worker {
         if !is_slacks {
             bail!(Denied, "it is kept outside Slack, at {source:.300}");
         }
-        Request::new(url).trusted(true).secret("authorization", &format!("Bearer {}", account.token()?))
+        Request::new(url).to_service(true).secret("authorization", &format!("Bearer {}", account.token()?))
     }
 
     async fn download(&self, request: Request, name: &str) -> Result<String> {

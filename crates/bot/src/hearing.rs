@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use toolrack_api::{Result, Spot, clip, error};
 use toolrack_chat::{Account, Service};
-use toolrack_core::{Result, Spot, clip, error};
 
 use crate::store::{Attachment, Job, State, Work};
 use crate::{Bot, is_group};

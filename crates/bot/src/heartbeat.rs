@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use toolrack_api::{Call, ErrorCode, Output, Result, Session, Spot, clip, without_comments};
 use toolrack_chat::{Chat, Heartbeat, Service};
-use toolrack_core::{Call, ErrorCode, Output, Result, Session, Spot, clip, without_comments};
 
 use crate::approvals::is_an_owners_own;
 use crate::hearing::local_time;

@@ -29,9 +29,9 @@ use std::time::Duration;
 
 use tokio::sync::RwLock;
 use tokio::task::JoinSet;
+use toolrack_api::util::lock;
+use toolrack_api::{Rack, Result, Spot, bail, error};
 use toolrack_chat::{Account, Chat, Service};
-use toolrack_core::{Rack, Result, Spot, bail, error};
-use toolrack_host::lock;
 
 use store::Store;
 
@@ -53,7 +53,7 @@ struct Bot {
 
 impl Bot {
     fn log(&self, message: impl Display) {
-        toolrack_host::warn(self.rack.redacted(&message.to_string()).replace(char::is_control, " "));
+        toolrack_api::util::warn(self.rack.redacted(&message.to_string()).replace(char::is_control, " "));
     }
 
     fn log_once(&self, message: String) {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use toolrack_api::{Error, Result};
 use toolrack_chat::{Cause, Fault};
-use toolrack_core::{Error, Result};
 
 use crate::Bot;
 use crate::store::State;

@@ -8,8 +8,9 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolrack_core::{Error, Result, Spot, bail};
-use toolrack_host::{create_private_dir, lock, random_name, stored};
+use toolrack_api::fs::{create_private_dir, stored};
+use toolrack_api::util::{lock, random_name};
+use toolrack_api::{Error, Result, Spot, bail};
 
 const FORMAT: u64 = 1;
 

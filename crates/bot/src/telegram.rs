@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use toolrack_api::{Output, Result, Spot, clip};
 use toolrack_chat::{Account, Fault, Service};
-use toolrack_core::{Output, Result, Spot, clip};
 
 use crate::Bot;
 use crate::hearing::Heard;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tokio::sync::Notify;
 use toolrack_agent::{Agent, MAIN, Record, Report, Status};
+use toolrack_api::util::lock;
+use toolrack_api::{ErrorCode, Result, Session, bail, clip};
 use toolrack_chat::Service;
-use toolrack_core::{ErrorCode, Result, Session, bail, clip};
-use toolrack_host::lock;
 
 use crate::hearing::local_time;
 use crate::store::{Job, Room, Work};

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use toolrack_agent::Prompt;
+use toolrack_api::util::lock;
+use toolrack_api::{People, Session, Venue};
 use toolrack_chat::{Chat, Service};
-use toolrack_core::{People, Session, Venue};
-use toolrack_host::lock;
 
 use crate::approvals::Owner;
 use crate::store::{Job, Room, Work};

@@ -13,7 +13,8 @@ mod word_lists;
 use std::time::Duration;
 
 pub use parts::Parts;
-use toolrack_host::{Error, ErrorCode, Parser, Result, bail, error, isolated};
+use toolrack_sandbox::{Parser, isolated};
+use toolrack_types::{Error, ErrorCode, Result, bail, error};
 
 const TIME: Duration = Duration::from_secs(10);
 /// Parses documents in isolation.

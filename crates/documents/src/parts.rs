@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use toolrack_host::{Result, bail, error};
+use toolrack_types::{Result, bail, error};
 
 /// After this much, no further part is begun, so that a long document gives its start rather than a timeout.
 const ENOUGH_TIME: Duration = Duration::from_secs(3);

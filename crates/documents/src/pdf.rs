@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pdf_extract::{Document, Object, PlainTextOutput, output_doc_page};
-use toolrack_host::{Result, bail};
+use toolrack_types::{Result, bail};
 
 use crate::{Parts, damaged};
 

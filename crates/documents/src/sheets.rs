@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use calamine::{Data, Reader, SheetType, SheetVisible, Sheets, open_workbook_auto_from_rs};
-use toolrack_host::{Result, error};
+use toolrack_types::{Result, error};
 
 use crate::Parts;
 use crate::parts::ENOUGH_BYTES;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{Cursor, Read};
 
 use roxmltree::{Document, Node};
-use toolrack_host::{Result, bail};
+use toolrack_types::{Result, bail};
 use zip::ZipArchive;
 
 use crate::damaged;

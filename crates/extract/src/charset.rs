@@ -1,7 +1,7 @@
 //! The encoding of a body: by its BOM, its header, its own declaration, or else a guess.
 
 use encoding_rs::{Encoding, UTF_8};
-use toolrack_host::text::sniff;
+use toolrack_fs::text::sniff;
 
 /// Pages put the declaration later than the standard's 1,024 bytes.
 const DECLARATION_BYTES: usize = 16 << 10;

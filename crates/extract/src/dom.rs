@@ -9,7 +9,7 @@ use html5ever::tree_builder::TreeBuilderOpts;
 use html5ever::{ParseOpts, parse_document};
 use scraper::node::Element;
 use scraper::{Html, HtmlTreeSink};
-use toolrack_host::{Result, bail};
+use toolrack_types::{Result, bail};
 
 pub(crate) type Node<'a> = NodeRef<'a, scraper::Node>;
 
@@ -30,7 +30,7 @@ pub fn parse_html(html: &str) -> Result<Html> {
     let (mut parser, started, mut rest) =
         (parse_document(HtmlTreeSink::new(Html::new_document()), options), Instant::now(), html);
     let too_deep = || {
-        toolrack_host::error!(TooLarge, "the page nests more than {MAX_DEPTH} elements; format html gives its source")
+        toolrack_types::error!(TooLarge, "the page nests more than {MAX_DEPTH} elements; format html gives its source")
     };
     while !rest.is_empty() {
         let piece;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use toolrack_host::Result;
+use toolrack_types::Result;
 use url::Url;
 
 use crate::content::{Content, main_content};

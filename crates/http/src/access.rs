@@ -1,7 +1,7 @@
 //! Who may talk to the server: the token, and the checks that keep other sites' pages out.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -9,27 +9,28 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use toolrack_core::{Error, Result, error};
-use toolrack_host::{Folders, create_private_dir, hex, sha256};
+use toolrack_api::fs::{Folders, create_private_dir};
+use toolrack_api::util::sha256;
+use toolrack_api::{Error, Result, error};
 
 use crate::api::Refusal;
 use crate::app::App;
 
 /// The token that is kept in the private state, made on first need.
 pub(crate) fn stored_token(folders: &Folders) -> Result<String> {
-    let (file, mut secret) = (folders.token_file(), [0; 24]);
+    let file = folders.token_file();
     let read = || fs::read_to_string(&file).map(|token| token.trim().to_owned());
     if let Some(token) = read().ok().filter(|token| !token.is_empty()) {
         return Ok(token);
     }
-    let mut make = || {
+    let secret = toolrack_api::util::random_secret()?;
+    let make = || {
         create_private_dir(&folders.state)?;
         // Two servers that start together must end up with the same token.
-        let _turn = toolrack_host::lock_folder(&folders.state);
-        let mut opened = toolrack_host::private_options().append(true).create(true).open(&file)?;
+        let _turn = toolrack_api::fs::lock_folder(&folders.state);
+        let mut opened = toolrack_api::fs::private_options().append(true).create(true).open(&file)?;
         if read()?.is_empty() {
-            getrandom::fill(&mut secret).map_err(|cause| io::Error::other(cause.to_string()))?;
-            opened.write_all(hex(&secret).as_bytes())?;
+            opened.write_all(secret.as_bytes())?;
         }
         read()
     };

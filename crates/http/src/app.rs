@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{Rack, Result, Session, bail, clip};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Rack, Result, Session, bail, clip};
 use toolrack_mcp::{Endpoint, McpServer};
 
 use crate::access::Access;

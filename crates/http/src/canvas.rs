@@ -8,11 +8,12 @@ use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolrack_core::{
+use toolrack_api::fs::OutputFile;
+use toolrack_api::util::{lock, random_name};
+use toolrack_api::{
     Context, Declaration, Effect, Error, Image, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail,
     clip, error,
 };
-use toolrack_host::{OutputFile, lock, random_name};
 
 use crate::render;
 

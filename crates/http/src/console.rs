@@ -2,7 +2,7 @@
 
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
-use toolrack_core::error;
+use toolrack_api::error;
 
 use crate::api::Refusal;
 

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use toolrack_core::{Answer, Answers, Approval, NoAnswer, People, Question, Rack, Result, asker, bail, error};
-use toolrack_host::{lock, random_name};
+use toolrack_api::util::{lock, random_name};
+use toolrack_api::{Answer, Answers, Approval, NoAnswer, People, Question, Rack, Result, asker, bail, error};
 
 enum Reply {
     Approval(oneshot::Sender<Answer>),

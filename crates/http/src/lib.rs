@@ -14,7 +14,7 @@ mod server;
 pub use server::{HttpServer, Listening};
 
 /// Adds `canvas_show` to the group `user`, and the settings table `[http]`.
-pub fn register(registry: &mut toolrack_core::Registry) {
+pub fn register(registry: &mut toolrack_api::Registry) {
     registry.add("user", canvas::CanvasShow).section::<Settings>("http");
 }
 

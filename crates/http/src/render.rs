@@ -1,7 +1,7 @@
 //! What the canvas shows, as a page for its frame.
 
 use serde_json::Value;
-use toolrack_core::Output;
+use toolrack_api::Output;
 
 const STYLE: &str = "<!doctype html><meta charset=utf-8><style>:root{color-scheme:light dark}\
     body{font:15px/1.5 system-ui,sans-serif;margin:16px}img,svg{max-width:100%;height:auto}pre{overflow:auto}\

@@ -7,8 +7,8 @@ use std::time::Duration;
 use axum::serve::ListenerExt;
 use tokio::net::{TcpListener, ToSocketAddrs};
 use tokio::sync::Semaphore;
-use toolrack_core::{Rack, Result, bail, error};
-use toolrack_host::variables::secret;
+use toolrack_api::util::variables::secret;
+use toolrack_api::{Rack, Result, bail, error};
 
 use crate::access::{self, Access};
 use crate::app::App;

@@ -1,7 +1,7 @@
 //! A file's signature: a Bloom filter of its runs of three bytes, and of four within a word, in lower case.
 
 use memchr::{memchr, memmem};
-use toolrack_host::text::sniff;
+use toolrack_fs::text::sniff;
 
 /// A signature has between 2^MIN_ORDER and 2^MAX_ORDER bits.
 pub(crate) const MIN_ORDER: u32 = 8;

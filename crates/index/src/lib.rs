@@ -21,7 +21,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use toolrack_host::{Ending, Files, Found, Kind, Place, Result, Walk};
+use toolrack_fs::{Ending, Files, Found, Kind, Place, Walk};
+use toolrack_types::Result;
 
 pub use need::Need;
 

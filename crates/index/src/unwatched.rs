@@ -1,6 +1,6 @@
 //! Where the system cannot say that all changes so far have been reported, every search scans.
 
-use toolrack_host::Files;
+use toolrack_fs::Files;
 
 use crate::{Candidates, Search, Settings};
 
@@ -14,7 +14,7 @@ impl Shared {
 
     pub fn start(&self, _: &Files, _: Settings) {
         static TOLD: std::sync::Once = std::sync::Once::new();
-        TOLD.call_once(|| toolrack_host::warn("searches scan the workspace, since the index needs Linux"));
+        TOLD.call_once(|| toolrack_types::warn("searches scan the workspace, since the index needs Linux"));
     }
 
     pub fn give_up(&self) {}

@@ -6,7 +6,7 @@ use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{Answer, Answers, Approval, NoAnswer, Question};
+use toolrack_api::{Answer, Answers, Approval, NoAnswer, Question};
 
 /// A form that a call waits on.
 pub(crate) struct Form {

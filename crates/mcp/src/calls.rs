@@ -18,15 +18,15 @@ use rmcp::service::RequestContext;
 use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{Call, ErrorCode, Reply, Result, Session, envelope, error};
-use toolrack_host::{hex, lock};
+use toolrack_api::util::{lock, random_secret};
+use toolrack_api::{Call, ErrorCode, Reply, Result, Session, envelope, error};
 
 use crate::asking::{Form, Forms};
 
 const MAX_WAITING: usize = 256;
 
 /// The refusal of a call beyond the server's limit.
-pub fn too_busy() -> toolrack_core::Error {
+pub fn too_busy() -> toolrack_api::Error {
     error!(Unavailable, "too many calls are running; try again shortly, or raise http.max_concurrent_calls")
 }
 
@@ -147,9 +147,8 @@ impl Calls {
     }
 
     fn suspend(&self, running: Running, question: Form) -> Result<CallToolResponse, ErrorData> {
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
-        let (token, request, mut waiting) = (self.sealed(&hex(&secret)), question.request()?, lock(&self.waiting));
+        let secret = random_secret().map_err(|cause| ErrorData::internal_error(cause.message, None))?;
+        let (token, request, mut waiting) = (self.sealed(&secret), question.request()?, lock(&self.waiting));
         waiting.retain(|_, (_, question)| !question.reply.is_closed());
         if waiting.len() >= MAX_WAITING {
             return Ok(

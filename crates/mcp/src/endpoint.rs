@@ -10,7 +10,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::REQUEST_BYTES;
+use toolrack_api::REQUEST_BYTES;
 
 use crate::McpServer;
 use crate::server::Handler;

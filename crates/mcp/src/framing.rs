@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId};
 use serde_json::Value;
-use toolrack_core::{REQUEST_BYTES, REQUEST_DEPTH};
+use toolrack_api::{REQUEST_BYTES, REQUEST_DEPTH};
 
 const MAX_ID_BYTES: usize = 256;
 

@@ -11,7 +11,7 @@ use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, 
 use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{Result, SchemaFormat, Session, error};
+use toolrack_api::{Result, SchemaFormat, Session, error};
 
 use crate::calls::Calls;
 use crate::stdio::Stdio;

@@ -11,19 +11,17 @@
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
-mod effect;
 mod intent;
 mod judge;
 mod lasting;
-mod path_pattern;
 mod rule;
 mod script;
 #[cfg(feature = "shell")]
 pub mod shell;
 
-pub use effect::{Effect, Tier};
 pub use intent::{HostUse, Intent, PathUse, Reach};
 pub use judge::{Decision, Ground, Policy, Verdict};
-pub use path_pattern::plain_pattern;
 pub use rule::Rule;
 pub use script::{Script, UNKNOWN, Word};
+use toolrack_types::plain_pattern;
+pub use toolrack_types::{Effect, Tier};

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolrack_core::{Launch, Rack, Registry};
+use toolrack_api::{Launch, Rack, Registry};
 
 use crate::{Answers, Approver, Effect, Question, Result, SandboxMode, Tool, Toolrack};
 
@@ -200,7 +200,7 @@ impl Builder {
         mut self,
         ask: impl Fn(Vec<Question>) -> R + Send + Sync + 'static,
     ) -> Self {
-        self.launch.people.asker = Some(toolrack_core::asker(ask));
+        self.launch.people.asker = Some(toolrack_api::asker(ask));
         self
     }
 
@@ -222,6 +222,6 @@ impl Builder {
 /// Desktop clients start servers in `/` or at home, and nobody means to hand a model all of either.
 fn usable_current_folder() -> Option<PathBuf> {
     let (folder, home) =
-        (env::current_dir().ok()?, env::home_dir().and_then(|home| toolrack_host::canonical(home).ok()));
+        (env::current_dir().ok()?, env::home_dir().and_then(|home| toolrack_api::fs::canonical(home).ok()));
     (folder.parent().is_some() && Some(&folder) != home.as_ref()).then_some(folder)
 }

@@ -33,8 +33,8 @@ pub use schemars;
 pub use serde_json::{Value, json};
 #[cfg(feature = "agents")]
 pub use toolrack_agent::{Agent, Event, Report, Status};
-use toolrack_core::Rack;
-pub use toolrack_core::{
+use toolrack_api::Rack;
+pub use toolrack_api::{
     Answer, Answers, Approval, Approver, Call, Choice, Context, Declaration, Definition, Effect, Error, ErrorCode,
     Explanation, Image, NoAnswer, Output, Place, Plan, Question, Reply, Result, SandboxMode, SchemaFormat, Session,
     Tier, Tool, ToolInfo, Verdict, envelope, tool_fn,

@@ -1,8 +1,7 @@
 //! Anthropic's Messages API.
 
 use serde_json::{Value, json};
-use toolrack_core::{Result, SchemaFormat, portable};
-use toolrack_host::net;
+use toolrack_api::{Result, SchemaFormat, net, portable};
 
 use super::{Answer, Ending, Model, Reader, Request, Watcher, append};
 use crate::conversation::{Said, ToolCall};
@@ -31,7 +30,7 @@ fn assistant(said: &Said, model: &Model) -> Vec<Value> {
     blocks.into_iter().filter(|block| block["text"].as_str().is_none_or(|text| !text.trim().is_empty())).collect()
 }
 
-fn picture(image: &toolrack_core::Image) -> Value {
+fn picture(image: &toolrack_api::Image) -> Value {
     json!({ "type": "image", "source": { "type": "base64", "media_type": image.mime_type, "data": image.data } })
 }
 
@@ -87,7 +86,7 @@ pub(super) fn request(model: &Model, request: &Request) -> Result<net::Request> 
     let request =
         net::Request::new(url).body("application/json", body.to_string()).header("anthropic-version", VERSION)?;
     match settings.key_variable() {
-        Some(variable) => request.secret("x-api-key", &toolrack_host::variables::secret(variable)?),
+        Some(variable) => request.secret("x-api-key", &toolrack_api::util::variables::secret(variable)?),
         None => Ok(request),
     }
 }

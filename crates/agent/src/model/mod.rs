@@ -8,8 +8,8 @@ mod settings;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolrack_core::{Definition, Error, ErrorCode, Image, Rack, Result, clip, error};
-use toolrack_host::net::{self, Response};
+use toolrack_api::net::Response;
+use toolrack_api::{Definition, Error, ErrorCode, Image, Rack, Result, clip, error, net};
 
 use settings::Provider;
 pub(crate) use settings::Settings;
@@ -155,7 +155,7 @@ impl Model {
             Provider::Anthropic => anthropic::request(self, request),
         };
         let (request, mut pauses) = (
-            request.map_err(|error| error.within("the model's key"))?.trusted(true).method("POST")?,
+            request.map_err(|error| error.within("the model's key"))?.to_service(true).method("POST")?,
             PAUSES.into_iter(),
         );
         loop {

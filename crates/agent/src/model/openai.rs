@@ -1,8 +1,7 @@
 //! OpenAI's Chat Completions API, which many other servers speak too.
 
 use serde_json::{Value, json};
-use toolrack_core::{Result, SchemaFormat};
-use toolrack_host::net;
+use toolrack_api::{Result, SchemaFormat, net};
 
 use super::{Answer, Ending, Model, Reader, Request, Watcher};
 use crate::conversation::{Said, ToolCall};
@@ -27,7 +26,7 @@ fn assistant(said: &Said, model: &Model) -> Value {
     message
 }
 
-fn picture(image: &toolrack_core::Image) -> Value {
+fn picture(image: &toolrack_api::Image) -> Value {
     json!({ "type": "image_url", "image_url": { "url": format!("data:{};base64,{}", image.mime_type, image.data) } })
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use serde::Deserialize;
-use toolrack_core::{Result, View, bail};
-use toolrack_host::net::BaseUrl;
+use toolrack_api::net::BaseUrl;
+use toolrack_api::{Result, View, bail};
 
 use super::Model;
 

@@ -1,8 +1,8 @@
 //! Fetching what was written while the bot was away, which Slack sends again for only five minutes.
 
 use serde_json::{Value, json};
+use toolrack_api::{Output, Result};
 use toolrack_chat::Service;
-use toolrack_core::{Output, Result};
 
 use super::Listener;
 use super::messages::seconds;

@@ -1,8 +1,8 @@
 //! A Slack message, from an event or from the history.
 
 use serde_json::Value;
+use toolrack_api::{Output, Result, Spot, clip};
 use toolrack_chat::Service;
-use toolrack_core::{Output, Result, Spot, clip};
 
 use super::Listener;
 use crate::hearing::Heard;

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
+use toolrack_api::net::{Connection, Url};
+use toolrack_api::{Output, Result, Spot, error};
 use toolrack_chat::{Account, Fault, Service};
-use toolrack_core::{Output, Result, Spot, error};
-use toolrack_host::net::{Connection, Url};
 
 use crate::Bot;
 use crate::hearing::Heard;
@@ -42,7 +42,7 @@ impl Listener {
         let url = url.ok_or_else(|| broken("it gave no wss address"))?;
         let connecting = async {
             let network = self.bot.rack.network();
-            let stream = network.connect_trusted(&(&url).into(), url.scheme() == "wss").await.map_err(passing)?;
+            let stream = network.connect_to_service(&(&url).into(), url.scheme() == "wss").await.map_err(passing)?;
             tokio_tungstenite::client_async(url.as_str(), stream).await.map_err(broken)
         };
         Ok(timeout(SILENCE * 2, connecting).await.map_err(broken)??.0)

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
-use toolrack_host::text::Splice;
-use toolrack_host::{Result, bail, sha256};
+use toolrack_fs::text::Splice;
+use toolrack_types::{Result, bail, sha256};
 
 use super::{Cell, Notebook};
 

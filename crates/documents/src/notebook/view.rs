@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use toolrack_host::Result;
-use toolrack_host::text::{Splice, with_lf};
+use toolrack_fs::text::{Splice, with_lf};
+use toolrack_types::Result;
 
 use super::outputs::output;
 use super::{CellChange, Notebook};

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use toolrack_core::{Result, bail, clip};
+use toolrack_api::{Result, bail, clip};
 
 /// The keys that lead to a value.
 type Keys<'a> = Vec<&'a str>;

@@ -5,7 +5,7 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Result, bail, clip, is_tool_name};
+use toolrack_api::{Result, bail, clip, is_tool_name};
 
 use super::{Answered, Body, Refusal, Shared, settings};
 

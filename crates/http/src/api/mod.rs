@@ -16,7 +16,7 @@ use axum::routing::{any, get, post, put};
 use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use toolrack_core::{Error, ErrorCode, REQUEST_BYTES, envelope, error};
+use toolrack_api::{Error, ErrorCode, REQUEST_BYTES, envelope, error};
 
 use crate::app::{App, Channel};
 
@@ -117,7 +117,7 @@ impl FromRequestParts<Arc<App>> for InChannel {
 
 /// Runs file work off the async threads.
 async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> toolrack_core::Result<T> + Send + 'static,
+    work: impl FnOnce() -> toolrack_api::Result<T> + Send + 'static,
 ) -> Result<T, Refusal> {
     Ok(tokio::task::spawn_blocking(work).await.map_err(|cause| error!(Failed, "{cause}"))??)
 }

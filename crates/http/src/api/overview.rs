@@ -7,8 +7,8 @@ use axum::extract::{Path, State};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
-use toolrack_core::{Answer, Call, Error, audit, envelope, error};
-use toolrack_host::{Cancel, Files, Grant};
+use toolrack_api::fs::{Files, Grant};
+use toolrack_api::{Answer, Call, Cancel, Error, audit, envelope, error};
 
 use super::{Answered, Body, InChannel, Shared, blocking};
 use crate::canvas::Canvas;
@@ -49,7 +49,7 @@ pub(super) async fn log(State(app): Shared) -> Answered {
 pub(super) async fn changes(State(app): Shared) -> Answered {
     let files = Files::new(app.rack.with_view(|view| view.conditions().scope), Grant::default(), Cancel::default());
     let list = move || {
-        let shown = |past: toolrack_host::journal::Past| {
+        let shown = |past: toolrack_api::fs::journal::Past| {
             let paths: Vec<String> = past.places(&files).iter().map(ToString::to_string).collect();
             json!({ "id": past.id(), "files": paths.len(), "paths": paths[..paths.len().min(20)], "time": past.unix_time(), "undone": past.is_undone() })
         };

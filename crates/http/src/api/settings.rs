@@ -7,8 +7,8 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toml_edit::DocumentMut;
-use toolrack_core::{Rack, Result, Session, bail, error, toml_json};
-use toolrack_host::variables::sounds_secret;
+use toolrack_api::util::variables::sounds_secret;
+use toolrack_api::{Rack, Result, Session, bail, error, toml_json};
 
 use super::{Answered, Body, Shared, blocking};
 use crate::app::App;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use toolrack_core::{ErrorCode, envelope, error};
+use toolrack_api::{ErrorCode, envelope, error};
 
 use super::{Answered, Body, InChannel, Refusal, Shared, settings};
 

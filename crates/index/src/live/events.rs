@@ -12,7 +12,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
-use toolrack_host::{Found, Kind};
+use toolrack_fs::{Found, Kind};
 
 use super::Doubt;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use toolrack_host::Found;
+use toolrack_fs::Found;
 
 use crate::shelves::Slot;
 

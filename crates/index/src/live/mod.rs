@@ -9,7 +9,8 @@ mod tree;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::{Duration, Instant};
 
-use toolrack_host::{Files, Scope, warn};
+use toolrack_fs::{Files, Scope};
+use toolrack_types::warn;
 
 use crate::{Candidates, Search, Settings};
 use tree::Tree;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
-use toolrack_host::Found;
+use toolrack_fs::Found;
 
 use super::Keeper;
 use super::list::Content;

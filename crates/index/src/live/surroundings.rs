@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use toolrack_host::identity;
+use toolrack_fs::identity;
 
 use super::Doubt;
 use super::events::{REPOSITORY_MARKS, RULE_FILES};
@@ -59,7 +59,7 @@ fn mounts_in(root: &Path, mut table: &File) -> Result<Vec<PathBuf>, Doubt> {
 
 impl Surroundings {
     pub fn of(root: &Path) -> Result<Self, Doubt> {
-        if !toolrack_host::is_local(root) {
+        if !toolrack_fs::is_local(root) {
             return Err(Doubt::Lasting("its file system may change with no event, as a network one does".into()));
         }
         let mount_table = File::open("/proc/self/mountinfo")

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::IncrementalIgnore;
-use toolrack_host::{Files, Found, Kind, Scope, Walk, below};
+use toolrack_fs::{Files, Found, Kind, Scope, Walk, below};
 
 use super::Doubt;
 use super::events::{Changes, Watches};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use toolrack_core::{
+use toolrack_api::{
     Added, Context, Declaration, Effect, Illustrated, Rendered, Result, Subject, Tier, bail, coerce_foreign, nearest,
     tool_fn,
 };

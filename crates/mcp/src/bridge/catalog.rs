@@ -6,8 +6,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolrack_core::{clip, portable};
-use toolrack_host::{create_private_dir, sha256};
+use toolrack_api::fs::create_private_dir;
+use toolrack_api::util::sha256;
+use toolrack_api::{clip, portable};
 
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 2000;

@@ -16,11 +16,11 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, RoleClient, ServiceError};
 use serde_json::{Value, json};
-use toolrack_core::{Context, Error, REQUEST_BYTES, Result, bail, clip, error};
-use toolrack_host::lock;
-use toolrack_host::net::{BaseUrl, client_for};
-use toolrack_host::process::{Command, Conditions, Processes, StopOnDrop, Trust};
-use toolrack_host::variables::expand;
+use toolrack_api::exec::{Command, Conditions, Processes, StopOnDrop, Trust};
+use toolrack_api::net::{BaseUrl, client_for};
+use toolrack_api::util::lock;
+use toolrack_api::util::variables::expand;
+use toolrack_api::{Context, Error, REQUEST_BYTES, Result, bail, clip, error};
 
 use super::settings::Config;
 
@@ -130,7 +130,7 @@ impl Connection {
             };
             // Not in the workspace, where `npx` or `python -m` would run a model's files in place of the server's.
             let cwd = roots.folders.config.join(config.cwd.as_ref().map(path).transpose()?.unwrap_or_default());
-            let _ = toolrack_host::create_private_dir(&roots.folders.config);
+            let _ = toolrack_api::fs::create_private_dir(&roots.folders.config);
             let command = Command {
                 env: config.env.iter().map(|(name, value)| Ok((name.clone(), text(value)?))).collect::<Result<_>>()?,
                 ..Command::new(

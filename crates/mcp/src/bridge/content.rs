@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
-use toolrack_core::{Context, Image};
-use toolrack_host::OutputFile;
+use toolrack_api::fs::OutputFile;
+use toolrack_api::{Context, Image};
 
 const MAX_IMAGES: usize = 8;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use toolrack_core::{
+use toolrack_api::{
     Context, Declaration, Effect, Illustrated, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, View, bail,
     clip, error, nearest, server_name,
 };

@@ -13,9 +13,9 @@ mod settings;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use toolrack_core::{Added, Pending, Registry, Source, View, is_tool_name};
-use toolrack_host::lock;
-use toolrack_host::process::Processes;
+use toolrack_api::exec::Processes;
+use toolrack_api::util::lock;
+use toolrack_api::{Added, Pending, Registry, Source, View, is_tool_name};
 
 use server::Server;
 use settings::Settings;

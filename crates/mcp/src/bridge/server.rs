@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use toolrack_core::{Context, Result, bail, error};
-use toolrack_host::process::{Conditions, Processes};
-use toolrack_host::{Roots, lock, sha256};
+use toolrack_api::exec::{Conditions, Processes};
+use toolrack_api::fs::Roots;
+use toolrack_api::util::{lock, sha256};
+use toolrack_api::{Context, Result, bail, error};
 
 use super::catalog::{self, Foreign};
 use super::connection::{Connection, Failure};
@@ -107,7 +108,7 @@ impl Server {
         let (mut all, mut params) = (Vec::new(), json!({}));
         for _ in 0..MAX_PAGES {
             let mut page = match self.request(method, params.clone(), conditions, None).await {
-                Err(error) if error.code == toolrack_core::ErrorCode::Unsupported => break,
+                Err(error) if error.code == toolrack_api::ErrorCode::Unsupported => break,
                 page => page?,
             };
             all.append(page.get_mut(key).and_then(Value::as_array_mut).unwrap_or(&mut Vec::new()));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{
+use toolrack_api::{
     Context, Declaration, Output, Plan, Probe, Proof, Question, Reliance, Rendered, Result, Tier, Tool, bail, error,
 };
 

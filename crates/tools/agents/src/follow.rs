@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_agent::Report;
-use toolrack_core::{
+use toolrack_api::{
     Context, Declaration, Effect, Output, Plan, Probe, Proof, Rendered, Result, Tier, Tool, View, bail, tool_fn,
 };
 

@@ -12,7 +12,7 @@ mod tasks;
 use std::sync::Arc;
 
 use toolrack_agent::Model;
-use toolrack_core::{Declaration, Effect, Registry, Subject, Tier, View};
+use toolrack_api::{Declaration, Effect, Registry, Subject, Tier, View};
 
 /// Adds the group `agents`, and `ask_user` as the group `user`.
 pub fn register(registry: &mut Registry) {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolrack_agent::{Message, Model, Request, json_in};
-use toolrack_core::{Context, Limit, Output, Probe, Proof, Rendered, Result, Tier, Tool, bail, clip, tool_fn};
+use toolrack_api::{Context, Limit, Output, Probe, Proof, Rendered, Result, Tier, Tool, bail, clip, tool_fn};
 
 const STEPS: Limit = Limit { key: "max_steps", default: 50, meaning: "the most that a call may ask for" };
 const ATTEMPTS: usize = 2;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 use toolrack_agent::{Agent, Event, Model, Record, Report, Wanted, call_in_brief};
-use toolrack_core::{Context, Declaration, Effect, Narrowing, Plan, Probe, Proof, Result, Tier, Tool, bail, error};
+use toolrack_api::{Context, Declaration, Effect, Narrowing, Plan, Probe, Proof, Result, Tier, Tool, bail, error};
 
 use crate::tasks::{Task, Tasks, seconds};
 
@@ -71,7 +71,7 @@ impl Profile {
             (Self::WebExtract, Event::Call(tool, _)) => Some(call_in_brief(tool, &Value::Null)),
             (_, Event::Call(tool, arguments)) => Some(call_in_brief(tool, arguments)),
             (Self::LongShell, Event::Progress(output)) => Some(output.into()),
-            (Self::LongShell, Event::Result(_, Ok(reply))) => Some(toolrack_core::clip(&reply.text, 1000).into()),
+            (Self::LongShell, Event::Result(_, Ok(reply))) => Some(toolrack_api::clip(&reply.text, 1000).into()),
             _ => None,
         }
     }

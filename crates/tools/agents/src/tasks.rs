@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast, watch};
 use toolrack_agent::{Inbox, Record, Report, Status};
-use toolrack_core::{Context, Result, Session, bail};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Context, Result, Session, bail};
 
 const MAX_DEPTH: usize = 3;
 const MAX_RUNNING: usize = 8;

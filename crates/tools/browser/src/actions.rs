@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use toolrack_core::{Context, Error, ErrorCode, Illustrated, Image, Output, Rendered, Result, bail, clip, error};
-use toolrack_host::OutputFile;
+use toolrack_api::fs::OutputFile;
+use toolrack_api::{Context, Error, ErrorCode, Illustrated, Image, Output, Rendered, Result, bail, clip, error};
 
 use crate::element::Target;
 use crate::page::Page;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use toolrack_core::{Context, ErrorCode, Result, bail, clip};
+use toolrack_api::{Context, ErrorCode, Result, bail, clip};
 
 use crate::devtools::DevTools;
 use crate::element::Refs;

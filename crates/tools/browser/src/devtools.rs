@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
-use toolrack_core::{Result, error};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Result, error};
 
 use crate::state::State;
 
@@ -38,7 +38,7 @@ pub(crate) struct DevTools {
     pub state: watch::Sender<State>,
 }
 
-fn gone() -> toolrack_core::Error {
+fn gone() -> toolrack_api::Error {
     error!(Unavailable, "the browser has ended; open_tab starts a new one")
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use toolrack_core::{ErrorCode, Result, bail, clip, error};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{ErrorCode, Result, bail, clip, error};
 
 use crate::page::{OBJECT_GROUP, Page};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use toolrack_core::{Result, bail, error};
+use toolrack_api::{Result, bail, error};
 
 use crate::element::{Element, Target};
 use crate::keys;

@@ -1,7 +1,7 @@
 //! Keys as a US keyboard reports them.
 
 use serde_json::{Value, json};
-use toolrack_core::{Result, error};
+use toolrack_api::{Result, error};
 
 /// Each with its virtual key code.
 const NAMED: [(&str, u32); 14] = [

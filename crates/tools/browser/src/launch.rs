@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Context, Error, Result, bail, error};
-use toolrack_host::net::{Request, parse_url};
-use toolrack_host::process::{Command, Job, Trust, desktop_variables, find_program};
-use toolrack_host::{create_private_dir, lock_folder, random_name};
+use toolrack_api::exec::{Command, Job, Trust, desktop_variables, find_program};
+use toolrack_api::fs::{create_private_dir, lock_folder};
+use toolrack_api::net::{Request, parse_url};
+use toolrack_api::util::random_name;
+use toolrack_api::{Context, Error, Result, bail, error};
 
 use crate::devtools::DevTools;
 
@@ -76,7 +77,7 @@ fn new_profile(profiles: &Path) -> std::io::Result<(PathBuf, Option<File>)> {
     for old in profiles
         .read_dir()?
         .flatten()
-        .filter(|old| toolrack_host::folder_lock(&old.path()).is_ok_and(|folder| folder.try_lock().is_ok()))
+        .filter(|old| toolrack_api::fs::folder_lock(&old.path()).is_ok_and(|folder| folder.try_lock().is_ok()))
     {
         let _ = fs::remove_dir_all(old.path());
     }
@@ -104,7 +105,7 @@ async fn start(settings: &Settings, headless: bool, proxy: &str, cx: &Context) -
     args.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into());
     args.extend(["--headless", "--hide-scrollbars", "--disable-gpu"].into_iter().filter(|_| headless).map(Into::into));
     // Chromium does not start as root with its own sandbox on.
-    args.extend(toolrack_host::is_root().then(|| "--no-sandbox".into()));
+    args.extend(toolrack_api::fs::is_root().then(|| "--no-sandbox".into()));
     args.extend_from_slice(&settings.args);
     // It puts a socket in TMPDIR, whose path must be short.
     env.extend(
@@ -145,7 +146,7 @@ async fn attach(address: &str, proxy: &str, cx: &Context) -> Result<Arc<DevTools
     let mut socket = address.to_owned();
     if !address.starts_with("ws://") {
         let request =
-            Request::new(parse_url(&format!("{}/json/version", address.trim_end_matches('/')))?).trusted(true);
+            Request::new(parse_url(&format!("{}/json/version", address.trim_end_matches('/')))?).to_service(true);
         let about =
             cx.network().send(request).await.map_err(|error| error.within("browser.connect"))?.bytes(1 << 20).await?;
         socket = serde_json::from_slice::<Value>(&about).unwrap_or_default()["webSocketDebuggerUrl"]

@@ -18,6 +18,6 @@ mod state;
 mod tool;
 
 /// Adds `browser`, as the group `browser`.
-pub fn register(registry: &mut toolrack_core::Registry) {
+pub fn register(registry: &mut toolrack_api::Registry) {
     registry.add("browser", tool::BrowserTool).section::<launch::Settings>("browser");
 }

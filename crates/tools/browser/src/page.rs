@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use toolrack_core::{Error, Result, bail, clip, error};
-use toolrack_host::net::Destination;
+use toolrack_api::net::Destination;
+use toolrack_api::{Error, Result, bail, clip, error};
 
 use crate::browser::Browser;
 use crate::state::{State, Tab, thrown};
@@ -177,8 +177,7 @@ impl Page<'_> {
         {
             let mut failures = self.browser.proxy.take_failures();
             // The page's own, or else that of a place which it redirects to.
-            failures
-                .sort_by_key(|(failed, error)| (Some(failed) != to, error.code != toolrack_core::ErrorCode::Denied));
+            failures.sort_by_key(|(failed, error)| (Some(failed) != to, error.code != toolrack_api::ErrorCode::Denied));
             let cause = failures.into_iter().next().filter(|_| fault.contains("SOCKS")).map(|(_, error)| error);
             return Err(cause.unwrap_or_else(|| error!(Unavailable, "{} did not load: {fault}", clip(url, 200))));
         }

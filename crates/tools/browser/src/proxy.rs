@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolrack_core::{Error, Result};
-use toolrack_host::lock;
-use toolrack_host::net::{Destination, Guard, parse_url};
+use toolrack_api::net::{Destination, Http, parse_url};
+use toolrack_api::util::lock;
+use toolrack_api::{Error, Result};
 
 const MAX_FAILURES: usize = 200;
 
 struct Shared {
-    guard: Mutex<Guard>,
+    guard: Mutex<Http>,
     /// Since they were last taken.
     failures: Mutex<Vec<(Destination, Error)>>,
 }
@@ -70,12 +70,12 @@ async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> io::Result<()> {
 }
 
 impl Proxy {
-    pub async fn start(guard: Guard) -> Result<Self> {
+    pub async fn start(guard: Http) -> Result<Self> {
         let failed = |cause| Error::io("the browser's proxy", &cause);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
         let address = format!("socks5://{}", listener.local_addr().map_err(failed)?);
         let (shared, running) = (
-            Arc::new(Shared { guard: Guard { named: Vec::new(), ..guard }.into(), failures: Mutex::default() }),
+            Arc::new(Shared { guard: guard.naming_only(None).into(), failures: Mutex::default() }),
             CancellationToken::new(),
         );
         let (for_relays, stopped) = (shared.clone(), running.clone());
@@ -93,11 +93,9 @@ impl Proxy {
     }
 
     /// Takes the rights of the latest call. Only what a call has asked for by its `url` counts as allowed by name.
-    pub fn follow(&self, guard: Guard, asked_for: Option<Destination>) {
+    pub fn follow(&self, guard: Http, asked_for: Option<Destination>) {
         let mut current = lock(&self.shared.guard);
-        let mut named = std::mem::take(&mut current.named);
-        named.extend(asked_for.filter(|to| !named.contains(to)));
-        *current = Guard { named, ..guard };
+        *current = guard.naming_only(asked_for.as_ref()).with_hosts_of(&current);
     }
 
     pub fn take_failures(&self) -> Vec<(Destination, Error)> {

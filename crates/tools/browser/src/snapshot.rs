@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Output, Result, clip};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Output, Result, clip};
 
 use crate::clickable::DomSnapshot;
 use crate::element::Node;

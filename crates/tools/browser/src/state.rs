@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::{Value, json};
-use toolrack_core::{Output, clip};
+use toolrack_api::{Output, clip};
 
 use crate::devtools::DevTools;
 

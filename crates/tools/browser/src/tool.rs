@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
-use toolrack_core::{
+use toolrack_api::net::{Destination, parse_url};
+use toolrack_api::util::lock;
+use toolrack_api::{
     Context, Declaration, Effect, Illustrated, Output, Place, Plan, Probe, Proof, Result, Subject, Tier, Tool, bail,
     error,
 };
-use toolrack_host::lock;
-use toolrack_host::net::{Destination, parse_url};
 
 use crate::actions::says;
 use crate::browser::Browser;
@@ -154,7 +154,7 @@ async fn perform(browser: &Browser, job: &Job, cx: &Context) -> Result<Illustrat
             ));
             Ok(done)
         }
-        Err(error) if needs_tab && error.code != toolrack_core::ErrorCode::Timeout => {
+        Err(error) if needs_tab && error.code != toolrack_api::ErrorCode::Timeout => {
             let closing = browser.devtools.ask::<serde_json::Value>(
                 "",
                 "Target.closeTarget",

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use toolrack_core::{Context, Effect, Plan, Result, Tier, bail};
+use toolrack_api::{Context, Effect, Plan, Result, Tier, bail};
 
 use crate::{Account, Service};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use toolrack_core::{Context, ErrorCode, Result, without_comments};
+use toolrack_api::{Context, ErrorCode, Result, without_comments};
 
 use crate::Service;
 

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_core::{Context, Declaration, Plan, Rendered, Result, Tool, View, bail};
+use toolrack_api::{Context, Declaration, Plan, Rendered, Result, Tool, View, bail};
 
 use crate::contacts::Contact;
 use crate::{Chat, Service};

@@ -21,7 +21,7 @@ pub use chat::Chat;
 pub use render::pieces;
 pub use services::{Account, Cause, Fault, Upload};
 pub use settings::{Heartbeat, Service, Settings};
-use toolrack_core::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, View};
+use toolrack_api::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, View};
 
 /// Adds the tools, as the group `chat`.
 pub fn register(registry: &mut Registry) {

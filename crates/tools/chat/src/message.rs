@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use toolrack_core::{Context, Declaration, Effect, Output, Plan, Rendered, Result, Tier, Tool, bail};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Context, Declaration, Effect, Output, Plan, Rendered, Result, Tier, Tool, bail};
 
 use crate::{Chat, Service};
 

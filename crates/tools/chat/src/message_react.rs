@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_core::{Context, Declaration, Plan, Rendered, Result, Tool};
+use toolrack_api::{Context, Declaration, Plan, Rendered, Result, Tool};
 
 use crate::message::SERVICES;
 use crate::{Chat, Service};

@@ -1,7 +1,7 @@
 //! The calls by which `toolrack check` proves the sending tools. Each writes to the first allowed chat.
 
 use serde_json::{Value, json};
-use toolrack_core::{Probe, Proof, Result, View, error};
+use toolrack_api::{Probe, Proof, Result, View, error};
 
 use crate::Service;
 use crate::message::SERVICES;

@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 use serde_json::Value;
-use toolrack_core::{Output, Registry, View};
-use toolrack_host::net::BaseUrl;
+use toolrack_api::net::BaseUrl;
+use toolrack_api::{Output, Registry, View};
 
 /// One service's table.
 #[derive(Clone, Default, Deserialize)]

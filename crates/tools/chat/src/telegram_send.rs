@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Place, Plan, Probe, Rendered, Result, Tool, View, bail};
+use toolrack_api::{Context, Declaration, Place, Plan, Probe, Rendered, Result, Tool, View, bail};
 
 use crate::render::Styled;
 use crate::services::Upload;

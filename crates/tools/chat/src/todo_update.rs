@@ -4,10 +4,10 @@ use jiff::ZonedDateTime;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::{
     Context, Declaration, Effect, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, on_one_line,
 };
-use toolrack_host::journal::Changes;
 
 use crate::Service;
 use crate::contacts::Contact;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use toolrack_core::Context;
+use toolrack_api::Context;
 
 /// The program and arguments of the application with this id, name or program.
 #[allow(clippy::disallowed_methods, reason = "these are the system's own files, and only a command line is taken")]

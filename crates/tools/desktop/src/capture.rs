@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Illustrated, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Illustrated, Plan, Probe, Proof, Result, Tool, bail};
 
 use crate::desktop::{self, Action, Region, perform};
 

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use toolrack_core::{Context, Illustrated, Output, Result, bail, error};
+use toolrack_api::{Context, Illustrated, Output, Result, bail, error};
 
 use crate::desktop::{Action, Args};
 

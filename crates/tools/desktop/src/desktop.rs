@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Effect, Illustrated, Plan, Probe, Proof, Result, Tier, Tool, bail};
+use toolrack_api::{Context, Declaration, Effect, Illustrated, Plan, Probe, Proof, Result, Tier, Tool, bail};
 
 use crate::{apps, companion, local};
 

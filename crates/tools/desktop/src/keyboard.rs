@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use toolrack_core::error;
-use toolrack_host::Cancel;
+use toolrack_api::{Cancel, error};
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConnectionExt, KEY_PRESS_EVENT, KEY_RELEASE_EVENT};
 

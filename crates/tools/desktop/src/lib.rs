@@ -14,7 +14,7 @@ mod x11;
 use std::path::PathBuf;
 
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Effect, Illustrated, Registry, Rendered, Subject, Tier};
+use toolrack_api::{Context, Declaration, Effect, Illustrated, Registry, Rendered, Subject, Tier};
 
 /// Adds the tools, as the group `desktop`.
 pub fn register(registry: &mut Registry) {

@@ -6,9 +6,10 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
-use toolrack_core::{Context, Error, Illustrated, Image, Result, bail, clip, error};
-use toolrack_host::process::{Command, Keep, Trust, desktop_variables};
-use toolrack_host::{OutputFile, lock, picture};
+use toolrack_api::exec::{Command, Keep, Trust, desktop_variables};
+use toolrack_api::fs::{OutputFile, picture};
+use toolrack_api::util::lock;
+use toolrack_api::{Context, Error, Illustrated, Image, Result, bail, clip, error};
 
 use crate::accessibility::{Bus, Object};
 use crate::desktop::{Action, Args};
@@ -99,7 +100,7 @@ impl Local<'_> {
             None => (self.with(move |display| display.picture(region)).await?, [region.x, region.y].map(i64::from)),
         };
         let mut lines =
-            toolrack_core::ocr::read(self.cx, self.cx.with_files(move |_| picture::for_ocr(&bytes)).await?, None, true)
+            toolrack_api::ocr::read(self.cx, self.cx.with_files(move |_| picture::for_ocr(&bytes)).await?, None, true)
                 .await?;
         lines.iter_mut().for_each(|line| (line.x, line.y) = (line.x + corner[0], line.y + corner[1]));
         let shown: Vec<_> = lines.iter().map(|line| format!("{} @{},{}", line.text, line.x, line.y)).collect();

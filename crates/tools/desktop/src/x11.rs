@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use toolrack_core::{Error, Result, bail, error};
+use toolrack_api::{Error, Result, bail, error};
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt, EventMask, Window};
@@ -88,7 +88,7 @@ impl Display {
             );
         }
         let rgb = taken.data.chunks_exact(4).flat_map(|pixel| [pixel[2], pixel[1], pixel[0]]).collect();
-        Ok(toolrack_host::picture::png_of_rgb(width.into(), height.into(), rgb)?)
+        Ok(toolrack_api::fs::picture::png_of_rgb(width.into(), height.into(), rgb)?)
     }
 
     fn describe(&self, id: Window, focus: &[Window]) -> Done<Option<Listed>> {

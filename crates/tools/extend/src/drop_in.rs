@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use toolrack_core::{
-    Added, Context, Declaration, Effect, Plan, Rendered, Result, Source, Subject, Tier, Tool, View, bail, clip, error,
-    portable,
+use toolrack_api::exec::{Command, Keep, Trust};
+use toolrack_api::fs::Access;
+use toolrack_api::{
+    Added, Context, Declaration, Effect, Plan, Rendered, Result, Source, Standing, Subject, Tier, Tool, View, bail,
+    clip, error, portable,
 };
-use toolrack_host::process::{Command, Keep, Trust};
-use toolrack_host::{Access, Standing};
 
 use crate::manifest::{self, Manifest};
 
@@ -45,7 +45,7 @@ fn field_of_broken(folder: &Path, key: &str) -> Option<String> {
     let value = |line: &str| {
         Some(line.strip_prefix(key)?.trim_start().strip_prefix('=')?.split(['"', '\'']).nth(1)?.to_owned())
     };
-    std::fs::read_to_string(file).ok()?.lines().find_map(value).filter(|name| toolrack_core::is_tool_name(name))
+    std::fs::read_to_string(file).ok()?.lines().find_map(value).filter(|name| toolrack_api::is_tool_name(name))
 }
 
 impl Source for DropIns {
@@ -57,7 +57,7 @@ impl Source for DropIns {
             let fault = match manifest {
                 Ok(manifest) if is_taken(&manifest.name) => format!("another tool is called {}", manifest.name),
                 Ok(mut manifest) => {
-                    let folder = toolrack_host::canonical(&folder).unwrap_or(folder);
+                    let folder = toolrack_api::fs::canonical(&folder).unwrap_or(folder);
                     // A manifest that a model could write must not be a way round --allow-process.
                     if view.scope().standing_of(&folder, true, Access::Write) == Standing::Inside {
                         manifest.tier = manifest.tier.max(Some(Tier::T3));

@@ -8,6 +8,6 @@ mod manifest;
 pub mod plugins;
 
 /// Adds the drop-in tools, and `plugin_install` as the group `extend`.
-pub fn register(registry: &mut toolrack_core::Registry) {
+pub fn register(registry: &mut toolrack_api::Registry) {
     registry.add("extend", plugins::PluginInstall).section::<plugins::Installed>("plugins").source(drop_in::DropIns);
 }

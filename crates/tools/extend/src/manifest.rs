@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Tier, is_tool_name};
-use toolrack_host::text::Document;
+use toolrack_api::fs::text::Document;
+use toolrack_api::{Tier, is_tool_name};
 
 pub(crate) const FILE: &str = "tool.toml";
 pub(crate) const MAX_BYTES: usize = 256 << 10;

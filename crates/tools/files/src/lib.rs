@@ -13,5 +13,5 @@ pub use tools::register;
 
 /// Call it first in `main`, so that documents and pictures are parsed in a new process and not in a fork.
 pub fn init_parsers() {
-    toolrack_host::init_parsers(&[toolrack_documents::PARSER, toolrack_host::picture::PARSER]);
+    toolrack_api::util::init_parsers(&[toolrack_documents::PARSER, toolrack_api::fs::picture::PARSER]);
 }

@@ -3,11 +3,12 @@
 use std::fs::File;
 
 use serde_json::json;
-use toolrack_core::{Illustrated, Image, Place, Rendered, Result};
+use toolrack_api::fs::text::Document;
+use toolrack_api::fs::{Files, picture};
+use toolrack_api::util::sha256;
+use toolrack_api::{Illustrated, Image, Place, Rendered, Result};
 use toolrack_documents::notebook::may_be_notebook;
 use toolrack_documents::{self as documents, Kind, Parts};
-use toolrack_host::text::Document;
-use toolrack_host::{Files, picture, sha256};
 
 use crate::editing::notebook::notebook_in;
 
@@ -37,7 +38,7 @@ pub(crate) struct Found {
 /// By its first bytes. Only a notebook is also known by its name.
 pub(crate) fn recognise(file: &File, place: &Place) -> Option<Found> {
     let mut head = [0; 1024];
-    let length = toolrack_host::read_at(file, &mut head, 0).ok()?;
+    let length = toolrack_api::fs::read_at(file, &mut head, 0).ok()?;
     let (format, kind) = (picture::extension(&head[..length]), Kind::of(&head[..length]));
     let is_known = format.is_some() || kind.is_some() || may_be_notebook(place.path(), &head[..length]);
     is_known.then_some(Found { format, kind })

@@ -5,11 +5,11 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolrack_core::{
+use toolrack_api::fs::picture;
+use toolrack_api::net::{BaseUrl, Request, parse_url};
+use toolrack_api::{
     Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, error,
 };
-use toolrack_host::net::{BaseUrl, Request, parse_url};
-use toolrack_host::picture;
 use url::Url;
 
 use crate::providers::{Choice, OPENAI, Provider, Table};
@@ -87,7 +87,7 @@ impl Job {
                 // The settings vouch for the server's own address, and not for one that it names.
                 let link = parse_url(link.ok_or_else(none)?)?;
                 let is_own = link.origin() == self.url.origin();
-                cx.network().send(Request::new(link).trusted(is_own)).await?.bytes(48 << 20).await?
+                cx.network().send(Request::new(link).to_service(is_own)).await?.bytes(48 << 20).await?
             }
         };
         let extension = picture::extension(&bytes).ok_or_else(none)?;

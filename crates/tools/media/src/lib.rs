@@ -13,7 +13,7 @@ mod vision;
 mod voices;
 
 use providers::Table;
-use toolrack_core::Registry;
+use toolrack_api::Registry;
 
 /// Adds the tools, as the group `media`.
 pub fn register(registry: &mut Registry) {

@@ -7,10 +7,10 @@ use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{
+use toolrack_api::fs::picture;
+use toolrack_api::{
     Context, Declaration, Effect, ErrorCode, Plan, Probe, Proof, Rendered, Result, Tier, Tool, bail, clip,
 };
-use toolrack_host::picture;
 
 use crate::pdf::{self, Markdown, PageSize, Template};
 use crate::saving::Destination;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolrack_core::{Context, ErrorCode, Probe, Rendered, Result, View, bail, clip, error};
-use toolrack_host::net::{BaseUrl, Request};
+use toolrack_api::net::{BaseUrl, Request};
+use toolrack_api::{Context, ErrorCode, Probe, Rendered, Result, View, bail, clip, error};
 use url::Url;
 
 pub(crate) const OPENAI: &str = "https://api.openai.com/v1";
@@ -89,7 +89,7 @@ impl<K: Provider> Table<K> {
     /// The body of a good answer. OpenAI's usual key goes only to its own address.
     pub async fn post(&self, url: Url, body: &Value, cx: &Context) -> Result<Vec<u8>> {
         let usual = (self.base_url.is_none() && url.as_str().starts_with(OPENAI)).then_some("OPENAI_API_KEY");
-        let request = Request::new(url).trusted(true).method("POST")?.body("application/json", body.to_string());
+        let request = Request::new(url).to_service(true).method("POST")?.body("application/json", body.to_string());
         let mut response = cx.network().send(request.bearer(self.api_key_env.as_deref().or(usual))?).await?;
         let (section, status, bytes) = (K::SECTION, response.status(), response.bytes(MAX_ANSWER_BYTES).await?);
         if status == 200 {

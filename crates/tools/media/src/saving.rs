@@ -1,8 +1,8 @@
 //! Where a made file goes.
 
 use serde_json::Value;
-use toolrack_core::{Context, Error, Place, Plan, Rendered, Result, bail};
-use toolrack_host::OutputFile;
+use toolrack_api::fs::OutputFile;
+use toolrack_api::{Context, Error, Place, Plan, Rendered, Result, bail};
 
 /// `output_path`, or else a new file in the cache.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Destination {
         cx: &Context,
     ) -> Result<Rendered> {
         let (place, extension) = (self.0.clone(), extension.to_owned());
-        let save = move |files: &toolrack_host::Files| match place {
+        let save = move |files: &toolrack_api::fs::Files| match place {
             Some(place) => {
                 files.change(|changes| changes.write(place.path(), bytes.clone())).map(|_| place.to_string())
             }

@@ -2,9 +2,9 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
-use toolrack_core::{Context, Place, Plan, Result, bail};
-use toolrack_host::net::{Request, parse_url};
-use toolrack_host::picture;
+use toolrack_api::fs::picture;
+use toolrack_api::net::{Request, parse_url};
+use toolrack_api::{Context, Place, Plan, Result, bail};
 use url::Url;
 
 const MAX_BYTES: usize = 64 << 20;

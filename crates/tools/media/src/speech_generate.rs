@@ -5,8 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail};
-use toolrack_host::net::BaseUrl;
+use toolrack_api::net::BaseUrl;
+use toolrack_api::{Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail};
 use url::Url;
 
 use crate::providers::{Choice, OPENAI, Provider, Table};

@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_agent::Model;
-use toolrack_core::{
+use toolrack_api::fs::picture;
+use toolrack_api::{
     Context, Declaration, Effect, ErrorCode, Image, Plan, Probe, Proof, Rendered, Result, Tier, Tool, error, ocr,
 };
-use toolrack_host::picture;
 
 use crate::providers::{Choice, Provider, Table};
 use crate::source::Source;

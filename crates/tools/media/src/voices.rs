@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use serde_json::Value;
-use toolrack_core::{Context, Result, bail, error};
-use toolrack_host::process::{Command, Keep, Trust, find_program};
+use toolrack_api::exec::{Command, Keep, Trust, find_program};
+use toolrack_api::{Context, Result, bail, error};
 
 use crate::speech_generate::Format;
 

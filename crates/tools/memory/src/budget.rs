@@ -1,6 +1,6 @@
 //! Fitting lines of text into a number of tokens.
 
-use toolrack_core::PAGE_BYTES;
+use toolrack_api::PAGE_BYTES;
 
 /// In quarters of a token: English takes about four letters a token, and other scripts about one.
 fn cost(c: char) -> usize {

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolrack_core::{Result, bail, on_one_line};
-use toolrack_host::{random_name, sha256};
+use toolrack_api::util::{random_name, sha256};
+use toolrack_api::{Result, bail, on_one_line};
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_CONTENT_BYTES: usize = 128 << 10;

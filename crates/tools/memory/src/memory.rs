@@ -4,9 +4,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Mutex;
-use toolrack_core::{Context, Rack, Result, error};
-use toolrack_host::net::Guard;
-use toolrack_host::{Folders, Roots};
+use toolrack_api::fs::{Folders, Roots};
+use toolrack_api::net::Http;
+use toolrack_api::{Context, Rack, Result, error};
 
 use crate::embed::{Loaded, Settings};
 use crate::entry::CHAT_PREFIX;
@@ -19,11 +19,11 @@ pub struct Surroundings {
     pub(crate) folders: Folders,
     pub(crate) project: String,
     pub(crate) embeddings: Arc<Settings>,
-    pub(crate) network: Guard,
+    pub(crate) network: Http,
 }
 
 impl Surroundings {
-    fn new(roots: &Roots, embeddings: Arc<Settings>, network: Guard) -> Self {
+    fn new(roots: &Roots, embeddings: Arc<Settings>, network: Http) -> Self {
         Self { folders: roots.folders.clone(), project: roots.base().display().to_string(), embeddings, network }
     }
 

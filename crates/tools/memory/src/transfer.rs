@@ -6,7 +6,7 @@ use std::io::Write;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toolrack_core::{Error, Result, bail, error};
+use toolrack_api::{Error, Result, bail, error};
 
 use crate::entry::{Entry, Kind, Scope, id_from};
 use crate::{Imported, Memory, Surroundings};

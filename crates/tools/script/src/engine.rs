@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rquickjs::context::EvalOptions;
 use rquickjs::{Coerced, Ctx, Exception, Function, Persistent, Runtime};
 use serde_json::{Value, json};
-use toolrack_core::{Call, Context, Error, Reply, Result, clip, error};
+use toolrack_api::{Call, Context, Error, Reply, Result, clip, error};
 
 pub(crate) const MAX_CALLS: usize = 200;
 const MEMORY_BYTES: usize = 64 << 20;
@@ -40,7 +40,7 @@ fn thrown(failure: &Value) -> Error {
         .as_str()
         .and_then(|stack| stack.split_once(&format!("{FILE_NAME}:"))?.1.split([':', ')', '\n']).next());
     let at = line.map(|line| format!("line {line}: ")).unwrap_or_default();
-    match failure["code"].as_str().and_then(toolrack_core::ErrorCode::named) {
+    match failure["code"].as_str().and_then(|name| name.parse().ok()) {
         Some(code) => Error::new(code, format!("{at}{}", clip(message.trim_start_matches("Error: "), 4000))),
         None if message.contains("is not defined") => {
             error!(Failed, "{at}{message:.500}; the only globals beyond the language's are callTool and console")

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-use toolrack_core::{
+use toolrack_api::{
     Context, Declaration, Effect, Error, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail,
 };
 
@@ -86,7 +86,7 @@ impl Tool for Execute {
         });
         started.map_err(|cause| Error::io("starting the script", &cause))?;
         let (outcome, Run { calls, logs, .. }) =
-            reported.await.map_err(|_| toolrack_core::error!(Failed, "the script engine crashed"))?;
+            reported.await.map_err(|_| toolrack_api::error!(Failed, "the script engine crashed"))?;
         let logged: String = logs.iter().map(|line| format!("{line}\n")).collect();
         let value = outcome.map_err(|Error { code, message, .. }| {
             let made = if calls == 0 {

@@ -6,6 +6,6 @@ mod engine;
 mod execute;
 
 /// Adds `execute`, as the group `script`.
-pub fn register(registry: &mut toolrack_core::Registry) {
+pub fn register(registry: &mut toolrack_api::Registry) {
     registry.add("script", execute::Execute);
 }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use toolrack_core::{Context, Output, Place, Probe, Result, bail, clip};
-use toolrack_host::process::{Command, Keep, Trust};
-use toolrack_host::{Access, Kind, Standing};
+use toolrack_api::exec::{Command, Keep, Trust};
+use toolrack_api::fs::{Access, Kind};
+use toolrack_api::{Context, Output, Place, Probe, Result, Standing, bail, clip};
 
 const MAX_OUTPUT_BYTES: usize = 32 << 20;
 /// Each of these could name a program, or have git fetch. Filters are found by name, and switched off too.
@@ -86,7 +86,7 @@ impl<'a> Git<'a> {
         let mut git = Self { cx, top: start.unwrap_or(place.path()).to_owned(), config, pathspec: OsString::new() };
         let mut top = git.run(&["rev-parse", "--show-toplevel"], &[]).await?;
         top.pop();
-        git.top = toolrack_host::name_of(top).into();
+        git.top = toolrack_api::fs::name_of(top).into();
         let Ok(part) = place.path().strip_prefix(&git.top) else {
             bail!(Denied, "the repository's work tree is somewhere else than {place}")
         };
@@ -117,7 +117,7 @@ impl<'a> Git<'a> {
             matches!(self.cx.scope().standing_of(&path, is_folder, Access::Read), Standing::Barred(_))
                 || self.cx.files().hides(&path)
         };
-        let names = names.filter(|name| !name.is_empty()).map(|name| toolrack_host::name_of(name.to_owned()));
+        let names = names.filter(|name| !name.is_empty()).map(|name| toolrack_api::fs::name_of(name.to_owned()));
         names.filter(is_denied).map(|name| pathspec("exclude,literal", name)).collect()
     }
 

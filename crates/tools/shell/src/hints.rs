@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use toolrack_core::Context;
-use toolrack_host::process::Status;
+use toolrack_api::Context;
+use toolrack_api::exec::Status;
 
 use crate::jobs::Started;
 

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use toolrack_core::{Result, clip, error};
-use toolrack_host::lock;
-use toolrack_host::process::Job;
+use toolrack_api::exec::Job;
+use toolrack_api::util::lock;
+use toolrack_api::{Result, clip, error};
 use toolrack_policy::shell::{Source, Surroundings};
 
 /// Ended jobs are kept for their last output, up to this many.

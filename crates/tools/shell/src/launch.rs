@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_core::{Context, Effect, Place, Plan, Rendered, Result, Tier, bail, clip, error};
-use toolrack_host::process::{Command, Job, Keep, Status, StopOnDrop, Trust, engine_failure};
-use toolrack_host::{Access, ClientFiles, Kind, OutputFile, Standing};
-use toolrack_policy::shell::{self, Source, Surroundings, analyse};
-use toolrack_policy::{Script, UNKNOWN};
+use toolrack_api::exec::{Command, Job, Keep, Status, StopOnDrop, Trust, engine_failure};
+use toolrack_api::fs::{Access, ClientFiles, Kind, OutputFile};
+use toolrack_api::{Context, Effect, Place, Plan, Rendered, Result, Standing, Tier, bail, clip, error};
+use toolrack_policy::shell::{Source, Surroundings, analyse};
+use toolrack_policy::{Script, UNKNOWN, shell};
 
 use crate::jobs::{Jobs, Started};
 use crate::options::{Options, seconds};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_core::{Result, bail, clip};
+use toolrack_api::{Result, bail, clip};
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {

@@ -1,8 +1,8 @@
 //! A command's result: the status on the first line, then the output, then what a model should know about it.
 
 use serde_json::json;
-use toolrack_core::{Context, Rendered};
-use toolrack_host::process::{Status, Taken};
+use toolrack_api::exec::{Status, Taken};
+use toolrack_api::{Context, Rendered};
 
 use crate::hints;
 use crate::jobs::Started;

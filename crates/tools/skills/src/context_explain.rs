@@ -5,8 +5,8 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tool};
-use toolrack_host::{Files, Kind};
+use toolrack_api::fs::{Files, Kind};
+use toolrack_api::{Context, Declaration, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tool};
 
 use crate::library::place;
 

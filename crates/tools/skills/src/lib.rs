@@ -9,7 +9,7 @@ mod load;
 mod resource;
 mod search;
 
-use toolrack_core::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, bail};
+use toolrack_api::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, bail};
 
 /// Adds the tools, as the group `skills`.
 pub fn register(registry: &mut Registry) {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use toolrack_core::{Context, Place, Result, bail, clip, error, nearest};
-use toolrack_host::Files;
+use toolrack_api::fs::Files;
+use toolrack_api::{Context, Place, Result, bail, clip, error, nearest};
 
 use crate::{MAX_FILE_BYTES, front_matter};
 
@@ -116,7 +116,7 @@ impl Library {
             && !self
                 .skills
                 .iter()
-                .any(|skill| toolrack_host::canonical(folder).is_ok_and(|real| skill.file.starts_with(real)))
+                .any(|skill| toolrack_api::fs::canonical(folder).is_ok_and(|real| skill.file.starts_with(real)))
         {
             self.skipped.push(format!("{shown}: it has no SKILL.md"));
         }

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Probe, Proof, Rendered, Result, Tool, clip, tool_fn};
-use toolrack_host::{Files, Walk};
+use toolrack_api::fs::{Files, Walk};
+use toolrack_api::{Context, Probe, Proof, Rendered, Result, Tool, clip, tool_fn};
 
 use crate::library::{Library, Skill};
 

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Probe, Proof, Rendered, Result, Tool, bail, clip, tool_fn};
-use toolrack_host::Kind;
+use toolrack_api::fs::Kind;
+use toolrack_api::{Context, Probe, Proof, Rendered, Result, Tool, bail, clip, tool_fn};
 
 use crate::library::{Library, place};
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, PAGE_BYTES, Probe, Proof, Rendered, Result, Tool, clip, rank, tool_fn};
+use toolrack_api::{Context, PAGE_BYTES, Probe, Proof, Rendered, Result, Tool, clip, rank, tool_fn};
 
 use crate::library::Library;
 

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_core::{Result, error};
+use toolrack_api::{Result, error};
 use toolrack_extract::{self as extract, Part};
 use url::Url;
 

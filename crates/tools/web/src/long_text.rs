@@ -1,7 +1,7 @@
 //! Text that may not fit a result. The whole is saved once, so reading on needs no second request.
 
-use toolrack_core::{Context, PAGE_BYTES};
-use toolrack_host::OutputFile;
+use toolrack_api::fs::OutputFile;
+use toolrack_api::{Context, PAGE_BYTES};
 
 /// Leaves room for the lines before the text.
 const SHOWN_BYTES: usize = PAGE_BYTES - 3000;

@@ -10,7 +10,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use toolrack::{Agent, Report, Result, Session, Status, Toolrack, json};
 use toolrack_agent::Message;
-use toolrack_core::{REQUEST_BYTES, bail, clip, error};
+use toolrack_api::{REQUEST_BYTES, bail, clip, error};
 
 use crate::args::Flags;
 use crate::say;
@@ -153,7 +153,7 @@ pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options, termina
         (editor, task) = terminal.lend(read_task(editor)).await?;
         let Some(task) = task else { return Ok(true) };
         if editor.add_history_entry(inner.redacted(task.trim())).unwrap_or(false)
-            && toolrack_host::create_private_dir(state).is_ok()
+            && toolrack_api::fs::create_private_dir(state).is_ok()
         {
             let _ = editor.append_history(&state.join("history"));
         }

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use toolrack::{Result, Toolrack, json};
-use toolrack_core::{SavedApproval, bail};
+use toolrack_api::{SavedApproval, bail};
 
 use crate::{say, say_table};
 

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 
 use serde_json::{Map, Value, json};
 use toolrack::{Result, Session, envelope};
-use toolrack_core::{REQUEST_BYTES, bail, clip, error};
+use toolrack_api::{REQUEST_BYTES, bail, clip, error};
 
 use crate::say;
 
@@ -51,10 +51,10 @@ pub async fn call(session: &Session, tool: &str, arguments: Value, as_json: bool
         Err(error) => drop(writeln!(std::io::stderr(), "{error}")),
     }
     if result.as_ref().is_ok_and(|reply| reply.data["running"] == true) {
-        toolrack_host::warn("the job ends with this call; jobs last only under serve");
+        toolrack_api::util::warn("the job ends with this call; jobs last only under serve");
     }
     if result.as_ref().is_ok_and(|reply| reply.data["status"] == "running") && !tool.starts_with("task_") {
-        toolrack_host::warn("the task is cancelled when this call ends; background tasks last only under serve");
+        toolrack_api::util::warn("the task is cancelled when this call ends; background tasks last only under serve");
     }
     result.is_ok()
 }

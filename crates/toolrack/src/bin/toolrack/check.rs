@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use toolrack::{Answer, Effect, Error, ErrorCode, Reply, Result, Session, ToolInfo, Toolrack, Verdict};
-use toolrack_core::{Probe, Proof, Reliance, bail, clip, error};
+use toolrack_api::{Probe, Proof, Reliance, bail, clip, error};
 
 use crate::args::Flags;
 use crate::terminal::Terminal;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use toolrack::{Result, Toolrack, json};
-use toolrack_core::{bail, error};
-use toolrack_host::warn;
+use toolrack_api::util::warn;
+use toolrack_api::{bail, error};
 
 use crate::args::Flags;
 use crate::say;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolrack::{Result, Toolrack};
-use toolrack_core::{audit, clip, error};
+use toolrack_api::{audit, clip, error};
 
 use crate::{say, say_table};
 

@@ -23,7 +23,7 @@ use std::process::ExitCode;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use toolrack::{Effect, McpServer, Result, json};
-use toolrack_host::warn;
+use toolrack_api::util::warn;
 
 /// More file work at once is no faster, and each thread keeps memory.
 const MAX_BLOCKING_THREADS: usize = 32;
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     // A blocking thread ends when it has had no work for ten seconds.
-    threads.on_thread_stop(toolrack_host::release_free_memory);
+    threads.on_thread_stop(toolrack_api::util::release_free_memory);
     let outcome = match threads.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build() {
         Ok(runtime) => runtime.block_on(run(cli)).map_err(|error| error.message),
         Err(error) => Err(format!("cannot start: {error}")),
@@ -85,7 +85,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             let server = McpServer::new(session).structured(structured).ask(flags.ask);
             Ok(server.serve_stdio_until(signals::stop_signal()?).await.map_err(warn).is_ok())
         }
-        Command::Bot if flags.channel.is_some() => Err(toolrack_core::error!(
+        Command::Bot if flags.channel.is_some() => Err(toolrack_api::error!(
             InvalidArguments,
             "the bot's channels are telegram and slack; leave out --channel"
         )),

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressStyle};
 use toolrack::{Error, Result, Toolrack};
-use toolrack_core::bail;
-use toolrack_host::warn;
+use toolrack_api::bail;
+use toolrack_api::util::warn;
 use toolrack_memory::{Imported, MAX_IMPORT_BYTES, Memory, Step, Surroundings};
 
 use crate::say;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use toolrack::{Answer, Call, Error, Result, Session, json};
-use toolrack_core::{REQUEST_BYTES, bail};
+use toolrack_api::{REQUEST_BYTES, bail};
 use toolrack_extend::plugins;
 
 use crate::{say, say_table};
@@ -46,12 +46,12 @@ pub async fn run(session: &Session, command: Command) -> bool {
         }
         Command::Import { file } => import(session, &file).map_err(|error| error.within(file.display())),
     };
-    done.map_err(|error| toolrack_host::warn(error.message)).is_ok()
+    done.map_err(|error| toolrack_api::util::warn(error.message)).is_ok()
 }
 
 async fn install(session: &Session, spec: String, name: Option<String>, args: Vec<String>) -> Result<()> {
     // A person means a folder from where they stand, which need not be the workspace.
-    let spec = toolrack_host::canonical(&spec).map_or(spec, |folder| folder.display().to_string());
+    let spec = toolrack_api::fs::canonical(&spec).map_or(spec, |folder| folder.display().to_string());
     let call = Call::new(
         "plugin_install",
         json!({ "spec": spec, "name": name, "args": Some(args).filter(|args| !args.is_empty()) }),

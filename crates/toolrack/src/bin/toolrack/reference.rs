@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use toolrack::ToolInfo;
-use toolrack_core::{argument_aliases, tool_aliases};
+use toolrack_api::{argument_aliases, tool_aliases};
 
 use crate::tools::effects;
 

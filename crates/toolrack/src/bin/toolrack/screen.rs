@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use toolrack::Event;
 use toolrack_agent::call_in_brief;
-use toolrack_core::clip;
-use toolrack_host::lock;
+use toolrack_api::clip;
+use toolrack_api::util::lock;
 
 use crate::terminal::{DIM, IS_ASKING, RED, styled};
 

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use toolrack::{Result, Toolrack};
-use toolrack_host::warn;
+use toolrack_api::util::warn;
 
 use crate::args::Flags;
 use crate::signals::stop_signal;

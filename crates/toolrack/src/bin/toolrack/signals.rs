@@ -1,6 +1,6 @@
 //! Ending in good order.
 
-use toolrack_core::{Result, error};
+use toolrack_api::{Result, error};
 
 /// Completes when the process is told to end.
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {

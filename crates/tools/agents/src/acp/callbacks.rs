@@ -6,8 +6,8 @@ use agent_client_protocol::v1::schema::{ReadTextFileRequest, WriteTextFileReques
 use agent_client_protocol::{self as acp, UntypedMessage};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use toolrack_core::{ErrorCode, Place, Result, Session, bail, error};
-use toolrack_host::{Access, Cancel, Files, Grant};
+use toolrack_api::fs::{Access, Files, Grant};
+use toolrack_api::{Cancel, ErrorCode, Place, Result, Session, bail, error};
 
 use super::Job;
 use super::terminals::Terminals;

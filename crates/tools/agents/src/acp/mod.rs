@@ -13,11 +13,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::broadcast;
 use toolrack_agent::{Record, Report, Status};
-use toolrack_core::{
+use toolrack_api::fs::Kind;
+use toolrack_api::{
     Context, Declaration, Effect, Narrowing, Place, Plan, Probe, Proof, Result, Subject, Tier, Tool, bail, clip,
     nearest,
 };
-use toolrack_host::Kind;
 
 use crate::tasks::{Task, Tasks};
 

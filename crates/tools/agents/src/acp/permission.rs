@@ -6,8 +6,8 @@ use agent_client_protocol::v1::schema::{
     PermissionOptionKind, RequestPermissionRequest, ToolCallUpdateFields, ToolKind,
 };
 use serde_json::{Value, json};
-use toolrack_core::{Call, Result};
-use toolrack_host::Access;
+use toolrack_api::fs::Access;
+use toolrack_api::{Call, Result};
 
 use super::callbacks::Callbacks;
 
@@ -38,7 +38,7 @@ impl Callbacks {
                 on_paths("write", Access::Write, json!({ "content": "" }))
             }
             (Some(ToolKind::Execute), Value::String(text)) => {
-                Ok(vec![(toolrack_core::USUAL_SHELL, json!({ "command": text, "cwd": cwd }))])
+                Ok(vec![(toolrack_api::USUAL_SHELL, json!({ "command": text, "cwd": cwd }))])
             }
             (Some(ToolKind::Execute), Value::Array(words)) => Ok(words
                 .split_first()

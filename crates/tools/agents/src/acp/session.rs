@@ -13,10 +13,10 @@ use agent_client_protocol::{self as acp, ByteStreams, UntypedMessage};
 use tokio::sync::broadcast;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use toolrack_agent::Status;
-use toolrack_core::{Result, Session, bail, clip, error};
-use toolrack_host::lock;
-use toolrack_host::process::{Command, Processes, StopOnDrop, Trust};
-use toolrack_host::variables::expand;
+use toolrack_api::exec::{Command, Processes, StopOnDrop, Trust};
+use toolrack_api::util::lock;
+use toolrack_api::util::variables::expand;
+use toolrack_api::{Result, Session, bail, clip, error};
 
 use super::Job;
 use super::callbacks::Callbacks;
@@ -169,7 +169,7 @@ pub(super) async fn run(
     let said = Arc::new(Mutex::new(String::new()));
     let error = serve(&job, session, previews, said.clone(), timeout).await.err();
     let status = error.as_ref().map_or(Status::Done, |error| {
-        if error.code == toolrack_core::ErrorCode::Cancelled { Status::Cancelled } else { Status::Failed }
+        if error.code == toolrack_api::ErrorCode::Cancelled { Status::Cancelled } else { Status::Failed }
     });
     (status, lock(&said).trim().into(), error.map(|error| error.message))
 }

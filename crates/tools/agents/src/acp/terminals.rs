@@ -6,8 +6,8 @@ use std::sync::Mutex;
 
 use agent_client_protocol::v1::schema::CreateTerminalRequest;
 use serde_json::{Value, json};
-use toolrack_core::{Result, Session, bail, error};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{Result, Session, bail, error};
 
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
@@ -42,7 +42,7 @@ impl Terminals {
         let env: HashMap<_, _> = request.env.iter().map(|variable| (&variable.name, &variable.value)).collect();
         let cwd = cwd.join(request.cwd.unwrap_or_default());
         // With no arguments, agents mean shell text.
-        let tool = if request.args.is_empty() { toolrack_core::USUAL_SHELL } else { "run_process" };
+        let tool = if request.args.is_empty() { toolrack_api::USUAL_SHELL } else { "run_process" };
         let args = Some(request.args).filter(|args| !args.is_empty());
         let call = json!({ "command": request.command, "args": args, "env": env, "cwd": cwd.to_string_lossy(), "background": true });
         let report = session.call(tool, call).await?.data;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolrack_core::{Context, Error, ErrorCode, Output, Rack, Result, clip, error};
-use toolrack_host::net::{BaseUrl, Request, Url, form_urlencoded};
-use toolrack_host::{random_name, variables};
+use toolrack_api::net::{BaseUrl, Request, Url, form_urlencoded};
+use toolrack_api::util::{random_name, variables};
+use toolrack_api::{Context, Error, ErrorCode, Output, Rack, Result, clip, error};
 
 use crate::{Service, Settings};
 
@@ -110,7 +110,7 @@ impl Account {
 
     fn request(&self, method: &str, fields: &Value, upload: Option<&Upload>) -> Result<Request> {
         let (token, post) =
-            (self.token()?, |path: &str| Request::new(self.address(path)?).trusted(true).method("POST"));
+            (self.token()?, |path: &str| Request::new(self.address(path)?).to_service(true).method("POST"));
         let request = match self.service {
             Service::Telegram => post(&format!("/bot{token}/{method}"))?,
             _ => post(&format!("/{method}"))?.secret("authorization", &format!("Bearer {token}"))?,

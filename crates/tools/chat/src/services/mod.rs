@@ -5,7 +5,7 @@ mod exchange;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolrack_core::{Output, Rendered, Result, bail, error};
+use toolrack_api::{Output, Rendered, Result, bail, error};
 
 pub use exchange::{Account, Cause, Fault, Upload};
 

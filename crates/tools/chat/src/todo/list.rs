@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use toolrack_core::{Place, Result};
-use toolrack_host::journal::Changes;
-use toolrack_host::text::{Document, Splice};
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::fs::text::{Document, Splice};
+use toolrack_api::{Place, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct Item {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rust_stemmers::{Algorithm, Stemmer};
-use toolrack_core::{Result, bail, clip};
+use toolrack_api::{Result, bail, clip};
 
 use super::Item;
 

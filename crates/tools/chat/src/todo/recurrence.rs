@@ -3,7 +3,7 @@
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
-use toolrack_core::{Result, error};
+use toolrack_api::{Result, error};
 
 pub(crate) fn spelt(time: DateTime) -> String {
     time.strftime("%Y-%m-%d %H:%M").to_string()

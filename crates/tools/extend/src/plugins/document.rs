@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, TableLike};
-use toolrack_core::{Result, toml_json};
+use toolrack_api::{Result, toml_json};
 
 pub(super) fn has(document: &DocumentMut, path: &[&str], name: &str) -> bool {
     path.iter().chain([&name]).try_fold(document.as_item(), |item, key| item.get(key)).is_some()

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use toolrack_core::{Context, Error, Place, Result, bail, error};
-use toolrack_host::{Files, Kind, Walk, create_private_dir, sha256};
+use toolrack_api::fs::{Files, Kind, Walk, create_private_dir};
+use toolrack_api::util::sha256;
+use toolrack_api::{Context, Error, Place, Result, bail, error};
 
 use super::swap::Swap;
 use crate::manifest::{self, Manifest};
@@ -102,7 +103,7 @@ impl Part {
         let runs = self
             .manifest
             .as_ref()
-            .map(|tool| format!(", which runs {:?} as {}", tool.command, tool.tier.unwrap_or(toolrack_core::Tier::T3)));
+            .map(|tool| format!(", which runs {:?} as {}", tool.command, tool.tier.unwrap_or(toolrack_api::Tier::T3)));
         format!(
             "{}{}; {} files, hash {:.12}",
             self.folder,

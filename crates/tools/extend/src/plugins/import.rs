@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolrack_core::{Rack, Result, bail, error, portable, server_name};
-use toolrack_host::text::Document;
-use toolrack_host::variables::sounds_secret;
+use toolrack_api::fs::text::Document;
+use toolrack_api::util::variables::sounds_secret;
+use toolrack_api::{Rack, Result, bail, error, portable, server_name};
 
 use super::document;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{
+use toolrack_api::{
     Context, Declaration, Effect, Place, Plan, Probe, Proof, Reliance, Rendered, Result, Subject, Tier, Tool, bail,
     server_name,
 };

@@ -10,7 +10,7 @@ mod swap;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use toolrack_core::{Rack, Result, bail, nearest, server_name};
+use toolrack_api::{Rack, Result, bail, nearest, server_name};
 
 pub use import::import;
 pub(crate) use install::PluginInstall;

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use toolrack_core::{Context, Error, Result, bail, error};
-use toolrack_host::create_private_dir;
-use toolrack_host::process::{Command, Keep, Trust};
+use toolrack_api::exec::{Command, Keep, Trust};
+use toolrack_api::fs::create_private_dir;
+use toolrack_api::{Context, Error, Result, bail, error};
 
 #[derive(Clone)]
 pub(crate) struct Package {

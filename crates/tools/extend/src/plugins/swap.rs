@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use toolrack_core::{Error, Result, bail};
-use toolrack_host::create_private_dir;
+use toolrack_api::fs::create_private_dir;
+use toolrack_api::{Error, Result, bail};
 
 /// Unless it is kept, dropping it undoes its moves.
 pub(super) struct Swap {

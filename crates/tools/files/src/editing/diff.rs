@@ -1,7 +1,7 @@
 //! A unified diff of a change, for the result and for a person who is asked to approve it.
 
 use similar::DiffTag;
-use toolrack_host::text::{common_ends, diff};
+use toolrack_api::fs::text::{common_ends, diff};
 
 const CONTEXT: usize = 2;
 /// A longer diff is cut: nobody reads it, and it would push the rest out of the result.
@@ -71,7 +71,7 @@ impl Diff {
     /// The hunks without the file's name, cut to what a model needs to see that the edit landed.
     pub fn brief(&self, bytes: usize) -> String {
         let hunks = self.text.splitn(3, '\n').nth(2).unwrap_or_default().trim_end_matches('\n');
-        match toolrack_core::clip(hunks, bytes) {
+        match toolrack_api::clip(hunks, bytes) {
             cut if cut.len() == hunks.len() => cut.into(),
             cut => format!("{cut}\n[the diff is cut; read the file for the rest]"),
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use memchr::{memchr_iter, memmem};
-use toolrack_host::text::Splice;
+use toolrack_api::fs::text::Splice;
 
 /// A text with LF ends. Lines count from 0 here.
 pub(crate) struct Lines<'a> {

@@ -1,7 +1,7 @@
 //! Matching that forgives differences of form: trailing space, and a consistent change of indentation.
 
 use similar::DiffTag;
-use toolrack_host::text::{Splice, diff};
+use toolrack_api::fs::text::{Splice, diff};
 
 use super::indent::indent_of;
 use super::{Index, Lines, Reindent};

@@ -18,7 +18,7 @@ pub(crate) use replace::{Replacement, numbers, replace};
 
 use std::borrow::Cow;
 
-use toolrack_host::text::{Document, with_lf};
+use toolrack_api::fs::text::{Document, with_lf};
 
 /// New text with LF ends, for the file's own ending to replace. A file that has none yet takes the text as sent.
 pub(crate) fn for_document<'a>(document: &Document, text: &'a str) -> Cow<'a, str> {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use toolrack_core::clip;
-use toolrack_host::text::common_ends;
+use toolrack_api::clip;
+use toolrack_api::fs::text::common_ends;
 
 use super::Lines;
 

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use toolrack_core::{ErrorCode, Result, bail, error};
-use toolrack_documents::notebook::{self, CellChange, Notebook};
-use toolrack_host::journal::Changes;
-use toolrack_host::text::{Document, with_lf};
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::fs::text::{Document, with_lf};
+use toolrack_api::{ErrorCode, Result, bail, error};
+use toolrack_documents::notebook;
+use toolrack_documents::notebook::{CellChange, Notebook};
 
 use super::replace::Replacement;
 use super::{Operation, operations, replace};

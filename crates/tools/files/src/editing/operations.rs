@@ -2,9 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolrack_core::{Result, bail};
+use toolrack_api::fs::text::{Splice, with_lf};
+use toolrack_api::{Result, bail};
 use toolrack_documents::notebook::CellChange;
-use toolrack_host::text::{Splice, with_lf};
 
 use super::{LineEdit, Lines, counted};
 

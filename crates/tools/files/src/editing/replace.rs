@@ -1,7 +1,7 @@
 //! Finding the one place that `old_text` means: exactly if possible, otherwise loosely.
 
-use toolrack_core::{Result, bail};
-use toolrack_host::text::Splice;
+use toolrack_api::fs::text::Splice;
+use toolrack_api::{Result, bail};
 
 use super::lines::occurrences;
 use super::{Lines, loose, nearest};

@@ -2,9 +2,8 @@
 
 use std::cell::OnceCell;
 
-use toolrack_core::{Result, bail, error};
-use toolrack_host::Cancel;
-use toolrack_host::text::{Document, Splice};
+use toolrack_api::fs::text::{Document, Splice};
+use toolrack_api::{Cancel, Result, bail, error};
 
 use super::{Hunk, Mark};
 use crate::editing::{Index, LineEdit, Lines, Reindent, nearest, numbers};

@@ -1,6 +1,6 @@
 //! The `*** Begin Patch` form.
 
-use toolrack_core::{Result, bail};
+use toolrack_api::{Result, bail};
 
 use super::unified::hunk_numbers;
 use super::{Action, FilePatch, Hunk, unmarked_line};

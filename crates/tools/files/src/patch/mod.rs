@@ -7,7 +7,7 @@ mod unified;
 
 pub(crate) use apply::{apply, drops_bom, new_file};
 
-use toolrack_core::{Result, bail};
+use toolrack_api::{Result, bail};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Mark {
@@ -151,9 +151,9 @@ pub(crate) fn parse(patch: &str) -> Result<Vec<FilePatch>> {
     Ok(files)
 }
 
-fn unmarked_line(number: usize, line: &str) -> toolrack_core::Error {
-    let line = toolrack_core::clip(line, 80);
-    toolrack_core::error!(
+fn unmarked_line(number: usize, line: &str) -> toolrack_api::Error {
+    let line = toolrack_api::clip(line, 80);
+    toolrack_api::error!(
         InvalidArguments,
         "line {} of the patch, {line:?}, must start with a space, - or +",
         number + 1

@@ -1,6 +1,6 @@
 //! Unified and git diffs. A hunk's counts settle what is in doubt, and never overrule its body.
 
-use toolrack_core::{Result, bail};
+use toolrack_api::{Result, bail};
 
 use super::names::{common_rest, git_pair, is_missing, name};
 use super::{Action, FilePatch, Hunk, Mark, unmarked_line};

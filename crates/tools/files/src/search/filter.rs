@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use toolrack_core::{Result, clip};
-use toolrack_host::{Ending, Kind};
+use toolrack_api::fs::{Ending, Kind};
+use toolrack_api::{Result, clip};
 
 use super::globs::{Globs, WILDCARDS};
 
@@ -55,7 +55,7 @@ impl Filter {
             });
         }
         match &self.regex {
-            Some(regex) if regex.as_str().contains('/') => regex.is_match(&toolrack_host::slashed(relative)),
+            Some(regex) if regex.as_str().contains('/') => regex.is_match(&toolrack_api::fs::slashed(relative)),
             Some(regex) => relative.file_name().is_some_and(|name| regex.is_match(&name.to_string_lossy())),
             None => self.include.is_empty() || self.include.matches(relative, base),
         }

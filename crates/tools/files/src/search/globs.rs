@@ -4,8 +4,8 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use memchr::memmem::Finder;
-use toolrack_core::{Result, clip, error};
-use toolrack_host::Ending;
+use toolrack_api::fs::Ending;
+use toolrack_api::{Result, clip, error};
 
 pub(super) const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 

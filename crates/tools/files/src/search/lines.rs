@@ -9,9 +9,9 @@ use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
 use serde::Serialize;
-use toolrack_core::{Result, bail, clip};
-use toolrack_host::text::{Document, Format, sniff};
-use toolrack_host::{Cancel, Found};
+use toolrack_api::fs::Found;
+use toolrack_api::fs::text::{Document, Format, sniff};
+use toolrack_api::{Cancel, Result, bail, clip};
 use toolrack_index::Need;
 
 /// The longest line, or for a multi-line search the largest file, that is searched.
@@ -107,7 +107,7 @@ impl LineSearch {
         let wants_crlf = !multiline && !literal && pattern.contains('$');
         build(wants_crlf).or_else(|_| build(false)).map_err(|error| match error.kind() {
             grep_regex::ErrorKind::NotAllowed(_) => {
-                toolrack_core::error!(InvalidArguments, "pattern spans lines; set multiline")
+                toolrack_api::error!(InvalidArguments, "pattern spans lines; set multiline")
             }
             _ => super::bad_regex(error, "set literal"),
         })

@@ -17,7 +17,7 @@ pub(crate) use parallel::in_order;
 pub(crate) use rewrite::{PatternType, Rewrite, Rewritten};
 pub(crate) use tree::Tree;
 
-use toolrack_core::{Error, error};
+use toolrack_api::{Error, error};
 
 fn bad_regex(error: impl std::fmt::Display, remedy: &str) -> Error {
     let error = error.to_string();
@@ -25,6 +25,6 @@ fn bad_regex(error: impl std::fmt::Display, remedy: &str) -> Error {
     error!(
         InvalidArguments,
         "pattern is not a valid regex: {}. Escape special characters with \\, or {remedy}",
-        toolrack_core::clip(cause, 300)
+        toolrack_api::clip(cause, 300)
     )
 }

@@ -1,7 +1,7 @@
 //! One page of a sorted result. `data` and `text` always hold the same items, so one offset serves both.
 
 use serde::Serialize;
-use toolrack_core::PAGE_BYTES;
+use toolrack_api::PAGE_BYTES;
 
 /// Where a page ends.
 #[derive(Default, Serialize)]

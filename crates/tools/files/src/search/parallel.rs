@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use toolrack_core::Result;
-use toolrack_host::{Cancel, Found};
+use toolrack_api::fs::Found;
+use toolrack_api::{Cancel, Result};
 
 /// Starting a thread costs about as much as searching this many small files.
 const FILES_PER_THREAD: usize = 16;

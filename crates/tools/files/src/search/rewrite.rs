@@ -4,8 +4,8 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_core::Result;
-use toolrack_host::text::Splice;
+use toolrack_api::Result;
+use toolrack_api::fs::text::Splice;
 use toolrack_index::Need;
 
 use super::structural::Structural;

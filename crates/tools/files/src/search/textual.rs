@@ -1,8 +1,8 @@
 //! A regex and its replacement, applied to decoded text so that it works in any encoding.
 
 use regex::{Captures, Regex, RegexBuilder};
-use toolrack_core::{Result, bail};
-use toolrack_host::text::{Splice, with_lf};
+use toolrack_api::fs::text::{Splice, with_lf};
+use toolrack_api::{Result, bail};
 use toolrack_index::Need;
 
 const MAX_MATCHES_IN_A_FILE: usize = 2_000_000;

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use toolrack_core::{Context, Place, Result};
-use toolrack_host::{Files, Found, Walk};
+use toolrack_api::fs::{Files, Found, Walk};
+use toolrack_api::{Context, Place, Result};
 use toolrack_index::{Candidates, Index, Need, Search, Settings};
 
 use super::filter::{Filter, split_literal};
@@ -29,7 +29,7 @@ impl Tree {
     /// For a glob that may itself say where to look: from the root, from home, or from a parent folder.
     pub fn of_glob(cx: &Context, path: Option<&str>, pattern: &str, no_ignore: bool) -> Result<Self> {
         let (folder, rest) = split_literal(pattern);
-        let is_absolute = toolrack_host::is_anchored(folder);
+        let is_absolute = toolrack_api::fs::is_anchored(folder);
         if !is_absolute && !folder.split('/').any(|part| part == "..") {
             return Self::new(cx, path, Filter::globs(&[pattern.into()])?, no_ignore);
         }

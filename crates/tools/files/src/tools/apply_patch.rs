@@ -7,10 +7,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
-use toolrack_host::Kind;
-use toolrack_host::journal::Changes;
-use toolrack_host::text::Document;
+use toolrack_api::fs::Kind;
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::fs::text::Document;
+use toolrack_api::{Context, Declaration, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
 
 use crate::editing::{Diff, counted};
 use crate::patch::{self, Action, FilePatch};

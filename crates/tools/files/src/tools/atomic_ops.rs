@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{
+use toolrack_api::fs::journal::{Changes, MAX_FILE_BYTES};
+use toolrack_api::fs::text::Document;
+use toolrack_api::fs::{Files, Found, Kind};
+use toolrack_api::{
     Context, Declaration, Effect, Output, Place, Plan, Probe, Proof, Result, Tier, Tool, bail, clip, error,
 };
-use toolrack_host::journal::{Changes, MAX_FILE_BYTES};
-use toolrack_host::text::Document;
-use toolrack_host::{Files, Found, Kind};
 
 use super::grep::{self, Shown};
 use super::transfer::Transfer;

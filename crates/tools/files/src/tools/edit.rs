@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, ErrorCode, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::fs::text::{Document, Format, with_lf};
+use toolrack_api::{Context, Declaration, ErrorCode, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
 use toolrack_documents::notebook::Notebook;
-use toolrack_host::journal::Changes;
-use toolrack_host::text::{Document, Format, with_lf};
 
 use crate::editing::notebook::{keep_notebooks_valid, notebook_in, operate_on_cells, replace_in_cells};
 use crate::editing::{Diff, Operation, Replacement, counted, for_document, operations, replace};

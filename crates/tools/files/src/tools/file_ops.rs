@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use toolrack_core::{Context, Declaration, Effect, Output, Place, Plan, Probe, Proof, Result, Tier, Tool, bail, error};
-use toolrack_host::journal::Changes;
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::{Context, Declaration, Effect, Output, Place, Plan, Probe, Proof, Result, Tier, Tool, bail, error};
 
 use super::edit::TextEdit;
 use super::transfer::Transfer;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool, bail};
 
 use crate::search::{Filter, Page, Paging, Tree};
 
@@ -77,7 +77,7 @@ impl Tool for Glob {
     async fn run(&self, (tree, mut page): Self::Prepared, cx: &Context) -> Result<Names> {
         cx.with_files(move |files| {
             let found = tree.files(files)?;
-            if tree.base.kind() == Some(toolrack_host::Kind::File) {
+            if tree.base.kind() == Some(toolrack_api::fs::Kind::File) {
                 bail!(InvalidArguments, "{} is a file; path is the folder to look in", tree.base);
             }
             let names = page.fill(found.iter(), |file| files.scope().show(file.path()), |name| name.len() + 1);

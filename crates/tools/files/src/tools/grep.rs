@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool};
-use toolrack_host::{Files, Found};
+use toolrack_api::fs::{Files, Found};
+use toolrack_api::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool};
 
 use crate::editing::counted;
 use crate::search::{Filter, LineSearch, Match, Page, Paging, Query, Tree, in_order, render};

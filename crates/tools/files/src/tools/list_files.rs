@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool};
-use toolrack_host::{Found, Kind, Walk};
+use toolrack_api::fs::{Found, Kind, Walk};
+use toolrack_api::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool};
 
 use crate::search::{Filter, Page, Paging, Tree};
 

@@ -14,10 +14,10 @@ mod write;
 
 use std::time::Duration;
 
-use toolrack_core::{Declaration, Effect, Limit, Place, Registry, Result, Tier, bail};
-use toolrack_host::journal::Changes;
-use toolrack_host::sha256;
-use toolrack_host::text::{Document, Format};
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::fs::text::{Document, Format};
+use toolrack_api::util::sha256;
+use toolrack_api::{Declaration, Effect, Limit, Place, Registry, Result, Tier, bail};
 
 use crate::editing::Diff;
 

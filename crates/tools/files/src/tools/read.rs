@@ -5,12 +5,12 @@ use std::fmt::Write;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{
+use toolrack_api::fs::Files;
+use toolrack_api::fs::text::{Wanted, Window, read_window, window_of};
+use toolrack_api::{
     Context, Declaration, Illustrated, Image, Limit, Output, PAGE_BYTES, Place, Plan, Probe, Proof, Result, Tool, bail,
 };
 use toolrack_documents::Parts;
-use toolrack_host::Files;
-use toolrack_host::text::{Wanted, Window, read_window, window_of};
 
 use crate::not_text::{self, Content};
 

@@ -1,8 +1,8 @@
 //! A move or a copy, as `file_ops` and `atomic_ops` both make it.
 
-use toolrack_core::{Context, Place, Plan, Result, bail};
-use toolrack_host::Kind;
-use toolrack_host::journal::Changes;
+use toolrack_api::fs::Kind;
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::{Context, Place, Plan, Result, bail};
 
 #[derive(Clone)]
 pub(super) struct Transfer {

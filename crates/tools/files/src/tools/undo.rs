@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool};
-use toolrack_host::journal::Past;
+use toolrack_api::fs::journal::Past;
+use toolrack_api::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool};
 
 /// Each diff takes a rehearsal of the whole undo; further files are only named.
 const MAX_PREVIEWED: usize = 10;

@@ -3,11 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_core::{
-    Context, Declaration, Limit, Output, Place, Plan, Probe, Proof, REQUEST_BYTES, Result, Tool, bail,
-};
-use toolrack_host::journal::Changes;
-use toolrack_host::text::{Document, Format, Splice, with_lf};
+use toolrack_api::fs::journal::Changes;
+use toolrack_api::fs::text::{Document, Format, Splice, with_lf};
+use toolrack_api::{Context, Declaration, Limit, Output, Place, Plan, Probe, Proof, REQUEST_BYTES, Result, Tool, bail};
 
 use crate::editing::for_document;
 

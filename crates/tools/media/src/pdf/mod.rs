@@ -14,9 +14,9 @@ use std::time::Duration;
 
 pub(crate) use markdown::Markdown;
 pub(crate) use template::{PageSize, Template};
-use toolrack_core::{Result, bail, error};
-use toolrack_host::limited;
-use toolrack_host::picture::Fitted;
+use toolrack_api::fs::picture::Fitted;
+use toolrack_api::util::limited;
+use toolrack_api::{Result, bail, error};
 
 const TIME: Duration = Duration::from_secs(50);
 const MEMORY_BYTES: u64 = 2 << 30;

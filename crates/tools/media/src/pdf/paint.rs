@@ -16,7 +16,7 @@ use krilla::page::PageSettings;
 use krilla::paint::Fill;
 use krilla::surface::Surface;
 use krilla::text::{Font, Tag};
-use toolrack_core::{Result, error};
+use toolrack_api::{Result, error};
 
 use super::Pictures;
 use super::pages::{Heading, LaidOut};

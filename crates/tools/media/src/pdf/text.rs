@@ -6,7 +6,7 @@ use cosmic_text::{
     Align, Attrs, Buffer, CacheKeyFlags, Family, FontSystem, LayoutGlyph, LayoutRun, Metrics, Shaping, Style, Weight,
 };
 use krilla::text::{GlyphId, KrillaGlyph};
-use toolrack_core::{Result, bail};
+use toolrack_api::{Result, bail};
 
 use super::markdown::Span;
 use super::strip::{Ink, Mark, Run, Strip};

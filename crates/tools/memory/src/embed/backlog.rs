@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use toolrack_core::{ErrorCode, Result};
-use toolrack_host::lock;
+use toolrack_api::util::lock;
+use toolrack_api::{ErrorCode, Result};
 
 use super::{Embedder, Embedding, Step};
 use crate::Memory;

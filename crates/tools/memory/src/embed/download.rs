@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use toolrack_core::{Error, Result, bail, error};
-use toolrack_host::net::{BaseUrl, Guard, Request};
-use toolrack_host::{Folders, create_private_dir, sha256};
+use toolrack_api::fs::{Folders, create_private_dir};
+use toolrack_api::net::{BaseUrl, Http, Request};
+use toolrack_api::util::sha256;
+use toolrack_api::{Error, Result, bail, error};
 
 use super::Step;
 
@@ -29,7 +30,7 @@ pub(super) fn is_complete(folder: &Path) -> bool {
 }
 
 /// Fetches the files that are missing or damaged. Each appears whole or not at all.
-pub(super) async fn fetch(folder: &Path, network: &Guard, report: &(dyn Fn(Step) + Sync)) -> Result<()> {
+pub(super) async fn fetch(folder: &Path, network: &Http, report: &(dyn Fn(Step) + Sync)) -> Result<()> {
     let mirror = std::env::var("HF_ENDPOINT").ok().filter(|address| !address.is_empty()).map(BaseUrl::try_from);
     let mirror = mirror.transpose().map_err(|fault| error!(InvalidArguments, "HF_ENDPOINT: {fault}"))?;
     let is_sound = |name: &str, hash: &str| fs::read(folder.join(name)).is_ok_and(|bytes| sha256(&bytes) == hash);
@@ -37,7 +38,8 @@ pub(super) async fn fetch(folder: &Path, network: &Guard, report: &(dyn Fn(Step)
     let (total, mut done) = (wanted.iter().map(|(_, size, _)| size).sum(), 0);
     for (name, size, hash) in wanted {
         let path = format!("/sentence-transformers/{NAME}/resolve/main/{name}");
-        let request = Request::new(BaseUrl::endpoint(mirror.as_ref(), "https://huggingface.co", &path)?).trusted(true);
+        let request =
+            Request::new(BaseUrl::endpoint(mirror.as_ref(), "https://huggingface.co", &path)?).to_service(true);
         let mut bytes = Vec::with_capacity(size);
         let receive = async {
             let late = |_| error!(Timeout, "no answer came in {MAX_SILENCE:?}");

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Result, bail, clip, error};
-use toolrack_host::net::{BaseUrl, Guard, Request};
+use toolrack_api::net::{BaseUrl, Http, Request};
+use toolrack_api::{Result, bail, clip, error};
 
 use super::Settings;
 
@@ -25,10 +25,10 @@ struct Vector {
 }
 
 /// The error is `invalid_arguments` if the server refuses these texts, and might take others.
-pub(super) async fn embed(settings: &Settings, network: &Guard, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+pub(super) async fn embed(settings: &Settings, network: &Http, texts: &[String]) -> Result<Vec<Vec<f32>>> {
     let url = BaseUrl::endpoint(settings.base_url.as_ref(), "https://api.openai.com/v1", "/embeddings")?;
     let body = json!({ "model": settings.remote_name(), "input": texts, "encoding_format": "float" });
-    let request = Request::new(url).trusted(true).method("POST")?.body("application/json", body.to_string());
+    let request = Request::new(url).to_service(true).method("POST")?.body("application/json", body.to_string());
     let request =
         request.bearer(settings.api_key_env.as_deref().or(settings.base_url.is_none().then_some("OPENAI_API_KEY")))?;
     let exchange = async {

@@ -10,9 +10,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
-use toolrack_core::{Result, bail, error};
-use toolrack_host::lock;
-use toolrack_host::net::BaseUrl;
+use toolrack_api::net::BaseUrl;
+use toolrack_api::util::lock;
+use toolrack_api::{Result, bail, error};
 
 pub(crate) use vector::Embedding;
 

@@ -7,7 +7,7 @@ use super::query::Query;
 use crate::embed::Embedding;
 use crate::entry::Entry;
 use crate::words::{Word, words};
-use toolrack_core::on_one_line;
+use toolrack_api::on_one_line;
 
 const SAME: f32 = 0.95;
 /// As terms. Embeddings hardly tell these from their opposites.

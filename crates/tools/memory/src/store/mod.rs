@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode as Sqlite};
-use toolrack_core::{Error, Result, error};
-use toolrack_host::create_private_dir;
+use toolrack_api::fs::create_private_dir;
+use toolrack_api::{Error, Result, error};
 
 pub(crate) use index::{Marks, Summary, Term};
 pub(crate) use reads::{Facet, Filter, Order};
@@ -115,7 +115,7 @@ impl Store {
     }
 
     fn with<T>(&mut self, work: impl FnOnce(&mut Open) -> Stored<T>) -> Result<T> {
-        let open = self.open.take().filter(|open| open.file == toolrack_host::identity(&self.path));
+        let open = self.open.take().filter(|open| open.file == toolrack_api::fs::identity(&self.path));
         let mut open = open.map_or_else(|| self.connect(), Ok).map_err(|fault| self.explain(fault))?;
         let result = work(&mut open);
         if matches!(result, Err(Fault::Damaged(_) | Fault::Newer(_))) {
@@ -138,7 +138,7 @@ impl Store {
         connection.set_prepared_statement_cache_capacity(40);
         format::prepare(&mut connection, format::MIGRATIONS)?;
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        Ok(Open { connection, file: toolrack_host::identity(&self.path), is_inspected: false })
+        Ok(Open { connection, file: toolrack_api::fs::identity(&self.path), is_inspected: false })
     }
 
     fn explain(&self, fault: Fault) -> Error {

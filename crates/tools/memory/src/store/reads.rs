@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rusqlite::types::{FromSqlError, Type};
 use rusqlite::{OptionalExtension, Params, ToSql, params};
-use toolrack_core::{clip, error};
+use toolrack_api::{clip, error};
 
 use super::{Reader, Row, Stored};
 use crate::entry::{Entry, Kind, Scope};

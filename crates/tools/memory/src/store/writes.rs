@@ -2,8 +2,8 @@
 
 use rusqlite::{Connection, params};
 use serde::Serialize;
-use toolrack_core::error;
-use toolrack_host::sha256;
+use toolrack_api::error;
+use toolrack_api::util::sha256;
 
 use super::{Row, Stored, Writer};
 use crate::entry::{Entry, Kind, id_from, now};
@@ -98,7 +98,7 @@ impl Writer<'_> {
     /// `REPLACE` would overwrite the entry that has the id, so a new one gets an id that is free.
     fn create(&self, mut entry: Entry) -> Stored<String> {
         while !self.select("id = ?1", [&entry.id])?.is_empty() {
-            entry.id = toolrack_host::random_name('m');
+            entry.id = toolrack_api::util::random_name('m');
         }
         self.put(None, &entry).map(|()| entry.id)
     }

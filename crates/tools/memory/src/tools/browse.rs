@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Context, Rendered, Result, Tier, Tool, bail, on_one_line, tool_fn};
+use toolrack_api::{Context, Rendered, Result, Tier, Tool, bail, on_one_line, tool_fn};
 
 use crate::budget::Budget;
 use crate::entry::{Kind, Scope, label, tags};

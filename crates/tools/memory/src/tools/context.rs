@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Rendered, Tier, Tool, clip, on_one_line, tool_fn};
+use toolrack_api::{Context, Rendered, Tier, Tool, clip, on_one_line, tool_fn};
 
 use crate::budget::Budget;
 use crate::entry::Kind;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Rendered, Result, Tier, Tool, tool_fn};
+use toolrack_api::{Context, Rendered, Result, Tier, Tool, tool_fn};
 
 use crate::entry::{Entry, now};
 use crate::{Memory, Surroundings};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Rendered, Result, Tier, Tool, bail, tool_fn};
+use toolrack_api::{Context, Rendered, Result, Tier, Tool, bail, tool_fn};
 
 use crate::entry::Entry;
 use crate::{Memory, Surroundings};
@@ -38,7 +38,7 @@ pub(super) async fn get(memory: Arc<Memory>, id: String, offset: usize, cx: Cont
     }
     let (start, end) = (content.floor_char_boundary(offset), content.floor_char_boundary(offset + PAGE_BYTES));
     let tags: String = entry.tags.iter().map(|tag| format!(" #{tag}")).collect();
-    let mut text = format!("{}{}\n{}", entry.heading(), toolrack_core::clip(&tags, 1000), &content[start..end]);
+    let mut text = format!("{}{}\n{}", entry.heading(), toolrack_api::clip(&tags, 1000), &content[start..end]);
     if end < content.len() {
         text.push_str(&format!("\n[{} more bytes; call memory_get with offset={end}]", content.len() - end));
     }

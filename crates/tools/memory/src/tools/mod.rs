@@ -12,7 +12,7 @@ mod timeline;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolrack_core::{Context, Declaration, Effect, Probe, Proof, Registry, Result, Subject, Tier, clip, on_one_line};
+use toolrack_api::{Context, Declaration, Effect, Probe, Proof, Registry, Result, Subject, Tier, clip, on_one_line};
 
 use crate::budget::Budget;
 use crate::entry::Entry;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tier, Tool};
+use toolrack_api::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tier, Tool};
 
-use toolrack_host::random_name;
+use toolrack_api::util::random_name;
 
 use crate::entry::{Entry, Kind, Scope};
 use crate::store::Action;

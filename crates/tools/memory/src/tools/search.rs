@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Limit, Plan, Rendered, Result, Tier, Tool, bail, clip, error};
+use toolrack_api::{Context, Declaration, Limit, Plan, Rendered, Result, Tier, Tool, bail, clip, error};
 
 use crate::budget::Budget;
 use crate::embed::{Embedder, Embedding};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, PAGE_BYTES, Rendered, Tier, Tool, tool_fn};
+use toolrack_api::{Context, PAGE_BYTES, Rendered, Tier, Tool, tool_fn};
 
 use crate::store::{Reader, Stored};
 use crate::{Memory, Surroundings};

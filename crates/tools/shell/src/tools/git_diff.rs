@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool, bail};
 
 use crate::git::{Git, GitOutput, NO_SUBMODULES};
 

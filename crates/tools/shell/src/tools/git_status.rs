@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool};
+use toolrack_api::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool};
 
 use crate::git::{Git, GitOutput, NO_SUBMODULES};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{
+use toolrack_api::{
     Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, clip, error,
 };
 use toolrack_policy::shell::{MAX_BYTES, Surroundings};
@@ -74,7 +74,7 @@ impl Tool for JobTool {
         .keywords("background process stop status")
         .probe(|| {
             Probe::new(json!({ "action": "wait", "job_id": "j1" }), Proof::Says("late"))
-                .after(toolrack_core::USUAL_SHELL, json!({ "command": "sleep 0.3; echo late", "background": true }))
+                .after(toolrack_api::USUAL_SHELL, json!({ "command": "sleep 0.3; echo late", "background": true }))
         })
     }
 

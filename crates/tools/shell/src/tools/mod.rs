@@ -10,7 +10,7 @@ mod run_process;
 
 use std::time::Duration;
 
-use toolrack_core::{Context, Declaration, Effect, Plan, Registry, Rendered, Result, Subject, Tier, Tool};
+use toolrack_api::{Context, Declaration, Effect, Plan, Registry, Rendered, Result, Subject, Tier, Tool};
 
 use crate::launch::{Launch, Spelling};
 use crate::options::Options;

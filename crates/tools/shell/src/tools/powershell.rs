@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Probe, Proof, Result};
+use toolrack_api::{Context, Declaration, Probe, Proof, Result};
 use toolrack_policy::shell::{Source, expand_in_powershell};
 
 use crate::launch::{Code, Spelling, check_text, folder_names};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Probe, Proof, Result, bail};
+use toolrack_api::{Context, Declaration, Probe, Proof, Result, bail};
 use toolrack_policy::shell::{MAX_BYTES, Source, expand_in_argument};
 
 use crate::launch::{Spelling, check_text, folder_names};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use toolrack_core::{Result, clip, error};
+use toolrack_api::{Result, clip, error};
 use toolrack_extract::{Selector, parse_html, plain_text};
 use url::Url;
 

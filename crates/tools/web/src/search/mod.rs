@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Result, bail, clip, error};
-use toolrack_host::net::Request;
+use toolrack_api::net::Request;
+use toolrack_api::{Result, bail, clip, error};
 use url::form_urlencoded;
 
 pub(crate) use answers::Hit;
 
-use toolrack_host::net::BaseUrl;
+use toolrack_api::net::BaseUrl;
 
 /// Tavily and Brave give no more than this in one answer.
 pub(crate) const MAX_RESULTS: usize = 20;
@@ -50,7 +50,7 @@ impl Kind {
 }
 
 fn key(variable: &str) -> Option<String> {
-    toolrack_host::variables::secret(variable).ok()
+    toolrack_api::util::variables::secret(variable).ok()
 }
 
 /// `[web_search]`, and likewise each `[web_search.providers.NAME]`.
@@ -111,7 +111,7 @@ impl Provider {
             if !pairs.is_empty() {
                 url.query_pairs_mut().extend_pairs(pairs);
             }
-            Result::<_>::Ok(Request::new(url).trusted(self.is_configured()))
+            Result::<_>::Ok(Request::new(url).to_service(self.is_configured()))
         };
         match self.kind {
             Kind::Searxng if !self.is_configured() => {

@@ -4,7 +4,7 @@ mod web_fetch;
 mod web_search;
 mod youtube;
 
-use toolrack_core::{Declaration, Effect, Registry, Subject, Tier};
+use toolrack_api::{Declaration, Effect, Registry, Subject, Tier};
 
 /// Adds the web tools, as the group `web`.
 pub fn register(registry: &mut Registry) {

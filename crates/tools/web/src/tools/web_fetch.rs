@@ -6,13 +6,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{
+use toolrack_api::fs::{Kind, OutputFile};
+use toolrack_api::net::{Request, Response, parse_url};
+use toolrack_api::{
     Context, Declaration, Effect, Error, ErrorCode, Limit, Place, Plan, Probe, Proof, Rendered, Result, Tier, Tool,
     bail, clip, error,
 };
 use toolrack_extract::Part;
-use toolrack_host::net::{Request, Response, parse_url};
-use toolrack_host::{Kind, OutputFile};
 
 use crate::body::{Format, readable};
 use crate::long_text::LongText;

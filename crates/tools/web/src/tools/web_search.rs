@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, ErrorCode, Limit, Plan, Probe, Proof, Rendered, Result, Tool, clip, error};
-use toolrack_host::net::Request;
+use toolrack_api::net::Request;
+use toolrack_api::{Context, Declaration, ErrorCode, Limit, Plan, Probe, Proof, Rendered, Result, Tool, clip, error};
 
 use crate::search::{Hit, MAX_RESULTS, Provider, Settings};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_core::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tool, error};
+use toolrack_api::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tool, error};
 
 use crate::long_text::LongText;
 use crate::youtube::{Settings, Source, Transcript, clock, video_id};

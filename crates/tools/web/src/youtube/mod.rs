@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolrack_core::{Context, Error, ErrorCode, Result, bail, clip, error};
-use toolrack_host::net::{Guard, Request, parse_url};
-use toolrack_host::process::{Command, Keep, Trust, find_program};
+use toolrack_api::exec::{Command, Keep, Trust, find_program};
+use toolrack_api::net::{Http, Request, parse_url};
+use toolrack_api::{Context, Error, ErrorCode, Result, bail, clip, error};
 use url::Url;
 
 pub(crate) use captions::clock;
 pub(crate) use link::video_id;
 pub(crate) use video::{Track, Video};
 
-use toolrack_host::net::BaseUrl;
+use toolrack_api::net::BaseUrl;
 
 const MAX_BYTES: usize = 16 << 20;
 const YT_DLP_TIME: Duration = Duration::from_secs(40);
@@ -50,7 +50,7 @@ pub(crate) struct Transcript {
 pub(crate) struct Source<'a> {
     pub cx: &'a Context,
     pub settings: &'a Settings,
-    pub guard: Guard,
+    pub guard: Http,
     pub id: &'a str,
     pub language: Option<&'a str>,
 }
@@ -78,7 +78,7 @@ impl Source<'_> {
 
     async fn get(&self, request: Request) -> Result<String> {
         let is_own = self.settings.is_configured() && self.settings.endpoint("/", "")?.origin() == request.url.origin();
-        let mut response = self.guard.send(request.trusted(is_own).header("Accept-Language", "en")?).await?;
+        let mut response = self.guard.send(request.to_service(is_own).header("Accept-Language", "en")?).await?;
         match response.status() {
             200 => Ok(String::from_utf8_lossy(&response.bytes(MAX_BYTES).await?).into()),
             429 => bail!(Unavailable, "YouTube is limiting this machine's requests"),

@@ -1,7 +1,7 @@
 //! What is known of a video, and which of its caption tracks to take.
 
 use serde_json::Value;
-use toolrack_core::{Result, bail, clip};
+use toolrack_api::{Result, bail, clip};
 
 #[derive(Clone)]
 pub(crate) struct Track {

@@ -10,8 +10,8 @@ use ast_grep_core::matcher::MatcherExt;
 use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_core::{AstGrep, NodeMatch, Pattern};
 use ast_grep_language::SupportLang::{self, Go, JavaScript, Python, Rust, Tsx, TypeScript};
-use toolrack_core::{Result, bail, clip};
-use toolrack_host::text::with_lf;
+use toolrack_api::fs::text::with_lf;
+use toolrack_api::{Result, bail, clip};
 use toolrack_index::Need;
 
 use super::rewrite::Rewritten;

@@ -7,7 +7,7 @@ use ast_grep_core::meta_var::MetaVariable;
 use ast_grep_core::{Language, Pattern};
 use ast_grep_language::SupportLang::{self, Go, Python, Rust};
 use regex::Regex;
-use toolrack_core::{Result, bail, error};
+use toolrack_api::{Result, bail, error};
 
 use super::wording::{Wording, own_texts};
 use super::{Node, Parsed};

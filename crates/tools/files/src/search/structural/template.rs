@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ast_grep_language::SupportLang::{Python, Rust};
-use toolrack_core::{Result, bail};
-use toolrack_host::text::Splice;
+use toolrack_api::fs::text::Splice;
+use toolrack_api::{Result, bail};
 
 use super::{Match, Node, captured};
 

@@ -1,0 +1,3 @@
+//! Programs.
+
+pub use toolrack_exec::*;

@@ -1,0 +1,3 @@
+//! The network.
+
+pub use toolrack_net::*;

@@ -1,0 +1,4 @@
+//! Small helpers.
+
+pub use toolrack_sandbox::{Parser, init_parsers, limited, release_free_memory};
+pub use toolrack_types::{base64, lock, random_name, random_secret, sha256, variables, warn};

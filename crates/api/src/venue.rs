@@ -1,0 +1,43 @@
+//! The chat that a session answers.
+
+use std::sync::Mutex;
+
+use toolrack_types::lock;
+
+/// A chat, as the session that answers it and that session's children see it.
+#[derive(Debug)]
+pub struct Venue {
+    /// Such as `telegram:42`. It keys the chat's memory, so it stays when the chat's id changes.
+    pub name: String,
+    /// More than one person reads it.
+    pub is_group: bool,
+    spot: Mutex<Spot>,
+}
+
+/// What is being answered.
+#[derive(Debug, Clone, Default, PartialEq, serde::Deserialize, serde::Serialize)]
+pub struct Spot {
+    /// The chat's id today.
+    pub chat: String,
+    /// The thread or topic.
+    pub thread: Option<String>,
+    /// The message.
+    pub message: Option<String>,
+}
+
+impl Venue {
+    /// A chat in which nothing is being answered yet.
+    pub fn new(name: String, is_group: bool) -> Self {
+        Self { name, is_group, spot: Mutex::default() }
+    }
+
+    /// What is being answered.
+    pub fn spot(&self) -> Spot {
+        lock(&self.spot).clone()
+    }
+
+    /// Sets that.
+    pub fn turn_to(&self, spot: Spot) {
+        *lock(&self.spot) = spot;
+    }
+}

@@ -1,0 +1,186 @@
+//! The handle through which one call touches files.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::journal::tree;
+use crate::paths::{Role, joined};
+use crate::text::Document;
+use crate::{Access, Kind, Place, Scope, create_private_dir, sys};
+use toolrack_types::{Cancel, Error, Result, Standing, bail};
+
+/// Says whether a real path is covered.
+pub type PathFilter = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+
+/// What the gate allowed a call, beyond reading inside the roots.
+#[derive(Clone, Default)]
+pub struct Grant {
+    /// The call may change files.
+    pub write: bool,
+    /// Paths outside the roots that a person approved, with all below them.
+    pub outside: Vec<(PathBuf, Access)>,
+    /// Paths that rules keep from this call, and so from its walks.
+    pub hidden: Option<PathFilter>,
+    /// The files of agent clients and editors that a person allowed this call to change.
+    pub client_files: Vec<PathBuf>,
+}
+
+/// One call's access to files. Every method checks the path again, so a tool cannot forget to.
+#[derive(Clone)]
+pub struct Files {
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) grant: Grant,
+    pub(crate) cancel: Cancel,
+}
+
+impl Files {
+    /// A handle with the given rights.
+    pub fn new(scope: Arc<Scope>, grant: Grant, cancel: Cancel) -> Self {
+        Self { scope, grant, cancel }
+    }
+
+    /// Resolves and shows paths.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// The same, to keep.
+    pub fn shared_scope(&self) -> &Arc<Scope> {
+        &self.scope
+    }
+
+    /// The call's stop signal, for long loops.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// The same handle, which may also read below `folder`. What is denied stays so.
+    pub fn also_reading(&self, folder: &Path) -> Self {
+        let mut wider = self.clone();
+        wider.grant.outside.push((folder.into(), Access::Read));
+        wider
+    }
+
+    /// The whole of a file of up to `limit` bytes.
+    pub fn read(&self, place: &Place, limit: usize) -> Result<Vec<u8>> {
+        let (file, mut bytes) = (self.open(place)?, Vec::new());
+        let is_large = place.size().is_some_and(|size| size > limit as u64);
+        if is_large || file.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(self.io_error(place.path()))? > limit
+        {
+            bail!(TooLarge, "{place} is over {} KiB", limit >> 10);
+        }
+        Ok(bytes)
+    }
+
+    /// Like `read`, decoded and with LF ends.
+    pub fn read_text(&self, place: &Place, limit: usize) -> Result<String> {
+        Ok(Document::parse(&self.read(place, limit)?, None).map_err(|error| error.within(place))?.text().into())
+    }
+
+    /// Whether the call may read `place` with the rights it has now.
+    pub fn can_read(&self, place: &Place) -> bool {
+        self.admit(place, Access::Read).is_ok()
+    }
+
+    pub(crate) fn admit(&self, place: &Place, access: Access) -> Result<()> {
+        self.admit_standing(place.path(), self.scope.standing(place, access), access)
+    }
+
+    pub(crate) fn admit_path(&self, path: &Path, is_folder: bool, access: Access) -> Result<()> {
+        self.admit_standing(path, self.scope.standing_of(path, is_folder, access), access)?;
+        let needs_approval = access == Access::Write
+            && self.scope.client_role(path).is_some_and(|role| role == Role::Settings || !is_folder);
+        let is_approved = |approved: &PathBuf| path.starts_with(approved) || (is_folder && approved.starts_with(path));
+        if needs_approval && !self.grant.client_files.iter().any(is_approved) {
+            bail!(
+                Denied,
+                "{} can grant rights in an agent client or editor; leave it out, and change it with edit, which a person approves",
+                self.scope.show(path)
+            );
+        }
+        Ok(())
+    }
+
+    /// The files of agent clients and editors that a person allowed this call to change.
+    pub fn approved_client_files(&self) -> &[PathBuf] {
+        &self.grant.client_files
+    }
+
+    fn admit_standing(&self, path: &Path, standing: Standing, access: Access) -> Result<()> {
+        let approved = |(folder, given): &(PathBuf, Access)| {
+            path.starts_with(folder) && (*given == Access::Write || access == Access::Read)
+        };
+        match standing {
+            Standing::Barred(reason) => bail!(Denied, "{} {reason}", self.scope.show(path)),
+            Standing::Outside if !self.grant.outside.iter().any(approved) => {
+                bail!(Denied, "{} is outside the roots; --root DIR adds one", self.scope.show(path))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn io_error(&self, path: &Path) -> impl Fn(std::io::Error) -> Error {
+        move |error| Error::io(self.scope.show(path), &error)
+    }
+
+    /// Opens a regular file for reading.
+    pub fn open(&self, place: &Place) -> Result<File> {
+        self.admit(place, Access::Read)?;
+        // Merely opening a device can have an effect, so the kind is checked before as well as after.
+        self.require_file(place.path(), place.kind())?;
+        let file = sys::open_read(place.path()).map_err(self.io_error(place.path()))?;
+        self.require_file(place.path(), Some(sys::meta_of(&file).map_err(self.io_error(place.path()))?.kind))?;
+        Ok(file)
+    }
+
+    pub(crate) fn require_file(&self, path: &Path, kind: Option<Kind>) -> Result<()> {
+        let shown = || self.scope.show(path);
+        match kind {
+            Some(Kind::File) => Ok(()),
+            Some(Kind::Directory) => bail!(InvalidArguments, "{} is a folder; list_files shows what is in it", shown()),
+            Some(_) => bail!(Unsupported, "{} is a pipe, socket or device, not a regular file", shown()),
+            None => Err(self.not_found(path)),
+        }
+    }
+
+    /// The error for a missing path, naming a neighbour that may have been meant.
+    pub fn not_found(&self, path: &Path) -> Error {
+        let stem = |path: &Path| Some(path.file_stem()?.to_string_lossy().to_lowercase());
+        let wanted = stem(path);
+        let siblings = path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
+        let near = siblings.take(5000).map(|entry| entry.path()).find(|other| {
+            stem(other) == wanted && self.admit_path(other, false, Access::Read).is_ok() && !self.hides(other)
+        });
+        let remedy = match near {
+            Some(near) if near != path => format!("did you mean {}?", self.scope.show(&near)),
+            _ => "glob finds files by name".into(),
+        };
+        toolrack_types::error!(NotFound, "{} does not exist; {remedy}", self.scope.show(path))
+    }
+
+    /// Whether a rule keeps `path` from this call.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.grant.hidden.as_ref().is_some_and(|hidden| hidden(path))
+    }
+
+    /// `file_cache_dir` and `file_state_dir` count as existing, so they are made when first needed.
+    pub(crate) fn ensure_own_root(&self, path: &Path) -> Result<()> {
+        let folders = &self.scope.roots().folders;
+        match [folders.file_cache(), folders.file_state()].into_iter().find(|root| path.starts_with(root)) {
+            Some(root) => create_private_dir(&root).map_err(self.io_error(&root)),
+            None => Ok(()),
+        }
+    }
+
+    /// Everything below the folder `place`, named as it would be below `base`. Empty unless `place` is readable.
+    pub fn contents(&self, place: &Place, base: &Place) -> Result<Vec<Place>> {
+        if place.kind() != Some(Kind::Directory) || !self.can_read(place) {
+            return Ok(Vec::new());
+        }
+        let entries = tree::entries(place.path(), &self.cancel).map_err(self.io_error(place.path()))?;
+        let below = entries.into_iter().skip(1);
+        Ok(below.map(|(rest, meta)| self.scope.place(joined(base.path(), &rest), Some(meta.kind))).collect())
+    }
+}

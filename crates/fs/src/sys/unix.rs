@@ -1,0 +1,230 @@
+//! Linux, macOS and their kin.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{self as raw, AtFlags, FileType, Mode, OFlags};
+use rustix::io::Errno;
+
+use super::{Kind, Meta, exists};
+
+impl From<raw::Stat> for Meta {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
+    fn from(stat: raw::Stat) -> Self {
+        let kind = match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => Kind::File,
+            FileType::Directory => Kind::Directory,
+            FileType::Symlink => Kind::Symlink,
+            _ => Kind::Other,
+        };
+        Self {
+            kind,
+            size: stat.st_size as u64,
+            mode: stat.st_mode as u32 & 0o7777,
+            owner: (stat.st_uid, stat.st_gid),
+            links: stat.st_nlink as u64,
+            inode: (stat.st_dev as u64, stat.st_ino as u64),
+            modified: (stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed: (stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+const TRAVERSE: OFlags = OFlags::PATH.union(OFlags::DIRECTORY);
+#[cfg(not(target_os = "linux"))]
+const TRAVERSE: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY);
+
+fn open(path: &Path, flags: OFlags, mode: u32) -> io::Result<OwnedFd> {
+    let (flags, mode) = (flags | OFlags::CLOEXEC, Mode::from_raw_mode(mode as _));
+    #[cfg(target_os = "linux")]
+    match raw::openat2(raw::CWD, path, flags, mode, raw::ResolveFlags::NO_SYMLINKS) {
+        // Old kernels lack the call, and some container filters refuse it.
+        Err(Errno::NOSYS | Errno::PERM) => {}
+        result => return Ok(result?),
+    }
+    open_stepwise(path, flags, mode)
+}
+
+fn open_stepwise(path: &Path, flags: OFlags, mode: Mode) -> io::Result<OwnedFd> {
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Ok(raw::open(path, flags, mode)?);
+    };
+    let step = TRAVERSE | OFlags::CLOEXEC | OFlags::NOFOLLOW;
+    let mut folder = raw::open("/", step, Mode::empty())?;
+    for part in parent.iter().skip(1) {
+        folder = raw::openat(&folder, part, step, Mode::empty())?;
+    }
+    Ok(raw::openat(&folder, name, flags | OFlags::NOFOLLOW, mode)?)
+}
+
+fn split(path: &Path) -> io::Result<(OwnedFd, &OsStr)> {
+    Ok((open(path.parent().unwrap_or(path), TRAVERSE, 0)?, path.file_name().unwrap_or(OsStr::new("."))))
+}
+
+/// Opens without blocking, in case the file has just become a pipe.
+pub(crate) fn open_read(path: &Path) -> io::Result<File> {
+    open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY, 0).map(File::from)
+}
+
+/// For changing its mode and times.
+pub(crate) fn open_folder(path: &Path) -> io::Result<File> {
+    open_read(path)
+}
+
+pub(crate) fn open_write(path: &Path) -> io::Result<File> {
+    open(path, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY, 0).map(File::from)
+}
+
+pub(crate) fn create_new(path: &Path, mode: u32) -> io::Result<File> {
+    open(path, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL, mode).map(File::from)
+}
+
+pub(crate) fn meta_of(file: &File) -> io::Result<Meta> {
+    Ok(raw::fstat(file)?.into())
+}
+
+/// The entry itself, never what it links to. `None` if there is none.
+pub fn meta(path: &Path) -> io::Result<Option<Meta>> {
+    match split(path).and_then(|(folder, name)| Ok(raw::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?)) {
+        Ok(stat) => Ok(Some(stat.into())),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn may_write(path: &Path) -> bool {
+    raw::accessat(raw::CWD, path, raw::Access::WRITE_OK, AtFlags::EACCESS).is_ok()
+}
+
+/// The entries of a folder, sorted by name.
+pub(crate) fn children(path: &Path) -> io::Result<Vec<(OsString, Meta)>> {
+    let folder = open(path, OFlags::RDONLY | OFlags::DIRECTORY, 0)?;
+    let mut found = Vec::new();
+    for entry in raw::Dir::read_from(&folder)? {
+        let entry = entry?;
+        let name = OsStr::from_bytes(entry.file_name().to_bytes());
+        match raw::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
+            _ if name == "." || name == ".." => {}
+            Err(Errno::NOENT) => {}
+            stat => found.push((name.to_owned(), stat?.into())),
+        }
+    }
+    found.sort_unstable_by(|a: &(OsString, Meta), b| a.0.cmp(&b.0));
+    Ok(found)
+}
+
+pub(crate) fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
+    let ((from_folder, from_name), (to_folder, to_name)) = (split(from)?, split(to)?);
+    Ok(raw::renameat(from_folder, from_name, to_folder, to_name)?)
+}
+
+/// Renames, failing if `to` exists.
+pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    let ((from_folder, from_name), (to_folder, to_name)) = (split(from)?, split(to)?);
+    match raw::renameat_with(from_folder, from_name, to_folder, to_name, raw::RenameFlags::NOREPLACE) {
+        // Some network file systems lack the flag.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if exists(to)? => Err(io::ErrorKind::AlreadyExists.into()),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => rename_over(from, to),
+        result => Ok(result?),
+    }
+}
+
+pub(crate) fn make_dir(path: &Path, mode: u32) -> io::Result<()> {
+    let (folder, name) = split(path)?;
+    Ok(raw::mkdirat(folder, name, Mode::from_raw_mode(mode as _))?)
+}
+
+/// Removes an entry of this kind. A folder must be empty.
+pub fn remove(path: &Path, kind: Kind) -> io::Result<()> {
+    let (folder, name) = split(path)?;
+    Ok(raw::unlinkat(folder, name, if kind == Kind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
+}
+
+pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
+    let (folder, name) = split(path)?;
+    Ok(OsString::from_vec(raw::readlinkat(folder, name, Vec::new())?.into_bytes()).into())
+}
+
+pub(crate) fn make_link(target: &Path, path: &Path) -> io::Result<()> {
+    let (folder, name) = split(path)?;
+    Ok(raw::symlinkat(target, folder, name)?)
+}
+
+pub(crate) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    Ok(raw::fchmod(file, Mode::from_raw_mode(mode as _))?)
+}
+
+pub(crate) fn set_owner(file: &File, (user, group): (u32, u32)) -> io::Result<()> {
+    std::os::unix::fs::fchown(file, Some(user), Some(group))
+}
+
+/// Copies the extended attributes, which carry access lists and security labels.
+pub(crate) fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
+    // The kernel's limit, for the list and for each value.
+    let (mut names, mut value) = (vec![0u8; 64 << 10], Vec::new());
+    let size = match raw::flistxattr(from, &mut names[..]) {
+        Err(Errno::NOTSUP) => 0,
+        size => size?,
+    };
+    for name in names[..size].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        value.resize(names.len(), 0u8);
+        let size = raw::fgetxattr(from, OsStr::from_bytes(name), &mut value[..])?;
+        raw::fsetxattr(to, OsStr::from_bytes(name), &value[..size], raw::XattrFlags::empty())?;
+    }
+    Ok(())
+}
+
+/// Creates `path` and its parents, for this user alone.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// For a file that only this user may open.
+pub fn private_options() -> OpenOptions {
+    File::options().mode(0o600).clone()
+}
+
+/// Reads at an offset.
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
+}
+
+/// The name that a program or a stored record spells in these bytes.
+pub fn name_of(bytes: Vec<u8>) -> OsString {
+    OsString::from_vec(bytes)
+}
+
+/// The user's and the group's id.
+pub fn user() -> Option<(u32, u32)> {
+    Some((rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()))
+}
+
+/// Fails for a name by which the system would open something else than it says.
+pub(crate) fn check_name(_: &OsStr) -> Result<(), &'static str> {
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_way_of_opening_follows_a_link() {
+        let scratch = tempfile::tempdir().unwrap();
+        let base = scratch.path().canonicalize().unwrap();
+        std::fs::create_dir(base.join("real")).unwrap();
+        std::fs::write(base.join("real/f"), "x").unwrap();
+        make_link(Path::new("real"), &base.join("folder")).unwrap();
+        make_link(Path::new("f"), &base.join("real/file")).unwrap();
+        for (name, opens) in [("real/f", true), ("folder/f", false), ("real/file", false)] {
+            assert_eq!(open_read(&base.join(name)).is_ok(), opens, "{name}");
+            assert_eq!(open_stepwise(&base.join(name), OFlags::RDONLY, Mode::empty()).is_ok(), opens, "{name}");
+        }
+    }
+}

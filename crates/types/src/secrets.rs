@@ -1,0 +1,172 @@
+//! Keeping the values of configured secrets out of results and logs.
+
+use std::borrow::Cow;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+/// Variables that hold secrets even when no setting names them.
+const ALWAYS: &[&str] = &["TOOLRACK_TOKEN", "TAVILY_API_KEY", "BRAVE_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
+/// A shorter value is a placeholder, and replacing it would garble ordinary text.
+const MIN_BYTES: usize = 6;
+/// What tools put where they cut text.
+const CUT: char = '…';
+
+struct Secret {
+    value: String,
+    mark: String,
+}
+
+/// The values to keep out of results, logs and output files.
+#[derive(Default)]
+pub struct Secrets(Vec<Secret>);
+
+impl Secrets {
+    /// The values of these variables and of the usual ones, and the HTTP server's token.
+    pub fn from_environment(variables: Vec<String>, own_token: Option<String>) -> Self {
+        let names = variables.iter().map(String::as_str).chain(ALWAYS.iter().copied());
+        Self::new(
+            names
+                .filter_map(|name| Some((name, std::env::var(name).ok()?)))
+                .chain(own_token.map(|token| ("TOOLRACK_TOKEN", token))),
+        )
+    }
+
+    fn new<'a>(values: impl Iterator<Item = (&'a str, String)>) -> Self {
+        let mut secrets = Vec::new();
+        for (name, value) in values {
+            let quoted = Value::from(value.trim()).to_string();
+            // Tools number and split lines, so each line of a key must be known by itself too.
+            let forms = [value.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(value.lines().map(str::trim));
+            let encoded = encodings_of(value.trim());
+            let forms = forms.chain(encoded.iter().map(String::as_str).filter(|_| value.len() >= MIN_BYTES));
+            for form in forms.filter(|form| form.len() >= MIN_BYTES) {
+                if !secrets.iter().any(|known: &Secret| known.value == form) {
+                    secrets.push(Secret { value: form.into(), mark: format!("[redacted:{name}]") });
+                }
+            }
+        }
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
+        Self(secrets)
+    }
+
+    /// Redacts the next piece of a stream. An end that may be the start of a secret waits in `held` for the next piece.
+    pub fn piece<'a>(&self, held: &mut Vec<u8>, piece: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.0.is_empty() {
+            return piece.into();
+        }
+        let mut bytes = std::mem::take(held);
+        bytes.extend_from_slice(piece);
+        self.bytes(&mut bytes);
+        let mut keep_from = bytes.len();
+        for secret in &self.0 {
+            let earliest = bytes.len().saturating_sub(secret.value.len() - 1);
+            let start = (earliest..keep_from).find(|&at| secret.value.as_bytes().starts_with(&bytes[at..]));
+            keep_from = start.unwrap_or(keep_from);
+        }
+        *held = bytes.split_off(keep_from);
+        bytes.into()
+    }
+
+    /// Replaces each secret in bytes that need not be text.
+    pub fn bytes(&self, bytes: &mut Vec<u8>) {
+        for Secret { value, mark } in &self.0 {
+            let mut redacted = Vec::new();
+            let mut done = 0;
+            for at in memchr::memmem::find_iter(bytes, value) {
+                redacted.extend_from_slice(&bytes[done..at]);
+                redacted.extend_from_slice(mark.as_bytes());
+                done = at + value.len();
+            }
+            if done > 0 {
+                redacted.extend_from_slice(&bytes[done..]);
+                *bytes = redacted;
+            }
+        }
+    }
+
+    /// Replaces each secret, and what a cut has left of one.
+    pub fn text(&self, text: &mut String) {
+        for Secret { value, mark } in &self.0 {
+            if text.contains(value) {
+                *text = text.replace(value, mark);
+            }
+            // A cut may run through a secret, and leave its start or its end.
+            if text.contains(CUT) {
+                for at in (1..value.len()).rev().filter(|&at| value.is_char_boundary(at)) {
+                    let (start, end) = (&value[..at], &value[value.ceil_char_boundary(value.len() - at)..]);
+                    if at >= MIN_BYTES && (text.contains(start) || text.contains(end)) {
+                        *text = text.replace(&format!("{start}{CUT}"), &format!("{mark}{CUT}"));
+                        *text = text.replace(&format!("{CUT}{end}"), &format!("{CUT}{mark}"));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Like `text`, for every key and string.
+    pub fn json(&self, value: &mut Value) {
+        match value {
+            _ if self.0.is_empty() => {}
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(members) => {
+                for (mut key, mut member) in std::mem::take(members) {
+                    self.text(&mut key);
+                    self.json(&mut member);
+                    members.insert(key, member);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The mark in `new` that stands for a secret in `old`. Writing `new` over `old` would destroy that secret.
+    pub fn mark_over_secret(&self, old: &str, new: &str) -> Option<&str> {
+        let endangered =
+            |secret: &&Secret| new.contains(&secret.mark) && old.contains(&secret.value) && !old.contains(&secret.mark);
+        self.0.iter().find(endangered).map(|secret| secret.mark.as_str())
+    }
+}
+
+/// The forms in which a server may echo a secret: in base64, in a URL, and in JSON that escapes its slashes.
+fn encodings_of(secret: &str) -> [String; 3] {
+    const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    [
+        crate::base64(secret.as_bytes()).trim_end_matches('=').into(),
+        utf8_percent_encode(secret, IN_URL).to_string(),
+        secret.replace('/', "\\/"),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redacted(text: &str) -> String {
+        let values = [("KEY", "sk-0123456789"), ("PEM", "first-line\nsecond\"line"), ("SHORT", "x")];
+        let mut text = text.to_owned();
+        Secrets::new(values.into_iter().map(|(name, value)| (name, value.into()))).text(&mut text);
+        text
+    }
+
+    #[test]
+    fn a_stream_may_be_split_anywhere() {
+        let secrets = Secrets::new([("KEY", "sk-0123456789".to_owned())].into_iter());
+        let stream = b"\xff sk-sk-0123456789 sk-0";
+        for at in 0..stream.len() {
+            let mut held = Vec::new();
+            let mut out = secrets.piece(&mut held, &stream[..at]).into_owned();
+            out.extend_from_slice(&secrets.piece(&mut held, &stream[at..]));
+            assert_eq!([out, held].concat(), b"\xff sk-[redacted:KEY] sk-0", "split at {at}");
+        }
+    }
+
+    #[test]
+    fn whole_cut_escaped_and_split_secrets() {
+        assert_eq!(redacted("x=sk-0123456789;"), "x=[redacted:KEY];");
+        assert_eq!(redacted("x=sk-01234… …3456789;"), "x=[redacted:KEY]… …[redacted:KEY];");
+        assert_eq!(redacted(r#""first-line\nsecond\"line""#), "\"[redacted:PEM]\"");
+        assert_eq!(redacted("1\tfirst-line\n2\tsecond\"line"), "1\t[redacted:PEM]\n2\t[redacted:PEM]");
+    }
+}
