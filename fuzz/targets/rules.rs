@@ -3,7 +3,7 @@
 #![no_main]
 
 use toolrack_fuzz::{fields, text};
-use toolrack_policy::shell::{Source, Surroundings, analyse};
+use toolrack_policy::shell::{Source, ShellContext, analyse};
 use toolrack_policy::{Effect, Intent, Policy, Rule, Tier};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if rule.with_plain_path().is_ok() {
         rule.catches_path([&command].into_iter());
     }
-    let around = Surroundings { cwd: "/work".into(), home: Some("/home/user".into()), ..Surroundings::default() };
+    let around = ShellContext { cwd: "/work".into(), home: Some("/home/user".into()), ..ShellContext::default() };
     for source in [Source::Bash(command.clone()), Source::PowerShell(command)] {
         let script = Some(analyse(&source, &around));
         let intent = Intent { script, ..Intent::new("bash", &[Effect::Process], Tier::T3) };

@@ -9,13 +9,13 @@ use toolrack_types::lock;
 
 use crate::approval::visible;
 use crate::selection::Selection;
-use crate::session::{People, Shared};
+use crate::session::{Prompters, SessionState};
 use crate::settings::Settings;
 use crate::{Answer, Approval, Context, Effect, Result, Session, Tier};
 
 /// How a child's rights are fewer than its parent's.
 #[derive(Default)]
-pub struct Narrowing {
+pub struct ChildLimits {
     /// The only tools that it has.
     pub tools: Option<Vec<String>>,
     /// It can only look.
@@ -24,16 +24,16 @@ pub struct Narrowing {
     pub is_sub_agent: bool,
 }
 
-pub(crate) struct Descent {
-    parent: Arc<Shared>,
+pub(crate) struct ParentLink {
+    parent: Arc<SessionState>,
     tools: Option<Selection>,
     read_only: bool,
     is_sub_agent: bool,
 }
 
-impl Shared {
+impl SessionState {
     /// How it and each of its ancestors was narrowed.
-    fn descents(&self) -> impl Iterator<Item = &Descent> {
+    fn descents(&self) -> impl Iterator<Item = &ParentLink> {
         std::iter::successors(self.descent.as_ref(), |descent| descent.parent.descent.as_ref())
     }
 
@@ -67,8 +67,8 @@ impl Shared {
     }
 
     /// Who is asked about a call that names nobody: whoever waits for this session, or else its parent's or the rack's person.
-    pub(crate) fn people(&self) -> People {
-        let waiting = lock(&self.attending).last().map(|people| People::clone(people)).unwrap_or_default();
+    pub(crate) fn people(&self) -> Prompters {
+        let waiting = lock(&self.attending).last().map(|people| Prompters::clone(people)).unwrap_or_default();
         waiting.or(&self
             .descent
             .as_ref()
@@ -77,9 +77,9 @@ impl Shared {
 }
 
 /// While it lives, the people of a call are asked for a child.
-pub struct Attending(Arc<Shared>, Arc<People>);
+pub struct PrompterGuard(Arc<SessionState>, Arc<Prompters>);
 
-impl Drop for Attending {
+impl Drop for PrompterGuard {
     fn drop(&mut self) {
         lock(&self.0.attending).retain(|people| !Arc::ptr_eq(people, &self.1));
     }
@@ -88,19 +88,19 @@ impl Drop for Attending {
 impl Context {
     /// A session below this call's. Fails if `narrowing` names an unknown tool.
     #[doc(hidden)]
-    pub fn child(&self, Narrowing { tools, read_only, is_sub_agent }: Narrowing) -> Result<Session> {
+    pub fn child(&self, ChildLimits { tools, read_only, is_sub_agent }: ChildLimits) -> Result<Session> {
         let chosen = |names: Vec<String>| {
             if names.is_empty() { Ok(Selection::default()) } else { Selection::only(&names, self.view()) }
         };
         let (parent, tools) = (self.session.clone(), tools.map(chosen).transpose()?);
-        Ok(Session::of(Shared {
+        Ok(Session::of(SessionState {
             ended: parent.ended.child_token(),
             can_ask: (parent.can_ask.load(Relaxed) || self.people.approver.is_some()).into(),
             allowed: parent.allowed.clone(),
             running_calls: parent.running_calls.clone(),
             venue: parent.venue.clone(),
-            descent: Some(Descent { parent, tools, read_only, is_sub_agent }),
-            ..Shared::new(self.session.rack.clone(), self.session.channel.clone())
+            descent: Some(ParentLink { parent, tools, read_only, is_sub_agent }),
+            ..SessionState::new(self.session.rack.clone(), self.session.channel.clone())
         }))
     }
 }
@@ -118,10 +118,10 @@ impl Session {
     }
 
     #[doc(hidden)]
-    pub fn attend(&self, cx: &Context) -> Attending {
+    pub fn attend(&self, cx: &Context) -> PrompterGuard {
         let people = Arc::new(cx.people.clone());
         lock(&self.shared.attending).push(people.clone());
-        Attending(self.shared.clone(), people)
+        PrompterGuard(self.shared.clone(), people)
     }
 
     /// Asks about something that is no call, and so has no rule. With nobody to ask, it is refused.

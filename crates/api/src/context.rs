@@ -11,19 +11,19 @@ use toolrack_net::{AuthProfile, Http};
 use toolrack_policy::Intent;
 
 use crate::registry::Entry;
-use crate::session::{Progress, Shared};
+use crate::session::{Progress, SessionState};
 use crate::settings::Settings;
-use crate::{Asker, Call, Effect, Limit, People, Place, Rack, Reply, Result, Session, View, error, gate};
+use crate::{Asker, Call, Effect, Limit, Place, Prompters, Rack, Reply, Result, Session, View, error, gate};
 
 /// A tool's link to the gate during one call.
 #[derive(Clone)]
 pub struct Context {
-    pub(crate) session: Arc<Shared>,
+    pub(crate) session: Arc<SessionState>,
     pub(crate) settings: Arc<Settings>,
     pub(crate) entry: Arc<Entry>,
     pub(crate) files: Files,
     pub(crate) progress: Option<Progress>,
-    pub(crate) people: People,
+    pub(crate) people: Prompters,
     /// A rule or a person allowed this very call.
     pub(crate) endorsed: bool,
     /// What the gate let through, if that reaches out.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::probe::Recipe;
-use crate::{Effect, Probe, Result, Tier, View};
+use crate::{Effect, Result, SelfTest, Tier, View};
 
 /// A number that the tool's table in the settings can change.
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +54,7 @@ pub struct Declaration {
     pub(crate) everyday: bool,
     pub(crate) enabled: bool,
     pub(crate) requires_sandbox: bool,
-    side_by_side: bool,
+    parallel_safe: bool,
     pub(crate) answers_chat: bool,
     /// A tool that is selected along with this one.
     pub(crate) brings: Option<&'static str>,
@@ -88,7 +88,7 @@ impl Declaration {
             everyday: true,
             enabled: true,
             requires_sandbox: false,
-            side_by_side: false,
+            parallel_safe: false,
             answers_chat: false,
             brings: None,
             subject: Subject::Path,
@@ -176,7 +176,7 @@ impl Declaration {
     }
 
     #[doc(hidden)]
-    pub fn brings(mut self, tool: &'static str) -> Self {
+    pub fn also_selects(mut self, tool: &'static str) -> Self {
         self.brings = Some(tool);
         self
     }
@@ -202,8 +202,8 @@ impl Declaration {
 
     /// Lets an agent run several calls at once, although some may change things.
     #[doc(hidden)]
-    pub fn side_by_side(mut self) -> Self {
-        self.side_by_side = true;
+    pub fn parallel_safe(mut self) -> Self {
+        self.parallel_safe = true;
         self
     }
 
@@ -216,7 +216,7 @@ impl Declaration {
 
     pub(crate) fn may_change(&self) -> bool {
         let (effects, tier) = self.most.as_ref().map_or((&self.effects, self.tier), |(effects, tier)| (effects, *tier));
-        !self.side_by_side
+        !self.parallel_safe
             && (tier >= Tier::T2 || effects.iter().any(|effect| matches!(effect, Effect::Write | Effect::Process)))
     }
 
@@ -249,21 +249,21 @@ impl Declaration {
 
     /// Makes every call `unavailable` while `lacks` gives a reason.
     #[doc(hidden)]
-    pub fn unless(mut self, lacks: fn(View) -> Option<String>) -> Self {
+    pub fn available_if(mut self, lacks: fn(View) -> Option<String>) -> Self {
         self.lacks = Some(lacks);
         self
     }
 
     /// The call by which `toolrack check` proves the tool.
     #[doc(hidden)]
-    pub fn probe(mut self, probe: fn() -> Probe) -> Self {
+    pub fn self_test(mut self, probe: fn() -> SelfTest) -> Self {
         self.probe = Some(Recipe::Fixed(probe));
         self
     }
 
     /// Like `probe`, for a call that names something of the user's settings.
     #[doc(hidden)]
-    pub fn probe_by_settings(mut self, probe: fn(View) -> Result<Probe>) -> Self {
+    pub fn self_test_by_settings(mut self, probe: fn(View) -> Result<SelfTest>) -> Self {
         self.probe = Some(Recipe::BySettings(probe));
         self
     }

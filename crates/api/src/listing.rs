@@ -9,9 +9,9 @@ use toolrack_policy::Intent;
 
 use crate::probe::Recipe;
 use crate::registry::Entry;
-use crate::session::Shared;
+use crate::session::SessionState;
 use crate::settings::{Settings, ToolSettings};
-use crate::{Effect, Limit, Probe, Result, SchemaFormat, Tier, View, bail};
+use crate::{Effect, Limit, Result, SchemaFormat, SelfTest, Tier, View, bail};
 
 /// The most that the default listing takes of a model's context. Added tools are listed while there is room.
 const LISTING_BYTES: usize = 14_000;
@@ -55,7 +55,7 @@ impl Definition {
     }
 
     #[doc(hidden)]
-    pub fn probe(&self, view: View) -> Result<Probe> {
+    pub fn self_test(&self, view: View) -> Result<SelfTest> {
         match self.entry.declaration.probe {
             Some(Recipe::Fixed(probe)) => Ok(probe()),
             Some(Recipe::BySettings(probe)) => probe(view),
@@ -118,7 +118,7 @@ impl Settings {
     }
 }
 
-impl Shared {
+impl SessionState {
     /// Why the tool is switched off. An action of a selected multiplexer need not be selected itself.
     pub(crate) fn switched_off(&self, settings: &Settings, entry: &Arc<Entry>, as_action: bool) -> Option<String> {
         let name = entry.name();

@@ -21,7 +21,7 @@ pub(crate) enum Next<T> {
 
 /// What a plan adds to the tool's declaration.
 #[derive(Default)]
-pub(crate) struct Touches {
+pub(crate) struct RequestedAccess {
     pub effects: Vec<Effect>,
     pub tier: Option<Tier>,
     pub paths: Vec<(Place, Access)>,
@@ -37,13 +37,13 @@ pub(crate) struct Touches {
 #[must_use]
 pub struct Plan<T> {
     pub(crate) next: Next<T>,
-    pub(crate) touches: Touches,
+    pub(crate) touches: RequestedAccess,
 }
 
 impl<T> Plan<T> {
     /// A call with the declared effects and tier. `prepared` goes to [`Tool::run`](crate::Tool::run).
     pub fn new(prepared: T) -> Self {
-        Self { next: Next::Run(prepared), touches: Touches::default() }
+        Self { next: Next::Run(prepared), touches: RequestedAccess::default() }
     }
 
     /// Adds an effect, and raises the tier to at least `tier`.
@@ -137,13 +137,13 @@ impl<T> Plan<T> {
     /// The call is judged and run as one of `tool`.
     #[doc(hidden)]
     pub fn forward(tool: String, args: Value) -> Self {
-        Self { next: Next::Forward { tool, args, as_action: false }, touches: Touches::default() }
+        Self { next: Next::Forward { tool, args, as_action: false }, touches: RequestedAccess::default() }
     }
 
     /// Like `forward`, for an action that selecting or allowing this tool brings with it.
     #[doc(hidden)]
     pub fn action(tool: &str, args: Value) -> Self {
-        Self { next: Next::Forward { tool: tool.into(), args, as_action: true }, touches: Touches::default() }
+        Self { next: Next::Forward { tool: tool.into(), args, as_action: true }, touches: RequestedAccess::default() }
     }
 
     pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Plan<U> {

@@ -6,7 +6,7 @@ use crate::{Reply, Result, View};
 
 /// What must hold after the call.
 #[derive(Debug, Clone, Copy)]
-pub enum Proof {
+pub enum Expectation {
     /// The result's text holds this.
     Says(&'static str),
     /// The file has exactly these contents.
@@ -17,7 +17,7 @@ pub enum Proof {
 
 /// What a probe needs beyond its scratch folders.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reliance {
+pub enum Requirement {
     /// Nothing.
     None,
     /// A service or a program of somebody else's, which may cost money or be seen by people.
@@ -32,7 +32,7 @@ pub enum Reliance {
 type Taking = Box<dyn Fn(&[Reply], &mut Value) -> Result<()> + Send + Sync>;
 
 /// A call to make in a scratch workspace.
-pub struct Probe {
+pub struct SelfTest {
     /// Files to create first, named as a call would name them.
     pub files: Vec<(&'static str, Vec<u8>)>,
     /// Calls to make first.
@@ -42,35 +42,35 @@ pub struct Probe {
     /// Completes them.
     pub taking: Option<Taking>,
     /// What proves that it worked.
-    pub proof: Proof,
+    pub proof: Expectation,
     /// What else it needs.
-    pub reliance: Reliance,
+    pub reliance: Requirement,
     /// Takes its place when the user names the tool.
-    pub if_named: Option<Box<Probe>>,
+    pub if_named: Option<Box<SelfTest>>,
 }
 
 /// How a tool makes its probe.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Recipe {
-    Fixed(fn() -> Probe),
-    BySettings(fn(View) -> Result<Probe>),
+    Fixed(fn() -> SelfTest),
+    BySettings(fn(View) -> Result<SelfTest>),
 }
 
-impl Probe {
+impl SelfTest {
     /// A call with `args`, proved by `proof`.
-    pub fn new(args: Value, proof: Proof) -> Self {
+    pub fn new(args: Value, proof: Expectation) -> Self {
         let (files, before, taking, if_named) = Default::default();
-        Self { files, before, args, taking, proof, reliance: Reliance::None, if_named }
+        Self { files, before, args, taking, proof, reliance: Requirement::None, if_named }
     }
 
     /// Says what else it needs.
-    pub fn relying_on(self, reliance: Reliance) -> Self {
+    pub fn requiring(self, reliance: Requirement) -> Self {
         Self { reliance, ..self }
     }
 
     /// Marks a call that leaves the machine.
     pub fn contacting_outside(self) -> Self {
-        self.relying_on(Reliance::Outside)
+        self.requiring(Requirement::Outside)
     }
 
     /// Takes an argument, such as an id, from the result of the call before.

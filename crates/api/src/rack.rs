@@ -12,7 +12,7 @@ use crate::gate::Allowed;
 use crate::selection::Selection;
 use crate::session::States;
 use crate::settings::{self, LiveSettings, SavedApproval, Settings};
-use crate::{Effect, People, Registry, Result, SandboxMode, View, bail, meta, nearest};
+use crate::{Effect, Prompters, Registry, Result, SandboxMode, View, bail, meta, nearest};
 
 /// What is fixed at start: the command line's flags, or the builder's calls.
 #[derive(Clone, Default)]
@@ -42,7 +42,7 @@ pub struct Launch {
     /// For `toolrack check`: no hook runs, no package cache is made, no image is pulled, and nothing is embedded.
     pub is_trial: bool,
     /// Who can be asked.
-    pub people: People,
+    pub people: Prompters,
 }
 
 /// The tools behind the gate.

@@ -11,25 +11,25 @@ use tokio_util::task::TaskTracker;
 use toolrack_exec::Processes;
 use toolrack_types::lock;
 
-use crate::child::Descent;
+use crate::child::ParentLink;
 use crate::gate::Allowed;
 use crate::{
-    Answers, AnyApprover, Approver, Asker, Definition, Explanation, Question, Rack, Reply, Result, ToolInfo, Venue,
-    gate,
+    ActiveChat, Answers, AnyApprover, Approver, Asker, Definition, Explanation, Question, Rack, Reply, Result,
+    ToolInfo, gate,
 };
 
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// Who can be asked.
 #[derive(Clone, Default)]
-pub struct People {
+pub struct Prompters {
     /// For approvals.
     pub approver: Option<Arc<dyn AnyApprover>>,
     /// For a model's questions.
     pub asker: Option<Asker>,
 }
 
-impl People {
+impl Prompters {
     pub(crate) fn or(self, others: &Self) -> Self {
         Self {
             approver: self.approver.or_else(|| others.approver.clone()),
@@ -44,7 +44,7 @@ pub struct Call {
     pub(crate) tool: String,
     pub(crate) args: Value,
     pub(crate) progress: Option<Progress>,
-    pub(crate) people: People,
+    pub(crate) people: Prompters,
     pub(crate) scripted: bool,
     pub(crate) unselected: bool,
     pub(crate) only_judged: Option<String>,
@@ -57,7 +57,7 @@ impl Call {
             tool: tool.into(),
             args,
             progress: None,
-            people: People::default(),
+            people: Prompters::default(),
             scripted: false,
             unselected: false,
             only_judged: None,
@@ -105,10 +105,10 @@ impl Call {
 }
 
 /// What the calls of a session share.
-pub(crate) struct Shared {
+pub(crate) struct SessionState {
     pub rack: Arc<Rack>,
     pub channel: Option<String>,
-    pub venue: Option<Arc<Venue>>,
+    pub venue: Option<Arc<ActiveChat>>,
     pub ended: CancellationToken,
     /// The last fault of toolrack's own that a result has told the caller of.
     pub reported: Mutex<Option<String>>,
@@ -118,9 +118,9 @@ pub(crate) struct Shared {
     pub yields: AtomicBool,
     /// Lasting answers, which a child shares with its parent.
     pub allowed: Arc<Mutex<Vec<Allowed>>>,
-    pub descent: Option<Descent>,
+    pub descent: Option<ParentLink>,
     /// The people of the calls that wait for this child.
-    pub attending: Mutex<Vec<Arc<People>>>,
+    pub attending: Mutex<Vec<Arc<Prompters>>>,
     pub processes: Processes,
     /// Its calls and its children's.
     pub running_calls: TaskTracker,
@@ -143,7 +143,7 @@ impl States {
     }
 }
 
-impl Shared {
+impl SessionState {
     pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
         let can_ask = rack.launch.people.approver.is_some().into();
         let (ended, reported, yields, allowed, descent, attending, processes, states) = Default::default();
@@ -167,23 +167,23 @@ impl Shared {
 
 /// Makes calls through the gate. Dropping it cancels those that are still running, and ends its jobs and sub-agents.
 pub struct Session {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) shared: Arc<SessionState>,
     pub(crate) is_owner: bool,
 }
 
 impl Session {
     #[doc(hidden)]
     pub fn new(rack: Arc<Rack>, channel: Option<String>) -> Self {
-        Self::of(Shared::new(rack, channel))
+        Self::of(SessionState::new(rack, channel))
     }
 
     /// A session that answers a chat.
     #[doc(hidden)]
-    pub fn at(rack: Arc<Rack>, channel: &str, venue: Arc<Venue>) -> Self {
-        Self::of(Shared { venue: Some(venue), ..Shared::new(rack, Some(channel.into())) })
+    pub fn at(rack: Arc<Rack>, channel: &str, venue: Arc<ActiveChat>) -> Self {
+        Self::of(SessionState { venue: Some(venue), ..SessionState::new(rack, Some(channel.into())) })
     }
 
-    pub(crate) fn of(shared: Shared) -> Self {
+    pub(crate) fn of(shared: SessionState) -> Self {
         Self { shared: Arc::new(shared), is_owner: true }
     }
 
@@ -206,7 +206,7 @@ impl Session {
 
     /// Names who is asked about this session's calls and its children's, in place of the rack's people.
     #[doc(hidden)]
-    pub fn attended_by(&self, people: People) {
+    pub fn attended_by(&self, people: Prompters) {
         self.shared.can_ask.fetch_or(people.approver.is_some(), Relaxed);
         lock(&self.shared.attending).push(people.into());
     }

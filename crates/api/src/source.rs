@@ -8,13 +8,13 @@ use toolrack_exec::Conditions;
 use toolrack_fs::Scope;
 
 use crate::registry::Entry;
-use crate::session::Shared;
+use crate::session::SessionState;
 use crate::settings::Settings;
 use crate::tool::Pending;
 use crate::{Registry, Tool, error};
 
 /// One source that hangs must not keep the others' tools from a model. It goes on in the background.
-const DISCOVERY_PATIENCE: Duration = Duration::from_secs(5);
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A tool that a source offers.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub struct View<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) registry: &'a Registry,
     /// The chat that the session answers.
-    pub venue: Option<&'a crate::Venue>,
+    pub venue: Option<&'a crate::ActiveChat>,
 }
 
 impl<'a> View<'a> {
@@ -98,7 +98,7 @@ pub trait Source: Send + Sync + 'static {
     }
 }
 
-impl Shared {
+impl SessionState {
     /// Has the sources learn of the tools that this session could call, in the groups that are `wanted`. Gives what
     /// stood in the way.
     pub(crate) async fn discover(&self, settings: &Settings, wanted: impl Fn(&Entry) -> bool) -> Vec<String> {
@@ -119,7 +119,7 @@ impl Shared {
                 _ => running.push((family, tokio::spawn(work))),
             }
         }
-        let deadline = tokio::time::Instant::now() + DISCOVERY_PATIENCE;
+        let deadline = tokio::time::Instant::now() + DISCOVERY_TIMEOUT;
         for (family, task) in running {
             let late = error!(Timeout, "{} has not named its tools yet; ask again later", family.name());
             let outcome = tokio::time::timeout_at(deadline, task).await.ok().and_then(Result::ok).unwrap_or(Err(late));

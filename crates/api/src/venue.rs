@@ -6,17 +6,17 @@ use toolrack_types::lock;
 
 /// A chat, as the session that answers it and that session's children see it.
 #[derive(Debug)]
-pub struct Venue {
+pub struct ActiveChat {
     /// Such as `telegram:42`. It keys the chat's memory, so it stays when the chat's id changes.
     pub name: String,
     /// More than one person reads it.
     pub is_group: bool,
-    spot: Mutex<Spot>,
+    spot: Mutex<ReplyTarget>,
 }
 
 /// What is being answered.
 #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize, serde::Serialize)]
-pub struct Spot {
+pub struct ReplyTarget {
     /// The chat's id today.
     pub chat: String,
     /// The thread or topic.
@@ -25,19 +25,19 @@ pub struct Spot {
     pub message: Option<String>,
 }
 
-impl Venue {
+impl ActiveChat {
     /// A chat in which nothing is being answered yet.
     pub fn new(name: String, is_group: bool) -> Self {
         Self { name, is_group, spot: Mutex::default() }
     }
 
     /// What is being answered.
-    pub fn spot(&self) -> Spot {
+    pub fn spot(&self) -> ReplyTarget {
         lock(&self.spot).clone()
     }
 
     /// Sets that.
-    pub fn turn_to(&self, spot: Spot) {
+    pub fn set_target(&self, spot: ReplyTarget) {
         *lock(&self.spot) = spot;
     }
 }

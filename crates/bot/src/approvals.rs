@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use toolrack_api::util::{lock, random_name};
-use toolrack_api::{Answer, Approval, Approver, NoAnswer, Output, Result, Venue};
+use toolrack_api::{ActiveChat, Answer, Approval, Approver, NoAnswer, Output, Result};
 use toolrack_chat::{Chat, Service, pieces};
 
 use crate::hearing::Heard;
@@ -136,7 +136,7 @@ pub(crate) async fn is_an_owners_own(chat: &mut Chat) -> Result<bool> {
 pub(crate) struct Owner {
     pub bot: Arc<Bot>,
     pub service: Service,
-    pub venue: Arc<Venue>,
+    pub venue: Arc<ActiveChat>,
 }
 
 impl Owner {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use toolrack_api::{Result, Spot, clip, error};
+use toolrack_api::{ReplyTarget, Result, clip, error};
 use toolrack_chat::{Account, Service};
 
 use crate::store::{Attachment, Job, State, Work};
@@ -15,7 +15,7 @@ const HELP: &str = "Write what you need, and attach files if they help.\n\n\
 
 #[derive(Default)]
 pub(crate) struct Heard {
-    pub spot: Spot,
+    pub spot: ReplyTarget,
     pub user: String,
     /// How the model should know the sender.
     pub name: String,
@@ -88,7 +88,7 @@ fn enqueue(state: &mut State, room: &str, job: Job) -> bool {
 
 impl Bot {
     /// Says something of the bot's own, which is not worth sending again.
-    pub fn remark(self: &Arc<Self>, service: Service, spot: &Spot, text: impl Into<String>) {
+    pub fn remark(self: &Arc<Self>, service: Service, spot: &ReplyTarget, text: impl Into<String>) {
         let (bot, chat, text) = (self.clone(), self.chat_at(service, spot), text.into());
         tokio::spawn(async move {
             if let Some(mut chat) = chat

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolrack_api::{Call, ErrorCode, Output, Result, Session, Spot, clip, without_comments};
+use toolrack_api::{Call, ErrorCode, Output, ReplyTarget, Result, Session, clip, without_comments};
 use toolrack_chat::{Chat, Heartbeat, Service};
 
 use crate::approvals::is_an_owners_own;
@@ -91,7 +91,10 @@ fn queue(state: &mut State, room: &str, agenda: &str, now: i64) {
         local_time(now),
         clip(agenda.trim(), MAX_TASK_BYTES)
     );
-    let spot = Spot { chat: Service::split(room).map(|(_, id)| id.into()).unwrap_or_default(), ..Spot::default() };
+    let spot = ReplyTarget {
+        chat: Service::split(room).map(|(_, id)| id.into()).unwrap_or_default(),
+        ..ReplyTarget::default()
+    };
     let queue = &mut state.room(room).queue;
     if !queue.iter().any(|job| job.work == Work::Heartbeat) {
         queue.push_back(Job::new(Work::Heartbeat, spot, text));

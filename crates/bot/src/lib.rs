@@ -30,7 +30,7 @@ use std::time::Duration;
 use tokio::sync::RwLock;
 use tokio::task::JoinSet;
 use toolrack_api::util::lock;
-use toolrack_api::{Rack, Result, Spot, bail, error};
+use toolrack_api::{Rack, ReplyTarget, Result, bail, error};
 use toolrack_chat::{Account, Chat, Service};
 
 use store::Store;
@@ -75,7 +75,7 @@ impl Bot {
         (allowed.contains(&first) || allowed.contains(&latest)).then(|| format!("{}:{first}", service.name()))
     }
 
-    fn chat_at(&self, service: Service, spot: &Spot) -> Option<Chat> {
+    fn chat_at(&self, service: Service, spot: &ReplyTarget) -> Option<Chat> {
         let mut chat = Chat::new(self.account(service)?, self.store.read(|state| state.ids_of(&spot.chat)).1);
         (chat.thread, chat.is_answered) = (spot.thread.clone(), true);
         Some(chat)

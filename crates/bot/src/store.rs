@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolrack_api::fs::{create_private_dir, stored};
 use toolrack_api::util::{lock, random_name};
-use toolrack_api::{Error, Result, Spot, bail};
+use toolrack_api::{Error, ReplyTarget, Result, bail};
 
 const FORMAT: u64 = 1;
 
@@ -60,7 +60,7 @@ pub(crate) struct Room {
 pub(crate) struct Job {
     pub id: String,
     pub work: Work,
-    pub spot: Spot,
+    pub spot: ReplyTarget,
     pub text: String,
     pub attachments: Vec<Attachment>,
     /// Telegram sends an album as a message for each picture.
@@ -92,7 +92,7 @@ pub(crate) struct Attachment {
 }
 
 impl Job {
-    pub fn new(work: Work, spot: Spot, text: String) -> Self {
+    pub fn new(work: Work, spot: ReplyTarget, text: String) -> Self {
         Self { id: random_name('j'), work, spot, text, ..Self::default() }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use toolrack_api::{Output, Result, Spot, clip};
+use toolrack_api::{Output, ReplyTarget, Result, clip};
 use toolrack_chat::{Account, Fault, Service};
 
 use crate::Bot;
@@ -70,7 +70,7 @@ fn heard(message: &Value, me: &Value) -> Heard {
     .chain(is_forwarded.then(|| "This was forwarded, so the words are somebody else's".into()))
     .chain(OTHER_CONTENT.iter().filter_map(content));
     Heard {
-        spot: Spot {
+        spot: ReplyTarget {
             chat: message["chat"]["id"].text(),
             thread: message["message_thread_id"].as_i64().filter(|_| is_topic).map(|id| id.to_string()),
             message: Some(message["message_id"].text()),

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use toolrack_agent::Prompt;
 use toolrack_api::util::lock;
-use toolrack_api::{People, Session, Venue};
+use toolrack_api::{ActiveChat, Prompters, Session};
 use toolrack_chat::{Chat, Service};
 
 use crate::approvals::Owner;
@@ -67,7 +67,7 @@ impl Bot {
         let Some((service, id)) = ready else { return };
         let mut running = lock(&self.workers.running);
         if running.get(room).is_none_or(|(_, task)| task.is_finished()) {
-            let (signals, venue) = (Arc::<Signals>::default(), Venue::new(room.into(), is_group(service, id)));
+            let (signals, venue) = (Arc::<Signals>::default(), ActiveChat::new(room.into(), is_group(service, id)));
             let worker = Worker {
                 bot: self.clone(),
                 service,
@@ -84,7 +84,7 @@ impl Bot {
 pub(crate) struct Worker {
     pub bot: Arc<Bot>,
     pub service: Service,
-    pub venue: Arc<Venue>,
+    pub venue: Arc<ActiveChat>,
     pub signals: Arc<Signals>,
     /// Kept between messages, since a provider's cache holds only while it stays the same.
     pub prompt: Mutex<Option<(Prompt, Instant)>>,
@@ -135,7 +135,7 @@ impl Worker {
         let has_owners = self.bot.account(self.service).is_some_and(|account| !account.settings.owners().is_empty());
         if has_owners {
             let owner = Owner { bot: self.bot.clone(), service: self.service, venue: self.venue.clone() };
-            session.attended_by(People { approver: Some(Arc::new(owner)), asker: None });
+            session.attended_by(Prompters { approver: Some(Arc::new(owner)), asker: None });
         }
         has_owners
     }
@@ -148,7 +148,7 @@ impl Worker {
                 continue;
             };
             job.spot.chat = self.bot.store.read(|state| state.ids_of(&job.spot.chat)).1;
-            self.venue.turn_to(job.spot.clone());
+            self.venue.set_target(job.spot.clone());
             match job.work {
                 _ if self.bot.account(self.service).is_none() => tokio::time::sleep(SETTINGS_PAUSE).await,
                 _ if self.bot.admit(self.service, &job.spot.chat).is_none() => {

@@ -10,7 +10,7 @@ use toolrack_api::{Rack, Result, Session, bail, clip};
 use toolrack_mcp::{Endpoint, McpServer};
 
 use crate::access::Access;
-use crate::desk::Desk;
+use crate::desk::PendingPrompts;
 
 /// A channel is one session, whichever client calls in it.
 pub(crate) struct Channel {
@@ -21,7 +21,7 @@ pub(crate) struct Channel {
 pub(crate) struct App {
     pub rack: Arc<Rack>,
     pub access: Access,
-    pub desk: Arc<Desk>,
+    pub desk: Arc<PendingPrompts>,
     pub ask: bool,
     pub structured: bool,
     /// For requests that name none.

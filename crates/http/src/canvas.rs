@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use toolrack_api::fs::OutputFile;
 use toolrack_api::util::{lock, random_name};
 use toolrack_api::{
-    Context, Declaration, Effect, Error, Image, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail,
-    clip, error,
+    Context, Declaration, Effect, Error, Expectation, Image, Place, Plan, Rendered, Result, SelfTest, Subject, Tier,
+    Tool, bail, clip, error,
 };
 
 use crate::render;
@@ -105,7 +105,7 @@ impl Tool for CanvasShow {
         .subject(Subject::Path)
         .keywords("display render chart present")
         .unlisted()
-        .probe(|| Probe::new(json!({ "content": "a,b\n1,2", "type": "table" }), Proof::Says(".csv")))
+        .self_test(|| SelfTest::new(json!({ "content": "a,b\n1,2", "type": "table" }), Expectation::Says(".csv")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

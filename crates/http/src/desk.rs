@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use toolrack_api::util::{lock, random_name};
-use toolrack_api::{Answer, Answers, Approval, NoAnswer, People, Question, Rack, Result, asker, bail, error};
+use toolrack_api::{Answer, Answers, Approval, NoAnswer, Prompters, Question, Rack, Result, asker, bail, error};
 
 enum Reply {
     Approval(oneshot::Sender<Answer>),
@@ -13,37 +13,37 @@ enum Reply {
     Questions(usize, oneshot::Sender<Answers>),
 }
 
-pub(crate) struct Desk {
+pub(crate) struct PendingPrompts {
     rack: Arc<Rack>,
     /// As the API shows each, oldest first.
     waiting: Mutex<Vec<(Value, Reply)>>,
 }
 
 /// Takes a request off the desk when its call no longer waits.
-struct Ticket(Arc<Desk>, String);
+struct PromptGuard(Arc<PendingPrompts>, String);
 
-impl Drop for Ticket {
+impl Drop for PromptGuard {
     fn drop(&mut self) {
         lock(&self.0.waiting).retain(|(shown, _)| shown["id"] != self.1);
         self.0.rack.announce(|| json!({ "event": "approvals" }));
     }
 }
 
-impl Desk {
+impl PendingPrompts {
     pub fn new(rack: Arc<Rack>) -> Self {
         Self { rack, waiting: Mutex::default() }
     }
 
-    fn put(self: &Arc<Self>, mut shown: Value, channel: Option<&str>, reply: Reply) -> Ticket {
+    fn put(self: &Arc<Self>, mut shown: Value, channel: Option<&str>, reply: Reply) -> PromptGuard {
         let id = random_name('a');
         (shown["id"], shown["channel"]) = (json!(id), json!(channel));
         lock(&self.waiting).push((shown, reply));
         self.rack.announce(|| json!({ "event": "approvals" }));
-        Ticket(self.clone(), id)
+        PromptGuard(self.clone(), id)
     }
 
     /// The person at the console, for the calls of a channel.
-    pub fn people(self: &Arc<Self>, channel: Option<String>) -> People {
+    pub fn people(self: &Arc<Self>, channel: Option<String>) -> Prompters {
         let (desk, own_channel) = (self.clone(), channel.clone());
         let approver = move |Approval { tool, tier, effects, reason, details, lasting, .. }| {
             let shown = json!({ "kind": "approval", "tool": tool, "tier": tier, "effects": effects, "reason": reason, "details": details, "lasting": lasting });
@@ -64,7 +64,7 @@ impl Desk {
             );
             async move { (replied.await.ok().flatten(), ticket).0 }
         };
-        People { approver: Some(Arc::new(approver)), asker: Some(asker(ask)) }
+        Prompters { approver: Some(Arc::new(approver)), asker: Some(asker(ask)) }
     }
 
     pub fn list(&self) -> Vec<Value> {

@@ -13,7 +13,7 @@ use toolrack_api::{Rack, Result, bail, error};
 use crate::access::{self, Access};
 use crate::app::App;
 use crate::canvas::Canvas;
-use crate::desk::Desk;
+use crate::desk::PendingPrompts;
 use crate::{Settings, api, console};
 
 const DEFAULT_PLACES: u16 = 512;
@@ -91,7 +91,7 @@ impl HttpServer {
         let address = listener.local_addr().map_err(unusable)?;
         let app = App {
             access: Access::new(&token, &settings.allowed_hosts, address.ip()),
-            desk: Arc::new(Desk::new(rack.clone())),
+            desk: Arc::new(PendingPrompts::new(rack.clone())),
             places: Arc::new(Semaphore::new(
                 settings.max_concurrent_calls.map_or(DEFAULT_PLACES, |calls| calls.get()).into(),
             )),

@@ -3,17 +3,17 @@
 
 use std::io::{self, BufRead, Write};
 
-use toolrack_policy::shell::{Source, Surroundings, analyse};
+use toolrack_policy::shell::{ShellContext, Source, analyse};
 
 fn main() -> io::Result<()> {
     let workspace = std::path::PathBuf::from("/home/user/project");
     let writable = vec![workspace.clone(), "/tmp".into()];
-    let around = Surroundings {
+    let around = ShellContext {
         cwd: workspace.clone(),
         home: Some("/home/user".into()),
         workspace: Some(workspace),
         writable,
-        ..Surroundings::default()
+        ..ShellContext::default()
     };
     for line in io::stdin().lock().lines() {
         let script = analyse(&Source::Bash(line?), &around);

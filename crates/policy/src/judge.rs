@@ -19,7 +19,7 @@ pub enum Verdict {
 
 /// What a verdict rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ground {
+pub enum DecisionBasis {
     /// A flag or setting denies the call.
     Forbidden,
     /// An `ask` rule, T4, or a change to a client's settings. An answer holds for this call only.
@@ -40,7 +40,7 @@ pub struct Decision {
     /// The verdict.
     pub verdict: Verdict,
     /// What it rests on.
-    pub ground: Ground,
+    pub ground: DecisionBasis,
     /// Why.
     pub reason: String,
 }
@@ -89,15 +89,15 @@ impl Policy {
     /// Judges a call.
     pub fn judge(&self, intent: &Intent) -> Decision {
         let on = |ground| move |reason| (ground, reason);
-        let (ground, reason) = (self.denial(intent).map(on(Ground::Forbidden)))
-            .or_else(|| self.caution(intent).map(on(Ground::Caution)))
-            .or_else(|| outside(intent).map(on(Ground::Outside)))
+        let (ground, reason) = (self.denial(intent).map(on(DecisionBasis::Forbidden)))
+            .or_else(|| self.caution(intent).map(on(DecisionBasis::Caution)))
+            .or_else(|| outside(intent).map(on(DecisionBasis::Outside)))
             .or_else(|| self.permission(intent))
-            .unwrap_or_else(|| (Ground::Closed, self.closed_reason(intent)));
+            .unwrap_or_else(|| (DecisionBasis::Closed, self.closed_reason(intent)));
         let verdict = match ground {
-            Ground::Forbidden => Verdict::Deny,
-            Ground::Caution | Ground::Outside | Ground::Closed => Verdict::Ask,
-            Ground::Rule | Ground::Open => Verdict::Allow,
+            DecisionBasis::Forbidden => Verdict::Deny,
+            DecisionBasis::Caution | DecisionBasis::Outside | DecisionBasis::Closed => Verdict::Ask,
+            DecisionBasis::Rule | DecisionBasis::Open => Verdict::Allow,
         };
         Decision { verdict, ground, reason }
     }
@@ -105,7 +105,7 @@ impl Policy {
     /// Why every call of a tool would be refused, given the least that it does. `None` if some call could run.
     pub fn refuses_all(&self, least: &Intent, can_ask: bool) -> Option<String> {
         let Decision { verdict, ground, reason } = self.judge(least);
-        let may_be_allowed = ground == Ground::Closed && self.allow.iter().any(|rule| least.goes_by(&rule.tool));
+        let may_be_allowed = ground == DecisionBasis::Closed && self.allow.iter().any(|rule| least.goes_by(&rule.tool));
         match verdict {
             Verdict::Deny => Some(reason),
             Verdict::Ask if !can_ask && !may_be_allowed => Some(reason),
@@ -166,15 +166,15 @@ impl Policy {
     }
 
     /// A rule is looked for first: it also lets a command write the roots.
-    pub(crate) fn permission(&self, intent: &Intent) -> Option<(Ground, String)> {
+    pub(crate) fn permission(&self, intent: &Intent) -> Option<(DecisionBasis, String)> {
         if self.is_covered(intent) {
-            return Some((Ground::Rule, "an allow rule or an earlier approval covers this".into()));
+            return Some((DecisionBasis::Rule, "an allow rule or an earlier approval covers this".into()));
         }
         if intent.effects.iter().all(|&effect| self.is_open(effect)) {
-            return Some((Ground::Open, "every effect is open".into()));
+            return Some((DecisionBasis::Open, "every effect is open".into()));
         }
         (intent.tier <= self.auto_approve_up_to)
-            .then(|| (Ground::Open, format!("{} is within security.auto_approve_up_to", intent.tier)))
+            .then(|| (DecisionBasis::Open, format!("{} is within security.auto_approve_up_to", intent.tier)))
     }
 
     /// Several rules may cover a call between them.

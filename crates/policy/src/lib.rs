@@ -20,7 +20,7 @@ mod script;
 pub mod shell;
 
 pub use intent::{HostUse, Intent, PathUse, Reach};
-pub use judge::{Decision, Ground, Policy, Verdict};
+pub use judge::{Decision, DecisionBasis, Policy, Verdict};
 pub use rule::Rule;
 pub use script::{Script, UNKNOWN, Word};
 use toolrack_types::plain_pattern;

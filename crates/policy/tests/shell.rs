@@ -3,14 +3,14 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use toolrack_policy::Script;
-use toolrack_policy::shell::{Source, Surroundings, analyse, expand_in_bash};
+use toolrack_policy::shell::{ShellContext, Source, analyse, expand_in_bash};
 
 fn analysed(source: Source) -> Script {
     let workspace = || std::path::PathBuf::from("/home/u/work");
     let (home, writable) = (Some("/home/u".into()), vec![workspace(), "/tmp".into()]);
     analyse(
         &source,
-        &Surroundings { cwd: workspace(), home, workspace: Some(workspace()), writable, ..Surroundings::default() },
+        &ShellContext { cwd: workspace(), home, workspace: Some(workspace()), writable, ..ShellContext::default() },
     )
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use toolrack_fs::{Access, Kind};
 use toolrack_net::Destination;
-use toolrack_policy::{Ground, Reach, Rule};
+use toolrack_policy::{DecisionBasis, Reach, Rule};
 use toolrack_types::{lock, warn};
 
-use super::Passage;
+use super::GateCall;
 use super::judging::Judged;
 use super::refusal::Refusal;
 use crate::approval::{AnyApprover, visible};
@@ -70,7 +70,7 @@ fn is_same(a: &str, b: &str) -> bool {
     a.lines().filter(is_content).eq(b.lines().filter(is_content))
 }
 
-impl Passage {
+impl GateCall {
     /// Returns the call if a person allows it, and it would still do what they saw.
     pub(super) async fn ask(&mut self, mut judged: Judged, approver: Arc<dyn AnyApprover>) -> Result<Judged> {
         let cx = judged.granted(false);
@@ -80,7 +80,7 @@ impl Passage {
             Ok(Some(details)) => details.clone(),
             Ok(None) => format!("{:#}", judged.arguments),
             // A call that would fail needs no answer; but its error may quote a file that only a person can open to it.
-            Err(error) if judged.decision.ground == Ground::Closed => return Err(error.clone()),
+            Err(error) if judged.decision.ground == DecisionBasis::Closed => return Err(error.clone()),
             Err(error) => format!("{:#}\nIt will probably fail: {error}", judged.arguments),
         };
         // Settings refuse a rule with brackets about a tool that has no subject.
@@ -180,7 +180,7 @@ impl Passage {
     }
 
     fn lasting(&self, judged: &Judged) -> Option<Allowed> {
-        if judged.decision.ground == Ground::Caution {
+        if judged.decision.ground == DecisionBasis::Caution {
             return None;
         }
         let home = self.session.rack.folders().user_home.as_deref();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolrack_exec::{Command, Keep, Trust};
 use toolrack_policy::Intent;
 
-use super::Passage;
+use super::GateCall;
 use crate::selection::Selection;
 use crate::{Context, Reply, Result, bail, clip, envelope, error};
 
@@ -60,7 +60,7 @@ impl Hook {
     }
 }
 
-impl Passage {
+impl GateCall {
     fn hook_input(&self, event: &str, intent: &Intent, arguments: &Value) -> Value {
         json!({
             "event": event,

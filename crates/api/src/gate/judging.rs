@@ -8,18 +8,18 @@ use std::time::Duration;
 use serde_json::Value;
 use toolrack_fs::{Access, ClientFiles, Files, Grant, Kind, PathFilter};
 use toolrack_net::Destination;
-use toolrack_policy::{Decision, Ground, HostUse, Intent, PathUse, Policy, Reach};
+use toolrack_policy::{Decision, DecisionBasis, HostUse, Intent, PathUse, Policy, Reach};
 use toolrack_types::{Standing, lock};
 
 use super::limits::{MAX_NESTING, guarded};
 use super::network::guard;
-use super::{Allowed, Passage};
-use crate::plan::{Next, Touches};
+use super::{Allowed, GateCall};
+use crate::plan::{Next, RequestedAccess};
 use crate::registry::Entry;
 use crate::schema::coerce;
 use crate::settings::Settings;
 use crate::tool::Prepared;
-use crate::{AnyApprover, Call, Context, Effect, People, Place, Result, Verdict, aliases, bail};
+use crate::{AnyApprover, Call, Context, Effect, Place, Prompters, Result, Verdict, aliases, bail};
 
 /// A short timeout is meant for the work, and must not fail its planning.
 const PLAN_TIME: Duration = Duration::from_secs(5);
@@ -65,7 +65,7 @@ impl Judged {
         let files = Files::new(scope.clone(), grant, self.cx.files.cancel().clone());
         let allowed =
             (to_run && self.intent.effects.contains(&Effect::External)).then(|| Arc::new(self.intent.clone()));
-        Context { files, allowed, endorsed: self.decision.ground != Ground::Open, ..self.cx.clone() }
+        Context { files, allowed, endorsed: self.decision.ground != DecisionBasis::Open, ..self.cx.clone() }
     }
 
     pub fn notes(&self) -> Vec<String> {
@@ -73,10 +73,10 @@ impl Judged {
     }
 }
 
-impl Passage {
+impl GateCall {
     pub(super) async fn judge(&mut self, call: Call) -> Result<Judged> {
         let Call { tool: called_as, mut args, progress, people, scripted, unselected, only_judged } = call;
-        let people = if scripted { People::default() } else { people.or(&self.session.people()) };
+        let people = if scripted { Prompters::default() } else { people.or(&self.session.people()) };
         let (mut name, mut via) = (called_as.clone(), Vec::new());
         for _ in 0..MAX_NESTING {
             let entry = self.session.rack.view(&self.settings).find(&name)?;
@@ -90,7 +90,7 @@ impl Passage {
                 bail!(Unavailable, "{lack}");
             }
             let grant = Grant {
-                hidden: hidden(&self.settings, &self.intent(&entry, &via, &Touches::default())),
+                hidden: hidden(&self.settings, &self.intent(&entry, &via, &RequestedAccess::default())),
                 ..Grant::default()
             };
             let cx = Context {
@@ -115,7 +115,7 @@ impl Passage {
             let decision = self.policy(&intent.effects).judge(&intent);
             match plan.next {
                 Next::Run(prepared) => {
-                    let Touches { paths, keeps_own_time, .. } = plan.touches;
+                    let RequestedAccess { paths, keeps_own_time, .. } = plan.touches;
                     return Ok(Judged {
                         cx,
                         paths,
@@ -150,7 +150,7 @@ impl Passage {
         policy
     }
 
-    fn intent(&self, entry: &Entry, via: &[String], touches: &Touches) -> Intent {
+    fn intent(&self, entry: &Entry, via: &[String], touches: &RequestedAccess) -> Intent {
         let (declared, scope, has_patterns) =
             (&entry.declaration, &self.settings.scope, self.policy(&[]).has_patterns());
         let (least_effects, least_tier) = self.session.least(entry);

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use toolrack_exec::Trust;
 use toolrack_types::{Cancel, lock};
 
-use crate::session::Shared;
+use crate::session::SessionState;
 use crate::settings::Settings;
 use crate::tool::Pending;
 use crate::{Call, Effect, NoAnswer, Reply, Result, Tier, Verdict, audit, bail, bounds, error};
@@ -43,8 +43,8 @@ pub struct Explanation {
 }
 
 /// One call on its way through the gate.
-struct Passage {
-    session: Arc<Shared>,
+struct GateCall {
+    session: Arc<SessionState>,
     settings: Arc<Settings>,
     cancel: Cancel,
     depth: usize,
@@ -52,7 +52,7 @@ struct Passage {
 }
 
 /// The call runs as a task of its own, so that it is ended and audited properly even if its caller goes away.
-pub(crate) fn call(session: Arc<Shared>, call: Call, parent: &CancellationToken, depth: usize) -> Pending<Reply> {
+pub(crate) fn call(session: Arc<SessionState>, call: Call, parent: &CancellationToken, depth: usize) -> Pending<Reply> {
     let cancel = Cancel::under(parent);
     Box::pin(async move {
         if tokio::runtime::Handle::try_current().is_err() {
@@ -65,11 +65,11 @@ pub(crate) fn call(session: Arc<Shared>, call: Call, parent: &CancellationToken,
     })
 }
 
-pub(crate) async fn explain(session: Arc<Shared>, call: Call) -> Explanation {
+pub(crate) async fn explain(session: Arc<SessionState>, call: Call) -> Explanation {
     let (settings, cancel) = (session.rack.settings().0, Cancel::under(&session.ended));
     let declared = session.rack.view(&settings).find(&call.tool).ok().map(|entry| entry.declaration.clone());
-    let mut passage = Passage { session, settings, cancel, depth: 0, record: audit::Entry::default() };
-    let mut explanation = match passage.judge(call).await {
+    let mut gate_call = GateCall { session, settings, cancel, depth: 0, record: audit::Entry::default() };
+    let mut explanation = match gate_call.judge(call).await {
         Ok(Judged { intent, decision, .. }) => Explanation {
             verdict: decision.verdict,
             tier: Some(intent.tier),
@@ -80,33 +80,33 @@ pub(crate) async fn explain(session: Arc<Shared>, call: Call) -> Explanation {
             verdict: Verdict::Deny,
             tier: declared.as_ref().map(|declared| declared.tier),
             effects: declared.map(|declared| declared.effects).unwrap_or_default(),
-            reason: passage.record.reason.take().unwrap_or_else(|| error.to_string()),
+            reason: gate_call.record.reason.take().unwrap_or_else(|| error.to_string()),
         },
     };
-    passage.settings.secrets.text(&mut explanation.reason);
+    gate_call.settings.secrets.text(&mut explanation.reason);
     explanation
 }
 
-async fn pass(session: Arc<Shared>, mut call: Call, cancel: Cancel, depth: usize) -> Result<Reply> {
+async fn pass(session: Arc<SessionState>, mut call: Call, cancel: Cancel, depth: usize) -> Result<Reply> {
     let started = Instant::now();
     let (settings, fault) = session.rack.settings();
     let refusal = limits::check(&call.args, depth);
     let record = audit::Entry::new(&call.tool, if refusal.is_ok() { &call.args } else { &serde_json::Value::Null });
-    let mut passage = Passage { session, settings, cancel, depth, record };
-    let id = passage.announce_start(&mut call);
+    let mut gate_call = GateCall { session, settings, cancel, depth, record };
+    let id = gate_call.announce_start(&mut call);
     let mut result = match refusal {
-        Ok(()) => passage.judge_and_run(call).await,
+        Ok(()) => gate_call.judge_and_run(call).await,
         Err(error) => Err(error),
     };
     let unlogged =
-        passage.audit(&result, started).err().map(|error| format!("the audit log cannot be written: {error}"));
-    passage.tell_once(fault.or(unlogged), &mut result);
-    passage.make_safe(&mut result);
-    passage.announce_end(id, &result);
+        gate_call.audit(&result, started).err().map(|error| format!("the audit log cannot be written: {error}"));
+    gate_call.tell_once(fault.or(unlogged), &mut result);
+    gate_call.make_safe(&mut result);
+    gate_call.announce_end(id, &result);
     result
 }
 
-impl Passage {
+impl GateCall {
     async fn judge_and_run(&mut self, call: Call) -> Result<Reply> {
         let mut judged = self.judge(call).await?;
         self.record.judged(&judged.intent, &judged.decision);

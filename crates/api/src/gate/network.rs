@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use toolrack_net::{Destination, Permit};
-use toolrack_policy::{Ground, HostUse, Intent, Reach, Verdict};
+use toolrack_policy::{DecisionBasis, HostUse, Intent, Reach, Verdict};
 
-use crate::session::Shared;
+use crate::session::SessionState;
 use crate::settings::Settings;
 
 /// `allowed` is the call that the gate let through. Without one, the guard admits nothing.
-pub(crate) fn guard(session: &Shared, settings: &Arc<Settings>, allowed: Option<Arc<Intent>>) -> Permit {
+pub(crate) fn guard(session: &SessionState, settings: &Arc<Settings>, allowed: Option<Arc<Intent>>) -> Permit {
     let hosts = allowed.iter().flat_map(|intent| &intent.hosts);
     let named = hosts.map(|used| Destination { host: used.host.clone(), port: used.port }).collect();
     let (rules, settings) = (settings.network.clone(), settings.clone());
@@ -22,7 +22,7 @@ pub(crate) fn guard(session: &Shared, settings: &Arc<Settings>, allowed: Option<
             used.host.trim_start_matches("www.") == to.host.trim_start_matches("www.") && matches!(to.port, 80 | 443)
         };
         let passes = decision.verdict == Verdict::Allow
-            || (decision.ground != Ground::Forbidden && allowed.hosts.iter().any(is_same_site));
+            || (decision.ground != DecisionBasis::Forbidden && allowed.hosts.iter().any(is_same_site));
         (!passes).then(|| format!("{to} was not allowed for this call: {}", decision.reason))
     };
     let connections = session.rack.state();

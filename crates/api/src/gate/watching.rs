@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde_json::{Value, json};
 
-use super::Passage;
+use super::GateCall;
 use crate::{Call, Reply, Result, clip};
 
 const MAX_SHOWN_BYTES: usize = 4000;
@@ -19,7 +19,7 @@ pub fn subject_of(arguments: &Value) -> String {
     clip(text.trim(), 100).replace('\n', " ")
 }
 
-impl Passage {
+impl GateCall {
     /// Gives the id under which the call's events go out.
     pub(super) fn announce_start(&self, call: &mut Call) -> u64 {
         static COUNT: AtomicU64 = AtomicU64::new(0);

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{Context, Declaration, Effect, Plan, Probe, Proof, Result, Tier, Tool};
+use crate::{Context, Declaration, Effect, Expectation, Plan, Result, SelfTest, Tier, Tool};
 
 pub(super) struct CallTool;
 
@@ -24,10 +24,10 @@ impl Tool for CallTool {
     fn declaration(&self) -> Declaration {
         super::declare("call_tool", "Call a tool found by list_tools.")
             .at_most(&[Effect::Write, Effect::Process, Effect::External], Tier::T4)
-            .probe(|| {
-                Probe::new(
+            .self_test(|| {
+                SelfTest::new(
                     json!({ "name": "get_tool_schema", "arguments": { "tool_name": "list_tools" } }),
-                    Proof::Says("category"),
+                    Expectation::Says("category"),
                 )
             })
     }

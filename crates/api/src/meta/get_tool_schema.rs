@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Context, Declaration, Output, Plan, Probe, Proof, Result, SchemaFormat, Tool, error};
+use crate::{Context, Declaration, Expectation, Output, Plan, Result, SchemaFormat, SelfTest, Tool, error};
 
 pub(super) struct GetToolSchema;
 
@@ -40,7 +40,7 @@ impl Tool for GetToolSchema {
     fn declaration(&self) -> Declaration {
         super::declare("get_tool_schema", "Get a tool's description and arguments.")
             .keywords("parameters help usage")
-            .probe(|| Probe::new(json!({ "tool_name": "call_tool" }), Proof::Says("\"arguments\"")))
+            .self_test(|| SelfTest::new(json!({ "tool_name": "call_tool" }), Expectation::Says("\"arguments\"")))
     }
 
     async fn plan(&self, args: Args, _: &Context) -> Result<Plan<Args>> {

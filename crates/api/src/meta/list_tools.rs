@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::aliases::tool_aliases;
 use crate::registry::Entry;
-use crate::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool, clip, rank};
+use crate::{Context, Declaration, Expectation, Output, Plan, Result, SelfTest, Tool, clip, rank};
 
 const MAX_FOUND: usize = 10;
 /// In the list of everything, a larger group is only counted.
@@ -69,7 +69,9 @@ impl Tool for ListTools {
     fn declaration(&self) -> Declaration {
         super::declare("list_tools", "Find more tools than those listed, best match first. Use them through call_tool.")
             .keywords("discover available")
-            .probe(|| Probe::new(json!({ "category": "meta", "query": "arguments" }), Proof::Says("get_tool_schema")))
+            .self_test(|| {
+                SelfTest::new(json!({ "category": "meta", "query": "arguments" }), Expectation::Says("get_tool_schema"))
+            })
     }
 
     async fn plan(&self, args: Args, _: &Context) -> Result<Plan<Args>> {

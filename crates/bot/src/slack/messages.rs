@@ -1,7 +1,7 @@
 //! A Slack message, from an event or from the history.
 
 use serde_json::Value;
-use toolrack_api::{Output, Result, Spot, clip};
+use toolrack_api::{Output, ReplyTarget, Result, clip};
 use toolrack_chat::Service;
 
 use super::Listener;
@@ -38,7 +38,7 @@ impl Listener {
         };
         let shared = |shared: &Value| Some(format!("Shared with it: {}", clip(shared["text"].as_str()?, 2000)));
         let heard = Heard {
-            spot: Spot { chat: channel.into(), thread: thread.map(Into::into), message: Some(ts.into()) },
+            spot: ReplyTarget { chat: channel.into(), thread: thread.map(Into::into), message: Some(ts.into()) },
             user: user.into(),
             name: format!("<@{user}>"),
             text,

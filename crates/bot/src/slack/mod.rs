@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use toolrack_api::net::{Connection, Url};
-use toolrack_api::{Output, Result, Spot, error};
+use toolrack_api::{Output, ReplyTarget, Result, error};
 use toolrack_chat::{Account, Fault, Service};
 
 use crate::Bot;
@@ -82,7 +82,7 @@ impl Listener {
         match kind {
             "events_api" => self.hear(&payload["event"]["channel"].text(), &payload["event"]),
             "slash_commands" if payload["command"].is_string() => {
-                let spot = Spot { chat: payload["channel_id"].text(), ..Spot::default() };
+                let spot = ReplyTarget { chat: payload["channel_id"].text(), ..ReplyTarget::default() };
                 let text = format!("{} {}", payload["command"].text(), payload["text"].as_str().unwrap_or_default());
                 let (user, time) = (payload["user_id"].text(), jiff::Timestamp::now().as_second());
                 let heard =

@@ -1,4 +1,4 @@
-//! Narrowing a replacement to what really differs, so that the rest keeps its original bytes.
+//! ChildLimits a replacement to what really differs, so that the rest keeps its original bytes.
 
 use std::hash::Hash;
 use std::ops::Range;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use toolrack_api::{
-    Context, Declaration, Effect, Illustrated, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, View, bail,
-    clip, error, nearest, server_name,
+    Context, Declaration, Effect, Expectation, Illustrated, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool,
+    View, bail, clip, error, nearest, server_name,
 };
 
 use super::content::Content;
@@ -65,11 +65,11 @@ impl Lookup {
 }
 
 /// Lists each server's, and takes the first that needs no argument.
-fn probe(view: View, [tool, key, listed, given]: [&'static str; 4]) -> Probe {
+fn self_test(view: View, [tool, key, listed, given]: [&'static str; 4]) -> SelfTest {
     let settings = view.section::<Settings>();
     let servers: Vec<_> =
         settings.servers.0.iter().filter(|(_, server)| server.enabled).map(|(name, _)| name.clone()).collect();
-    let probe = Probe::new(json!({}), Proof::Gives(given)).contacting_outside();
+    let probe = SelfTest::new(json!({}), Expectation::Gives(given)).contacting_outside();
     let probe = servers.iter().fold(probe, |probe, server| probe.after(tool, json!({ key: format!("{server}:") })));
     probe.completed_by(move |lists, args| {
         let is_plain =
@@ -111,11 +111,11 @@ impl Tool for Lookup {
             .subject(Subject::None)
             .timeout(Duration::from_secs(55))
             .unlisted()
-            .probe_by_settings(match self.1 {
-                Kind::Resource => |view| Ok(probe(view, ["mcp_read_resource", "uri", "resources", "content"])),
-                Kind::Prompt => |view| Ok(probe(view, ["mcp_get_prompt", "name", "prompts", "messages"])),
+            .self_test_by_settings(match self.1 {
+                Kind::Resource => |view| Ok(self_test(view, ["mcp_read_resource", "uri", "resources", "content"])),
+                Kind::Prompt => |view| Ok(self_test(view, ["mcp_get_prompt", "name", "prompts", "messages"])),
             })
-            .unless(|view| {
+            .available_if(|view| {
                 view.section::<Settings>()
                     .servers
                     .0

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Analysis, Input, Surroundings};
+use super::{Analysis, Input, ShellContext};
 use crate::script::{after_git_options, among};
 use crate::{UNKNOWN, Word};
 
@@ -158,7 +158,7 @@ impl Analysis<'_> {
         let (folder, rest) = target.split_at(known);
         let path = self.absolute(folder).filter(|_| !target.is_empty() && !target.starts_with(UNKNOWN))?;
         let is_all = among("* .* ** .[!.]* .??*", rest.trim_end_matches('/')) || rest.is_empty();
-        let Surroundings { home, workspace, writable, .. } = self.around;
+        let ShellContext { home, workspace, writable, .. } = self.around;
         let holds = |inner: &Option<PathBuf>| is_all && inner.as_ref().is_some_and(|inner| inner.starts_with(&path));
         // A home below /tmp is still a home.
         let opens = |root: &PathBuf| {

@@ -24,7 +24,7 @@ const MAX_NESTING: usize = 12;
 
 /// Where a command would run.
 #[derive(Debug, Clone, Default)]
-pub struct Surroundings {
+pub struct ShellContext {
     /// The folder that it starts in.
     pub cwd: PathBuf,
     /// The user's home.
@@ -65,7 +65,7 @@ struct Input {
 }
 
 struct Analysis<'a> {
-    around: &'a Surroundings,
+    around: &'a ShellContext,
     script: Script,
     /// `None` after a `cd` to an unknown place.
     cwd: Option<PathBuf>,
@@ -100,7 +100,7 @@ impl Analysis<'_> {
 }
 
 /// Analyses what a call would run.
-pub fn analyse(source: &Source, around: &Surroundings) -> Script {
+pub fn analyse(source: &Source, around: &ShellContext) -> Script {
     let script = Script { parsed: true, ..Script::default() };
     let (earlier_folders, variables, printed) = Default::default();
     let mut analysis = Analysis {

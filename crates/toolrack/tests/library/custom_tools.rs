@@ -188,7 +188,7 @@ enum Unit {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-enum Spot {
+enum ReplyTarget {
     City { name: String },
     Point { latitude: f64 },
 }
@@ -197,7 +197,7 @@ enum Spot {
 struct Rich {
     day_count: u8,
     unit: Option<Unit>,
-    spots: Option<Vec<Spot>>,
+    spots: Option<Vec<ReplyTarget>>,
     headers: Option<BTreeMap<String, String>>,
     note: Option<String>,
     extra: Option<Value>,

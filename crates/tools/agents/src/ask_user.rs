@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolrack_api::{
-    Context, Declaration, Output, Plan, Probe, Proof, Question, Reliance, Rendered, Result, Tier, Tool, bail, error,
+    Context, Declaration, Expectation, Output, Plan, Question, Rendered, Requirement, Result, SelfTest, Tier, Tool,
+    bail, error,
 };
 
 const MAX_QUESTIONS: usize = 4;
@@ -54,9 +55,9 @@ impl Tool for AskUser {
         )
         .timeout(Duration::from_secs(1800))
         .keywords("person choose clarify")
-        .probe(|| {
+        .self_test(|| {
             let args = json!({ "question": "Can you read this?", "options": ["Yes"] });
-            Probe::new(args, Proof::Gives("answers")).relying_on(Reliance::Person)
+            SelfTest::new(args, Expectation::Gives("answers")).requiring(Requirement::Person)
         })
     }
 

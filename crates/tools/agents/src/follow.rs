@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_agent::Report;
 use toolrack_api::{
-    Context, Declaration, Effect, Output, Plan, Probe, Proof, Rendered, Result, Tier, Tool, View, bail, tool_fn,
+    Context, Declaration, Effect, Expectation, Output, Plan, Rendered, Result, SelfTest, Tier, Tool, View, bail,
+    tool_fn,
 };
 
 use crate::tasks::{Tasks, seconds};
@@ -19,16 +20,16 @@ struct TaskArgs {
 }
 
 /// A probe about a task that has just been started.
-fn on_a_task(view: View, args: serde_json::Value, says: &'static str) -> Result<Probe> {
+fn on_a_task(view: View, args: serde_json::Value, says: &'static str) -> Result<SelfTest> {
     toolrack_agent::Model::chosen(view, None)?;
     let task = json!({ "prompt": "Answer with one word: pong", "tools": [], "background": true });
-    Ok(Probe::new(args, Proof::Says(says)).after("spawn", task).taking("task_id").contacting_outside())
+    Ok(SelfTest::new(args, Expectation::Says(says)).after("spawn", task).taking("task_id").contacting_outside())
 }
 
 pub(crate) fn status(tasks: Arc<Tasks>) -> impl Tool {
     let declaration =
         crate::declare("task_status", Tier::T0, "How a sub-agent's task stands, and its result if it has ended.")
-            .probe_by_settings(|view| on_a_task(view, json!({}), "Task t"));
+            .self_test_by_settings(|view| on_a_task(view, json!({}), "Task t"));
     tool_fn(declaration, move |TaskArgs { task_id }, cx: Context| {
         std::future::ready(tasks.find(&task_id, &cx).map(|(_, record)| record.report))
     })
@@ -36,7 +37,7 @@ pub(crate) fn status(tasks: Arc<Tasks>) -> impl Tool {
 
 pub(crate) fn cancel(tasks: Arc<Tasks>) -> impl Tool {
     let declaration = crate::declare("task_cancel", Tier::T1, "Stop a sub-agent's task, and all that it has started.")
-        .probe_by_settings(|view| on_a_task(view, json!({}), "cancelled"));
+        .self_test_by_settings(|view| on_a_task(view, json!({}), "cancelled"));
     tool_fn(declaration, move |TaskArgs { task_id }, cx: Context| {
         let tasks = tasks.clone();
         async move {
@@ -67,7 +68,7 @@ impl Tool for Wait {
     fn declaration(&self) -> Declaration {
         crate::declare("task_wait", Tier::T0, "Wait for a sub-agent's task to end, and get its result.")
             .timeout(Duration::from_secs(600))
-            .probe_by_settings(|view| on_a_task(view, json!({}), " done."))
+            .self_test_by_settings(|view| on_a_task(view, json!({}), " done."))
     }
 
     async fn plan(&self, WaitArgs { task_id, timeout }: WaitArgs, cx: &Context) -> Result<Plan<Self::Prepared>> {
@@ -91,7 +92,7 @@ pub(crate) fn send_message(tasks: Arc<Tasks>) -> impl Tool {
     let declaration = crate::declare("send_message", Tier::T1, description)
         .at_most(&[Effect::Write, Effect::Process, Effect::External], Tier::T3)
         .keywords("resume continue")
-        .probe_by_settings(|view| on_a_task(view, json!({ "message": "Say it twice" }), "task_wait"));
+        .self_test_by_settings(|view| on_a_task(view, json!({ "message": "Say it twice" }), "task_wait"));
     tool_fn(declaration, move |args, cx| send(tasks.clone(), args, cx))
 }
 

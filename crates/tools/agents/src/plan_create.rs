@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolrack_agent::{Message, Model, Request, json_in};
-use toolrack_api::{Context, Limit, Output, Probe, Proof, Rendered, Result, Tier, Tool, bail, clip, tool_fn};
+use toolrack_api::{Context, Expectation, Limit, Output, Rendered, Result, SelfTest, Tier, Tool, bail, clip, tool_fn};
 
 const STEPS: Limit = Limit { key: "max_steps", default: 50, meaning: "the most that a call may ask for" };
 const ATTEMPTS: usize = 2;
@@ -27,8 +27,8 @@ pub(crate) fn tool() -> impl Tool {
     )
     .timeout(Duration::from_secs(300))
     .limit(STEPS)
-    .unless(crate::lacks_model)
-    .probe(|| Probe::new(json!({ "task": "Make tea" }), Proof::Says("1. ")).contacting_outside());
+    .available_if(crate::lacks_model)
+    .self_test(|| SelfTest::new(json!({ "task": "Make tea" }), Expectation::Says("1. ")).contacting_outside());
     tool_fn(declaration, create)
 }
 

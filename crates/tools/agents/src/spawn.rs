@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 use toolrack_agent::{Agent, Event, Model, Record, Report, Wanted, call_in_brief};
-use toolrack_api::{Context, Declaration, Effect, Narrowing, Plan, Probe, Proof, Result, Tier, Tool, bail, error};
+use toolrack_api::{
+    ChildLimits, Context, Declaration, Effect, Expectation, Plan, Result, SelfTest, Tier, Tool, bail, error,
+};
 
 use crate::tasks::{Task, Tasks, seconds};
 
@@ -90,9 +92,9 @@ impl Kind {
 }
 
 impl Options {
-    fn narrowing(&self) -> Narrowing {
+    fn narrowing(&self) -> ChildLimits {
         let read_only = self.agent_type.unwrap_or_default() != Kind::General;
-        Narrowing { tools: self.tools.clone(), read_only, is_sub_agent: true }
+        ChildLimits { tools: self.tools.clone(), read_only, is_sub_agent: true }
     }
 }
 
@@ -108,12 +110,15 @@ impl Tool for Spawn {
             .at_most(&[Effect::Write, Effect::Process, Effect::External], Tier::T3)
             .timeout(Duration::from_secs(600))
             .keywords("delegate parallel helper")
-            .brings("task_wait")
-            .side_by_side()
-            .unless(crate::lacks_model)
-            .probe(|| {
-                Probe::new(json!({ "prompt": "Answer with one word: pong", "tools": [] }), Proof::Says(" done."))
-                    .contacting_outside()
+            .also_selects("task_wait")
+            .parallel_safe()
+            .available_if(crate::lacks_model)
+            .self_test(|| {
+                SelfTest::new(
+                    json!({ "prompt": "Answer with one word: pong", "tools": [] }),
+                    Expectation::Says(" done."),
+                )
+                .contacting_outside()
             })
     }
 

@@ -10,8 +10,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use toolrack_api::net::{Destination, parse_url};
 use toolrack_api::util::lock;
 use toolrack_api::{
-    Context, Declaration, Effect, Illustrated, Output, Place, Plan, Probe, Proof, Result, Subject, Tier, Tool, bail,
-    error,
+    Context, Declaration, Effect, Expectation, Illustrated, Output, Place, Plan, Result, SelfTest, Subject, Tier, Tool,
+    bail, error,
 };
 
 use crate::actions::says;
@@ -181,8 +181,8 @@ impl Tool for BrowserTool {
             .timeout(Duration::from_secs(55))
             .keywords("chrome chromium website form login screenshot automate")
             .unlisted()
-            .probe(|| {
-                Probe::new(json!({ "action": "snapshot" }), Proof::Says("button \"Brew\" [e"))
+            .self_test(|| {
+                SelfTest::new(json!({ "action": "snapshot" }), Expectation::Says("button \"Brew\" [e"))
                     .after("browser", json!({ "action": "open_tab", "url": "data:text/html,<button>Brew</button>" }))
             })
     }

@@ -35,7 +35,7 @@ impl Tool for ContactsSend {
             "Send a message to a contact, on Telegram, Slack or LINE as their profile says.",
             crate::probes::contact,
         )
-        .unless(|view| Service::lacking(&Service::ALL, view).or_else(|| hidden_in_group(view)))
+        .available_if(|view| Service::lacking(&Service::ALL, view).or_else(|| hidden_in_group(view)))
     }
 
     async fn plan(&self, Args { contact_id, message }: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

@@ -21,7 +21,7 @@ pub use chat::Chat;
 pub use render::pieces;
 pub use services::{Account, Cause, Fault, Upload};
 pub use settings::{Heartbeat, Service, Settings};
-use toolrack_api::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, View};
+use toolrack_api::{Declaration, Effect, Registry, Result, SelfTest, Subject, Tier, View};
 
 /// Adds the tools, as the group `chat`.
 pub fn register(registry: &mut Registry) {
@@ -31,12 +31,12 @@ pub fn register(registry: &mut Registry) {
     settings::register(registry);
 }
 
-fn sending(name: &str, description: &str, probe: fn(View) -> Result<Probe>) -> Declaration {
+fn sending(name: &str, description: &str, probe: fn(View) -> Result<SelfTest>) -> Declaration {
     Declaration::new(name, description)
         .effect(Effect::External, Tier::T2)
         .subject(Subject::Host)
         .timeout(Duration::from_secs(120))
         .answers_chat()
-        .probe_by_settings(probe)
+        .self_test_by_settings(probe)
         .unlisted()
 }

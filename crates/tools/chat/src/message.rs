@@ -64,7 +64,7 @@ impl Tool for Message {
             crate::probes::message,
         )
         .keywords("telegram slack post notify")
-        .unless(|view| Service::lacking(&SERVICES, view))
+        .available_if(|view| Service::lacking(&SERVICES, view))
     }
 
     async fn plan(&self, mut args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

@@ -28,7 +28,7 @@ impl Tool for MessageReact {
 
     fn declaration(&self) -> Declaration {
         crate::sending("message_react", "React to a chat message with an emoji.", crate::probes::reaction)
-            .unless(|view| Service::lacking(&SERVICES, view))
+            .available_if(|view| Service::lacking(&SERVICES, view))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

@@ -1,7 +1,7 @@
 //! The calls by which `toolrack check` proves the sending tools. Each writes to the first allowed chat.
 
 use serde_json::{Value, json};
-use toolrack_api::{Probe, Proof, Result, View, error};
+use toolrack_api::{Expectation, Result, SelfTest, View, error};
 
 use crate::Service;
 use crate::message::SERVICES;
@@ -16,41 +16,41 @@ fn first_chat(services: &[Service], view: View) -> Result<(Service, String)> {
     services.iter().find_map(first).ok_or_else(|| error!(Unavailable, "list a chat in allowed_chat_ids"))
 }
 
-fn sending(args: Value) -> Probe {
-    Probe::new(args, Proof::Gives("message_id")).contacting_outside()
+fn sending(args: Value) -> SelfTest {
+    SelfTest::new(args, Expectation::Gives("message_id")).contacting_outside()
 }
 
-pub(crate) fn message(view: View) -> Result<Probe> {
+pub(crate) fn message(view: View) -> Result<SelfTest> {
     let (service, id) = first_chat(&SERVICES, view)?;
     Ok(sending(json!({ "action": "send", "channel": format!("{}:{id}", service.name()), "content": WORDS })))
 }
 
-pub(crate) fn reaction(view: View) -> Result<Probe> {
+pub(crate) fn reaction(view: View) -> Result<SelfTest> {
     let (first, (service, _)) = (message(view)?.args, first_chat(&SERVICES, view)?);
     let args = json!({ "channel": first["channel"], "emoji": if service == Service::Slack { "eyes" } else { "👀" } });
     Ok(sending(args).after("message", first).taking("message_id"))
 }
 
-pub(crate) fn contact(view: View) -> Result<Probe> {
+pub(crate) fn contact(view: View) -> Result<SelfTest> {
     let (service, id) = first_chat(&Service::ALL, view)?;
     let id = format!("{}:{id}", if service == Service::Telegram { "tg" } else { service.name() });
     let probe = sending(json!({ "contact_id": id, "message": WORDS }));
     Ok(probe.given("file_state_dir/contacts/ACTIVE.md", format!("```yaml\ncontact_id: \"{id}\"\n```\n")))
 }
 
-fn upload(path: &str, view: View) -> Result<Probe> {
+fn upload(path: &str, view: View) -> Result<SelfTest> {
     Ok(sending(json!({ "path": path, "chat_id": first_chat(&[Service::Telegram], view)?.1, "caption": WORDS })))
 }
 
-pub(crate) fn file(view: View) -> Result<Probe> {
+pub(crate) fn file(view: View) -> Result<SelfTest> {
     Ok(upload("check.txt", view)?.given("file_cache_dir/check.txt", WORDS))
 }
 
-pub(crate) fn photo(view: View) -> Result<Probe> {
+pub(crate) fn photo(view: View) -> Result<SelfTest> {
     Ok(upload("check.png", view)?.given("file_cache_dir/check.png", PICTURE))
 }
 
-pub(crate) fn voice(view: View) -> Result<Probe> {
+pub(crate) fn voice(view: View) -> Result<SelfTest> {
     let speech = json!({ "text": WORDS, "provider": "espeak-ng", "format": "ogg" });
     Ok(upload("", view)?.after("speech_generate", speech).taking("path"))
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Place, Plan, Probe, Rendered, Result, Tool, View, bail};
+use toolrack_api::{Context, Declaration, Place, Plan, Rendered, Result, SelfTest, Tool, View, bail};
 
 use crate::render::Styled;
 use crate::services::Upload;
@@ -17,7 +17,7 @@ pub(crate) struct TelegramSend {
     method: &'static str,
     field: &'static str,
     megabytes: usize,
-    probe: fn(View) -> Result<Probe>,
+    probe: fn(View) -> Result<SelfTest>,
 }
 
 pub(crate) const ALL: [TelegramSend; 3] = [
@@ -69,7 +69,7 @@ impl Tool for TelegramSend {
 
     fn declaration(&self) -> Declaration {
         let description = format!("Send {} of up to {} MB to a Telegram chat.", self.what, self.megabytes);
-        crate::sending(self.name, &description, self.probe).unless(|view| match Service::answered(view) {
+        crate::sending(self.name, &description, self.probe).available_if(|view| match Service::answered(view) {
             Some(Service::Slack) => Some("this chat is not on Telegram".into()),
             _ => Service::lacking(&[Service::Telegram], view),
         })

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::{
-    Context, Declaration, Effect, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, on_one_line,
+    Context, Declaration, Effect, Expectation, Place, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail,
+    on_one_line,
 };
 
 use crate::Service;
@@ -161,9 +162,12 @@ impl Tool for TodoUpdate {
         .subject(Subject::None)
         .keywords("reminder task chore schedule")
         .unlisted()
-        .probe(|| {
-            Probe::new(json!({ "action": "complete", "content": "plants watered" }), Proof::Says("[0 open, 1 done]"))
-                .after("todo_update", json!({ "action": "add", "content": "water the plants", "people": [] }))
+        .self_test(|| {
+            SelfTest::new(
+                json!({ "action": "complete", "content": "plants watered" }),
+                Expectation::Says("[0 open, 1 done]"),
+            )
+            .after("todo_update", json!({ "action": "add", "content": "water the plants", "people": [] }))
         })
     }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Illustrated, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Expectation, Illustrated, Plan, Result, SelfTest, Tool, bail};
 
 use crate::desktop::{self, Action, Region, perform};
 
@@ -39,10 +39,10 @@ impl Tool for SnapshotCapture {
             "snapshot_capture",
             "Capture a window, the screen or a region: its controls, and if asked its text and a picture.",
         )
-        .probe(|| {
-            Probe::new(
+        .self_test(|| {
+            SelfTest::new(
                 json!({ "target": "screen", "include_ax": false, "include_image": true }),
-                Proof::Says("saved as"),
+                Expectation::Says("saved as"),
             )
         })
     }

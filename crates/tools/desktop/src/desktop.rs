@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Effect, Illustrated, Plan, Probe, Proof, Result, Tier, Tool, bail};
+use toolrack_api::{Context, Declaration, Effect, Expectation, Illustrated, Plan, Result, SelfTest, Tier, Tool, bail};
 
 use crate::{apps, companion, local};
 
@@ -89,7 +89,7 @@ impl Tool for Desktop {
         crate::declare("desktop", "See and use the user's desktop. snapshot gives each control a ref; click, type_text and the others take that, or x and y.")
             .at_most(&[Effect::External, Effect::Process], Tier::T4)
             .keywords("screen window mouse keyboard gui computer application")
-            .probe(|| Probe::new(json!({ "action": "window_list" }), Proof::Says("windows")))
+            .self_test(|| SelfTest::new(json!({ "action": "window_list" }), Expectation::Says("windows")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Args>> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use toolrack_api::fs::picture;
 use toolrack_api::net::{BaseUrl, Request, parse_url};
 use toolrack_api::{
-    Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, error,
+    Context, Declaration, Effect, Expectation, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail, error,
 };
 use url::Url;
 
@@ -111,7 +111,9 @@ impl Tool for ImageGenerate {
             .keywords("draw paint illustration photo create")
             .unlisted()
             .at_most(&[Effect::External, Effect::Write], Tier::T2)
-            .probe(|| Probe::new(json!({ "prompt": "A grey square" }), Proof::Says("Saved")).contacting_outside())
+            .self_test(|| {
+                SelfTest::new(json!({ "prompt": "A grey square" }), Expectation::Says("Saved")).contacting_outside()
+            })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

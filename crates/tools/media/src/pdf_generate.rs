@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::fs::picture;
 use toolrack_api::{
-    Context, Declaration, Effect, ErrorCode, Plan, Probe, Proof, Rendered, Result, Tier, Tool, bail, clip,
+    Context, Declaration, Effect, ErrorCode, Expectation, Plan, Rendered, Result, SelfTest, Tier, Tool, bail, clip,
 };
 
 use crate::pdf::{self, Markdown, PageSize, Template};
@@ -54,7 +54,7 @@ impl Tool for PdfGenerate {
             .keywords("document report letter print export")
             .unlisted()
             .at_most(&[Effect::Internal, Effect::External, Effect::Write], Tier::T2)
-            .probe(|| Probe::new(json!({ "content": "# Hello" }), Proof::Says(".pdf (1 page")))
+            .self_test(|| SelfTest::new(json!({ "content": "# Hello" }), Expectation::Says(".pdf (1 page")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

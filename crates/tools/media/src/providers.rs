@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolrack_api::net::{BaseUrl, Request};
-use toolrack_api::{Context, ErrorCode, Probe, Rendered, Result, View, bail, clip, error};
+use toolrack_api::{Context, ErrorCode, Rendered, Result, SelfTest, View, bail, clip, error};
 use url::Url;
 
 pub(crate) const OPENAI: &str = "https://api.openai.com/v1";
@@ -58,11 +58,11 @@ impl<K: Provider> Table<K> {
     }
 
     /// A probe of the local provider, and for when the tool is named, one of the user's first.
-    pub fn probe(view: View, of: fn(&str) -> Probe) -> Probe {
+    pub fn self_test(view: View, of: fn(&str) -> SelfTest) -> SelfTest {
         let (own, local) = (view.section::<Self>(), K::LOCAL.first().map_or("", |(name, _)| name));
         let mut names = own.order.iter().cloned().chain(own.all().into_iter().map(|(name, _)| name));
         let if_named = names.next().filter(|name| name != local).map(|name| of(&name).contacting_outside().into());
-        Probe { if_named, ..of(local) }
+        SelfTest { if_named, ..of(local) }
     }
 
     /// `asked` alone; or else those of `order`, and with none, all by `rank`.

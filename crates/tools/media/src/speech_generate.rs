@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::net::BaseUrl;
-use toolrack_api::{Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail};
+use toolrack_api::{
+    Context, Declaration, Effect, Expectation, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail,
+};
 use url::Url;
 
 use crate::providers::{Choice, OPENAI, Provider, Table};
@@ -94,8 +96,8 @@ impl Job {
     }
 }
 
-fn probe(provider: &str) -> Probe {
-    Probe::new(json!({ "text": "Hello", "provider": provider }), Proof::Says(".wav ("))
+fn self_test(provider: &str) -> SelfTest {
+    SelfTest::new(json!({ "text": "Hello", "provider": provider }), Expectation::Says(".wav ("))
 }
 
 impl Tool for SpeechGenerate {
@@ -111,7 +113,7 @@ impl Tool for SpeechGenerate {
             .keywords("tts audio voice say aloud")
             .unlisted()
             .at_most(&[Effect::Internal, Effect::External, Effect::Write], Tier::T2)
-            .probe_by_settings(|view| Ok(Table::<Kind>::probe(view, probe)))
+            .self_test_by_settings(|view| Ok(Table::<Kind>::self_test(view, self_test)))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

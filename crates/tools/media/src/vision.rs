@@ -8,7 +8,8 @@ use serde_json::json;
 use toolrack_agent::Model;
 use toolrack_api::fs::picture;
 use toolrack_api::{
-    Context, Declaration, Effect, ErrorCode, Image, Plan, Probe, Proof, Rendered, Result, Tier, Tool, error, ocr,
+    Context, Declaration, Effect, ErrorCode, Expectation, Image, Plan, Rendered, Result, SelfTest, Tier, Tool, error,
+    ocr,
 };
 
 use crate::providers::{Choice, Provider, Table};
@@ -98,8 +99,8 @@ impl Job {
     }
 }
 
-fn probe(provider: &str) -> Probe {
-    Probe::new(json!({ "action": "ocr", "image": SAMPLE, "provider": provider }), Proof::Says("rack"))
+fn self_test(provider: &str) -> SelfTest {
+    SelfTest::new(json!({ "action": "ocr", "image": SAMPLE, "provider": provider }), Expectation::Says("rack"))
 }
 
 impl Tool for Vision {
@@ -117,7 +118,7 @@ impl Tool for Vision {
         .timeout(Duration::from_secs(120))
         .keywords("image photo screenshot scan describe recognise")
         .unlisted()
-        .probe_by_settings(|view| Ok(Table::<Kind>::probe(view, probe)))
+        .self_test_by_settings(|view| Ok(Table::<Kind>::self_test(view, self_test)))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use toolrack_api::{
-    Context, Declaration, Effect, Error, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail,
+    Context, Declaration, Effect, Error, Expectation, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail,
 };
 
 use crate::engine::{self, MAX_CALLS, Run};
@@ -49,9 +49,9 @@ impl Tool for Execute {
             .subject(Subject::None)
             .timeout(Duration::from_secs(10))
             .keywords("script batch loop many")
-            .probe(|| {
+            .self_test(|| {
                 let code = "return (await callTool('get_tool_schema', {tool_name: 'execute'})).name.toUpperCase()";
-                Probe::new(json!({ "code": code }), Proof::Says("EXECUTE"))
+                SelfTest::new(json!({ "code": code }), Expectation::Says("EXECUTE"))
             })
     }
 

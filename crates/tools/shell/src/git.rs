@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use toolrack_api::exec::{Command, Keep, Trust};
 use toolrack_api::fs::{Access, Kind};
-use toolrack_api::{Context, Output, Place, Probe, Result, Standing, bail, clip};
+use toolrack_api::{Context, Output, Place, Result, SelfTest, Standing, bail, clip};
 
 const MAX_OUTPUT_BYTES: usize = 32 << 20;
 /// Each of these could name a program, or have git fetch. Filters are found by name, and switched off too.
@@ -67,7 +67,7 @@ fn pathspec(magic: &str, path: impl AsRef<Path>) -> OsString {
 }
 
 /// The least that git takes for a repository, with the user's own ignore rules overruled.
-pub(crate) fn in_a_repository(probe: Probe) -> Probe {
+pub(crate) fn in_a_repository(probe: SelfTest) -> SelfTest {
     probe
         .given(".git/HEAD", "ref: refs/heads/main\n")
         .given(".git/info/exclude", "!*\n")

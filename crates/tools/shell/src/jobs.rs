@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use toolrack_api::exec::Job;
 use toolrack_api::util::lock;
 use toolrack_api::{Result, clip, error};
-use toolrack_policy::shell::{Source, Surroundings};
+use toolrack_policy::shell::{ShellContext, Source};
 
 /// Ended jobs are kept for their last output, up to this many.
 const MAX_ENDED: usize = 50;
@@ -15,7 +15,7 @@ const MAX_ENDED: usize = 50;
 pub(crate) struct Started {
     pub job: Arc<Job>,
     pub source: Source,
-    pub around: Surroundings,
+    pub around: ShellContext,
     pub shown: String,
     pub unconfined: bool,
 }

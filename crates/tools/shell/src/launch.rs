@@ -7,7 +7,7 @@ use std::time::Duration;
 use toolrack_api::exec::{Command, Job, Keep, Status, StopOnDrop, Trust, engine_failure};
 use toolrack_api::fs::{Access, ClientFiles, Kind, OutputFile};
 use toolrack_api::{Context, Effect, Place, Plan, Rendered, Result, Standing, Tier, bail, clip, error};
-use toolrack_policy::shell::{Source, Surroundings, analyse};
+use toolrack_policy::shell::{ShellContext, Source, analyse};
 use toolrack_policy::{Script, UNKNOWN, shell};
 
 use crate::jobs::{Jobs, Started};
@@ -44,7 +44,7 @@ pub(crate) struct Code {
 pub(crate) struct Launch {
     spelling: Spelling,
     options: Options,
-    around: Surroundings,
+    around: ShellContext,
     shown: String,
     unconfined: bool,
     timeout: Option<Duration>,
@@ -71,7 +71,7 @@ pub(crate) fn check_text(name: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) async fn analysed(source: Source, around: Surroundings, bytes: usize, cx: &Context) -> Result<Script> {
+pub(crate) async fn analysed(source: Source, around: ShellContext, bytes: usize, cx: &Context) -> Result<Script> {
     if bytes + around.input.len() <= SHORT_BYTES {
         Ok(analyse(&source, &around))
     } else {
@@ -95,7 +95,7 @@ impl Launch {
     pub async fn plan(spelling: Spelling, options: Options, cx: &Context) -> Result<Plan<Self>> {
         let (cwd, conditions) = (cx.resolve_or_workspace(options.cwd.as_deref())?, cx.conditions());
         let roots = cx.scope().roots();
-        let around = Surroundings {
+        let around = ShellContext {
             cwd: cwd.path().to_owned(),
             home: roots.folders.user_home.clone(),
             workspace: roots.workspace.clone(),

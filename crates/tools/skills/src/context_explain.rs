@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::fs::{Files, Kind};
-use toolrack_api::{Context, Declaration, Place, Plan, Probe, Proof, Rendered, Result, Subject, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Rendered, Result, SelfTest, Subject, Tool};
 
 use crate::library::place;
 
@@ -44,7 +44,10 @@ impl Tool for ContextExplain {
         )
         .subject(Subject::Path)
         .keywords("conventions rules project")
-        .probe(|| Probe::new(json!({ "path": "src/a.rs" }), Proof::Says("Use tabs")).given("src/AGENTS.md", "Use tabs"))
+        .self_test(|| {
+            SelfTest::new(json!({ "path": "src/a.rs" }), Expectation::Says("Use tabs"))
+                .given("src/AGENTS.md", "Use tabs")
+        })
     }
 
     async fn plan(&self, Args { path }: Args, cx: &Context) -> Result<Plan<Place>> {

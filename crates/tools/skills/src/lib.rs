@@ -9,7 +9,7 @@ mod load;
 mod resource;
 mod search;
 
-use toolrack_api::{Declaration, Effect, Probe, Registry, Result, Subject, Tier, bail};
+use toolrack_api::{Declaration, Effect, Registry, Result, SelfTest, Subject, Tier, bail};
 
 /// Adds the tools, as the group `skills`.
 pub fn register(registry: &mut Registry) {
@@ -27,7 +27,7 @@ fn declare(name: &str, description: &str) -> Declaration {
     Declaration::new(name, description).effect(Effect::Read, Tier::T0).subject(Subject::None).unlisted()
 }
 
-fn with_a_skill(probe: Probe) -> Probe {
+fn with_a_skill(probe: SelfTest) -> SelfTest {
     probe
         .given(".agents/skills/probe/SKILL.md", "---\nname: probe\ndescription: Brew tea\n---\nBoil the water.\n")
         .given(".agents/skills/probe/times.md", "Steep for 3 minutes.\n")

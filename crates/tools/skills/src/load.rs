@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::fs::{Files, Walk};
-use toolrack_api::{Context, Probe, Proof, Rendered, Result, Tool, clip, tool_fn};
+use toolrack_api::{Context, Expectation, Rendered, Result, SelfTest, Tool, clip, tool_fn};
 
 use crate::library::{Library, Skill};
 
@@ -18,7 +18,9 @@ struct Args {
 pub(crate) fn tool() -> impl Tool {
     let declaration =
         crate::declare("skill_load", "Get a skill's instructions. skill_resource reads the files that they name.")
-            .probe(|| crate::with_a_skill(Probe::new(json!({ "name": "probe" }), Proof::Says("Boil the water"))));
+            .self_test(|| {
+                crate::with_a_skill(SelfTest::new(json!({ "name": "probe" }), Expectation::Says("Boil the water")))
+            });
     tool_fn(declaration, load)
 }
 

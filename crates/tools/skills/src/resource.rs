@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::fs::Kind;
-use toolrack_api::{Context, Probe, Proof, Rendered, Result, Tool, bail, clip, tool_fn};
+use toolrack_api::{Context, Expectation, Rendered, Result, SelfTest, Tool, bail, clip, tool_fn};
 
 use crate::library::{Library, place};
 
@@ -19,8 +19,11 @@ struct Args {
 }
 
 pub(crate) fn tool() -> impl Tool {
-    let declaration = crate::declare("skill_resource", "Read a text file that belongs to a skill.").probe(|| {
-        crate::with_a_skill(Probe::new(json!({ "name": "probe", "path": "times.md" }), Proof::Says("3 minutes")))
+    let declaration = crate::declare("skill_resource", "Read a text file that belongs to a skill.").self_test(|| {
+        crate::with_a_skill(SelfTest::new(
+            json!({ "name": "probe", "path": "times.md" }),
+            Expectation::Says("3 minutes"),
+        ))
     });
     tool_fn(declaration, read)
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, PAGE_BYTES, Probe, Proof, Rendered, Result, Tool, clip, rank, tool_fn};
+use toolrack_api::{Context, Expectation, PAGE_BYTES, Rendered, Result, SelfTest, Tool, clip, rank, tool_fn};
 
 use crate::library::Library;
 
@@ -19,7 +19,9 @@ pub(crate) fn tool() -> impl Tool {
     let declaration =
         crate::declare("skill_search", "Find skills: instructions for a kind of task. skill_load gives one.")
             .keywords("list playbook how-to")
-            .probe(|| crate::with_a_skill(Probe::new(json!({ "query": "brewing" }), Proof::Says("probe: Brew tea"))));
+            .self_test(|| {
+                crate::with_a_skill(SelfTest::new(json!({ "query": "brewing" }), Expectation::Says("probe: Brew tea")))
+            });
     tool_fn(declaration, search)
 }
 

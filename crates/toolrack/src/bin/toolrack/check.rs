@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use toolrack::{Answer, Effect, Error, ErrorCode, Reply, Result, Session, ToolInfo, Toolrack, Verdict};
-use toolrack_api::{Probe, Proof, Reliance, bail, clip, error};
+use toolrack_api::{Expectation, Requirement, SelfTest, bail, clip, error};
 
 use crate::args::Flags;
 use crate::terminal::Terminal;
@@ -22,7 +22,7 @@ enum Outcome {
 }
 
 impl Outcome {
-    fn of(result: Result<String>, reliance: Reliance) -> Self {
+    fn of(result: Result<String>, reliance: Requirement) -> Self {
         let Error { code, message, .. } = match result {
             Ok(proof) => return Self::Pass(proof),
             Err(error) => error,
@@ -32,7 +32,7 @@ impl Outcome {
             Denied => Self::Lacking(message),
             // The call is a known good one, so what refuses it is the service.
             Unavailable | Timeout | Failed | InvalidArguments | TooLarge
-                if reliance == Reliance::Outside && !message.contains("fault in the tool") =>
+                if reliance == Requirement::Outside && !message.contains("fault in the tool") =>
             {
                 Self::ProvidersFault(format!("the provider or its set-up is at fault, not the tool: {message}"))
             }
@@ -93,16 +93,18 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
 impl Checker<'_> {
     /// Gives the call's arguments too, if one was tried, and its effects.
     async fn try_tool(&self, tool: &ToolInfo, if_approved: &ToolInfo) -> (Value, Vec<Effect>, Outcome) {
-        let (name, probe) = (&tool.name, self.rack.inner().with_view(|view| tool.definition.probe(view)));
+        let (name, probe) = (&tool.name, self.rack.inner().with_view(|view| tool.definition.self_test(view)));
         let probe = probe.map(|mut probe| probe.if_named.take_if(|_| self.are_named).map_or(probe, |named| *named));
-        let is_approved = probe.as_ref().is_ok_and(|probe| probe.reliance == Reliance::OwnSettings);
+        let is_approved = probe.as_ref().is_ok_and(|probe| probe.reliance == Requirement::OwnSettings);
         let remedy = match (&if is_approved { if_approved } else { tool }.reason, probe) {
             (Some(reason), _) => reason.clone(),
             (_, Err(error)) => error.message,
-            (_, Ok(probe)) if probe.reliance == Reliance::Outside && !self.are_named => {
+            (_, Ok(probe)) if probe.reliance == Requirement::Outside && !self.are_named => {
                 format!("it uses an outside service; run toolrack check {name}")
             }
-            (_, Ok(probe)) if probe.reliance == Reliance::Person && !(self.are_named && self.terminal().is_some()) => {
+            (_, Ok(probe))
+                if probe.reliance == Requirement::Person && !(self.are_named && self.terminal().is_some()) =>
+            {
                 format!("it asks you a question; run toolrack check {name} at a terminal")
             }
             (_, Ok(mut probe)) => {
@@ -121,21 +123,21 @@ impl Checker<'_> {
         Terminal::open(self.flags.ask, false)
     }
 
-    fn session_in(&self, scratch: &Path, reliance: Reliance) -> Result<Session> {
+    fn session_in(&self, scratch: &Path, reliance: Requirement) -> Result<Session> {
         let mut flags = self.flags.clone();
         let usual = || Some(self.rack.inner().folders().settings_file()).filter(|file| file.exists());
-        flags.config = flags.config.or_else(usual).filter(|_| reliance != Reliance::OwnSettings);
+        flags.config = flags.config.or_else(usual).filter(|_| reliance != Requirement::OwnSettings);
         let builder = flags.builder().workspace(scratch.join("work")).home(scratch.join("home")).no_index().for_trial();
         let builder = match reliance {
-            Reliance::OwnSettings => builder.approver(|_| std::future::ready(Answer::Once)),
-            Reliance::Person => self.terminal().into_iter().fold(builder, |builder, person| person.attach(builder)),
+            Requirement::OwnSettings => builder.approver(|_| std::future::ready(Answer::Once)),
+            Requirement::Person => self.terminal().into_iter().fold(builder, |builder, person| person.attach(builder)),
             _ => builder,
         };
         Ok(flags.session(&builder.build()?))
     }
 
     /// Gives what proved the tool.
-    async fn run(&self, tool: &str, probe: &mut Probe, effects: &mut Vec<Effect>) -> Result<String> {
+    async fn run(&self, tool: &str, probe: &mut SelfTest, effects: &mut Vec<Effect>) -> Result<String> {
         let no_scratch = |cause| error!(Unavailable, "cannot make a scratch workspace in TMPDIR: {cause}");
         let scratch = tempfile::Builder::new().prefix("toolrack-check-").tempdir().map_err(no_scratch)?;
         fs::create_dir(scratch.path().join("work")).map_err(no_scratch)?;
@@ -166,17 +168,21 @@ impl Checker<'_> {
     }
 }
 
-fn proven(Reply { data, text, .. }: &Reply, probe: &Probe, workspace: &Path) -> Result<String> {
+fn proven(Reply { data, text, .. }: &Reply, probe: &SelfTest, workspace: &Path) -> Result<String> {
     // These are results to a model, yet they say that something else has failed.
-    let is_empty = probe.reliance == Reliance::Outside && data["results"] == json!([]);
+    let is_empty = probe.reliance == Requirement::Outside && data["results"] == json!([]);
     if is_empty || data["available"] == false || data["status"] == "failed" || data["status"].as_u64() >= Some(400) {
         bail!(Unavailable, "{}", clip(text, 300));
     }
     match probe.proof {
-        Proof::Says(wanted) if text.contains(wanted) => Ok(format!("answered with {wanted:?}")),
-        Proof::Gives(key) if !data[key].is_null() => Ok(format!("gave {key} {}", clip(&data[key].to_string(), 40))),
-        Proof::Says(wanted) | Proof::Gives(wanted) => bail!(NoMatch, "expected {wanted:?} in {:?}", clip(text, 200)),
-        Proof::File(name, wanted) => match fs::read_to_string(workspace.join(name)) {
+        Expectation::Says(wanted) if text.contains(wanted) => Ok(format!("answered with {wanted:?}")),
+        Expectation::Gives(key) if !data[key].is_null() => {
+            Ok(format!("gave {key} {}", clip(&data[key].to_string(), 40)))
+        }
+        Expectation::Says(wanted) | Expectation::Gives(wanted) => {
+            bail!(NoMatch, "expected {wanted:?} in {:?}", clip(text, 200))
+        }
+        Expectation::File(name, wanted) => match fs::read_to_string(workspace.join(name)) {
             Ok(found) if found == wanted => Ok(format!("{name} holds {wanted:?}")),
             found => bail!(NoMatch, "expected {wanted:?} in {name}, found {found:?}"),
         },

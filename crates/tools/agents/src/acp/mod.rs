@@ -15,8 +15,8 @@ use tokio::sync::broadcast;
 use toolrack_agent::{Record, Report, Status};
 use toolrack_api::fs::Kind;
 use toolrack_api::{
-    Context, Declaration, Effect, Narrowing, Place, Plan, Probe, Proof, Result, Subject, Tier, Tool, bail, clip,
-    nearest,
+    ChildLimits, Context, Declaration, Effect, Expectation, Place, Plan, Result, SelfTest, Subject, Tier, Tool, bail,
+    clip, nearest,
 };
 
 use crate::tasks::{Task, Tasks};
@@ -75,13 +75,13 @@ impl Tool for AcpSpawn {
         .subject(Subject::None)
         .timeout(Duration::from_secs(1800))
         .keywords("delegate codex gemini claude")
-        .brings("task_wait")
-        .probe_by_settings(|view| {
+        .also_selects("task_wait")
+        .self_test_by_settings(|view| {
             let args = serde_json::json!({ "agent": view.section::<Settings>().agents.keys().next(), "prompt": "Answer with one word: pong" });
-            Ok(Probe::new(args, Proof::Says(" done.")).contacting_outside())
+            Ok(SelfTest::new(args, Expectation::Says(" done.")).contacting_outside())
         })
         .unlisted()
-        .unless(|view| {
+        .available_if(|view| {
             view.section::<Settings>().agents.is_empty().then(|| "the settings have no [acp.agents.NAME]".into())
         })
     }
@@ -102,7 +102,7 @@ impl Tool for AcpSpawn {
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Report> {
-        let (session, previews) = (cx.child(Narrowing::default())?, broadcast::Sender::new(64));
+        let (session, previews) = (cx.child(ChildLimits::default())?, broadcast::Sender::new(64));
         let mut record = Record::new(&session, &format!("acp:{}", job.name));
         record.report.summary = clip(&job.prompt, 80).replace('\n', " ");
         let claim = record.claim(&session)?;

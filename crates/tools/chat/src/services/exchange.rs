@@ -13,7 +13,7 @@ use crate::{Service, Settings};
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 /// Longer than a poll waits.
 const PATIENCE: Duration = Duration::from_secs(60);
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(600);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 /// Refusals that only say that what was asked for is so already.
 const ALREADY_SO: [&str; 2] = ["message is not modified", "already_reacted"];
 /// Slack's words for a fault of its own, partway through.
@@ -136,7 +136,7 @@ impl Account {
         };
         let service = self.service.name();
         let (body, response) =
-            match tokio::time::timeout(if upload.is_some() { UPLOAD_PATIENCE } else { PATIENCE }, exchange).await {
+            match tokio::time::timeout(if upload.is_some() { UPLOAD_TIMEOUT } else { PATIENCE }, exchange).await {
                 Ok(Ok(answered)) => answered,
                 Ok(Err(error)) if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Timeout) => {
                     return Err(Fault(Cause::Down, error));

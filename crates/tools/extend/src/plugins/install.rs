@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolrack_api::{
-    Context, Declaration, Effect, Place, Plan, Probe, Proof, Reliance, Rendered, Result, Subject, Tier, Tool, bail,
-    server_name,
+    Context, Declaration, Effect, Expectation, Place, Plan, Rendered, Requirement, Result, SelfTest, Subject, Tier,
+    Tool, bail, server_name,
 };
 
 use super::npm::Package;
@@ -105,10 +105,10 @@ impl Tool for PluginInstall {
         .subject(Subject::None)
         .timeout(Duration::from_secs(600))
         .keywords("extension npm package")
-        .probe(|| {
-            Probe::new(json!({ "spec": "tea" }), Proof::Says("Installed tea"))
+        .self_test(|| {
+            SelfTest::new(json!({ "spec": "tea" }), Expectation::Says("Installed tea"))
                 .given("tea/SKILL.md", "---\nname: tea\ndescription: Brew tea\n---\nBoil the water\n")
-                .relying_on(Reliance::OwnSettings)
+                .requiring(Requirement::OwnSettings)
         })
         .unlisted()
     }

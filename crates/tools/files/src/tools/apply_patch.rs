@@ -10,7 +10,7 @@ use serde_json::json;
 use toolrack_api::fs::Kind;
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::fs::text::Document;
-use toolrack_api::{Context, Declaration, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Expectation, Output, Place, Plan, Result, SelfTest, Tool, bail};
 
 use crate::editing::{Diff, counted};
 use crate::patch::{self, Action, FilePatch};
@@ -218,9 +218,9 @@ impl Tool for ApplyPatch {
 
     fn declaration(&self) -> Declaration {
         super::writing("apply_patch", "Apply a unified diff, git diff or *** Begin Patch block to any number of files, all or nothing. Hunk counts may be off.")
-            .probe(|| {
+            .self_test(|| {
                 let patch = "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n";
-                Probe::new(json!({ "patch": patch }), Proof::File("a.txt", "one\n2\n")).given("a.txt", "one\ntwo\n")
+                SelfTest::new(json!({ "patch": patch }), Expectation::File("a.txt", "one\n2\n")).given("a.txt", "one\ntwo\n")
             })
     }
 

@@ -10,7 +10,7 @@ use toolrack_api::fs::journal::{Changes, MAX_FILE_BYTES};
 use toolrack_api::fs::text::Document;
 use toolrack_api::fs::{Files, Found, Kind};
 use toolrack_api::{
-    Context, Declaration, Effect, Output, Place, Plan, Probe, Proof, Result, Tier, Tool, bail, clip, error,
+    Context, Declaration, Effect, Expectation, Output, Place, Plan, Result, SelfTest, Tier, Tool, bail, clip, error,
 };
 
 use super::grep::{self, Shown};
@@ -262,10 +262,10 @@ impl Tool for AtomicOps {
             .at_most(&[Effect::Write], Tier::T2)
             .unlisted()
             .keywords("refactor rename symbol everywhere project sed structural syntax ast-grep")
-            .probe(|| {
+            .self_test(|| {
                 let args =
                     json!({ "action": "replace", "path": ".", "pattern": r"get_(\w)", "replacement": "load_$1" });
-                Probe::new(args, Proof::File("d/b.py", "load_y()\r\n"))
+                SelfTest::new(args, Expectation::File("d/b.py", "load_y()\r\n"))
                     .given("a.py", "get_x()\n")
                     .given("d/b.py", "get_y()\r\n")
             })

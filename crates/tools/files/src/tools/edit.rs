@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::fs::text::{Document, Format, with_lf};
-use toolrack_api::{Context, Declaration, ErrorCode, Output, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, ErrorCode, Expectation, Output, Place, Plan, Result, SelfTest, Tool, bail};
 use toolrack_documents::notebook::Notebook;
 
 use crate::editing::notebook::{keep_notebooks_valid, notebook_in, operate_on_cells, replace_in_cells};
@@ -169,8 +169,8 @@ impl Tool for Edit {
     fn declaration(&self) -> Declaration {
         super::writing("edit", "Change part of a file, or a notebook's cells: give old_text and new_text, or edits, or operations. All apply or none; other bytes stay.")
             .keywords("modify replace insert lines")
-            .probe(|| {
-                Probe::new(json!({ "path": "a.txt", "old_text": "two", "new_text": "2" }), Proof::File("a.txt", "one\r\n2\r\n"))
+            .self_test(|| {
+                SelfTest::new(json!({ "path": "a.txt", "old_text": "two", "new_text": "2" }), Expectation::File("a.txt", "one\r\n2\r\n"))
                     .given("a.txt", "one\r\ntwo\r\n")
             })
     }

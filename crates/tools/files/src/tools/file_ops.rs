@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use toolrack_api::fs::journal::Changes;
-use toolrack_api::{Context, Declaration, Effect, Output, Place, Plan, Probe, Proof, Result, Tier, Tool, bail, error};
+use toolrack_api::{
+    Context, Declaration, Effect, Expectation, Output, Place, Plan, Result, SelfTest, Tier, Tool, bail, error,
+};
 
 use super::edit::TextEdit;
 use super::transfer::Transfer;
@@ -153,10 +155,10 @@ impl Tool for FileOps {
             .at_most(&[Effect::Write], Tier::T2)
             .unlisted()
             .keywords("rename remove directory mv cp rm mkdir")
-            .probe(|| {
-                Probe::new(
+            .self_test(|| {
+                SelfTest::new(
                     json!({ "action": "move", "source": "a.txt", "destination": "d/b.txt" }),
-                    Proof::File("d/b.txt", "one"),
+                    Expectation::File("d/b.txt", "one"),
                 )
                 .given("a.txt", "one")
             })

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool, bail};
 
 use crate::search::{Filter, Page, Paging, Tree};
 
@@ -57,7 +57,9 @@ impl Tool for Glob {
         super::reading("glob", "Find files by name, such as *.rs or src/**/*.{ts,tsx}. Sorted by path.")
             .keywords("search locate filename wildcard")
             .limit(RESULTS)
-            .probe(|| Probe::new(json!({ "pattern": "*.rs" }), Proof::Says("src/a.rs")).given("src/a.rs", ""))
+            .self_test(|| {
+                SelfTest::new(json!({ "pattern": "*.rs" }), Expectation::Says("src/a.rs")).given("src/a.rs", "")
+            })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::{Files, Found};
-use toolrack_api::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool};
 
 use crate::editing::counted;
 use crate::search::{Filter, LineSearch, Match, Page, Paging, Query, Tree, in_order, render};
@@ -155,7 +155,10 @@ impl Tool for Grep {
         super::reading("grep", "Search file contents with a regex, as ripgrep does. Sorted by path, then line.")
             .keywords("find text code occurrences")
             .limit(RESULTS)
-            .probe(|| Probe::new(json!({ "pattern": "t.o" }), Proof::Says("a.txt\n2:two")).given("a.txt", "one\ntwo\n"))
+            .self_test(|| {
+                SelfTest::new(json!({ "pattern": "t.o" }), Expectation::Says("a.txt\n2:two"))
+                    .given("a.txt", "one\ntwo\n")
+            })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

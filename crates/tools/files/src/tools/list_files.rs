@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::{Found, Kind, Walk};
-use toolrack_api::{Context, Declaration, Limit, Output, Plan, Probe, Proof, Result, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool};
 
 use crate::search::{Filter, Page, Paging, Tree};
 
@@ -71,7 +71,9 @@ impl Tool for ListFiles {
         super::reading("list_files", "List a folder: files with their sizes in bytes, and folders.")
             .keywords("ls directory tree")
             .limit(RESULTS)
-            .probe(|| Probe::new(json!({ "path": "src" }), Proof::Says("src/a.rs 3")).given("src/a.rs", "abc"))
+            .self_test(|| {
+                SelfTest::new(json!({ "path": "src" }), Expectation::Says("src/a.rs 3")).given("src/a.rs", "abc")
+            })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {

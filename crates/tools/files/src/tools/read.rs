@@ -8,7 +8,8 @@ use serde_json::json;
 use toolrack_api::fs::Files;
 use toolrack_api::fs::text::{Wanted, Window, read_window, window_of};
 use toolrack_api::{
-    Context, Declaration, Illustrated, Image, Limit, Output, PAGE_BYTES, Place, Plan, Probe, Proof, Result, Tool, bail,
+    Context, Declaration, Expectation, Illustrated, Image, Limit, Output, PAGE_BYTES, Place, Plan, Result, SelfTest,
+    Tool, bail,
 };
 use toolrack_documents::Parts;
 
@@ -157,8 +158,8 @@ impl Tool for Read {
         .limit(LINES)
         .limit(LINE_BYTES)
         .limit(BYTES)
-        .probe(|| {
-            Probe::new(json!({ "path": "a.txt", "start_line": 2 }), Proof::Says("2\ttwo"))
+        .self_test(|| {
+            SelfTest::new(json!({ "path": "a.txt", "start_line": 2 }), Expectation::Says("2\ttwo"))
                 .given("a.txt", "one\r\ntwo\r\n")
         })
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::journal::Past;
-use toolrack_api::{Context, Declaration, Output, Plan, Probe, Proof, Result, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Output, Plan, Result, SelfTest, Tool};
 
 /// Each diff takes a rehearsal of the whole undo; further files are only named.
 const MAX_PREVIEWED: usize = 10;
@@ -45,8 +45,8 @@ impl Tool for Undo {
         super::writing("undo", "Take back a change made by a file tool, deletes too. Repeat it to go further back. Fails if a file has changed since.")
             .unlisted()
             .keywords("revert rollback roll back restore last previous")
-            .probe(|| {
-                Probe::new(json!({}), Proof::File("a.txt", "before"))
+            .self_test(|| {
+                SelfTest::new(json!({}), Expectation::File("a.txt", "before"))
                     .given("a.txt", "before")
                     .after("write", json!({ "path": "a.txt", "content": "after" }))
             })

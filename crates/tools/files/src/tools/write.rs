@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::fs::text::{Document, Format, Splice, with_lf};
-use toolrack_api::{Context, Declaration, Limit, Output, Place, Plan, Probe, Proof, REQUEST_BYTES, Result, Tool, bail};
+use toolrack_api::{
+    Context, Declaration, Expectation, Limit, Output, Place, Plan, REQUEST_BYTES, Result, SelfTest, Tool, bail,
+};
 
 use crate::editing::for_document;
 
@@ -129,7 +131,7 @@ impl Tool for Write {
         super::writing("write", "Create, overwrite or append to a file; folders are made. An existing file keeps its encoding and line endings.")
             .keywords("save new")
             .limit(BYTES)
-            .probe(|| Probe::new(json!({ "path": "new/a.txt", "content": "hello\n" }), Proof::File("new/a.txt", "hello\n")))
+            .self_test(|| SelfTest::new(json!({ "path": "new/a.txt", "content": "hello\n" }), Expectation::File("new/a.txt", "hello\n")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

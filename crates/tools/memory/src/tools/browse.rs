@@ -52,7 +52,7 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
         "Go through the memories without a query: list or read them, or count their tags, types or threads.";
     let declaration = super::declare("memory_browse", Tier::T0, description)
         .unlisted()
-        .probe(|| super::after_a_save(json!({ "action": "list" }), "The kettle is blue"));
+        .self_test(|| super::after_a_save(json!({ "action": "list" }), "The kettle is blue"));
     tool_fn(declaration, move |args, cx| browse(memory.clone(), args, cx))
 }
 

@@ -26,7 +26,7 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
     let description = "What to know at the start of a session: the pinned memories, then the latest.";
     let declaration = super::declare("memory_context", Tier::T0, description)
         .unlisted()
-        .probe(|| super::after_a_save(json!({}), "The kettle is blue"));
+        .self_test(|| super::after_a_save(json!({}), "The kettle is blue"));
     tool_fn(declaration, move |args: Args, cx: Context| {
         let (memory, around) = (memory.clone(), Surroundings::of_call(&cx));
         let (all, budget) = (Filter::all_in(&around.project), Budget::of(args.max_tokens.unwrap_or(1500)));

@@ -21,7 +21,7 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
     let declaration = super::declare("memory_forget", Tier::T1, "Hide a memory that is wrong or stale, or erase it.")
         .unlisted()
         .keywords("delete remove")
-        .probe(|| super::after_a_save(json!({ "id": "kettle", "hard": true }), "Erased m"));
+        .self_test(|| super::after_a_save(json!({ "id": "kettle", "hard": true }), "Erased m"));
     tool_fn(declaration, move |Args { id, hard }, cx| forget(memory.clone(), id, hard.unwrap_or(false), cx))
 }
 

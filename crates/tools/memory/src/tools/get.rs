@@ -24,7 +24,7 @@ struct Args {
 pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
     let declaration = super::declare("memory_get", Tier::T0, "Read one whole memory.")
         .unlisted()
-        .probe(|| super::after_a_save(json!({ "id": "kettle" }), "The kettle is blue"));
+        .self_test(|| super::after_a_save(json!({ "id": "kettle" }), "The kettle is blue"));
     tool_fn(declaration, move |Args { id, offset }, cx| get(memory.clone(), id, offset.unwrap_or(0), cx))
 }
 

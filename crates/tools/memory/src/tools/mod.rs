@@ -12,7 +12,9 @@ mod timeline;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolrack_api::{Context, Declaration, Effect, Probe, Proof, Registry, Result, Subject, Tier, clip, on_one_line};
+use toolrack_api::{
+    Context, Declaration, Effect, Expectation, Registry, Result, SelfTest, Subject, Tier, clip, on_one_line,
+};
 
 use crate::budget::Budget;
 use crate::entry::Entry;
@@ -35,8 +37,8 @@ fn declare(name: &str, tier: Tier, description: &str) -> Declaration {
 }
 
 /// A probe that follows the saving of one fact.
-fn after_a_save(args: Value, says: &'static str) -> Probe {
-    Probe::new(args, Proof::Says(says))
+fn after_a_save(args: Value, says: &'static str) -> SelfTest {
+    SelfTest::new(args, Expectation::Says(says))
         .after("memory_save", json!({ "content": "The kettle is blue", "key": "kettle" }))
 }
 

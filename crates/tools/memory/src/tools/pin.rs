@@ -21,7 +21,7 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
         super::declare("memory_pin", Tier::T1, "Pin a memory, so that memory_context always starts with it.")
             .unlisted()
             .keywords("unpin important")
-            .probe(|| super::after_a_save(json!({ "id": "kettle" }), "Pinned m"));
+            .self_test(|| super::after_a_save(json!({ "id": "kettle" }), "Pinned m"));
     tool_fn(declaration, move |Args { id, pinned }, cx| pin(memory.clone(), id, pinned.unwrap_or(true), cx))
 }
 

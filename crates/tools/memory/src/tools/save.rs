@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tier, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Plan, Rendered, Result, SelfTest, Tier, Tool};
 
 use toolrack_api::util::random_name;
 
@@ -48,7 +48,7 @@ impl Tool for Save {
     fn declaration(&self) -> Declaration {
         super::declare("memory_save", Tier::T1, "Remember a fact for later sessions. Write it so that it stands alone.")
             .keywords("note store keep knowledge")
-            .probe(|| Probe::new(json!({ "content": "The kettle is blue" }), Proof::Says("Saved as m")))
+            .self_test(|| SelfTest::new(json!({ "content": "The kettle is blue" }), Expectation::Says("Saved as m")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Entry>> {

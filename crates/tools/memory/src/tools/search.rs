@@ -18,9 +18,9 @@ use crate::{Memory, Surroundings};
 const TOKENS: Limit = Limit { key: "max_tokens", default: 4000, meaning: "the budget of a call that gives none" };
 const MAX_RESULTS: usize = 100;
 const MAX_QUERY_BYTES: usize = 8 << 10;
-const QUERY_PATIENCE: Duration = Duration::from_secs(10);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 /// So that what was just saved is found by its meaning, a search waits this long for a backlog that is this short.
-const BACKLOG_PATIENCE: Duration = Duration::from_secs(5);
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(5);
 const SHORT_BACKLOG: usize = 500;
 
 pub(super) struct Search(pub Arc<Memory>);
@@ -44,15 +44,15 @@ pub(super) struct Args {
 
 impl Search {
     async fn embed(&self, query: &str, embedder: Embedder, around: &Surroundings) -> Result<(String, Embedding)> {
-        let late = |_| error!(Timeout, "the model did not answer in {QUERY_PATIENCE:?}");
-        let asking = tokio::time::timeout(QUERY_PATIENCE, embedder.embed(vec![clip(query, 1000).into()]));
+        let late = |_| error!(Timeout, "the model did not answer in {QUERY_TIMEOUT:?}");
+        let asking = tokio::time::timeout(QUERY_TIMEOUT, embedder.embed(vec![clip(query, 1000).into()]));
         let (asked, model) = (Embedding::of(&asking.await.map_err(late)??), embedder.model.clone());
         match self.0.search(around, Some(model.clone()), |_, catalog| Ok(catalog.unembedded().count())).await? {
             0 => {}
             1..=SHORT_BACKLOG => {
                 let memory = self.0.clone();
                 let catching_up = tokio::spawn(async move { memory.embed_backlog(&embedder, &|_| {}).await });
-                let _ = tokio::time::timeout(BACKLOG_PATIENCE, catching_up).await;
+                let _ = tokio::time::timeout(BACKLOG_TIMEOUT, catching_up).await;
             }
             _ => self.0.embed_later(embedder),
         }
@@ -91,7 +91,7 @@ impl Tool for Search {
         super::declare("memory_search", Tier::T0, description)
             .keywords("recall remember find notes")
             .limit(TOKENS)
-            .probe(|| super::after_a_save(json!({ "query": "kettles", "lexical": true }), "The kettle is blue"))
+            .self_test(|| super::after_a_save(json!({ "query": "kettles", "lexical": true }), "The kettle is blue"))
     }
 
     async fn plan(&self, args: Args, _: &Context) -> Result<Plan<Args>> {

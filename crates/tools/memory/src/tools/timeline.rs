@@ -23,7 +23,7 @@ struct Args {
 
 pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
     let description = "Show a memory among those saved before and after it in the same conversation.";
-    let declaration = super::declare("memory_timeline", Tier::T0, description).unlisted().probe(|| {
+    let declaration = super::declare("memory_timeline", Tier::T0, description).unlisted().self_test(|| {
         super::after_a_save(json!({ "id": "kettle" }), "The cup is red")
             .after("memory_save", json!({ "content": "The cup is red" }))
     });

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Probe, Proof, Result};
+use toolrack_api::{Context, Declaration, Expectation, Result, SelfTest};
 use toolrack_policy::shell::{Source, expand_in_bash};
 
 use crate::launch::{Code, Spelling, check_text, folder_names};
@@ -40,7 +40,7 @@ impl super::CommandTool for Bash {
         Declaration::new("bash", "Run a shell command in a sandbox. Each call is a new shell. A slow one, or what it leaves running, becomes a job.")
             .enabled(cfg!(not(windows)))
             .keywords("execute terminal script build test git commit log install")
-            .probe(|| Probe::new(json!({ "command": "echo $((6 * 7))" }), Proof::Says("exit 0\n42")))
+            .self_test(|| SelfTest::new(json!({ "command": "echo $((6 * 7))" }), Expectation::Says("exit 0\n42")))
     }
 
     fn spell(&self, args: Args, cx: &Context) -> Result<(Spelling, Options)> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Probe, Proof, Result};
+use toolrack_api::{Context, Declaration, Expectation, Result, SelfTest};
 use toolrack_policy::shell::Source;
 
 use crate::launch::{Code, Spelling, check_text};
@@ -42,7 +42,9 @@ impl super::CommandTool for CodeExec {
         Declaration::new("code_exec", "Run a snippet of Python, JavaScript (Node) or shell code in a sandbox.")
             .unlisted()
             .keywords("execute evaluate calculate script interpreter")
-            .probe(|| Probe::new(json!({ "language": "python", "code": "print(6 * 7)" }), Proof::Says("exit 0\n42")))
+            .self_test(|| {
+                SelfTest::new(json!({ "language": "python", "code": "print(6 * 7)" }), Expectation::Says("exit 0\n42"))
+            })
     }
 
     fn spell(&self, Args { language, code, options }: Args, cx: &Context) -> Result<(Spelling, Options)> {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool, bail};
+use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Result, SelfTest, Tool, bail};
 
 use crate::git::{Git, GitOutput, NO_SUBMODULES};
 
@@ -55,8 +55,8 @@ impl Tool for GitDiff {
             "Show a unified diff of a git repository's unstaged changes, its staged ones, or all since a commit.",
         )
         .keywords("modified uncommitted compare")
-        .probe(|| {
-            crate::git::in_a_repository(Probe::new(json!({ "staged": true }), Proof::Says("+a")))
+        .self_test(|| {
+            crate::git::in_a_repository(SelfTest::new(json!({ "staged": true }), Expectation::Says("+a")))
                 .given("a.txt", "a\n")
                 .after("run_process", json!({ "command": "git", "args": ["add", "a.txt"] }))
         })

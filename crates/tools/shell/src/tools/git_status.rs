@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Place, Plan, Probe, Proof, Result, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Result, SelfTest, Tool};
 
 use crate::git::{Git, GitOutput, NO_SUBMODULES};
 
@@ -26,7 +26,9 @@ impl Tool for GitStatus {
             "Show the changed and untracked files of a git repository, as git status --porcelain does.",
         )
         .keywords("modified uncommitted")
-        .probe(|| crate::git::in_a_repository(Probe::new(json!({}), Proof::Says("?? a.txt"))).given("a.txt", "a\n"))
+        .self_test(|| {
+            crate::git::in_a_repository(SelfTest::new(json!({}), Expectation::Says("?? a.txt"))).given("a.txt", "a\n")
+        })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Place>> {

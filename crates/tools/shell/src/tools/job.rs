@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::{
-    Context, Declaration, Effect, Plan, Probe, Proof, Rendered, Result, Subject, Tier, Tool, bail, clip, error,
+    Context, Declaration, Effect, Expectation, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail, clip, error,
 };
-use toolrack_policy::shell::{MAX_BYTES, Surroundings};
+use toolrack_policy::shell::{MAX_BYTES, ShellContext};
 
 use crate::jobs::{Jobs, Started};
 use crate::launch::{analysed, follow};
@@ -72,8 +72,8 @@ impl Tool for JobTool {
         .timeout(Duration::from_secs(120))
         .subject(Subject::None)
         .keywords("background process stop status")
-        .probe(|| {
-            Probe::new(json!({ "action": "wait", "job_id": "j1" }), Proof::Says("late"))
+        .self_test(|| {
+            SelfTest::new(json!({ "action": "wait", "job_id": "j1" }), Expectation::Says("late"))
                 .after(toolrack_api::USUAL_SHELL, json!({ "command": "sleep 0.3; echo late", "background": true }))
         })
     }
@@ -99,7 +99,7 @@ impl Tool for JobTool {
         // What is typed into a shell or a database client is judged as if it had been piped in from the start.
         let mut script = analysed(
             started.source.clone(),
-            Surroundings { input: input.clone(), ..started.around.clone() },
+            ShellContext { input: input.clone(), ..started.around.clone() },
             started.shown.len(),
             cx,
         )

@@ -49,7 +49,7 @@ impl<T: CommandTool> Tool for Launching<T> {
             .at_most(&[Effect::Process, Effect::External], Tier::T4)
             .timeout(Duration::from_secs(120))
             .subject(Subject::Command)
-            .brings("job")
+            .also_selects("job")
     }
 
     async fn plan(&self, args: T::Args, cx: &Context) -> Result<Plan<Launch>> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Probe, Proof, Result};
+use toolrack_api::{Context, Declaration, Expectation, Result, SelfTest};
 use toolrack_policy::shell::{Source, expand_in_powershell};
 
 use crate::launch::{Code, Spelling, check_text, folder_names};
@@ -42,7 +42,7 @@ impl super::CommandTool for PowerShell {
         )
         .enabled(cfg!(windows))
         .keywords("pwsh windows cmdlet")
-        .probe(|| Probe::new(json!({ "command": "Write-Output (6 * 7)" }), Proof::Says("exit 0\n42")))
+        .self_test(|| SelfTest::new(json!({ "command": "Write-Output (6 * 7)" }), Expectation::Says("exit 0\n42")))
     }
 
     fn spell(&self, Args { command, options }: Args, cx: &Context) -> Result<(Spelling, Options)> {

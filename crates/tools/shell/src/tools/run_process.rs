@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Probe, Proof, Result, bail};
+use toolrack_api::{Context, Declaration, Expectation, Result, SelfTest, bail};
 use toolrack_policy::shell::{MAX_BYTES, Source, expand_in_argument};
 
 use crate::launch::{Spelling, check_text, folder_names};
@@ -31,9 +31,14 @@ impl super::CommandTool for RunProcess {
         )
         .unlisted()
         .keywords("execute spawn command")
-        .probe(|| match cfg!(windows) {
-            true => Probe::new(json!({ "command": "cmd", "args": ["/c", "echo", "$x"] }), Proof::Says("exit 0\n$x")),
-            false => Probe::new(json!({ "command": "echo", "args": ["$HOME; x"] }), Proof::Says("exit 0\n$HOME; x")),
+        .self_test(|| match cfg!(windows) {
+            true => SelfTest::new(
+                json!({ "command": "cmd", "args": ["/c", "echo", "$x"] }),
+                Expectation::Says("exit 0\n$x"),
+            ),
+            false => {
+                SelfTest::new(json!({ "command": "echo", "args": ["$HOME; x"] }), Expectation::Says("exit 0\n$HOME; x"))
+            }
         })
     }
 

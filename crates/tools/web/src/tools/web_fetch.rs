@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use toolrack_api::fs::{Kind, OutputFile};
 use toolrack_api::net::{Request, Response, parse_url};
 use toolrack_api::{
-    Context, Declaration, Effect, Error, ErrorCode, Limit, Place, Plan, Probe, Proof, Rendered, Result, Tier, Tool,
-    bail, clip, error,
+    Context, Declaration, Effect, Error, ErrorCode, Expectation, Limit, Place, Plan, Rendered, Result, SelfTest, Tier,
+    Tool, bail, clip, error,
 };
 use toolrack_extract::Part;
 
@@ -133,11 +133,11 @@ impl Tool for WebFetch {
 
     fn declaration(&self) -> Declaration {
         super::reaching_out("web_fetch", "Fetch a URL. A page comes back as Markdown of its main content, a PDF as text, JSON as it is. A long one is saved, to read on in.")
-            .side_by_side().at_most(&[Effect::External, Effect::Write], Tier::T2)
+            .parallel_safe().at_most(&[Effect::External, Effect::Write], Tier::T2)
             .keywords("http get post request download website api curl")
             .limit(BYTES)
             .limit(DOWNLOAD_BYTES)
-            .probe(|| Probe::new(json!({ "url": "https://example.com/" }), Proof::Says("Example Domain")).contacting_outside())
+            .self_test(|| SelfTest::new(json!({ "url": "https://example.com/" }), Expectation::Says("Example Domain")).contacting_outside())
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::net::Request;
-use toolrack_api::{Context, Declaration, ErrorCode, Limit, Plan, Probe, Proof, Rendered, Result, Tool, clip, error};
+use toolrack_api::{
+    Context, Declaration, ErrorCode, Expectation, Limit, Plan, Rendered, Result, SelfTest, Tool, clip, error,
+};
 
 use crate::search::{Hit, MAX_RESULTS, Provider, Settings};
 
@@ -43,8 +45,8 @@ impl Tool for WebSearch {
         super::reaching_out("web_search", "Search the web. Gives titles, URLs and snippets; web_fetch reads a result.")
             .keywords("internet online google look up")
             .limit(RESULTS)
-            .probe(|| {
-                Probe::new(json!({ "query": "Rust programming language" }), Proof::Says("https://"))
+            .self_test(|| {
+                SelfTest::new(json!({ "query": "Rust programming language" }), Expectation::Says("https://"))
                     .contacting_outside()
             })
     }

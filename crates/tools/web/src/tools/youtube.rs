@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Plan, Probe, Proof, Rendered, Result, Tool, error};
+use toolrack_api::{Context, Declaration, Expectation, Plan, Rendered, Result, SelfTest, Tool, error};
 
 use crate::long_text::LongText;
 use crate::youtube::{Settings, Source, Transcript, clock, video_id};
@@ -30,8 +30,8 @@ impl Tool for YouTube {
             .unlisted()
             .timeout(Duration::from_secs(55))
             .keywords("captions subtitles watch")
-            .probe(|| {
-                Probe::new(json!({ "url": "https://youtu.be/jNQXAC9IVRw" }), Proof::Says("elephants"))
+            .self_test(|| {
+                SelfTest::new(json!({ "url": "https://youtu.be/jNQXAC9IVRw" }), Expectation::Says("elephants"))
                     .contacting_outside()
             })
     }
