@@ -8,7 +8,6 @@ mod parts;
 mod pdf;
 mod sheets;
 mod word;
-mod word_lists;
 
 use std::time::Duration;
 

@@ -3,12 +3,10 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod charset;
-mod clutter;
 mod content;
 mod dom;
 mod page;
 mod render;
-mod tables;
 
 pub use charset::decode;
 pub use dom::{parse_html, plain_text};

@@ -1,5 +1,7 @@
 //! Elements as Markdown or plain text. The recursion is bounded by the parser's limit on depth.
 
+mod tables;
+
 use std::collections::HashSet;
 
 use ego_tree::NodeId;

@@ -1,5 +1,7 @@
 //! The text of a Word document, with its headings, lists, tables and notes marked as in Markdown.
 
+mod lists;
+
 use std::collections::HashMap;
 use std::io::{Cursor, Read};
 
@@ -8,7 +10,7 @@ use toolrack_types::{Result, bail};
 use zip::ZipArchive;
 
 use crate::damaged;
-use crate::word_lists::Lists;
+use self::lists::Lists;
 
 const MAX_PART_BYTES: u64 = 64 << 20;
 /// Struck-out revisions, a second rendering of a text box, and settings whose `tab` is no text.

@@ -4,11 +4,13 @@
 //! only used to mark the page's blocks, and the page itself is rendered. Documentation, forums and index pages have no
 //! single run of prose, and keep all of their main region.
 
+mod clutter;
+
 use std::collections::{HashMap, HashSet};
 
 use ego_tree::NodeId;
 
-use crate::clutter::{has_word, is_apparatus, is_data_table, is_furniture, is_hidden};
+use self::clutter::{has_word, is_apparatus, is_data_table, is_furniture, is_hidden};
 use crate::dom::{Node, attribute, heading_level, is_block, is_mute, name};
 
 /// With fewer letters than this, a choice is more likely a miss than the content.
