@@ -6,33 +6,76 @@ use toolrack_fs::text::sniff;
 /// Pages put the declaration later than the standard's 1,024 bytes.
 const DECLARATION_BYTES: usize = 16 << 10;
 
-fn after(text: &str, key: &str) -> Option<&'static Encoding> {
-    let value = text.split_once(key)?.1.trim_start().strip_prefix('=')?.trim_start_matches([' ', '"', '\'']);
-    Encoding::for_label_no_replacement(value.split([' ', '"', '\'', ';', '/', '>']).next()?.as_bytes())
-}
-
-fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(DECLARATION_BYTES)]).to_ascii_lowercase();
-    let visible: String = head
-        .split("<!--")
-        .enumerate()
-        .map(|(at, part)| if at == 0 { part } else { part.split_once("-->").map_or("", |(_, rest)| rest) })
-        .collect();
-    let in_tag =
-        |start: &str, key: &str| visible.split(start).skip(1).find_map(|tag| after(tag.split('>').next()?, key));
-    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-    in_tag("<meta", "charset").or_else(|| in_tag("<?xml", "encoding")).map(Encoding::output_encoding)
-}
-
 /// The body as text, or `None` if it is binary.
 pub fn decode(bytes: &[u8], content_type: &str) -> Option<String> {
     let content_type = content_type.to_ascii_lowercase();
-    let is_markup = content_type.is_empty() || content_type.contains("html") || content_type.contains("xml");
-    let named = after(&content_type, "charset").or_else(|| is_markup.then(|| declared(bytes)).flatten());
-    match Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or(named) {
-        Some(encoding) if encoding != UTF_8 || content_type.contains("html") || sniff(bytes, None).is_some() => {
-            Some(encoding.decode(bytes).0.into())
+
+    if let Some(encoding) = stated_encoding(bytes, &content_type) {
+        // Servers label binary data as UTF-8 too, so that label alone does not make it text.
+        let is_text = encoding != UTF_8 || content_type.contains("html") || sniff(bytes, None).is_some();
+        if !is_text {
+            return None;
         }
-        _ => sniff(bytes, None).map(|format| format.decode(bytes).into()),
+        let (text, ..) = encoding.decode(bytes);
+        return Some(text.into());
     }
+
+    let guessed = sniff(bytes, None)?;
+    Some(guessed.decode(bytes).into())
+}
+
+/// The encoding that the BOM, the header or the markup names, in that order.
+fn stated_encoding(bytes: &[u8], content_type: &str) -> Option<&'static Encoding> {
+    if let Some((encoding, _)) = Encoding::for_bom(bytes) {
+        return Some(encoding);
+    }
+    if let Some(encoding) = encoding_after_key(content_type, "charset") {
+        return Some(encoding);
+    }
+
+    let is_markup = content_type.is_empty() || content_type.contains("html") || content_type.contains("xml");
+    if is_markup { declared_encoding(bytes) } else { None }
+}
+
+/// The encoding in a `<meta>` tag or an XML declaration.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let head = &bytes[..bytes.len().min(DECLARATION_BYTES)];
+    let head = String::from_utf8_lossy(head).to_ascii_lowercase();
+    let markup = without_comments(&head);
+
+    let in_meta = encoding_in_tag(&markup, "<meta", "charset");
+    let encoding = in_meta.or_else(|| encoding_in_tag(&markup, "<?xml", "encoding"))?;
+    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    Some(encoding.output_encoding())
+}
+
+fn without_comments(markup: &str) -> String {
+    let mut pieces = markup.split("<!--");
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some((_comment, after)) = piece.split_once("-->") {
+            kept.push_str(after);
+        }
+    }
+    kept
+}
+
+/// The first known encoding that `key` names in a tag that opens with `tag_start`.
+fn encoding_in_tag(markup: &str, tag_start: &str, key: &str) -> Option<&'static Encoding> {
+    for after_start in markup.split(tag_start).skip(1) {
+        let attributes = after_start.split('>').next().unwrap_or_default();
+        if let Some(encoding) = encoding_after_key(attributes, key) {
+            return Some(encoding);
+        }
+    }
+    None
+}
+
+/// The encoding in `key=label`. The label may be quoted.
+fn encoding_after_key(text: &str, key: &str) -> Option<&'static Encoding> {
+    let (_, after_key) = text.split_once(key)?;
+    let value = after_key.trim_start().strip_prefix('=')?;
+    let value = value.trim_start_matches([' ', '"', '\'']);
+    let label = value.split([' ', '"', '\'', ';', '/', '>']).next()?;
+    Encoding::for_label_no_replacement(label.as_bytes())
 }

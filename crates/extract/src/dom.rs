@@ -1,88 +1,82 @@
-//! Parsing HTML within limits, and the few facts about elements that the other modules share.
-
-use std::time::{Duration, Instant};
+//! The facts about nodes and tags that the other modules share.
 
 use ego_tree::NodeRef;
-use ego_tree::iter::Edge;
-use html5ever::tendril::TendrilSink;
-use html5ever::tree_builder::TreeBuilderOpts;
-use html5ever::{ParseOpts, parse_document};
-use scraper::node::Element;
-use scraper::{Html, HtmlTreeSink};
-use toolrack_types::{Result, bail};
 
+/// An element, a text, a comment or the document itself.
 pub(crate) type Node<'a> = NodeRef<'a, scraper::Node>;
 
-/// The parser's time grows with the square of the depth.
-const MAX_DEPTH: usize = 512;
-const MAX_NODES: usize = 1_000_000;
-const PARSE_TIME: Duration = Duration::from_secs(5);
-/// The limits are checked after each piece of this size.
-const PIECE_BYTES: usize = 4096;
-
-/// Parses a page, unless it is nested too deeply or is too costly in another way.
-pub fn parse_html(html: &str) -> Result<Html> {
-    // As in a browser without scripts, so that `noscript` holds elements and not their source.
-    let options = ParseOpts {
-        tree_builder: TreeBuilderOpts { scripting_enabled: false, ..Default::default() },
-        ..Default::default()
-    };
-    let (mut parser, started, mut rest) =
-        (parse_document(HtmlTreeSink::new(Html::new_document()), options), Instant::now(), html);
-    let too_deep = || {
-        toolrack_types::error!(TooLarge, "the page nests more than {MAX_DEPTH} elements; format html gives its source")
-    };
-    while !rest.is_empty() {
-        let piece;
-        (piece, rest) = rest.split_at(rest.ceil_char_boundary(PIECE_BYTES));
-        parser.process(piece.into());
-        let so_far = parser.tokenizer.sink.sink.0.borrow();
-        let mut nodes = so_far.tree.nodes();
-        if nodes.len() > MAX_NODES || started.elapsed() > PARSE_TIME {
-            bail!(TooLarge, "the page has too many elements to convert; format html gives its source");
-        }
-        if nodes.next_back().is_some_and(|last| last.ancestors().count() > MAX_DEPTH + 1) {
-            return Err(too_deep());
-        }
+/// Empty for a node that is no element.
+pub(crate) fn tag_name(node: Node<'_>) -> &str {
+    match node.value().as_element() {
+        Some(element) => element.name(),
+        None => "",
     }
-    let (page, mut depth) = (parser.finish(), 0);
-    let is_too_deep = |edge| {
-        depth = if matches!(edge, Edge::Open(_)) { depth + 1 } else { depth - 1 };
-        depth > MAX_DEPTH + 2
-    };
-    if page.tree.root().traverse().any(is_too_deep) { Err(too_deep()) } else { Ok(page) }
 }
 
-/// The words of a snippet of HTML, with single spaces between them.
-pub fn plain_text(html: &str) -> String {
-    let text = parse_html(html).map_or_else(|_| html.into(), |page| text_of(page.tree.root()));
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-pub(crate) fn element<'a>(node: Node<'a>) -> Option<&'a Element> {
-    node.value().as_element()
-}
-
-pub(crate) fn name(node: Node<'_>) -> &str {
-    element(node).map_or("", Element::name)
+pub(crate) fn parent_tag_name(node: Node<'_>) -> &str {
+    node.parent().map_or("", tag_name)
 }
 
 pub(crate) fn attribute<'a>(node: Node<'a>, wanted: &str) -> Option<&'a str> {
-    element(node)?.attrs().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    let element = node.value().as_element()?;
+    let (_, value) = element.attrs().find(|(name, _)| *name == wanted)?;
+    Some(value)
 }
 
-pub(crate) fn text_of(node: Node) -> String {
-    node.descendants().filter_map(|node| node.value().as_text().map(|text| &**text)).collect()
+/// The `class` attribute, or an empty string.
+pub(crate) fn classes(node: Node<'_>) -> &str {
+    attribute(node, "class").unwrap_or_default()
 }
 
-pub(crate) fn heading_level(name: &str) -> Option<usize> {
-    if let [b'h', level @ b'1'..=b'6'] = name.as_bytes() { Some(usize::from(level - b'0')) } else { None }
+/// `None` for a node that is not itself a text.
+pub(crate) fn own_text(node: Node<'_>) -> Option<&str> {
+    let text = node.value().as_text()?;
+    Some(text)
 }
 
-pub(crate) fn is_block(name: &str) -> bool {
-    heading_level(name).is_some()
+/// Whether an element around `node` has this tag.
+pub(crate) fn is_inside(node: Node, tag: &str) -> bool {
+    node.ancestors().any(|ancestor| tag_name(ancestor) == tag)
+}
+
+/// Whether `node`, or an element in it, has this tag.
+pub(crate) fn contains_tag(node: Node, tag: &str) -> bool {
+    node.descendants().any(|descendant| tag_name(descendant) == tag)
+}
+
+pub(crate) fn self_and_ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::once(node).chain(node.ancestors())
+}
+
+/// All the text in `node`, with single spaces between its words.
+pub(crate) fn single_line_text(node: Node) -> String {
+    let text: String = node.descendants().filter_map(own_text).collect();
+    collapse_whitespace(&text)
+}
+
+/// The words of `text` on one line, with single spaces between them.
+pub fn collapse_whitespace(text: &str) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    words.join(" ")
+}
+
+/// 1 for `h1`, and so on up to 6.
+pub(crate) fn heading_level(tag: &str) -> Option<usize> {
+    match tag.as_bytes() {
+        [b'h', digit @ b'1'..=b'6'] => Some(usize::from(digit - b'0')),
+        _ => None,
+    }
+}
+
+pub(crate) fn is_heading(tag: &str) -> bool {
+    heading_level(tag).is_some()
+}
+
+/// Elements that start on a line of their own.
+pub(crate) fn is_block(tag: &str) -> bool {
+    is_heading(tag)
         || matches!(
-            name,
+            tag,
             "address"
                 | "article"
                 | "aside"
@@ -125,9 +119,9 @@ pub(crate) fn is_block(name: &str) -> bool {
 }
 
 /// Elements whose content is never text for a reader.
-pub(crate) fn is_mute(name: &str) -> bool {
+pub(crate) fn is_non_text(tag: &str) -> bool {
     matches!(
-        name,
+        tag,
         "head"
             | "title"
             | "script"

@@ -1,4 +1,13 @@
-//! From the bytes of a page to text that a model can read. Nothing here touches files or the network.
+//! From the bytes of a web page to text that a model can read. Nothing here touches files or the network.
+//!
+//! A page goes through four steps:
+//!
+//! 1. [`decode`] finds its encoding and gives a string (`charset.rs`).
+//! 2. [`parse_html`] builds its tree, within limits on depth, size and time (`parse.rs`).
+//! 3. `content/` chooses the main content: one element, less the clutter inside it. [`Part::Full`] skips this step.
+//! 4. `render/` writes that element as Markdown or plain text, as the [`Format`] says.
+//!
+//! [`read_page`] does the last three and returns a [`Page`]. Start reading there, in `page.rs`.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
@@ -6,9 +15,11 @@ mod charset;
 mod content;
 mod dom;
 mod page;
+mod parse;
 mod render;
 
 pub use charset::decode;
-pub use dom::{parse_html, plain_text};
+pub use dom::collapse_whitespace;
 pub use page::{Format, Page, Part, read_page};
+pub use parse::{parse_html, plain_text};
 pub use scraper::Selector;

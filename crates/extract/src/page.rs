@@ -1,13 +1,15 @@
 //! A page as Markdown or plain text.
 
-use std::collections::HashSet;
-
 use toolrack_types::Result;
 use url::Url;
 
 use crate::content::{Content, main_content};
-use crate::dom::{Node, attribute, name, parse_html, text_of};
+use crate::dom::{Node, attribute, is_inside, self_and_ancestors, single_line_text, tag_name};
+use crate::parse::parse_html;
 use crate::render::Renderer;
+
+/// A shorter heading may be part of the title by chance.
+const MIN_HEADLINE_BYTES: usize = 4;
 
 /// The form of the text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,45 +38,72 @@ pub struct Page {
     pub content: String,
 }
 
-fn single_line(node: Node) -> String {
-    text_of(node).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// Converts the page that was found at `url`.
 pub fn read_page(html: &str, url: &Url, format: Format, part: Part) -> Result<Page> {
     let parsed = parse_html(html)?;
-    let page = parsed.tree.root();
-    let first = |tag: &'static str| {
-        page.descendants().filter(move |node| name(*node) == tag && !node.ancestors().any(|above| name(above) == "svg"))
-    };
-    let title = first("title").chain(first("h1")).map(single_line).find(|title| !title.is_empty());
-    let base = first("base").find_map(|base| url.join(attribute(base, "href")?).ok()).unwrap_or_else(|| url.clone());
+    let document = parsed.tree.root();
+    let title = find_title(document);
+    let base_url = find_base_url(document, url);
 
-    let main = (part == Part::Main).then(|| main_content(page, html)).flatten();
-    let part = if main.is_some() { Part::Main } else { Part::Full };
-    let Content { root, mut dropped } = main.unwrap_or(Content { root: page, dropped: HashSet::new() });
-    // An article's heading is seldom inside its text. Markdown opens with it; plain text leaves it to the title.
-    let repeats_title = |heading: &Node| {
-        Some(single_line(*heading))
-            .is_some_and(|text| text.len() > 3 && title.as_ref().is_some_and(|title| title.contains(&text)))
+    let main = match part {
+        Part::Main => main_content(document, html),
+        Part::Full => None,
     };
-    let heading = first("h1")
-        .filter(repeats_title)
-        .max_by_key(|heading| single_line(*heading).len())
-        .filter(|_| part == Part::Main);
-    let is_shown = |heading: &Node| {
-        heading.ancestors().any(|above| above == root)
-            && !heading.ancestors().chain([*heading]).any(|above| dropped.contains(&above.id()))
+    let headline = match (&main, &title) {
+        (Some(_), Some(title)) => find_headline(document, title),
+        _ => None,
     };
-    let opening = heading
-        .filter(|heading| format == Format::Markdown && !is_shown(heading))
-        .map(|heading| format!("# {}\n\n", single_line(heading)));
-    dropped.extend(
-        heading
-            .filter(|heading| format == Format::Text && !root.ancestors().chain([root]).any(|above| above == *heading))
-            .map(|heading| heading.id()),
-    );
-    let content = opening.unwrap_or_default()
-        + &Renderer { markdown: format == Format::Markdown, base: &base, dropped: &dropped }.document(root);
-    Ok(Page { title, content })
+    let mut content = main.unwrap_or_else(|| Content::all_of(document));
+
+    // An article's headline is seldom inside its text. Markdown opens with it; plain text leaves it to the title.
+    let mut text = String::new();
+    if let Some(headline) = headline {
+        if format == Format::Markdown && !content.includes(headline) {
+            text = format!("# {}\n\n", single_line_text(headline));
+        }
+        let holds_the_content = self_and_ancestors(content.root).any(|node| node == headline);
+        if format == Format::Text && !holds_the_content {
+            content.dropped.insert(headline.id());
+        }
+    }
+
+    let renderer = Renderer { markdown: format == Format::Markdown, base_url: &base_url, dropped: &content.dropped };
+    text.push_str(&renderer.render(content.root));
+    Ok(Page { title, content: text })
+}
+
+/// The elements with this tag. Those in an SVG picture are left out, since it can have a `title` of its own.
+fn elements<'a>(document: Node<'a>, tag: &'static str) -> impl Iterator<Item = Node<'a>> {
+    document.descendants().filter(move |node| tag_name(*node) == tag && !is_inside(*node, "svg"))
+}
+
+fn find_title(document: Node) -> Option<String> {
+    let candidates = elements(document, "title").chain(elements(document, "h1"));
+    candidates.map(single_line_text).find(|title| !title.is_empty())
+}
+
+/// The URL that the page's links are relative to.
+fn find_base_url(document: Node, page_url: &Url) -> Url {
+    for base in elements(document, "base") {
+        if let Some(href) = attribute(base, "href")
+            && let Ok(url) = page_url.join(href)
+        {
+            return url;
+        }
+    }
+    page_url.clone()
+}
+
+/// The longest `h1` that the title repeats.
+fn find_headline<'a>(document: Node<'a>, title: &str) -> Option<Node<'a>> {
+    let mut headline = None;
+    let mut length_to_reach = MIN_HEADLINE_BYTES;
+    for heading in elements(document, "h1") {
+        let text = single_line_text(heading);
+        if text.len() >= length_to_reach && title.contains(&text) {
+            headline = Some(heading);
+            length_to_reach = text.len();
+        }
+    }
+    headline
 }

@@ -1,107 +1,162 @@
 //! What a page's own markup says is not its content.
 
-use crate::dom::{Node, attribute, heading_level, is_block, name};
+use crate::dom::{Node, attribute, classes, contains_tag, is_block, is_heading, own_text, parent_tag_name, tag_name};
 
-/// Words in a class or an id that mark the furniture of any page.
-const FURNITURE: &str = "ad ads advert advertisement sponsor sponsored promo banner popup modal cookie cookies consent newsletter subscribe \
-    subscription signup share sharing sharedaddy social related recommended recirc trending popular outbrain taboola breadcrumb breadcrumbs \
+/// Words in a class or an id that mark the boilerplate of any page.
+const BOILERPLATE_WORDS: &str = "ad ads advert advertisement sponsor sponsored promo banner popup modal \
+    cookie cookies consent newsletter subscribe subscription signup share sharing sharedaddy social \
+    related recommended recirc trending popular outbrain taboola breadcrumb breadcrumbs \
     sidebar navbar nav navigation footer toolbar skip headerlink noprint editsection";
 /// Words for what stands around an article's text without being part of it.
-const APPARATUS: &str = "comment comments disqus respond byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
+const ARTICLE_EXTRA_WORDS: &str = "comment comments disqus respond byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
+/// Words for an `aside` that belongs to the text.
+const NOTE_WORDS: &str = "note tip warning caution admonition callout footnote quote";
 
-pub(crate) fn has_word(node: Node, words: &str) -> bool {
-    let has = |label: &str| {
-        // A class such as `has-sidebar` or `tag-social` describes the content, and is none of those things itself.
-        let is_about = |class: &&str| {
-            ["has-", "with-", "no-", "tag-", "category-", "author-", "topic-"]
-                .iter()
-                .any(|start| class.starts_with(start))
-                && class.len() > 12
-        };
-        let mut spaced = String::new();
-        for class in label.split_whitespace().filter(|class| !is_about(class)) {
-            for (at, c) in class.char_indices() {
-                spaced.extend(
-                    (c.is_ascii_uppercase() && class[..at].ends_with(|c: char| c.is_ascii_lowercase())).then_some(' '),
-                );
-                spaced.push(c.to_ascii_lowercase());
-            }
-            spaced.push(' ');
-        }
-        spaced
-            .split(|c: char| !c.is_ascii_alphabetic())
-            .filter(|word| word.len() > 1)
-            .any(|word| words.split_ascii_whitespace().any(|known| known == word))
-    };
-    // The id of a heading or a section is made from its title, and says nothing about its kind.
-    let is_section = attribute(node, "class") == Some("section");
-    let id =
-        attribute(node, "id").filter(|_| !is_section && matches!(name(node), "div" | "ul" | "span" | "form" | "table"));
-    attribute(node, "class").is_some_and(has) || id.is_some_and(has)
+const BOILERPLATE_ROLES: [&str; 7] =
+    ["navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"];
+const SCREEN_READER_CLASSES: [&str; 3] = ["sr-only", "visually-hidden", "screen-reader-text"];
+
+const DESCRIPTIVE_PREFIXES: [&str; 7] = ["has-", "with-", "no-", "tag-", "category-", "author-", "topic-"];
+/// A shorter class, such as `author-bio`, names the element itself even with such a prefix.
+const MIN_DESCRIPTIVE_CLASS_BYTES: usize = 13;
+
+/// How many of a table's first nodes are searched for a header cell.
+const HEADER_SEARCH_NODES: usize = 12;
+/// How many levels above a highlighted token its `code` element may be.
+const CODE_SEARCH_LEVELS: usize = 4;
+
+/// Whether a reader would not see it.
+pub(super) fn is_hidden(node: Node) -> bool {
+    let hidden = attribute(node, "hidden");
+
+    // The other tabs of a code sample are hidden only until they are chosen.
+    if attribute(node, "role") == Some("tabpanel") || hidden == Some("until-found") {
+        return false;
+    }
+
+    hidden.is_some()
+        || attribute(node, "aria-hidden") == Some("true")
+        || is_hidden_by_style(node)
+        || tag_name(node) == "noscript"
+        || classes(node).split_whitespace().any(|class| SCREEN_READER_CLASSES.contains(&class))
 }
 
-pub(crate) fn is_data_table(node: Node) -> bool {
-    name(node) == "table" && node.descendants().take(12).any(|cell| name(cell) == "th")
+fn is_hidden_by_style(node: Node) -> bool {
+    let Some(style) = attribute(node, "style") else {
+        return false;
+    };
+    let style = style.replace(' ', "").to_ascii_lowercase();
+    style.contains("display:none") || style.contains("visibility:hidden")
 }
 
-/// Whether taking it out would leave a hole in code, a sentence or a table, whatever it is called.
-fn is_woven_in(node: Node) -> bool {
-    let is_text = |other: Option<Node>| {
-        other.and_then(|other| other.value().as_text()).is_some_and(|text| !text.trim().is_empty())
-    };
-    match name(node) {
-        "tr" | "td" | "th" => node.ancestors().find(|above| name(*above) == "table").is_some_and(is_data_table),
-        tag if is_block(tag) => false,
-        _ => {
-            (is_text(node.prev_sibling()) && is_text(node.next_sibling()))
-                || node.ancestors().take(4).any(|above| name(above) == "code")
-        }
+/// Whether it is navigation, an advertisement, a control or the like.
+pub(super) fn is_boilerplate(node: Node) -> bool {
+    is_marked_as_boilerplate(node) && !would_leave_a_hole(node)
+}
+
+fn is_marked_as_boilerplate(node: Node) -> bool {
+    match tag_name(node) {
+        "nav" | "dialog" | "textarea" => true,
+        // A button in a heading is the question of an accordion.
+        "button" => !is_heading(parent_tag_name(node)),
+        // A label in a list is the item of a checklist.
+        "label" => parent_tag_name(node) != "li",
+        "aside" => !is_note(node),
+        "header" | "footer" if is_at_page_level(node) => true,
+        "html" | "body" | "main" | "code" | "pre" => false,
+        _ => has_boilerplate_role(node) || has_word(node, BOILERPLATE_WORDS) || is_menu_of_links(node),
     }
 }
 
-pub(crate) fn is_hidden(node: Node) -> bool {
-    let style = attribute(node, "style").unwrap_or_default().replace(' ', "").to_ascii_lowercase();
-    let classes = attribute(node, "class").unwrap_or_default();
-    // The other tabs of a code sample are hidden only until they are chosen.
-    let is_on_request = attribute(node, "role") == Some("tabpanel") || attribute(node, "hidden") == Some("until-found");
-    !is_on_request
-        && (attribute(node, "hidden").is_some()
-            || (attribute(node, "aria-hidden") == Some("true"))
-            || style.contains("display:none")
-            || style.contains("visibility:hidden")
-            || name(node) == "noscript"
-            || classes
-                .split_whitespace()
-                .any(|class| matches!(class, "sr-only" | "visually-hidden" | "screen-reader-text")))
+fn is_note(node: Node) -> bool {
+    attribute(node, "role") == Some("note") || has_word(node, NOTE_WORDS)
 }
 
-pub(crate) fn is_furniture(node: Node) -> bool {
-    let is_page_level =
-        || !node.ancestors().any(|above| matches!(name(above), "main" | "article" | "section" | "blockquote"));
-    let is_note = || {
-        attribute(node, "role") == Some("note")
-            || has_word(node, "note tip warning caution admonition callout footnote quote")
-    };
-    let parent = node.parent().map(name).unwrap_or_default();
-    let is_named_so = match name(node) {
-        "nav" | "dialog" | "textarea" => true,
-        // The question of an accordion, and the item of a checklist.
-        "button" => heading_level(parent).is_none(),
-        "label" => parent != "li",
-        "aside" => !is_note(),
-        "header" | "footer" if is_page_level() => true,
-        "html" | "body" | "main" | "code" | "pre" => false,
-        _ => {
-            matches!(
-                attribute(node, "role"),
-                Some("navigation" | "banner" | "contentinfo" | "complementary" | "search" | "dialog" | "menu")
-            ) || has_word(node, FURNITURE)
-                || (has_word(node, "menu") && node.descendants().any(|inner| name(inner) == "a"))
+fn is_at_page_level(node: Node) -> bool {
+    !node.ancestors().any(|ancestor| matches!(tag_name(ancestor), "main" | "article" | "section" | "blockquote"))
+}
+
+fn has_boilerplate_role(node: Node) -> bool {
+    attribute(node, "role").is_some_and(|role| BOILERPLATE_ROLES.contains(&role))
+}
+
+fn is_menu_of_links(node: Node) -> bool {
+    has_word(node, "menu") && contains_tag(node, "a")
+}
+
+/// Whether it is a byline, a caption, the comments or the like.
+pub(super) fn is_article_extra(node: Node) -> bool {
+    if matches!(tag_name(node), "figcaption" | "footer" | "form") {
+        return true;
+    }
+    has_word(node, ARTICLE_EXTRA_WORDS) && !would_leave_a_hole(node)
+}
+
+/// Whether it is a table with header cells.
+pub(super) fn is_data_table(node: Node) -> bool {
+    tag_name(node) == "table" && node.descendants().take(HEADER_SEARCH_NODES).any(|cell| tag_name(cell) == "th")
+}
+
+/// Whether taking it out would leave a hole in code, a sentence or a table, whatever it is called.
+fn would_leave_a_hole(node: Node) -> bool {
+    let tag = tag_name(node);
+    if matches!(tag, "tr" | "td" | "th") {
+        let table = node.ancestors().find(|ancestor| tag_name(*ancestor) == "table");
+        return table.is_some_and(is_data_table);
+    }
+    if is_block(tag) {
+        return false;
+    }
+
+    let is_in_sentence = node.prev_sibling().is_some_and(is_words) && node.next_sibling().is_some_and(is_words);
+    is_in_sentence || node.ancestors().take(CODE_SEARCH_LEVELS).any(|ancestor| tag_name(ancestor) == "code")
+}
+
+fn is_words(node: Node) -> bool {
+    own_text(node).is_some_and(|text| !text.trim().is_empty())
+}
+
+/// Whether the element's class or id has one of `words`, which are separated by spaces.
+pub(super) fn has_word(node: Node, words: &str) -> bool {
+    let classes = classes(node);
+    if names_have_word(classes, words) {
+        return true;
+    }
+
+    // The id of a heading or a section is made from its title, and says nothing about its kind.
+    let id_tells_kind = classes != "section" && matches!(tag_name(node), "div" | "ul" | "span" | "form" | "table");
+    id_tells_kind && attribute(node, "id").is_some_and(|id| names_have_word(id, words))
+}
+
+/// `names` is a list of classes, or an id. Both `share-bar` and `shareBar` have the word `share`.
+fn names_have_word(names: &str, words: &str) -> bool {
+    let mut spaced = String::new();
+    for name in names.split_whitespace() {
+        if !describes_content(name) {
+            push_lowercase_words(&mut spaced, name);
         }
-    };
-    is_named_so && !is_woven_in(node)
+    }
+
+    spaced
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .filter(|word| word.len() > 1)
+        .any(|word| words.split_ascii_whitespace().any(|known| known == word))
 }
 
-pub(crate) fn is_apparatus(node: Node) -> bool {
-    matches!(name(node), "figcaption" | "footer" | "form") || (has_word(node, APPARATUS) && !is_woven_in(node))
+/// A class such as `has-left-sidebar` or `category-social` describes the content, and is none of those things itself.
+fn describes_content(class: &str) -> bool {
+    class.len() >= MIN_DESCRIPTIVE_CLASS_BYTES && DESCRIPTIVE_PREFIXES.iter().any(|prefix| class.starts_with(prefix))
+}
+
+/// Appends `shareBar` as `share bar `.
+fn push_lowercase_words(out: &mut String, name: &str) {
+    let mut follows_lowercase = false;
+    for c in name.chars() {
+        if follows_lowercase && c.is_ascii_uppercase() {
+            out.push(' ');
+        }
+        out.push(c.to_ascii_lowercase());
+        follows_lowercase = c.is_ascii_lowercase();
+    }
+    out.push(' ');
 }

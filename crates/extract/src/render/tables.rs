@@ -1,62 +1,127 @@
 //! Tables of data as Markdown tables. One that only lays a page out is rendered as the blocks in it.
 
-use crate::dom::{Node, attribute, name};
-use crate::render::Renderer;
+use super::Renderer;
+use crate::dom::{Node, attribute, collapse_whitespace, tag_name};
 
 const MAX_COLUMNS: usize = 64;
 /// A cell with more text than this holds a page's content, and no datum.
 const MAX_CELL_BYTES: usize = 2000;
 
+/// The texts of a row's cells. A cell that spans several places has its text in the first, and the others are empty.
+type Row = Vec<String>;
+/// For each column, how many more rows the cell above covers.
+type RowSpans = [usize; MAX_COLUMNS];
+
 impl Renderer<'_> {
     /// `None` for a table that is only layout.
-    pub fn table(&self, table: Node) -> Option<String> {
-        if attribute(table, "role") == Some("presentation")
-            || table.descendants().skip(1).any(|inner| matches!(name(inner), "table" | "pre"))
-        {
+    pub(super) fn render_data_table(&self, table: Node) -> Option<String> {
+        if has_layout_markup(table) {
             return None;
         }
-        let sections = table.children().filter(|section| self.shows(*section));
-        let rows = sections.flat_map(|section| section.children()).filter(|row| name(*row) == "tr" && self.shows(*row));
-        // For each column, how many more rows the cell above covers.
-        let (mut grid, mut covered) = (Vec::<Vec<String>>::new(), [0; MAX_COLUMNS]);
-        for row in rows {
-            let mut cells = Vec::new();
-            for cell in row.children().filter(|cell| matches!(name(*cell), "td" | "th")) {
-                let span = |key| {
-                    attribute(cell, key).and_then(|span| span.parse::<usize>().ok()).unwrap_or(1).clamp(1, MAX_COLUMNS)
-                };
-                while covered.get(cells.len()).is_some_and(|rows| *rows > 0) {
-                    cells.push(String::new());
-                }
-                let text = if self.shows(cell) {
-                    self.inside(cell).split_whitespace().collect::<Vec<_>>().join(" ")
-                } else {
-                    String::new()
-                };
-                if text.len() > MAX_CELL_BYTES || cells.len() >= MAX_COLUMNS {
-                    return None;
-                }
-                covered.iter_mut().skip(cells.len()).take(span("colspan")).for_each(|rows| *rows = span("rowspan"));
-                cells.push(if self.markdown { text.replace('|', "\\|") } else { text });
-                cells.resize(cells.len() + span("colspan") - 1, String::new());
-            }
-            covered = covered.map(|rows| rows.saturating_sub(1));
-            grid.extend(cells.iter().any(|cell| !cell.is_empty()).then_some(cells));
-        }
-        if grid.len() == 1 && grid[0].iter().filter(|cell| !cell.is_empty()).count() == 1 {
+
+        let mut rows = self.read_rows(table)?;
+        let width = rows.iter().map(Vec::len).max()?;
+        if width <= 1 || has_single_value(&rows) {
             return None;
         }
-        let width = grid.iter().map(Vec::len).max().filter(|width| *width > 1)?;
-        grid[0].resize(width, String::new());
-        let mut lines: Vec<String> = grid
-            .iter()
-            .map(|cells| if self.markdown { format!("| {} |", cells.join(" | ")) } else { cells.join("\t") })
-            .collect();
-        if self.markdown {
-            lines.insert(1, format!("|{}", "---|".repeat(width)));
+        // The header decides how many columns a Markdown table has.
+        rows.first_mut()?.resize(width, String::new());
+
+        let mut text = String::new();
+        if let Some(caption) = table.children().find(|child| tag_name(*child) == "caption") {
+            text.push_str(&self.render_children(caption));
+            text.push_str("\n\n");
         }
-        let caption =
-            table.children().find(|child| name(*child) == "caption").map(|caption| self.inside(caption) + "\n\n");
-        Some(caption.unwrap_or_default() + &lines.join("\n"))
+        let lines = if self.markdown { markdown_lines(&rows, width) } else { plain_lines(&rows) };
+        text.push_str(&lines.join("\n"));
+        Some(text)
     }
+
+    /// The rows that have text, or `None` if one is too large for a table of data.
+    fn read_rows(&self, table: Node) -> Option<Vec<Row>> {
+        let mut rows = Vec::new();
+        let mut row_spans: RowSpans = [0; MAX_COLUMNS];
+
+        let sections = table.children().filter(|section| self.is_shown(*section));
+        for node in sections.flat_map(|section| section.children()) {
+            if tag_name(node) != "tr" || !self.is_shown(node) {
+                continue;
+            }
+
+            let row = self.read_row(node, &mut row_spans)?;
+            if row.iter().any(|cell| !cell.is_empty()) {
+                rows.push(row);
+            }
+            row_spans = row_spans.map(|rows_left| rows_left.saturating_sub(1));
+        }
+        Some(rows)
+    }
+
+    fn read_row(&self, node: Node, row_spans: &mut RowSpans) -> Option<Row> {
+        let mut row = Row::new();
+        for cell in node.children().filter(|cell| matches!(tag_name(*cell), "td" | "th")) {
+            // Skip the columns that cells from above reach into.
+            while row_spans.get(row.len()).is_some_and(|rows_left| *rows_left > 0) {
+                row.push(String::new());
+            }
+
+            let column = row.len();
+            let text = self.cell_text(cell);
+            if text.len() > MAX_CELL_BYTES || column >= MAX_COLUMNS {
+                return None;
+            }
+
+            let column_span = span(cell, "colspan");
+            let row_span = span(cell, "rowspan");
+            for rows_left in row_spans.iter_mut().skip(column).take(column_span) {
+                *rows_left = row_span;
+            }
+
+            row.push(if self.markdown { text.replace('|', "\\|") } else { text });
+            row.resize(column + column_span, String::new());
+        }
+        Some(row)
+    }
+
+    fn cell_text(&self, cell: Node) -> String {
+        if !self.is_shown(cell) {
+            return String::new();
+        }
+        collapse_whitespace(&self.render_children(cell))
+    }
+}
+
+/// Whether it says that it is layout, or holds what cannot go on one line.
+fn has_layout_markup(table: Node) -> bool {
+    attribute(table, "role") == Some("presentation")
+        || table.descendants().skip(1).any(|descendant| matches!(tag_name(descendant), "table" | "pre"))
+}
+
+fn has_single_value(rows: &[Row]) -> bool {
+    let [only_row] = rows else {
+        return false;
+    };
+    only_row.iter().filter(|cell| !cell.is_empty()).count() == 1
+}
+
+/// The cell's `colspan` or `rowspan`.
+fn span(cell: Node, key: &str) -> usize {
+    let text = attribute(cell, key).unwrap_or_default();
+    let span: usize = text.parse().unwrap_or(1);
+    span.clamp(1, MAX_COLUMNS)
+}
+
+fn markdown_lines(rows: &[Row], width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, row) in rows.iter().enumerate() {
+        lines.push(format!("| {} |", row.join(" | ")));
+        if index == 0 {
+            lines.push(format!("|{}", "---|".repeat(width)));
+        }
+    }
+    lines
+}
+
+fn plain_lines(rows: &[Row]) -> Vec<String> {
+    rows.iter().map(|row| row.join("\t")).collect()
 }

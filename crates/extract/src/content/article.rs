@@ -1,0 +1,101 @@
+//! Cutting an article out of its page.
+
+use std::collections::HashSet;
+
+use ego_tree::NodeId;
+
+use super::clutter::{is_article_extra, is_data_table};
+use super::sizes::{Size, Sizes};
+use super::{Content, MIN_CONTENT_LETTERS};
+use crate::dom::{
+    Node, attribute, contains_tag, is_block, is_heading, is_inside, own_text, self_and_ancestors, tag_name,
+};
+
+// What a letter adds to the score of an element, or takes from it.
+const PROSE_REWARD: i64 = 4;
+const UNCHOSEN_PENALTY: i64 = 2;
+const LINK_PENALTY: i64 = 2;
+
+const MIN_PARAGRAPH_LETTERS: usize = 8;
+/// A heading with one of these announces other pages.
+const TEASER_WORDS: [&str; 7] = ["related", "more", "also", "read", "popular", "latest", "share"];
+
+/// The element with the most chosen prose and the least else. What else is in it is added to `dropped`.
+pub(super) fn find_article<'a>(body: Node<'a>, sizes: &mut Sizes, mut dropped: HashSet<NodeId>) -> Content<'a> {
+    sizes.prune(body, &is_article_extra, &mut dropped);
+    sizes.measure(body, &dropped);
+
+    // Of equally good elements this takes the last, which is the innermost.
+    let candidates = body.descendants().filter(|node| sizes.is_measured(*node));
+    let root = candidates.max_by_key(|node| score(sizes.of(*node))).unwrap_or(body);
+
+    sizes.prune(root, &|node| is_unrelated(node, sizes), &mut dropped);
+    Content { root, dropped }
+}
+
+fn score(size: Size) -> i64 {
+    let prose = size.prose as i64;
+    let other_chosen = (size.chosen - size.prose) as i64;
+    let unchosen = (size.all - size.chosen) as i64;
+    let linked = size.linked as i64;
+    prose * PROSE_REWARD + other_chosen - unchosen * UNCHOSEN_PENALTY - linked * LINK_PENALTY
+}
+
+/// Whether a block inside the article is no part of it.
+fn is_unrelated(node: Node, sizes: &Sizes) -> bool {
+    let size = sizes.of(node);
+    if !is_block(tag_name(node)) || size.all == 0 || is_always_kept(node, sizes) {
+        return false;
+    }
+    if is_link_list(node, size) {
+        return true;
+    }
+    size.chosen == 0 && !is_structure(node, size)
+}
+
+fn is_always_kept(node: Node, sizes: &Sizes) -> bool {
+    is_plain_text_amid_prose(node, sizes)
+        || node.children().any(|child| tag_name(child) == "code")
+        || is_list_with_own_heading(node)
+        || self_and_ancestors(node).any(is_data_table)
+}
+
+/// The extractor misses some paragraphs and lists. Keeping a stray one costs less than losing one unnoticed.
+fn is_plain_text_amid_prose(node: Node, sizes: &Sizes) -> bool {
+    if !matches!(tag_name(node), "p" | "ul" | "ol") || attribute(node, "class").is_some() {
+        return false;
+    }
+
+    let size = sizes.of(node);
+    let is_under_a_fifth_links = size.linked * 5 < size.all;
+    let is_amid_prose = node.parent().is_some_and(|parent| sizes.of(parent).prose >= MIN_CONTENT_LETTERS);
+    size.all >= MIN_PARAGRAPH_LETTERS && is_under_a_fifth_links && is_amid_prose
+}
+
+/// Whether it is a list that follows a heading which does not announce other pages.
+fn is_list_with_own_heading(node: Node) -> bool {
+    if !matches!(tag_name(node), "ul" | "ol") {
+        return false;
+    }
+    let Some(previous) = node.prev_siblings().find(|sibling| sibling.value().is_element()) else {
+        return false;
+    };
+    if !is_heading(tag_name(previous)) {
+        return false;
+    }
+
+    let heading: String = previous.descendants().filter_map(own_text).map(str::to_lowercase).collect();
+    !TEASER_WORDS.iter().any(|word| heading.contains(word))
+}
+
+fn is_link_list(node: Node, size: Size) -> bool {
+    let is_over_four_fifths_links = size.linked * 5 > size.all * 4;
+    let is_single_entry = matches!(tag_name(node), "p" | "li" | "td" | "th" | "tr");
+    is_over_four_fifths_links && size.prose == 0 && !is_single_entry
+}
+
+/// Code, headings, list items and tables are kept even if the extractor did not choose them.
+fn is_structure(node: Node, size: Size) -> bool {
+    let tag = tag_name(node);
+    size.code > 0 || is_heading(tag) || tag == "li" || is_inside(node, "tr") || contains_tag(node, "table")
+}
