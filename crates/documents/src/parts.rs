@@ -1,61 +1,96 @@
 //! Which pages, sheets or cells are wanted, and how many one call reads.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use toolrack_types::{Result, bail, error};
+use toolrack_types::{Result, bail};
 
-/// After this much, no further part is begun, so that a long document gives its start rather than a timeout.
-const ENOUGH_TIME: Duration = Duration::from_secs(3);
-pub(crate) const ENOUGH_BYTES: usize = 8 << 20;
+// After this much, no further part is begun, so that a long document gives its start rather than a timeout.
+const TIME_BUDGET: Duration = Duration::from_secs(3);
+pub(crate) const BYTE_BUDGET: usize = 8 << 20;
 
-/// Numbers from 1. The default is all.
+/// Ranges after this many are ignored.
+const MAX_RANGES: usize = 1000;
+
+/// A choice of pages, sheets or cells, counted from 1. The default is all.
 #[derive(Debug, Clone, Default)]
-pub struct Parts(Vec<RangeInclusive<usize>>);
+pub struct Parts {
+    ranges: Vec<RangeInclusive<usize>>,
+}
 
 /// As [`Parts::parse`] takes it.
-impl std::fmt::Display for Parts {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.iter().try_for_each(|range| write!(f, "{}-{},", range.start(), range.end()))
+impl fmt::Display for Parts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for range in &self.ranges {
+            write!(f, "{}-{},", range.start(), range.end())?;
+        }
+        Ok(())
     }
 }
 
 impl Parts {
     /// From text such as `3`, `2-5,9` or `40-`.
     pub fn parse(text: &str) -> Result<Self> {
-        let number = |text: &str, open| if text.trim().is_empty() { Some(open) } else { text.trim().parse().ok() };
-        let range = |text: &str| {
-            let (first, last) = text.split_once('-').unwrap_or((text, text));
-            Some(number(first, 1)?..=number(last, usize::MAX)?).filter(|range| *range.start() > 0 && !range.is_empty())
-        };
-        let ranges = text.split(',').filter(|text| !text.trim().is_empty()).take(1000).map(range);
-        let wrong = || error!(InvalidArguments, "pages counts from 1, as in \"3\", \"2-5,9\" or \"40-\"");
-        ranges.collect::<Option<_>>().map(Self).ok_or_else(wrong)
+        let mut ranges = Vec::new();
+        for item in text.split(',').filter(|item| !item.trim().is_empty()).take(MAX_RANGES) {
+            let Some(range) = parse_range(item) else {
+                bail!(InvalidArguments, "pages counts from 1, as in \"3\", \"2-5,9\" or \"40-\"");
+            };
+            ranges.push(range);
+        }
+        Ok(Self { ranges })
     }
 
-    pub(crate) fn has(&self, number: usize) -> bool {
-        self.0.is_empty() || self.0.iter().any(|range| range.contains(&number))
+    pub(crate) fn contains(&self, number: usize) -> bool {
+        self.ranges.is_empty() || self.ranges.iter().any(|range| range.contains(&number))
     }
 
     /// Fails if a part is wanted that a document with `count` of them lacks.
     pub(crate) fn check(&self, unit: &str, count: usize) -> Result<()> {
-        if self.0.iter().any(|range| *range.start() > count) {
+        if self.ranges.iter().any(|range| *range.start() > count) {
             bail!(InvalidArguments, "it has {count} {unit}s; pages must lie within them");
         }
         Ok(())
     }
 
     /// Joins what `read` gives for each wanted one of `count` parts, after a line with that count.
-    pub(crate) fn gather(&self, unit: &str, count: usize, mut read: impl FnMut(usize) -> String) -> Result<String> {
+    pub(crate) fn read_each(&self, unit: &str, count: usize, mut read: impl FnMut(usize) -> String) -> Result<String> {
         self.check(unit, count)?;
-        let (started, mut text) = (Instant::now(), String::new());
-        for number in (1..=count).filter(|&number| self.has(number)) {
-            if !text.is_empty() && (started.elapsed() > ENOUGH_TIME || text.len() > ENOUGH_BYTES) {
-                text.push_str(&format!("[stopped before {unit} {number}; read with pages=\"{number}-\" goes on]"));
+
+        let started = Instant::now();
+        let mut text = String::new();
+        for number in (1..=count).filter(|&number| self.contains(number)) {
+            let is_over_budget = started.elapsed() > TIME_BUDGET || text.len() > BYTE_BUDGET;
+            if is_over_budget && !text.is_empty() {
+                text.push_str(&format!("{} {number}; read with pages=\"{number}-\" goes on]", stop_marker(unit)));
                 break;
             }
             text.push_str(&format!("[{unit} {number}]{}\n", read(number).trim_end()));
         }
         Ok(format!("[{unit}s: {count}]\n{text}"))
+    }
+}
+
+/// How the last line starts when the budget ran out.
+pub(crate) fn stop_marker(unit: &str) -> String {
+    format!("[stopped before {unit}")
+}
+
+/// `3`, `2-5`, `40-` or `-5`.
+fn parse_range(text: &str) -> Option<RangeInclusive<usize>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let first = parse_bound(first, 1)?;
+    let last = parse_bound(last, usize::MAX)?;
+    if first == 0 || first > last {
+        return None;
+    }
+    Some(first..=last)
+}
+
+fn parse_bound(text: &str, if_omitted: usize) -> Option<usize> {
+    match text.trim() {
+        "" => Some(if_omitted),
+        number => number.parse().ok(),
     }
 }

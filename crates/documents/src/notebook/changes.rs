@@ -1,13 +1,12 @@
 //! Changes to cells, as splices of the notebook's JSON. What is new is laid out like what is there.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
-use serde_json::Value;
-use serde_json::value::RawValue;
 use toolrack_fs::text::Splice;
-use toolrack_types::{Result, bail, sha256};
+use toolrack_types::{Error, Result, bail, error, sha256};
 
+use super::layout::{Layout, Members, quoted};
 use super::{Cell, Notebook};
 
 /// Cells have ids from format 4.5 on, and must have none before.
@@ -18,69 +17,54 @@ pub type CellType = &'static str;
 
 /// A change to one cell. Cells are counted from 0, as they were before all the changes.
 #[derive(Debug, Clone)]
-#[allow(missing_docs)]
 pub enum CellChange {
-    /// A new cell before this one, or at the end.
+    /// Adds a cell.
     Insert {
+        /// The cell that it goes before, or the number of cells to append it.
         index: usize,
+        /// Its text.
         source: String,
+        /// Its type.
         cell_type: CellType,
     },
-    /// What is `None` stays.
+    /// Changes a cell.
     Replace {
+        /// The cell.
         index: usize,
+        /// Its new text, or `None` to keep the old one.
         source: Option<String>,
+        /// Its new type, or `None` to keep the old one.
         cell_type: Option<CellType>,
     },
+    /// Removes a cell.
     Delete {
+        /// The cell.
         index: usize,
     },
 }
 
-/// How the JSON is laid out.
-struct Layout<'a> {
-    /// What stands before a cell: a line break and its indentation, or nothing if all is on one line.
-    before_cell: String,
-    /// One level of indentation.
-    indent: &'a str,
+/// The JSON that a list of changes makes, by the index of the old cells.
+struct CellEdits {
+    /// The new cells before each old one, and then those at the end.
+    inserted: Vec<Vec<String>>,
+    /// `None` for a cell that is deleted.
+    replaced: HashMap<usize, Option<String>>,
 }
 
-impl Layout<'_> {
-    /// What stands before something that is `depth` levels inside a cell.
-    fn lead(&self, depth: usize) -> String {
-        format!("{}{}", self.before_cell, self.indent.repeat(depth))
-    }
-
-    fn bracketed(&self, [open, close]: [char; 2], items: &[String], depth: usize) -> String {
-        if items.is_empty() {
-            return format!("{open}{close}");
+impl CellEdits {
+    fn replace(&mut self, index: usize, json: Option<String>) -> Result<()> {
+        if self.replaced.insert(index, json).is_some() {
+            bail!(InvalidArguments, "two operations change cell {}; all are numbered as before the call", index + 1);
         }
-        let inner = self.lead(depth + 1);
-        format!("{open}{inner}{}{}{close}", items.join(&format!(",{inner}")), self.lead(depth))
+        Ok(())
     }
+}
 
-    /// Jupyter sorts the members by name.
-    fn cell(&self, members: &BTreeMap<&str, String>) -> String {
-        let member = |(name, json)| format!("{}: {json}", Value::from(name));
-        let members: Vec<String> = members.iter().map(|(name, json)| member((*name, json))).collect();
-        self.bracketed(['{', '}'], &members, 0)
-    }
-
-    /// One string if it was one, and otherwise a list of lines. A line that stays keeps its spelling.
-    fn source(&self, source: &str, before: Option<&str>) -> String {
-        if before.is_some_and(|json| json.starts_with('"')) {
-            return Value::from(source).to_string();
-        }
-        let old_lines: Vec<&RawValue> = before.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        let mut spellings: HashMap<String, &str> = HashMap::new();
-        for line in old_lines {
-            spellings.insert(serde_json::from_str(line.get()).unwrap_or_default(), line.get());
-        }
-        let spell =
-            |line: &str| spellings.get(line).map_or_else(|| Value::from(line).to_string(), |json| (*json).into());
-        let lines: Vec<String> = source.split_inclusive('\n').map(spell).collect();
-        self.bracketed(['[', ']'], &lines, 1)
-    }
+/// A cell of the new list.
+struct ListEntry<'a> {
+    /// The comma and the space between it and the cell before.
+    separator: &'a str,
+    json: &'a str,
 }
 
 /// Where `part`, which is a slice of `whole`, stands in it.
@@ -89,8 +73,8 @@ fn range_in(whole: &str, part: &str) -> Range<usize> {
     start..start + part.len()
 }
 
-fn set_type(members: &mut BTreeMap<&str, String>, cell_type: CellType) {
-    members.insert("cell_type", Value::from(cell_type).to_string());
+fn set_type(members: &mut Members, cell_type: CellType) {
+    members.insert("cell_type", quoted(cell_type));
     if cell_type == "code" {
         members.remove("attachments");
         members.insert("execution_count", "null".into());
@@ -115,6 +99,8 @@ impl Cell<'_> {
                 replacements.push((range_in(self.json, old), new));
             }
         }
+
+        // From the end, so that the earlier ranges stay valid.
         replacements.sort_by_key(|(range, _)| range.start);
         let mut json = self.json.to_owned();
         for (range, new) in replacements.into_iter().rev() {
@@ -123,16 +109,24 @@ impl Cell<'_> {
         json
     }
 
+    /// The cell's JSON with this text and type.
     fn replaced(&self, source: Option<&str>, cell_type: Option<CellType>, layout: &Layout) -> Result<String> {
-        let source = source.filter(|source| *source != self.source);
-        let cell_type = cell_type.filter(|cell_type| *cell_type != self.kind);
-        if cell_type.is_none() && (source.is_none() || self.member("source").is_some()) {
-            return Ok(source.map_or_else(|| self.json.into(), |source| self.with_source(source, layout)));
+        let new_source = source.filter(|source| *source != self.source);
+        let new_type = cell_type.filter(|cell_type| *cell_type != self.kind);
+        match (new_source, new_type) {
+            (None, None) => Ok(self.json.into()),
+            (Some(source), None) if self.member("source").is_some() => Ok(self.with_source(source, layout)),
+            _ => self.rebuilt(new_source, new_type, layout),
         }
+    }
+
+    /// Writes the whole cell anew, for a change that adds or removes members.
+    fn rebuilt(&self, source: Option<&str>, cell_type: Option<CellType>, layout: &Layout) -> Result<String> {
         let has_attachments = self.value("attachments").as_object().is_some_and(|files| !files.is_empty());
         if has_attachments && cell_type == Some("code") {
             bail!(Conflict, "that cell has attachments, which a code cell cannot keep; insert a new cell instead");
         }
+
         let mut members = self.members.iter().map(|(name, raw)| (name.as_str(), raw.get().to_owned())).collect();
         if let Some(cell_type) = cell_type {
             set_type(&mut members, cell_type);
@@ -145,22 +139,8 @@ impl Cell<'_> {
 }
 
 impl Notebook<'_> {
-    fn layout(&self) -> Layout<'_> {
-        let space_after_bracket = |json: &str| json.len() - 1 - json[1..].trim_start().len();
-        let top = self.json.trim_start();
-        let before_member = &top[1..=space_after_bracket(top)];
-        let Some((_, indent)) = before_member.rsplit_once('\n') else {
-            return Layout { before_cell: String::new(), indent: "" };
-        };
-        let before_cell = match self.cells.is_empty() {
-            true => format!("\n{indent}{indent}"),
-            false => self.list[1..=space_after_bracket(self.list)].into(),
-        };
-        Layout { indent: if before_cell.contains('\n') { indent } else { "" }, before_cell }
-    }
-
     fn new_cell(&self, source: &str, cell_type: CellType, layout: &Layout, serial: usize) -> String {
-        let mut members = BTreeMap::from([("metadata", "{}".into()), ("source", layout.source(source, None))]);
+        let mut members = Members::from([("metadata", "{}".into()), ("source", layout.source(source, None))]);
         set_type(&mut members, cell_type);
         if self.minor_version >= Some(FIRST_MINOR_WITH_IDS) {
             // It is derived and not random, so that the change which a person approves is the one that is made.
@@ -172,72 +152,98 @@ impl Notebook<'_> {
 
     /// The splice of the JSON that makes `changes`. No two of them may replace or delete the same cell.
     pub fn splice(&self, changes: &[CellChange]) -> Result<Splice> {
-        let layout = self.layout();
-        let mut inserted = vec![Vec::new(); self.cells.len() + 1];
-        let mut replaced: HashMap<usize, Option<String>> = HashMap::new();
+        let layout = Layout::of(self);
+        let edits = self.edits_for(changes, &layout)?;
+        let list = self.edited_list(&edits, &layout);
+        Ok(Splice::new(range_in(self.json, self.list), list))
+    }
+
+    fn edits_for(&self, changes: &[CellChange], layout: &Layout) -> Result<CellEdits> {
+        let mut edits = CellEdits { inserted: vec![Vec::new(); self.cells.len() + 1], replaced: HashMap::new() };
         for (serial, change) in changes.iter().enumerate() {
-            let (CellChange::Insert { index, .. } | CellChange::Replace { index, .. } | CellChange::Delete { index }) =
-                *change;
-            let new = match (change, self.cells.get(index)) {
-                (CellChange::Insert { source, cell_type, .. }, _) if index <= self.cells.len() => {
-                    inserted[index].push(self.new_cell(source, cell_type, &layout, serial));
-                    continue;
+            match *change {
+                CellChange::Insert { index, ref source, cell_type } => {
+                    let new_cells = edits.inserted.get_mut(index).ok_or_else(|| self.no_such_cell(index))?;
+                    new_cells.push(self.new_cell(source, cell_type, layout, serial));
                 }
-                (CellChange::Replace { source, cell_type, .. }, Some(cell)) => {
-                    Some(cell.replaced(source.as_deref(), *cell_type, &layout)?)
+                CellChange::Replace { index, ref source, cell_type } => {
+                    let cell = self.cells.get(index).ok_or_else(|| self.no_such_cell(index))?;
+                    let json = cell.replaced(source.as_deref(), cell_type, layout)?;
+                    edits.replace(index, Some(json))?;
                 }
-                (CellChange::Delete { .. }, Some(_)) => None,
-                _ => {
-                    let count = self.cells.len();
-                    bail!(
-                        InvalidArguments,
-                        "there is no cell {}: it has {count}; insert at {} appends",
-                        index + 1,
-                        count + 1
-                    )
+                CellChange::Delete { index } => {
+                    if index >= self.cells.len() {
+                        return Err(self.no_such_cell(index));
+                    }
+                    edits.replace(index, None)?;
                 }
-            };
-            if replaced.insert(index, new).is_some() {
-                bail!(
-                    InvalidArguments,
-                    "two operations change cell {}; all are numbered as before the call",
-                    index + 1
-                );
             }
         }
+        Ok(edits)
+    }
 
-        // Each cell with what stands between it and the one before.
-        let usual_gap = format!(",{}", layout.before_cell);
-        let mut cells: Vec<(&str, &str)> = Vec::new();
+    fn no_such_cell(&self, index: usize) -> Error {
+        let count = self.cells.len();
+        error!(InvalidArguments, "there is no cell {}: it has {count}; insert at {} appends", index + 1, count + 1)
+    }
+
+    /// The JSON of the list of cells after `edits`, with its brackets.
+    fn edited_list(&self, edits: &CellEdits, layout: &Layout) -> String {
+        let usual_separator = format!(",{}", layout.before_cell);
+        let entries = self.edited_entries(edits, &usual_separator);
+        let Some((first, others)) = entries.split_first() else {
+            return "[]".into();
+        };
+
+        let mut list = String::from("[");
+        list.push_str(self.start_of_list().unwrap_or(&layout.before_cell));
+        list.push_str(first.json);
+        for entry in others {
+            list.push_str(entry.separator);
+            list.push_str(entry.json);
+        }
+        list.push_str(self.end_of_list().unwrap_or(layout.after_last_cell()));
+        list.push(']');
+        list
+    }
+
+    /// The cells after `edits`. An old cell keeps the separator that it had.
+    fn edited_entries<'a>(&'a self, edits: &'a CellEdits, usual_separator: &'a str) -> Vec<ListEntry<'a>> {
+        let mut entries = Vec::new();
         let mut end_of_previous = None;
-        for (index, new_cells) in inserted.iter().enumerate() {
-            cells.extend(new_cells.iter().map(|json| (usual_gap.as_str(), json.as_str())));
-            let Some(cell) = self.cells.get(index) else { break };
+        for (index, new_cells) in edits.inserted.iter().enumerate() {
+            for json in new_cells {
+                entries.push(ListEntry { separator: usual_separator, json });
+            }
+            let Some(cell) = self.cells.get(index) else {
+                break;
+            };
+
             let range = range_in(self.list, cell.json);
-            let gap = end_of_previous.map_or(usual_gap.as_str(), |end| &self.list[end..range.start]);
+            let separator = match end_of_previous {
+                Some(end) => &self.list[end..range.start],
+                None => usual_separator,
+            };
             end_of_previous = Some(range.end);
-            match replaced.get(&index) {
-                None => cells.push((gap, cell.json)),
-                Some(Some(json)) => cells.push((gap, json)),
+
+            match edits.replaced.get(&index) {
+                None => entries.push(ListEntry { separator, json: cell.json }),
+                Some(Some(json)) => entries.push(ListEntry { separator, json }),
                 Some(None) => {}
             }
         }
-
-        let mut list = String::from("[");
-        for (at, (gap, json)) in cells.iter().enumerate() {
-            list.push_str(if at > 0 { gap } else { self.start_of_list().unwrap_or(&layout.before_cell) });
-            list.push_str(json);
-        }
-        match end_of_previous {
-            _ if cells.is_empty() => list.push(']'),
-            Some(end) => list.push_str(&self.list[end..]),
-            None => list.extend([layout.before_cell.strip_suffix(layout.indent).unwrap_or_default(), "]"]),
-        }
-        Ok(Splice::new(range_in(self.json, self.list), list))
+        entries
     }
 
     /// What stands between the bracket and the first cell.
     fn start_of_list(&self) -> Option<&str> {
-        Some(&self.list[1..range_in(self.list, self.cells.first()?.json).start])
+        let first = range_in(self.list, self.cells.first()?.json);
+        Some(&self.list[1..first.start])
+    }
+
+    /// What stands between the last cell and the bracket.
+    fn end_of_list(&self) -> Option<&str> {
+        let last = range_in(self.list, self.cells.last()?.json);
+        self.list[last.end..].strip_suffix(']')
     }
 }

@@ -1,6 +1,7 @@
 //! Jupyter notebooks: their cells as numbered lines, and changes to cells that keep the rest of the JSON as it is.
 
 mod changes;
+mod layout;
 mod outputs;
 mod view;
 
@@ -13,9 +14,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 pub use view::View;
 
+/// How much of a file is searched for the keys of a notebook.
+const SNIFFED_BYTES: usize = 1024;
+
 /// Whether a file with this name, which starts with `head`, is worth trying as a notebook.
 pub fn may_be_notebook(path: &Path, head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(&head[..head.len().min(1024)]);
+    let head = String::from_utf8_lossy(&head[..head.len().min(SNIFFED_BYTES)]);
     let is_object = head.trim_start_matches('\u{feff}').trim_start().starts_with('{');
     has_notebook_name(path) || (is_object && (head.contains("\"cells\"") || head.contains("\"nbformat\"")))
 }
@@ -61,23 +65,45 @@ impl<'a> Cell<'a> {
         self.member(name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
-    fn fault(&self) -> Option<&'static str> {
-        let source = self.value("source");
-        let is_text = source.is_string() || source.as_array().is_some_and(|lines| lines.iter().all(Value::is_string));
-        let starts = |name, bracket| self.member(name).is_some_and(|json| json.starts_with(bracket));
-        let has_count =
-            self.member("execution_count").is_some_and(|json| json == "null" || json.parse::<u64>().is_ok());
-        match &*self.kind {
-            _ if !is_text => Some("has no text as its source"),
-            _ if !starts("metadata", '{') => Some("has no metadata"),
-            "code" if !starts("outputs", '[') || !has_count => Some("is code, and needs outputs and execution_count"),
-            "code" => None,
-            "markdown" | "raw" if self.member("outputs").or(self.member("execution_count")).is_some() => {
-                Some("is not code, and cannot have outputs or execution_count")
-            }
-            "markdown" | "raw" => None,
-            _ => Some("has a cell_type other than code, markdown or raw"),
+    /// The first thing about the cell that Jupyter would call invalid.
+    fn violation(&self) -> Option<&'static str> {
+        if !self.has_text_source() {
+            return Some("has no text as its source");
         }
+        if !self.member_opens_with("metadata", '{') {
+            return Some("has no metadata");
+        }
+
+        match self.kind.as_str() {
+            "code" => {
+                if !self.member_opens_with("outputs", '[') || !self.has_valid_execution_count() {
+                    return Some("is code, and needs outputs and execution_count");
+                }
+            }
+            "markdown" | "raw" => {
+                if self.member("outputs").is_some() || self.member("execution_count").is_some() {
+                    return Some("is not code, and cannot have outputs or execution_count");
+                }
+            }
+            _ => return Some("has a cell_type other than code, markdown or raw"),
+        }
+        None
+    }
+
+    fn has_text_source(&self) -> bool {
+        match self.value("source") {
+            Value::String(_) => true,
+            Value::Array(lines) => lines.iter().all(Value::is_string),
+            _ => false,
+        }
+    }
+
+    fn has_valid_execution_count(&self) -> bool {
+        self.member("execution_count").is_some_and(|json| json == "null" || json.parse::<u64>().is_ok())
+    }
+
+    fn member_opens_with(&self, name: &str, bracket: char) -> bool {
+        self.member(name).is_some_and(|json| json.starts_with(bracket))
     }
 }
 
@@ -114,14 +140,14 @@ impl<'a> Notebook<'a> {
     }
 
     /// The first thing that Jupyter would call invalid, though it can be read.
-    fn fault(&self) -> Option<String> {
+    fn violation(&self) -> Option<String> {
         if !self.has_metadata || self.minor_version.is_none() {
             return Some("metadata or nbformat_minor is missing".into());
         }
         let mut ids = HashSet::new();
         for (number, cell) in (1..).zip(&self.cells) {
-            if let Some(fault) = cell.fault() {
-                return Some(format!("cell {number} {fault}"));
+            if let Some(violation) = cell.violation() {
+                return Some(format!("cell {number} {violation}"));
             }
             if cell.member("id").is_some_and(|id| !ids.insert(id)) {
                 return Some(format!("cell {number} has the id of an earlier one"));
@@ -133,13 +159,24 @@ impl<'a> Notebook<'a> {
 
 /// What would be wrong with `after` as a notebook, of the things that were right with `before`.
 pub fn damage(before: &str, after: &str) -> Option<String> {
-    let json_fault = |text| serde_json::from_str::<&RawValue>(text).err();
     let Ok(old) = Notebook::parse(before) else {
         // Notebooks of format 3 are at least kept as JSON.
-        return json_fault(after).filter(|_| json_fault(before).is_none()).map(|cause| cause.to_string());
+        if json_error(before).is_some() {
+            return None;
+        }
+        return json_error(after);
     };
-    match Notebook::parse(after) {
-        Ok(new) => new.fault().filter(|_| old.fault().is_none()),
-        Err(cause) => Some(cause),
-    }
+
+    let new = match Notebook::parse(after) {
+        Ok(new) => new,
+        Err(cause) => return Some(cause),
+    };
+    let violation = new.violation()?;
+    let was_valid = old.violation().is_none();
+    if was_valid { Some(violation) } else { None }
+}
+
+fn json_error(text: &str) -> Option<String> {
+    let error = serde_json::from_str::<&RawValue>(text).err()?;
+    Some(error.to_string())
 }

@@ -2,32 +2,67 @@
 
 use serde_json::Value;
 
+use crate::remove_control_characters;
+
 const MAX_OUTPUT_CHARS: usize = 4000;
+/// The forms of a result that can be shown, best first.
+const TEXT_TYPES: [&str; 3] = ["text/markdown", "text/plain", "text/html"];
 
 /// Text is stored whole, or as a list of lines.
 pub(super) fn joined(text: &Value) -> String {
-    let lines = text.as_array().map_or(std::slice::from_ref(text), Vec::as_slice);
-    lines.iter().filter_map(Value::as_str).collect()
-}
-
-fn without_colours(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let first = pieces.next();
-    let rest = pieces.map(|piece| piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest));
-    first.into_iter().chain(rest).collect()
+    match text {
+        Value::String(whole) => whole.clone(),
+        Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),
+        _ => String::new(),
+    }
 }
 
 /// A line that says that this is an output, and then its text.
-pub(super) fn output(output: &Value) -> String {
-    let mut kinds = output["data"].as_object().into_iter().flat_map(|data| data.keys());
-    let picture = kinds.find(|kind| kind.starts_with("image/")).map(|kind| format!(" {kind}")).unwrap_or_default();
-    let best = ["text/markdown", "text/plain", "text/html"].iter().find_map(|kind| output["data"].get(kind));
-    let failure = output["ename"].as_str().map(|name| format!("{name}: {}", joined(&output["evalue"])));
-    let text = failure.unwrap_or_else(|| joined(&output["text"]) + &joined(best.unwrap_or(&Value::Null)));
-    // A progress bar writes over its line.
-    let lines: Vec<_> = text.trim_end().lines().filter_map(|line| line.rsplit('\r').next()).collect();
-    let mut text = without_colours(&lines.join("\n"));
-    text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+pub(super) fn render_output(output: &Value) -> String {
+    let heading = match picture_type(output) {
+        Some(media_type) => format!("[output {media_type}]"),
+        None => "[output]".into(),
+    };
+
+    let mut text = without_colours(&without_overwritten_text(&raw_text(output)));
+    remove_control_characters(&mut text);
+
     let cut = if text.chars().count() > MAX_OUTPUT_CHARS { "… [cut]" } else { "" };
-    format!("[output{picture}]\n{text:.MAX_OUTPUT_CHARS$}{cut}")
+    format!("{heading}\n{text:.MAX_OUTPUT_CHARS$}{cut}")
+}
+
+fn picture_type(output: &Value) -> Option<&String> {
+    let data = output["data"].as_object()?;
+    data.keys().find(|media_type| media_type.starts_with("image/"))
+}
+
+/// The exception, the printed text or the result that an output holds.
+fn raw_text(output: &Value) -> String {
+    if let Some(exception) = output["ename"].as_str() {
+        return format!("{exception}: {}", joined(&output["evalue"]));
+    }
+
+    let mut text = joined(&output["text"]);
+    if let Some(result) = TEXT_TYPES.iter().find_map(|media_type| output["data"].get(media_type)) {
+        text.push_str(&joined(result));
+    }
+    text
+}
+
+/// A progress bar writes over its line, so only what follows the last CR of each line is kept.
+fn without_overwritten_text(text: &str) -> String {
+    let lines: Vec<&str> = text.trim_end().lines().filter_map(|line| line.rsplit('\r').next()).collect();
+    lines.join("\n")
+}
+
+/// Removes the escape sequences of a terminal. Each ends at its first letter.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some((_sequence, after)) = piece.split_once(|c: char| c.is_ascii_alphabetic()) {
+            kept.push_str(after);
+        }
+    }
+    kept
 }

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use serde_json::Value;
 use toolrack_fs::text::{Splice, with_lf};
 use toolrack_types::Result;
 
-use super::outputs::output;
+use super::outputs::render_output;
 use super::{CellChange, Notebook};
 use crate::Parts;
 
@@ -47,7 +48,7 @@ impl View {
         for (number, cell) in (1..).zip(&self.cells) {
             for line in self.text[cell.whole.clone()].split_inclusive('\n') {
                 line_number += 1;
-                if parts.has(number) {
+                if parts.contains(number) {
                     text.push_str(line);
                     numbers.push(line_number);
                 }
@@ -74,8 +75,10 @@ impl Notebook<'_> {
             }
             let source = source_start..view.sources_only.len();
 
-            for one in cell.value("outputs").as_array().into_iter().flatten() {
-                view.add_other(&output(one));
+            if let Value::Array(outputs) = cell.value("outputs") {
+                for output in &outputs {
+                    view.add_other(&render_output(output));
+                }
             }
             view.cells.push(ShownCell { whole: start..view.text.len(), source });
         }
@@ -101,16 +104,24 @@ impl Notebook<'_> {
             }
             edited.push_str(&view.sources_only[done..shown.source.end]);
 
-            // The view gave the cell a last LF, and left out its own trailing space and its CRs.
-            let mut source = edited.strip_suffix('\n').unwrap_or(&edited).to_owned();
-            if cell.source.contains("\r\n") {
-                source = source.replace('\n', "\r\n");
-            }
-            if !source.is_empty() {
-                source.push_str(&cell.source[cell.source.trim_end().len()..]);
-            }
+            let source = stored_form(&edited, &cell.source);
             changes.push(CellChange::Replace { index, source: Some(source), cell_type: None });
         }
-        splices.next().is_none().then_some(changes)
+
+        let all_were_used = splices.next().is_none();
+        if all_were_used { Some(changes) } else { None }
     }
+}
+
+/// Undoes what the view did to a cell's text: it added a last LF, and left out the trailing space and the CRs.
+fn stored_form(edited: &str, old_source: &str) -> String {
+    let mut source = edited.strip_suffix('\n').unwrap_or(edited).to_owned();
+    if old_source.contains("\r\n") {
+        source = source.replace('\n', "\r\n");
+    }
+    if !source.is_empty() {
+        let trailing_space = &old_source[old_source.trim_end().len()..];
+        source.push_str(trailing_space);
+    }
+    source
 }

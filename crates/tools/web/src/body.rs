@@ -1,10 +1,21 @@
-//! From a fetched body to text, by what it is.
+//! From a fetched body to text, whether it is a page, a PDF or anything else.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_api::{Result, error};
+use toolrack_api::{Result, bail};
 use toolrack_extract::{self as extract, Part};
 use url::Url;
+
+const PDF_MAGIC: &[u8] = b"%PDF-";
+/// Readers allow a PDF this much junk before its header.
+const MAX_PDF_JUNK_BYTES: usize = 1024;
+
+/// How a page starts. It is recognised by these if the server gives no useful type.
+const HTML_OPENINGS: [&str; 4] = ["<!doctype html", "<html", "<head", "<body"];
+
+// A page with scripts, more source than the first and less text than the second, is probably drawn by those scripts.
+const SMALL_SOURCE_BYTES: usize = 1000;
+const LITTLE_TEXT_BYTES: usize = 200;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -15,48 +26,83 @@ pub(crate) enum Format {
     Html,
 }
 
-#[derive(Default)]
-pub(crate) struct Readable {
+/// A body as text.
+pub(crate) struct BodyText {
     pub title: Option<String>,
     pub text: String,
     /// For the file that holds it if it is long.
     pub extension: &'static str,
+    /// Advice for the model, if some of the content may be missing.
     pub note: Option<&'static str>,
 }
 
-fn is_html(text: &str, content_type: &str) -> bool {
-    let start = text.trim_start().chars().take(14).collect::<String>().to_ascii_lowercase();
-    let is_untyped = content_type.is_empty() || content_type.contains("octet-stream");
-    content_type.contains("html")
-        || (is_untyped && ["<!doctype html", "<html", "<head", "<body"].iter().any(|tag| start.starts_with(tag)))
+impl BodyText {
+    fn plain(text: String, extension: &'static str) -> Self {
+        Self { title: None, text, extension, note: None }
+    }
 }
 
-pub(crate) fn readable(bytes: &[u8], content_type: &str, url: &Url, format: Format, part: Part) -> Result<Readable> {
-    let plain = |text, extension| Ok(Readable { text, extension, ..Readable::default() });
+/// `format` and `part` apply only to HTML. Parsing can take seconds, so call this where it may block.
+pub(crate) fn to_text(bytes: &[u8], content_type: &str, url: &Url, format: Format, part: Part) -> Result<BodyText> {
     let content_type = content_type.to_ascii_lowercase();
-    if bytes.starts_with(b"%PDF-")
-        || (content_type.contains("pdf") && bytes.windows(5).take(1024).any(|start| start == b"%PDF-"))
-    {
-        let text = toolrack_documents::pdf_text(bytes)?;
-        let note =
-            text.contains("[stopped before page").then_some("to read the later pages, save it with download_path");
-        return Ok(Readable { text, extension: "txt", note, title: None });
+    if is_pdf(bytes, &content_type) {
+        return pdf_to_text(bytes);
     }
-    let text = extract::decode(bytes, &content_type).ok_or_else(|| {
-        error!(
-            Unsupported,
-            "the body is {} bytes of binary data ({content_type:.80}); download_path saves it",
-            bytes.len()
-        )
-    })?;
-    let (format, extension) = match format {
-        _ if !is_html(&text, &content_type) => return plain(text, "txt"),
-        Format::Html => return plain(text, "html"),
-        Format::Markdown => (extract::Format::Markdown, "md"),
-        Format::Text => (extract::Format::Text, "txt"),
+
+    let Some(text) = extract::decode(bytes, &content_type) else {
+        let size = bytes.len();
+        bail!(Unsupported, "the body is {size} bytes of binary data ({content_type:.80}); download_path saves it");
     };
-    let page = extract::read_page(&text, url, format, part)?;
-    let note = (page.content.len() < 200 && text.len() > 1000 && text.contains("<script"))
-        .then_some("the page has little text, and may need JavaScript");
-    Ok(Readable { title: page.title, text: page.content, extension, note })
+    if !is_html(&text, &content_type) {
+        return Ok(BodyText::plain(text, "txt"));
+    }
+
+    match format {
+        Format::Html => Ok(BodyText::plain(text, "html")),
+        Format::Markdown => page_to_text(&text, url, extract::Format::Markdown, part),
+        Format::Text => page_to_text(&text, url, extract::Format::Text, part),
+    }
+}
+
+fn is_pdf(bytes: &[u8], content_type: &str) -> bool {
+    if bytes.starts_with(PDF_MAGIC) {
+        return true;
+    }
+    let mut early_windows = bytes.windows(PDF_MAGIC.len()).take(MAX_PDF_JUNK_BYTES);
+    content_type.contains("pdf") && early_windows.any(|window| window == PDF_MAGIC)
+}
+
+fn is_html(text: &str, content_type: &str) -> bool {
+    if content_type.contains("html") {
+        return true;
+    }
+    let is_untyped = content_type.is_empty() || content_type.contains("octet-stream");
+    is_untyped && HTML_OPENINGS.iter().any(|opening| starts_with_ignoring_case(text.trim_start(), opening))
+}
+
+fn starts_with_ignoring_case(text: &str, prefix: &str) -> bool {
+    text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+}
+
+fn pdf_to_text(bytes: &[u8]) -> Result<BodyText> {
+    let pdf = toolrack_documents::pdf_text(bytes)?;
+    let mut body = BodyText::plain(pdf.text, "txt");
+    if pdf.is_partial {
+        body.note = Some("to read the later pages, save it with download_path");
+    }
+    Ok(body)
+}
+
+fn page_to_text(html: &str, url: &Url, format: extract::Format, part: Part) -> Result<BodyText> {
+    let page = extract::read_page(html, url, format, part)?;
+    let extension = match format {
+        extract::Format::Markdown => "md",
+        extract::Format::Text => "txt",
+    };
+
+    let mut body = BodyText { title: page.title, text: page.content, extension, note: None };
+    if body.text.len() < LITTLE_TEXT_BYTES && html.len() > SMALL_SOURCE_BYTES && html.contains("<script") {
+        body.note = Some("the page has little text, and may need JavaScript");
+    }
+    Ok(body)
 }

@@ -1,21 +1,23 @@
 //! `web_search`: titles, links and snippets from a search provider.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::net::Request;
-use toolrack_api::{
-    Context, Declaration, ErrorCode, Expectation, Limit, Plan, Rendered, Result, SelfTest, Tool, clip, error,
-};
+use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool, clip};
 
-use crate::search::{Hit, MAX_RESULTS, Provider, Settings};
+use super::{declare_web_tool, non_empty};
+use crate::search::{Engine, Hit, MAX_RESULTS, Settings};
 
-const RESULTS: Limit = Limit {
+const RESULT_LIMIT: Limit = Limit {
     key: "max_results",
     default: MAX_RESULTS,
     meaning: "the most that a call may ask for; it can only be lowered",
 };
-const MAX_ANSWER_BYTES: usize = 4 << 20;
+const DEFAULT_RESULTS: usize = 5;
+const MAX_SHOWN_QUERY_BYTES: usize = 200;
 
 pub(super) struct WebSearch;
 
@@ -29,60 +31,83 @@ pub(super) struct Args {
     engine: Option<String>,
 }
 
-pub(super) struct Job {
-    provider: Provider,
+pub(super) struct PreparedSearch {
+    engine: Engine,
     request: Request,
     query: String,
-    count: usize,
+    max_results: usize,
+}
+
+/// What a search found.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct SearchOutput {
+    /// The pages, in the provider's order.
+    results: Vec<Hit>,
+    /// The name of the provider that searched.
+    provider: String,
+    #[serde(skip)]
+    query: String,
+}
+
+impl Output for SearchOutput {
+    fn text(&self) -> String {
+        if self.results.is_empty() {
+            return format!("{} found nothing for {:?}.", self.provider, clip(&self.query, MAX_SHOWN_QUERY_BYTES));
+        }
+
+        let mut entries = Vec::new();
+        for (index, hit) in self.results.iter().enumerate() {
+            let entry = format!("{}. {}\n{}\n{}", index + 1, hit.title, hit.url, hit.snippet);
+            entries.push(entry.trim_end().to_owned());
+        }
+        entries.join("\n\n")
+    }
 }
 
 impl Tool for WebSearch {
     type Args = Args;
-    type Prepared = Job;
-    type Output = Rendered;
+    type Prepared = PreparedSearch;
+    type Output = SearchOutput;
 
     fn declaration(&self) -> Declaration {
-        super::reaching_out("web_search", "Search the web. Gives titles, URLs and snippets; web_fetch reads a result.")
+        declare_web_tool("web_search", "Search the web. Gives titles, URLs and snippets; web_fetch reads a result.")
+            .alias("websearch")
+            .alias("search")
+            .argument_alias("q", "query")
+            .argument_alias("provider", "engine")
+            .returns::<SearchOutput>()
             .keywords("internet online google look up")
-            .limit(RESULTS)
-            .self_test(|| {
-                SelfTest::new(json!({ "query": "Rust programming language" }), Expectation::Says("https://"))
-                    .contacting_outside()
-            })
+            .limit(RESULT_LIMIT)
+            .self_test(self_test)
     }
 
-    async fn plan(&self, Args { query, max_results, engine }: Args, cx: &Context) -> Result<Plan<Job>> {
-        let provider = cx.settings::<Settings>().provider(engine.as_deref().filter(|engine| !engine.is_empty()))?;
-        let count = max_results.unwrap_or(5).min(cx.limit(RESULTS)).min(MAX_RESULTS);
-        let request = provider.request(&query, count)?;
-        let (to, is_configured) = ((&request.url).into(), provider.is_configured());
-        Ok(Plan::new(Job { provider, request, query, count }).contacts_service(to, is_configured))
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedSearch>> {
+        let engine = cx.settings::<Settings>().engine(non_empty(args.engine.as_deref()))?;
+        let limit = cx.limit(RESULT_LIMIT).min(MAX_RESULTS);
+        let max_results = args.max_results.unwrap_or(DEFAULT_RESULTS).min(limit);
+        let request = engine.request(&args.query, max_results)?;
+
+        let destination = (&request.url).into();
+        let is_configured = engine.is_configured();
+        let search = PreparedSearch { engine, request, query: args.query, max_results };
+        Ok(Plan::new(search).contacts_service(destination, is_configured))
     }
 
-    async fn run(&self, Job { provider, request, query, count }: Job, cx: &Context) -> Result<Rendered> {
-        let receive = async {
-            let mut response = cx.network().send(provider.with_key(request)?).await?;
-            Result::<_>::Ok((response.status(), response.bytes(MAX_ANSWER_BYTES).await?))
-        };
-        let (status, body) = receive.await.map_err(|error| match error.code {
-            ErrorCode::Failed | ErrorCode::TooLarge => {
-                error!(Unavailable, "{} did not search: {}", provider.name, error.message)
-            }
-            _ => error,
-        })?;
-        let name = provider.name.clone();
-        let mut hits = cx.with_files(move |_| provider.hits(status, &String::from_utf8_lossy(&body))).await?;
-        let mut seen = std::collections::HashSet::new();
-        hits.retain(|hit| seen.insert(hit.url.clone()));
-        hits.truncate(count);
-        let lines = hits.iter().zip(1..).map(|(Hit { title, url, snippet }, number)| {
-            format!("{number}. {title}\n{url}\n{snippet}").trim_end().to_owned()
-        });
-        let text = if hits.is_empty() {
-            format!("{name} found nothing for {:?}.", clip(&query, 200))
-        } else {
-            lines.collect::<Vec<_>>().join("\n\n")
-        };
-        Ok(Rendered { data: json!({ "results": hits, "provider": name }), text })
+    async fn run(&self, search: PreparedSearch, cx: &Context) -> Result<SearchOutput> {
+        let PreparedSearch { engine, request, query, max_results } = search;
+        let provider = engine.name.clone();
+
+        let reply = engine.send(request, &cx.network()).await?;
+        let mut results = cx.with_files(move |_| engine.read_hits(&reply)).await?;
+
+        let mut seen_urls = HashSet::new();
+        results.retain(|hit| seen_urls.insert(hit.url.clone()));
+        results.truncate(max_results);
+        Ok(SearchOutput { results, provider, query })
     }
+}
+
+fn self_test() -> SelfTest {
+    let args = json!({ "query": "Rust programming language" });
+    SelfTest::new(args, Expectation::Says("https://")).contacting_outside()
 }

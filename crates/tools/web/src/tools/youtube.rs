@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Expectation, Plan, Rendered, Result, SelfTest, Tool, error};
+use toolrack_api::{Context, Declaration, Expectation, Output, Plan, Result, SelfTest, Tool, bail};
 
+use super::{declare_web_tool, non_empty};
 use crate::long_text::LongText;
-use crate::youtube::{Settings, Source, Transcript, clock, video_id};
+use crate::youtube::{Settings, Transcript, VideoQuery, byline, fetch_transcript, video_id};
+
+const TIMEOUT: Duration = Duration::from_secs(55);
 
 pub(super) struct YouTube;
 
@@ -20,58 +23,116 @@ pub(super) struct Args {
     language: Option<String>,
 }
 
+/// A video's details and transcript.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct VideoOutput {
+    /// YouTube's id of the video.
+    video_id: String,
+    /// The video's title.
+    title: String,
+    /// The name of the channel that published it.
+    channel: String,
+    /// The start of its description.
+    description: String,
+    /// Its length, or 0 if that is unknown.
+    duration_seconds: u64,
+    /// The language of the transcript.
+    language: String,
+    /// The languages that the video has captions in.
+    languages: Vec<String>,
+    /// Whether speech recognition made the transcript.
+    automatic: bool,
+    /// Lines that each start with a timestamp.
+    transcript: String,
+    /// Whether `transcript` is only the start.
+    truncated: bool,
+    /// The file with the whole transcript, if it was truncated.
+    output_path: Option<String>,
+    #[serde(skip)]
+    wanted_language: Option<String>,
+    #[serde(skip)]
+    footer: String,
+}
+
+impl VideoOutput {
+    /// It may save the transcript in a file, so call it where it may block.
+    fn new(query: VideoQuery, transcript: Transcript, cx: &Context) -> Self {
+        let Transcript { video, track, text } = transcript;
+        let languages = video.languages();
+        let text = LongText::new(text, "txt", cx);
+        Self {
+            video_id: query.id,
+            title: video.title,
+            channel: video.channel,
+            description: video.description,
+            duration_seconds: video.duration_seconds,
+            language: track.language,
+            languages,
+            automatic: track.is_automatic,
+            truncated: text.is_truncated(),
+            transcript: text.shown,
+            output_path: text.output_path,
+            wanted_language: query.language,
+            footer: text.footer,
+        }
+    }
+
+    /// Such as `Transcript in en, the nearest to en-GB (available: de, en):`.
+    fn transcript_heading(&self) -> String {
+        let kind = if self.automatic { "Automatic transcript" } else { "Transcript" };
+        let mut heading = format!("{kind} in {}", self.language);
+        if let Some(wanted) = &self.wanted_language
+            && !wanted.eq_ignore_ascii_case(&self.language)
+        {
+            heading.push_str(&format!(", the nearest to {wanted:.20}"));
+        }
+        heading.push_str(&format!(" (available: {}):", self.languages.join(", ")));
+        heading
+    }
+}
+
+impl Output for VideoOutput {
+    fn text(&self) -> String {
+        let byline = byline(&self.channel, self.duration_seconds);
+        let details = format!("{} {byline}\n{}", self.title, self.description);
+        format!("{}\n\n{}\n{}{}", details.trim_end(), self.transcript_heading(), self.transcript, self.footer)
+    }
+}
+
 impl Tool for YouTube {
     type Args = Args;
-    type Prepared = (String, Option<String>);
-    type Output = Rendered;
+    type Prepared = VideoQuery;
+    type Output = VideoOutput;
 
     fn declaration(&self) -> Declaration {
-        super::reaching_out("youtube", "Get a YouTube video's details and its transcript with timestamps.")
+        declare_web_tool("youtube", "Get a YouTube video's details and its transcript with timestamps.")
+            .returns::<VideoOutput>()
             .unlisted()
-            .timeout(Duration::from_secs(55))
+            .timeout(TIMEOUT)
             .keywords("captions subtitles watch")
-            .self_test(|| {
-                SelfTest::new(json!({ "url": "https://youtu.be/jNQXAC9IVRw" }), Expectation::Says("elephants"))
-                    .contacting_outside()
-            })
+            .self_test(self_test)
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let id = video_id(&args.url).ok_or_else(|| {
-            error!(InvalidArguments, "url must link to one video, as https://www.youtube.com/watch?v=ID does")
-        })?;
-        let (settings, language) = (cx.settings::<Settings>(), args.language.filter(|language| !language.is_empty()));
-        Ok(Plan::new((id, language)).contacts_service((&settings.endpoint("/", "")?).into(), settings.is_configured()))
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<VideoQuery>> {
+        let Some(id) = video_id(&args.url) else {
+            bail!(InvalidArguments, "url must link to one video, as https://www.youtube.com/watch?v=ID does");
+        };
+        let language = non_empty(args.language.as_deref()).map(String::from);
+
+        let settings = cx.settings::<Settings>();
+        let destination = (&settings.home_url()?).into();
+        Ok(Plan::new(VideoQuery { id, language }).contacts_service(destination, settings.is_configured()))
     }
 
-    async fn run(&self, (id, language): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let source =
-            Source { cx, settings: &cx.settings(), guard: cx.network(), id: &id, language: language.as_deref() };
-        let Transcript { video, track, text } = source.transcript().await?;
-        let mut languages: Vec<&str> = video.tracks.iter().map(|track| track.language.as_str()).take(40).collect();
-        languages.sort_unstable();
-        languages.dedup();
-        let transcript = LongText::new(text, "txt", cx);
-        let missing = language
-            .filter(|wanted| !wanted.eq_ignore_ascii_case(&track.language))
-            .map(|wanted| format!(", the nearest to {wanted:.20}"));
-        let (kind, choice) =
-            (if track.automatic { "Automatic transcript" } else { "Transcript" }, missing.unwrap_or_default());
-        let about =
-            format!("{} by {} ({})\n{}", video.title, video.channel, clock(video.seconds * 1000), video.description);
-        let text = format!(
-            "{}\n\n{kind} in {}{choice} (available: {}):\n{}{}",
-            about.trim_end(),
-            track.language,
-            languages.join(", "),
-            transcript.shown,
-            transcript.footer
-        );
-        let data = json!({
-            "video_id": id, "title": video.title, "channel": video.channel, "description": video.description, "duration_seconds": video.seconds,
-            "language": track.language, "languages": languages, "automatic": track.automatic,
-            "transcript": transcript.shown, "truncated": transcript.is_cut(), "output_path": transcript.output_path,
-        });
-        Ok(Rendered { data, text })
+    async fn run(&self, query: VideoQuery, cx: &Context) -> Result<VideoOutput> {
+        let transcript = fetch_transcript(&query, cx).await?;
+
+        let blocking_cx = cx.clone();
+        cx.with_files(move |_| Ok(VideoOutput::new(query, transcript, &blocking_cx))).await
     }
+}
+
+fn self_test() -> SelfTest {
+    let args = json!({ "url": "https://youtu.be/jNQXAC9IVRw" });
+    SelfTest::new(args, Expectation::Says("elephants")).contacting_outside()
 }

@@ -1,0 +1,158 @@
+//! The elements of a Word document as text.
+
+use std::collections::HashMap;
+
+use roxmltree::{Document, Node};
+
+use super::lists::Lists;
+use super::xml::{attribute, child, numeric_property, property};
+
+const MAX_HEADING_LEVEL: usize = 6;
+const MAX_COLUMN_SPAN: usize = 64;
+
+pub(super) struct Renderer<'a> {
+    /// By their ids. An id is in the author's language, so only a style's name tells a heading.
+    styles: HashMap<&'a str, Node<'a, 'a>>,
+    lists: Lists,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(styles: Option<&'a Document<'a>>, numbering: Option<&Document>) -> Self {
+        let mut styles_by_id = HashMap::new();
+        if let Some(styles) = styles {
+            for style in styles.root_element().children() {
+                if let Some(id) = attribute(style, "styleId") {
+                    styles_by_id.insert(id, style);
+                }
+            }
+        }
+
+        let lists = match numbering {
+            Some(numbering) => Lists::parse(numbering.root_element()),
+            None => Lists::default(),
+        };
+        Self { styles: styles_by_id, lists }
+    }
+
+    /// List items are counted on the way, so render each element once, in order.
+    pub fn render(&mut self, node: Node) -> String {
+        match node.tag_name().name() {
+            // Struck-out revisions, a second rendering of a text box, and properties, whose `tab` is no text.
+            "del" | "moveFrom" | "Fallback" | "pPr" => String::new(),
+
+            "p" => self.render_paragraph(node),
+            "r" => self.render_run(node),
+            "t" => node.text().unwrap_or_default().into(),
+            "tab" => "\t".into(),
+            "br" | "cr" => "\n".into(),
+            "noBreakHyphen" => "-".into(),
+            "docPr" => picture_label(node),
+
+            "tr" => self.render_children(node) + "|\n",
+            "tc" => self.render_table_cell(node),
+
+            "footnoteReference" | "endnoteReference" | "commentReference" => note_label(node),
+            // Those with a type are the separator lines above the notes.
+            "footnote" | "endnote" if attribute(node, "type").is_some() => String::new(),
+            "footnote" | "endnote" | "comment" => format!("{} {}", note_label(node), self.render_children(node)),
+
+            // The parts of an equation.
+            "sup" if node.has_children() => with_script_mark('^', &self.render_children(node)),
+            "sub" if node.has_children() => with_script_mark('_', &self.render_children(node)),
+            "num" => format!("({})/", self.render_children(node)),
+            "den" => format!("({})", self.render_children(node)),
+            "rad" => format!("√({})", self.render_children(node)),
+
+            _ => self.render_children(node),
+        }
+    }
+
+    fn render_children(&mut self, node: Node) -> String {
+        node.children().filter(Node::is_element).map(|child| self.render(child)).collect()
+    }
+
+    fn render_paragraph(&mut self, paragraph: Node) -> String {
+        let mut text = String::new();
+        if let Some(properties) = child(paragraph, "pPr") {
+            let style = self.style_of(properties);
+            if let Some(level) = style.and_then(heading_level) {
+                text.push_str(&"#".repeat(level));
+                text.push(' ');
+            }
+            if let Some(marker) = self.next_list_marker(properties, style) {
+                text.push_str(&marker);
+            }
+        }
+
+        text.push_str(&self.render_children(paragraph));
+        text.push('\n');
+        text
+    }
+
+    fn style_of(&self, paragraph_properties: Node) -> Option<Node<'a, 'a>> {
+        let id = property(paragraph_properties, "pStyle")?;
+        self.styles.get(id).copied()
+    }
+
+    /// `None` unless the paragraph's own properties, or those of its style, put it in a list.
+    fn next_list_marker(&mut self, properties: Node, style: Option<Node>) -> Option<String> {
+        let numbering = match child(properties, "numPr") {
+            Some(own) => own,
+            None => {
+                let style_properties = child(style?, "pPr")?;
+                child(style_properties, "numPr")?
+            }
+        };
+        let list_id = property(numbering, "numId")?;
+        let depth = numeric_property(numbering, "ilvl").unwrap_or(0);
+        self.lists.next_marker(list_id, depth)
+    }
+
+    /// A run is a stretch of text with one formatting.
+    fn render_run(&mut self, run: Node) -> String {
+        let text = self.render_children(run);
+
+        let alignment = child(run, "rPr").and_then(|properties| property(properties, "vertAlign"));
+        let is_note_label = text.starts_with('[');
+        if alignment == Some("superscript") && text.contains(char::is_numeric) && !is_note_label {
+            return with_script_mark('^', &text);
+        }
+        text
+    }
+
+    fn render_table_cell(&mut self, cell: Node) -> String {
+        let span = child(cell, "tcPr").and_then(|properties| numeric_property::<usize>(properties, "gridSpan"));
+        let span = span.unwrap_or(1).clamp(1, MAX_COLUMN_SPAN);
+        let empty_cells = "| ".repeat(span - 1);
+
+        let text = self.render_children(cell);
+        let text = text.trim().replace('\n', " ").replace('|', "\\|");
+        format!("| {text} {empty_cells}")
+    }
+}
+
+fn heading_level(style: Node) -> Option<usize> {
+    let name = property(style, "name")?.to_lowercase();
+    if name == "title" {
+        return Some(1);
+    }
+    let level: usize = name.strip_prefix("heading ")?.parse().unwrap_or(1);
+    Some(level.min(MAX_HEADING_LEVEL))
+}
+
+fn picture_label(node: Node) -> String {
+    let description = attribute(node, "descr").or(attribute(node, "name"));
+    format!("[picture {}]", description.unwrap_or_default())
+}
+
+/// Such as `[footnote 2]`, both for a note and for a reference to it.
+fn note_label(node: Node) -> String {
+    let kind = node.tag_name().name().trim_end_matches("Reference");
+    let id = attribute(node, "id").unwrap_or_default();
+    format!("[{kind} {id}]")
+}
+
+/// Marks a power or an index, which must not join the number before it.
+fn with_script_mark(mark: char, text: &str) -> String {
+    if text.chars().count() > 1 { format!("{mark}({text})") } else { format!("{mark}{text}") }
+}
