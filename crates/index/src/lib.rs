@@ -1,6 +1,6 @@
 //! A file list and an n-gram index that follow the workspace, so that a search need neither walk nor read all of it.
 //!
-//! [`Index::walk`] gives what a plain walk would, less the files that cannot hold a [`Need`]. Each call first takes in
+//! [`Index::walk`] gives what a plain walk would, less the files that cannot hold a [`GramQuery`]. Each call first takes in
 //! all pending file-system events. A file that has changed counts as a candidate until a background thread has read it
 //! again. Where events cannot be trusted, the plain walk is made.
 //!
@@ -14,8 +14,8 @@ mod live;
 #[cfg(not(target_os = "linux"))]
 #[path = "unwatched.rs"]
 mod live;
-mod need;
-mod shelves;
+mod query;
+mod store;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ use serde::Deserialize;
 use toolrack_fs::{Ending, Files, Found, Kind, Place, Walk};
 use toolrack_types::Result;
 
-pub use need::Need;
+pub use query::GramQuery;
 
 /// `[search]`.
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -55,7 +55,7 @@ pub struct Search<'a> {
     /// If there are any, `wanted` accepts only files that end in one.
     pub endings: &'a [Ending],
     /// What a file must hold.
-    pub need: &'a Need,
+    pub need: &'a GramQuery,
 }
 
 /// The outcome of a walk.

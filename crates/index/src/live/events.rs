@@ -14,7 +14,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 use toolrack_fs::{Found, Kind};
 
-use super::Doubt;
+use super::StaleReason;
 
 /// Entries that change what is ignored in their folder.
 pub(super) const RULE_FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];
@@ -50,9 +50,10 @@ impl Waiter {
 }
 
 impl Watches {
-    pub fn new() -> Result<Self, Doubt> {
-        let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)
-            .map_err(|cause| Doubt::Lasting(format!("inotify fails ({cause}); see fs.inotify.max_user_instances")))?;
+    pub fn new() -> Result<Self, StaleReason> {
+        let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(|cause| {
+            StaleReason::Lasting(format!("inotify fails ({cause}); see fs.inotify.max_user_instances"))
+        })?;
         let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok();
         let limit = limit.and_then(|text| text.trim().parse().ok()).unwrap_or(8192);
         Ok(Self { inotify: inotify.into(), watched: HashMap::new(), limit })
@@ -63,7 +64,7 @@ impl Watches {
     }
 
     /// `None` if the folder is gone or closed, of which its parent's watch tells the end.
-    pub fn watch_folder(&mut self, folder: &Found) -> Result<Option<i32>, Doubt> {
+    pub fn watch_folder(&mut self, folder: &Found) -> Result<Option<i32>, StaleReason> {
         // A write through a memory map shows only as the file is closed.
         let contents = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB;
         let names = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE | WatchFlags::DELETE_SELF;
@@ -75,20 +76,20 @@ impl Watches {
             }
             Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS | Errno::LOOP | Errno::NAMETOOLONG) => Ok(None),
             Ok(_) | Err(Errno::NOSPC) => {
-                Err(Doubt::Lasting("there are too few inotify watches; raise fs.inotify.max_user_watches".into()))
+                Err(StaleReason::Lasting("there are too few inotify watches; raise fs.inotify.max_user_watches".into()))
             }
-            Err(cause) => Err(Doubt::Lasting(format!("{} cannot be watched: {cause}", folder.path().display()))),
+            Err(cause) => Err(StaleReason::Lasting(format!("{} cannot be watched: {cause}", folder.path().display()))),
         }
     }
 
     /// Only the file's own watch hears of a new hard link to it, or of a writer whose name for it is gone. These are
     /// had while they are cheap.
-    pub fn watch_links(&mut self, file: &Found, entries: usize) -> Result<(), Doubt> {
+    pub fn watch_links(&mut self, file: &Found, entries: usize) -> Result<(), StaleReason> {
         if entries >= self.limit / 4 {
             return Ok(());
         }
         if self.watched.len() >= self.limit / 2 {
-            return Err(Doubt::Passing("too many watches are of files that have left it"));
+            return Err(StaleReason::Passing("too many watches are of files that have left it"));
         }
         // Should it have become a folder, that one's watch must stay as it is.
         let flags = WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW | WatchFlags::MASK_ADD;
@@ -108,7 +109,7 @@ impl Watches {
         }
     }
 
-    pub fn drain(&mut self) -> Result<Changes, Doubt> {
+    pub fn drain(&mut self) -> Result<Changes, StaleReason> {
         let (mut buffer, mut changes) = ([MaybeUninit::uninit(); 16 << 10], Changes::default());
         let mut events = inotify::Reader::new(&self.inotify, &mut buffer);
         for _ in 0..MAX_EVENTS {
@@ -116,7 +117,7 @@ impl Watches {
                 Ok(event) => event,
                 Err(Errno::AGAIN) => return Ok(changes),
                 Err(Errno::INTR) => continue,
-                Err(cause) => return Err(Doubt::Lasting(format!("events cannot be read: {cause}"))),
+                Err(cause) => return Err(StaleReason::Lasting(format!("events cannot be read: {cause}"))),
             };
             let what = event.events();
             if what.contains(ReadFlags::QUEUE_OVERFLOW) {
@@ -142,6 +143,6 @@ impl Watches {
                 false => changes.written.insert(path),
             };
         }
-        Err(Doubt::Passing("the queue of events overflowed"))
+        Err(StaleReason::Passing("the queue of events overflowed"))
     }
 }

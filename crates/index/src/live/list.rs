@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toolrack_fs::Found;
 
-use crate::shelves::Slot;
+use crate::store::Slot;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Content {

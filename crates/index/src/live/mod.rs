@@ -1,9 +1,9 @@
 //! The index's life: started by a search, kept by a thread, and dropped when its events cannot be trusted.
 
 mod events;
+mod external_rules;
 mod list;
 mod reading;
-mod surroundings;
 mod tree;
 
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
@@ -24,7 +24,7 @@ const REST_FACTOR: u32 = 10;
 const NICENESS: i32 = 10;
 
 /// Why events cannot be trusted.
-pub(crate) enum Doubt {
+pub(crate) enum StaleReason {
     /// A new start mends it.
     Passing(&'static str),
     Lasting(String),
@@ -50,17 +50,17 @@ struct State {
 pub(crate) struct Shared(Mutex<State>);
 
 impl State {
-    fn distrust(&mut self, doubt: Doubt) {
+    fn distrust(&mut self, doubt: StaleReason) {
         let (reason, until, stage) = match &doubt {
-            Doubt::Passing(reason) => (*reason, " until its index is rebuilt", Stage::Absent),
-            Doubt::Lasting(reason) => (&**reason, "", Stage::Barred(Instant::now())),
+            StaleReason::Passing(reason) => (*reason, " until its index is rebuilt", Stage::Absent),
+            StaleReason::Lasting(reason) => (&**reason, "", Stage::Barred(Instant::now())),
         };
         warn(format_args!("searches scan the workspace{until}: {reason}"));
         self.stage = stage;
     }
 
     /// `None` if there is no tree, or `work` finds reason to drop it.
-    fn with_tree<T>(&mut self, work: impl FnOnce(&mut Tree) -> Result<T, Doubt>) -> Option<T> {
+    fn with_tree<T>(&mut self, work: impl FnOnce(&mut Tree) -> Result<T, StaleReason>) -> Option<T> {
         let Stage::Live(tree) = &mut self.stage else { return None };
         work(tree).map_err(|doubt| self.distrust(doubt)).ok()
     }
@@ -71,7 +71,7 @@ impl Shared {
         self.0.lock().unwrap_or_else(|poisoned| {
             self.0.clear_poison();
             let mut state = poisoned.into_inner();
-            state.distrust(Doubt::Lasting("the index has crashed".into()));
+            state.distrust(StaleReason::Lasting("the index has crashed".into()));
             state
         })
     }
@@ -91,7 +91,7 @@ impl Shared {
         let keeper = Keeper { shared: Arc::downgrade(self), generation: state.generation, settings };
         let scope = files.shared_scope().clone();
         if let Err(cause) = std::thread::Builder::new().name("index".into()).spawn(move || keeper.run(scope)) {
-            state.distrust(Doubt::Lasting(format!("no thread can be started: {cause}")));
+            state.distrust(StaleReason::Lasting(format!("no thread can be started: {cause}")));
         }
     }
 
@@ -118,7 +118,7 @@ impl Keeper {
         (state.generation == self.generation).then(|| work(&mut state))?
     }
 
-    fn with_tree<T>(&self, work: impl FnOnce(&mut Tree) -> Result<T, Doubt>) -> Option<T> {
+    fn with_tree<T>(&self, work: impl FnOnce(&mut Tree) -> Result<T, StaleReason>) -> Option<T> {
         self.with_state(|state| state.with_tree(work))
     }
 

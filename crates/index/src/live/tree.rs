@@ -10,11 +10,11 @@ use std::sync::Arc;
 use ignore::IncrementalIgnore;
 use toolrack_fs::{Files, Found, Kind, Scope, Walk, below};
 
-use super::Doubt;
+use super::StaleReason;
 use super::events::{Changes, Watches};
+use super::external_rules::ExternalRules;
 use super::list::{Content, Entry, List, bytes};
-use super::surroundings::Surroundings;
-use crate::shelves::Shelves;
+use crate::store::Shelves;
 use crate::{Candidates, Search};
 
 const MAX_ENTRIES: usize = 2_000_000;
@@ -26,7 +26,7 @@ pub(super) struct Tree {
     pub list: List,
     pub shelves: Shelves,
     pub watches: Watches,
-    surroundings: Surroundings,
+    external_rules: ExternalRules,
     /// The ignore rules that have been loaded so far.
     ignored: Option<IncrementalIgnore>,
 }
@@ -39,49 +39,49 @@ fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// A folder that is gone or closed has none, and an event tells when that ends. No event ends any other fault.
-fn children(folder: &Path) -> Result<Vec<(PathBuf, Kind)>, Doubt> {
+fn children(folder: &Path) -> Result<Vec<(PathBuf, Kind)>, StaleReason> {
     let child = |entry: fs::DirEntry| Some((entry.path(), entry.file_type().ok()?.into()));
     match fs::read_dir(folder).and_then(|entries| entries.filter_map(|entry| entry.map(child).transpose()).collect()) {
         Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => Ok(Vec::new()),
-        read => read.map_err(|cause| Doubt::Lasting(format!("{} cannot be read: {cause}", folder.display()))),
+        read => read.map_err(|cause| StaleReason::Lasting(format!("{} cannot be read: {cause}", folder.display()))),
     }
 }
 
 impl Tree {
-    pub fn new(scope: Arc<Scope>) -> Result<Self, Doubt> {
+    pub fn new(scope: Arc<Scope>) -> Result<Self, StaleReason> {
         let root = scope.roots().base().to_owned();
-        let (watches, surroundings) = (Watches::new()?, Surroundings::of(&root)?);
+        let (watches, external_rules) = (Watches::new()?, ExternalRules::of(&root)?);
         let (list, shelves, ignored) = Default::default();
-        let mut tree = Self { root: root.clone(), scope, list, shelves, watches, surroundings, ignored };
+        let mut tree = Self { root: root.clone(), scope, list, shelves, watches, external_rules, ignored };
         tree.relist(&[root], false).map(|()| tree)
     }
 
     /// Takes in every change that has finished by now.
-    pub fn catch_up(&mut self, scope: &Arc<Scope>) -> Result<(), Doubt> {
+    pub fn catch_up(&mut self, scope: &Arc<Scope>) -> Result<(), StaleReason> {
         let mut changes = self.watches.drain()?;
-        if self.surroundings.look(&self.root)? || !scope.has_rules_of(&self.scope) {
+        if self.external_rules.look(&self.root)? || !scope.has_rules_of(&self.scope) {
             self.scope = scope.clone();
             changes.reviewed.insert(self.root.clone());
         }
         self.apply(changes)
     }
 
-    pub fn take_events(&mut self) -> Result<(), Doubt> {
+    pub fn take_events(&mut self) -> Result<(), StaleReason> {
         let changes = self.watches.drain()?;
         self.apply(changes)
     }
 
-    fn apply(&mut self, changes: Changes) -> Result<(), Doubt> {
+    fn apply(&mut self, changes: Changes) -> Result<(), StaleReason> {
         let reads_rules = !changes.replaced.is_empty() || !changes.reviewed.is_empty();
         self.update(changes)?;
         // What lies outside may differ just now, and be as it was by the next search.
-        if reads_rules && self.surroundings.look(&self.root)? {
+        if reads_rules && self.external_rules.look(&self.root)? {
             self.update(Changes { reviewed: [self.root.clone()].into(), ..Changes::default() })?;
         }
         Ok(())
     }
 
-    fn update(&mut self, Changes { written, mut replaced, reviewed, has_folders }: Changes) -> Result<(), Doubt> {
+    fn update(&mut self, Changes { written, mut replaced, reviewed, has_folders }: Changes) -> Result<(), StaleReason> {
         for path in written {
             let Some(at) = self.list.position(&path).filter(|&at| self.list.entries[at].found.kind == Kind::File)
             else {
@@ -100,7 +100,7 @@ impl Tree {
     }
 
     /// Lists the paths anew, with all below them. If they `are_same`, the files that stay keep their signatures.
-    fn relist(&mut self, paths: &[PathBuf], are_same: bool) -> Result<(), Doubt> {
+    fn relist(&mut self, paths: &[PathBuf], are_same: bool) -> Result<(), StaleReason> {
         let (mut gone, mut new) = (Vec::new(), Vec::new());
         for path in paths {
             gone.extend(self.list.position(path).map(|at| at..at + 1));
@@ -133,9 +133,9 @@ impl Tree {
             }
         }
         let is_watched = self.list.entries.first().is_some_and(|root| matches!(root.content, Content::Folder(Some(_))));
-        match self.surroundings.mounts.iter().find(|point| self.list.position(point).is_some()) {
-            Some(point) => Err(Doubt::Lasting(format!("{} is a mount, and is not ignored", point.display()))),
-            None if !is_watched => Err(Doubt::Passing("its folder is gone or closed")),
+        match self.external_rules.mounts.iter().find(|point| self.list.position(point).is_some()) {
+            Some(point) => Err(StaleReason::Lasting(format!("{} is a mount, and is not ignored", point.display()))),
+            None if !is_watched => Err(StaleReason::Passing("its folder is gone or closed")),
             None => Ok(()),
         }
     }
@@ -148,7 +148,7 @@ impl Tree {
     }
 
     /// Each folder is watched before it is read, so that nothing slips in between.
-    fn gather(&mut self, start: PathBuf, kind: Kind, new: &mut Vec<Entry>) -> Result<(), Doubt> {
+    fn gather(&mut self, start: PathBuf, kind: Kind, new: &mut Vec<Entry>) -> Result<(), StaleReason> {
         let mut waiting = vec![(start, kind)];
         while let Some((path, kind)) = waiting.pop() {
             if path != self.root && self.is_left_out(&path, kind == Kind::Directory) {
@@ -163,13 +163,13 @@ impl Tree {
             if let Content::Folder(Some(_)) = content {
                 let first = waiting.len();
                 waiting.extend(children(&path)?);
-                waiting[first..].iter().for_each(|(path, _)| self.surroundings.meet(path));
+                waiting[first..].iter().for_each(|(path, _)| self.external_rules.meet(path));
                 // Paths that are made in their order lie in memory in their order.
                 waiting[first..].sort_unstable_by(|a, b| bytes(&b.0).cmp(bytes(&a.0)));
             }
             new.push(Entry { found, content });
             if new.len() > MAX_ENTRIES {
-                return Err(Doubt::Lasting(format!("it has over {MAX_ENTRIES} files")));
+                return Err(StaleReason::Lasting(format!("it has over {MAX_ENTRIES} files")));
             }
         }
         Ok(())

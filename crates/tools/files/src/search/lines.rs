@@ -12,7 +12,7 @@ use serde::Serialize;
 use toolrack_api::fs::Found;
 use toolrack_api::fs::text::{Document, Format, sniff};
 use toolrack_api::{Cancel, Result, bail, clip};
-use toolrack_index::Need;
+use toolrack_index::GramQuery;
 
 /// The longest line, or for a multi-line search the largest file, that is searched.
 const MAX_HELD_BYTES: usize = 128 << 20;
@@ -73,7 +73,7 @@ pub(crate) struct Query<'a> {
 #[derive(Clone)]
 pub(crate) struct LineSearch {
     matcher: RegexMatcher,
-    pub need: Arc<Need>,
+    pub need: Arc<GramQuery>,
     multiline: bool,
     /// Search each file as `read` shows it: so `\n` finds a CRLF, and a letter is found in a legacy encoding.
     decoded: bool,
@@ -96,7 +96,7 @@ impl LineSearch {
             }
             builder.build(pattern).map(|matcher| Self {
                 matcher,
-                need: if literal { Need::of_literal } else { Need::of_regex }(pattern, ignore_case).into(),
+                need: if literal { GramQuery::of_literal } else { GramQuery::of_regex }(pattern, ignore_case).into(),
                 multiline,
                 decoded: multiline || !pattern.is_ascii(),
                 crlf,

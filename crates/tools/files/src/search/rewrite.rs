@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toolrack_api::Result;
 use toolrack_api::fs::text::Splice;
-use toolrack_index::Need;
+use toolrack_index::GramQuery;
 
 use super::structural::Structural;
 use super::textual::Textual;
@@ -42,7 +42,7 @@ impl Rewrite {
         }
     }
 
-    pub fn need(&self) -> Need {
+    pub fn need(&self) -> GramQuery {
         match self {
             Self::Textual(textual) => textual.need(),
             Self::Structural(structural) => structural.need(),

@@ -3,7 +3,7 @@
 use regex::{Captures, Regex, RegexBuilder};
 use toolrack_api::fs::text::{Splice, with_lf};
 use toolrack_api::{Result, bail};
-use toolrack_index::Need;
+use toolrack_index::GramQuery;
 
 const MAX_MATCHES_IN_A_FILE: usize = 2_000_000;
 
@@ -31,8 +31,8 @@ impl Textual {
         Ok(Self { regex, template })
     }
 
-    pub fn need(&self) -> Need {
-        Need::of_regex(self.regex.as_str(), false)
+    pub fn need(&self) -> GramQuery {
+        GramQuery::of_regex(self.regex.as_str(), false)
     }
 
     /// Whether the replacement has sed's `\1` for a group that the pattern has. It is written as it is.

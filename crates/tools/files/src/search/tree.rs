@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolrack_api::fs::{Files, Found, Walk};
 use toolrack_api::{Context, Place, Result};
-use toolrack_index::{Candidates, Index, Need, Search, Settings};
+use toolrack_index::{Candidates, GramQuery, Index, Search, Settings};
 
 use super::filter::{Filter, split_literal};
 
@@ -38,11 +38,11 @@ impl Tree {
     }
 
     pub fn files(&self, files: &Files) -> Result<Vec<Found>> {
-        self.candidates(files, &Need::NOTHING).map(|all| all.found)
+        self.candidates(files, &GramQuery::NOTHING).map(|all| all.found)
     }
 
     /// Like `files`, less some of those that lack the `need`.
-    pub fn candidates(&self, files: &Files, need: &Need) -> Result<Candidates> {
+    pub fn candidates(&self, files: &Files, need: &GramQuery) -> Result<Candidates> {
         let from_workspace =
             self.base.path().strip_prefix(files.scope().roots().base()).ok().filter(|base| *base != Path::new(""));
         let wanted = &|relative: &Path, kind| self.filter.accepts(relative, kind, from_workspace);

@@ -12,7 +12,7 @@ use ast_grep_core::{AstGrep, NodeMatch, Pattern};
 use ast_grep_language::SupportLang::{self, Go, JavaScript, Python, Rust, Tsx, TypeScript};
 use toolrack_api::fs::text::with_lf;
 use toolrack_api::{Result, bail, clip};
-use toolrack_index::Need;
+use toolrack_index::GramQuery;
 
 use super::rewrite::Rewritten;
 use pattern::{compile, is_program, parse, with_all_named};
@@ -102,9 +102,9 @@ impl Structural {
         }
     }
 
-    pub fn need(&self) -> Need {
+    pub fn need(&self) -> GramQuery {
         let words: Vec<_> = self.readings.iter().flat_map(|it| &it.patterns).map(|(it, _)| it.fixed_string()).collect();
-        Need::any_of(words.iter().map(AsRef::as_ref))
+        GramQuery::any_of(words.iter().map(AsRef::as_ref))
     }
 
     pub fn languages(&self) -> String {

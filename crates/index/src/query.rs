@@ -44,7 +44,7 @@ impl Grams {
 
 /// What a file must hold to be worth reading.
 #[derive(Debug, Clone)]
-pub struct Need {
+pub struct GramQuery {
     pub(crate) grams: Grams,
     /// It relies on text beyond ASCII being plain UTF-8.
     pub(crate) is_wide: bool,
@@ -58,7 +58,7 @@ fn product(starts: &Strings, ends: &Strings) -> Option<Strings> {
     fits.then(|| joined.collect())
 }
 
-impl Need {
+impl GramQuery {
     /// Every file is.
     pub const NOTHING: Self = Self { grams: NOTHING, is_wide: false };
 

@@ -1,8 +1,8 @@
 //! Signatures, stored crosswise: one word holds the same bit of 64 files, so one load tests a gram against them all.
 
-use crate::Need;
+use crate::GramQuery;
 use crate::grams::{MAX_ORDER, Signature};
-use crate::need::Grams;
+use crate::query::Grams;
 
 /// Where a signature is: its shelf and its lane there.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -90,7 +90,7 @@ impl Shelves {
         self.free[self.shelves[slot.place().0].words.len().ilog2() as usize].push(slot);
     }
 
-    pub fn hits(&self, need: &Need) -> Hits {
+    pub fn hits(&self, need: &GramQuery) -> Hits {
         let unknown = |shelf: &Shelf| if need.is_wide { shelf.foreign } else { 0 };
         Hits(self.shelves.iter().map(|shelf| shelf.having(&need.grams, shelf.written) | unknown(shelf)).collect())
     }
@@ -116,7 +116,7 @@ mod tests {
             ("no_such_word", ""),
             (r"(no_such_word)?\d", "0123"),
         ] {
-            let hits = shelves.hits(&Need::of_regex(pattern, false));
+            let hits = shelves.hits(&GramQuery::of_regex(pattern, false));
             let found: String = (0..4).filter(|&at| hits.has(slots[at])).map(|at| at.to_string()).collect();
             assert_eq!(found, wanted, "{pattern}");
         }

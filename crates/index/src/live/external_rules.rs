@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use toolrack_fs::identity;
 
-use super::Doubt;
+use super::StaleReason;
 use super::events::{REPOSITORY_MARKS, RULE_FILES};
 
 /// Contents are compared, since a file's time is too coarse to tell two quick saves apart.
@@ -40,7 +40,7 @@ fn mount_point(line: &[u8]) -> Option<PathBuf> {
     Some(std::ffi::OsString::from_vec(path).into())
 }
 
-pub(super) struct Surroundings {
+pub(super) struct ExternalRules {
     identity: Option<(u64, u64)>,
     mount_table: File,
     /// Those inside the workspace.
@@ -49,21 +49,21 @@ pub(super) struct Surroundings {
     rules: BTreeMap<PathBuf, Option<Vec<u8>>>,
 }
 
-fn mounts_in(root: &Path, mut table: &File) -> Result<Vec<PathBuf>, Doubt> {
+fn mounts_in(root: &Path, mut table: &File) -> Result<Vec<PathBuf>, StaleReason> {
     let mut lines = Vec::new();
     let read = table.rewind().and_then(|()| table.read_to_end(&mut lines));
-    read.map_err(|cause| Doubt::Lasting(format!("the mounts cannot be read: {cause}")))?;
+    read.map_err(|cause| StaleReason::Lasting(format!("the mounts cannot be read: {cause}")))?;
     let points = lines.split(|&byte| byte == b'\n').filter_map(mount_point);
     Ok(points.filter(|point| point.starts_with(root) && point != root).collect())
 }
 
-impl Surroundings {
-    pub fn of(root: &Path) -> Result<Self, Doubt> {
+impl ExternalRules {
+    pub fn of(root: &Path) -> Result<Self, StaleReason> {
         if !toolrack_fs::is_local(root) {
-            return Err(Doubt::Lasting("its file system may change with no event, as a network one does".into()));
+            return Err(StaleReason::Lasting("its file system may change with no event, as a network one does".into()));
         }
         let mount_table = File::open("/proc/self/mountinfo")
-            .map_err(|cause| Doubt::Lasting(format!("the mounts cannot be read: {cause}")))?;
+            .map_err(|cause| StaleReason::Lasting(format!("the mounts cannot be read: {cause}")))?;
         let mounts = mounts_in(root, &mount_table)?;
         let mut all = Self { identity: identity(root), mount_table, mounts, global: None, rules: BTreeMap::new() };
         all.note_outer_rules(root);
@@ -110,13 +110,13 @@ impl Surroundings {
     }
 
     /// Whether the rules have changed.
-    pub fn look(&mut self, root: &Path) -> Result<bool, Doubt> {
+    pub fn look(&mut self, root: &Path) -> Result<bool, StaleReason> {
         if identity(root) != self.identity {
-            return Err(Doubt::Passing("its folder was replaced"));
+            return Err(StaleReason::Passing("its folder was replaced"));
         }
         let is_remounted = poll(&mut [PollFd::new(&self.mount_table, PollFlags::PRI)], Some(&Timespec::default()));
         if is_remounted != Ok(0) && mounts_in(root, &self.mount_table)? != self.mounts {
-            return Err(Doubt::Passing("the mounts in it have changed"));
+            return Err(StaleReason::Passing("the mounts in it have changed"));
         }
         let has_changed = ignore::gitignore::gitconfig_excludes_path() != self.global
             || self.rules.iter().any(|(file, known)| contents(file) != *known);
