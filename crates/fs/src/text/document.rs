@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use super::refine::{self, Piece};
 use super::{Format, offsets, sniff};
 use toolrack_types::{Result, bail, error};
+
+/// Room for a small edit, so that the output rarely has to grow.
+const SPARE_BYTES: usize = 256;
 
 /// `text` with CRLF turned into LF.
 pub fn with_lf(text: &str) -> Cow<'_, str> {
@@ -34,6 +37,7 @@ impl Splice {
 
 /// A file's bytes together with their text.
 pub struct Document<'a> {
+    /// The bytes after the BOM.
     body: &'a [u8],
     format: Format,
     /// Decoded, with the file's own line endings.
@@ -42,6 +46,7 @@ pub struct Document<'a> {
     text: Option<String>,
     /// The positions in the text of those LFs that follow a CR in the file.
     crlfs: Vec<usize>,
+    /// Some bytes did not decode, and are U+FFFD in the text.
     has_stray_bytes: bool,
 }
 
@@ -56,12 +61,20 @@ impl<'a> Document<'a> {
     pub fn in_format(bytes: &'a [u8], format: Format) -> Self {
         let body = bytes.strip_prefix(format.bom_bytes()).unwrap_or(bytes);
         let (raw, has_stray_bytes) = format.encoding.decode_without_bom_handling(body);
-        let (text, crlfs) = if format.bare_cr {
-            (Some(raw.replace('\r', "\n")), Vec::new())
+
+        let mut text = None;
+        let mut crlfs = Vec::new();
+        if format.bare_cr {
+            text = Some(raw.replace('\r', "\n"));
         } else {
-            let crlfs: Vec<_> = memmem::find_iter(raw.as_bytes(), "\r\n").enumerate().map(|(n, at)| at - n).collect();
-            ((!crlfs.is_empty()).then(|| raw.replace("\r\n", "\n")), crlfs)
-        };
+            for raw_offset in memmem::find_iter(raw.as_bytes(), "\r\n") {
+                // Each earlier CRLF is one byte shorter in the text.
+                crlfs.push(raw_offset - crlfs.len());
+            }
+            if !crlfs.is_empty() {
+                text = Some(raw.replace("\r\n", "\n"));
+            }
+        }
         Self { body, format, raw, text, crlfs, has_stray_bytes }
     }
 
@@ -77,7 +90,7 @@ impl<'a> Document<'a> {
 
     /// New text for the start of the file, less a BOM if the file has its own.
     pub fn without_bom<'t>(&self, text: &'t str) -> &'t str {
-        text.strip_prefix('\u{feff}').filter(|_| self.format.bom).unwrap_or(text)
+        self.format.without_bom(text)
     }
 
     /// A range of the text with the line endings that it has in the file.
@@ -88,22 +101,43 @@ impl<'a> Document<'a> {
     /// The ending of the line at `offset`, or else of the line before. `None` if no line has one.
     pub fn ending_at(&self, offset: usize) -> Option<&'static str> {
         let (before, after) = self.text().as_bytes().split_at(offset);
-        let at = memchr(b'\n', after).map(|at| offset + at).or_else(|| memchr::memrchr(b'\n', before))?;
-        Some(match () {
-            () if self.format.bare_cr => "\r",
-            () if self.crlfs.binary_search(&at).is_ok() => "\r\n",
-            () => "\n",
-        })
+        let line_end = match memchr(b'\n', after) {
+            Some(distance) => offset + distance,
+            None => memrchr(b'\n', before)?,
+        };
+
+        if self.format.bare_cr {
+            Some("\r")
+        } else if self.crlfs.binary_search(&line_end).is_ok() {
+            Some("\r\n")
+        } else {
+            Some("\n")
+        }
     }
 
+    /// The position in `raw` of a position in the text.
     fn raw_offset(&self, offset: usize) -> usize {
-        offset + self.crlfs.partition_point(|&at| at < offset)
+        let crlfs_before = self.crlfs.partition_point(|&at| at < offset);
+        offset + crlfs_before
     }
 
     /// Whether encoding any part of the text again gives back its bytes.
-    fn is_regular(&self) -> bool {
-        let uniform = self.crlfs.is_empty() || self.crlfs.len() == memchr_iter(b'\n', self.raw.as_bytes()).count();
-        uniform && !self.has_stray_bytes && (self.format.is_utf8() || self.format.is_utf16())
+    fn round_trips(&self) -> bool {
+        let has_uniform_endings =
+            self.crlfs.is_empty() || self.crlfs.len() == memchr_iter(b'\n', self.raw.as_bytes()).count();
+        let is_unicode = self.format.is_utf8() || self.format.is_utf16();
+        has_uniform_endings && is_unicode && !self.has_stray_bytes
+    }
+
+    /// `text` with its LFs turned into the ending of the line at `offset`.
+    fn with_ending_at<'t>(&self, offset: usize, text: &'t str) -> Cow<'t, str> {
+        if !text.contains('\n') {
+            return Cow::Borrowed(text);
+        }
+        match self.ending_at(offset) {
+            None | Some("\n") => Cow::Borrowed(text),
+            Some(ending) => Cow::Owned(text.replace('\n', ending)),
+        }
     }
 
     /// The file's bytes after `splices`, which must be in order and must not overlap.
@@ -111,55 +145,78 @@ impl<'a> Document<'a> {
         if self.format.is_stateful() {
             bail!(Unsupported, "{} text cannot be changed in part; convert it with write", self.format.name());
         }
-        let regular = self.is_regular();
-        let mut out = Vec::with_capacity(self.body.len() + 256);
-        out.extend_from_slice(self.format.bom_bytes());
-        let mut writer = Writer { document: self, out, raw_at: 0, byte_at: 0 };
+
+        let round_trips = self.round_trips();
+        let mut writer = Writer::new(self);
         let mut pieces: Vec<Piece> = Vec::new();
         for Splice { range, text, verbatim } in splices {
             if *verbatim {
                 refine::by_line(self.raw_offset(range.start), self.as_stored(range.clone()), text, &mut pieces);
-            } else if regular {
-                pieces.push((range.clone(), text));
-            } else {
-                refine::by_line(range.start, &self.text()[range.clone()], text, &mut pieces);
-            }
-            for (range, text) in pieces.drain(..) {
-                if *verbatim {
-                    writer.replace(range, text)?;
-                    continue;
+                for piece in pieces.drain(..) {
+                    writer.replace_raw(piece.range, piece.text)?;
                 }
-                let ending = text.contains('\n').then(|| self.ending_at(range.start)).flatten();
-                let text =
-                    ending.filter(|&end| end != "\n").map_or(text.into(), |end| Cow::from(text.replace('\n', end)));
-                writer.replace(self.raw_offset(range.start)..self.raw_offset(range.end), &text)?;
+            } else if round_trips {
+                writer.replace(range.clone(), text)?;
+            } else {
+                // Writing unchanged text again might alter its bytes, so only what differs is written.
+                refine::by_line(range.start, &self.text()[range.clone()], text, &mut pieces);
+                for piece in pieces.drain(..) {
+                    writer.replace(piece.range, piece.text)?;
+                }
             }
         }
-        writer.out.extend_from_slice(&self.body[writer.byte_at..]);
-        Ok(writer.out)
+        Ok(writer.finish())
     }
 }
 
-/// Copies a document's bytes forward, replacing ranges of its raw text on the way.
+/// Copies a document's bytes forward, replacing ranges of its text on the way.
 struct Writer<'a> {
     document: &'a Document<'a>,
     out: Vec<u8>,
-    raw_at: usize,
-    byte_at: usize,
+    /// How far it has come in the document's `raw` text.
+    raw_offset: usize,
+    /// The same position in the document's `body`.
+    byte_offset: usize,
 }
 
 impl<'a> Writer<'a> {
-    fn advance(&mut self, raw_to: usize) -> &'a [u8] {
-        let Document { body, raw, format, .. } = self.document;
-        let rest = &body[self.byte_at..];
-        let text = &raw[self.raw_at..raw_to];
-        let is_own_decoding = matches!(raw, Cow::Borrowed(_));
-        let passed = &rest[..if is_own_decoding { text.len() } else { offsets::bytes_behind(*format, rest, text) }];
-        (self.raw_at, self.byte_at) = (raw_to, self.byte_at + passed.len());
-        passed
+    fn new(document: &'a Document<'a>) -> Self {
+        let mut out = Vec::with_capacity(document.body.len() + SPARE_BYTES);
+        out.extend_from_slice(document.format.bom_bytes());
+        Self { document, out, raw_offset: 0, byte_offset: 0 }
     }
 
+    /// Moves on to a position in the raw text, and gives the bytes that were passed.
+    fn advance_to(&mut self, raw_offset: usize) -> &'a [u8] {
+        let document = self.document;
+        let rest = &document.body[self.byte_offset..];
+        let passed_text = &document.raw[self.raw_offset..raw_offset];
+        let passed_bytes = match document.raw {
+            // Decoding changed nothing, so the text is the bytes.
+            Cow::Borrowed(_) => passed_text.len(),
+            Cow::Owned(_) => offsets::encoded_length(document.format, rest, passed_text),
+        };
+
+        self.raw_offset = raw_offset;
+        self.byte_offset += passed_bytes;
+        &rest[..passed_bytes]
+    }
+
+    /// Copies what is left.
+    fn finish(mut self) -> Vec<u8> {
+        self.out.extend_from_slice(&self.document.body[self.byte_offset..]);
+        self.out
+    }
+
+    /// Replaces a range of the LF text by `text`, which takes the line ending of that place.
     fn replace(&mut self, range: Range<usize>, text: &str) -> Result<()> {
+        let document = self.document;
+        let raw_range = document.raw_offset(range.start)..document.raw_offset(range.end);
+        self.replace_raw(raw_range, &document.with_ending_at(range.start, text))
+    }
+
+    /// Replaces a range of the raw text by `text` as it is.
+    fn replace_raw(&mut self, range: Range<usize>, text: &str) -> Result<()> {
         if self.document.has_stray_bytes && text.contains(char::REPLACEMENT_CHARACTER) {
             bail!(
                 Unsupported,
@@ -168,9 +225,10 @@ impl<'a> Writer<'a> {
                 self.document.format.name()
             );
         }
-        let kept = self.advance(range.start);
+
+        let kept = self.advance_to(range.start);
         self.out.extend_from_slice(kept);
-        self.advance(range.end);
+        self.advance_to(range.end);
         self.document.format.encode(text, &mut self.out)
     }
 }

@@ -1,4 +1,4 @@
-//! ChildLimits a replacement to what really differs, so that the rest keeps its original bytes.
+//! Narrowing a replacement to what really differs, so that the rest keeps its original bytes.
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -8,6 +8,10 @@ use similar::{Algorithm, DiffOp, DiffTag};
 
 /// Past this time a diff gets coarser, never wrong.
 const DIFF_TIME: Duration = Duration::from_millis(500);
+/// Long texts are compared in blocks of this size first, which is much faster than byte by byte.
+const BLOCK_BYTES: usize = 64;
+/// Stands for bytes that did not decode.
+const STRAY: char = char::REPLACEMENT_CHARACTER;
 
 /// The differences between two sequences.
 pub fn diff<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
@@ -16,65 +20,101 @@ pub fn diff<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
 
 /// The lengths of the longest common prefix and, after it, suffix, in whole characters.
 pub fn common_ends(old: &str, new: &str) -> (usize, usize) {
-    let (a, b) = (old.as_bytes(), new.as_bytes());
-    let blocks = a.chunks_exact(64).zip(b.chunks_exact(64)).take_while(|(a, b)| a == b).count() * 64;
-    let prefix =
-        old.floor_char_boundary(blocks + a[blocks..].iter().zip(&b[blocks..]).take_while(|(a, b)| a == b).count());
-    let (a, b) = (&a[prefix..], &b[prefix..]);
-    let blocks = a.rchunks_exact(64).zip(b.rchunks_exact(64)).take_while(|(a, b)| a == b).count() * 64;
-    let same = blocks
-        + a[..a.len() - blocks]
-            .iter()
-            .rev()
-            .zip(b[..b.len() - blocks].iter().rev())
-            .take_while(|(a, b)| a == b)
-            .count();
-    (prefix, old.len() - old.ceil_char_boundary(old.len() - same))
+    let prefix_bytes = common_prefix(old.as_bytes(), new.as_bytes());
+    let prefix = old.floor_char_boundary(prefix_bytes);
+
+    let suffix_bytes = common_suffix(&old.as_bytes()[prefix..], &new.as_bytes()[prefix..]);
+    let suffix_start = old.ceil_char_boundary(old.len() - suffix_bytes);
+    (prefix, old.len() - suffix_start)
+}
+
+fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let in_blocks = count_equal(a.chunks_exact(BLOCK_BYTES), b.chunks_exact(BLOCK_BYTES)) * BLOCK_BYTES;
+    in_blocks + count_equal(a[in_blocks..].iter(), b[in_blocks..].iter())
+}
+
+fn common_suffix(a: &[u8], b: &[u8]) -> usize {
+    let in_blocks = count_equal(a.rchunks_exact(BLOCK_BYTES), b.rchunks_exact(BLOCK_BYTES)) * BLOCK_BYTES;
+    let a = &a[..a.len() - in_blocks];
+    let b = &b[..b.len() - in_blocks];
+    in_blocks + count_equal(a.iter().rev(), b.iter().rev())
+}
+
+/// How many items are equal before the first pair that differs.
+fn count_equal<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).count()
 }
 
 /// A range of the old text, and what goes there.
-pub(super) type Piece<'a> = (Range<usize>, &'a str);
-
-/// Where each of `parts` starts, and where the last one ends.
-fn starts(parts: &[&str]) -> Vec<usize> {
-    let ends = parts.iter().scan(0, |at, part| {
-        *at += part.len();
-        Some(*at)
-    });
-    std::iter::once(0).chain(ends).collect()
+pub(super) struct Piece<'a> {
+    pub range: Range<usize>,
+    pub text: &'a str,
 }
 
-/// Replaces `old`, which stands at `at`, by `new` in the smallest pieces: by line, then within each changed line.
-pub(super) fn by_line<'a>(at: usize, old: &str, new: &'a str, pieces: &mut Vec<Piece<'a>>) {
-    let (old_lines, new_lines): (Vec<_>, Vec<_>) =
-        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
-    let (old_at, new_at) = (starts(&old_lines), starts(&new_lines));
-    for op in diff(&old_lines, &new_lines).iter().filter(|op| op.tag() != DiffTag::Equal) {
-        let (olds, news) = (op.old_range(), op.new_range());
+/// A text split into lines, each with its ending.
+struct Lines<'a> {
+    lines: Vec<&'a str>,
+    /// Where each line starts, and where the last one ends.
+    starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    fn of(text: &'a str) -> Self {
+        let lines: Vec<&str> = text.split_inclusive('\n').collect();
+        let mut starts = Vec::with_capacity(lines.len() + 1);
+        let mut offset = 0;
+        for line in &lines {
+            starts.push(offset);
+            offset += line.len();
+        }
+        starts.push(offset);
+        Self { lines, starts }
+    }
+
+    /// The bytes of one of the `changed` lines, or of all from that one on if it `takes_rest`.
+    fn span(&self, changed: Range<usize>, nth: usize, takes_rest: bool) -> Range<usize> {
+        let first = changed.start + nth;
+        let end = if takes_rest { changed.end } else { first + 1 };
+        self.starts[first]..self.starts[end]
+    }
+}
+
+/// Replaces `old`, which starts at `offset`, by `new` in the smallest pieces: by line, then within each changed line.
+pub(super) fn by_line<'a>(offset: usize, old: &str, new: &'a str, pieces: &mut Vec<Piece<'a>>) {
+    let old_lines = Lines::of(old);
+    let new_lines = Lines::of(new);
+    for op in diff(&old_lines.lines, &new_lines.lines) {
+        if op.tag() == DiffTag::Equal {
+            continue;
+        }
+
         // Changed lines are paired in order, so each keeps its ending; the last pair takes what is left over.
-        let pairs = olds.len().min(news.len()).max(1);
+        let pairs = op.old_range().len().min(op.new_range().len()).max(1);
         for pair in 0..pairs {
-            let span = |at: &[usize], lines: &Range<usize>| {
-                at[lines.start + pair]..at[if pair + 1 == pairs { lines.end } else { lines.start + pair + 1 }]
-            };
-            let from = span(&old_at, &olds);
-            within_line(at + from.start, &old[from], &new[span(&new_at, &news)], pieces);
+            let is_last = pair + 1 == pairs;
+            let old_span = old_lines.span(op.old_range(), pair, is_last);
+            let new_span = new_lines.span(op.new_range(), pair, is_last);
+            within_line(offset + old_span.start, &old[old_span], &new[new_span], pieces);
         }
     }
 }
 
-pub(super) fn within_line<'a>(at: usize, old: &str, new: &'a str, pieces: &mut Vec<Piece<'a>>) {
+fn within_line<'a>(offset: usize, old: &str, new: &'a str, pieces: &mut Vec<Piece<'a>>) {
     let (prefix, suffix) = common_ends(old, new);
-    let (at, old, new) = (at + prefix, &old[prefix..old.len() - suffix], &new[prefix..new.len() - suffix]);
-    // U+FFFD stands for bytes that did not decode. Where both sides have as many, those bytes stay.
-    const STRAY: char = char::REPLACEMENT_CHARACTER;
+    let old = &old[prefix..old.len() - suffix];
+    let new = &new[prefix..new.len() - suffix];
+    let mut start = offset + prefix;
+
     if old.matches(STRAY).count() != new.matches(STRAY).count() {
-        pieces.push((at..at + old.len(), new));
+        pieces.push(Piece { range: start..start + old.len(), text: new });
         return;
     }
-    let mut at = at;
-    for (old, new) in old.split(STRAY).zip(new.split(STRAY)) {
-        pieces.extend((old != new).then_some((at..at + old.len(), new)));
-        at += old.len() + STRAY.len_utf8();
+
+    // Both sides have as many undecodable runs, so those bytes stay and only the text between them changes.
+    for (old_part, new_part) in old.split(STRAY).zip(new.split(STRAY)) {
+        if old_part != new_part {
+            pieces.push(Piece { range: start..start + old_part.len(), text: new_part });
+        }
+        start += old_part.len() + STRAY.len_utf8();
     }
 }

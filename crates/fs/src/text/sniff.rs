@@ -8,7 +8,13 @@ use super::Format;
 
 const HEAD_BYTES: usize = 8 << 10;
 const SAMPLE_BYTES: usize = 32 << 10;
-const THIN_EVIDENCE: usize = 3;
+/// How much of a line is sampled before its first byte that is not ASCII.
+const CONTEXT_BYTES: usize = 64;
+/// Up to this many accents are too few to tell code pages apart.
+const MAX_LONE_ACCENTS: usize = 3;
+const UNUSED_IN_WINDOWS_1252: [u8; 5] = [0x81, 0x8d, 0x8f, 0x90, 0x9d];
+/// It starts like the BOM of UTF-16, but UTF-32 is not supported.
+const UTF_32LE_BOM: &[u8] = b"\xff\xfe\0\0";
 
 /// The format of `bytes`, or `None` if they are binary. A BOM overrules `asked`, which overrules the guess.
 pub fn sniff(bytes: &[u8], asked: Option<Format>) -> Option<Format> {
@@ -17,35 +23,52 @@ pub fn sniff(bytes: &[u8], asked: Option<Format>) -> Option<Format> {
     sniffer.format(asked)
 }
 
-/// Collects the evidence from a stream: its start, and the lines that are not plain ASCII.
+/// Collects the evidence from a stream.
 #[derive(Default)]
 pub(super) struct Sniffer {
+    /// The start of the stream.
     head: Vec<u8>,
+    /// Lines that are not plain ASCII.
     sample: Vec<u8>,
-    mid_line: bool,
+    /// The last chunk ended within a line that is being sampled.
+    is_mid_line: bool,
     saw_lf: bool,
     saw_cr: bool,
 }
 
 impl Sniffer {
-    pub fn feed(&mut self, mut chunk: &[u8]) {
-        self.head.extend_from_slice(&chunk[..chunk.len().min(HEAD_BYTES - self.head.len())]);
-        self.saw_lf = self.saw_lf || memchr(b'\n', chunk).is_some();
-        self.saw_cr = self.saw_cr || (!self.saw_lf && memchr(b'\r', chunk).is_some());
+    pub fn feed(&mut self, chunk: &[u8]) {
+        extend_up_to(&mut self.head, chunk, HEAD_BYTES);
+
+        if !self.saw_lf {
+            self.saw_lf = memchr(b'\n', chunk).is_some();
+        }
+        // CRs matter only while there is no LF.
+        if !self.saw_lf && !self.saw_cr {
+            self.saw_cr = memchr(b'\r', chunk).is_some();
+        }
+
+        self.sample_lines(chunk);
+    }
+
+    fn sample_lines(&mut self, mut chunk: &[u8]) {
         while !chunk.is_empty() && self.sample.len() < SAMPLE_BYTES {
-            if !self.mid_line {
-                let ascii = Encoding::ascii_valid_up_to(chunk);
-                if ascii == chunk.len() {
+            if !self.is_mid_line {
+                let ascii_end = Encoding::ascii_valid_up_to(chunk);
+                if ascii_end == chunk.len() {
                     return;
                 }
                 // The letters before an accent tell languages apart.
-                let line_start = memrchr(b'\n', &chunk[..ascii]).map_or(0, |at| at + 1);
-                chunk = &chunk[line_start.max(ascii.saturating_sub(64))..];
+                let line_start = memrchr(b'\n', &chunk[..ascii_end]).map_or(0, |at| at + 1);
+                let context_start = ascii_end.saturating_sub(CONTEXT_BYTES);
+                chunk = &chunk[line_start.max(context_start)..];
             }
+
             let line_end = memchr(b'\n', chunk).map(|at| at + 1);
             let (line, rest) = chunk.split_at(line_end.unwrap_or(chunk.len()));
-            self.sample.extend_from_slice(&line[..line.len().min(SAMPLE_BYTES - self.sample.len())]);
-            (self.mid_line, chunk) = (line_end.is_none(), rest);
+            extend_up_to(&mut self.sample, line, SAMPLE_BYTES);
+            self.is_mid_line = line_end.is_none();
+            chunk = rest;
         }
     }
 
@@ -54,23 +77,29 @@ impl Sniffer {
         if let Some(end) = memrchr(b'\n', &self.sample) {
             self.sample.truncate(end + 1);
         }
-        self.mid_line = false;
+        self.is_mid_line = false;
     }
 
+    /// As for [`sniff`], from the evidence so far.
     pub fn format(&self, asked: Option<Format>) -> Option<Format> {
-        let head = &self.head[..];
-        if head.starts_with(b"\xff\xfe\0\0") {
+        let head = self.head.as_slice();
+        if head.starts_with(UTF_32LE_BOM) {
             return None;
         }
-        let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
-        let known = marked.or(asked.map(|format| format.encoding)).or_else(|| unmarked_utf16(head));
-        let mut format = Format { encoding: known.unwrap_or(UTF_8), bom: marked.is_some(), bare_cr: false };
+
+        let by_bom = Encoding::for_bom(head).map(|(encoding, _)| encoding);
+        let asked = asked.map(|format| format.encoding);
+        let known = by_bom.or(asked).or_else(|| utf16_without_bom(head));
+        let mut format = Format { encoding: known.unwrap_or(UTF_8), bom: by_bom.is_some(), bare_cr: false };
+
         if format.is_utf16() {
-            return (!is_binary(format.decode(head).as_bytes())).then_some(format);
+            let decoded = format.decode(head);
+            return if is_binary(decoded.as_bytes()) { None } else { Some(format) };
         }
         if is_binary(head) {
             return None;
         }
+
         if known.is_none() && !is_mostly_utf8(&self.sample) {
             format.encoding = guess_legacy(&self.sample);
         }
@@ -79,47 +108,86 @@ impl Sniffer {
     }
 }
 
+/// Appends as much of `bytes` as keeps `buffer` within `limit`.
+fn extend_up_to(buffer: &mut Vec<u8>, bytes: &[u8], limit: usize) {
+    let room = limit - buffer.len();
+    buffer.extend_from_slice(&bytes[..bytes.len().min(room)]);
+}
+
+fn non_ascii_runs(sample: &[u8]) -> impl Iterator<Item = &[u8]> {
+    sample.split(u8::is_ascii).filter(|run| !run.is_empty())
+}
+
 fn guess_legacy(sample: &[u8]) -> &'static Encoding {
     // A few lone accents fit many code pages equally well, and this one is by far the most common.
-    let mut words = sample.split(u8::is_ascii).filter(|word| !word.is_empty());
-    if words.clone().count() <= THIN_EVIDENCE
-        && words.all(|word| matches!(word, [byte] if ![0x81, 0x8d, 0x8f, 0x90, 0x9d].contains(byte)))
-    {
+    let is_lone_accent = |run: &[u8]| matches!(run, [byte] if !UNUSED_IN_WINDOWS_1252.contains(byte));
+    if non_ascii_runs(sample).count() <= MAX_LONE_ACCENTS && non_ascii_runs(sample).all(is_lone_accent) {
         return WINDOWS_1252;
     }
+
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
     detector.guess(None, Utf8Detection::Deny)
 }
 
 fn is_binary(head: &[u8]) -> bool {
+    /// Text may hold this many control characters, or one in every `BYTES_PER_CONTROL` if that is more.
+    const TOLERATED_CONTROLS: usize = 8;
+    const BYTES_PER_CONTROL: usize = 12;
+
+    if head.starts_with(b"%PDF-") || memchr(0, head).is_some() {
+        return true;
+    }
+    // These leave out what text does use, such as tabs, line ends and escape sequences.
     let controls = head.iter().filter(|byte| matches!(byte, 1..=6 | 14..=25 | 28..=29)).count();
-    head.starts_with(b"%PDF-") || memchr(0, head).is_some() || (controls > 8 && controls * 12 > head.len())
+    controls > TOLERATED_CONTROLS && controls * BYTES_PER_CONTROL > head.len()
 }
 
 /// Mostly Latin UTF-16 has a zero in every other byte.
-fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
-    memchr(0, head)?;
-    let units = head.len() / 2;
-    let latin = |low: usize| {
-        let is_latin = |pair: &&[u8]| pair[1 - low] == 0 && matches!(pair[low], 9..=13 | 32..=126);
-        head.chunks_exact(2).filter(is_latin).count()
-    };
-    let fits = |&(low, _): &(usize, _)| units >= 2 && head.len().is_multiple_of(2) && latin(low) * 5 >= units * 3;
-    [(0, UTF_16LE), (1, UTF_16BE)].into_iter().find(fits).map(|(_, encoding)| encoding)
+fn utf16_without_bom(head: &[u8]) -> Option<&'static Encoding> {
+    let (units, odd_byte) = head.as_chunks::<2>();
+    if memchr(0, head).is_none() || units.len() < 2 || !odd_byte.is_empty() {
+        return None;
+    }
+
+    if is_mostly_ascii(units, u16::from_le_bytes) {
+        Some(UTF_16LE)
+    } else if is_mostly_ascii(units, u16::from_be_bytes) {
+        Some(UTF_16BE)
+    } else {
+        None
+    }
 }
 
-/// Legacy text forms a valid UTF-8 sequence only now and then, and a whole word of them hardly ever.
+/// Whether at least three fifths of the UTF-16 `units` are white space or printable ASCII.
+fn is_mostly_ascii(units: &[[u8; 2]], read_unit: impl Fn([u8; 2]) -> u16) -> bool {
+    let ascii = units.iter().filter(|&&unit| matches!(read_unit(unit), 9..=13 | 32..=126)).count();
+    ascii * 5 >= units.len() * 3
+}
+
+/// Legacy text forms a valid UTF-8 sequence only now and then, and a whole run of them hardly ever.
 fn is_mostly_utf8(sample: &[u8]) -> bool {
-    let (mut valid, mut invalid, mut clean_words, mut dirty_words) = (0, 0, 0, 0);
-    for word in sample.split(u8::is_ascii).filter(|word| !word.is_empty()) {
-        let invalid_before = invalid;
-        for chunk in word.utf8_chunks() {
-            valid += chunk.valid().chars().count();
-            invalid += usize::from(!chunk.invalid().is_empty());
+    let mut valid_characters = 0;
+    let mut invalid_sequences = 0;
+    let mut clean_runs = 0;
+    let mut dirty_runs = 0;
+    for run in non_ascii_runs(sample) {
+        let mut is_clean = true;
+        for chunk in run.utf8_chunks() {
+            valid_characters += chunk.valid().chars().count();
+            if !chunk.invalid().is_empty() {
+                invalid_sequences += 1;
+                is_clean = false;
+            }
         }
-        *(if invalid == invalid_before { &mut clean_words } else { &mut dirty_words }) += 1;
+        if is_clean {
+            clean_runs += 1;
+        } else {
+            dirty_runs += 1;
+        }
     }
-    let are_strays = invalid <= dirty_words * 2 && clean_words * 5 >= dirty_words;
-    valid >= invalid || clean_words >= dirty_words || are_strays
+
+    // Stray bytes come in ones and twos, in a file that also has a fair share of good UTF-8.
+    let are_strays = invalid_sequences <= dirty_runs * 2 && clean_runs * 5 >= dirty_runs;
+    valid_characters >= invalid_sequences || clean_runs >= dirty_runs || are_strays
 }

@@ -1,18 +1,20 @@
 //! Reading some lines of a file in memory that does not grow with the file.
 
 use std::fs::File;
+use std::io::Read;
 use std::ops::ControlFlow;
 
-use encoding_rs::UTF_16LE;
+use encoding_rs::Decoder;
 use sha2::{Digest, Sha256};
 
 use super::Format;
+use super::chunks::{ChunkReader, ReadAt};
+use super::lines::{Collected, Line, LineCollector};
 use super::sniff::Sniffer;
 use toolrack_types::{Cancel, Error, Result, bail, error};
 
-const CHUNK_BYTES: usize = 128 << 10;
 /// Files up to this size are read whole, for their hash, their line count and a sure guess at the encoding.
-const SURVEY_BYTES: u64 = 16 << 20;
+const SMALL_FILE_BYTES: u64 = 16 << 20;
 
 /// Which part of a file to read.
 #[derive(Debug, Clone, Copy)]
@@ -35,17 +37,6 @@ pub struct Wanted {
     pub format: Option<Format>,
 }
 
-/// One line, without its ending.
-#[derive(Debug, Default)]
-pub struct Line {
-    /// The decoded text.
-    pub text: String,
-    /// The line goes on past `text`.
-    pub cut: bool,
-    /// A line ending follows.
-    pub ended: bool,
-}
-
 /// The lines that were read.
 #[derive(Debug)]
 pub struct Window {
@@ -63,191 +54,100 @@ pub struct Window {
     pub sha256: Option<String>,
 }
 
-type ReadAt<'a> = &'a dyn Fn(&mut [u8], u64) -> std::io::Result<usize>;
-
-struct Source<'a> {
-    read_at: ReadAt<'a>,
-    buffer: Vec<u8>,
-    cancel: &'a Cancel,
-}
-
-impl Source<'_> {
-    /// Hands over full chunks from `offset` until the end, or until `take` breaks off.
-    fn stream(&mut self, mut offset: u64, mut take: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<()> {
-        loop {
-            self.cancel.check()?;
-            let mut filled = 0;
-            while filled < self.buffer.len() {
-                match (self.read_at)(&mut self.buffer[filled..], offset + filled as u64) {
-                    Ok(0) => break,
-                    read => filled += read.map_err(|error| Error::io("reading", &error))?,
-                }
-            }
-            if take(&self.buffer[..filled]).is_break() || filled < self.buffer.len() {
-                return Ok(());
-            }
-            offset += filled as u64;
-        }
-    }
-
-    /// Passes up to `count` line endings. Gives how many there were, the offset reached, and whether a line is open.
-    fn skip_lines(&mut self, format: Format, count: u64) -> Result<(u64, u64, bool)> {
-        let (mut passed, mut offset, mut open) = (0, format.bom_bytes().len() as u64, false);
-        let ending: &[u8] = match format.encoding {
-            _ if format.bare_cr => b"\r",
-            _ if !format.is_utf16() => b"\n",
-            encoding if encoding == UTF_16LE => b"\n\0",
-            _ => b"\0\n",
-        };
-        if count == 0 {
-            return Ok((passed, offset, open));
-        }
-        self.stream(offset, |chunk| {
-            let ends = || chunk.chunks(ending.len()).enumerate().filter(|(_, unit)| *unit == ending);
-            let here =
-                if let [byte] = ending { memchr::memchr_iter(*byte, chunk).count() } else { ends().count() } as u64;
-            if passed + here >= count {
-                let unit = ends().nth((count - passed - 1) as usize).map_or(0, |(unit, _)| unit + 1);
-                (passed, offset, open) = (count, offset + (unit * ending.len()) as u64, false);
-                return ControlFlow::Break(());
-            }
-            (passed, offset) = (passed + here, offset + chunk.len() as u64);
-            open = if chunk.is_empty() { open } else { !chunk.ends_with(ending) };
-            ControlFlow::Continue(())
-        })?;
-        Ok((passed, offset, open))
-    }
-
-    fn count_lines(&mut self, format: Format) -> Result<u64> {
-        self.skip_lines(format, u64::MAX).map(|(ended, _, open)| ended + u64::from(open))
-    }
-}
-
 /// Reads the wanted lines of a text file.
 pub fn read_window(file: &File, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
     let size = file.metadata().map_err(|error| Error::io("reading", &error))?.len();
-    window(&|buffer, offset| crate::read_at(file, buffer, offset), size, wanted, cancel)
+    let read_at = |buffer: &mut [u8], offset| crate::read_at(file, buffer, offset);
+    window(&read_at, size, wanted, cancel)
 }
 
 /// Like `read_window`, of text in memory.
 pub fn window_of(text: &str, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
-    let rest = |offset| text.as_bytes().get(offset as usize..).unwrap_or_default();
+    let read_at = |buffer: &mut [u8], offset: u64| {
+        let mut rest = text.as_bytes().get(offset as usize..).unwrap_or_default();
+        rest.read(buffer)
+    };
     let wanted = Wanted { format: Some(Format::default()), ..wanted };
-    window(&|buffer, offset| std::io::Read::read(&mut rest(offset), buffer), text.len() as u64, wanted, cancel)
+    window(&read_at, text.len() as u64, wanted, cancel)
 }
 
 fn window(read_at: ReadAt, size: u64, wanted: Wanted, cancel: &Cancel) -> Result<Window> {
-    let buffer_bytes =
-        usize::try_from(size).map_or(CHUNK_BYTES, |size| (size | 4095).saturating_add(1).min(CHUNK_BYTES));
-    let mut source = Source { read_at, buffer: vec![0; buffer_bytes], cancel };
-    let (mut sniffer, mut hash) = (Sniffer::default(), (size <= SURVEY_BYTES).then(Sha256::new));
-    source.stream(0, |chunk| {
-        sniffer.feed(chunk);
-        hash.iter_mut().for_each(|hash| hash.update(chunk));
-        if hash.is_some() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
+    let mut reader = ChunkReader::new(read_at, size, cancel);
+    let is_small = size <= SMALL_FILE_BYTES;
     let binary = || error!(Unsupported, "it is binary, not text ({size} bytes)");
+
+    // Find the format.
+    let mut sniffer = Sniffer::default();
+    let mut sha256 = None;
+    if is_small {
+        sha256 = Some(sniff_and_hash(&mut reader, &mut sniffer)?);
+    } else {
+        sniffer.feed(reader.chunk_at(0)?);
+    }
     let mut format = sniffer.format(wanted.format).ok_or_else(binary)?;
 
-    let from_end = wanted.start < 0 || wanted.end.is_some_and(|end| end < 0);
-    let total = (from_end || hash.is_some()).then(|| source.count_lines(format)).transpose()?;
-    let absolute = |line: i64| u64::try_from(line).unwrap_or((total.unwrap_or(0) + 1).saturating_add_signed(line));
-    let (start, end) = (absolute(wanted.start).max(1), wanted.end.map_or(u64::MAX, absolute));
+    // Find the range.
+    let counts_from_end = wanted.start < 0 || wanted.end.is_some_and(|end| end < 0);
+    let total = if is_small || counts_from_end { Some(reader.count_lines(format)?) } else { None };
+    let start = line_number(wanted.start, total).max(1);
+    let end = wanted.end.map_or(u64::MAX, |end| line_number(end, total));
     if end < start && total != Some(0) {
         bail!(InvalidArguments, "end_line ({end}) is before start_line ({start})");
     }
-    let (passed, offset, open) = source.skip_lines(format, start - 1)?;
-    if hash.is_none() {
+    let skipped = reader.skip_lines(format, start - 1)?;
+
+    // The start of a large file may be plain ASCII, so the wanted part also counts towards the guess.
+    if !is_small {
         sniffer.jump();
-        source.stream(offset, |chunk| {
-            sniffer.feed(chunk);
-            ControlFlow::Break(())
-        })?;
+        sniffer.feed(reader.chunk_at(skipped.offset)?);
         format.encoding = sniffer.format(wanted.format).ok_or_else(binary)?.encoding;
     }
 
-    let in_range = (end.saturating_sub(start)).saturating_add(1);
-    let mut cutter = Cutter::new(wanted, in_range, format.bare_cr);
-    let mut decoder = format.encoding.new_decoder_without_bom_handling();
-    let mut decode = |bytes: &[u8], last| {
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
-        let _ = decoder.decode_to_string(bytes, &mut text, last);
-        text
-    };
-    source.stream(offset, |chunk| cutter.feed(&decode(chunk, false)))?;
-    let (lines, more) = cutter.finish(&decode(&[], true));
+    let lines_in_range = end.saturating_sub(start).saturating_add(1);
+    let collector = LineCollector::new(&wanted, lines_in_range, format.bare_cr);
+    let Collected { lines, more } = collect_lines(&mut reader, skipped.offset, format, collector)?;
     if lines.is_empty() && start > 1 {
-        bail!(InvalidArguments, "start_line {start} is past the end; the last line is {}", passed + u64::from(open));
+        bail!(InvalidArguments, "start_line {start} is past the end; the last line is {}", skipped.lines());
     }
-    Ok(Window { start, lines, more, total, format, sha256: hash.map(|hash| hex::encode(hash.finalize())) })
+    Ok(Window { start, lines, more, total, format, sha256 })
 }
 
-/// Splits decoded text into lines until the range or the room runs out.
-struct Cutter {
-    wanted: Wanted,
-    in_range: u64,
-    ending: char,
-    to_skip: usize,
-    lines: Vec<Line>,
-    current: Option<Line>,
-    /// `Some(more)` once no further line is taken.
-    done: Option<bool>,
+/// Shows the whole file to `sniffer`, and gives its SHA-256.
+fn sniff_and_hash(reader: &mut ChunkReader, sniffer: &mut Sniffer) -> Result<String> {
+    let mut hash = Sha256::new();
+    reader.stream(0, |chunk| {
+        sniffer.feed(chunk);
+        hash.update(chunk);
+        ControlFlow::Continue(())
+    })?;
+    Ok(hex::encode(hash.finalize()))
 }
 
-impl Cutter {
-    fn new(mut wanted: Wanted, in_range: u64, bare_cr: bool) -> Self {
-        if in_range == 1 || wanted.lines == 1 {
-            wanted.line_bytes = wanted.bytes.saturating_sub(wanted.line_overhead);
-        }
-        let (ending, to_skip) = (if bare_cr { '\r' } else { '\n' }, wanted.column.saturating_sub(1));
-        Self { wanted, in_range, ending, to_skip, lines: Vec::new(), current: None, done: None }
+/// A negative `line` counts from the end, where -1 is the last line.
+fn line_number(line: i64, total: Option<u64>) -> u64 {
+    if line >= 0 {
+        return line.cast_unsigned();
     }
+    let past_last = total.unwrap_or(0) + 1;
+    past_last.saturating_add_signed(line)
+}
 
-    fn feed(&mut self, text: &str) -> ControlFlow<()> {
-        for piece in text.split_inclusive(self.ending) {
-            if self.lines.len() >= self.wanted.lines {
-                self.done.get_or_insert(true);
-            }
-            if self.done.is_some() {
-                break;
-            }
-            let ended = piece.strip_suffix(self.ending);
-            let mut part = ended.unwrap_or(piece);
-            while self.to_skip > 0 && !part.is_empty() {
-                (part, self.to_skip) = (&part[part.ceil_char_boundary(1)..], self.to_skip - 1);
-            }
-            let line = self.current.get_or_insert_default();
-            // One byte over the limit leaves room for the CR of a CRLF.
-            let room = if line.cut { 0 } else { (self.wanted.line_bytes + 1).saturating_sub(line.text.len()) };
-            line.cut |= part.len() > room;
-            line.text.push_str(&part[..part.floor_char_boundary(room)]);
-            if ended.is_some() {
-                self.end_line(true);
-            }
-        }
-        if self.done.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
+fn collect_lines(
+    reader: &mut ChunkReader,
+    offset: u64,
+    format: Format,
+    mut collector: LineCollector,
+) -> Result<Collected> {
+    let mut decoder = format.encoding.new_decoder_without_bom_handling();
+    reader.stream(offset, |chunk| collector.feed(&decode(&mut decoder, chunk, false)))?;
 
-    fn end_line(&mut self, ended: bool) {
-        let Some(mut line) = self.current.take() else { return };
-        if ended && !line.cut && line.text.ends_with('\r') {
-            line.text.pop();
-        }
-        (line.ended, self.to_skip) = (ended, 0);
-        // A cut line carries a marker, which takes about as much room as eight more lines' numbers.
-        let cost = line.text.len() + self.wanted.line_overhead * if line.cut { 9 } else { 1 };
-        if cost > self.wanted.bytes && !self.lines.is_empty() {
-            self.done = Some(true);
-            return;
-        }
-        self.wanted.bytes = self.wanted.bytes.saturating_sub(cost);
-        self.lines.push(line);
-        self.done = (self.lines.len() as u64 >= self.in_range).then_some(false);
-    }
+    // The decoder may still hold the start of a character that the file breaks off in.
+    let tail = decode(&mut decoder, &[], true);
+    Ok(collector.finish(&tail))
+}
 
-    fn finish(mut self, tail: &str) -> (Vec<Line>, bool) {
-        let _ = self.feed(tail);
-        self.end_line(false);
-        (self.lines, self.done == Some(true))
-    }
+fn decode(decoder: &mut Decoder, bytes: &[u8], is_last: bool) -> String {
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+    let _ = decoder.decode_to_string(bytes, &mut text, is_last);
+    text
 }
