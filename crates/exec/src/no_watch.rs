@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// There is none here, so the paths are looked for each time.
+/// No value of this type can exist, so the paths are looked for each time.
 pub enum Watcher {}
 
 impl Watcher {
@@ -10,8 +10,8 @@ impl Watcher {
         None
     }
 
-    pub fn emptied(self) -> Self {
-        self
+    pub fn reset(&mut self) {
+        match *self {}
     }
 
     pub fn add(&mut self, _: &Path) -> bool {

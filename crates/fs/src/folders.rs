@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::paths::real_path;
-use toolrack_types::{Result, error};
+use toolrack_types::{Result, bail};
 
 /// toolrack's own folders, as real paths. They are created on first use.
 #[derive(Debug, Clone)]
@@ -22,30 +22,28 @@ pub struct Folders {
 impl Folders {
     /// Everything under `home` or `TOOLRACK_HOME` if given, otherwise in the platform's usual places.
     pub fn locate(home: Option<&Path>) -> Result<Self> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let user_home = env::home_dir().and_then(|path| real_path(&path).ok());
-        if let Some(home) = home.map(Path::to_owned).or_else(|| variable("TOOLRACK_HOME")) {
-            let (state, cache) = (real_path(&home.join("state"))?, real_path(&home.join("cache"))?);
+
+        let toolrack_home = home.map(Path::to_owned).or_else(|| path_variable("TOOLRACK_HOME"));
+        if let Some(home) = toolrack_home {
+            let state = real_path(&home.join("state"))?;
+            let cache = real_path(&home.join("cache"))?;
             return Ok(Self { config: real_path(&home)?, state, cache, user_home });
         }
-        if let Some((roaming, local)) = variable("APPDATA").zip(variable("LOCALAPPDATA")).filter(|_| cfg!(windows)) {
-            let [config, state, cache] =
-                [roaming.join("toolrack"), local.join("toolrack/state"), local.join("toolrack/cache")]
-                    .map(|path| real_path(&path));
-            return Ok(Self { config: config?, state: state?, cache: cache?, user_home });
+
+        if cfg!(windows)
+            && let Some(roaming) = path_variable("APPDATA")
+            && let Some(local) = path_variable("LOCALAPPDATA")
+        {
+            let config = real_path(&roaming.join("toolrack"))?;
+            let state = real_path(&local.join("toolrack/state"))?;
+            let cache = real_path(&local.join("toolrack/cache"))?;
+            return Ok(Self { config, state, cache, user_home });
         }
-        let folder = |xdg, linux: &str, macos: &str| {
-            let usual = if cfg!(target_os = "macos") { macos } else { linux };
-            let path = variable(xdg)
-                .filter(|path| path.is_absolute())
-                .map(|path| path.join("toolrack"))
-                .or_else(|| Some(user_home.as_ref()?.join(usual)))
-                .ok_or_else(|| error!(Unavailable, "there is no home folder; set TOOLRACK_HOME"))?;
-            real_path(&path)
-        };
-        let config = folder("XDG_CONFIG_HOME", ".config/toolrack", "Library/Application Support/toolrack")?;
-        let state = folder("XDG_STATE_HOME", ".local/state/toolrack", "Library/Application Support/toolrack/state")?;
-        let cache = folder("XDG_CACHE_HOME", ".cache/toolrack", "Library/Caches/toolrack")?;
+
+        let config = CONFIG.locate(user_home.as_deref())?;
+        let state = STATE.locate(user_home.as_deref())?;
+        let cache = CACHE.locate(user_home.as_deref())?;
         Ok(Self { config, state, cache, user_home })
     }
 
@@ -73,4 +71,46 @@ impl Folders {
     pub fn file_state(&self) -> PathBuf {
         self.state.join("files")
     }
+}
+
+/// Where one of the folders usually is: as its XDG variable says, or else below the user's home.
+struct UsualPlace {
+    variable: &'static str,
+    on_linux: &'static str,
+    on_macos: &'static str,
+}
+
+const CONFIG: UsualPlace = UsualPlace {
+    variable: "XDG_CONFIG_HOME",
+    on_linux: ".config/toolrack",
+    on_macos: "Library/Application Support/toolrack",
+};
+const STATE: UsualPlace = UsualPlace {
+    variable: "XDG_STATE_HOME",
+    on_linux: ".local/state/toolrack",
+    on_macos: "Library/Application Support/toolrack/state",
+};
+const CACHE: UsualPlace =
+    UsualPlace { variable: "XDG_CACHE_HOME", on_linux: ".cache/toolrack", on_macos: "Library/Caches/toolrack" };
+
+impl UsualPlace {
+    fn locate(&self, user_home: Option<&Path>) -> Result<PathBuf> {
+        if let Some(base) = path_variable(self.variable)
+            && base.is_absolute()
+        {
+            return real_path(&base.join("toolrack"));
+        }
+
+        let Some(user_home) = user_home else {
+            bail!(Unavailable, "there is no home folder; set TOOLRACK_HOME");
+        };
+        let below_home = if cfg!(target_os = "macos") { self.on_macos } else { self.on_linux };
+        real_path(&user_home.join(below_home))
+    }
+}
+
+/// An empty variable counts as unset.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    let value = env::var_os(name)?;
+    if value.is_empty() { None } else { Some(value.into()) }
 }

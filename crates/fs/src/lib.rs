@@ -1,13 +1,25 @@
 //! Files: where the roots are, how text is encoded, and how files change safely.
 //!
-//! A [`Scope`] turns a path as a model wrote it into a [`Place`], which is the real path behind any links. A [`Files`]
-//! handle opens, walks and changes places, and refuses any that its call was not granted. Only the engine makes a
-//! handle, from a [`Grant`]. Every change goes through the [`journal`], which makes it all-or-nothing and undoable.
+//! # The model
+//!
+//! - [`Roots`] are the folders that tools may work in, and [`Folders`] are toolrack's own. Both are fixed at start.
+//! - A [`Scope`] joins the roots with the current path settings. It turns a path as a model wrote it into a [`Place`],
+//!   which is the real path behind any links, and says whether that is inside the roots, outside them, or barred.
+//! - A [`Files`] handle opens, walks and changes places, and refuses any that its call was not granted. Only the
+//!   engine makes a handle, from a [`Grant`]. A walk gives [`Found`] entries, which can be opened with no more checks.
+//! - Every change goes through the [`journal`], which makes it all-or-nothing and undoable.
+//! - [`text`] decodes a file and maps changes of its text back onto its bytes, so that all other bytes stay.
+//! - Below all of these, [`sys`] makes the system calls. It follows no link, so a path that was judged cannot be made
+//!   to lead elsewhere before it is used.
+//!
+//! Start with [`Scope::resolve`], then [`Files::open`] and [`Files::change`].
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod files;
 mod folders;
+#[cfg(target_os = "linux")]
+pub mod inotify;
 pub mod journal;
 mod output_file;
 mod paths;
@@ -22,11 +34,11 @@ pub use files::{Files, Grant, PathFilter};
 pub use folders::Folders;
 pub use output_file::OutputFile;
 pub use paths::{
-    Access, ClientFiles, Folder, PathRules, Pattern, PatternList, Place, Roots, Scope, client_paths_in,
+    Access, Anchor, ClientFiles, Folder, PathRules, Pattern, PatternList, Place, Roots, Scope, client_paths_in,
     holds_credential, is_anchored,
 };
 pub use sys::{
     Kind, canonical, create_private_dir, folder_lock, identity, is_local, is_root, lock_folder, name_of,
     private_options, read_at, slashed,
 };
-pub use walk::{Ending, Found, Walk, below};
+pub use walk::{Ending, Found, Walk, below, found_unchecked};

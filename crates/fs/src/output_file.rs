@@ -1,11 +1,13 @@
 //! Files that hold output too long for a result. They are capped and they expire.
 
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use crate::sys::Meta;
 use crate::{Kind, Roots, create_private_dir, sys};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -17,8 +19,9 @@ const KEEP_SECONDS: i64 = 3 * 24 * 3600;
 pub struct OutputFile {
     file: File,
     path: PathBuf,
-    room: u64,
-    capped: bool,
+    bytes_left: u64,
+    /// Some of the output did not fit.
+    is_truncated: bool,
     is_staging: bool,
 }
 
@@ -30,7 +33,9 @@ impl OutputFile {
 
     /// Like `create`, with these contents.
     pub fn save(roots: &Roots, extension: &str, bytes: &[u8]) -> io::Result<Self> {
-        Self::create(roots, extension).and_then(|mut file| file.append(bytes).map(|()| file))
+        let mut file = Self::create(roots, extension)?;
+        file.append(bytes)?;
+        Ok(file)
     }
 
     /// Creates a file with no cap, for a download on its way elsewhere. It is removed when this is dropped.
@@ -40,22 +45,32 @@ impl OutputFile {
 
     fn open(roots: &Roots, extension: &str, is_staging: bool) -> io::Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let folder = &roots.outputs;
-        create_private_dir(folder)?;
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed());
+
+        create_private_dir(&roots.outputs)?;
+        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = since_epoch.as_secs().cast_signed();
         make_room(roots, now)?;
-        let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        let path = folder.join(format!("{now:x}-{process:x}-{count}.{extension}"));
-        let (mode, room) = if is_staging { (0o666, u64::MAX) } else { (0o600, MAX_FILE_BYTES) };
-        Ok(Self { file: sys::create_new(&path, mode)?, path, room, capped: false, is_staging })
+
+        let process = std::process::id();
+        let count = COUNT.fetch_add(1, Ordering::Relaxed);
+        let path = roots.outputs.join(format!("{now:x}-{process:x}-{count}.{extension}"));
+
+        // A download is copied to its target with its mode, so that must be an ordinary one.
+        let mode = if is_staging { sys::DEFAULT_FILE_MODE } else { sys::PRIVATE_FILE_MODE };
+        let bytes_left = if is_staging { u64::MAX } else { MAX_FILE_BYTES };
+        let file = sys::create_new(&path, mode)?;
+        Ok(Self { file, path, bytes_left, is_truncated: false, is_staging })
     }
 
     /// Adds `bytes`, as far as the cap allows.
-    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let fits = &bytes[..bytes.len().min(usize::try_from(self.room).unwrap_or(usize::MAX))];
-        self.capped |= fits.len() < bytes.len();
-        self.room -= fits.len() as u64;
-        self.file.write_all(fits)
+    pub fn append(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        let room = usize::try_from(self.bytes_left).unwrap_or(usize::MAX);
+        if bytes.len() > room {
+            bytes = &bytes[..room];
+            self.is_truncated = true;
+        }
+        self.bytes_left -= bytes.len() as u64;
+        self.file.write_all(bytes)
     }
 
     /// Where it is.
@@ -65,7 +80,8 @@ impl OutputFile {
 
     /// Says where the output is, for a sentence such as "the rest is in ...".
     pub fn describe(&self) -> String {
-        format!("{}{}", self.path.display(), if self.capped { " (its first 64 MiB)" } else { "" })
+        let path = self.path.display();
+        if self.is_truncated { format!("{path} (its first 64 MiB)") } else { path.to_string() }
     }
 }
 
@@ -79,29 +95,37 @@ impl Drop for OutputFile {
 
 /// The cap and the time limit hold for all workspaces together. Other processes may be doing the same just now.
 fn make_room(roots: &Roots, now: i64) -> io::Result<()> {
-    let mut files = Vec::new();
+    let mut entries = Vec::new();
     for (name, meta) in sys::children(&roots.all_outputs)? {
         let path = roots.all_outputs.join(name);
         if meta.kind != Kind::Directory {
-            files.push((path, meta));
+            entries.push((path, meta));
             continue;
         }
+
         let inside = sys::children(&path).unwrap_or_default();
-        if inside.is_empty() && path != roots.outputs && now - meta.modified.0 > KEEP_SECONDS {
+        if inside.is_empty() && path != roots.outputs && has_expired(&meta, now) {
             let _ = sys::remove(&path, Kind::Directory);
         }
-        files.extend(inside.into_iter().map(|(name, meta)| (path.join(name), meta)));
+        for (name, meta) in inside {
+            entries.push((path.join(name), meta));
+        }
     }
 
-    files.sort_unstable_by_key(|(_, meta)| std::cmp::Reverse(meta.modified));
+    // The newest files are kept, after setting aside as much as the new one may take.
+    entries.sort_unstable_by_key(|(_, meta)| Reverse(meta.modified));
     let mut total = MAX_FILE_BYTES;
-    for (path, meta) in files.iter().filter(|(_, meta)| meta.kind == Kind::File) {
+    for (path, meta) in entries.iter().filter(|(_, meta)| meta.kind == Kind::File) {
         total += meta.size;
-        if total > MAX_TOTAL_BYTES || now - meta.modified.0 > KEEP_SECONDS {
+        if total > MAX_TOTAL_BYTES || has_expired(meta, now) {
             let _ = sys::remove(path, Kind::File);
         }
     }
     Ok(())
+}
+
+fn has_expired(meta: &Meta, now: i64) -> bool {
+    now - meta.modified.seconds > KEEP_SECONDS
 }
 
 #[cfg(test)]
@@ -118,7 +142,10 @@ mod tests {
             output.file.set_modified(SystemTime::now() - std::time::Duration::from_secs(seconds)).unwrap();
             output.path.clone()
         };
-        let (expired, surplus, recent) = (aged(400_000, 1), aged(100, 300 << 20), aged(10, 300 << 20));
+        let expired = aged(400_000, 1);
+        let surplus = aged(100, 300 << 20);
+        let recent = aged(10, 300 << 20);
+
         let mut output = OutputFile::create(&roots, "txt").unwrap();
         assert_eq!([expired.exists(), surplus.exists(), recent.exists()], [false, false, true]);
         output.append(&vec![b'x'; 65 << 20]).unwrap();

@@ -1,5 +1,6 @@
 //! Finding the entries below a folder, as `rg --hidden -g '!.git'` does, less the denied ones.
 
+use std::cmp::Ordering;
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -21,31 +22,6 @@ pub struct Walk {
     pub all_kinds: bool,
 }
 
-/// An entry that a walk found and that the call may read.
-#[derive(Debug, Clone)]
-pub struct Found {
-    path: Arc<Path>,
-    /// The path's last bytes. Most names fail a glob by these, and the path then need not be loaded from memory.
-    tail: u32,
-    /// What it is.
-    pub kind: Kind,
-}
-
-/// Up to four bytes at the end of a name.
-#[derive(Debug, Clone, Copy)]
-pub struct Ending {
-    bytes: u32,
-    mask: u32,
-}
-
-impl Ending {
-    /// That of `text`.
-    pub fn of(text: &[u8]) -> Self {
-        let add = |Self { bytes, mask }, &byte| Self { bytes: bytes << 8 | u32::from(byte), mask: mask << 8 | 0xff };
-        text[text.len().saturating_sub(4)..].iter().fold(Self { bytes: 0, mask: 0 }, add)
-    }
-}
-
 impl Walk {
     /// The rules of such a walk.
     pub fn builder(self, base: &Path, scope: &Scope) -> WalkBuilder {
@@ -59,12 +35,46 @@ impl Walk {
     }
 }
 
-impl Found {
-    /// For another kind of walk, which must leave out what [`Files::walk`] does.
-    pub fn new(path: &Path, kind: Kind) -> Self {
-        Self { path: path.into(), tail: Ending::of(path.as_os_str().as_encoded_bytes()).bytes, kind }
-    }
+/// Up to four bytes at the end of a name, packed so that one comparison tests them.
+#[derive(Debug, Clone, Copy)]
+pub struct Ending {
+    bytes: u32,
+    /// Has all bits set in each byte that is in use.
+    mask: u32,
+}
 
+impl Ending {
+    /// The ending of `text`.
+    pub fn of(text: &[u8]) -> Self {
+        let start = text.len().saturating_sub(size_of::<u32>());
+        let mut ending = Self { bytes: 0, mask: 0 };
+        for &byte in &text[start..] {
+            ending.bytes = (ending.bytes << 8) | u32::from(byte);
+            ending.mask = (ending.mask << 8) | 0xff;
+        }
+        ending
+    }
+}
+
+/// An entry that a walk found and that the call may read.
+#[derive(Debug, Clone)]
+pub struct Found {
+    path: Arc<Path>,
+    /// The path's last bytes. Most names fail a glob by these, and the path then need not be loaded from memory.
+    tail: u32,
+    /// What it is.
+    pub kind: Kind,
+}
+
+/// Makes a [`Found`] with no check of the path. It is for the index, which leaves out what [`Files::walk`] does.
+///
+/// A `Found` can be opened, so this is no method of that type, which tools can name.
+pub fn found_unchecked(path: &Path, kind: Kind) -> Found {
+    let tail = Ending::of(path.as_os_str().as_encoded_bytes()).bytes;
+    Found { path: path.into(), tail, kind }
+}
+
+impl Found {
     /// False only if the path does not end so.
     #[inline]
     pub fn may_end_in(&self, ending: Ending) -> bool {
@@ -87,27 +97,80 @@ impl Found {
     }
 }
 
-/// One thread's finds and how many entries it met, handed over when the thread ends.
-struct Batch<'a>(Vec<Found>, usize, &'a Mutex<(Vec<Found>, usize)>);
+/// By bytes, which is faster than by components.
+fn by_path(a: &Found, b: &Found) -> Ordering {
+    a.path.as_os_str().cmp(b.path.as_os_str())
+}
 
-impl Drop for Batch<'_> {
+#[derive(Default)]
+struct Results {
+    found: Vec<Found>,
+    /// Counts the entries that were left out too.
+    visited: usize,
+}
+
+/// One thread's part of a walk. It adds its results to the shared ones when it is dropped.
+struct Visitor<'a> {
+    files: &'a Files,
+    base: &'a Path,
+    all_kinds: bool,
+    wanted: &'a (dyn Fn(&Path, Kind) -> bool + Sync),
+    own: Results,
+    shared: &'a Mutex<Results>,
+}
+
+impl Visitor<'_> {
+    fn visit(&mut self, entry: Result<DirEntry, ignore::Error>) -> WalkState {
+        if self.files.cancel.is_abandoned() {
+            return WalkState::Quit;
+        }
+        let Ok(entry) = entry else { return WalkState::Continue };
+        if entry.depth() == 0 {
+            return WalkState::Continue;
+        }
+        self.own.visited += 1;
+
+        let path = entry.path();
+        let kind = entry.file_type().map_or(Kind::Other, Kind::from);
+        let is_left_out = !(self.wanted)(below(self.base, path), kind)
+            || self.files.scope.is_never_walked(path, kind == Kind::Directory)
+            || self.files.hides(path);
+        if is_left_out {
+            return WalkState::Skip;
+        }
+
+        if kind == Kind::File || self.all_kinds {
+            self.own.found.push(found_unchecked(path, kind));
+        }
+        WalkState::Continue
+    }
+}
+
+impl Drop for Visitor<'_> {
     fn drop(&mut self) {
-        self.0.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        let mut all = lock(self.2);
-        all.0.append(&mut self.0);
-        all.1 += self.1;
+        // Each thread sorts its own part, so that the final sort only has to merge.
+        self.own.found.sort_unstable_by(by_path);
+        let mut shared = lock(self.shared);
+        shared.found.append(&mut self.own.found);
+        shared.visited += self.own.visited;
     }
 }
 
 impl Files {
     /// Fails unless the call can walk `base`. Gives whether that is a folder, rather than a file.
     pub fn enter(&self, base: &Place) -> Result<bool> {
+        let path = base.path();
         self.admit(base, Access::Read)?;
-        self.ensure_own_root(base.path())?;
-        match sys::meta(base.path()).map_err(self.io_error(base.path()))?.map(|meta| meta.kind) {
-            Some(Kind::Directory) => sys::open_read(base.path()).map(|_| true).map_err(self.io_error(base.path())),
-            kind => self.require_file(base.path(), kind).map(|()| false),
+        self.ensure_own_root(path)?;
+
+        let kind = sys::kind(path).map_err(self.io_error(path))?;
+        if kind == Some(Kind::Directory) {
+            // A walk passes over folders that it cannot open, so it would not report this.
+            sys::open_read(path).map_err(self.io_error(path))?;
+            return Ok(true);
         }
+        self.require_file(path, kind)?;
+        Ok(false)
     }
 
     /// The entries below `base` that `wanted` accepts, sorted by path, or `base` itself if it is a file; and how many
@@ -120,40 +183,38 @@ impl Files {
         walk: Walk,
         wanted: &(dyn Fn(&Path, Kind) -> bool + Sync),
     ) -> Result<(Vec<Found>, usize)> {
-        if !self.enter(base)? {
-            return Ok((vec![Found::new(base.path(), Kind::File)], 1));
+        let is_folder = self.enter(base)?;
+        if !is_folder {
+            return Ok((vec![found_unchecked(base.path(), Kind::File)], 1));
         }
-        let visit = |batch: &mut Batch, entry: Result<DirEntry, ignore::Error>| {
-            if self.cancel.is_abandoned() {
-                return WalkState::Quit;
-            }
-            let Some(entry) = entry.ok().filter(|entry| entry.depth() > 0) else { return WalkState::Continue };
-            let (path, kind) = (entry.path(), entry.file_type().map_or(Kind::Other, Kind::from));
-            batch.1 += 1;
-            if !wanted(below(base.path(), path), kind)
-                || self.scope.is_never_walked(path, kind == Kind::Directory)
-                || self.hides(path)
-            {
-                return WalkState::Skip;
-            }
-            batch.0.extend((kind == Kind::File || walk.all_kinds).then(|| Found::new(path, kind)));
-            WalkState::Continue
+
+        let shared = Mutex::default();
+        let new_visitor = || Visitor {
+            files: self,
+            base: base.path(),
+            all_kinds: walk.all_kinds,
+            wanted,
+            own: Results::default(),
+            shared: &shared,
         };
-        let (builder, all) = (walk.builder(base.path(), &self.scope), Mutex::default());
-        // Threads would take longer to start and stop than one folder takes to read.
+        let builder = walk.builder(base.path(), &self.scope);
         if walk.max_depth == Some(1) {
-            let mut batch = Batch(Vec::new(), 0, &all);
-            builder.build().for_each(|entry| _ = visit(&mut batch, entry));
+            // Threads would take longer to start and stop than one folder takes to read.
+            let mut visitor = new_visitor();
+            for entry in builder.build() {
+                visitor.visit(entry);
+            }
         } else {
             builder.build_parallel().run(|| {
-                let (mut batch, visit) = (Batch(Vec::new(), 0, &all), &visit);
-                Box::new(move |entry| visit(&mut batch, entry))
+                let mut visitor = new_visitor();
+                Box::new(move |entry| visitor.visit(entry))
             });
         }
         self.cancel.check()?;
-        let (mut all, met) = std::mem::take(&mut *lock(&all));
-        all.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        Ok((all, met))
+
+        let mut results = std::mem::take(&mut *lock(&shared));
+        results.found.sort_by(by_path);
+        Ok((results.found, results.visited))
     }
 }
 
@@ -161,9 +222,14 @@ impl Files {
 #[cfg(unix)]
 #[inline]
 pub fn below<'a>(base: &Path, path: &'a Path) -> &'a Path {
+    use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
-    let start = if base.as_os_str().len() > 1 { base.as_os_str().len() + 1 } else { 1 };
-    Path::new(std::ffi::OsStr::from_bytes(path.as_os_str().as_bytes().get(start..).unwrap_or_default()))
+
+    let base_length = base.as_os_str().len();
+    // A slash follows the base, unless that is `/` itself.
+    let start = if base_length > 1 { base_length + 1 } else { 1 };
+    let rest = path.as_os_str().as_bytes().get(start..).unwrap_or_default();
+    Path::new(OsStr::from_bytes(rest))
 }
 
 /// `Path::strip_prefix` for a path known to be below `base`.

@@ -1,8 +1,18 @@
 //! A file list and an n-gram index that follow the workspace, so that a search need neither walk nor read all of it.
 //!
-//! [`Index::walk`] gives what a plain walk would, less the files that cannot hold a [`GramQuery`]. Each call first takes in
-//! all pending file-system events. A file that has changed counts as a candidate until a background thread has read it
-//! again. Where events cannot be trusted, the plain walk is made.
+//! [`Index::walk`] gives what a plain walk would, less the files that cannot match a [`GramQuery`]. The caller still
+//! reads each of the [`Candidates`], so the index may keep too many files, but must never drop one that matches.
+//!
+//! # The model
+//!
+//! - A *gram* is a run of three or four bytes (`grams`). Each file has a *signature*, which is a Bloom filter of its
+//!   grams (`signature`). The signatures are stored so that 64 are tested at once (`store`).
+//! - A [`GramQuery`] holds the grams that a text must have for a pattern to match in it (`query`).
+//! - `live` keeps the list of files up to date through inotify. Each search first takes in all pending events. A file
+//!   that has changed counts as a candidate until a background thread has read it again.
+//! - Where events cannot be trusted, and on systems other than Linux, the plain walk is made.
+//!
+//! Start with [`Index::walk`], then `live/mod.rs`.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
@@ -15,6 +25,7 @@ mod live;
 #[path = "unwatched.rs"]
 mod live;
 mod query;
+mod signature;
 mod store;
 
 use std::path::Path;
@@ -26,7 +37,7 @@ use toolrack_types::Result;
 
 pub use query::GramQuery;
 
-/// `[search]`.
+/// The `[search]` settings.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -46,9 +57,9 @@ impl Default for Settings {
 
 /// What to look for.
 pub struct Search<'a> {
-    /// Where.
+    /// The folder to look in.
     pub base: &'a Place,
-    /// How.
+    /// How to walk it.
     pub walk: Walk,
     /// As for [`Files::walk`].
     pub wanted: &'a (dyn Fn(&Path, Kind) -> bool + Sync),
@@ -64,45 +75,56 @@ pub struct Candidates {
     pub found: Vec<Found>,
     /// How many there are with those that cannot.
     pub total: usize,
-    _then: Option<Start>,
+    _start_index: Option<StartOnDrop>,
 }
 
 /// Starts the index when it is dropped, so that the search that called for one has the machine to itself.
-struct Start(Arc<live::Shared>, Files, Settings);
+struct StartOnDrop {
+    index: Arc<live::LiveIndex>,
+    files: Files,
+    settings: Settings,
+}
 
-impl Drop for Start {
+impl Drop for StartOnDrop {
     fn drop(&mut self) {
-        self.0.start(&self.1, self.2);
+        self.index.start(&self.files, self.settings);
     }
 }
 
 /// One workspace's index. It costs nothing until a search has met many files.
 #[derive(Default)]
-pub struct Index(Arc<live::Shared>);
+pub struct Index {
+    live: Arc<live::LiveIndex>,
+}
 
 impl Index {
     /// Like [`Files::walk`].
     pub fn walk(&self, files: &Files, settings: Settings, search: &Search) -> Result<Candidates> {
-        let Search { base, walk, wanted, .. } = *search;
-        let workspace = files.scope().roots().workspace.as_ref().filter(|root| base.path().starts_with(root));
-        let applies = settings.index && !walk.no_ignore && workspace.is_some();
         if !settings.index {
-            self.0.give_up();
+            self.live.stop();
         }
-        if applies
-            && files.enter(base)?
-            && let Some(candidates) = self.0.find(files, search)
-        {
-            return Ok(candidates);
+
+        let workspace = files.scope().roots().workspace.as_ref();
+        let is_in_workspace = workspace.is_some_and(|workspace| search.base.path().starts_with(workspace));
+        // The list holds only what the ignore rules leave.
+        let is_usable = settings.index && is_in_workspace && !search.walk.no_ignore;
+        if is_usable {
+            let is_folder = files.enter(search.base)?;
+            if is_folder && let Some(candidates) = self.live.find(files, search) {
+                return Ok(candidates);
+            }
         }
-        let (found, met) = files.walk(base, walk, wanted)?;
-        let _then =
-            (applies && met >= settings.index_min_files).then(|| Start(self.0.clone(), files.clone(), settings));
-        Ok(Candidates { total: found.len(), found, _then })
+
+        let (found, visited) = files.walk(search.base, search.walk, search.wanted)?;
+        let mut start_index = None;
+        if is_usable && visited >= settings.index_min_files {
+            start_index = Some(StartOnDrop { index: self.live.clone(), files: files.clone(), settings });
+        }
+        Ok(Candidates { total: found.len(), found, _start_index: start_index })
     }
 
     /// Whether the list is there and every file on it has been read.
     pub fn is_complete(&self) -> bool {
-        self.0.is_complete()
+        self.live.is_complete()
     }
 }

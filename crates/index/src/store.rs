@@ -1,112 +1,181 @@
 //! Signatures, stored crosswise: one word holds the same bit of 64 files, so one load tests a gram against them all.
+//!
+//! Those 64 files make a [`Block`], and each has one *lane*: the same bit position in all of the block's words. A
+//! `u64` is also used as a set of lanes.
 
 use crate::GramQuery;
-use crate::grams::{MAX_ORDER, Signature};
 use crate::query::Grams;
+use crate::signature::{MAX_BITS, Signature, WORD_BITS};
 
-/// Where a signature is: its shelf and its lane there.
+const LANES: u32 = u64::BITS;
+const SIZE_CLASSES: usize = size_class(MAX_BITS) + 1;
+
+/// Signatures can share a block only if they have the same size, which is a power of two.
+const fn size_class(bits: usize) -> usize {
+    bits.ilog2() as usize
+}
+
+/// Where a signature is: its block and its lane there, in one number to keep the list's entries small.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Slot(u32);
 
 impl Slot {
-    fn place(self) -> (usize, u64) {
-        (self.0 as usize / 64, 1 << (self.0 % 64))
+    fn new(block: usize, lane: u32) -> Self {
+        Self(block as u32 * LANES + lane)
+    }
+
+    fn block(self) -> usize {
+        (self.0 / LANES) as usize
+    }
+
+    fn lane_bit(self) -> u64 {
+        1 << (self.0 % LANES)
     }
 }
 
 /// Up to 64 signatures of one size.
-struct Shelf {
+struct Block {
+    /// A word for each bit of a signature.
     words: Box<[u64]>,
-    foreign: u64,
+    /// The lanes whose signatures say nothing about text beyond ASCII.
+    exact_only_for_ascii: u64,
     /// The lanes that have ever been used.
     written: u64,
 }
 
-impl Shelf {
+impl Block {
+    fn new(bits: usize) -> Self {
+        Self { words: vec![0; bits].into(), exact_only_for_ascii: 0, written: 0 }
+    }
+
+    fn write(&mut self, lane_bit: u64, signature: &Signature) {
+        // Only a lane that is reused needs clearing.
+        if self.written & lane_bit != 0 {
+            for word in &mut self.words {
+                *word &= !lane_bit;
+            }
+        }
+        self.written |= lane_bit;
+
+        if signature.is_exact_only_for_ascii {
+            self.exact_only_for_ascii |= lane_bit;
+        } else {
+            self.exact_only_for_ascii &= !lane_bit;
+        }
+
+        let (groups, _) = self.words.as_chunks_mut::<WORD_BITS>();
+        for (group, &signature_word) in groups.iter_mut().zip(&signature.words) {
+            let mut bits_left = signature_word;
+            while bits_left != 0 {
+                // The remainder changes nothing, but spares a bounds check.
+                let lowest = bits_left.trailing_zeros() as usize % WORD_BITS;
+                group[lowest] |= lane_bit;
+                bits_left &= bits_left - 1;
+            }
+        }
+    }
+
+    /// The lanes whose files may match.
+    fn candidates(&self, query: &GramQuery) -> u64 {
+        let lanes = self.lanes_with(&query.grams, self.written);
+        if query.has_non_ascii { lanes | self.exact_only_for_ascii } else { lanes }
+    }
+
     /// Those of `lanes` that may have the grams.
-    fn having(&self, grams: &Grams, mut lanes: u64) -> u64 {
+    fn lanes_with(&self, grams: &Grams, lanes: u64) -> u64 {
         match grams {
-            Grams::One(hash) => lanes & self.words[*hash as usize & (self.words.len() - 1)],
-            Grams::Any(parts) => parts.iter().fold(0, |found, part| found | self.having(part, lanes & !found)),
-            Grams::All(parts) => {
+            Grams::One(hash) => {
+                let bit = *hash as usize & (self.words.len() - 1);
+                lanes & self.words[bit]
+            }
+            Grams::Any(parts) => {
+                let mut found = 0;
                 for part in parts {
-                    if lanes == 0 {
+                    found |= self.lanes_with(part, lanes & !found);
+                }
+                found
+            }
+            Grams::All(parts) => {
+                let mut left = lanes;
+                for part in parts {
+                    if left == 0 {
                         break;
                     }
-                    lanes = self.having(part, lanes);
+                    left = self.lanes_with(part, left);
                 }
-                lanes
+                left
             }
         }
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Shelves {
-    shelves: Vec<Shelf>,
-    /// By the order of their size.
-    free: [Vec<Slot>; MAX_ORDER as usize + 1],
-    pub bytes: usize,
+pub(crate) struct SignatureStore {
+    blocks: Vec<Block>,
+    /// The unused slots of each size class.
+    free: [Vec<Slot>; SIZE_CLASSES],
+    bytes: usize,
 }
 
-/// For each shelf, the lanes that may hold a need.
-pub(crate) struct Hits(Vec<u64>);
-
-impl Hits {
-    pub fn has(&self, slot: Slot) -> bool {
-        let (shelf, lane) = slot.place();
-        self.0[shelf] & lane != 0
-    }
-}
-
-impl Shelves {
+impl SignatureStore {
     /// `None` if that would take more than `max_bytes` in all.
     pub fn add(&mut self, signature: &Signature, max_bytes: usize) -> Option<Slot> {
-        let bits = signature.words.len() * 64;
-        let free = &mut self.free[bits.ilog2() as usize];
-        if free.is_empty() && self.bytes + bits * 8 <= max_bytes {
-            free.extend((0..64).rev().map(|lane| Slot(self.shelves.len() as u32 * 64 + lane)));
-            self.shelves.push(Shelf { words: vec![0; bits].into(), foreign: 0, written: 0 });
-            self.bytes += bits * 8;
+        let bits = signature.words.len() * WORD_BITS;
+        let block_bytes = bits * size_of::<u64>();
+
+        let free = &mut self.free[size_class(bits)];
+        if free.is_empty() && self.bytes + block_bytes <= max_bytes {
+            let block = self.blocks.len();
+            self.blocks.push(Block::new(bits));
+            self.bytes += block_bytes;
+            free.extend((0..LANES).rev().map(|lane| Slot::new(block, lane)));
         }
+
         let slot = free.pop()?;
-        let (shelf, lane) = slot.place();
-        let shelf = &mut self.shelves[shelf];
-        if shelf.written & lane != 0 {
-            shelf.words.iter_mut().for_each(|word| *word &= !lane);
-        }
-        shelf.written |= lane;
-        shelf.foreign = shelf.foreign & !lane | if signature.is_foreign { lane } else { 0 };
-        for (words, &(mut set)) in shelf.words.as_chunks_mut::<64>().0.iter_mut().zip(&signature.words) {
-            while set != 0 {
-                words[set.trailing_zeros() as usize % 64] |= lane;
-                set &= set - 1;
-            }
-        }
+        self.blocks[slot.block()].write(slot.lane_bit(), signature);
         Some(slot)
     }
 
+    /// Frees the slot. Its bits stay until it is used again.
     pub fn remove(&mut self, slot: Slot) {
-        self.free[self.shelves[slot.place().0].words.len().ilog2() as usize].push(slot);
+        let bits = self.blocks[slot.block()].words.len();
+        self.free[size_class(bits)].push(slot);
     }
 
-    pub fn hits(&self, need: &GramQuery) -> Hits {
-        let unknown = |shelf: &Shelf| if need.is_wide { shelf.foreign } else { 0 };
-        Hits(self.shelves.iter().map(|shelf| shelf.having(&need.grams, shelf.written) | unknown(shelf)).collect())
+    /// The memory that the signatures take.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn hits(&self, query: &GramQuery) -> Hits {
+        Hits { lanes_by_block: self.blocks.iter().map(|block| block.candidates(query)).collect() }
+    }
+}
+
+/// The slots whose files may match a query.
+pub(crate) struct Hits {
+    lanes_by_block: Vec<u64>,
+}
+
+impl Hits {
+    pub fn contains(&self, slot: Slot) -> bool {
+        self.lanes_by_block[slot.block()] & slot.lane_bit() != 0
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::grams::Signer;
+    use crate::signature::SignatureBuilder;
 
     #[test]
     fn files_without_a_patterns_text_are_ruled_out() {
-        let (mut shelves, mut signer) = (Shelves::default(), Signer::default());
+        let mut store = SignatureStore::default();
+        let mut builder = SignatureBuilder::default();
         let texts: [&[u8]; 4] =
             [b"int Page_Fault(void);", "кириллица here".as_bytes(), b"caf\xe9 au lait", "\u{212a}elvin".as_bytes()];
-        let slots = texts.map(|text| shelves.add(&signer.sign(text, false).unwrap(), usize::MAX).unwrap());
+        let slots = texts.map(|text| store.add(&builder.build(text, false).unwrap(), usize::MAX).unwrap());
+
         for (pattern, wanted) in [
             (r"\bPage_Fault\(", "0"),
             (r"(?i)page_(fault|table)", "0"),
@@ -116,8 +185,8 @@ mod tests {
             ("no_such_word", ""),
             (r"(no_such_word)?\d", "0123"),
         ] {
-            let hits = shelves.hits(&GramQuery::of_regex(pattern, false));
-            let found: String = (0..4).filter(|&at| hits.has(slots[at])).map(|at| at.to_string()).collect();
+            let hits = store.hits(&GramQuery::of_regex(pattern, false));
+            let found: String = (0..4).filter(|&at| hits.contains(slots[at])).map(|at| at.to_string()).collect();
             assert_eq!(found, wanted, "{pattern}");
         }
     }

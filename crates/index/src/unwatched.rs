@@ -1,23 +1,25 @@
 //! Where the system cannot say that all changes so far have been reported, every search scans.
 
+use std::sync::Once;
+
 use toolrack_fs::Files;
 
 use crate::{Candidates, Search, Settings};
 
 #[derive(Default)]
-pub(crate) struct Shared;
+pub(crate) struct LiveIndex;
 
-impl Shared {
+impl LiveIndex {
     pub fn find(&self, _: &Files, _: &Search) -> Option<Candidates> {
         None
     }
 
     pub fn start(&self, _: &Files, _: Settings) {
-        static TOLD: std::sync::Once = std::sync::Once::new();
-        TOLD.call_once(|| toolrack_types::warn("searches scan the workspace, since the index needs Linux"));
+        static WARNING: Once = Once::new();
+        WARNING.call_once(|| toolrack_types::warn("searches scan the workspace, since the index needs Linux"));
     }
 
-    pub fn give_up(&self) {}
+    pub fn stop(&self) {}
 
     pub fn is_complete(&self) -> bool {
         false

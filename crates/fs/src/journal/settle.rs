@@ -3,109 +3,177 @@
 //! The same code runs after a success, a failure and a kill, and may itself be killed and run again.
 
 use std::fs;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
 
-use super::commit::{fill, overwrite, stand_in};
-use super::record::{Record, Step, kept, kept_new, undone_mark};
+use super::record::{Record, RewriteStep, Step, backup_path, new_contents_path, undone_mark};
+use super::write::{create_replacement, fill, overwrite};
 use super::{Journal, tree};
 use crate::{Kind, sys};
 use toolrack_types::{Cancel, sha256, warn};
+
+/// How the rollback of one step ended.
+#[derive(PartialEq)]
+enum Rollback {
+    Restored,
+    /// Someone has altered the step's path since, so it is left as they made it.
+    Spared,
+}
 
 impl Journal {
     /// The caller holds the lock.
     pub(super) fn settle(&self) -> io::Result<()> {
         let pending = self.pending();
         let Some(record) = Record::load(&pending)? else { return tree::remove(&pending) };
-        let spared = pending.join("spared");
-        if !record.done {
-            for (index, step) in record.steps.iter().enumerate().take(record.begun).rev() {
-                if !roll_back(&record, index, step)? {
-                    fs::write(&spared, "")?;
-                }
-                record.rewind(index)?;
-            }
+
+        if record.is_done {
+            remove_scratch(&record);
+            self.file_finished(&record)
+        } else {
+            roll_back(&record)?;
+            remove_scratch(&record);
+            self.discard_rolled_back(&record)
         }
-        for scratch in &record.header.scratch {
-            // A leftover that this user cannot remove must not block every later change.
-            if let Err(error) = tree::remove(scratch).or_else(|_| tree::remove(scratch)) {
-                warn(format_args!("could not remove {}: {error}", scratch.display()));
-            }
-        }
-        if record.done {
-            if let Some(reverted) = record.header.reverts.map(|number| self.change(number)).filter(|past| past.exists())
-            {
+    }
+
+    /// Moves the record among the finished changes.
+    fn file_finished(&self, record: &Record) -> io::Result<()> {
+        if let Some(number) = record.header.reverts {
+            let reverted = self.change(number);
+            if reverted.exists() {
                 fs::write(undone_mark(&reverted), "")?;
             }
-            return fs::rename(&pending, self.change(record.header.number));
         }
-        if spared.exists() {
-            let safe = self.0.join(format!("interrupted-{}", record.header.number));
-            warn(format_args!(
-                "files of an interrupted change were altered since and are left so; their earlier contents are in {}",
-                safe.display()
-            ));
-            return fs::rename(&pending, safe);
+        fs::rename(&record.folder, self.change(record.header.number))
+    }
+
+    /// Removes the record, unless its backups hold contents that could not be put back.
+    fn discard_rolled_back(&self, record: &Record) -> io::Result<()> {
+        if !spared_mark(record).exists() {
+            return tree::remove(&record.folder);
         }
-        tree::remove(&pending)
+
+        let kept = self.folder.join(format!("interrupted-{}", record.header.number));
+        warn(format_args!(
+            "files of an interrupted change were altered since and are left so; their earlier contents are in {}",
+            kept.display()
+        ));
+        fs::rename(&record.folder, kept)
     }
 }
 
-/// Takes one step back, whether it was made or only begun. False if someone has since altered its path.
-fn roll_back(record: &Record, index: usize, step: &Step) -> io::Result<bool> {
-    let kept = kept(&record.folder, index);
-    let scratch =
-        record.header.scratch.get(index).ok_or_else(|| io::Error::other("the record lacks a scratch name"))?;
-    match step {
-        Step::Rewrite { path, after_sha256, mode_before, mode_after, in_place } => {
-            let Some(now) = read_if_file(path)? else { return Ok(false) };
-            let before = fs::read(&kept)?;
-            if now == before && mode_before == mode_after {
-                return Ok(true);
-            }
-            if *in_place {
-                let ours = is_mix(&now, &before, &fs::read(kept_new(&record.folder, index))?);
-                return if ours { overwrite(path, &before, *mode_before).map(|()| true) } else { Ok(false) };
-            }
-            if sha256(&now) != *after_sha256 {
-                return Ok(now == before);
-            }
-            tree::remove(scratch)?;
-            match stand_in(path, scratch, *mode_before).and_then(|file| fill(&file, &before, *mode_before)) {
-                Ok(()) => sys::rename_over(scratch, path)?,
-                // A full disk has no room for a second copy.
-                Err(_) => overwrite(path, &before, *mode_before)?,
-            }
-            Ok(true)
+/// Says that some step was spared. It is a file so that it outlasts a kill during the rollback.
+fn spared_mark(record: &Record) -> PathBuf {
+    record.folder.join("spared")
+}
+
+fn remove_scratch(record: &Record) {
+    for scratch in &record.header.scratch {
+        if tree::remove(scratch).is_ok() {
+            continue;
         }
+        // Try once more, then go on: a leftover that this user cannot remove must not block every later change.
+        if let Err(error) = tree::remove(scratch) {
+            warn(format_args!("could not remove {}: {error}", scratch.display()));
+        }
+    }
+}
+
+/// Takes back the steps that were begun, the last first.
+fn roll_back(record: &Record) -> io::Result<()> {
+    for (index, step) in record.steps.iter().enumerate().take(record.steps_begun).rev() {
+        if roll_back_step(record, index, step)? == Rollback::Spared {
+            fs::write(spared_mark(record), "")?;
+        }
+        record.rewind(index)?;
+    }
+    Ok(())
+}
+
+/// Takes one step back, whether it was made or only begun.
+fn roll_back_step(record: &Record, index: usize, step: &Step) -> io::Result<Rollback> {
+    let Some(scratch) = record.header.scratch.get(index) else {
+        return Err(io::Error::other("the record lacks a scratch name"));
+    };
+
+    match step {
+        Step::Rewrite(rewrite) => roll_back_rewrite(&record.folder, index, rewrite, scratch),
         Step::MakeDir { path } => {
             // It stays if it was never made, or if someone has put something in it.
             let _ = sys::remove(path, Kind::Directory);
-            Ok(true)
+            Ok(Rollback::Restored)
         }
-        Step::Add { from, .. } | Step::Move { from, .. } if sys::exists(from)? => Ok(true),
+        // The source is still there, so the rename was never made.
+        Step::Add { from, .. } | Step::Move { from, .. } if sys::exists(from)? => Ok(Rollback::Restored),
         Step::Add { path, from, fingerprint } => {
-            Ok(tree::fingerprint(path, &Cancel::default())? == *fingerprint && move_back(path, from)?)
+            if tree::fingerprint(path, &Cancel::default())? != *fingerprint {
+                return Ok(Rollback::Spared);
+            }
+            move_back(path, from)
         }
         Step::Move { from, to, .. } => move_back(to, from),
-        Step::Remove { path } if sys::exists(scratch)? => move_back(scratch, path),
-        Step::Remove { path } if sys::exists(&kept)? => move_back(&kept, path),
-        Step::Remove { .. } => Ok(true),
+        Step::Remove { path } => {
+            let backup = backup_path(&record.folder, index);
+            if sys::exists(scratch)? {
+                move_back(scratch, path)
+            } else if sys::exists(&backup)? {
+                move_back(&backup, path)
+            } else {
+                Ok(Rollback::Restored)
+            }
+        }
     }
 }
 
-fn move_back(from: &Path, to: &Path) -> io::Result<bool> {
-    use io::ErrorKind::{AlreadyExists, CrossesDevices, NotADirectory, NotFound};
-    match sys::rename_new(from, to) {
+fn roll_back_rewrite(folder: &Path, index: usize, step: &RewriteStep, scratch: &Path) -> io::Result<Rollback> {
+    let Some(now) = read_if_file(&step.path)? else { return Ok(Rollback::Spared) };
+    let before = fs::read(backup_path(folder, index))?;
+    if now == before && step.mode_before == step.mode_after {
+        return Ok(Rollback::Restored);
+    }
+
+    if step.in_place {
+        let after = fs::read(new_contents_path(folder, index))?;
+        if !is_torn_write(&now, &before, &after) {
+            return Ok(Rollback::Spared);
+        }
+        overwrite(&step.path, &before, step.mode_before)?;
+        return Ok(Rollback::Restored);
+    }
+
+    if sha256(&now) == step.after_sha256 {
+        restore_file(&step.path, scratch, &before, step.mode_before)?;
+        Ok(Rollback::Restored)
+    } else if now == before {
+        Ok(Rollback::Restored)
+    } else {
+        Ok(Rollback::Spared)
+    }
+}
+
+fn restore_file(path: &Path, scratch: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    tree::remove(scratch)?;
+    let staged = create_replacement(path, scratch, mode).and_then(|file| fill(&file, bytes, mode));
+    match staged {
+        Ok(()) => sys::rename_over(scratch, path),
+        // A full disk has no room for a second copy.
+        Err(_) => overwrite(path, bytes, mode),
+    }
+}
+
+fn move_back(from: &Path, to: &Path) -> io::Result<Rollback> {
+    let Err(error) = sys::rename_new(from, to) else { return Ok(Rollback::Restored) };
+    match error.kind() {
         // The copy in the journal is left over from a removal that has been rolled back already.
-        Err(error) if error.kind() == CrossesDevices => sys::exists(to),
-        Err(error) if matches!(error.kind(), AlreadyExists | NotFound | NotADirectory) => Ok(false),
-        moved => moved.map(|()| true),
+        ErrorKind::CrossesDevices if sys::exists(to)? => Ok(Rollback::Restored),
+        ErrorKind::CrossesDevices => Ok(Rollback::Spared),
+        ErrorKind::AlreadyExists | ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(Rollback::Spared),
+        _ => Err(error),
     }
 }
 
 fn read_if_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    if sys::meta(path)?.is_none_or(|meta| meta.kind != Kind::File) {
+    if sys::kind(path)? != Some(Kind::File) {
         return Ok(None);
     }
     let mut bytes = Vec::new();
@@ -114,7 +182,9 @@ fn read_if_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Whether `now` can be what a write of `after` over `before`, or the reverse, left when it broke off.
-fn is_mix(now: &[u8], before: &[u8], after: &[u8]) -> bool {
-    now.len() >= before.len().min(after.len())
-        && now.iter().enumerate().all(|(at, byte)| before.get(at) == Some(byte) || after.get(at) == Some(byte))
+fn is_torn_write(now: &[u8], before: &[u8], after: &[u8]) -> bool {
+    if now.len() < before.len().min(after.len()) {
+        return false;
+    }
+    now.iter().enumerate().all(|(at, byte)| before.get(at) == Some(byte) || after.get(at) == Some(byte))
 }

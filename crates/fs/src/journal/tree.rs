@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use sha2::{Digest, Sha256};
 
@@ -13,101 +12,139 @@ use toolrack_types::Cancel;
 
 /// A fingerprint reads this much content. Past it, a file's size and time stand in.
 const FINGERPRINT_BYTES: u64 = 64 << 20;
+/// A mode without its set-id and sticky bits.
+const PERMISSION_BITS: u32 = 0o777;
+/// What it takes to remove the entries of a folder.
+const OWNER_WRITE_AND_ENTER: u32 = 0o300;
 
-fn stop_if(cancel: &Cancel) -> io::Result<()> {
+fn check_cancelled(cancel: &Cancel) -> io::Result<()> {
     cancel.check().map_err(io::Error::other)
 }
 
 /// `root` and all below it, relative to `root`, each folder before its contents.
 pub(crate) fn entries(root: &Path, cancel: &Cancel) -> io::Result<Vec<(PathBuf, Meta)>> {
-    let mut all = vec![(PathBuf::new(), sys::meta(root)?.ok_or(io::ErrorKind::NotFound)?)];
+    let Some(root_meta) = sys::meta(root)? else { return Err(io::ErrorKind::NotFound.into()) };
+
+    // The list is also the queue of folders that are still to be read.
+    let mut all = vec![(PathBuf::new(), root_meta)];
     let mut next = 0;
-    while let Some((rest, meta)) = all.get(next) {
-        if meta.kind == Kind::Directory {
-            stop_if(cancel)?;
-            let rest = rest.clone();
-            all.extend(sys::children(&joined(root, &rest))?.into_iter().map(|(name, meta)| (rest.join(name), meta)));
-        }
+    while let Some((relative, meta)) = all.get(next) {
         next += 1;
+        if meta.kind != Kind::Directory {
+            continue;
+        }
+        check_cancelled(cancel)?;
+        let folder = relative.clone();
+        for (name, meta) in sys::children(&joined(root, &folder))? {
+            all.push((folder.join(name), meta));
+        }
     }
     Ok(all)
 }
 
-/// Copies contents, modes, times and links. Pipes and sockets hold no data and are left out.
+/// Copies contents, modes and links. Pipes and sockets hold no data and are left out.
+///
+/// With `keep_identity` it also copies owners, attributes and times, as a move would keep them.
 pub(super) fn copy(from: &Path, to: &Path, keep_identity: bool, cancel: &Cancel) -> io::Result<()> {
     let all = entries(from, cancel)?;
-    let finish = |source: &File, copy: &File, meta: &Meta| {
-        if keep_identity {
-            // Only root may give files away, and the other file system may lack attributes.
-            let _ = sys::set_owner(copy, meta.owner);
-            let _ = sys::copy_attributes(source, copy);
-            let (seconds, nanoseconds) = meta.modified;
-            let since = Duration::new(seconds.try_into().unwrap_or(0), nanoseconds.try_into().unwrap_or(0));
-            copy.set_modified(UNIX_EPOCH.checked_add(since).unwrap_or(UNIX_EPOCH))?;
-        }
-        sys::set_mode(copy, if keep_identity { meta.mode } else { meta.mode & 0o777 })
-    };
-    for (rest, meta) in &all {
-        stop_if(cancel)?;
-        let (source, target) = (joined(from, rest), joined(to, rest));
+    for (relative, meta) in &all {
+        check_cancelled(cancel)?;
+        let source = joined(from, relative);
+        let target = joined(to, relative);
         match meta.kind {
-            Kind::Directory => sys::make_dir(&target, 0o700)?,
+            Kind::Directory => sys::make_dir(&target, sys::PRIVATE_FOLDER_MODE)?,
             Kind::Symlink => sys::make_link(&sys::read_link(&source)?, &target)?,
             Kind::File => {
-                let (mut source, mut target) = (sys::open_read(&source)?, sys::create_new(&target, 0o600)?);
+                let mut source = sys::open_read(&source)?;
+                let mut target = sys::create_new(&target, sys::PRIVATE_FILE_MODE)?;
                 io::copy(&mut source, &mut target)?;
-                finish(&source, &target, meta)?;
+                copy_metadata(&source, &target, meta, keep_identity)?;
             }
             Kind::Other => {}
         }
     }
-    for (rest, meta) in all.iter().rev().filter(|(_, meta)| meta.kind == Kind::Directory) {
-        finish(&sys::open_read(&joined(from, rest))?, &sys::open_folder(&joined(to, rest))?, meta)?;
+
+    // Folders come last, since filling one changes its time and its mode may forbid that.
+    for (relative, meta) in all.iter().rev() {
+        if meta.kind == Kind::Directory {
+            let source = sys::open_read(&joined(from, relative))?;
+            let target = sys::open_folder(&joined(to, relative))?;
+            copy_metadata(&source, &target, meta, keep_identity)?;
+        }
     }
     Ok(())
+}
+
+fn copy_metadata(source: &File, target: &File, meta: &Meta, keep_identity: bool) -> io::Result<()> {
+    if !keep_identity {
+        return sys::set_mode(target, meta.mode & PERMISSION_BITS);
+    }
+    // Only root may give files away, and the other file system may lack attributes.
+    let _ = sys::set_owner(target, meta.owner);
+    let _ = sys::copy_attributes(source, target);
+    target.set_modified(meta.modified.to_system_time())?;
+    sys::set_mode(target, meta.mode)
 }
 
 /// Removes `root` and all below it, if it exists.
 pub(super) fn remove(root: &Path) -> io::Result<()> {
     let all = match entries(root, &Cancel::default()) {
+        Ok(all) => all,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        all => all?,
+        Err(error) => return Err(error),
     };
-    for (rest, meta) in all.iter().filter(|(_, meta)| meta.kind == Kind::Directory && meta.mode & 0o300 != 0o300) {
-        sys::set_mode(&sys::open_read(&joined(root, rest))?, meta.mode | 0o700)?;
+
+    for (relative, meta) in &all {
+        let can_be_emptied = meta.mode & OWNER_WRITE_AND_ENTER == OWNER_WRITE_AND_ENTER;
+        if meta.kind == Kind::Directory && !can_be_emptied {
+            let folder = sys::open_read(&joined(root, relative))?;
+            sys::set_mode(&folder, meta.mode | sys::PRIVATE_FOLDER_MODE)?;
+        }
     }
-    all.iter().rev().try_for_each(|(rest, meta)| sys::remove(&joined(root, rest), meta.kind))
+    for (relative, meta) in all.iter().rev() {
+        sys::remove(&joined(root, relative), meta.kind)?;
+    }
+    Ok(())
 }
 
-/// A hash of the names and contents at `root`, or `None` if there is nothing.
+/// A hash of the names and contents at `root`, or `None` if there is nothing. Records store it, so it must not change.
 pub(super) fn fingerprint(root: &Path, cancel: &Cancel) -> io::Result<Option<String>> {
     if !sys::exists(root)? {
         return Ok(None);
     }
-    let (mut hash, mut budget, mut buffer) = (Sha256::new(), FINGERPRINT_BYTES, Vec::new());
-    for (rest, meta) in entries(root, cancel)?.iter().filter(|(_, meta)| meta.kind != Kind::Other) {
-        stop_if(cancel)?;
-        let path = joined(root, rest);
-        buffer.clear();
+
+    let mut hash = Sha256::new();
+    let mut budget = FINGERPRINT_BYTES;
+    let mut contents = Vec::new();
+    for (relative, meta) in entries(root, cancel)? {
+        if meta.kind == Kind::Other {
+            continue;
+        }
+        check_cancelled(cancel)?;
+
+        let path = joined(root, &relative);
+        contents.clear();
         let tag = match meta.kind {
             Kind::File if meta.size <= budget => {
                 budget -= meta.size;
-                sys::open_read(&path)?.take(meta.size).read_to_end(&mut buffer)?;
+                sys::open_read(&path)?.take(meta.size).read_to_end(&mut contents)?;
                 b'f'
             }
             Kind::File => {
-                buffer.extend(format!("{} {}", meta.size, meta.modified.0).bytes());
+                contents.extend(format!("{} {}", meta.size, meta.modified.seconds).bytes());
                 b's'
             }
             Kind::Symlink => {
-                buffer.extend(sys::read_link(&path)?.as_os_str().as_encoded_bytes());
+                contents.extend(sys::read_link(&path)?.as_os_str().as_encoded_bytes());
                 b'l'
             }
             _ => b'd',
         };
-        for part in [rest.as_os_str().as_encoded_bytes(), &[0, tag], &(buffer.len() as u64).to_le_bytes(), &buffer] {
-            hash.update(part);
-        }
+
+        hash.update(relative.as_os_str().as_encoded_bytes());
+        hash.update([0, tag]);
+        hash.update((contents.len() as u64).to_le_bytes());
+        hash.update(&contents);
     }
     Ok(Some(hex::encode(hash.finalize())))
 }

@@ -75,7 +75,8 @@ fn role_at(name: &OsStr, next: Option<&OsStr>) -> Option<Role> {
     let harmless = entries_of(&FOLDERS, name);
     let counted = entries_of(&SHARED_FOLDERS, name);
     let Some(next) = next else {
-        return harmless.or(counted).map(|_| Role::Holder);
+        let is_holder = harmless.is_some() || counted.is_some();
+        return is_holder.then_some(Role::Holder);
     };
     let counts = harmless.is_some_and(|entries| !is_among(next, entries))
         || counted.is_some_and(|entries| is_among(next, entries))
@@ -110,9 +111,11 @@ pub fn client_paths_in(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = FILES.iter().map(|name| folder.join(name)).collect();
     for (name, _) in FOLDERS.iter().chain(&SHARED_FOLDERS) {
         let holder = folder.join(name);
-        for entry in holder.read_dir().into_iter().flatten().flatten() {
-            if role_at(name.as_ref(), Some(&entry.file_name())).is_some() {
-                paths.push(entry.path());
+        if let Ok(entries) = holder.read_dir() {
+            for entry in entries.flatten() {
+                if role_at(name.as_ref(), Some(&entry.file_name())).is_some() {
+                    paths.push(entry.path());
+                }
             }
         }
         if holder.is_symlink() {
@@ -157,7 +160,7 @@ impl ClientFiles {
         match self.scope.client_role(path) {
             Some(Role::Settings) => true,
             Some(Role::Holder) if !is_folder => true,
-            _ => self.existing.iter().any(|known| path.starts_with(known)),
+            _ => self.is_in_existing(path),
         }
     }
 
@@ -168,10 +171,21 @@ impl ClientFiles {
 
     /// In one of home's hidden folders, which `sandbox.write_roots` may have opened, and not in a package cache there.
     fn is_the_users_own(&self, path: &Path) -> bool {
-        let home = self.scope.roots().folders.user_home.as_ref();
-        let mut names = home.and_then(|home| path.strip_prefix(home).ok()).into_iter().flatten();
-        let is_in_home = names.next().is_some_and(|first| role_at(first, names.next()).is_some());
-        is_in_home || self.existing.iter().any(|known| path.starts_with(known))
+        if let Some(home) = &self.scope.roots().folders.user_home
+            && let Ok(below_home) = path.strip_prefix(home)
+        {
+            let mut names = below_home.iter();
+            if let Some(first) = names.next()
+                && role_at(first, names.next()).is_some()
+            {
+                return true;
+            }
+        }
+        self.is_in_existing(path)
+    }
+
+    fn is_in_existing(&self, path: &Path) -> bool {
+        self.existing.iter().any(|known| path.starts_with(known))
     }
 
     /// For a sandbox whose rules also hold for paths that do not exist: the paths at the top of each root that count,

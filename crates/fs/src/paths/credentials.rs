@@ -165,15 +165,19 @@ const MOVED_BY: [(&str, &str); 18] = [
     ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
 ];
 
+const CREDENTIAL_WORDS: [&str; 7] = ["passw", "passphrase", "token", "secret", "_auth", "authident", "key"];
+
 /// Whether a line of a package manager's settings seems to hold a credential.
 pub fn holds_credential(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
-    let has_user_in_url =
-        line.split("://").skip(1).any(|rest| rest.split('/').next().unwrap_or_default().contains('@'));
-    has_user_in_url
-        || ["passw", "passphrase", "token", "secret", "_auth", "authident", "key"]
-            .iter()
-            .any(|word| line.contains(word))
+    has_user_in_url(&line) || CREDENTIAL_WORDS.iter().any(|word| line.contains(word))
+}
+
+fn has_user_in_url(line: &str) -> bool {
+    line.split("://").skip(1).any(|after_scheme| {
+        let authority = after_scheme.split('/').next().unwrap_or_default();
+        authority.contains('@')
+    })
 }
 
 /// The deny patterns for this user.

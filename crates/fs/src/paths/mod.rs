@@ -1,4 +1,6 @@
 //! From a path as a model wrote it to a real path and its standing.
+//!
+//! `resolve` finds the real path. `scope` judges it against the `roots` and the `rules`, which `patterns` compiles.
 
 mod client_files;
 mod credentials;
@@ -6,6 +8,7 @@ mod lookalike;
 mod patterns;
 mod resolve;
 mod roots;
+mod rules;
 mod scope;
 
 use std::path::{Path, PathBuf};
@@ -13,12 +16,12 @@ use std::path::{Path, PathBuf};
 pub(crate) use client_files::Role;
 pub use client_files::{ClientFiles, client_paths_in};
 pub use credentials::holds_credential;
-pub use patterns::{Folder, PathRules, Pattern, PatternList};
+pub use patterns::{Anchor, PatternList};
 pub use resolve::is_anchored;
 pub(crate) use resolve::real_path;
 pub use roots::Roots;
+pub use rules::{Folder, PathRules, Pattern};
 pub use scope::Scope;
-use toolrack_types::Standing;
 
 use crate::Kind;
 
@@ -49,25 +52,21 @@ impl Place {
     }
 
     /// What it was when resolved, or `None` if it did not exist.
-    #[doc(hidden)]
     pub fn kind(&self) -> Option<Kind> {
         self.kind
     }
 
     /// Its size now, if it is a regular file.
-    #[doc(hidden)]
     pub fn size(&self) -> Option<u64> {
         crate::sys::file_size(&self.real)
     }
 
     /// A sentence for the result, if a look-alike name was taken.
-    #[doc(hidden)]
     pub fn note(&self) -> Option<&str> {
         self.note.as_deref()
     }
 
     /// The absolute path as written, if it differs from the real one.
-    #[doc(hidden)]
     pub fn written(&self) -> Option<&Path> {
         self.written.as_deref()
     }

@@ -11,8 +11,10 @@ const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Copy)]
-struct Manner {
+struct Options {
+    /// Follow a link at the end of the path too.
     follow_last: bool,
+    /// For a name that does not exist, take one that looks the same.
     lookalikes: bool,
 }
 
@@ -25,44 +27,66 @@ struct Resolved {
 /// The absolute path with its links resolved, as far as it exists.
 pub(crate) fn real_path(path: &Path) -> Result<PathBuf> {
     let absolute = std::path::absolute(path).map_err(|error| Error::io(path.display(), &error))?;
-    Ok(follow(PathBuf::new(), &absolute, Manner { follow_last: true, lookalikes: false })?.real)
+    let resolved = follow(PathBuf::new(), &absolute, Options { follow_last: true, lookalikes: false })?;
+    Ok(resolved.real)
 }
 
-/// Walks `rest` from the real folder `real`, a part at a time, so that dangling links are resolved too.
-fn follow(mut real: PathBuf, rest: &Path, manner: Manner) -> Result<Resolved> {
-    let mut pending: Vec<OsString> = rest.iter().rev().map(Into::into).collect();
-    let (mut kind, mut links, mut took_lookalike) = (None, 0, false);
-    let kind_of = |path: &Path| path.symlink_metadata().ok().map(|meta| Kind::from(meta.file_type()));
+/// Walks `path` from the real folder `start`, a part at a time, so that dangling links are resolved too.
+fn follow(start: PathBuf, path: &Path, options: Options) -> Result<Resolved> {
+    let mut real = start;
+    let mut kind = None;
+    let mut took_lookalike = false;
+    let mut links_followed = 0;
+
+    // The next part is at the end.
+    let mut pending: Vec<OsString> = path.iter().rev().map(OsString::from).collect();
     while let Some(part) = pending.pop() {
         kind = None;
+        if part == "." {
+            continue;
+        }
         if part == ".." {
             real.pop();
-        } else if let Some(drive) = sys::drive(&part) {
+            continue;
+        }
+        if let Some(drive) = sys::drive(&part) {
             real = drive.into();
-        } else if part != "." {
-            sys::check_name(&part).map_err(|fault| error!(InvalidArguments, "{}: {fault}", rest.display()))?;
-            let mut next = real.join(&part);
+            continue;
+        }
+        sys::check_name(&part).map_err(|fault| error!(InvalidArguments, "{}: {fault}", path.display()))?;
+
+        let mut next = real.join(&part);
+        kind = kind_of(&next);
+        if kind.is_none()
+            && options.lookalikes
+            && let Some(name) = lookalike::find(&real, &part)
+        {
+            next = real.join(name);
             kind = kind_of(&next);
-            if kind.is_none()
-                && manner.lookalikes
-                && let Some(name) = lookalike::find(&real, &part)
-            {
-                next = real.join(name);
-                (kind, took_lookalike) = (kind_of(&next), true);
-            }
-            if kind == Some(Kind::Symlink) && (manner.follow_last || !pending.is_empty()) {
-                links += 1;
-                if links > MAX_LINKS {
-                    bail!(InvalidArguments, "{} is a loop of symbolic links", rest.display());
+            took_lookalike = true;
+        }
+
+        match kind {
+            Some(Kind::Symlink) if options.follow_last || !pending.is_empty() => {
+                links_followed += 1;
+                if links_followed > MAX_LINKS {
+                    bail!(InvalidArguments, "{} is a loop of symbolic links", path.display());
                 }
-                let target = next.read_link().map_err(|error| Error::io(rest.display(), &error))?;
-                pending.extend(dunce::simplified(&target).iter().rev().map(Into::into));
-            } else {
-                real = if matches!(kind, None | Some(Kind::Symlink)) { next } else { sys::own_spelling(next) };
+                let target = next.read_link().map_err(|error| Error::io(path.display(), &error))?;
+                pending.extend(dunce::simplified(&target).iter().rev().map(OsString::from));
             }
+            Some(Kind::Symlink) | None => real = next,
+            Some(_) => real = sys::own_spelling(next),
         }
     }
-    Ok(Resolved { kind: kind.or_else(|| kind_of(&real)), real, took_lookalike })
+
+    let kind = kind.or_else(|| kind_of(&real));
+    Ok(Resolved { real, kind, took_lookalike })
+}
+
+fn kind_of(path: &Path) -> Option<Kind> {
+    let meta = path.symlink_metadata().ok()?;
+    Some(meta.file_type().into())
 }
 
 /// Whether `input` says by itself where it starts.
@@ -72,6 +96,7 @@ pub fn is_anchored(input: &str) -> bool {
         || matches!(first, "~" | "file:" | "workspace_dir" | "file_cache_dir" | "file_state_dir")
 }
 
+/// Takes each `..` by the text alone, whatever links there are.
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
@@ -87,17 +112,17 @@ fn without_dots(path: &Path) -> PathBuf {
 impl Scope {
     /// The place that `input` names, through any symbolic links.
     pub fn resolve(&self, input: &str) -> Result<Place> {
-        self.resolve_as(input, Manner { follow_last: true, lookalikes: true })
+        self.resolve_as(input, Options { follow_last: true, lookalikes: true })
     }
 
     /// The entry that `input` names: a symbolic link itself, not its target.
     pub fn resolve_entry(&self, input: &str) -> Result<Place> {
-        self.resolve_as(input, Manner { follow_last: false, lookalikes: true })
+        self.resolve_as(input, Options { follow_last: false, lookalikes: true })
     }
 
     /// The entry with exactly this name, for the target of a move or copy.
     pub fn resolve_target(&self, input: &str) -> Result<Place> {
-        self.resolve_as(input, Manner { follow_last: false, lookalikes: false })
+        self.resolve_as(input, Options { follow_last: false, lookalikes: false })
     }
 
     /// A place for a path that is already real, such as one that a walk found.
@@ -105,33 +130,38 @@ impl Scope {
         Place { shown: self.show(&real), real, written: None, kind, note: None }
     }
 
-    fn resolve_as(&self, input: &str, manner: Manner) -> Result<Place> {
+    fn resolve_as(&self, input: &str, options: Options) -> Result<Place> {
         if input.is_empty() || input.contains('\0') {
             bail!(InvalidArguments, "a path cannot be empty or hold a NUL; \".\" is the workspace");
         }
         if input.len() > MAX_PATH_BYTES {
             bail!(InvalidArguments, "a path of {} bytes is past the limit of {MAX_PATH_BYTES}", input.len());
         }
+
         let (base, rest) = self.expand(input)?;
-        let written = without_dots(&base.join(&rest));
-        let Resolved { real, kind, took_lookalike } = follow(base, &rest, manner)?;
-        let shown = self.show(&real);
-        let note = took_lookalike.then(|| format!("No name is spelt exactly so; took the look-alike {shown:?}."));
-        Ok(Place { written: (written != real).then_some(written), real, shown, kind, note })
+        let as_written = without_dots(&base.join(&rest));
+        let resolved = follow(base, &rest, options)?;
+
+        let mut place = self.place(resolved.real, resolved.kind);
+        if as_written != place.real {
+            place.written = Some(as_written);
+        }
+        if resolved.took_lookalike {
+            place.note = Some(format!("No name is spelt exactly so; took the look-alike {:?}.", place.shown));
+        }
+        Ok(place)
     }
 
     /// Splits `input` into a real folder and the path from there.
     fn expand(&self, input: &str) -> Result<(PathBuf, PathBuf)> {
-        let roots = self.roots();
-        if let Some(url) = input.strip_prefix("file://") {
-            let path = url.strip_prefix("localhost").unwrap_or(url);
-            let bytes: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
-            if !path.starts_with('/') || bytes.contains(&0) {
+        if let Some(location) = input.strip_prefix("file://") {
+            let Some(path) = local_path_of(location) else {
                 bail!(InvalidArguments, "{input} is not a local file; write file:///absolute/path");
-            }
-            let has_drive = cfg!(windows) && bytes.get(2) == Some(&b':');
-            return Ok((PathBuf::new(), sys::name_of(bytes[has_drive.into()..].into()).into()));
+            };
+            return Ok((PathBuf::new(), path));
         }
+
+        let roots = self.roots();
         let (first, rest) = input.split_once(['/', '\\']).unwrap_or((input, ""));
         let base = match first {
             "~" => roots.folders.user_home.clone().ok_or_else(|| error!(NotFound, "there is no home folder"))?,
@@ -142,6 +172,22 @@ impl Scope {
             "file_state_dir" => roots.folders.file_state(),
             _ => return Ok((roots.base().to_owned(), input.into())),
         };
-        Ok((base, rest.replace('\\', "/").trim_start_matches('/').into()))
+        let rest = rest.replace('\\', "/");
+        Ok((base, rest.trim_start_matches('/').into()))
     }
+}
+
+/// The path in a URL, given what follows its `file://`. `None` if it is on another host or holds a NUL.
+fn local_path_of(location: &str) -> Option<PathBuf> {
+    let encoded = location.strip_prefix("localhost").unwrap_or(location);
+    let mut bytes: Vec<u8> = percent_encoding::percent_decode_str(encoded).collect();
+    if !encoded.starts_with('/') || bytes.contains(&0) {
+        return None;
+    }
+
+    // In `/C:/folder`, the first slash is no part of the path.
+    if cfg!(windows) && bytes.get(2) == Some(&b':') {
+        bytes.remove(0);
+    }
+    Some(sys::name_of(bytes).into())
 }

@@ -7,6 +7,9 @@ use super::real_path;
 use crate::Folders;
 use toolrack_types::{Result, bail, sha256};
 
+/// A file that only points to a git folder is far smaller than this.
+const MAX_POINTER_BYTES: u64 = 8192;
+
 /// The roots that are fixed at start.
 #[derive(Debug, Clone)]
 pub struct Roots {
@@ -32,14 +35,30 @@ impl Roots {
     pub fn new(workspace: Option<&Path>, extra: &[PathBuf], folders: Folders, settings: Option<&Path>) -> Result<Self> {
         let workspace = workspace.map(existing_folder).transpose()?;
         let git_folder = workspace.as_deref().and_then(worktree_git_folder);
-        let mut writable = extra.iter().map(|root| existing_folder(root)).collect::<Result<Vec<_>>>()?;
-        writable.extend(workspace.iter().chain(&git_folder).cloned());
+
+        let mut writable = Vec::new();
+        for root in extra {
+            writable.push(existing_folder(root)?);
+        }
+        if let Some(workspace) = &workspace {
+            writable.push(workspace.clone());
+        }
+        if let Some(git_folder) = &git_folder {
+            writable.push(git_folder.clone());
+        }
         writable.extend([folders.file_cache(), folders.file_state()]);
+
+        // The default file may be a link, so both of its names count.
         let mut settings_files = vec![folders.settings_file(), real_path(&folders.settings_file())?];
-        settings_files.extend(settings.map(real_path).transpose()?);
+        if let Some(settings) = settings {
+            settings_files.push(real_path(settings)?);
+        }
+
         let base = workspace.clone().unwrap_or_else(|| folders.file_cache());
+        let base_hash = sha256(base.as_os_str().as_encoded_bytes());
         let all_outputs = folders.file_cache().join("output");
-        let outputs = all_outputs.join(format!("{:.12}", sha256(base.as_os_str().as_encoded_bytes())));
+        let outputs = all_outputs.join(format!("{base_hash:.12}"));
+
         Ok(Self { workspace, folders, settings_files, git_folder, writable, all_outputs, outputs, base })
     }
 
@@ -57,16 +76,33 @@ fn existing_folder(path: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
+/// The repository's git folder, if `workspace` is a linked worktree.
+///
 /// The `.git` file is inside the workspace and so cannot be trusted: the repository must point back at it.
 fn worktree_git_folder(workspace: &Path) -> Option<PathBuf> {
-    let pointer = |file: &Path, prefix: &str| {
-        file.symlink_metadata().ok().filter(|meta| meta.is_file() && meta.len() < 8192)?;
-        let text = fs::read_to_string(file).ok()?;
-        crate::canonical(file.parent()?.join(text.strip_prefix(prefix)?.trim())).ok()
-    };
-    let link = workspace.join(".git");
-    let own = pointer(&link, "gitdir:")?;
-    let worktrees = own.parent().filter(|parent| parent.ends_with("worktrees"))?;
+    let git_file = workspace.join(".git");
+    // This is `COMMON/worktrees/NAME`.
+    let own_folder = read_pointer(&git_file, "gitdir:")?;
+    let worktrees = own_folder.parent()?;
+    if !worktrees.ends_with("worktrees") {
+        return None;
+    }
     let common = worktrees.parent()?;
-    (pointer(&own.join("gitdir"), "")? == link && common.join("objects").is_dir()).then(|| common.to_owned())
+
+    let points_back = read_pointer(&own_folder.join("gitdir"), "")? == git_file;
+    if !points_back || !common.join("objects").is_dir() {
+        return None;
+    }
+    Some(common.to_owned())
+}
+
+/// The real path that `file` names after `prefix`.
+fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let meta = file.symlink_metadata().ok()?;
+    if !meta.is_file() || meta.len() >= MAX_POINTER_BYTES {
+        return None;
+    }
+    let text = fs::read_to_string(file).ok()?;
+    let target = text.strip_prefix(prefix)?.trim();
+    crate::canonical(file.parent()?.join(target)).ok()
 }

@@ -5,21 +5,42 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::patterns::{self, DENIED, PROTECTED, Pattern, PatternList};
-use super::{Access, PathRules, Place, Roots, Standing, credentials};
+use super::patterns::{self, Anchor, PatternList};
+use super::rules::{DENIED, PROTECTED, Pattern};
+use super::{Access, PathRules, Place, Roots, credentials};
 use crate::Kind;
 use crate::sys::slashed;
-use toolrack_types::Result;
+use toolrack_types::{Result, Standing};
 
 const SEPARATOR: u8 = std::path::MAIN_SEPARATOR as u8;
 
-/// Package sources, which a model reads to learn an API: a variable that moves the folder, its usual place, a part.
-const PACKAGE_SOURCES: &[(&str, &str, &str)] = &[
-    ("CARGO_HOME", ".cargo", "registry/src"),
-    ("CARGO_HOME", ".cargo", "git/checkouts"),
-    ("RUSTUP_HOME", ".rustup", "toolchains"),
-    ("GOPATH", "go", "pkg/mod"),
+/// A folder of package sources, which a model may read to learn an API.
+struct PackageSources {
+    /// The variable that moves the package manager's folder.
+    variable: &'static str,
+    /// Where that folder is below home otherwise.
+    usual: &'static str,
+    /// The part of it that holds sources.
+    part: &'static str,
+}
+
+const PACKAGE_SOURCES: [PackageSources; 4] = [
+    PackageSources { variable: "CARGO_HOME", usual: ".cargo", part: "registry/src" },
+    PackageSources { variable: "CARGO_HOME", usual: ".cargo", part: "git/checkouts" },
+    PackageSources { variable: "RUSTUP_HOME", usual: ".rustup", part: "toolchains" },
+    PackageSources { variable: "GOPATH", usual: "go", part: "pkg/mod" },
 ];
+
+impl PackageSources {
+    /// The real path, if it exists.
+    fn locate(&self, home: Option<&Path>) -> Option<PathBuf> {
+        let folder = match env::var_os(self.variable) {
+            Some(moved) => PathBuf::from(moved),
+            None => home?.join(self.usual),
+        };
+        crate::canonical(folder.join(self.part)).ok()
+    }
+}
 
 /// The roots and the path settings of one moment. Patterns are compiled on first use.
 #[derive(Debug)]
@@ -33,14 +54,25 @@ pub struct Scope {
 }
 
 fn innermost<'a>(roots: &'a [PathBuf], path: &Path) -> Option<&'a Path> {
-    roots.iter().filter(|root| path.starts_with(root)).max_by_key(|root| root.as_os_str().len()).map(AsRef::as_ref)
+    let holding = roots.iter().map(PathBuf::as_path).filter(|root| path.starts_with(root));
+    holding.max_by_key(|root| root.as_os_str().len())
+}
+
+/// What follows `folder` and a separator in `path`. It compares bytes, since it runs for every entry of a walk.
+fn bytes_below<'a>(folder: &Path, path: &'a Path) -> Option<&'a [u8]> {
+    let folder = folder.as_os_str().as_encoded_bytes();
+    match path.as_os_str().as_encoded_bytes().strip_prefix(folder) {
+        Some([SEPARATOR, rest @ ..]) => Some(rest),
+        _ => None,
+    }
 }
 
 impl Scope {
     /// The scope of `roots` under `rules`.
     pub fn new(roots: Arc<Roots>, rules: PathRules) -> Self {
+        let home = roots.folders.user_home.as_deref();
         let mut writable = roots.writable.clone();
-        writable.extend(rules.roots.iter().filter_map(|root| root.real(roots.folders.user_home.as_deref())));
+        writable.extend(rules.roots.iter().filter_map(|root| root.real(home)));
         Self { roots, rules, writable, readable: OnceLock::new(), denied: OnceLock::new(), protected: OnceLock::new() }
     }
 
@@ -61,10 +93,13 @@ impl Scope {
 
     /// `path` as results give it: relative in the workspace, otherwise absolute.
     pub fn show(&self, path: &Path) -> String {
-        match self.roots.workspace.as_ref().and_then(|workspace| path.strip_prefix(workspace).ok()) {
-            Some(relative) if relative.as_os_str().is_empty() => ".".into(),
-            relative => slashed(relative.unwrap_or(path)).into(),
+        let mut shown = path;
+        if let Some(workspace) = &self.roots.workspace
+            && let Ok(relative) = path.strip_prefix(workspace)
+        {
+            shown = if relative.as_os_str().is_empty() { Path::new(".") } else { relative };
         }
+        slashed(shown).into_owned()
     }
 
     /// Every way that a rule may spell `path`.
@@ -76,10 +111,17 @@ impl Scope {
             ("file_cache_dir/", Some(folders.file_cache())),
             ("file_state_dir/", Some(folders.file_state())),
         ];
-        let spell = |(prefix, base): (&str, Option<PathBuf>)| {
-            Some(format!("{prefix}{}", slashed(path.strip_prefix(base?).ok()?)))
-        };
-        bases.into_iter().filter_map(spell).chain([slashed(path).into()]).collect()
+
+        let mut spellings = Vec::new();
+        for (prefix, base) in bases {
+            if let Some(base) = base
+                && let Ok(rest) = path.strip_prefix(base)
+            {
+                spellings.push(format!("{prefix}{}", slashed(rest)));
+            }
+        }
+        spellings.push(slashed(path).into_owned());
+        spellings
     }
 
     /// The absolute pattern that a rule's pattern amounts to, if its start leads through a link.
@@ -90,16 +132,23 @@ impl Scope {
     /// Whether `place` may be used for `access`. It is barred if the path as written is, too.
     pub fn standing(&self, place: &Place, access: Access) -> Standing {
         let is_folder = place.kind == Some(Kind::Directory);
-        match place.written.as_ref().map(|written| self.standing_of(written, is_folder, access)) {
-            Some(barred @ Standing::Barred(_)) => barred,
-            _ => self.standing_of(&place.real, is_folder, access),
+        if let Some(written) = &place.written {
+            let standing = self.standing_of(written, is_folder, access);
+            if matches!(standing, Standing::Barred(_)) {
+                return standing;
+            }
         }
+        self.standing_of(&place.real, is_folder, access)
     }
 
     /// Whether the real path `path` may be used for `access`.
     pub fn standing_of(&self, path: &Path, is_folder: bool, access: Access) -> Standing {
-        let root = self.root_of(path).or_else(|| (access == Access::Read).then(|| innermost(self.readable(), path))?);
-        match self.bar(path, is_folder, access, root) {
+        let mut root = self.root_of(path);
+        if root.is_none() && access == Access::Read {
+            root = innermost(self.readable_roots(), path);
+        }
+
+        match self.reason_to_bar(path, is_folder, access, root) {
             Ok(Some(reason)) => Standing::Barred(reason),
             Err(error) => Standing::Barred(error.message),
             Ok(None) if root.is_some() => Standing::Inside,
@@ -122,7 +171,13 @@ impl Scope {
         self.rules == other.rules
     }
 
-    fn bar(&self, path: &Path, is_folder: bool, access: Access, root: Option<&Path>) -> Result<Option<String>> {
+    fn reason_to_bar(
+        &self,
+        path: &Path,
+        is_folder: bool,
+        access: Access,
+        root: Option<&Path>,
+    ) -> Result<Option<String>> {
         if self.is_other_workspaces_output(path) {
             return Ok(Some("is not among this workspace's output files".into()));
         }
@@ -135,75 +190,85 @@ impl Scope {
         if access == Access::Read {
             return Ok(None);
         }
-        if self.is_own(path, root) {
+
+        if self.is_in_own_folder(path, root) {
             return Ok(Some("is in toolrack's own folder; write to file_cache_dir/ or file_state_dir/".into()));
         }
-        let lift = |pattern| format!("is protected; \"!{pattern}\" in files.protected_paths would lift that");
         if path.ends_with(".git") && !is_folder {
             return Ok(Some("is protected, since it tells git where the repository is".into()));
         }
-        Ok(self.protected()?.covering(&self.as_in_git(path), is_folder, root).map(lift))
+        if let Some(pattern) = self.protected()?.covering(&self.as_in_git(path), is_folder, root) {
+            return Ok(Some(format!("is protected; \"!{pattern}\" in files.protected_paths would lift that")));
+        }
+        Ok(None)
     }
 
+    /// Spells a path in the repository's git folder as if that were `.git` in the workspace.
+    ///
     /// A bare repository's folder has another name, but the same things inside need protecting.
     fn as_in_git<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
-        let in_git = self.roots.git_folder.as_ref().and_then(|folder| path.strip_prefix(folder).ok());
-        in_git.map_or(path.into(), |rest| self.roots.base().join(".git").join(rest).into())
+        if let Some(git_folder) = &self.roots.git_folder
+            && let Ok(rest) = path.strip_prefix(git_folder)
+        {
+            return Cow::Owned(self.roots.base().join(".git").join(rest));
+        }
+        Cow::Borrowed(path)
     }
 
     /// Whether the entry itself is protected, whatever its parents are.
     pub fn is_protected_entry(&self, path: &Path, is_folder: bool) -> bool {
-        (!is_folder && path.file_name().is_some_and(|name| name == ".git"))
-            || self.protected().is_ok_and(|list| list.matches_entry(&self.as_in_git(path), is_folder))
+        let is_git_file = !is_folder && path.file_name().is_some_and(|name| name == ".git");
+        is_git_file || self.protected().is_ok_and(|list| list.matches_entry(&self.as_in_git(path), is_folder))
     }
 
-    /// Where the anchored denied and protected patterns start, and whether each names just that path.
-    pub fn anchors(&self) -> Result<impl Iterator<Item = &(PathBuf, bool)>> {
-        Ok(self.denied()?.anchors.iter().chain(&self.protected()?.anchors))
+    /// Where the anchored denied and protected patterns start.
+    pub fn anchors(&self) -> Result<impl Iterator<Item = &Anchor>> {
+        let denied = self.denied()?.anchors();
+        let protected = self.protected()?.anchors();
+        Ok(denied.iter().chain(protected))
     }
 
     /// Whether it is toolrack's settings or private state, or another workspace's output.
     pub fn is_private(&self, path: &Path) -> bool {
-        // Bytes, not components: this runs for every entry of a walk.
-        let bytes = path.as_os_str().as_encoded_bytes();
-        let state = self.roots.folders.state.as_os_str().as_encoded_bytes();
-        match bytes.strip_prefix(state) {
-            Some([SEPARATOR, rest @ ..]) => !matches!(rest.strip_prefix(b"files"), Some([] | [SEPARATOR, ..])),
-            _ => {
-                self.roots.settings_files.iter().any(|file| file.as_os_str() == path.as_os_str())
-                    || self.is_other_workspaces_output(path)
-            }
+        if let Some(rest) = bytes_below(&self.roots.folders.state, path) {
+            let is_in_file_state = matches!(rest.strip_prefix(b"files"), Some([] | [SEPARATOR, ..]));
+            return !is_in_file_state;
         }
+        let is_settings_file = self.roots.settings_files.iter().any(|file| file.as_os_str() == path.as_os_str());
+        is_settings_file || self.is_other_workspaces_output(path)
     }
 
     fn is_other_workspaces_output(&self, path: &Path) -> bool {
-        let all_outputs = self.roots.all_outputs.as_os_str().as_encoded_bytes();
-        let rest = path.as_os_str().as_encoded_bytes().strip_prefix(all_outputs);
-        matches!(rest, Some([SEPARATOR, ..])) && !path.starts_with(&self.roots.outputs)
+        bytes_below(&self.roots.all_outputs, path).is_some() && !path.starts_with(&self.roots.outputs)
     }
 
-    fn is_own(&self, path: &Path, root: Option<&Path>) -> bool {
+    /// Whether `path` is in one of toolrack's own folders, and not in a root that lies further in.
+    fn is_in_own_folder(&self, path: &Path, root: Option<&Path>) -> bool {
         let folders = &self.roots.folders;
-        [&folders.config, &folders.state, &folders.cache]
-            .into_iter()
-            .any(|own| path.starts_with(own) && !root.is_some_and(|root| root != own && root.starts_with(own)))
+        for own in [&folders.config, &folders.state, &folders.cache] {
+            let root_is_inside = root.is_some_and(|root| root != own && root.starts_with(own));
+            if path.starts_with(own) && !root_is_inside {
+                return true;
+            }
+        }
+        false
     }
 
-    fn readable(&self) -> &[PathBuf] {
+    /// The roots that may only be read.
+    fn readable_roots(&self) -> &[PathBuf] {
         self.readable.get_or_init(|| {
             let home = self.roots.folders.user_home.as_deref();
-            let sources = PACKAGE_SOURCES.iter().filter_map(|(variable, usual, part)| {
-                let folder = env::var_os(variable).map(PathBuf::from).or_else(|| Some(home?.join(usual)))?;
-                crate::canonical(folder.join(part)).ok()
-            });
-            sources.chain(self.rules.read_roots.iter().filter_map(|root| root.real(home))).collect()
+            let sources = PACKAGE_SOURCES.iter().filter_map(|sources| sources.locate(home));
+            let configured = self.rules.read_roots.iter().filter_map(|root| root.real(home));
+            sources.chain(configured).collect()
         })
     }
 
     fn denied(&self) -> Result<&PatternList> {
         let list = self.denied.get_or_init(|| {
             let stores = credentials::patterns(self.roots.folders.user_home.as_deref());
-            self.compile(DENIED.iter().copied().chain(stores.iter().map(String::as_str)), &self.rules.deny_paths)
+            let defaults = DENIED.iter().copied().chain(stores.iter().map(String::as_str));
+            self.compile(defaults, &self.rules.deny_paths)
         });
         list.as_ref().map_err(Clone::clone)
     }

@@ -11,7 +11,12 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{self as raw, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::{Kind, Meta, exists};
+use super::{FileId, Kind, Meta, Owner, PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE, Timestamp, exists, is_missing};
+
+/// The permissions, with the set-id and sticky bits.
+const MODE_BITS: u32 = 0o7777;
+/// The kernel's limit, for the list of extended attributes and for each value.
+const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
 
 impl From<raw::Stat> for Meta {
     #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
@@ -25,23 +30,27 @@ impl From<raw::Stat> for Meta {
         Self {
             kind,
             size: stat.st_size as u64,
-            mode: stat.st_mode as u32 & 0o7777,
-            owner: (stat.st_uid, stat.st_gid),
+            mode: stat.st_mode as u32 & MODE_BITS,
+            owner: Owner { user: stat.st_uid, group: stat.st_gid },
             links: stat.st_nlink as u64,
-            inode: (stat.st_dev as u64, stat.st_ino as u64),
-            modified: (stat.st_mtime as i64, stat.st_mtime_nsec as i64),
-            changed: (stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+            id: FileId { device: stat.st_dev as u64, inode: stat.st_ino as u64 },
+            modified: Timestamp { seconds: stat.st_mtime as i64, nanoseconds: stat.st_mtime_nsec as i64 },
+            changed: Timestamp { seconds: stat.st_ctime as i64, nanoseconds: stat.st_ctime_nsec as i64 },
         }
     }
 }
 
+/// For opening a folder only to reach what is in it.
 #[cfg(target_os = "linux")]
 const TRAVERSE: OFlags = OFlags::PATH.union(OFlags::DIRECTORY);
 #[cfg(not(target_os = "linux"))]
 const TRAVERSE: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY);
 
+/// Opens `path`, and fails if any part of it is a link.
 fn open(path: &Path, flags: OFlags, mode: u32) -> io::Result<OwnedFd> {
-    let (flags, mode) = (flags | OFlags::CLOEXEC, Mode::from_raw_mode(mode as _));
+    let flags = flags | OFlags::CLOEXEC;
+    let mode = Mode::from_raw_mode(mode as _);
+
     #[cfg(target_os = "linux")]
     match raw::openat2(raw::CWD, path, flags, mode, raw::ResolveFlags::NO_SYMLINKS) {
         // Old kernels lack the call, and some container filters refuse it.
@@ -51,20 +60,25 @@ fn open(path: &Path, flags: OFlags, mode: u32) -> io::Result<OwnedFd> {
     open_stepwise(path, flags, mode)
 }
 
+/// Opens one folder after another, from the root down.
 fn open_stepwise(path: &Path, flags: OFlags, mode: Mode) -> io::Result<OwnedFd> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Ok(raw::open(path, flags, mode)?);
     };
-    let step = TRAVERSE | OFlags::CLOEXEC | OFlags::NOFOLLOW;
-    let mut folder = raw::open("/", step, Mode::empty())?;
+
+    let folder_flags = TRAVERSE | OFlags::CLOEXEC | OFlags::NOFOLLOW;
+    let mut folder = raw::open("/", folder_flags, Mode::empty())?;
     for part in parent.iter().skip(1) {
-        folder = raw::openat(&folder, part, step, Mode::empty())?;
+        folder = raw::openat(&folder, part, folder_flags, Mode::empty())?;
     }
     Ok(raw::openat(&folder, name, flags | OFlags::NOFOLLOW, mode)?)
 }
 
-fn split(path: &Path) -> io::Result<(OwnedFd, &OsStr)> {
-    Ok((open(path.parent().unwrap_or(path), TRAVERSE, 0)?, path.file_name().unwrap_or(OsStr::new("."))))
+/// The folder that holds `path`, and its name there.
+fn open_parent(path: &Path) -> io::Result<(OwnedFd, &OsStr)> {
+    let folder = open(path.parent().unwrap_or(path), TRAVERSE, 0)?;
+    let name = path.file_name().unwrap_or(OsStr::new("."));
+    Ok((folder, name))
 }
 
 /// Opens without blocking, in case the file has just become a pipe.
@@ -91,11 +105,16 @@ pub(crate) fn meta_of(file: &File) -> io::Result<Meta> {
 
 /// The entry itself, never what it links to. `None` if there is none.
 pub fn meta(path: &Path) -> io::Result<Option<Meta>> {
-    match split(path).and_then(|(folder, name)| Ok(raw::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?)) {
+    match stat_entry(path) {
         Ok(stat) => Ok(Some(stat.into())),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if is_missing(&error) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+fn stat_entry(path: &Path) -> io::Result<raw::Stat> {
+    let (folder, name) = open_parent(path)?;
+    Ok(raw::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
 pub(crate) fn may_write(path: &Path) -> bool {
@@ -105,54 +124,68 @@ pub(crate) fn may_write(path: &Path) -> bool {
 /// The entries of a folder, sorted by name.
 pub(crate) fn children(path: &Path) -> io::Result<Vec<(OsString, Meta)>> {
     let folder = open(path, OFlags::RDONLY | OFlags::DIRECTORY, 0)?;
-    let mut found = Vec::new();
+    let mut found: Vec<(OsString, Meta)> = Vec::new();
     for entry in raw::Dir::read_from(&folder)? {
         let entry = entry?;
         let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        match raw::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
-            _ if name == "." || name == ".." => {}
+        let stat = raw::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW);
+        if name == "." || name == ".." {
+            continue;
+        }
+        match stat {
+            Ok(stat) => found.push((name.to_owned(), stat.into())),
+            // It was removed after it was listed.
             Err(Errno::NOENT) => {}
-            stat => found.push((name.to_owned(), stat?.into())),
+            Err(error) => return Err(error.into()),
         }
     }
-    found.sort_unstable_by(|a: &(OsString, Meta), b| a.0.cmp(&b.0));
+    found.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
     Ok(found)
 }
 
+/// Renames, replacing `to` if it exists.
 pub(crate) fn rename_over(from: &Path, to: &Path) -> io::Result<()> {
-    let ((from_folder, from_name), (to_folder, to_name)) = (split(from)?, split(to)?);
+    let (from_folder, from_name) = open_parent(from)?;
+    let (to_folder, to_name) = open_parent(to)?;
     Ok(raw::renameat(from_folder, from_name, to_folder, to_name)?)
 }
 
 /// Renames, failing if `to` exists.
 pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    let ((from_folder, from_name), (to_folder, to_name)) = (split(from)?, split(to)?);
+    let (from_folder, from_name) = open_parent(from)?;
+    let (to_folder, to_name) = open_parent(to)?;
     match raw::renameat_with(from_folder, from_name, to_folder, to_name, raw::RenameFlags::NOREPLACE) {
         // Some network file systems lack the flag.
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if exists(to)? => Err(io::ErrorKind::AlreadyExists.into()),
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => rename_over(from, to),
-        result => Ok(result?),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+        result => return Ok(result?),
     }
+
+    if exists(to)? {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    rename_over(from, to)
 }
 
 pub(crate) fn make_dir(path: &Path, mode: u32) -> io::Result<()> {
-    let (folder, name) = split(path)?;
+    let (folder, name) = open_parent(path)?;
     Ok(raw::mkdirat(folder, name, Mode::from_raw_mode(mode as _))?)
 }
 
 /// Removes an entry of this kind. A folder must be empty.
 pub fn remove(path: &Path, kind: Kind) -> io::Result<()> {
-    let (folder, name) = split(path)?;
-    Ok(raw::unlinkat(folder, name, if kind == Kind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
+    let (folder, name) = open_parent(path)?;
+    let flags = if kind == Kind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+    Ok(raw::unlinkat(folder, name, flags)?)
 }
 
 pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
-    let (folder, name) = split(path)?;
-    Ok(OsString::from_vec(raw::readlinkat(folder, name, Vec::new())?.into_bytes()).into())
+    let (folder, name) = open_parent(path)?;
+    let target = raw::readlinkat(folder, name, Vec::new())?;
+    Ok(OsString::from_vec(target.into_bytes()).into())
 }
 
 pub(crate) fn make_link(target: &Path, path: &Path) -> io::Result<()> {
-    let (folder, name) = split(path)?;
+    let (folder, name) = open_parent(path)?;
     Ok(raw::symlinkat(target, folder, name)?)
 }
 
@@ -160,34 +193,40 @@ pub(crate) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     Ok(raw::fchmod(file, Mode::from_raw_mode(mode as _))?)
 }
 
-pub(crate) fn set_owner(file: &File, (user, group): (u32, u32)) -> io::Result<()> {
-    std::os::unix::fs::fchown(file, Some(user), Some(group))
+pub(crate) fn set_owner(file: &File, owner: Owner) -> io::Result<()> {
+    std::os::unix::fs::fchown(file, Some(owner.user), Some(owner.group))
 }
 
 /// Copies the extended attributes, which carry access lists and security labels.
 pub(crate) fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
-    // The kernel's limit, for the list and for each value.
-    let (mut names, mut value) = (vec![0u8; 64 << 10], Vec::new());
-    let size = match raw::flistxattr(from, &mut names[..]) {
-        Err(Errno::NOTSUP) => 0,
-        size => size?,
+    let mut names = vec![0u8; MAX_ATTRIBUTE_BYTES];
+    let names_length = match raw::flistxattr(from, &mut names[..]) {
+        Ok(length) => length,
+        Err(Errno::NOTSUP) => return Ok(()),
+        Err(error) => return Err(error.into()),
     };
-    for name in names[..size].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        value.resize(names.len(), 0u8);
-        let size = raw::fgetxattr(from, OsStr::from_bytes(name), &mut value[..])?;
-        raw::fsetxattr(to, OsStr::from_bytes(name), &value[..size], raw::XattrFlags::empty())?;
+
+    // Most files have no attributes, so this is allocated only when one is met.
+    let mut value = Vec::new();
+    for name in names[..names_length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        let name = OsStr::from_bytes(name);
+        value.resize(MAX_ATTRIBUTE_BYTES, 0u8);
+        let length = raw::fgetxattr(from, name, &mut value[..])?;
+        raw::fsetxattr(to, name, &value[..length], raw::XattrFlags::empty())?;
     }
     Ok(())
 }
 
 /// Creates `path` and its parents, for this user alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER_MODE).create(path)
 }
 
 /// For a file that only this user may open.
 pub fn private_options() -> OpenOptions {
-    File::options().mode(0o600).clone()
+    let mut options = File::options();
+    options.mode(PRIVATE_FILE_MODE);
+    options
 }
 
 /// Reads at an offset.
@@ -202,10 +241,12 @@ pub fn name_of(bytes: Vec<u8>) -> OsString {
 
 /// The user's and the group's id.
 pub fn user() -> Option<(u32, u32)> {
-    Some((rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()))
+    let user = rustix::process::geteuid().as_raw();
+    let group = rustix::process::getegid().as_raw();
+    Some((user, group))
 }
 
-/// Fails for a name by which the system would open something else than it says.
+/// Fails for a name by which the system would open something other than it says. Only Windows has such names.
 pub(crate) fn check_name(_: &OsStr) -> Result<(), &'static str> {
     Ok(())
 }

@@ -1,23 +1,30 @@
 //! The workspace's entries, sorted by the bytes of their paths.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::path::Path;
 
 use toolrack_fs::Found;
+use toolrack_fs::inotify::WatchId;
 
 use crate::store::Slot;
 
+/// What the index knows about an entry. Only a file that is `Indexed` can be ruled out.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Content {
-    /// With a stamp that no other state of the file has had.
-    Unread(u32),
-    Signed(Slot),
+    /// No other state of the file has had this stamp.
+    Unread {
+        stamp: u32,
+    },
+    /// Its signature is in this slot.
+    Indexed(Slot),
     /// It has several names, and a write through another would be reported elsewhere, or nowhere.
-    Linked,
+    HardLinked,
     /// The index can say nothing about it.
     Unknown,
-    /// With its watch.
-    Folder(Option<i32>),
+    WatchedFolder(WatchId),
+    /// It was gone or unreadable, so nothing in it is listed.
+    UnwatchedFolder,
 }
 
 pub(super) struct Entry {
@@ -25,88 +32,140 @@ pub(super) struct Entry {
     pub content: Content,
 }
 
-pub(super) fn bytes(path: &Path) -> &[u8] {
+impl Entry {
+    fn key(&self) -> &[u8] {
+        sort_key(self.found.path())
+    }
+
+    pub fn is_indexed(&self) -> bool {
+        matches!(self.content, Content::Indexed(_))
+    }
+
+    pub fn is_watched_folder(&self) -> bool {
+        matches!(self.content, Content::WatchedFolder(_))
+    }
+}
+
+pub(super) fn sort_key(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
 }
 
-impl Entry {
-    pub fn key(&self) -> &[u8] {
-        bytes(self.found.path())
-    }
+/// A file that is to be read, with the stamp that it had then.
+pub(super) struct UnreadFile {
+    pub found: Found,
+    pub stamp: u32,
 }
 
 #[derive(Default)]
 pub(super) struct List {
     pub entries: Vec<Entry>,
-    pub has_unread: bool,
-    has_lost_name: bool,
-    stamps: u32,
+    has_unread: bool,
+    must_recheck_hard_links: bool,
+    last_stamp: u32,
 }
 
 impl List {
     pub fn position(&self, path: &Path) -> Option<usize> {
-        self.entries.binary_search_by(|entry| entry.key().cmp(bytes(path))).ok()
+        self.entries.binary_search_by(|entry| entry.key().cmp(sort_key(path))).ok()
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&Entry> {
+        self.entries.get(self.position(path)?)
     }
 
     pub fn get_mut(&mut self, path: &Path) -> Option<&mut Entry> {
-        self.position(path).map(|at| &mut self.entries[at])
+        let at = self.position(path)?;
+        self.entries.get_mut(at)
     }
 
     /// All that is inside `folder`. It need not follow the folder at once: `a.c` comes between `a` and `a/b`.
     pub fn below(&self, folder: &Path) -> Range<usize> {
-        let [start, end] = [b"/", b"0"].map(|last| {
-            let bound = [bytes(folder).strip_suffix(b"/").unwrap_or(bytes(folder)), last].concat();
-            self.entries.partition_point(|entry| entry.key() < &bound[..])
-        });
+        let key = sort_key(folder);
+        let key = key.strip_suffix(b"/").unwrap_or(key);
+        let start = self.count_before(&[key, b"/"].concat());
+        // `0` is the byte after `/`.
+        let end = self.count_before(&[key, b"0"].concat());
         start..end
     }
 
-    pub fn new_stamp(&mut self) -> Content {
-        (self.stamps, self.has_unread) = (self.stamps.wrapping_add(1), true);
-        Content::Unread(self.stamps)
+    fn count_before(&self, key: &[u8]) -> usize {
+        self.entries.partition_point(|entry| entry.key() < key)
     }
 
-    /// For when a name of some file has gone, which may have left it with one.
-    pub fn doubt_linked(&mut self) {
-        (self.has_lost_name, self.has_unread) = (true, true);
+    /// The state for a file that is new or has changed.
+    pub fn new_unread(&mut self) -> Content {
+        self.has_unread = true;
+        self.last_stamp = self.last_stamp.wrapping_add(1);
+        Content::Unread { stamp: self.last_stamp }
+    }
+
+    /// For when a name of some file has gone, which may have left it with only one.
+    pub fn recheck_hard_links(&mut self) {
+        self.must_recheck_hard_links = true;
+        self.has_unread = true;
+    }
+
+    /// Whether anything has come up for reading since the last round started.
+    pub fn has_unread(&self) -> bool {
+        self.has_unread
     }
 
     /// What a round of reading has to read.
-    pub fn start_reading(&mut self) -> Vec<(Found, Content)> {
-        if std::mem::take(&mut self.has_lost_name) {
-            let (unread, entries) = (self.new_stamp(), self.entries.iter_mut());
-            entries.filter(|entry| entry.content == Content::Linked).for_each(|entry| entry.content = unread);
+    pub fn start_reading(&mut self) -> Vec<UnreadFile> {
+        if self.must_recheck_hard_links {
+            self.must_recheck_hard_links = false;
+            let unread = self.new_unread();
+            for entry in &mut self.entries {
+                if entry.content == Content::HardLinked {
+                    entry.content = unread;
+                }
+            }
         }
         self.has_unread = false;
         self.unread()
     }
 
-    pub fn unread(&self) -> Vec<(Found, Content)> {
-        let unread = self.entries.iter().filter(|entry| matches!(entry.content, Content::Unread(_)));
-        unread.map(|entry| (entry.found.clone(), entry.content)).collect()
+    pub fn unread(&self) -> Vec<UnreadFile> {
+        let mut unread = Vec::new();
+        for entry in &self.entries {
+            if let Content::Unread { stamp } = entry.content {
+                unread.push(UnreadFile { found: entry.found.clone(), stamp });
+            }
+        }
+        unread
     }
 
-    /// Takes out the `ranges`, which do not overlap, and puts in `new`. Gives what was taken out.
-    pub fn splice(&mut self, mut ranges: Vec<Range<usize>>, mut new: Vec<Entry>) -> Vec<Entry> {
-        let mut old = Vec::new();
+    /// Takes out the `ranges`, which do not overlap, in one pass. Gives what was in them.
+    pub fn remove_ranges(&mut self, mut ranges: Vec<Range<usize>>) -> Vec<Entry> {
         ranges.retain(|range| !range.is_empty());
-        ranges.sort_unstable_by_key(|range| std::cmp::Reverse(range.start));
-        let (first, mut at) = (ranges.last().map_or(self.entries.len(), |range| range.start), 0);
-        old.extend(self.entries.extract_if(first.., |_| {
-            at += 1;
-            ranges.pop_if(|range| range.end < first + at);
-            ranges.last().is_some_and(|range| range.start < first + at)
-        }));
+        // A stack, with the next range on top.
+        ranges.sort_unstable_by_key(|range| Reverse(range.start));
+        let Some(first) = ranges.last().map(|range| range.start) else { return Vec::new() };
+
+        let mut position = first;
+        let is_in_a_range = |_: &mut Entry| {
+            ranges.pop_if(|range| range.end <= position);
+            let is_inside = ranges.last().is_some_and(|range| range.start <= position);
+            position += 1;
+            is_inside
+        };
+        self.entries.extract_if(first.., is_in_a_range).collect()
+    }
+
+    /// Merges `new` in, in one pass.
+    pub fn insert_all(&mut self, mut new: Vec<Entry>) {
         new.sort_unstable_by(|a, b| a.key().cmp(b.key()));
-        // Places are found by halving, since comparing each entry would load each path.
-        let place = |entry: &Entry| self.entries.partition_point(|other| other.key() < entry.key());
-        let places: Vec<_> = new.iter().map(place).collect();
-        let mut rest = self.entries.split_off(places.first().copied().unwrap_or(self.entries.len())).into_iter();
-        for (added, (entry, place)) in new.into_iter().zip(places).enumerate() {
-            self.entries.extend(rest.by_ref().take(place + added - self.entries.len()));
+        // Positions are found by binary search, since comparing each entry would load each path.
+        let positions: Vec<usize> = new.iter().map(|entry| self.count_before(entry.key())).collect();
+        let Some(&first) = positions.first() else { return };
+
+        let mut old_entries = self.entries.split_off(first).into_iter();
+        let mut previous = first;
+        for (entry, position) in new.into_iter().zip(positions) {
+            self.entries.extend(old_entries.by_ref().take(position - previous));
             self.entries.push(entry);
+            previous = position;
         }
-        self.entries.extend(rest);
-        old
+        self.entries.extend(old_entries);
     }
 }

@@ -1,21 +1,20 @@
 //! The list of one workspace, and bringing it up to date.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io, mem};
 
 use ignore::IncrementalIgnore;
-use toolrack_fs::{Files, Found, Kind, Scope, Walk, below};
+use toolrack_fs::{Kind, Scope, Walk, below, found_unchecked};
 
 use super::StaleReason;
-use super::events::{Changes, Watches};
 use super::external_rules::ExternalRules;
-use super::list::{Content, Entry, List, bytes};
-use crate::store::Shelves;
-use crate::{Candidates, Search};
+use super::list::{Content, Entry, List, UnreadFile, sort_key};
+use super::reader::ReadOutcome;
+use super::watches::{Changes, Watches};
+use crate::store::SignatureStore;
 
 const MAX_ENTRIES: usize = 2_000_000;
 
@@ -24,187 +23,271 @@ pub(super) struct Tree {
     /// What it denies is not on the list, and is never read.
     scope: Arc<Scope>,
     pub list: List,
-    pub shelves: Shelves,
+    pub signatures: SignatureStore,
     pub watches: Watches,
     external_rules: ExternalRules,
     /// The ignore rules that have been loaded so far.
-    ignored: Option<IncrementalIgnore>,
+    ignore_rules: Option<IncrementalIgnore>,
 }
 
-/// Those that are not inside another.
-fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = paths.into_iter().collect();
-    paths.dedup_by(|later, earlier| later.starts_with(earlier));
-    paths
-}
-
-/// A folder that is gone or closed has none, and an event tells when that ends. No event ends any other fault.
-fn children(folder: &Path) -> Result<Vec<(PathBuf, Kind)>, StaleReason> {
-    let child = |entry: fs::DirEntry| Some((entry.path(), entry.file_type().ok()?.into()));
-    match fs::read_dir(folder).and_then(|entries| entries.filter_map(|entry| entry.map(child).transpose()).collect()) {
-        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => Ok(Vec::new()),
-        read => read.map_err(|cause| StaleReason::Lasting(format!("{} cannot be read: {cause}", folder.display()))),
-    }
+/// What becomes of the signatures of files that are listed anew.
+#[derive(Clone, Copy, PartialEq)]
+enum OldSignatures {
+    /// The files are the same, and only which of them count may have changed.
+    Keep,
+    /// The same names may now be other files.
+    Discard,
 }
 
 impl Tree {
+    /// Lists and watches the workspace. No file is read yet.
     pub fn new(scope: Arc<Scope>) -> Result<Self, StaleReason> {
         let root = scope.roots().base().to_owned();
-        let (watches, external_rules) = (Watches::new()?, ExternalRules::of(&root)?);
-        let (list, shelves, ignored) = Default::default();
-        let mut tree = Self { root: root.clone(), scope, list, shelves, watches, external_rules, ignored };
-        tree.relist(&[root], false).map(|()| tree)
+        let watches = Watches::new()?;
+        let external_rules = ExternalRules::of(&root)?;
+        let mut tree = Self {
+            root: root.clone(),
+            scope,
+            list: List::default(),
+            signatures: SignatureStore::default(),
+            watches,
+            external_rules,
+            ignore_rules: None,
+        };
+        tree.relist(&[root], OldSignatures::Discard)?;
+        Ok(tree)
     }
 
-    /// Takes in every change that has finished by now.
+    /// Takes in every change that has finished by now, whether or not it sent an event.
     pub fn catch_up(&mut self, scope: &Arc<Scope>) -> Result<(), StaleReason> {
         let mut changes = self.watches.drain()?;
-        if self.external_rules.look(&self.root)? || !scope.has_rules_of(&self.scope) {
+        let external_rules_changed = self.external_rules.refresh(&self.root)?;
+        if external_rules_changed || !scope.has_rules_of(&self.scope) {
             self.scope = scope.clone();
-            changes.reviewed.insert(self.root.clone());
+            changes.to_recheck.insert(self.root.clone());
         }
         self.apply(changes)
     }
 
+    /// Takes in the changes that sent an event.
     pub fn take_events(&mut self) -> Result<(), StaleReason> {
         let changes = self.watches.drain()?;
         self.apply(changes)
     }
 
+    /// Notes what reading a file gave. The signatures may take up to `max_bytes` in all.
+    pub fn record_read(&mut self, file: &UnreadFile, outcome: ReadOutcome, max_bytes: usize) {
+        let Some(entry) = self.list.get_mut(file.found.path()) else { return };
+        // A change since the file was listed has given it another stamp, or is in the queue and will undo this.
+        if entry.content != (Content::Unread { stamp: file.stamp }) {
+            return;
+        }
+
+        entry.content = match outcome {
+            ReadOutcome::Signature(signature) => match self.signatures.add(&signature, max_bytes) {
+                Some(slot) => Content::Indexed(slot),
+                None => Content::Unknown,
+            },
+            ReadOutcome::HardLinked => Content::HardLinked,
+            ReadOutcome::NotIndexable => Content::Unknown,
+        };
+    }
+
     fn apply(&mut self, changes: Changes) -> Result<(), StaleReason> {
-        let reads_rules = !changes.replaced.is_empty() || !changes.reviewed.is_empty();
+        let reads_rules = !changes.replaced.is_empty() || !changes.to_recheck.is_empty();
         self.update(changes)?;
-        // What lies outside may differ just now, and be as it was by the next search.
-        if reads_rules && self.external_rules.look(&self.root)? {
-            self.update(Changes { reviewed: [self.root.clone()].into(), ..Changes::default() })?;
+
+        // The external rules may have differed just while they were read, and be as they were by the next search.
+        if reads_rules && self.external_rules.refresh(&self.root)? {
+            let everything = BTreeSet::from([self.root.clone()]);
+            self.update(Changes { to_recheck: everything, ..Changes::default() })?;
         }
         Ok(())
     }
 
-    fn update(&mut self, Changes { written, mut replaced, reviewed, has_folders }: Changes) -> Result<(), StaleReason> {
-        for path in written {
-            let Some(at) = self.list.position(&path).filter(|&at| self.list.entries[at].found.kind == Kind::File)
-            else {
-                continue;
-            };
-            let unread = self.list.new_stamp();
-            if let Content::Signed(slot) = std::mem::replace(&mut self.list.entries[at].content, unread) {
-                self.shelves.remove(slot);
+    fn update(&mut self, changes: Changes) -> Result<(), StaleReason> {
+        let Changes { written, mut replaced, to_recheck, has_folders } = changes;
+        for path in &written {
+            self.mark_unread(path);
+        }
+
+        // The files of a folder that cannot be entered can be listed but not read, so their signatures must go.
+        for folder in &to_recheck {
+            if fs::metadata(folder.join(".")).is_err() {
+                replaced.insert(folder.clone());
             }
         }
-        // The files of a folder that cannot be entered can be listed, and not read.
-        replaced.extend(reviewed.iter().filter(|folder| fs::metadata(folder.join(".")).is_err()).cloned());
-        self.ignored.take_if(|_| has_folders || !reviewed.is_empty());
-        self.relist(&outermost(replaced), false)?;
-        self.relist(&outermost(reviewed), true)
+        if has_folders || !to_recheck.is_empty() {
+            self.ignore_rules = None;
+        }
+
+        self.relist(&outermost(replaced), OldSignatures::Discard)?;
+        self.relist(&outermost(to_recheck), OldSignatures::Keep)
     }
 
-    /// Lists the paths anew, with all below them. If they `are_same`, the files that stay keep their signatures.
-    fn relist(&mut self, paths: &[PathBuf], are_same: bool) -> Result<(), StaleReason> {
-        let (mut gone, mut new) = (Vec::new(), Vec::new());
+    fn mark_unread(&mut self, path: &Path) {
+        let Some(at) = self.list.position(path) else { return };
+        if self.list.entries[at].found.kind != Kind::File {
+            return;
+        }
+
+        let unread = self.list.new_unread();
+        let before = mem::replace(&mut self.list.entries[at].content, unread);
+        if let Content::Indexed(slot) = before {
+            self.signatures.remove(slot);
+        }
+    }
+
+    /// Lists the paths anew, with all below them.
+    fn relist(&mut self, paths: &[PathBuf], old_signatures: OldSignatures) -> Result<(), StaleReason> {
+        let mut outdated = Vec::new();
+        let mut new = Vec::new();
         for path in paths {
-            gone.extend(self.list.position(path).map(|at| at..at + 1));
-            gone.push(self.list.below(path));
-            let is_folder = |at: usize| self.list.entries[at].found.kind == Kind::Directory;
+            if let Some(at) = self.list.position(path) {
+                outdated.push(at..at + 1);
+            }
+            outdated.push(self.list.below(path));
+
             // An event may be of a folder that has left the list meanwhile.
-            let has_parent =
-                *path == self.root || path.parent().and_then(|it| self.list.position(it)).is_some_and(is_folder);
-            if let Some(meta) = fs::symlink_metadata(path).ok().filter(|_| has_parent) {
-                self.gather(path.clone(), meta.file_type().into(), &mut new)?;
-            }
-        }
-        for entry in new.iter_mut().filter(|entry| are_same && entry.found.kind == Kind::File) {
-            if let Some(old) =
-                self.list.get_mut(entry.found.path()).filter(|old| matches!(old.content, Content::Signed(_)))
+            if (*path == self.root || self.is_in_listed_folder(path))
+                && let Ok(meta) = fs::symlink_metadata(path)
             {
-                std::mem::swap(&mut old.content, &mut entry.content);
+                self.scan(path.clone(), meta.file_type().into(), &mut new)?;
             }
         }
-        let gone = self.list.splice(gone, new);
-        let may_be_linked = |old: &Entry| old.found.kind == Kind::File && !matches!(old.content, Content::Signed(_));
-        if !are_same && gone.iter().any(may_be_linked) {
-            self.list.doubt_linked();
+        if old_signatures == OldSignatures::Keep {
+            self.move_signatures_to(&mut new);
         }
-        for old in gone {
-            match old.content {
-                Content::Signed(slot) => self.shelves.remove(slot),
-                Content::Folder(Some(watch)) => self.watches.forget(watch, &old.found),
-                _ => {}
+
+        let removed = self.list.remove_ranges(outdated);
+        self.list.insert_all(new);
+
+        let may_be_hard_linked = |entry: &Entry| entry.found.kind == Kind::File && !entry.is_indexed();
+        if old_signatures == OldSignatures::Discard && removed.iter().any(may_be_hard_linked) {
+            self.list.recheck_hard_links();
+        }
+        for entry in removed {
+            self.release(&entry);
+        }
+        self.require_all_watched()
+    }
+
+    fn is_in_listed_folder(&self, path: &Path) -> bool {
+        let parent = path.parent().and_then(|parent| self.list.get(parent));
+        parent.is_some_and(|parent| parent.found.kind == Kind::Directory)
+    }
+
+    /// Gives each of the `new` files the signature of the entry that it is about to replace.
+    fn move_signatures_to(&mut self, new: &mut [Entry]) {
+        for entry in new {
+            if entry.found.kind == Kind::File
+                && let Some(old) = self.list.get_mut(entry.found.path())
+                && old.is_indexed()
+            {
+                // A swap, so that releasing the old entry does not free the signature.
+                mem::swap(&mut old.content, &mut entry.content);
             }
-        }
-        let is_watched = self.list.entries.first().is_some_and(|root| matches!(root.content, Content::Folder(Some(_))));
-        match self.external_rules.mounts.iter().find(|point| self.list.position(point).is_some()) {
-            Some(point) => Err(StaleReason::Lasting(format!("{} is a mount, and is not ignored", point.display()))),
-            None if !is_watched => Err(StaleReason::Passing("its folder is gone or closed")),
-            None => Ok(()),
         }
     }
 
-    fn is_left_out(&mut self, path: &Path, is_folder: bool) -> bool {
-        let new = || Walk::default().builder(&self.root, &self.scope).build_matchers().pop();
-        self.ignored = self.ignored.take().or_else(new);
-        self.scope.is_never_walked(path, is_folder)
-            || self.ignored.as_mut().is_some_and(|rules| rules.matched(below(&self.root, path), is_folder).is_ignore())
+    /// Frees the signature or the watch of an entry that has left the list.
+    fn release(&mut self, entry: &Entry) {
+        match entry.content {
+            Content::Indexed(slot) => self.signatures.remove(slot),
+            Content::WatchedFolder(watch) => self.watches.unwatch(watch, &entry.found),
+            _ => {}
+        }
     }
 
-    /// Each folder is watched before it is read, so that nothing slips in between.
-    fn gather(&mut self, start: PathBuf, kind: Kind, new: &mut Vec<Entry>) -> Result<(), StaleReason> {
-        let mut waiting = vec![(start, kind)];
-        while let Some((path, kind)) = waiting.pop() {
+    /// Fails if something on the list could change without an event.
+    fn require_all_watched(&self) -> Result<(), StaleReason> {
+        for point in self.external_rules.mounts.points() {
+            if self.list.get(point).is_some() {
+                return Err(StaleReason::Persistent(format!("{} is a mount, and is not ignored", point.display())));
+            }
+        }
+
+        let root = self.list.entries.first();
+        if !root.is_some_and(Entry::is_watched_folder) {
+            return Err(StaleReason::Temporary("its folder is gone or closed"));
+        }
+        Ok(())
+    }
+
+    /// Adds entries for `start` and all below it to `new`.
+    fn scan(&mut self, start: PathBuf, kind: Kind, new: &mut Vec<Entry>) -> Result<(), StaleReason> {
+        let mut pending = vec![(start, kind)];
+        while let Some((path, kind)) = pending.pop() {
             if path != self.root && self.is_left_out(&path, kind == Kind::Directory) {
                 continue;
             }
-            let found = Found::new(&path, kind);
+
+            let found = found_unchecked(&path, kind);
             let content = match kind {
-                Kind::File => self.list.new_stamp(),
-                Kind::Directory => Content::Folder(self.watches.watch_folder(&found)?),
-                _ => Content::Unknown,
+                Kind::File => self.list.new_unread(),
+                // A folder is watched before it is read, so that nothing slips in between.
+                Kind::Directory => match self.watches.watch_folder(&found)? {
+                    Some(watch) => {
+                        self.push_children(&path, &mut pending)?;
+                        Content::WatchedFolder(watch)
+                    }
+                    None => Content::UnwatchedFolder,
+                },
+                Kind::Symlink | Kind::Other => Content::Unknown,
             };
-            if let Content::Folder(Some(_)) = content {
-                let first = waiting.len();
-                waiting.extend(children(&path)?);
-                waiting[first..].iter().for_each(|(path, _)| self.external_rules.meet(path));
-                // Paths that are made in their order lie in memory in their order.
-                waiting[first..].sort_unstable_by(|a, b| bytes(&b.0).cmp(bytes(&a.0)));
-            }
+
             new.push(Entry { found, content });
             if new.len() > MAX_ENTRIES {
-                return Err(StaleReason::Lasting(format!("it has over {MAX_ENTRIES} files")));
+                return Err(StaleReason::Persistent(format!("it has over {MAX_ENTRIES} files")));
             }
         }
         Ok(())
     }
 
-    /// `None` if the search's folder is not on the list, as an ignored one is not.
-    pub fn find(&self, files: &Files, &Search { base, walk, wanted, endings, need }: &Search) -> Option<Candidates> {
-        let (base, hits) = (base.path(), self.shelves.hits(need));
-        self.list.position(base).filter(|&at| matches!(self.list.entries[at].content, Content::Folder(Some(_))))?;
-        let Range { start: mut at, end } = self.list.below(base);
-        // What is inside the folders that were refused. The one refused last comes first.
-        let (mut skipped, mut found, mut total) = (Vec::<Range<usize>>::new(), Vec::new(), 0);
-        while at < end {
-            if let Some(inside) = skipped.pop_if(|inside| inside.start == at) {
-                at = inside.end;
-                continue;
-            }
-            let entry = &self.list.entries[at];
-            let (path, kind) = (entry.found.path(), entry.found.kind);
-            let relative = below(base, path);
-            let may_fit =
-                kind != Kind::File || endings.is_empty() || endings.iter().any(|&end| entry.found.may_end_in(end));
-            let is_taken = may_fit && wanted(relative, kind) && !files.hides(path);
-            let is_deepest = |most| relative.components().count() >= most;
-            if kind == Kind::Directory && (!is_taken || walk.max_depth.is_some_and(is_deepest)) {
-                skipped.extend(Some(self.list.below(path)).filter(|inside| !inside.is_empty()));
-            }
-            if is_taken && (kind == Kind::File || walk.all_kinds) {
-                total += 1;
-                if !matches!(entry.content, Content::Signed(slot) if !hits.has(slot)) {
-                    found.push(entry.found.clone());
-                }
-            }
-            at += 1;
+    fn push_children(&mut self, folder: &Path, pending: &mut Vec<(PathBuf, Kind)>) -> Result<(), StaleReason> {
+        let mut children = match read_children(folder) {
+            Ok(children) => children,
+            // An event tells when a folder stops being gone or unreadable. No event ends any other fault.
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied) => return Ok(()),
+            Err(cause) => return Err(StaleReason::Persistent(format!("{} cannot be read: {cause}", folder.display()))),
+        };
+        for (path, _) in &children {
+            self.external_rules.note_entry(path);
         }
-        Some(Candidates { found, total, _then: None })
+
+        // Reversed, so that they are popped in the list's order. Their paths then lie in memory in that order too.
+        children.sort_unstable_by(|(a, _), (b, _)| sort_key(b).cmp(sort_key(a)));
+        pending.append(&mut children);
+        Ok(())
     }
+
+    /// Whether a plain walk would leave the entry out.
+    fn is_left_out(&mut self, path: &Path, is_folder: bool) -> bool {
+        if self.ignore_rules.is_none() {
+            self.ignore_rules = Walk::default().builder(&self.root, &self.scope).build_matchers().pop();
+        }
+        if self.scope.is_never_walked(path, is_folder) {
+            return true;
+        }
+        let Some(rules) = &mut self.ignore_rules else { return false };
+        rules.matched(below(&self.root, path), is_folder).is_ignore()
+    }
+}
+
+/// Those that are not inside another.
+fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = paths.into_iter().collect();
+    paths.dedup_by(|later, earlier| later.starts_with(earlier));
+    paths
+}
+
+fn read_children(folder: &Path) -> io::Result<Vec<(PathBuf, Kind)>> {
+    let mut children = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if let Ok(file_type) = entry.file_type() {
+            children.push((entry.path(), file_type.into()));
+        }
+    }
+    Ok(children)
 }

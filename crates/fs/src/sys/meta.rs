@@ -1,0 +1,81 @@
+//! What the system says about a directory entry.
+
+use std::fs::FileType;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::Serialize;
+
+/// What a directory entry is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Directory,
+    /// A symbolic link.
+    Symlink,
+    /// A pipe, socket or device.
+    Other,
+}
+
+impl From<FileType> for Kind {
+    fn from(file_type: FileType) -> Self {
+        if file_type.is_file() {
+            Self::File
+        } else if file_type.is_dir() {
+            Self::Directory
+        } else if file_type.is_symlink() {
+            Self::Symlink
+        } else {
+            Self::Other
+        }
+    }
+}
+
+/// The facts about an entry. Two equal values mean that it has not changed in between.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Meta {
+    /// What it is.
+    pub kind: Kind,
+    /// Its length in bytes.
+    pub size: u64,
+    pub(crate) mode: u32,
+    pub(crate) owner: Owner,
+    /// How many names it has.
+    pub(crate) links: u64,
+    pub(crate) id: FileId,
+    /// When its contents last changed.
+    pub(crate) modified: Timestamp,
+    /// When anything about it last changed. On Windows, when it was made.
+    pub(crate) changed: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Owner {
+    pub user: u32,
+    pub group: u32,
+}
+
+/// The same for all hard links to one file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct FileId {
+    pub device: u64,
+    pub inode: u64,
+}
+
+/// A time since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Timestamp {
+    pub seconds: i64,
+    pub nanoseconds: i64,
+}
+
+impl Timestamp {
+    /// A time that is out of range becomes the start of 1970.
+    pub fn to_system_time(self) -> SystemTime {
+        let seconds = u64::try_from(self.seconds).unwrap_or(0);
+        let nanoseconds = u32::try_from(self.nanoseconds).unwrap_or(0);
+        UNIX_EPOCH.checked_add(Duration::new(seconds, nanoseconds)).unwrap_or(UNIX_EPOCH)
+    }
+}
