@@ -16,7 +16,7 @@ mod transfer;
 mod words;
 
 pub use embed::Step;
-pub use memory::{Memory, Surroundings};
+pub use memory::{Memory, MemoryScope};
 pub use store::Imported;
 pub use tools::register;
 pub use transfer::MAX_IMPORT_BYTES;

@@ -11,18 +11,18 @@ use toolrack_api::{Context, Rack, Result, error};
 use crate::embed::{Loaded, Settings};
 use crate::entry::CHAT_PREFIX;
 use crate::search::Catalog;
-use crate::store::{Reader, Store, Stored, Writer};
+use crate::store::{Reader, Store, StoreResult, Writer};
 
 /// Where a use of the memory happens, and under which settings.
 #[derive(Clone)]
-pub struct Surroundings {
+pub struct MemoryScope {
     pub(crate) folders: Folders,
     pub(crate) project: String,
     pub(crate) embeddings: Arc<Settings>,
     pub(crate) network: Http,
 }
 
-impl Surroundings {
+impl MemoryScope {
     fn new(roots: &Roots, embeddings: Arc<Settings>, network: Http) -> Self {
         Self { folders: roots.folders.clone(), project: roots.base().display().to_string(), embeddings, network }
     }
@@ -56,7 +56,7 @@ pub struct Memory {
 impl Memory {
     pub(crate) async fn with_store<T: Send + 'static>(
         &self,
-        around: &Surroundings,
+        around: &MemoryScope,
         work: impl FnOnce(&mut Store, &mut Catalog) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let new = || Arc::new(Mutex::new((Store::at(around.folders.state.join("memory.sqlite")), Catalog::default())));
@@ -70,16 +70,16 @@ impl Memory {
 
     pub(crate) async fn read<T: Send + 'static>(
         &self,
-        around: &Surroundings,
-        work: impl FnOnce(&Reader) -> Stored<T> + Send + 'static,
+        around: &MemoryScope,
+        work: impl FnOnce(&Reader) -> StoreResult<T> + Send + 'static,
     ) -> Result<T> {
         self.with_store(around, |store, _| store.read(work)).await
     }
 
     pub(crate) async fn write<T: Send + 'static>(
         &self,
-        around: &Surroundings,
-        work: impl FnOnce(&Writer) -> Stored<T> + Send + 'static,
+        around: &MemoryScope,
+        work: impl FnOnce(&Writer) -> StoreResult<T> + Send + 'static,
     ) -> Result<T> {
         self.with_store(around, |store, _| store.write(work)).await
     }
@@ -87,9 +87,9 @@ impl Memory {
     /// Like `read`, with the catalog brought up to date, and its embeddings by `model`.
     pub(crate) async fn search<T: Send + 'static>(
         &self,
-        around: &Surroundings,
+        around: &MemoryScope,
         model: Option<String>,
-        work: impl FnOnce(&Reader, &Catalog) -> Stored<T> + Send + 'static,
+        work: impl FnOnce(&Reader, &Catalog) -> StoreResult<T> + Send + 'static,
     ) -> Result<T> {
         let follow = move |store: &mut Store, catalog: &mut Catalog| {
             store.read(|store| catalog.follow(store, model.as_deref()).and_then(|()| work(store, catalog)))

@@ -9,7 +9,7 @@ use serde_json::Value;
 use toolrack_api::{Error, Result, bail, error};
 
 use crate::entry::{Entry, Kind, Scope, id_from};
-use crate::{Imported, Memory, Surroundings};
+use crate::{Imported, Memory, MemoryScope};
 
 const FORMAT: u64 = 1;
 /// The largest file that can be imported.
@@ -176,7 +176,7 @@ impl Memory {
     /// Writes every entry, or with `here` those that this workspace sees. Gives their number.
     pub async fn export(
         &self,
-        around: &Surroundings,
+        around: &MemoryScope,
         here: bool,
         forgotten: bool,
         mut out: impl Write + Send + 'static,
@@ -202,7 +202,7 @@ impl Memory {
     }
 
     /// Adds all of a file's entries or none. With `here`, those of any project go to this workspace.
-    pub async fn import(&self, around: &Surroundings, file: &[u8], here: bool) -> Result<Imported> {
+    pub async fn import(&self, around: &MemoryScope, file: &[u8], here: bool) -> Result<Imported> {
         let mut entries = Vec::new();
         for (line, number) in decode(file)?.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
             // Files that were joined have a byte-order mark in the middle, and DOS ends one with Ctrl-Z.

@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use toolrack::{Error, Result, Toolrack};
 use toolrack_api::bail;
 use toolrack_api::util::warn;
-use toolrack_memory::{Imported, MAX_IMPORT_BYTES, Memory, Step, Surroundings};
+use toolrack_memory::{Imported, MAX_IMPORT_BYTES, Memory, MemoryScope, Step};
 
 use crate::say;
 
@@ -40,19 +40,19 @@ pub enum Command {
 }
 
 pub async fn run(rack: &Toolrack, command: Command) -> bool {
-    let (memory, around) = (Arc::new(Memory::default()), Surroundings::of_rack(rack.inner()));
+    let (memory, scope) = (Arc::new(Memory::default()), MemoryScope::of_rack(rack.inner()));
     let named = |file: Option<PathBuf>| file.filter(|file| file != Path::new("-"));
     let done = match command {
-        Command::Setup => set_up(&memory, &around).await,
-        Command::Export { file, here, forgotten } => export(&memory, &around, named(file), here, forgotten).await,
+        Command::Setup => set_up(&memory, &scope).await,
+        Command::Export { file, here, forgotten } => export(&memory, &scope, named(file), here, forgotten).await,
         Command::Import { file, here } => {
-            import(&memory, &around, named(file), here).await.map_err(|error| error.within("nothing was imported"))
+            import(&memory, &scope, named(file), here).await.map_err(|error| error.within("nothing was imported"))
         }
     };
     done.map_err(|error| warn(error.message)).is_ok()
 }
 
-async fn set_up(memory: &Arc<Memory>, around: &Surroundings) -> Result<()> {
+async fn set_up(memory: &Arc<Memory>, scope: &MemoryScope) -> Result<()> {
     let bar = ProgressBar::no_length();
     let report = |step| {
         let (what, figures, done, total) = match step {
@@ -70,7 +70,7 @@ async fn set_up(memory: &Arc<Memory>, around: &Surroundings) -> Result<()> {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
-    let model = memory.set_up(around, &report).await;
+    let model = memory.set_up(scope, &report).await;
     bar.finish_and_clear();
     say(format_args!("memory_search now also goes by meaning, with {}.", model?));
     Ok(())
@@ -78,13 +78,13 @@ async fn set_up(memory: &Arc<Memory>, around: &Surroundings) -> Result<()> {
 
 async fn export(
     memory: &Memory,
-    around: &Surroundings,
+    scope: &MemoryScope,
     file: Option<PathBuf>,
     here: bool,
     forgotten: bool,
 ) -> Result<()> {
     let Some(file) = file else {
-        return memory.export(around, here, forgotten, BufWriter::new(io::stdout())).await.map(drop);
+        return memory.export(scope, here, forgotten, BufWriter::new(io::stdout())).await.map(drop);
     };
     let unwritable = |cause| Error::io(file.display(), &cause);
     let target = file.canonicalize().unwrap_or(file.clone());
@@ -98,13 +98,13 @@ async fn export(
     }
     // An export that fails must not destroy the one before it.
     let staged = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new("."))).map_err(unwritable)?;
-    let count = memory.export(around, here, forgotten, BufWriter::new(staged.reopen().map_err(unwritable)?)).await?;
+    let count = memory.export(scope, here, forgotten, BufWriter::new(staged.reopen().map_err(unwritable)?)).await?;
     staged.as_file().sync_data().and_then(|()| Ok(staged.persist(&target)?)).map_err(unwritable)?;
     say(format_args!("Exported {count} entries to {}.", file.display()));
     Ok(())
 }
 
-async fn import(memory: &Memory, around: &Surroundings, file: Option<PathBuf>, here: bool) -> Result<()> {
+async fn import(memory: &Memory, scope: &MemoryScope, file: Option<PathBuf>, here: bool) -> Result<()> {
     let (mut bytes, most) = (Vec::new(), MAX_IMPORT_BYTES as u64);
     let name = file.as_ref().map_or("stdin".into(), |file| file.display().to_string());
     let size = match file.map(File::open) {
@@ -116,7 +116,7 @@ async fn import(memory: &Memory, around: &Surroundings, file: Option<PathBuf>, h
         bail!(TooLarge, "{name} is over {} GiB; split it between lines", MAX_IMPORT_BYTES >> 30);
     }
     let Imported { created, updated, unchanged } =
-        memory.import(around, &bytes, here).await.map_err(|error| error.within(name))?;
+        memory.import(scope, &bytes, here).await.map_err(|error| error.within(name))?;
     say(format_args!("Imported {created} new entries and updated {updated}; {unchanged} were known."));
     Ok(())
 }

@@ -16,7 +16,7 @@ use toolrack_api::{Result, bail, error};
 
 pub(crate) use vector::Embedding;
 
-use crate::{Memory, Surroundings};
+use crate::{Memory, MemoryScope};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -66,7 +66,7 @@ pub(crate) type Loaded = Arc<Mutex<Option<(PathBuf, Arc<bert::Bert>)>>>;
 pub(crate) struct Embedder {
     /// Vectors are compared only with those made under the same name.
     pub model: String,
-    around: Surroundings,
+    around: MemoryScope,
     local: Option<(PathBuf, Loaded)>,
 }
 
@@ -97,7 +97,7 @@ impl Embedder {
 
 impl Memory {
     /// The embedder that the settings choose, if it is there. Work for any other one stops.
-    pub(crate) fn embedder(&self, around: &Surroundings) -> Option<Embedder> {
+    pub(crate) fn embedder(&self, around: &MemoryScope) -> Option<Embedder> {
         let settings = &around.embeddings;
         let local = |model: String, folder| (model, Some((folder, self.local_model.clone())));
         let chosen = match (settings.provider(), &settings.path) {
@@ -120,7 +120,7 @@ impl Memory {
     }
 
     /// Fetches the local model if the settings use it, proves the model, and embeds all that waits. Gives its name.
-    pub async fn set_up(self: &Arc<Self>, around: &Surroundings, report: &(dyn Fn(Step) + Sync)) -> Result<String> {
+    pub async fn set_up(self: &Arc<Self>, around: &MemoryScope, report: &(dyn Fn(Step) + Sync)) -> Result<String> {
         if around.embeddings.provider() == Provider::Local && around.embeddings.path.is_none() {
             download::fetch(&download::folder(&around.folders), &around.network, report).await?;
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::embed::Embedding;
-use crate::store::{Marks, Reader, Row, Stored, Summary};
+use crate::store::{Marks, Reader, Row, StoreResult, Summary};
 
 /// Numbers for names, from 1.
 #[derive(Default)]
@@ -54,7 +54,7 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     /// Reads what any process has changed, and the embeddings by `model` if there is one.
-    pub fn follow(&mut self, store: &Reader, model: Option<&str>) -> Stored<()> {
+    pub fn follow(&mut self, store: &Reader, model: Option<&str>) -> StoreResult<()> {
         let epoch = store.epoch()?;
         if epoch != self.marks.epoch {
             *self = Self { marks: Marks { epoch, ..Marks::default() }, ..Self::default() };

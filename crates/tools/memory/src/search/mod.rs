@@ -11,7 +11,7 @@ pub(crate) use query::Query;
 
 use crate::embed::Embedding;
 use crate::entry::Kind;
-use crate::store::{Filter, Reader, Stored};
+use crate::store::{Filter, Reader, StoreResult};
 
 /// The most that are looked at, if nearly all are repeats.
 const MAX_CANDIDATES: usize = 500;
@@ -24,7 +24,7 @@ pub(crate) fn search(
     asked: Option<&Embedding>,
     filter: &Filter,
     limit: usize,
-) -> Stored<Vec<Hit>> {
+) -> StoreResult<Vec<Hit>> {
     let ranked = rank::Ranker::new(catalog, filter).best(store, query, asked, filter, MAX_CANDIDATES)?;
     let (mut kept, mut beyond) = (Vec::<Hit>::new(), 0);
     for (at, score) in ranked {

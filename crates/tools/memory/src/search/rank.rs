@@ -4,7 +4,7 @@ use super::catalog::{Catalog, Item};
 use super::query::Query;
 use crate::embed::Embedding;
 use crate::entry::Scope;
-use crate::store::{Filter, Order, Reader, Stored, Term};
+use crate::store::{Filter, Order, Reader, StoreResult, Term};
 
 const SATURATION: f32 = 1.2;
 /// Lower than BM25's usual 0.75: a longer memory mostly says more, and is not just wordier.
@@ -55,7 +55,7 @@ impl<'a> Ranker<'a> {
     }
 
     /// The visible entries that have `term`, each with how often.
-    fn postings(&self, store: &Reader, term: &Term) -> Stored<Vec<(usize, f32)>> {
+    fn postings(&self, store: &Reader, term: &Term) -> StoreResult<Vec<(usize, f32)>> {
         let (rows, mut from) = (&self.catalog.rows, 0);
         let occurrences = store.occurrences(term)?;
         let locate = |same: &[i64]| {
@@ -80,7 +80,7 @@ impl<'a> Ranker<'a> {
     }
 
     /// BM25, in which a turn also has the words of the turns around it, at a discount. The best score is 1.
-    fn by_words(&self, store: &Reader, query: &Query) -> Stored<Vec<f32>> {
+    fn by_words(&self, store: &Reader, query: &Query) -> StoreResult<Vec<f32>> {
         let items = &self.catalog.items;
         let (mut scores, mut of_term, mut touched) = (vec![0.0; items.len()], vec![0.0f32; items.len()], Vec::new());
         let mut best = f32::MIN_POSITIVE;
@@ -136,7 +136,7 @@ impl<'a> Ranker<'a> {
         asked: Option<&Embedding>,
         filter: &Filter,
         most: usize,
-    ) -> Stored<Vec<(usize, f32)>> {
+    ) -> StoreResult<Vec<(usize, f32)>> {
         let Catalog { items, rows, threads, speakers, .. } = self.catalog;
         let mut scores = self.by_words(store, query)?;
         asked.into_iter().for_each(|asked| self.add_meaning(&mut scores, asked));

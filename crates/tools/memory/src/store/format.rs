@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::{Fault, PATIENCE, Stored};
+use super::{PATIENCE, StoreError, StoreResult};
 
 /// "TRme", which tells toolrack's store from another program's database.
 const APPLICATION_ID: i64 = 0x5452_6d65;
@@ -58,27 +58,27 @@ const VERSION_1: &str = "
     INSERT INTO state VALUES (random(), 0);
 ";
 
-fn version(store: &Connection, newest: usize) -> Stored<usize> {
+fn version(store: &Connection, newest: usize) -> StoreResult<usize> {
     let facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
                  FROM pragma_user_version, pragma_application_id";
     match store.query_row(facts, [], |row| <(i64, i64, i64)>::try_from(row))? {
         (0, 0, 0) => Ok(0),
-        (version, APPLICATION_ID, _) if version > newest as i64 => Err(Fault::Newer(version)),
+        (version, APPLICATION_ID, _) if version > newest as i64 => Err(StoreError::Newer(version)),
         (version @ 1.., APPLICATION_ID, _) => Ok(version as usize),
-        _ => Err(Fault::Damaged("it is not toolrack's".into())),
+        _ => Err(StoreError::Damaged("it is not toolrack's".into())),
     }
 }
 
 /// A newer toolrack may migrate the store while this one has it open.
-pub(super) fn require_current(store: &Connection) -> Stored<()> {
+pub(super) fn require_current(store: &Connection) -> StoreResult<()> {
     match store.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
         version if version == MIGRATIONS.len() as i64 => Ok(()),
-        version => Err(Fault::Newer(version)),
+        version => Err(StoreError::Newer(version)),
     }
 }
 
 /// Sets the connection up, and brings a new or older store to the last version in one transaction.
-pub(super) fn prepare(store: &mut Connection, migrations: &[Migration]) -> Stored<()> {
+pub(super) fn prepare(store: &mut Connection, migrations: &[Migration]) -> StoreResult<()> {
     let found = version(store, migrations.len())?;
     store.execute_batch("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000")?;
     if found == migrations.len() {
@@ -100,7 +100,7 @@ pub(super) fn prepare(store: &mut Connection, migrations: &[Migration]) -> Store
 }
 
 /// Looks for damage, before a change could spread it.
-pub(super) fn inspect(store: &Connection) -> Stored<()> {
+pub(super) fn inspect(store: &Connection) -> StoreResult<()> {
     let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     if store.query_row(size, [], |row| row.get::<_, i64>(0))? > MAX_INSPECTED_BYTES {
         return Ok(());
@@ -109,7 +109,7 @@ pub(super) fn inspect(store: &Connection) -> Stored<()> {
     for table in ["entries", "vectors", "state", "words_data", "words_idx", "words_content"] {
         let verdict: String = store.query_row(&format!("PRAGMA quick_check({table})"), [], |row| row.get(0))?;
         if verdict != "ok" {
-            return Err(Fault::Damaged(format!("the table {table} fails SQLite's check")));
+            return Err(StoreError::Damaged(format!("the table {table} fails SQLite's check")));
         }
     }
     Ok(())
@@ -133,6 +133,6 @@ mod tests {
 
         prepare(&mut store, &[MIGRATIONS, &[add]].concat()).unwrap();
         assert_eq!(later(&store), Ok(7));
-        assert!(matches!(prepare(&mut store, MIGRATIONS), Err(Fault::Newer(_))));
+        assert!(matches!(prepare(&mut store, MIGRATIONS), Err(StoreError::Newer(_))));
     }
 }

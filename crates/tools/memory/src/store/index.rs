@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use super::{Reader, Row, Stored};
+use super::{Reader, Row, StoreResult};
 
 /// Something to look up.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,7 +38,7 @@ pub(crate) struct Summary {
 
 impl Reader<'_> {
     /// A row for each time that `term` occurs, in order. Only a word is counted more than once in an entry.
-    pub fn occurrences(&self, term: &Term) -> Stored<Vec<Row>> {
+    pub fn occurrences(&self, term: &Term) -> StoreResult<Vec<Row>> {
         const MATCHING: &str = "SELECT rowid FROM words WHERE words MATCH ?1";
         // A term is letters and digits, so it cannot close its quotes.
         let (sql, value) = match term {
@@ -50,12 +50,12 @@ impl Reader<'_> {
         Ok(self.0.prepare_cached(sql)?.query_map([value], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
-    pub fn epoch(&self) -> Stored<i64> {
+    pub fn epoch(&self) -> StoreResult<i64> {
         Ok(self.0.prepare_cached("SELECT epoch FROM state")?.query_row([], |row| row.get(0))?)
     }
 
     /// The entries that were saved or changed after `revision`, in the order of their rows.
-    pub fn changed_since(&self, revision: i64) -> Stored<Vec<Summary>> {
+    pub fn changed_since(&self, revision: i64) -> StoreResult<Vec<Summary>> {
         let mut statement = self.0.prepare_cached(
             "SELECT row, revision, length, speaker, is_transcript, project, thread, forgotten
              FROM entries WHERE revision > ?1",
@@ -70,7 +70,7 @@ impl Reader<'_> {
     }
 
     /// Hands over the embeddings by `model` that were stored after `serial`, and gives the last serial.
-    pub fn vectors_since(&self, mut serial: i64, model: &str, mut take: impl FnMut(Row, Vec<u8>)) -> Stored<i64> {
+    pub fn vectors_since(&self, mut serial: i64, model: &str, mut take: impl FnMut(Row, Vec<u8>)) -> StoreResult<i64> {
         let sql = "SELECT serial, row, iif(model = ?2, data, NULL) FROM vectors WHERE serial > ?1 ORDER BY serial";
         let mut statement = self.0.prepare_cached(sql)?;
         let mut found = statement.query(params![serial, model])?;

@@ -26,14 +26,14 @@ pub(crate) type Row = i64;
 
 /// Why a step inside the store failed.
 #[derive(Debug)]
-pub(crate) enum Fault {
+pub(crate) enum StoreError {
     Sql(rusqlite::Error),
     Damaged(String),
     Newer(i64),
     Other(Error),
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match (&error, error.sqlite_error_code()) {
             (_, Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase))
@@ -45,13 +45,13 @@ impl From<rusqlite::Error> for Fault {
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for StoreError {
     fn from(error: Error) -> Self {
         Self::Other(error)
     }
 }
 
-pub(crate) type Stored<T> = std::result::Result<T, Fault>;
+pub(crate) type StoreResult<T> = std::result::Result<T, StoreError>;
 
 /// One consistent view of the store.
 pub(crate) struct Reader<'a>(&'a Connection);
@@ -84,7 +84,7 @@ impl Store {
         Self { path, open: None }
     }
 
-    pub fn read<T>(&mut self, work: impl FnOnce(&Reader) -> Stored<T>) -> Result<T> {
+    pub fn read<T>(&mut self, work: impl FnOnce(&Reader) -> StoreResult<T>) -> Result<T> {
         self.with(|open| {
             let snapshot = open.connection.transaction()?;
             format::require_current(&snapshot)?;
@@ -93,7 +93,7 @@ impl Store {
     }
 
     /// The change is on disk when this returns.
-    pub fn write<T>(&mut self, work: impl FnOnce(&Writer) -> Stored<T>) -> Result<T> {
+    pub fn write<T>(&mut self, work: impl FnOnce(&Writer) -> StoreResult<T>) -> Result<T> {
         self.with(|open| {
             if !open.is_inspected {
                 format::inspect(&open.connection)?;
@@ -114,11 +114,11 @@ impl Store {
         self.with(|open| writes::scrub(&open.connection))
     }
 
-    fn with<T>(&mut self, work: impl FnOnce(&mut Open) -> Stored<T>) -> Result<T> {
+    fn with<T>(&mut self, work: impl FnOnce(&mut Open) -> StoreResult<T>) -> Result<T> {
         let open = self.open.take().filter(|open| open.file == toolrack_api::fs::identity(&self.path));
         let mut open = open.map_or_else(|| self.connect(), Ok).map_err(|fault| self.explain(fault))?;
         let result = work(&mut open);
-        if matches!(result, Err(Fault::Damaged(_) | Fault::Newer(_))) {
+        if matches!(result, Err(StoreError::Damaged(_) | StoreError::Newer(_))) {
             let _ = open.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         } else {
             self.open = Some(open);
@@ -126,7 +126,7 @@ impl Store {
         result.map_err(|fault| self.explain(fault))
     }
 
-    fn connect(&self) -> Stored<Open> {
+    fn connect(&self) -> StoreResult<Open> {
         self.path
             .parent()
             .map_or(Ok(()), create_private_dir)
@@ -141,20 +141,20 @@ impl Store {
         Ok(Open { connection, file: toolrack_api::fs::identity(&self.path), is_inspected: false })
     }
 
-    fn explain(&self, fault: Fault) -> Error {
+    fn explain(&self, fault: StoreError) -> Error {
         let path = self.path.display();
         match fault {
-            Fault::Other(error) => error,
-            Fault::Damaged(how) => error!(
+            StoreError::Other(error) => error,
+            StoreError::Damaged(how) => error!(
                 Failed,
                 "the memory store {path} is damaged ({how}), and was left as it is. A person can restore it from a \
                  backup, or move it aside with its -wal file to start anew"
             ),
-            Fault::Newer(version) => error!(
+            StoreError::Newer(version) => error!(
                 Unsupported,
                 "the memory store {path} has the newer format {version}, and was left as it is; upgrade toolrack"
             ),
-            Fault::Sql(cause) => match cause.sqlite_error_code() {
+            StoreError::Sql(cause) => match cause.sqlite_error_code() {
                 Some(Sqlite::DatabaseBusy) => error!(Timeout, "another program keeps {path} locked; try again"),
                 Some(Sqlite::DiskFull) => error!(Failed, "{path}: the disk is full; free some space"),
                 Some(Sqlite::ReadOnly | Sqlite::CannotOpen | Sqlite::PermissionDenied) => {

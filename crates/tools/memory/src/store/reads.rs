@@ -5,7 +5,7 @@ use rusqlite::types::{FromSqlError, Type};
 use rusqlite::{OptionalExtension, Params, ToSql, params};
 use toolrack_api::{clip, error};
 
-use super::{Reader, Row, Stored};
+use super::{Reader, Row, StoreResult};
 use crate::entry::{Entry, Kind, Scope};
 
 const COLUMNS: &str =
@@ -94,17 +94,17 @@ fn entry(row: &rusqlite::Row) -> rusqlite::Result<(Row, Entry)> {
 }
 
 impl Reader<'_> {
-    pub(super) fn select(&self, condition: &str, values: impl Params) -> Stored<Vec<(Row, Entry)>> {
+    pub(super) fn select(&self, condition: &str, values: impl Params) -> StoreResult<Vec<(Row, Entry)>> {
         let mut statement = self.0.prepare_cached(&format!("SELECT {COLUMNS} FROM entries WHERE {condition}"))?;
         Ok(statement.query_map(values, entry)?.collect::<Result<_, _>>()?)
     }
 
-    pub fn at(&self, row: Row) -> Stored<Option<Entry>> {
+    pub fn at(&self, row: Row) -> StoreResult<Option<Entry>> {
         Ok(self.select("row = ?1", [row])?.pop().map(|(_, entry)| entry))
     }
 
     /// The entry with this id, forgotten or not, if `project` sees it.
-    pub fn by_id(&self, id: &str, project: &str) -> Stored<(Row, Entry)> {
+    pub fn by_id(&self, id: &str, project: &str) -> StoreResult<(Row, Entry)> {
         let seen = (id.trim(), project, personal(project));
         let found = self.select("id = ?1 AND project IN (?2, ?3)", seen)?.pop();
         let keyed = || self.select("key = ?1 AND project IN (?2, ?3) ORDER BY project", seen);
@@ -115,7 +115,7 @@ impl Reader<'_> {
     }
 
     /// Like `by_id`, but a forgotten entry is not found.
-    pub fn remembered(&self, id: &str, project: &str) -> Stored<(Row, Entry)> {
+    pub fn remembered(&self, id: &str, project: &str) -> StoreResult<(Row, Entry)> {
         match self.by_id(id, project)? {
             (_, entry) if entry.forgotten => Err(error!(NotFound, "{} was forgotten", entry.id).into()),
             found => Ok(found),
@@ -123,14 +123,14 @@ impl Reader<'_> {
     }
 
     /// Up to `count` entries of the thread on one side of `row`, the nearest first.
-    pub fn beside(&self, row: Row, thread: &str, project: &str, later: bool, count: usize) -> Stored<Vec<Entry>> {
+    pub fn beside(&self, row: Row, thread: &str, project: &str, later: bool, count: usize) -> StoreResult<Vec<Entry>> {
         let side = if later { "row > ?3 ORDER BY row" } else { "row < ?3 ORDER BY row DESC" };
         let condition = format!("thread = ?1 AND project IN (?2, ?5) AND NOT forgotten AND {side} LIMIT ?4");
         let found = self.select(&condition, params![thread, project, row, count as i64, personal(project)])?;
         Ok(found.into_iter().map(|(_, entry)| entry).collect())
     }
 
-    pub fn rows(&self, filter: &Filter, order: Order) -> Stored<Vec<Row>> {
+    pub fn rows(&self, filter: &Filter, order: Order) -> StoreResult<Vec<Row>> {
         let order = match order {
             Order::LatestFirst => "updated DESC, row DESC",
             Order::AsSaved => "row",
@@ -141,7 +141,7 @@ impl Reader<'_> {
     }
 
     /// Each value with its number of entries: threads with the latest first, the others with the commonest.
-    pub fn counts(&self, filter: &Filter, facet: Facet) -> Stored<Vec<(String, i64)>> {
+    pub fn counts(&self, filter: &Filter, facet: Facet) -> StoreResult<Vec<(String, i64)>> {
         let (name, source, order) = match facet {
             Facet::Tag => ("tag.value", "entries, json_each(tags) AS tag", "2 DESC, 1"),
             Facet::Type => ("type", "entries", "2 DESC, 1"),
@@ -154,7 +154,7 @@ impl Reader<'_> {
     }
 
     /// The row that comes next after `row`, of whichever project.
-    pub fn row_after(&self, row: Row) -> Stored<Option<Row>> {
+    pub fn row_after(&self, row: Row) -> StoreResult<Option<Row>> {
         let mut statement = self.0.prepare_cached("SELECT row FROM entries WHERE row > ?1 ORDER BY row LIMIT 1")?;
         Ok(statement.query_row([row], |row| row.get(0)).optional()?)
     }

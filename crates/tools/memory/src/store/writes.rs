@@ -5,7 +5,7 @@ use serde::Serialize;
 use toolrack_api::error;
 use toolrack_api::util::sha256;
 
-use super::{Row, Stored, Writer};
+use super::{Row, StoreResult, Writer};
 use crate::entry::{Entry, Kind, id_from, now};
 use crate::words::{terms_of, words};
 
@@ -34,12 +34,12 @@ fn fingerprint(entry: &Entry) -> Option<i64> {
 }
 
 impl Writer<'_> {
-    fn run(&self, sql: &str, values: impl rusqlite::Params) -> Stored<usize> {
+    fn run(&self, sql: &str, values: impl rusqlite::Params) -> StoreResult<usize> {
         Ok(self.0.0.prepare_cached(sql)?.execute(values)?)
     }
 
     /// Writes the entry over `row`, or as a new one, and indexes it.
-    pub fn put(&self, row: Option<Row>, entry: &Entry) -> Stored<()> {
+    pub fn put(&self, row: Option<Row>, entry: &Entry) -> StoreResult<()> {
         let terms = terms_of(entry);
         let speaker = entry.speech().0.and_then(|name| words(name).into_iter().next()).map(|word| word.term);
         if let Some(row) = row {
@@ -75,18 +75,18 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn unindex(&self, row: Row) -> Stored<()> {
+    fn unindex(&self, row: Row) -> StoreResult<()> {
         self.run("DELETE FROM words WHERE rowid = ?1", [row])?;
         self.run("DELETE FROM vectors WHERE row = ?1", [row]).map(drop)
     }
 
-    fn with_key(&self, entry: &Entry) -> Stored<Option<(Row, Entry)>> {
+    fn with_key(&self, entry: &Entry) -> StoreResult<Option<(Row, Entry)>> {
         let project = entry.project.as_deref().unwrap_or_default();
         Ok(self.select("project = ?1 AND key = ?2", params![project, entry.key])?.pop())
     }
 
     /// The same fact in the same scope. Two keys name two things, whatever their values.
-    fn twin(&self, entry: &Entry) -> Stored<Option<(Row, Entry)>> {
+    fn twin(&self, entry: &Entry) -> StoreResult<Option<(Row, Entry)>> {
         let mut alike = self.select("fingerprint = ?1 ORDER BY forgotten", [fingerprint(entry)])?.into_iter();
         Ok(alike.find(|(_, known)| {
             known.project == entry.project
@@ -96,7 +96,7 @@ impl Writer<'_> {
     }
 
     /// `REPLACE` would overwrite the entry that has the id, so a new one gets an id that is free.
-    fn create(&self, mut entry: Entry) -> Stored<String> {
+    fn create(&self, mut entry: Entry) -> StoreResult<String> {
         while !self.select("id = ?1", [&entry.id])?.is_empty() {
             entry.id = toolrack_api::util::random_name('m');
         }
@@ -104,7 +104,7 @@ impl Writer<'_> {
     }
 
     /// Saves a new entry, unless its key or its content is known. A forgotten one that it matches comes back.
-    pub fn save(&self, mut new: Entry) -> Stored<(String, Action)> {
+    pub fn save(&self, mut new: Entry) -> StoreResult<(String, Action)> {
         let (row, known, merged, action) = if let Some((row, known)) = self.with_key(&new)? {
             (new.id, new.thread, new.created) = (known.id.clone(), known.thread.clone(), known.created);
             if !known.forgotten {
@@ -127,12 +127,12 @@ impl Writer<'_> {
         Ok((merged.id, if known.forgotten { Action::Created } else { action }))
     }
 
-    pub fn pin(&self, row: Row, pinned: bool) -> Stored<()> {
+    pub fn pin(&self, row: Row, pinned: bool) -> StoreResult<()> {
         self.run("UPDATE entries SET pinned = ?2 WHERE row = ?1", params![row, pinned]).map(drop)
     }
 
     /// Deletes an entry. Its bytes stay in the files until they are scrubbed.
-    pub fn erase(&self, row: Row) -> Stored<()> {
+    pub fn erase(&self, row: Row) -> StoreResult<()> {
         self.unindex(row)?;
         self.run("DELETE FROM entries WHERE row = ?1", [row])?;
         self.run("UPDATE state SET epoch = random(), scrubs_due = scrubs_due + 1", []).map(drop)
@@ -140,7 +140,7 @@ impl Writer<'_> {
 
     /// Merges entries from elsewhere, each with whether it came with its time. Of two versions the later one stays, and
     /// one with no time never replaces what the store had.
-    pub fn import(&self, entries: Vec<(Entry, bool)>) -> Stored<Imported> {
+    pub fn import(&self, entries: Vec<(Entry, bool)>) -> StoreResult<Imported> {
         let mut imported = Imported::default();
         let last_own: Row = self.0.0.query_row("SELECT coalesce(max(row), 0) FROM entries", [], |row| row.get(0))?;
         for (mut entry, is_dated) in entries {
@@ -169,7 +169,7 @@ impl Writer<'_> {
     }
 
     /// Keeps an entry's embedding, unless the entry has changed since `revision`.
-    pub fn put_vector(&self, row: Row, revision: i64, model: &str, data: &[u8]) -> Stored<()> {
+    pub fn put_vector(&self, row: Row, revision: i64, model: &str, data: &[u8]) -> StoreResult<()> {
         let sql = "INSERT OR IGNORE INTO vectors (row, model, data)
                    SELECT row, ?3, ?4 FROM entries WHERE row = ?1 AND revision = ?2";
         self.run(sql, params![row, revision, model, data]).map(drop)
@@ -177,7 +177,7 @@ impl Writer<'_> {
 }
 
 /// Erased text lingers in the index's old segments, in free pages and in the log, so all three are written anew.
-pub(super) fn scrub(store: &Connection) -> Stored<()> {
+pub(super) fn scrub(store: &Connection) -> StoreResult<()> {
     let due: i64 = store.query_row("SELECT scrubs_due FROM state", [], |row| row.get(0))?;
     if due == 0 {
         return Ok(());

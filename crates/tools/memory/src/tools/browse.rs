@@ -9,8 +9,8 @@ use toolrack_api::{Context, Rendered, Result, Tier, Tool, bail, on_one_line, too
 
 use crate::budget::Budget;
 use crate::entry::{Kind, Scope, label, tags};
-use crate::store::{Facet, Filter, Order, Reader, Stored};
-use crate::{Memory, Surroundings};
+use crate::store::{Facet, Filter, Order, Reader, StoreResult};
+use crate::{Memory, MemoryScope};
 
 const MAX_LIMIT: usize = 100;
 const LISTED_BYTES: usize = 200;
@@ -73,7 +73,7 @@ pub(super) fn in_words(filter: &Filter) -> String {
 }
 
 async fn browse(memory: Arc<Memory>, args: Args, cx: Context) -> Result<Rendered> {
-    let (around, offset) = (Surroundings::of_call(&cx), args.offset.unwrap_or(0));
+    let (around, offset) = (MemoryScope::of_call(&cx), args.offset.unwrap_or(0));
     let action = args.action.unwrap_or(if args.id.is_some() { Action::Read } else { Action::List });
     let given = |text: Option<String>, form: fn(&str) -> String| Some(form(&text?)).filter(|text| !text.is_empty());
     let filter = Filter {
@@ -98,17 +98,17 @@ async fn browse(memory: Arc<Memory>, args: Args, cx: Context) -> Result<Rendered
     memory.read(&around, move |store| page(store, action, &filter, offset, limit)).await
 }
 
-fn page(store: &Reader, action: Action, filter: &Filter, offset: usize, limit: usize) -> Stored<Rendered> {
+fn page(store: &Reader, action: Action, filter: &Filter, offset: usize, limit: usize) -> StoreResult<Rendered> {
     let entries = |order, bytes| {
         let rows = store.rows(filter, order)?;
-        let shown = rows.iter().skip(offset).take(limit).map(|&row| store.at(row)).collect::<Stored<Vec<_>>>()?;
-        Stored::Ok(("entries", rows.len(), super::listing(shown.iter().flatten(), bytes)))
+        let shown = rows.iter().skip(offset).take(limit).map(|&row| store.at(row)).collect::<StoreResult<Vec<_>>>()?;
+        StoreResult::Ok(("entries", rows.len(), super::listing(shown.iter().flatten(), bytes)))
     };
     let counts = |name, facet| {
         let (all, mut budget) = (store.counts(filter, facet)?, Budget::page());
         let row =
             |(name, count): &(String, i64)| (format!("{name} ({count})"), json!({ "name": name, "count": count }));
-        Stored::Ok((
+        StoreResult::Ok((
             name,
             all.len(),
             all.iter().skip(offset).take(limit).map(row).take_while(|(line, _)| budget.take(line)).unzip(),

@@ -9,8 +9,8 @@ use toolrack_api::{Context, Rendered, Tier, Tool, clip, on_one_line, tool_fn};
 
 use crate::budget::Budget;
 use crate::entry::Kind;
-use crate::store::{Filter, Order, Reader, Stored};
-use crate::{Memory, Surroundings};
+use crate::store::{Filter, Order, Reader, StoreResult};
+use crate::{Memory, MemoryScope};
 
 /// An entry that is not pinned gets no more, so that one long note does not crowd out all others.
 const RECENT_BYTES: usize = 600;
@@ -28,13 +28,13 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
         .unlisted()
         .self_test(|| super::after_a_save(json!({}), "The kettle is blue"));
     tool_fn(declaration, move |args: Args, cx: Context| {
-        let (memory, around) = (memory.clone(), Surroundings::of_call(&cx));
+        let (memory, around) = (memory.clone(), MemoryScope::of_call(&cx));
         let (all, budget) = (Filter::all_in(&around.project), Budget::of(args.max_tokens.unwrap_or(1500)));
         async move { memory.read(&around, move |store| context(store, &all, budget)).await }
     })
 }
 
-fn context(store: &Reader, all: &Filter, mut budget: Budget) -> Stored<Rendered> {
+fn context(store: &Reader, all: &Filter, mut budget: Budget) -> StoreResult<Rendered> {
     let rows = |pinned, kind| store.rows(&Filter { pinned: Some(pinned), kind, ..all.clone() }, Order::LatestFirst);
     let (mut lines, mut too_long, mut left_out) = (Vec::new(), None, 0);
     for row in rows(true, None)? {

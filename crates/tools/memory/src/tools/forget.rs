@@ -8,7 +8,7 @@ use serde_json::json;
 use toolrack_api::{Context, Rendered, Result, Tier, Tool, tool_fn};
 
 use crate::entry::{Entry, now};
-use crate::{Memory, Surroundings};
+use crate::{Memory, MemoryScope};
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -33,7 +33,7 @@ async fn forget(memory: Arc<Memory>, id: String, hard: bool, cx: Context) -> Res
     });
     let id = forgetting.await?;
     let scrubbed =
-        if hard { Some(memory.with_store(&Surroundings::of_call(&cx), |store, _| store.scrub()).await) } else { None };
+        if hard { Some(memory.with_store(&MemoryScope::of_call(&cx), |store, _| store.scrub()).await) } else { None };
     let text = match &scrubbed {
         None => format!("Forgot {id}. It stays on disk, hidden; hard=true erases it."),
         Some(Ok(())) => format!("Erased {id}."),

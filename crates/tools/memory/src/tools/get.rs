@@ -8,7 +8,7 @@ use serde_json::json;
 use toolrack_api::{Context, Rendered, Result, Tier, Tool, bail, tool_fn};
 
 use crate::entry::Entry;
-use crate::{Memory, Surroundings};
+use crate::{Memory, MemoryScope};
 
 /// With the longest labels, this still fits a result.
 const PAGE_BYTES: usize = 24_000;
@@ -29,7 +29,7 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
 }
 
 pub(super) async fn get(memory: Arc<Memory>, id: String, offset: usize, cx: Context) -> Result<Rendered> {
-    let around = Surroundings::of_call(&cx);
+    let around = MemoryScope::of_call(&cx);
     let project = around.project.clone();
     let (_, entry): (_, Entry) = memory.read(&around, move |store| store.remembered(&id, &project)).await?;
     let content = &entry.content;

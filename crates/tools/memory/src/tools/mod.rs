@@ -18,8 +18,8 @@ use toolrack_api::{
 
 use crate::budget::Budget;
 use crate::entry::Entry;
-use crate::store::{Stored, Writer};
-use crate::{Memory, Surroundings};
+use crate::store::{StoreResult, Writer};
+use crate::{Memory, MemoryScope};
 
 /// Adds the memory tools, as the group `memory`.
 pub fn register(registry: &mut Registry) {
@@ -46,9 +46,9 @@ fn after_a_save(args: Value, says: &'static str) -> SelfTest {
 async fn change<T: Send + 'static>(
     memory: &Memory,
     cx: &Context,
-    work: impl FnOnce(&Writer, &str) -> Stored<T> + Send + 'static,
+    work: impl FnOnce(&Writer, &str) -> StoreResult<T> + Send + 'static,
 ) -> Result<T> {
-    let (around, cancel) = (Surroundings::of_call(cx), cx.files().cancel().clone());
+    let (around, cancel) = (MemoryScope::of_call(cx), cx.files().cancel().clone());
     let project = around.project.clone();
     memory.write(&around, move |store| work(store, &project).and_then(|done| Ok(cancel.commit().map(|()| done)?))).await
 }

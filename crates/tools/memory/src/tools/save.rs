@@ -11,7 +11,7 @@ use toolrack_api::util::random_name;
 
 use crate::entry::{Entry, Kind, Scope};
 use crate::store::Action;
-use crate::{Memory, Surroundings};
+use crate::{Memory, MemoryScope};
 
 pub(super) struct Save(pub Arc<Memory>);
 
@@ -55,7 +55,7 @@ impl Tool for Save {
         let Args { content, title, category, tags, key, scope, kind, thread } = args;
         let thread =
             thread.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| cx.state::<SessionThread>().0.clone());
-        let new = Entry::new(content, scope.unwrap_or_default().owner(&Surroundings::of_call(cx).project), thread);
+        let new = Entry::new(content, scope.unwrap_or_default().owner(&MemoryScope::of_call(cx).project), thread);
         let mut entry =
             Entry { title, category, key, tags: tags.unwrap_or_default(), kind: kind.unwrap_or_default(), ..new };
         // A secret must outlive neither its variable nor its place in the settings.
@@ -67,7 +67,7 @@ impl Tool for Save {
 
     async fn run(&self, entry: Entry, cx: &Context) -> Result<Rendered> {
         let (id, action) = super::change(&self.0, cx, |store, _| store.save(entry)).await?;
-        if let Some(embedder) = self.0.embedder(&Surroundings::of_call(cx)) {
+        if let Some(embedder) = self.0.embedder(&MemoryScope::of_call(cx)) {
             self.0.embed_later(embedder);
         }
         let text = match action {

@@ -13,7 +13,7 @@ use crate::embed::{Embedder, Embedding};
 use crate::entry::{Scope, label, tags};
 use crate::search::{Hit, Query, search};
 use crate::store::Filter;
-use crate::{Memory, Surroundings};
+use crate::{Memory, MemoryScope};
 
 const TOKENS: Limit = Limit { key: "max_tokens", default: 4000, meaning: "the budget of a call that gives none" };
 const MAX_RESULTS: usize = 100;
@@ -43,7 +43,7 @@ pub(super) struct Args {
 }
 
 impl Search {
-    async fn embed(&self, query: &str, embedder: Embedder, around: &Surroundings) -> Result<(String, Embedding)> {
+    async fn embed(&self, query: &str, embedder: Embedder, around: &MemoryScope) -> Result<(String, Embedding)> {
         let late = |_| error!(Timeout, "the model did not answer in {QUERY_TIMEOUT:?}");
         let asking = tokio::time::timeout(QUERY_TIMEOUT, embedder.embed(vec![clip(query, 1000).into()]));
         let (asked, model) = (Embedding::of(&asking.await.map_err(late)??), embedder.model.clone());
@@ -104,7 +104,7 @@ impl Tool for Search {
 
     async fn run(&self, mut args: Args, cx: &Context) -> Result<Rendered> {
         cx.redact(&mut args.query);
-        let (around, mut notes) = (Surroundings::of_call(cx), Vec::new());
+        let (around, mut notes) = (MemoryScope::of_call(cx), Vec::new());
         let filter = Filter {
             scope: args.scope,
             category: args.category.as_deref().map(label).filter(|name| !name.is_empty()),

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::{Context, PAGE_BYTES, Rendered, Tier, Tool, tool_fn};
 
-use crate::store::{Reader, Stored};
-use crate::{Memory, Surroundings};
+use crate::store::{Reader, StoreResult};
+use crate::{Memory, MemoryScope};
 
 const MAX_EACH_SIDE: usize = 50;
 
@@ -28,13 +28,13 @@ pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
             .after("memory_save", json!({ "content": "The cup is red" }))
     });
     tool_fn(declaration, move |args: Args, cx: Context| {
-        let (memory, around) = (memory.clone(), Surroundings::of_call(&cx));
+        let (memory, around) = (memory.clone(), MemoryScope::of_call(&cx));
         let project = around.project.clone();
         async move { memory.read(&around, move |store| timeline(store, &project, args)).await }
     })
 }
 
-fn timeline(store: &Reader, project: &str, Args { id, before, after }: Args) -> Stored<Rendered> {
+fn timeline(store: &Reader, project: &str, Args { id, before, after }: Args) -> StoreResult<Rendered> {
     let (row, entry) = store.remembered(&id, project)?;
     let side = |later, count: Option<usize>| {
         store.beside(row, &entry.thread, project, later, count.unwrap_or(3).min(MAX_EACH_SIDE))
