@@ -45,6 +45,7 @@ pub mod toml_json;
 mod tool;
 pub mod util;
 mod venue;
+mod yaml;
 
 pub use aliases::{argument_aliases, tool_aliases};
 pub use approval::{Answer, AnyApprover, Approval, Approver, NoAnswer};

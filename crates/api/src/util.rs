@@ -2,3 +2,5 @@
 
 pub use toolrack_sandbox::{Parser, init_parsers, limited, release_free_memory};
 pub use toolrack_types::{base64, lock, random_name, random_secret, sha256, variables, warn};
+
+pub use crate::yaml::Yaml;
