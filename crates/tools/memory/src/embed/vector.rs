@@ -1,57 +1,99 @@
 //! An embedding as it is stored and compared.
 
+const SCALE_BYTES: usize = size_of::<f32>();
+
 /// For each part of a text a vector of length 1, in one signed byte a dimension.
 ///
 /// The bytes are the number of dimensions as a `u32`, then for each part an `f32` scale and the values; all
-/// little-endian. With no part, it marks a text that the model refused.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Embedding(Box<[u8]>);
+/// little-endian.
+#[derive(Debug, Clone)]
+pub(crate) struct Embedding {
+    bytes: Box<[u8]>,
+}
 
+impl Embedding {
+    /// `vectors` has one for each part of the text.
+    pub fn from_vectors(vectors: &[Vec<f32>]) -> Self {
+        let dimensions = vectors.first().map_or(0, Vec::len) as u32;
+        let mut bytes = dimensions.to_le_bytes().to_vec();
+        for vector in vectors {
+            let values = quantize(vector);
+            let length = dot(&values, &values).max(1.0).sqrt();
+            bytes.extend(length.recip().to_le_bytes());
+            bytes.extend(values);
+        }
+        Self::from_bytes(bytes)
+    }
+
+    /// Marks a text that the model refused, so that it is not sent again. It has no part, and is similar to nothing.
+    pub fn refused() -> Self {
+        Self::from_bytes(Vec::new())
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self { bytes: bytes.into() }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The cosine of the query with the part that is most like it, or 0.
+    pub fn best_similarity(&self, query: &Self) -> f32 {
+        let Some(query) = query.parts().next() else { return 0.0 };
+        self.parts().map(|part| part.cosine(query)).fold(0.0, f32::max)
+    }
+
+    /// The least cosine of two texts, part by part. It is 0 unless they have as many parts.
+    pub fn least_similarity(&self, other: &Self) -> f32 {
+        if self.bytes.len() != other.bytes.len() {
+            return 0.0;
+        }
+        let cosines = self.parts().zip(other.parts()).map(|(own, others)| own.cosine(others));
+        cosines.reduce(f32::min).unwrap_or(0.0)
+    }
+
+    fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        let (dimensions, parts) = match self.bytes.split_first_chunk() {
+            Some((header, parts)) => (u32::from_le_bytes(*header) as usize, parts),
+            None => (0, &[][..]),
+        };
+        parts.chunks_exact(SCALE_BYTES + dimensions).filter_map(Part::from_bytes)
+    }
+}
+
+/// The vector of one part of a text.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    /// What brings `values` to a length of 1.
+    scale: f32,
+    /// Each is an `i8`.
+    values: &'a [u8],
+}
+
+impl<'a> Part<'a> {
+    fn from_bytes(bytes: &'a [u8]) -> Option<Self> {
+        let (scale, values) = bytes.split_first_chunk()?;
+        Some(Self { scale: f32::from_le_bytes(*scale), values })
+    }
+
+    fn cosine(self, other: Part) -> f32 {
+        if self.values.len() != other.values.len() {
+            return 0.0;
+        }
+        self.scale * other.scale * dot(self.values, other.values)
+    }
+}
+
+/// Scales the vector so that its largest value fills an `i8`, and rounds it.
+fn quantize(vector: &[f32]) -> Vec<u8> {
+    let largest = vector.iter().map(|value| value.abs()).fold(f32::MIN_POSITIVE, f32::max);
+    vector.iter().map(|value| (value / largest * f32::from(i8::MAX)).round() as i8 as u8).collect()
+}
+
+/// The dot product of two vectors of `i8`.
 fn dot(a: &[u8], b: &[u8]) -> f32 {
     // In this form the compiler makes it a multiply-and-add of eight lanes.
     let product = |(&a, &b): (&u8, &u8)| i32::from(i16::from(a as i8) * i16::from(b as i8));
     a.iter().zip(b).map(product).fold(0, i32::wrapping_add) as f32
-}
-
-impl Embedding {
-    pub fn of(parts: &[Vec<f32>]) -> Self {
-        let mut bytes = (parts.first().map_or(0, Vec::len) as u32).to_le_bytes().to_vec();
-        for part in parts {
-            let largest = part.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-            let values: Vec<u8> = part.iter().map(|value| (value / largest * 127.0).round() as i8 as u8).collect();
-            bytes.extend(dot(&values, &values).max(1.0).sqrt().recip().to_le_bytes());
-            bytes.extend(values);
-        }
-        Self(bytes.into())
-    }
-
-    pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        Self(bytes.into())
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-
-    fn parts(&self) -> impl Iterator<Item = (f32, &[u8])> {
-        let (dimensions, rest) = self.0.split_first_chunk().unwrap_or((&[0; 4], &[]));
-        let parts = rest.chunks_exact(u32::from_le_bytes(*dimensions) as usize + 4);
-        parts.filter_map(<[u8]>::split_first_chunk).map(|(scale, values)| (f32::from_le_bytes(*scale), values))
-    }
-
-    fn cosine((scale, values): (f32, &[u8]), (other_scale, others): (f32, &[u8])) -> f32 {
-        if values.len() == others.len() { scale * other_scale * dot(values, others) } else { 0.0 }
-    }
-
-    /// The cosine of the query with the part that is most like it, or 0.
-    pub fn likeness(&self, query: &Self) -> f32 {
-        let Some(asked) = query.parts().next() else { return 0.0 };
-        self.parts().map(|part| Self::cosine(part, asked)).fold(0.0, f32::max)
-    }
-
-    /// The least cosine of two texts, part by part.
-    pub fn sameness(&self, other: &Self) -> f32 {
-        let cosines = self.parts().zip(other.parts()).map(|(a, b)| Self::cosine(a, b));
-        cosines.reduce(f32::min).filter(|_| self.0.len() == other.0.len()).unwrap_or(0.0)
-    }
 }

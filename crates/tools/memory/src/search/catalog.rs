@@ -3,44 +3,69 @@
 use std::collections::HashMap;
 
 use crate::embed::Embedding;
-use crate::store::{Marks, Reader, Row, StoreResult, Summary};
+use crate::store::{EntryVersion, Reader, Row, StoreResult, Summary};
 
-/// Numbers for names, from 1.
+/// Stands for the name of a project, speaker or thread, since numbers are smaller and faster to compare.
+pub(super) type NameId = u32;
+
+/// The project of a personal entry, the speaker of an entry that names none, and the thread of a fact.
+pub(super) const NO_NAME: NameId = 0;
+
+/// Gives each name an id, from 1.
 #[derive(Default)]
-pub(super) struct Names(HashMap<String, u32>);
+pub(super) struct Names {
+    ids: HashMap<String, NameId>,
+}
 
 impl Names {
-    fn number(&mut self, name: String) -> u32 {
-        let next = self.0.len() as u32 + 1;
-        *self.0.entry(name).or_insert(next)
+    fn intern(&mut self, name: String) -> NameId {
+        let next = self.ids.len() as NameId + 1;
+        *self.ids.entry(name).or_insert(next)
     }
 
-    pub fn find(&self, name: &str) -> Option<u32> {
-        self.0.get(name).copied()
+    pub fn find(&self, name: &str) -> Option<NameId> {
+        self.ids.get(name).copied()
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.ids.len()
     }
 }
 
-#[derive(Clone, Copy, Default)]
+/// One entry, as ranking sees it.
+#[derive(Clone, Copy)]
 pub(super) struct Item {
+    /// In terms.
     pub length: u32,
-    /// 0 for a personal entry, likewise for a turn with no speaker, and for the thread of a fact.
-    pub project: u32,
-    pub speaker: u32,
-    pub thread: u32,
-    /// The turns before and after it.
+    pub project: NameId,
+    pub speaker: NameId,
+    pub thread: NameId,
+    /// The index of the turn before it in its thread.
     pub previous: Option<u32>,
+    /// The index of the turn after it.
     pub next: Option<u32>,
     pub forgotten: bool,
 }
 
-/// The lists run in step, in the order of the rows.
+impl Item {
+    pub fn is_fact(&self) -> bool {
+        self.thread == NO_NAME
+    }
+}
+
+/// How far the catalog has read the store.
+#[derive(Default)]
+struct Cursor {
+    epoch: i64,
+    revision: i64,
+    vector_serial: i64,
+}
+
+/// An entry has the same index in `rows`, `items`, `revisions` and `embeddings`. The rows ascend.
 #[derive(Default)]
 pub(crate) struct Catalog {
-    marks: Marks,
+    cursor: Cursor,
+    /// The model that made `embeddings`.
     model: Option<String>,
     pub(super) rows: Vec<Row>,
     pub(super) items: Vec<Item>,
@@ -49,57 +74,104 @@ pub(crate) struct Catalog {
     pub(super) projects: Names,
     pub(super) speakers: Names,
     pub(super) threads: Names,
-    last_turns: HashMap<u32, u32>,
+    /// The index of each thread's latest turn.
+    last_turns: HashMap<NameId, u32>,
 }
 
 impl Catalog {
     /// Reads what any process has changed, and the embeddings by `model` if there is one.
-    pub fn follow(&mut self, store: &Reader, model: Option<&str>) -> StoreResult<()> {
+    pub fn refresh(&mut self, store: &Reader, model: Option<&str>) -> StoreResult<()> {
         let epoch = store.epoch()?;
-        if epoch != self.marks.epoch {
-            *self = Self { marks: Marks { epoch, ..Marks::default() }, ..Self::default() };
+        if epoch != self.cursor.epoch {
+            *self = Self::default();
+            self.cursor.epoch = epoch;
         }
-        for summary in store.changed_since(self.marks.revision)? {
-            self.marks.revision = self.marks.revision.max(summary.revision);
-            self.note(summary);
+
+        for summary in store.changed_since(self.cursor.revision)? {
+            self.cursor.revision = self.cursor.revision.max(summary.revision);
+            self.record(summary);
         }
-        let Some(model) = model else { return Ok(()) };
+
+        if let Some(model) = model {
+            self.refresh_embeddings(store, model)?;
+        }
+        Ok(())
+    }
+
+    fn refresh_embeddings(&mut self, store: &Reader, model: &str) -> StoreResult<()> {
         if self.model.as_deref() != Some(model) {
-            (self.model, self.marks.vector) = (Some(model.into()), 0);
+            self.model = Some(model.into());
+            self.cursor.vector_serial = 0;
             self.embeddings.fill(None);
         }
-        self.marks.vector = store.vectors_since(self.marks.vector, model, |row, data| {
-            if let Ok(at) = self.rows.binary_search(&row) {
-                self.embeddings[at] = Some(Embedding::from_bytes(data));
+
+        self.cursor.vector_serial = store.vectors_since(self.cursor.vector_serial, model, |row, data| {
+            if let Ok(index) = self.rows.binary_search(&row) {
+                self.embeddings[index] = Some(Embedding::from_bytes(data));
             }
         })?;
         Ok(())
     }
 
-    fn note(&mut self, summary: Summary) {
-        let Summary { row, revision, length, speaker, is_transcript, project, thread, forgotten } = summary;
-        let thread = if is_transcript { self.threads.number(format!("{project}\n{thread}")) } else { 0 };
-        let project = if project.is_empty() { 0 } else { self.projects.number(project) };
-        let speaker = speaker.map_or(0, |name| self.speakers.number(name));
-        let mut item = Item { length, project, speaker, thread, forgotten, previous: None, next: None };
-        if self.rows.last().is_none_or(|&last| last < row) {
-            let at = self.rows.len() as u32;
-            item.previous = is_transcript.then(|| self.last_turns.insert(thread, at)).flatten();
-            item.previous.iter().for_each(|&previous| self.items[previous as usize].next = Some(at));
-            self.rows.push(row);
-            self.items.push(item);
-            self.revisions.push(revision);
-            self.embeddings.push(None);
-        } else if let Ok(at) = self.rows.binary_search(&row) {
-            let Item { previous, next, .. } = self.items[at];
-            (self.items[at], self.revisions[at]) = (Item { previous, next, ..item }, revision);
-            self.embeddings[at] = None;
+    /// Takes in an entry that is new or has changed.
+    fn record(&mut self, summary: Summary) {
+        let version = EntryVersion { row: summary.row, revision: summary.revision };
+        let item = self.new_item(summary);
+
+        let is_new = self.rows.last().is_none_or(|&last| last < version.row);
+        if is_new {
+            self.append(version, item);
+        } else if let Ok(index) = self.rows.binary_search(&version.row) {
+            let old = self.items[index];
+            self.items[index] = Item { previous: old.previous, next: old.next, ..item };
+            self.revisions[index] = version.revision;
+            self.embeddings[index] = None;
         }
     }
 
-    /// The entries that wait to be embedded, each with its revision, the latest first.
-    pub fn unembedded(&self) -> impl Iterator<Item = (Row, i64)> {
-        let waits = |&at: &usize| self.embeddings[at].is_none() && !self.items[at].forgotten;
-        (0..self.rows.len()).rev().filter(waits).map(|at| (self.rows[at], self.revisions[at]))
+    /// The item is not yet linked to the turns beside it.
+    fn new_item(&mut self, summary: Summary) -> Item {
+        let thread = if summary.is_transcript {
+            self.threads.intern(format!("{}\n{}", summary.project, summary.thread))
+        } else {
+            NO_NAME
+        };
+        let project = if summary.project.is_empty() { NO_NAME } else { self.projects.intern(summary.project) };
+        let speaker = match summary.speaker {
+            Some(name) => self.speakers.intern(name),
+            None => NO_NAME,
+        };
+        Item {
+            length: summary.length,
+            project,
+            speaker,
+            thread,
+            previous: None,
+            next: None,
+            forgotten: summary.forgotten,
+        }
+    }
+
+    fn append(&mut self, version: EntryVersion, mut item: Item) {
+        let index = self.rows.len() as u32;
+        if !item.is_fact() {
+            item.previous = self.last_turns.insert(item.thread, index);
+        }
+        if let Some(previous) = item.previous {
+            self.items[previous as usize].next = Some(index);
+        }
+
+        self.rows.push(version.row);
+        self.items.push(item);
+        self.revisions.push(version.revision);
+        self.embeddings.push(None);
+    }
+
+    /// The entries that wait to be embedded, the latest first.
+    pub fn unembedded(&self) -> impl Iterator<Item = EntryVersion> {
+        (0..self.rows.len())
+            .rev()
+            .filter(|&index| self.embeddings[index].is_none() && !self.items[index].forgotten)
+            .map(|index| EntryVersion { row: self.rows[index], revision: self.revisions[index] })
     }
 }

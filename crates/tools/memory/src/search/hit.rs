@@ -1,111 +1,129 @@
-//! A found entry: whether it repeats another, and which part of it to show.
+//! A found entry, and whether it repeats another.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::query::Query;
+use super::snippet::snippet;
 use crate::embed::Embedding;
 use crate::entry::Entry;
 use crate::words::{Word, words};
-use toolrack_api::on_one_line;
 
-const SAME: f32 = 0.95;
-/// As terms. Embeddings hardly tell these from their opposites.
-const CONTRASTS: &str =
+/// Two entries this similar, in meaning or in wording, may say the same.
+const REPEAT_SIMILARITY: f32 = 0.95;
+/// As stemmed terms. Embeddings hardly tell these from their opposites.
+const CONTRAST_TERMS: &str =
     "not no never t without onli befor after abov below more less first last min max enabl disabl true fals off";
-const SNIPPET_BYTES: usize = 400;
-/// What a snippet shows before its first matching word.
-const LEAD_BYTES: usize = 80;
-/// How many places of one word are tried for a snippet.
-const MAX_ANCHORS: usize = 100;
+/// The share by which a score rises if the entry has all the query's compounds just as they were written.
+const EXACT_MATCH_BONUS: f32 = 0.5;
 
 pub(crate) struct Hit {
     pub entry: Entry,
     pub score: f32,
+    /// The ids of the facts that were dropped as repeats of it.
+    pub repeated_by: Vec<String>,
     embedding: Option<Embedding>,
+    /// All the words of the content.
     words: Vec<Word>,
     /// Its words and pairs of words, hashed.
-    wording: HashSet<u64>,
-    /// Its numbers, its words of contrast and the query's words: in these, two like sentences can state different things.
-    particulars: HashSet<String>,
+    shingles: HashSet<u64>,
+    /// Its numbers, its words of contrast and the query's words. Two like sentences that differ in these state
+    /// different things.
+    key_terms: HashSet<String>,
     /// The words that it writes with a capital inside a sentence.
     names: HashSet<String>,
-    /// The ids of the entries that were dropped as repeats of it.
-    pub repeated_by: Vec<String>,
 }
 
 impl Hit {
     pub(super) fn new(entry: Entry, score: f32, embedding: Option<Embedding>, query: &Query) -> Self {
-        let (words, hasher) = (words(&entry.content), BuildHasherDefault::<DefaultHasher>::default());
-        let speech_start = entry.content.len() - entry.speech().1.len();
-        let said: Vec<&str> =
-            words.iter().filter(|word| word.span.start >= speech_start).map(|word| &*word.term).collect();
-        let wording = said.chunks(1).chain(said.windows(2)).map(|run| hasher.hash_one(run)).collect();
-        let is_particular = |term: &&&str| {
-            query.words.contains(**term)
-                || term.contains(char::is_numeric)
-                || CONTRASTS.split(' ').any(|word| word == **term)
-        };
-        let particulars = said.iter().filter(is_particular).map(|&term| term.into()).collect();
-        // The index has no punctuation, so `a::b` also finds `a.b`. What was asked for comes first.
-        let content = if query.compounds.is_empty() { String::new() } else { entry.content.to_lowercase() };
-        let exact = query.compounds.iter().filter(|compound| content.contains(*compound)).count();
-        let score = score * (1.0 + 0.5 * exact as f32 / query.compounds.len().max(1) as f32);
-        let is_name = |word: &&Word| {
-            let (before, written) = entry.content.split_at(word.span.start);
-            written.starts_with(char::is_uppercase)
-                && before.trim_end().ends_with(|c: char| c.is_alphanumeric() || c == ',')
-        };
-        let names = words.iter().filter(is_name).map(|word| word.term.clone()).collect();
-        Self { entry, score, embedding, words, wording, particulars, names, repeated_by: Vec::new() }
-    }
+        let words = words(&entry.content);
+        let terms: Vec<&str> = terms_after_speaker(&entry, &words).collect();
 
-    /// Whether it says nothing that `other` does not.
-    pub(super) fn repeats(&self, other: &Self) -> bool {
-        let by_meaning =
-            || self.embedding.as_ref().zip(other.embedding.as_ref()).is_some_and(|(a, b)| a.sameness(b) >= SAME);
-        let by_wording = || {
-            let sizes = (self.wording.len() * other.wording.len()) as f32;
-            self.wording.intersection(&other.wording).count() as f32 / sizes.sqrt() >= SAME
-        };
-        // A title or a key can be all that tells two entries apart.
-        let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
-        let is_another = differ(&self.entry.key, &other.entry.key) || differ(&self.entry.title, &other.entry.title);
-        // "Ann reports to Bo" is not "Bo reports to Ann".
-        let has_same_names = || {
-            let names_in = |hit: &Self| {
-                let said = hit
-                    .words
-                    .iter()
-                    .filter(|word| word.span.start >= hit.entry.content.len() - hit.entry.speech().1.len());
-                said.map(|word| word.term.clone())
-                    .filter(|term| self.names.contains(term) || other.names.contains(term))
-                    .collect::<Vec<_>>()
-            };
-            names_in(self) == names_in(other)
-        };
-        !is_another && self.particulars == other.particulars && (by_meaning() || by_wording()) && has_same_names()
+        let shingles = shingles(&terms);
+        let key_terms = terms.into_iter().filter(|term| is_key_term(term, query)).map(String::from).collect();
+        let names = words.iter().filter(|word| is_name(&entry.content, word)).map(|word| word.term.clone()).collect();
+        let score = score * exact_match_factor(&entry.content, query);
+
+        Self { entry, score, repeated_by: Vec::new(), embedding, words, shingles, key_terms, names }
     }
 
     /// The stretch of the content with the most of the query's words, on one line.
     pub fn snippet(&self, query: &Query) -> String {
-        let content = self.entry.content.trim_end();
-        let mut counts = HashMap::<&str, usize>::new();
-        let mut matching: Vec<&Word> = self.words.iter().filter(|word| query.words.contains(&word.term)).collect();
-        matching.retain(|word| *counts.entry(&word.term).and_modify(|count| *count += 1).or_insert(1) <= MAX_ANCHORS);
-        // A word that is all over the entry says less about where to look.
-        let variety = |&first: &usize| {
-            let end = matching[first].span.start + SNIPPET_BYTES - LEAD_BYTES;
-            let inside = matching[first..].iter().take_while(|word| word.span.end <= end);
-            let terms: HashSet<&str> = inside.map(|word| &*word.term).collect();
-            terms.iter().map(|term| MAX_ANCHORS + MAX_ANCHORS / counts[term]).sum::<usize>()
-        };
-        let anchor = (0..matching.len()).rev().max_by_key(variety).map_or(0, |first| matching[first].span.start);
-        let earliest = anchor.saturating_sub(LEAD_BYTES).min(content.len().saturating_sub(SNIPPET_BYTES));
-        let word_start = self.words.iter().map(|word| word.span.start).find(|&start| start >= earliest);
-        let start = word_start.filter(|_| earliest > 0).unwrap_or(0);
-        let end = content.floor_char_boundary(start + SNIPPET_BYTES);
-        let mark = |is_cut| if is_cut { "…" } else { "" };
-        format!("{}{}{}", mark(start > 0), on_one_line(&content[start..end]), mark(end < content.len()))
+        snippet(&self.entry.content, &self.words, query)
     }
+
+    /// Whether it says nothing that `other` does not.
+    pub(super) fn repeats(&self, other: &Self) -> bool {
+        // A title or a key can be all that tells two entries apart.
+        if labels_differ(&self.entry.key, &other.entry.key) || labels_differ(&self.entry.title, &other.entry.title) {
+            return false;
+        }
+        if self.key_terms != other.key_terms {
+            return false;
+        }
+
+        let is_similar = self.has_same_meaning(other) || self.has_same_wording(other);
+        is_similar && self.has_names_in_same_order(other)
+    }
+
+    fn has_same_meaning(&self, other: &Self) -> bool {
+        match (&self.embedding, &other.embedding) {
+            (Some(own), Some(others)) => own.least_similarity(others) >= REPEAT_SIMILARITY,
+            _ => false,
+        }
+    }
+
+    fn has_same_wording(&self, other: &Self) -> bool {
+        let shared = self.shingles.intersection(&other.shingles).count() as f32;
+        let mean_size = ((self.shingles.len() * other.shingles.len()) as f32).sqrt();
+        shared / mean_size >= REPEAT_SIMILARITY
+    }
+
+    /// "Ann reports to Bo" is not "Bo reports to Ann".
+    fn has_names_in_same_order(&self, other: &Self) -> bool {
+        let is_name_in_either = |term: &&str| self.names.contains(*term) || other.names.contains(*term);
+        let own_names = terms_after_speaker(&self.entry, &self.words).filter(is_name_in_either);
+        let other_names = terms_after_speaker(&other.entry, &other.words).filter(is_name_in_either);
+        own_names.eq(other_names)
+    }
+}
+
+/// The terms of the entry's `words`, without those of a turn's `Name: `.
+fn terms_after_speaker<'a>(entry: &Entry, words: &'a [Word]) -> impl Iterator<Item = &'a str> {
+    let start = entry.content.len() - entry.speech().text.len();
+    words.iter().filter(move |word| word.span.start >= start).map(|word| word.term.as_str())
+}
+
+fn shingles(terms: &[&str]) -> HashSet<u64> {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let singles = terms.chunks(1);
+    let pairs = terms.windows(2);
+    singles.chain(pairs).map(|run| hasher.hash_one(run)).collect()
+}
+
+fn is_key_term(term: &str, query: &Query) -> bool {
+    query.words.contains(term)
+        || term.contains(char::is_numeric)
+        || CONTRAST_TERMS.split(' ').any(|contrast| contrast == term)
+}
+
+fn is_name(content: &str, word: &Word) -> bool {
+    let (before, from_word) = content.split_at(word.span.start);
+    let has_capital = from_word.starts_with(char::is_uppercase);
+    has_capital && before.trim_end().ends_with(|c: char| c.is_alphanumeric() || c == ',')
+}
+
+/// The index has no punctuation, so `a::b` also finds `a.b`. This puts what was asked for first.
+fn exact_match_factor(content: &str, query: &Query) -> f32 {
+    if query.compounds.is_empty() {
+        return 1.0;
+    }
+    let content = content.to_lowercase();
+    let exact = query.compounds.iter().filter(|compound| content.contains(*compound)).count();
+    1.0 + EXACT_MATCH_BONUS * exact as f32 / query.compounds.len() as f32
+}
+
+/// A label that only one of the two has is no difference.
+fn labels_differ(a: &Option<String>, b: &Option<String>) -> bool {
+    a.is_some() && b.is_some() && a != b
 }

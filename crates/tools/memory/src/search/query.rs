@@ -3,20 +3,25 @@
 use std::collections::HashSet;
 
 use crate::store::Term;
-use crate::words::{Word, camel_parts, words};
+use crate::words::{Word, camel_case_parts, words};
 
 const MAX_TERMS: usize = 64;
-/// Between two words these make one name, as in `ABC-12`, `a.md` or `a::b`.
+/// Between two words these make one compound, as in `ABC-12`, `a.md` or `a::b`.
 const JOINERS: &str = "-_.:@#/\\";
+/// As in `://`.
+const MAX_JOINER_BYTES: usize = 3;
 
 /// English words that say nothing of a question's subject, and what an apostrophe leaves of others.
-const STOP_WORDS: &str = "a about after again all also am an and any are aren as at be because been before being both but \
-    by can could couldn d did didn do does doesn doing don during each for from had has hasn have haven having he her here \
-    hers herself him himself his how i if in into is isn it its itself just ll m me my myself of on or our ours re s she \
-    should shouldn so some such t than that the their theirs them themselves then there these they this those to too us \
-    ve very was wasn we were weren what when where which while who whom whose why will with would wouldn you your yours";
+const STOP_WORDS: &str = "a about after again all also am an and any are aren as at be because been before being both \
+    but by can could couldn d did didn do does doesn doing don during each for from had has hasn have haven having he \
+    her here hers herself him himself his how i if in into is isn it its itself just ll m me my myself of on or our \
+    ours re s she should shouldn so some such t than that the their theirs them themselves then there these they this \
+    those to too us ve very was wasn we were weren what when where which while who whom whose why will with would \
+    wouldn you your yours";
 
+#[derive(Default)]
 pub(crate) struct Query {
+    /// What to look up in the index, each once.
     pub terms: Vec<Term>,
     /// The terms of the words that matter.
     pub words: HashSet<String>,
@@ -24,63 +29,102 @@ pub(crate) struct Query {
     pub compounds: Vec<String>,
 }
 
-fn phrase(words: &[Word]) -> Term {
+impl Query {
+    pub fn parse(text: &str) -> Self {
+        let mut query = Self::default();
+        let words = words(text);
+        if words.is_empty() {
+            query.add_term(Term::Literal(text.trim().into()));
+            return query;
+        }
+
+        // A group is one word, a compound, or a run of characters of a script without spaces.
+        let mut groups: Vec<&[Word]> = words.chunk_by(|before, after| are_joined(text, before, after)).collect();
+        let has_only_stop_words = groups.iter().all(|group| is_stop_word(text, group));
+        if !has_only_stop_words {
+            groups.retain(|group| !is_stop_word(text, group));
+        }
+
+        for group in groups {
+            query.words.extend(group.iter().map(|word| word.term.clone()));
+            match group {
+                [] => {}
+                [word] => query.add_word(text, word),
+                [first, ..] if first.unspaced => query.add_character_pairs(group),
+                [first, .., last] => query.add_compound(text, &text[first.span.start..last.span.end], group),
+            }
+        }
+        query
+    }
+
+    fn add_word(&mut self, text: &str, word: &Word) {
+        self.add_term(Term::Word(word.term.clone()));
+
+        let parts = camel_case_parts(&text[word.span.clone()]);
+        if !parts.is_empty() {
+            self.add_term(Term::Phrase(parts));
+        }
+    }
+
+    fn add_character_pairs(&mut self, characters: &[Word]) {
+        for pair in characters.windows(2) {
+            self.add_term(word_or_phrase(pair));
+        }
+    }
+
+    /// `written` is the part of `text` that `words` span.
+    fn add_compound(&mut self, text: &str, written: &str, words: &[Word]) {
+        self.compounds.push(written.to_lowercase());
+        self.add_term(word_or_phrase(words));
+
+        // The steps of a path and the halves of "well-known" mean something alone. Those of ABC-12 do not.
+        let is_prose = written.chars().all(|c| c.is_alphabetic() || c == '-');
+        let stay_together = |before: &Word, after: &Word| !is_prose && !gap(text, before, after).contains(['/', '\\']);
+        for part in words.chunk_by(stay_together) {
+            if !is_stop_word(text, part) {
+                self.add_term(word_or_phrase(part));
+            }
+        }
+    }
+
+    fn add_term(&mut self, term: Term) {
+        if self.terms.len() < MAX_TERMS && !self.terms.contains(&term) {
+            self.terms.push(term);
+        }
+    }
+}
+
+fn word_or_phrase(words: &[Word]) -> Term {
     match words {
         [only] => Term::Word(only.term.clone()),
         _ => Term::Phrase(words.iter().map(|word| word.term.clone()).collect()),
     }
 }
 
-impl Query {
-    pub fn parse(text: &str) -> Self {
-        let all = words(text);
-        let gap = |before: &Word, after: &Word| text.get(before.span.end..after.span.start).unwrap_or_default();
-        let is_stop = |word: &Word| {
-            let written = &text[word.span.clone()];
-            // IT and US are names, unless all is in capitals.
-            let is_initials = written.len() > 1 && written == written.to_uppercase() && text != text.to_uppercase();
-            !is_initials && STOP_WORDS.split(' ').any(|stop| stop.eq_ignore_ascii_case(written))
-        };
-        let joined = |before: &Word, after: &Word| match (before.unspaced, after.unspaced, gap(before, after)) {
-            (true, true, "") => true,
-            (false, false, gap) => {
-                !gap.is_empty() && gap.len() <= 3 && gap != "..." && gap.chars().all(|c| JOINERS.contains(c))
-            }
-            _ => false,
-        };
-        let mut groups: Vec<&[Word]> = all.chunk_by(joined).collect();
-        if groups.iter().any(|group| !matches!(group, [word] if is_stop(word))) {
-            groups.retain(|group| !matches!(group, [word] if is_stop(word)));
-        }
-        let (mut terms, mut compounds) = (Vec::new(), Vec::new());
-        for &group in &groups {
-            match group {
-                [word] => {
-                    let parts = Some(camel_parts(&text[word.span.clone()])).filter(|parts| !parts.is_empty());
-                    terms.extend([phrase(group)].into_iter().chain(parts.map(Term::Phrase)));
-                }
-                [first, ..] if first.unspaced => terms.extend(group.windows(2).map(phrase)),
-                [first, .., last] => {
-                    let written = &text[first.span.start..last.span.end];
-                    compounds.push(written.to_lowercase());
-                    terms.push(phrase(group));
-                    // The steps of a path and the halves of "well-known" mean something alone. Those of ABC-12 do not.
-                    let is_prose = written.chars().all(|c| c.is_alphabetic() || c == '-');
-                    let parts = group.chunk_by(|before, after| !is_prose && !gap(before, after).contains(['/', '\\']));
-                    terms.extend(parts.filter(|part| !matches!(part, [word] if is_stop(word))).map(phrase));
-                }
-                [] => {}
-            }
-        }
-        if all.is_empty() {
-            terms.push(Term::Literal(text.trim().into()));
-        }
-        let mut distinct = Vec::new();
-        for term in terms {
-            if distinct.len() < MAX_TERMS && !distinct.contains(&term) {
-                distinct.push(term);
-            }
-        }
-        Self { terms: distinct, words: groups.concat().into_iter().map(|word| word.term).collect(), compounds }
+/// What stands between two words of `text`.
+fn gap<'a>(text: &'a str, before: &Word, after: &Word) -> &'a str {
+    text.get(before.span.end..after.span.start).unwrap_or_default()
+}
+
+fn are_joined(text: &str, before: &Word, after: &Word) -> bool {
+    let gap = gap(text, before, after);
+    if before.unspaced != after.unspaced {
+        return false;
     }
+    if before.unspaced {
+        return gap.is_empty();
+    }
+
+    let is_short = (1..=MAX_JOINER_BYTES).contains(&gap.len());
+    is_short && gap != "..." && gap.chars().all(|c| JOINERS.contains(c))
+}
+
+/// Whether `group` is a single word of `text`, and that is a stop word.
+fn is_stop_word(text: &str, group: &[Word]) -> bool {
+    let [word] = group else { return false };
+    let written = &text[word.span.clone()];
+
+    // IT and US are names, unless all is in capitals.
+    let is_acronym = written.len() > 1 && written == written.to_uppercase() && text != text.to_uppercase();
+    !is_acronym && STOP_WORDS.split(' ').any(|stop_word| stop_word.eq_ignore_ascii_case(written))
 }

@@ -1,175 +1,298 @@
-//! Scoring entries: BM25 on their words, the likeness of their embeddings, and for a turn its conversation.
+//! Scoring entries: BM25 on their words, the similarity of their embeddings, and for a turn its conversation.
 
-use super::catalog::{Catalog, Item};
+use std::cmp::Ordering;
+
+use super::catalog::{Catalog, Item, NO_NAME, NameId};
 use super::query::Query;
 use crate::embed::Embedding;
-use crate::entry::Scope;
-use crate::store::{Filter, Order, Reader, StoreResult, Term};
+use crate::store::{Filter, Order, Reader, Row, StoreResult, Term};
 
+/// BM25's k1: how soon more uses of a word stop counting.
 const SATURATION: f32 = 1.2;
-/// Lower than BM25's usual 0.75: a longer memory mostly says more, and is not just wordier.
+/// BM25's b. It is lower than the usual 0.75: a longer memory mostly says more, and is not just wordier.
 const LENGTH_PENALTY: f32 = 0.4;
 /// What a word is worth to the first and second turn after it: an answer seldom repeats its question.
-const CARRY_FORWARD: [f32; 2] = [0.6, 0.35];
-const CARRY_BACK: [f32; 2] = [0.5, 0.25];
-/// The weight of likeness, beside 1 for the best match of words.
-const MEANING: f32 = 1.4;
-const MEANING_OF_PREVIOUS: f32 = 0.45;
-const MEANING_OF_NEXT: f32 = 0.22;
-/// Less alike than this, an entry is found only by its words.
-const LEAST_LIKENESS: f32 = 0.25;
-/// The share that a turn gets of the best score in its thread.
-const THREAD: f32 = 0.5;
-/// For a turn whose speaker the query names.
-const SPEAKER: f32 = 1.4;
+const LATER_TURN_SHARES: [f32; 2] = [0.6, 0.35];
+/// The same for the turns before it.
+const EARLIER_TURN_SHARES: [f32; 2] = [0.5, 0.25];
 /// A word that matches nothing is tried as the start of a word, if it is this long.
-const LEAST_PREFIX_CHARS: usize = 4;
+const MIN_PREFIX_CHARS: usize = 4;
+
+/// The weight of similarity, beside 1 for the best match of words.
+const SIMILARITY_WEIGHT: f32 = 1.4;
+/// The share that a turn gets of the similarity of the turn before it.
+const PREVIOUS_SIMILARITY_SHARE: f32 = 0.45;
+const NEXT_SIMILARITY_SHARE: f32 = 0.22;
+/// Less similar than this, an entry is found only by its words.
+const MIN_SIMILARITY: f32 = 0.25;
+
+/// The share that a turn gets of the best score in its thread.
+const THREAD_SHARE: f32 = 0.5;
+/// For a turn whose speaker the query names.
+const SPEAKER_FACTOR: f32 = 1.4;
+/// A turn gains nothing from being longer than this many times the mean.
+const MAX_RELATIVE_LENGTH: f32 = 2.0;
+
+/// An entry that matches the query.
+pub(super) struct Candidate {
+    /// Its index in the catalog.
+    pub index: usize,
+    pub score: f32,
+}
+
+/// An entry that has a term.
+struct Posting {
+    index: usize,
+    /// How often it has it.
+    count: f32,
+}
 
 pub(super) struct Ranker<'a> {
+    store: &'a Reader<'a>,
     catalog: &'a Catalog,
-    /// What the project can see, which is all that the statistics may count.
+    filter: &'a Filter,
+    /// For each entry, whether the project can see it. The statistics may count no others.
     visible: Vec<bool>,
-    population: f32,
+    visible_count: f32,
     mean_length: f32,
 }
 
 impl<'a> Ranker<'a> {
-    pub fn new(catalog: &'a Catalog, filter: &Filter) -> Self {
-        let own = catalog.projects.find(&filter.project).filter(|_| filter.scope != Some(Scope::Personal));
-        let personal =
-            (filter.scope != Some(Scope::Project) && crate::entry::sees_personal(&filter.project)).then_some(0);
-        let (mut population, mut length) = (0u64, 0u64);
-        let sees = |item: &Item| {
-            let sees = !item.forgotten && (Some(item.project) == own || Some(item.project) == personal);
-            population += u64::from(sees);
-            length += u64::from(sees) * u64::from(item.length);
-            sees
-        };
-        let visible = catalog.items.iter().map(sees).collect();
-        Self {
-            catalog,
-            visible,
-            population: population as f32,
-            mean_length: (length as f32 / population as f32).max(1.0),
+    pub fn new(store: &'a Reader<'a>, catalog: &'a Catalog, filter: &'a Filter) -> Self {
+        let own_project = if filter.includes_project() { catalog.projects.find(&filter.project) } else { None };
+        let includes_personal = filter.includes_personal();
+
+        let mut visible = vec![false; catalog.items.len()];
+        let mut count = 0u64;
+        let mut total_length = 0u64;
+        for (item, is_visible) in catalog.items.iter().zip(&mut visible) {
+            let is_in_scope = Some(item.project) == own_project || (includes_personal && item.project == NO_NAME);
+            if is_in_scope && !item.forgotten {
+                *is_visible = true;
+                count += 1;
+                total_length += u64::from(item.length);
+            }
         }
+
+        let mean_length = (total_length as f32 / count as f32).max(1.0);
+        Self { store, catalog, filter, visible, visible_count: count as f32, mean_length }
     }
 
-    /// The visible entries that have `term`, each with how often.
-    fn postings(&self, store: &Reader, term: &Term) -> StoreResult<Vec<(usize, f32)>> {
-        let (rows, mut from) = (&self.catalog.rows, 0);
-        let occurrences = store.occurrences(term)?;
-        let locate = |same: &[i64]| {
-            // Rows rise by at least one a place, which leaves little to search.
-            let reach = usize::try_from(same[0].checked_sub(*rows.get(from)?)?).ok()?;
-            let guess = from.saturating_add(reach).min(rows.len() - 1);
-            from =
-                if rows[guess] == same[0] { guess } else { from + rows[from..guess].binary_search(&same[0]).ok()? };
-            self.visible[from].then_some((from, same.len() as f32))
-        };
-        let postings: Vec<_> = occurrences.chunk_by(|a, b| a == b).filter_map(locate).collect();
-        match term {
-            Term::Word(word)
-                if postings.is_empty()
-                    && word.chars().count() >= LEAST_PREFIX_CHARS
-                    && !word.contains(char::is_numeric) =>
-            {
-                self.postings(store, &Term::Prefix(word.clone()))
-            }
-            _ => Ok(postings),
+    /// The `limit` best entries that pass the filter, best first.
+    pub fn best(
+        &self,
+        query: &Query,
+        query_embedding: Option<&Embedding>,
+        limit: usize,
+    ) -> StoreResult<Vec<Candidate>> {
+        let mut scores = self.word_scores(query)?;
+        if let Some(query_embedding) = query_embedding {
+            self.add_similarity(&mut scores, query_embedding);
         }
+
+        let mut candidates = Vec::new();
+        for (index, (&score, &is_visible)) in scores.iter().zip(&self.visible).enumerate() {
+            if score > 0.0 && is_visible {
+                candidates.push(Candidate { index, score });
+            }
+        }
+
+        // A turn without the wanted labels still says what its thread is about.
+        let thread_scores = self.best_score_of_each_thread(&candidates);
+        self.retain_wanted_labels(&mut candidates)?;
+        self.weigh_by_conversation(&mut candidates, &thread_scores, query);
+
+        if candidates.len() > limit {
+            candidates.select_nth_unstable_by(limit, best_first);
+            candidates.truncate(limit);
+        }
+        candidates.sort_unstable_by(best_first);
+        Ok(candidates)
     }
 
     /// BM25, in which a turn also has the words of the turns around it, at a discount. The best score is 1.
-    fn by_words(&self, store: &Reader, query: &Query) -> StoreResult<Vec<f32>> {
+    fn word_scores(&self, query: &Query) -> StoreResult<Vec<f32>> {
         let items = &self.catalog.items;
-        let (mut scores, mut of_term, mut touched) = (vec![0.0; items.len()], vec![0.0f32; items.len()], Vec::new());
+        let mut scores = vec![0.0; items.len()];
         let mut best = f32::MIN_POSITIVE;
+        let mut term_scores = TermScores { scores: vec![0.0; items.len()], credited: Vec::new() };
+
         for term in &query.terms {
-            let postings = self.postings(store, term)?;
-            let found = postings.len() as f32;
-            let rarity = (1.0 + (self.population - found + 0.5) / (found + 0.5)).ln();
-            for (at, count) in postings {
-                let length = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * items[at].length as f32 / self.mean_length;
-                let score = rarity * count * (SATURATION + 1.0) / (count + SATURATION * length);
-                let mut credit = |at: usize, share: f32| {
-                    touched.extend((of_term[at] == 0.0).then_some(at));
-                    of_term[at] = of_term[at].max(score * share);
-                };
-                credit(at, 1.0);
-                let later = std::iter::successors(items[at].next, |&turn| items[turn as usize].next);
-                let earlier = std::iter::successors(items[at].previous, |&turn| items[turn as usize].previous);
-                for (share, turn) in CARRY_FORWARD.into_iter().zip(later).chain(CARRY_BACK.into_iter().zip(earlier)) {
-                    credit(turn as usize, share);
-                }
+            let postings = self.postings(term)?;
+            let rarity = self.rarity(postings.len());
+            for posting in postings {
+                let score = self.bm25(&posting, rarity);
+                term_scores.credit(posting.index, score);
+                term_scores.credit_turns(items, posting.index, score, LATER_TURN_SHARES, |item| item.next);
+                term_scores.credit_turns(items, posting.index, score, EARLIER_TURN_SHARES, |item| item.previous);
             }
-            for at in touched.drain(..) {
-                scores[at] += std::mem::take(&mut of_term[at]);
-                best = best.max(scores[at]);
+
+            // This also leaves `term_scores` empty for the next term.
+            for index in term_scores.credited.drain(..) {
+                scores[index] += std::mem::take(&mut term_scores.scores[index]);
+                best = best.max(scores[index]);
             }
         }
-        scores.iter_mut().for_each(|score| *score /= best);
+
+        for score in &mut scores {
+            *score /= best;
+        }
         Ok(scores)
     }
 
-    fn add_meaning(&self, scores: &mut [f32], asked: &Embedding) {
-        let embeddings = self.catalog.embeddings.iter().zip(&self.visible);
-        let likeness: Vec<f32> = embeddings
-            .map(|(embedding, &visible)| {
-                embedding.as_ref().filter(|_| visible).map_or(0.0, |known| known.likeness(asked))
+    /// The inverse document frequency of a term that `holders` entries have.
+    fn rarity(&self, holders: usize) -> f32 {
+        let holders = holders as f32;
+        (1.0 + (self.visible_count - holders + 0.5) / (holders + 0.5)).ln()
+    }
+
+    fn bm25(&self, posting: &Posting, rarity: f32) -> f32 {
+        let length = self.catalog.items[posting.index].length as f32;
+        let length_factor = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length / self.mean_length;
+        rarity * posting.count * (SATURATION + 1.0) / (posting.count + SATURATION * length_factor)
+    }
+
+    /// The visible entries that have `term`, or else a word that starts with it.
+    fn postings(&self, term: &Term) -> StoreResult<Vec<Posting>> {
+        let postings = self.exact_postings(term)?;
+        if postings.is_empty()
+            && let Term::Word(word) = term
+            && word.chars().count() >= MIN_PREFIX_CHARS
+            && !word.contains(char::is_numeric)
+        {
+            return self.exact_postings(&Term::Prefix(word.clone()));
+        }
+        Ok(postings)
+    }
+
+    fn exact_postings(&self, term: &Term) -> StoreResult<Vec<Posting>> {
+        let occurrences = self.store.occurrences(term)?;
+
+        let mut postings = Vec::new();
+        let mut last_index = 0;
+        for in_one_entry in occurrences.chunk_by(|a, b| a == b) {
+            let Some(index) = find_row(&self.catalog.rows, last_index, in_one_entry[0]) else { continue };
+            last_index = index;
+            if self.visible[index] {
+                postings.push(Posting { index, count: in_one_entry.len() as f32 });
+            }
+        }
+        Ok(postings)
+    }
+
+    fn add_similarity(&self, scores: &mut [f32], query_embedding: &Embedding) {
+        let similarities: Vec<f32> = std::iter::zip(&self.catalog.embeddings, &self.visible)
+            .map(|(embedding, &is_visible)| match embedding {
+                Some(embedding) if is_visible => embedding.best_similarity(query_embedding),
+                _ => 0.0,
             })
             .collect();
-        for ((score, &own), item) in scores.iter_mut().zip(&likeness).zip(&self.catalog.items) {
-            if *score > 0.0 || own >= LEAST_LIKENESS {
-                // With no turn beside it an entry stands in for one, so that facts can compete.
-                let of = |turn: Option<u32>| turn.map_or(own, |turn| likeness[turn as usize]);
-                let around = MEANING_OF_PREVIOUS * of(item.previous) + MEANING_OF_NEXT * of(item.next);
-                *score += MEANING * (own + around).max(0.0);
+
+        for ((score, &own), item) in scores.iter_mut().zip(&similarities).zip(&self.catalog.items) {
+            let is_found = *score > 0.0 || own >= MIN_SIMILARITY;
+            if !is_found {
+                continue;
             }
+
+            // With no turn beside it an entry stands in for one, so that facts can compete.
+            let previous = item.previous.map_or(own, |turn| similarities[turn as usize]);
+            let next = item.next.map_or(own, |turn| similarities[turn as usize]);
+            let from_neighbours = PREVIOUS_SIMILARITY_SHARE * previous + NEXT_SIMILARITY_SHARE * next;
+            *score += SIMILARITY_WEIGHT * (own + from_neighbours).max(0.0);
         }
     }
 
-    /// The `most` best entries that pass the filter, as places in the catalog with their scores, best first.
-    pub fn best(
-        &self,
-        store: &Reader,
-        query: &Query,
-        asked: Option<&Embedding>,
-        filter: &Filter,
-        most: usize,
-    ) -> StoreResult<Vec<(usize, f32)>> {
-        let Catalog { items, rows, threads, speakers, .. } = self.catalog;
-        let mut scores = self.by_words(store, query)?;
-        asked.into_iter().for_each(|asked| self.add_meaning(&mut scores, asked));
-        let mut found: Vec<(usize, f32)> =
-            scores.into_iter().enumerate().filter(|&(at, score)| score > 0.0 && self.visible[at]).collect();
-
-        let mut of_thread = vec![0.0f32; threads.count() + 1];
-        for &(at, score) in &found {
-            let best = &mut of_thread[items[at].thread as usize];
-            *best = best.max(score);
+    /// Indexed by the thread's id.
+    fn best_score_of_each_thread(&self, candidates: &[Candidate]) -> Vec<f32> {
+        let mut thread_scores = vec![0.0f32; self.catalog.threads.count() + 1];
+        for candidate in candidates {
+            let thread = self.catalog.items[candidate.index].thread as usize;
+            thread_scores[thread] = thread_scores[thread].max(candidate.score);
         }
-        if filter.category.is_some() || !filter.tags.is_empty() {
-            let passing = store.rows(filter, Order::AsSaved)?;
-            found.retain(|&(at, _)| passing.binary_search(&rows[at]).is_ok());
-        }
-        let named: Vec<u32> = query.words.iter().filter_map(|word| speakers.find(word)).collect();
-        for (at, score) in &mut found {
-            let item = items[*at];
-            if item.thread == 0 {
-                *score *= 1.0 + THREAD;
-            } else {
-                // "Thanks!" is seldom what was meant. The three roots make a gentle slope.
-                let substance = (item.length as f32 / self.mean_length).min(2.0).sqrt().sqrt().sqrt();
-                let speaker = if named.contains(&item.speaker) { SPEAKER } else { 1.0 };
-                *score = (*score + THREAD * of_thread[item.thread as usize]) * speaker * substance;
-            }
-        }
-        let better = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0));
-        if found.len() > most {
-            found.select_nth_unstable_by(most, better);
-            found.truncate(most);
-        }
-        found.sort_unstable_by(better);
-        Ok(found)
+        thread_scores
     }
+
+    /// The catalog knows no types or tags, so the store is asked.
+    fn retain_wanted_labels(&self, candidates: &mut Vec<Candidate>) -> StoreResult<()> {
+        if self.filter.category.is_none() && self.filter.tags.is_empty() {
+            return Ok(());
+        }
+        let wanted_rows = self.store.rows(self.filter, Order::AsSaved)?;
+        candidates.retain(|candidate| wanted_rows.binary_search(&self.catalog.rows[candidate.index]).is_ok());
+        Ok(())
+    }
+
+    /// Weighs each turn by its thread, its speaker and its length.
+    fn weigh_by_conversation(&self, candidates: &mut [Candidate], thread_scores: &[f32], query: &Query) {
+        let speakers = &self.catalog.speakers;
+        let named_speakers: Vec<NameId> = query.words.iter().filter_map(|word| speakers.find(word)).collect();
+
+        for candidate in candidates {
+            let item = self.catalog.items[candidate.index];
+            if item.is_fact() {
+                // A fact counts as a thread of its own.
+                candidate.score *= 1.0 + THREAD_SHARE;
+                continue;
+            }
+
+            let with_thread = candidate.score + THREAD_SHARE * thread_scores[item.thread as usize];
+            let speaker_factor = if named_speakers.contains(&item.speaker) { SPEAKER_FACTOR } else { 1.0 };
+            // "Thanks!" is seldom what was meant. The eighth root makes a gentle slope.
+            let relative_length = (item.length as f32 / self.mean_length).min(MAX_RELATIVE_LENGTH);
+            let length_factor = relative_length.sqrt().sqrt().sqrt();
+            candidate.score = with_thread * speaker_factor * length_factor;
+        }
+    }
+}
+
+/// What one term is worth to each entry: the most that it gets, by itself or from a turn beside it.
+struct TermScores {
+    scores: Vec<f32>,
+    /// The entries that have a score, so that nobody has to go through all of them for each term.
+    credited: Vec<usize>,
+}
+
+impl TermScores {
+    fn credit(&mut self, index: usize, score: f32) {
+        if self.scores[index] == 0.0 {
+            self.credited.push(index);
+        }
+        self.scores[index] = self.scores[index].max(score);
+    }
+
+    /// Goes along the thread from the entry at `from`, and gives each turn its share of `score`.
+    fn credit_turns(
+        &mut self,
+        items: &[Item],
+        from: usize,
+        score: f32,
+        shares: [f32; 2],
+        step: impl Fn(&Item) -> Option<u32>,
+    ) {
+        let mut index = from;
+        for share in shares {
+            let Some(turn) = step(&items[index]) else { return };
+            index = turn as usize;
+            self.credit(index, score * share);
+        }
+    }
+}
+
+/// The index of `row` in `rows`, which ascend, if it is at `from` or later.
+fn find_row(rows: &[Row], from: usize, row: Row) -> Option<usize> {
+    // Rows rise by at least one a place, so it can be no further than this. Mostly it is just there.
+    let distance = row.checked_sub(*rows.get(from)?)?;
+    let distance = usize::try_from(distance).ok()?;
+    let furthest = from.saturating_add(distance).min(rows.len() - 1);
+    if rows[furthest] == row {
+        return Some(furthest);
+    }
+
+    let offset = rows[from..furthest].binary_search(&row).ok()?;
+    Some(from + offset)
+}
+
+/// Of two with one score, the later entry comes first.
+fn best_first(a: &Candidate, b: &Candidate) -> Ordering {
+    b.score.total_cmp(&a.score).then(b.index.cmp(&a.index))
 }

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::{PATIENCE, StoreError, StoreResult};
+use super::{BUSY_TIMEOUT, StoreError, StoreResult};
 
 /// "TRme", which tells toolrack's store from another program's database.
 const APPLICATION_ID: i64 = 0x5452_6d65;
 /// Reading a larger store through would hold up a process's first save, so its damage shows only where it is met.
-const MAX_INSPECTED_BYTES: i64 = 64 << 20;
+const MAX_CHECKED_BYTES: i64 = 64 << 20;
+const BUSY_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 type Migration = fn(&Connection) -> rusqlite::Result<()>;
 
@@ -58,59 +59,95 @@ const VERSION_1: &str = "
     INSERT INTO state VALUES (random(), 0);
 ";
 
-fn version(store: &Connection, newest: usize) -> StoreResult<usize> {
-    let facts = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
-                 FROM pragma_user_version, pragma_application_id";
-    match store.query_row(facts, [], |row| <(i64, i64, i64)>::try_from(row))? {
-        (0, 0, 0) => Ok(0),
-        (version, APPLICATION_ID, _) if version > newest as i64 => Err(StoreError::Newer(version)),
-        (version @ 1.., APPLICATION_ID, _) => Ok(version as usize),
-        _ => Err(StoreError::Damaged("it is not toolrack's".into())),
+/// Sets the connection up, and brings a new or older store to the last version in one transaction.
+pub(super) fn prepare(store: &mut Connection, migrations: &[Migration]) -> StoreResult<()> {
+    let newest = migrations.len();
+    let version = read_version(store, newest)?;
+    store.execute_batch("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000")?;
+    if version == newest {
+        return Ok(());
     }
+
+    switch_to_write_ahead_log(store)?;
+
+    let change = store.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have migrated it meanwhile.
+    let version = read_version(&change, newest)?;
+    for migration in migrations.iter().skip(version) {
+        migration(&change)?;
+    }
+    change.pragma_update(None, "application_id", APPLICATION_ID)?;
+    change.pragma_update(None, "user_version", newest as i64)?;
+    change.commit()?;
+    Ok(())
 }
 
 /// A newer toolrack may migrate the store while this one has it open.
 pub(super) fn require_current(store: &Connection) -> StoreResult<()> {
-    match store.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
-        version if version == MIGRATIONS.len() as i64 => Ok(()),
-        version => Err(StoreError::Newer(version)),
+    let mut statement = store.prepare_cached("PRAGMA user_version")?;
+    let version: i64 = statement.query_row([], |columns| columns.get(0))?;
+    if version != MIGRATIONS.len() as i64 {
+        return Err(StoreError::Newer(version));
     }
-}
-
-/// Sets the connection up, and brings a new or older store to the last version in one transaction.
-pub(super) fn prepare(store: &mut Connection, migrations: &[Migration]) -> StoreResult<()> {
-    let found = version(store, migrations.len())?;
-    store.execute_batch("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000")?;
-    if found == migrations.len() {
-        return Ok(());
-    }
-    // SQLite does not wait by itself when two processes both switch a new store to its log.
-    let deadline = Instant::now() + PATIENCE;
-    while let Err(error) = store.execute_batch("PRAGMA journal_mode = WAL") {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || Instant::now() > deadline {
-            return Err(error.into());
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let change = store.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    migrations.iter().skip(version(&change, migrations.len())?).try_for_each(|step| step(&change))?;
-    change.pragma_update(None, "application_id", APPLICATION_ID)?;
-    change.pragma_update(None, "user_version", migrations.len() as i64)?;
-    Ok(change.commit()?)
+    Ok(())
 }
 
 /// Looks for damage, before a change could spread it.
-pub(super) fn inspect(store: &Connection) -> StoreResult<()> {
-    let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-    if store.query_row(size, [], |row| row.get::<_, i64>(0))? > MAX_INSPECTED_BYTES {
+pub(super) fn check_for_damage(store: &Connection) -> StoreResult<()> {
+    let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let size: i64 = store.query_row(sql, [], |columns| columns.get(0))?;
+    if size > MAX_CHECKED_BYTES {
         return Ok(());
     }
+
     // By table, since a check of the whole would also compare the index with every entry's words.
     for table in ["entries", "vectors", "state", "words_data", "words_idx", "words_content"] {
-        let verdict: String = store.query_row(&format!("PRAGMA quick_check({table})"), [], |row| row.get(0))?;
+        let verdict: String = store.query_row(&format!("PRAGMA quick_check({table})"), [], |columns| columns.get(0))?;
         if verdict != "ok" {
             return Err(StoreError::Damaged(format!("the table {table} fails SQLite's check")));
         }
+    }
+    Ok(())
+}
+
+/// What tells whose database a file is.
+struct Header {
+    version: i64,
+    application_id: i64,
+    /// How many tables, indexes and the like it has.
+    schema_size: i64,
+}
+
+/// The store's version, which is 0 for an empty database.
+fn read_version(store: &Connection, newest: usize) -> StoreResult<usize> {
+    let sql = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema)
+               FROM pragma_user_version, pragma_application_id";
+    let header = store.query_row(sql, [], |columns| {
+        Ok(Header { version: columns.get(0)?, application_id: columns.get(1)?, schema_size: columns.get(2)? })
+    })?;
+
+    let is_empty = header.version == 0 && header.application_id == 0 && header.schema_size == 0;
+    if is_empty {
+        return Ok(0);
+    }
+    if header.application_id != APPLICATION_ID || header.version < 1 {
+        return Err(StoreError::Damaged("it is not toolrack's".into()));
+    }
+    if header.version > newest as i64 {
+        return Err(StoreError::Newer(header.version));
+    }
+    Ok(header.version as usize)
+}
+
+/// SQLite does not wait by itself when two processes both switch a new store, so this polls.
+fn switch_to_write_ahead_log(store: &Connection) -> StoreResult<()> {
+    let deadline = Instant::now() + BUSY_TIMEOUT;
+    while let Err(error) = store.execute_batch("PRAGMA journal_mode = WAL") {
+        let is_busy = error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
+        if !is_busy || Instant::now() > deadline {
+            return Err(error.into());
+        }
+        std::thread::sleep(BUSY_POLL_INTERVAL);
     }
     Ok(())
 }

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Rendered, Result, Tier, Tool, bail, tool_fn};
+use toolrack_api::{Context, Output, Result, Tier, Tool, bail, clip, tool_fn};
 
+use super::listing::EntryData;
 use crate::entry::Entry;
 use crate::{Memory, MemoryScope};
 
 /// With the longest labels, this still fits a result.
 const PAGE_BYTES: usize = 24_000;
+const SHOWN_TAGS_BYTES: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -21,26 +23,55 @@ struct Args {
     offset: Option<usize>,
 }
 
+// The data has the whole content, and the text one page of it.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct GetOutput {
+    #[serde(flatten)]
+    entry: EntryData,
+    #[serde(skip)]
+    text: String,
+}
+
+impl Output for GetOutput {
+    fn text(&self) -> String {
+        self.text.clone()
+    }
+}
+
 pub(super) fn tool(memory: Arc<Memory>) -> impl Tool {
     let declaration = super::declare("memory_get", Tier::T0, "Read one whole memory.")
         .unlisted()
-        .self_test(|| super::after_a_save(json!({ "id": "kettle" }), "The kettle is blue"));
-    tool_fn(declaration, move |Args { id, offset }, cx| get(memory.clone(), id, offset.unwrap_or(0), cx))
+        .argument_alias("fact_id", "id")
+        .returns::<GetOutput>()
+        .self_test(|| super::test_after_a_save(json!({ "id": "kettle" }), "The kettle is blue"));
+    tool_fn(declaration, move |args, cx| run(memory.clone(), args, cx))
 }
 
-pub(super) async fn get(memory: Arc<Memory>, id: String, offset: usize, cx: Context) -> Result<Rendered> {
-    let around = MemoryScope::of_call(&cx);
-    let project = around.project.clone();
-    let (_, entry): (_, Entry) = memory.read(&around, move |store| store.remembered(&id, &project)).await?;
+async fn run(memory: Arc<Memory>, args: Args, cx: Context) -> Result<GetOutput> {
+    read_entry(&memory, &MemoryScope::of_call(&cx), args.id, args.offset.unwrap_or(0)).await
+}
+
+pub(super) async fn read_entry(memory: &Memory, scope: &MemoryScope, id: String, offset: usize) -> Result<GetOutput> {
+    let project = scope.project.clone();
+    let found = memory.read(scope, move |store| store.find_remembered(&id, &project)).await?;
+
+    let text = render_page(&found.entry, offset)?;
+    Ok(GetOutput { entry: found.entry.into(), text })
+}
+
+/// The entry's heading and tags, then its content from the byte `offset`.
+fn render_page(entry: &Entry, offset: usize) -> Result<String> {
     let content = &entry.content;
     if offset >= content.len() {
         bail!(InvalidArguments, "offset is past the end: the entry has {} bytes", content.len());
     }
-    let (start, end) = (content.floor_char_boundary(offset), content.floor_char_boundary(offset + PAGE_BYTES));
+    let start = content.floor_char_boundary(offset);
+    let end = content.floor_char_boundary(offset + PAGE_BYTES);
+
     let tags: String = entry.tags.iter().map(|tag| format!(" #{tag}")).collect();
-    let mut text = format!("{}{}\n{}", entry.heading(), toolrack_api::clip(&tags, 1000), &content[start..end]);
+    let mut text = format!("{}{}\n{}", entry.heading(), clip(&tags, SHOWN_TAGS_BYTES), &content[start..end]);
     if end < content.len() {
         text.push_str(&format!("\n[{} more bytes; call memory_get with offset={end}]", content.len() - end));
     }
-    Ok(Rendered { data: super::described(&entry, content), text })
+    Ok(text)
 }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Expectation, Plan, Rendered, Result, SelfTest, Tier, Tool};
-
 use toolrack_api::util::random_name;
+use toolrack_api::{Context, Declaration, Expectation, Output, Plan, Result, SelfTest, Tier, Tool};
 
 use crate::entry::{Entry, Kind, Scope};
-use crate::store::Action;
+use crate::store::SaveAction;
 use crate::{Memory, MemoryScope};
 
-pub(super) struct Save(pub Arc<Memory>);
+pub(super) struct Save {
+    pub memory: Arc<Memory>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
@@ -32,49 +33,89 @@ pub(super) struct Args {
     thread: Option<String>,
 }
 
-struct SessionThread(String);
+#[derive(Serialize, JsonSchema)]
+pub(super) struct SaveOutput {
+    /// The entry's id.
+    id: String,
+    /// Whether it is new, replaced the entry with its key, or was known already.
+    action: SaveAction,
+}
+
+impl Output for SaveOutput {
+    fn text(&self) -> String {
+        match self.action {
+            SaveAction::Created => format!("Saved as {}.", self.id),
+            SaveAction::Updated => format!("Updated {}.", self.id),
+            SaveAction::Duplicate => format!("Already known as {}.", self.id),
+        }
+    }
+}
+
+/// The thread of a session's entries that name none.
+struct SessionThread {
+    name: String,
+}
 
 impl Default for SessionThread {
     fn default() -> Self {
-        Self(random_name('s'))
+        Self { name: random_name('s') }
     }
 }
 
 impl Tool for Save {
     type Args = Args;
     type Prepared = Entry;
-    type Output = Rendered;
+    type Output = SaveOutput;
 
     fn declaration(&self) -> Declaration {
         super::declare("memory_save", Tier::T1, "Remember a fact for later sessions. Write it so that it stands alone.")
             .keywords("note store keep knowledge")
+            .alias("memory_store")
+            .alias("memory_write")
+            .argument_alias("text", "content")
+            .argument_alias("topic_key", "key")
+            .returns::<SaveOutput>()
             .self_test(|| SelfTest::new(json!({ "content": "The kettle is blue" }), Expectation::Says("Saved as m")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Entry>> {
-        let Args { content, title, category, tags, key, scope, kind, thread } = args;
-        let thread =
-            thread.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| cx.state::<SessionThread>().0.clone());
-        let new = Entry::new(content, scope.unwrap_or_default().owner(&MemoryScope::of_call(cx).project), thread);
-        let mut entry =
-            Entry { title, category, key, tags: tags.unwrap_or_default(), kind: kind.unwrap_or_default(), ..new };
-        // A secret must outlive neither its variable nor its place in the settings.
-        let labels =
-            [&mut entry.title, &mut entry.category, &mut entry.key].into_iter().flatten().chain(&mut entry.tags);
-        labels.chain([&mut entry.content, &mut entry.thread]).for_each(|text| cx.redact(text));
-        entry.checked().map(Plan::new)
+        let thread = match args.thread {
+            Some(name) if !name.trim().is_empty() => name,
+            _ => cx.state::<SessionThread>().name.clone(),
+        };
+        let project = MemoryScope::of_call(cx).project;
+        let owner = args.scope.unwrap_or_default().owner(&project);
+
+        let mut entry = Entry {
+            kind: args.kind.unwrap_or_default(),
+            key: args.key,
+            title: args.title,
+            category: args.category,
+            tags: args.tags.unwrap_or_default(),
+            ..Entry::new(args.content, owner, thread)
+        };
+        redact(&mut entry, cx);
+        Ok(Plan::new(entry.validated()?))
     }
 
-    async fn run(&self, entry: Entry, cx: &Context) -> Result<Rendered> {
-        let (id, action) = super::change(&self.0, cx, |store, _| store.save(entry)).await?;
-        if let Some(embedder) = self.0.embedder(&MemoryScope::of_call(cx)) {
-            self.0.embed_later(embedder);
+    async fn run(&self, entry: Entry, cx: &Context) -> Result<SaveOutput> {
+        let saved = super::write_unless_cancelled(&self.memory, cx, |store, _| store.save(entry)).await?;
+
+        if let Some(embedder) = self.memory.embedder(&MemoryScope::of_call(cx)) {
+            self.memory.embed_later(embedder);
         }
-        let text = match action {
-            Action::Created => format!("Saved as {id}."),
-            Action::Updated => format!("Updated {id}."),
-            Action::Duplicate => format!("Already known as {id}."),
-        };
-        Ok(Rendered { data: json!({ "id": id, "action": action }), text })
+        Ok(SaveOutput { id: saved.id, action: saved.action })
+    }
+}
+
+/// A stored secret would no longer be redacted once its variable or its place in the settings is gone.
+fn redact(entry: &mut Entry, cx: &Context) {
+    cx.redact(&mut entry.content);
+    cx.redact(&mut entry.thread);
+    for label in [&mut entry.title, &mut entry.category, &mut entry.key].into_iter().flatten() {
+        cx.redact(label);
+    }
+    for tag in &mut entry.tags {
+        cx.redact(tag);
     }
 }

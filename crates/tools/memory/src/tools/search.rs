@@ -3,27 +3,38 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Limit, Plan, Rendered, Result, Tier, Tool, bail, clip, error};
+use toolrack_api::{Context, Declaration, Error, Limit, Output, Plan, Result, Tier, Tool, bail, clip};
 
+use super::listing::{Listing, describe_filter};
 use crate::budget::Budget;
 use crate::embed::{Embedder, Embedding};
-use crate::entry::{Scope, label, tags};
-use crate::search::{Hit, Query, search};
-use crate::store::Filter;
+use crate::entry::{Kind, Scope, normalize_tags, optional_label};
+use crate::search::{Catalog, Hit, Query, search};
+use crate::store::{Filter, Reader, StoreResult};
 use crate::{Memory, MemoryScope};
 
 const TOKENS: Limit = Limit { key: "max_tokens", default: 4000, meaning: "the budget of a call that gives none" };
+const DEFAULT_RESULTS: usize = 10;
 const MAX_RESULTS: usize = 100;
-const MAX_QUERY_BYTES: usize = 8 << 10;
-const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
-/// So that what was just saved is found by its meaning, a search waits this long for a backlog that is this short.
-const BACKLOG_TIMEOUT: Duration = Duration::from_secs(5);
-const SHORT_BACKLOG: usize = 500;
+/// How many of the repeats of one hit are named.
+const MAX_NAMED_REPEATS: usize = 3;
 
-pub(super) struct Search(pub Arc<Memory>);
+const MAX_QUERY_BYTES: usize = 8 << 10;
+const EMBEDDED_QUERY_BYTES: usize = 1000;
+const SHOWN_QUERY_BYTES: usize = 200;
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A search waits for a backlog of up to this many entries, so that what was just saved is found by its meaning.
+const SHORT_BACKLOG: usize = 500;
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) struct Search {
+    pub memory: Arc<Memory>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
@@ -42,104 +53,244 @@ pub(super) struct Args {
     lexical: Option<bool>,
 }
 
-impl Search {
-    async fn embed(&self, query: &str, embedder: Embedder, around: &MemoryScope) -> Result<(String, Embedding)> {
-        let late = |_| error!(Timeout, "the model did not answer in {QUERY_TIMEOUT:?}");
-        let asking = tokio::time::timeout(QUERY_TIMEOUT, embedder.embed(vec![clip(query, 1000).into()]));
-        let (asked, model) = (Embedding::of(&asking.await.map_err(late)??), embedder.model.clone());
-        match self.0.search(around, Some(model.clone()), |_, catalog| Ok(catalog.unembedded().count())).await? {
-            0 => {}
-            1..=SHORT_BACKLOG => {
-                let memory = self.0.clone();
-                let catching_up = tokio::spawn(async move { memory.embed_backlog(&embedder, &|_| {}).await });
-                let _ = tokio::time::timeout(BACKLOG_TIMEOUT, catching_up).await;
-            }
-            _ => self.0.embed_later(embedder),
+#[derive(Serialize, JsonSchema)]
+pub(super) struct SearchOutput {
+    /// The best first.
+    results: Vec<SearchResult>,
+    /// hybrid if it went by meaning as well as by words.
+    mode: Mode,
+    /// In hybrid mode, how many entries could still be found only by their words.
+    unembedded: usize,
+    #[serde(skip)]
+    text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Hybrid,
+    Lexical,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SearchResult {
+    /// What `memory_get` takes.
+    id: String,
+    /// A short heading.
+    title: Option<String>,
+    /// The part of the content that fits the query best.
+    snippet: String,
+    /// A fact, or a turn of a conversation.
+    kind: Kind,
+    /// 1 for the best result, and less for the others.
+    score: f64,
+    /// Such as decision, preference or bugfix.
+    #[serde(rename = "type")]
+    category: Option<String>,
+    /// In lower case.
+    tags: Vec<String>,
+    /// A personal entry is seen from every workspace.
+    scope: Scope,
+    /// When it last changed, as in 2024-01-05T09:00:00Z.
+    #[schemars(with = "String")]
+    updated: Timestamp,
+}
+
+impl SearchResult {
+    fn new(hit: Hit, snippet: String) -> Self {
+        let scope = hit.entry.scope();
+        let score_to_three_places = (f64::from(hit.score) * 1000.0).round() / 1000.0;
+        Self {
+            id: hit.entry.id,
+            title: hit.entry.title,
+            snippet,
+            kind: hit.entry.kind,
+            score: score_to_three_places,
+            category: hit.entry.category,
+            tags: hit.entry.tags,
+            scope,
+            updated: hit.entry.updated,
         }
-        Ok((model, asked))
     }
 }
 
-/// The lines and the data of the hits that fit the budget. The best one is cut short rather than left out.
-fn fitted(hits: &[Hit], query: &Query, mut budget: Budget) -> (Vec<String>, Vec<serde_json::Value>) {
-    let row = |(place, hit): (usize, &Hit)| {
-        let (entry, heading, mut snippet) = (&hit.entry, hit.entry.heading(), hit.snippet(query));
-        let alike = hit.repeated_by.iter().take(3).map(|id| format!(" [{id} is much the same]")).collect::<String>();
-        if place == 0 {
-            budget.take_start(&heading);
-            snippet = budget.take_start(&snippet);
-        } else if !budget.take(&format!("{heading} {snippet}{alike}")) {
-            return None;
-        }
-        let score = (f64::from(hit.score) * 1000.0).round() / 1000.0;
-        let data = json!({
-            "id": entry.id, "title": entry.title, "snippet": snippet, "kind": entry.kind, "score": score,
-            "type": entry.category, "tags": entry.tags, "scope": entry.scope(), "updated": entry.updated,
-        });
-        Some((format!("{heading} {snippet}{alike}"), data))
-    };
-    hits.iter().enumerate().map_while(row).unzip()
+impl Output for SearchOutput {
+    fn text(&self) -> String {
+        self.text.clone()
+    }
+}
+
+/// Whether a search can go by the query's meaning.
+enum QueryEmbedding {
+    Ready {
+        model: String,
+        embedding: Embedding,
+    },
+    /// There is no model, or the caller wants words only.
+    NotUsed,
+    Failed(Error),
 }
 
 impl Tool for Search {
     type Args = Args;
     type Prepared = Args;
-    type Output = Rendered;
+    type Output = SearchOutput;
 
     fn declaration(&self) -> Declaration {
         let description = "Search what earlier sessions saved, best match first. memory_get gives a whole entry.";
         super::declare("memory_search", Tier::T0, description)
             .keywords("recall remember find notes")
             .limit(TOKENS)
-            .self_test(|| super::after_a_save(json!({ "query": "kettles", "lexical": true }), "The kettle is blue"))
+            .argument_alias("max_results", "limit")
+            .returns::<SearchOutput>()
+            .self_test(|| {
+                super::test_after_a_save(json!({ "query": "kettles", "lexical": true }), "The kettle is blue")
+            })
     }
 
     async fn plan(&self, args: Args, _: &Context) -> Result<Plan<Args>> {
-        match args.query.trim().len() {
-            0 => bail!(InvalidArguments, "query is empty; memory_browse lists entries without one"),
-            1..=MAX_QUERY_BYTES => Ok(Plan::new(args)),
-            _ => bail!(TooLarge, "query is over {} KiB; ask in a sentence or two", MAX_QUERY_BYTES >> 10),
+        let query = args.query.trim();
+        if query.is_empty() {
+            bail!(InvalidArguments, "query is empty; memory_browse lists entries without one");
         }
+        if query.len() > MAX_QUERY_BYTES {
+            bail!(TooLarge, "query is over {} KiB; ask in a sentence or two", MAX_QUERY_BYTES >> 10);
+        }
+        Ok(Plan::new(args))
     }
 
-    async fn run(&self, mut args: Args, cx: &Context) -> Result<Rendered> {
+    async fn run(&self, mut args: Args, cx: &Context) -> Result<SearchOutput> {
         cx.redact(&mut args.query);
-        let (around, mut notes) = (MemoryScope::of_call(cx), Vec::new());
-        let filter = Filter {
-            scope: args.scope,
-            category: args.category.as_deref().map(label).filter(|name| !name.is_empty()),
-            tags: tags(args.tags.unwrap_or_default()),
-            ..Filter::all_in(&around.project)
-        };
-        let (model, asked) = match self.0.embedder(&around).filter(|_| args.lexical != Some(true)) {
-            Some(embedder) => {
-                let embedded = self.embed(&args.query, embedder, &around).await;
-                embedded.map_err(|error| notes.push(format!("[words only, since {}]", error.message))).ok().unzip()
+        let scope = MemoryScope::of_call(cx);
+
+        let embedding = match self.memory.embedder(&scope) {
+            Some(embedder) if args.lexical != Some(true) => {
+                self.embed_query(&args.query, embedder, &scope).await.unwrap_or_else(QueryEmbedding::Failed)
             }
-            None => (None, None),
+            _ => QueryEmbedding::NotUsed,
         };
-        let (is_hybrid, filters) = (asked.is_some(), super::browse::in_words(&filter));
-        let (query, limit) = (Query::parse(&args.query), args.limit.unwrap_or(10).min(MAX_RESULTS));
-        let budget = Budget::of(args.max_tokens.unwrap_or(cx.limit(TOKENS)));
-        let searching = self.0.search(&around, model, move |store, catalog| {
-            let hits = search(store, catalog, &query, asked.as_ref(), &filter, limit)?;
-            Ok((fitted(&hits, &query, budget), hits.len(), if is_hybrid { catalog.unembedded().count() } else { 0 }))
-        });
-        let ((mut lines, results), found, unembedded) = searching.await?;
+        let model = match &embedding {
+            QueryEmbedding::Ready { model, .. } => Some(model.clone()),
+            _ => None,
+        };
+
+        let request = SearchRequest {
+            text: args.query,
+            embedding,
+            filter: Filter {
+                scope: args.scope,
+                category: optional_label(args.category),
+                tags: normalize_tags(args.tags.unwrap_or_default()),
+                ..Filter::all_in(&scope.project)
+            },
+            limit: args.limit.unwrap_or(DEFAULT_RESULTS).min(MAX_RESULTS),
+            max_tokens: args.max_tokens.unwrap_or(cx.limit(TOKENS)),
+        };
+        self.memory.read_with_catalog(&scope, model, move |store, catalog| request.run(store, catalog)).await
+    }
+}
+
+impl Search {
+    /// Embeds the query, and sees to the entries that have no embedding to compare it with.
+    async fn embed_query(&self, query: &str, embedder: Embedder, scope: &MemoryScope) -> Result<QueryEmbedding> {
+        let texts = vec![clip(query, EMBEDDED_QUERY_BYTES).into_owned()];
+        let Ok(vectors) = tokio::time::timeout(QUERY_TIMEOUT, embedder.embed(texts)).await else {
+            bail!(Timeout, "the model did not answer in {QUERY_TIMEOUT:?}");
+        };
+        let embedding = Embedding::from_vectors(&vectors?);
+
+        let model = embedder.model.clone();
+        self.catch_up_on_backlog(embedder, scope).await?;
+        Ok(QueryEmbedding::Ready { model, embedding })
+    }
+
+    async fn catch_up_on_backlog(&self, embedder: Embedder, scope: &MemoryScope) -> Result<()> {
+        let model = Some(embedder.model.clone());
+        let backlog =
+            self.memory.read_with_catalog(scope, model, |_, catalog| Ok(catalog.unembedded().count())).await?;
+
+        if backlog > SHORT_BACKLOG {
+            self.memory.embed_later(embedder);
+        } else if backlog > 0 {
+            // It is a task of its own, so that it goes on after the search has stopped waiting.
+            let memory = self.memory.clone();
+            let task = tokio::spawn(async move { memory.embed_backlog(&embedder, &|_| {}).await });
+            let _ = tokio::time::timeout(BACKLOG_TIMEOUT, task).await;
+        }
+        Ok(())
+    }
+}
+
+struct SearchRequest {
+    text: String,
+    embedding: QueryEmbedding,
+    filter: Filter,
+    limit: usize,
+    max_tokens: usize,
+}
+
+impl SearchRequest {
+    fn run(&self, store: &Reader, catalog: &Catalog) -> StoreResult<SearchOutput> {
+        let query = Query::parse(&self.text);
+        let embedding = match &self.embedding {
+            QueryEmbedding::Ready { embedding, .. } => Some(embedding),
+            _ => None,
+        };
+        let hits = search(store, catalog, &query, embedding, &self.filter, self.limit)?;
+        let found = hits.len();
+
+        let Listing { mut lines, items: results } = list_hits(hits, &query, Budget::of_tokens(self.max_tokens));
         if found == 0 {
-            lines.push(format!("No memory{filters} matches {:?}.", clip(&args.query, 200)));
+            let filter = describe_filter(&self.filter);
+            lines.push(format!("No memory{filter} matches {:?}.", clip(&self.text, SHOWN_QUERY_BYTES)));
         }
         if found > results.len() {
             lines.push(format!("[{} more did not fit max_tokens]", found - results.len()));
         }
-        if unembedded > 0 {
-            notes.push(format!("[{unembedded} entries are found by words only until they are embedded; toolrack memory setup does that]"));
+
+        let mode = if embedding.is_some() { Mode::Hybrid } else { Mode::Lexical };
+        let unembedded = if embedding.is_some() { catalog.unembedded().count() } else { 0 };
+        if let Some(note) = self.words_only_note(unembedded) {
+            lines.push(note);
         }
-        if !is_hybrid && notes.is_empty() {
-            notes.push("[matched by words only]".into());
-        }
-        let mode = if is_hybrid { "hybrid" } else { "lexical" };
-        let data = json!({ "results": results, "mode": mode, "unembedded": unembedded });
-        Ok(Rendered { data, text: [lines, notes].concat().join("\n") })
+        Ok(SearchOutput { results, mode, unembedded, text: lines.join("\n") })
     }
+
+    /// Says where the search could not go by meaning.
+    fn words_only_note(&self, unembedded: usize) -> Option<String> {
+        match &self.embedding {
+            QueryEmbedding::Ready { .. } if unembedded == 0 => None,
+            QueryEmbedding::Ready { .. } => Some(format!(
+                "[{unembedded} entries are found by words only until they are embedded; \
+                 toolrack memory setup does that]"
+            )),
+            QueryEmbedding::NotUsed => Some("[matched by words only]".into()),
+            QueryEmbedding::Failed(error) => Some(format!("[words only, since {}]", error.message)),
+        }
+    }
+}
+
+/// The hits that fit the budget. The best one is cut short rather than left out.
+fn list_hits(hits: Vec<Hit>, query: &Query, mut budget: Budget) -> Listing<SearchResult> {
+    let mut listing = Listing::new();
+    for hit in hits {
+        let is_best = listing.items.is_empty();
+        let heading = hit.entry.heading();
+        let mut snippet = hit.snippet(query);
+        if is_best {
+            // The heading is paid for, but never cut.
+            budget.spend_truncated(&heading);
+            snippet = budget.spend_truncated(&snippet);
+        }
+
+        let mut line = format!("{heading} {snippet}");
+        for id in hit.repeated_by.iter().take(MAX_NAMED_REPEATS) {
+            line.push_str(&format!(" [{id} is much the same]"));
+        }
+        if !is_best && !budget.try_spend(&line) {
+            break;
+        }
+        listing.push(line, SearchResult::new(hit, snippet));
+    }
+    listing
 }
