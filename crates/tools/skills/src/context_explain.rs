@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::{Files, Kind};
-use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Rendered, Result, SelfTest, Subject, Tool};
+use toolrack_api::{Context, Declaration, Expectation, Output, Place, Plan, Result, SelfTest, Subject, Tool};
 
-use crate::library::place;
+use crate::{MAX_FILE_BYTES, resolve};
 
-/// The first that a folder has counts.
-const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
+/// The first of these that a folder has counts, unless it is blank.
+const FILE_NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 
 pub(crate) struct ContextExplain;
 
@@ -21,58 +21,97 @@ pub(crate) struct Args {
     path: Option<String>,
 }
 
-/// The file that speaks for `folder`, as results name it, with its text.
-fn instructions(files: &Files, folder: &Path) -> Result<Option<(String, String)>> {
-    for path in NAMES.map(|name| folder.join(name)).iter().filter(|path| path.is_file()) {
-        let content = files.read_text(&place(files, path)?, crate::MAX_FILE_BYTES)?;
-        if !content.trim().is_empty() {
-            return Ok(Some((files.scope().show(path), content)));
-        }
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ExplainOutput {
+    /// The files that apply. The closest comes last, and wins.
+    scopes: Vec<Instructions>,
+    #[serde(skip)]
+    text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Instructions {
+    /// Where the file is.
+    path: String,
+    /// Its text.
+    content: String,
+}
+
+impl Output for ExplainOutput {
+    fn text(&self) -> String {
+        self.text.clone()
     }
-    Ok(None)
 }
 
 impl Tool for ContextExplain {
     type Args = Args;
     type Prepared = Place;
-    type Output = Rendered;
+    type Output = ExplainOutput;
 
     fn declaration(&self) -> Declaration {
-        crate::declare(
-            "context_explain",
-            "Show the AGENTS.md instructions that apply to a path. The closest comes last, and wins.",
-        )
-        .subject(Subject::Path)
-        .keywords("conventions rules project")
-        .self_test(|| {
-            SelfTest::new(json!({ "path": "src/a.rs" }), Expectation::Says("Use tabs"))
-                .given("src/AGENTS.md", "Use tabs")
-        })
+        let description = "Show the AGENTS.md instructions that apply to a path. The closest comes last, and wins.";
+        crate::declare("context_explain", description)
+            .subject(Subject::Path)
+            .keywords("conventions rules project")
+            .returns::<ExplainOutput>()
+            .self_test(self_test)
     }
 
-    async fn plan(&self, Args { path }: Args, cx: &Context) -> Result<Plan<Place>> {
-        let place = cx.resolve_or_workspace(path.as_deref())?;
-        Ok(Plan::new(place.clone()).reads([place]))
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Place>> {
+        let target = cx.resolve_or_workspace(args.path.as_deref())?;
+        Ok(Plan::new(target.clone()).reads([target]))
     }
 
-    async fn run(&self, target: Place, cx: &Context) -> Result<Rendered> {
-        cx.with_files(move |files| {
-            let above = target.path().ancestors().skip(usize::from(target.kind() == Some(Kind::File)));
-            let folders: Vec<&Path> = above.take_while(|folder| files.scope().root_of(folder).is_some()).collect();
-            let (mut scopes, mut parts) = (Vec::new(), Vec::new());
-            for folder in folders.into_iter().rev() {
-                match instructions(files, folder) {
-                    Ok(None) => {}
-                    Ok(Some((path, content))) => {
-                        parts.push(format!("[{path}]\n{}", content.trim_end()));
-                        scopes.push(json!({ "path": path, "content": content }));
-                    }
-                    Err(error) => parts.push(format!("[skipped: {}]", error.message)),
-                }
+    async fn run(&self, target: Place, cx: &Context) -> Result<ExplainOutput> {
+        cx.with_files(move |files| Ok(explain(files, &target))).await
+    }
+}
+
+fn self_test() -> SelfTest {
+    SelfTest::new(json!({ "path": "src/a.rs" }), Expectation::Says("Use tabs")).given("src/AGENTS.md", "Use tabs")
+}
+
+fn explain(files: &Files, target: &Place) -> ExplainOutput {
+    let mut scopes = Vec::new();
+    let mut sections = Vec::new();
+    for folder in folders_down_to(files, target) {
+        match read_instructions(files, folder) {
+            Ok(Some(instructions)) => {
+                sections.push(format!("[{}]\n{}", instructions.path, instructions.content.trim_end()));
+                scopes.push(instructions);
             }
-            let text = if parts.is_empty() { format!("No AGENTS.md applies to {target}.") } else { parts.join("\n\n") };
-            Ok(Rendered { data: json!({ "scopes": scopes }), text })
-        })
-        .await
+            Ok(None) => {}
+            Err(error) => sections.push(format!("[skipped: {}]", error.message)),
+        }
     }
+
+    let text = if sections.is_empty() { format!("No AGENTS.md applies to {target}.") } else { sections.join("\n\n") };
+    ExplainOutput { scopes, text }
+}
+
+/// The folders from the root that holds `target` down to it.
+fn folders_down_to<'a>(files: &Files, target: &'a Place) -> Vec<&'a Path> {
+    let mut upwards = target.path().ancestors();
+    if target.kind() == Some(Kind::File) {
+        upwards.next();
+    }
+
+    let mut folders: Vec<&Path> = upwards.take_while(|folder| files.scope().root_of(folder).is_some()).collect();
+    folders.reverse();
+    folders
+}
+
+fn read_instructions(files: &Files, folder: &Path) -> Result<Option<Instructions>> {
+    for name in FILE_NAMES {
+        let path = folder.join(name);
+        if !path.is_file() {
+            continue;
+        }
+
+        let content = files.read_text(&resolve(files, &path)?, MAX_FILE_BYTES)?;
+        if !content.trim().is_empty() {
+            return Ok(Some(Instructions { path: files.scope().show(&path), content }));
+        }
+    }
+    Ok(None)
 }

@@ -1,48 +1,53 @@
 //! Skills, and the `AGENTS.md` files that apply to a path.
 //!
+//! A `Skill` is a folder with a `SKILL.md`: instructions for one kind of task, and the files that they name. The
+//! `Library` is all the skills of the workspace, of the user and beside the settings. Each call reads it anew, so
+//! nothing is kept in between. `skill_search` lists or ranks the library, `skill_load` gives one skill's instructions,
+//! and `skill_resource` one of its other files.
+//!
+//! `context_explain` stands apart: it needs no skill, and gathers the `AGENTS.md` files above a path.
+//!
+//! Start with `skill.rs`, then `library.rs`. Each tool has a file of its own.
+//!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod context_explain;
 mod front_matter;
 mod library;
 mod load;
+mod paging;
 mod resource;
 mod search;
+mod skill;
 
-use toolrack_api::{Declaration, Effect, Registry, Result, SelfTest, Subject, Tier, bail};
+use std::path::Path;
+
+use toolrack_api::fs::Files;
+use toolrack_api::{Declaration, Effect, Place, Registry, Result, SelfTest, Subject, Tier};
+
+const GROUP: &str = "skills";
+/// The most that a skill's file or an `AGENTS.md` may hold.
+const MAX_FILE_BYTES: usize = 900 << 10;
 
 /// Adds the tools, as the group `skills`.
 pub fn register(registry: &mut Registry) {
-    const GROUP: &str = "skills";
-    registry.add(GROUP, search::tool()).add(GROUP, load::tool()).add(GROUP, resource::tool());
+    registry.add(GROUP, search::tool());
+    registry.add(GROUP, load::tool());
+    registry.add(GROUP, resource::tool());
     registry.add(GROUP, context_explain::ContextExplain);
 }
-
-/// The most that a skill's file or an `AGENTS.md` may hold.
-const MAX_FILE_BYTES: usize = 900 << 10;
-/// It leaves room in a result for a skill's list of files.
-const PAGE_BYTES: usize = 24_000;
 
 fn declare(name: &str, description: &str) -> Declaration {
     Declaration::new(name, description).effect(Effect::Read, Tier::T0).subject(Subject::None).unlisted()
 }
 
-fn with_a_skill(probe: SelfTest) -> SelfTest {
-    probe
-        .given(".agents/skills/probe/SKILL.md", "---\nname: probe\ndescription: Brew tea\n---\nBoil the water.\n")
+/// Gives a self-test a skill named `probe`.
+fn with_a_skill(test: SelfTest) -> SelfTest {
+    test.given(".agents/skills/probe/SKILL.md", "---\nname: probe\ndescription: Brew tea\n---\nBoil the water.\n")
         .given(".agents/skills/probe/times.md", "Steep for 3 minutes.\n")
 }
 
-/// The part of `text` from the byte `offset` that fits a result, with how to go on.
-fn page(text: &str, offset: Option<usize>) -> Result<String> {
-    let start = match offset.unwrap_or(0) {
-        offset if offset > text.len() => bail!(InvalidArguments, "offset is past the end, which is {}", text.len()),
-        offset => text.floor_char_boundary(offset),
-    };
-    let most = text.floor_char_boundary(start + PAGE_BYTES);
-    if most == text.len() {
-        return Ok(text[start..].into());
-    }
-    let end = text[start..most].rfind('\n').filter(|&at| at > PAGE_BYTES / 2).map_or(most, |at| start + at + 1);
-    Ok(format!("{}\n[{} more bytes; call again with offset={end}]", text[start..end].trim_end(), text.len() - end))
+/// Where `path` leads, with its links followed.
+fn resolve(files: &Files, path: &Path) -> Result<Place> {
+    files.scope().resolve(&path.to_string_lossy())
 }

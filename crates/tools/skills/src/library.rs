@@ -1,145 +1,181 @@
 //! Finding the skills of the workspace, of the user, and beside the settings.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
-use toolrack_api::fs::Files;
-use toolrack_api::{Context, Place, Result, bail, clip, error, nearest};
+use toolrack_api::fs::{Files, canonical};
+use toolrack_api::{Context, Error, Result, clip, error, nearest};
 
-use crate::{MAX_FILE_BYTES, front_matter};
+use crate::skill::{Origin, Skill, bare_name};
 
 const USUAL_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 /// Collections keep their skills in a folder or two of categories.
 const MAX_DEPTH: usize = 3;
 const MAX_FOLDERS: usize = 5000;
-const MAX_DESCRIPTION_BYTES: usize = 1500;
-
-pub(crate) struct Skill {
-    pub name: String,
-    folder_name: String,
-    pub description: String,
-    /// Its author wants it used only when a person names it.
-    pub is_unlisted: bool,
-    pub root: Place,
-    pub file: PathBuf,
-    pub instructions: String,
-}
+const MAX_SUGGESTIONS: usize = 5;
+/// How much of an unknown name an error repeats.
+const SHOWN_NAME_BYTES: usize = 80;
 
 #[derive(Default)]
 pub(crate) struct Library {
     /// Of two with one name, the first found.
     pub skills: Vec<Skill>,
-    /// Each with its reason.
-    pub skipped: Vec<String>,
-    looked_at: usize,
+    pub skipped: Vec<Skipped>,
 }
 
-pub(crate) fn place(files: &Files, path: &Path) -> Result<Place> {
-    files.scope().resolve(&path.to_string_lossy())
+/// Something that looks like a skill, and cannot be used as one.
+pub(crate) struct Skipped {
+    /// As results show it.
+    path: String,
+    reason: String,
 }
 
-/// A name without the sign by which people invoke a skill.
-fn bare(name: &str) -> &str {
-    name.trim_start_matches(|c: char| c.is_whitespace() || c == '/' || c == '$').trim_end()
-}
-
-fn read_skill(files: &Files, folder: &Path, file: &Path, is_the_users: bool) -> Result<Skill> {
-    let (root, target) = (place(files, folder)?, place(files, file)?);
-    // In a workspace a link may be anyone's doing, and must not lead to just any file on the machine.
-    let is_meant = is_the_users || target.path().file_name() == file.file_name();
-    let text =
-        files.also_reading(if is_meant { target.path() } else { root.path() }).read_text(&target, MAX_FILE_BYTES)?;
-    let (fields, body) = front_matter::split(&text).map_err(|fault| error!(InvalidArguments, "{fault}"))?;
-    let field = |key: &str| fields.get(key).map(|value| value.trim()).filter(|value| !value.is_empty());
-    let folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let prose = || body.lines().map(str::trim).filter(|line| !line.is_empty()).min_by_key(|line| line.starts_with('#'));
-    let Some(description) = field("description").or_else(prose) else { bail!(InvalidArguments, "it is empty") };
-    let name = field("name").and_then(|name| name.split(" #").next()).map(bare).filter(|name| !name.is_empty());
-    Ok(Skill {
-        name: clip(name.unwrap_or(bare(&folder_name)), 100).into(),
-        folder_name,
-        description: clip(description.trim_start_matches(['#', ' ']), MAX_DESCRIPTION_BYTES).into(),
-        is_unlisted: field("disable-model-invocation") == Some("true"),
-        root,
-        file: target.path().into(),
-        instructions: body.into(),
-    })
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.reason)
+    }
 }
 
 impl Library {
     pub async fn read(cx: &Context) -> Result<Self> {
-        let (roots, own) = (cx.scope().roots().clone(), cx.view().settings_folder().join("skills"));
+        let roots = cx.scope().roots();
+        let workspace_folders = usual_folders_in(roots.workspace.as_deref());
+        let mut user_folders = usual_folders_in(roots.folders.user_home.as_deref());
+        user_folders.push(cx.view().settings_folder().join("skills"));
+
         cx.with_files(move |files| {
-            let usual =
-                |base: Option<PathBuf>| base.into_iter().flat_map(|base| USUAL_FOLDERS.map(|folder| base.join(folder)));
-            let mut library = Self::default();
-            usual(roots.workspace).for_each(|folder| library.look_in(files, &folder, 0, false));
-            for folder in usual(roots.folders.user_home).chain([own]) {
-                library.look_in(files, &folder, 0, files.scope().root_of(&folder).is_none());
+            let mut finder = Finder { files, library: Self::default(), folders_visited: 0 };
+            for folder in workspace_folders {
+                finder.visit(&folder, 0, Origin::Workspace);
             }
-            Ok(library)
+            for folder in user_folders {
+                // The home folder may itself lie in a workspace.
+                let origin = if files.scope().root_of(&folder).is_some() { Origin::Workspace } else { Origin::User };
+                finder.visit(&folder, 0, origin);
+            }
+            Ok(finder.library)
         })
         .await
     }
 
-    fn look_in(&mut self, files: &Files, folder: &Path, depth: usize, is_the_users: bool) {
-        self.looked_at += 1;
-        let mut entries: Vec<PathBuf> =
-            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        entries.sort_unstable();
-        let is_named = |path: &Path, name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
-        let (shown, found_before) = (files.scope().show(folder), self.skills.len() + self.skipped.len());
-        if let Some(file) = entries.iter().find(|path| depth > 0 && is_named(path, "SKILL.md")) {
-            match read_skill(files, folder, file, is_the_users) {
-                Ok(skill) if self.skills.iter().any(|known| known.file == skill.file) => {}
-                Ok(skill) => match self.skills.iter().find(|known| known.name == skill.name) {
-                    Some(known) => self.skipped.push(format!("{shown}: {} has the same name", known.root)),
-                    None => self.skills.push(skill),
-                },
-                Err(error) => self.skipped.push(format!("{shown}: {}", error.message)),
-            }
-            return;
-        }
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        for entry in entries.iter().filter(|entry| !is_hidden(entry) && !is_named(entry, "node_modules")) {
-            match () {
-                () if !entry.exists() => {
-                    self.skipped.push(format!("{}: it is a broken link", files.scope().show(entry)))
-                }
-                () if entry.is_dir() && depth < MAX_DEPTH && self.looked_at < MAX_FOLDERS => {
-                    self.look_in(files, entry, depth + 1, is_the_users)
-                }
-                () => {}
-            }
-        }
-        if depth == 1
-            && found_before == self.skills.len() + self.skipped.len()
-            && !self
-                .skills
-                .iter()
-                .any(|skill| toolrack_api::fs::canonical(folder).is_ok_and(|real| skill.file.starts_with(real)))
-        {
-            self.skipped.push(format!("{shown}: it has no SKILL.md"));
+    /// The skill with this name, or else with a folder of this name.
+    pub fn into_skill(mut self, name: &str) -> Result<Skill> {
+        let name = bare_name(name);
+        let by_name = self.skills.iter().position(|skill| skill.name.eq_ignore_ascii_case(name));
+        let by_folder = self.skills.iter().position(|skill| skill.folder_name.eq_ignore_ascii_case(name));
+
+        match by_name.or(by_folder) {
+            Some(index) => Ok(self.skills.swap_remove(index)),
+            None => Err(self.explain_missing(name)),
         }
     }
 
-    /// The skill with this name, or else with a folder of this name.
-    pub fn take(mut self, name: &str) -> Result<Skill> {
-        let name = bare(name);
-        let position =
-            |of: fn(&Skill) -> &str| self.skills.iter().position(|skill| of(skill).eq_ignore_ascii_case(name));
-        if let Some(found) = position(|skill| &skill.name).or_else(|| position(|skill| &skill.folder_name)) {
-            return Ok(self.skills.swap_remove(found));
+    fn explain_missing(&self, name: &str) -> Error {
+        let path_end = format!("/{name}");
+        if let Some(skipped) = self.skipped.iter().find(|skipped| skipped.path.ends_with(&path_end)) {
+            return error!(Unavailable, "that skill was skipped: {skipped}");
         }
-        let skipped = self.skipped.iter().find(|line| line.contains(&format!("/{name}: ")));
-        let near: Vec<_> = nearest::ranked(name, self.skills.iter().map(|skill| &*skill.name))
-            .iter()
-            .take(5)
-            .map(|near| near.0)
-            .collect();
-        match skipped {
-            Some(reason) => bail!(Unavailable, "that skill was skipped: {reason}"),
-            None if near.is_empty() => bail!(NotFound, "there are no skills; they go in .agents/skills/NAME/SKILL.md"),
-            None => bail!(NotFound, "there is no skill {:?}. The nearest are {}", clip(name, 80), near.join(", ")),
+        if self.skills.is_empty() {
+            return error!(NotFound, "there are no skills; they go in .agents/skills/NAME/SKILL.md");
+        }
+
+        let ranked = nearest::ranked(name, self.skills.iter().map(|skill| skill.name.as_str()));
+        let nearest: Vec<&str> = ranked.into_iter().take(MAX_SUGGESTIONS).map(|(name, _likeness)| name).collect();
+        let name = clip(name, SHOWN_NAME_BYTES);
+        error!(NotFound, "there is no skill {name:?}. The nearest are {}", nearest.join(", "))
+    }
+}
+
+fn usual_folders_in(base: Option<&Path>) -> Vec<PathBuf> {
+    let Some(base) = base else { return Vec::new() };
+    USUAL_FOLDERS.iter().map(|folder| base.join(folder)).collect()
+}
+
+/// Goes through folders, and adds what it finds to a library.
+struct Finder<'a> {
+    files: &'a Files,
+    library: Library,
+    folders_visited: usize,
+}
+
+impl Finder<'_> {
+    /// At `depth` 0 is a folder such as `.agents/skills`, which is never a skill itself.
+    fn visit(&mut self, folder: &Path, depth: usize, origin: Origin) {
+        self.folders_visited += 1;
+        let entries = sorted_entries(folder);
+
+        if depth > 0
+            && let Some(file) = entries.iter().find(|entry| is_named(entry, "SKILL.md"))
+        {
+            self.add_skill(folder, file, origin);
+            return;
+        }
+
+        let findings_before = self.findings();
+        for entry in &entries {
+            if is_hidden(entry) || is_named(entry, "node_modules") {
+                continue;
+            }
+            if !entry.exists() {
+                self.skip(entry, "it is a broken link".into());
+            } else if entry.is_dir() && depth < MAX_DEPTH && self.folders_visited < MAX_FOLDERS {
+                self.visit(entry, depth + 1, origin);
+            }
+        }
+
+        let found_nothing = self.findings() == findings_before;
+        if depth == 1 && found_nothing && !self.holds_known_skill(folder) {
+            self.skip(folder, "it has no SKILL.md".into());
         }
     }
+
+    fn add_skill(&mut self, folder: &Path, file: &Path, origin: Origin) {
+        let skill = match Skill::read(self.files, folder, file, origin) {
+            Ok(skill) => skill,
+            Err(error) => return self.skip(folder, error.message),
+        };
+
+        // Links often lead to one skill from several folders.
+        let is_known = self.library.skills.iter().any(|known| known.file == skill.file);
+        if is_known {
+            return;
+        }
+
+        match self.library.skills.iter().find(|known| known.name == skill.name) {
+            Some(known) => self.skip(folder, format!("{} has the same name", known.root)),
+            None => self.library.skills.push(skill),
+        }
+    }
+
+    fn skip(&mut self, path: &Path, reason: String) {
+        let path = self.files.scope().show(path);
+        self.library.skipped.push(Skipped { path, reason });
+    }
+
+    /// How many skills have been found or skipped.
+    fn findings(&self) -> usize {
+        self.library.skills.len() + self.library.skipped.len()
+    }
+
+    /// Whether a skill in `folder` was already found by another path.
+    fn holds_known_skill(&self, folder: &Path) -> bool {
+        let Ok(real_folder) = canonical(folder) else { return false };
+        self.library.skills.iter().any(|skill| skill.file.starts_with(&real_folder))
+    }
+}
+
+/// A folder that cannot be read counts as empty.
+fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = folder.read_dir() else { return Vec::new() };
+    let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort_unstable();
+    paths
+}
+
+fn is_named(path: &Path, name: &str) -> bool {
+    path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -1,13 +1,18 @@
 //! `skill_search`.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Expectation, PAGE_BYTES, Rendered, Result, SelfTest, Tool, clip, rank, tool_fn};
+use toolrack_api::{Context, Expectation, Output, PAGE_BYTES, Result, SelfTest, Tool, clip, rank, tool_fn};
 
 use crate::library::Library;
 
 const MAX_FOUND: usize = 20;
+const MAX_SKIPPED_SHOWN: usize = 20;
+/// The room in the text that all descriptions share.
+const DESCRIPTIONS_BYTES: usize = PAGE_BYTES * 2 / 3;
+const MIN_DESCRIPTION_BYTES: usize = 60;
+const SHOWN_QUERY_BYTES: usize = 80;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -15,36 +20,90 @@ struct Args {
     query: Option<String>,
 }
 
-pub(crate) fn tool() -> impl Tool {
-    let declaration =
-        crate::declare("skill_search", "Find skills: instructions for a kind of task. skill_load gives one.")
-            .keywords("list playbook how-to")
-            .self_test(|| {
-                crate::with_a_skill(SelfTest::new(json!({ "query": "brewing" }), Expectation::Says("probe: Brew tea")))
-            });
-    tool_fn(declaration, search)
+#[derive(Serialize, JsonSchema)]
+struct SearchOutput {
+    /// With a query, the best match first.
+    skills: Vec<SkillSummary>,
+    /// What could not be read as a skill, each as `path: reason`.
+    skipped: Vec<String>,
+    #[serde(skip)]
+    query: Option<String>,
+    /// How many skills the query was tried on.
+    #[serde(skip)]
+    searched: usize,
 }
 
-async fn search(Args { query }: Args, cx: Context) -> Result<Rendered> {
-    let (Library { mut skills, skipped, .. }, query) =
-        (Library::read(&cx).await?, query.filter(|query| !query.trim().is_empty()));
-    skills.retain(|skill| !skill.is_unlisted || query.as_ref() == Some(&skill.name));
-    let total = skills.len();
+#[derive(Serialize, JsonSchema)]
+struct SkillSummary {
+    /// What `skill_load` takes.
+    name: String,
+    /// What the skill is for.
+    description: String,
+}
+
+impl Output for SearchOutput {
+    fn text(&self) -> String {
+        let mut lines = Vec::new();
+
+        let bytes_each = (DESCRIPTIONS_BYTES / self.skills.len().max(1)).max(MIN_DESCRIPTION_BYTES);
+        for skill in &self.skills {
+            lines.push(format!("{}: {}", skill.name, clip(&skill.description, bytes_each)));
+        }
+        if self.skills.is_empty() {
+            lines.push(self.why_none());
+        }
+
+        for reason in self.skipped.iter().take(MAX_SKIPPED_SHOWN) {
+            lines.push(format!("[skipped {reason}]"));
+        }
+        lines.join("\n")
+    }
+}
+
+impl SearchOutput {
+    fn why_none(&self) -> String {
+        match &self.query {
+            Some(query) if self.searched > 0 => {
+                let query = clip(query, SHOWN_QUERY_BYTES);
+                format!("None of the {} skills matches {query:?}; leave out query to see all.", self.searched)
+            }
+            _ => "There are no skills.".into(),
+        }
+    }
+}
+
+pub(crate) fn tool() -> impl Tool {
+    let description = "Find skills: instructions for a kind of task. skill_load gives one.";
+    let declaration = crate::declare("skill_search", description)
+        .keywords("list playbook how-to")
+        .alias("list_skills")
+        .returns::<SearchOutput>()
+        .self_test(self_test);
+    tool_fn(declaration, run)
+}
+
+fn self_test() -> SelfTest {
+    crate::with_a_skill(SelfTest::new(json!({ "query": "brewing" }), Expectation::Says("probe: Brew tea")))
+}
+
+async fn run(args: Args, cx: Context) -> Result<SearchOutput> {
+    let query = args.query.filter(|query| !query.trim().is_empty());
+    let library = Library::read(&cx).await?;
+
+    let mut skills = Vec::new();
+    for skill in library.skills {
+        let is_asked_for_by_name = query.as_ref() == Some(&skill.name);
+        if !skill.is_unlisted || is_asked_for_by_name {
+            skills.push(SkillSummary { name: skill.name, description: skill.description });
+        }
+    }
+    let searched = skills.len();
+
     if let Some(query) = &query {
         skills = rank(skills, query, |skill| [skill.name.clone(), String::new(), skill.description.clone()]);
         skills.truncate(MAX_FOUND);
     }
-    let room = (PAGE_BYTES * 2 / 3 / skills.len().max(1)).max(60);
-    let mut lines: Vec<String> =
-        skills.iter().map(|skill| format!("{}: {}", skill.name, clip(&skill.description, room))).collect();
-    lines.extend(skills.is_empty().then(|| match &query {
-        Some(query) if total > 0 => {
-            format!("None of the {total} skills matches {:?}; leave out query to see all.", clip(query, 80))
-        }
-        _ => "There are no skills.".into(),
-    }));
-    lines.extend(skipped.iter().take(MAX_FOUND).map(|reason| format!("[skipped {reason}]")));
-    let skills: Vec<_> =
-        skills.iter().map(|skill| json!({ "name": skill.name, "description": skill.description })).collect();
-    Ok(Rendered { data: json!({ "skills": skills, "skipped": skipped }), text: lines.join("\n") })
+
+    let skipped = library.skipped.iter().map(ToString::to_string).collect();
+    Ok(SearchOutput { skills, skipped, query, searched })
 }
