@@ -13,7 +13,7 @@
 
 mod intent;
 mod judge;
-mod lasting;
+mod remembered;
 mod rule;
 mod script;
 #[cfg(feature = "shell")]

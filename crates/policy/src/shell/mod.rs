@@ -4,7 +4,7 @@
 
 mod bash;
 mod commands;
-mod danger;
+mod destructive;
 mod folder_names;
 mod powershell;
 mod words;
