@@ -2,22 +2,25 @@
 //! `bench/shell_grammar.py` uses it.
 
 use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
 
 use toolrack_policy::shell::{ShellContext, Source, analyse};
 
 fn main() -> io::Result<()> {
-    let workspace = std::path::PathBuf::from("/home/user/project");
+    let workspace = PathBuf::from("/home/user/project");
     let writable = vec![workspace.clone(), "/tmp".into()];
-    let around = ShellContext {
+    let context = ShellContext {
         cwd: workspace.clone(),
         home: Some("/home/user".into()),
         workspace: Some(workspace),
         writable,
         ..ShellContext::default()
     };
+
     for line in io::stdin().lock().lines() {
-        let script = analyse(&Source::Bash(line?), &around);
-        writeln!(io::stdout(), "{}\t{}", script.parsed, script.danger.unwrap_or_default().escape_debug())?;
+        let script = analyse(&Source::Bash(line?), &context);
+        let danger = script.danger.unwrap_or_default();
+        writeln!(io::stdout(), "{}\t{}", script.parsed, danger.escape_debug())?;
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! What one call is about to touch.
 
+use std::fmt;
+
 use crate::{Effect, Script, Tier};
 
-/// Where a path stands.
+/// Whether a path or a host is within the bounds that the user has set.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reach {
     /// In a root.
@@ -16,11 +18,11 @@ pub enum Reach {
 /// A path that a call reads or writes.
 #[derive(Debug, Clone)]
 pub struct PathUse {
-    /// As results give it.
+    /// The path as it is shown in results and messages.
     pub shown: String,
     /// The ways that a rule may spell the real path.
     pub spellings: Vec<String>,
-    /// Likewise for the path as written, if it is a link. These can only count against the call.
+    /// The ways to spell the path as the call wrote it, if that is a link. Only `ask` and `deny` rules see these.
     pub written: Vec<String>,
     /// It is a folder.
     pub is_folder: bool,
@@ -28,7 +30,7 @@ pub struct PathUse {
     pub writes: bool,
     /// The call changes it, and an agent client or an editor takes rights or programs to start from it.
     pub is_client_file: bool,
-    /// Where it stands.
+    /// Whether it is in a root.
     pub reach: Reach,
 }
 
@@ -39,13 +41,14 @@ pub struct HostUse {
     pub host: String,
     /// The port.
     pub port: u16,
-    /// Where it stands. `Outside` is a private address.
+    /// Whether it may be contacted. `Outside` means a private address.
     pub reach: Reach,
 }
 
-impl std::fmt::Display for HostUse {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if matches!(self.port, 80 | 443) { f.write_str(&self.host) } else { write!(f, "{}:{}", self.host, self.port) }
+impl fmt::Display for HostUse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_default_port = matches!(self.port, 80 | 443);
+        if is_default_port { f.write_str(&self.host) } else { write!(f, "{}:{}", self.host, self.port) }
     }
 }
 
@@ -54,9 +57,9 @@ impl std::fmt::Display for HostUse {
 pub struct Intent {
     /// The tool, by its own name.
     pub tool: String,
-    /// Multiplexers whose action this call is. Their rules apply too.
+    /// The tools, such as `call_tool`, that passed this call on. Their rules apply too.
     pub via: Vec<String>,
-    /// A name that it shares with its kin, such as the tools of one MCP server. Rules may use it.
+    /// A name that it shares with related tools, such as those of one MCP server. Rules may use it.
     pub family: Option<String>,
     /// Its effects.
     pub effects: Vec<Effect>,
@@ -68,12 +71,12 @@ pub struct Intent {
     pub hosts: Vec<HostUse>,
     /// What it would run.
     pub script: Option<Script>,
-    /// Why it is T4.
+    /// Why it is destructive (T4).
     pub danger: Option<String>,
 }
 
 impl Intent {
-    /// A call that names nothing in particular.
+    /// A call that names no path, host or command.
     pub fn new(tool: &str, effects: &[Effect], tier: Tier) -> Self {
         Self {
             tool: tool.into(),
@@ -88,13 +91,14 @@ impl Intent {
         }
     }
 
-    /// The paths that an `allow` rule must cover: those that the call changes, if there are any.
-    pub(crate) fn deciding_paths(&self) -> impl Iterator<Item = &PathUse> {
-        let changes = self.paths.iter().any(|path| path.writes);
-        self.paths.iter().filter(move |path| path.writes || !changes)
+    /// The paths that an `allow` rule must cover: those that the call changes, or all if it changes none.
+    pub(crate) fn paths_to_cover(&self) -> impl Iterator<Item = &PathUse> {
+        let only_reads = !self.paths.iter().any(|path| path.writes);
+        self.paths.iter().filter(move |path| path.writes || only_reads)
     }
 
-    pub(crate) fn goes_by(&self, name: &str) -> bool {
-        self.tool == name || self.via.iter().chain(&self.family).any(|via| via == name)
+    /// Whether a rule about the tool `name` applies to this call.
+    pub(crate) fn has_name(&self, name: &str) -> bool {
+        self.tool == name || self.via.iter().any(|via| via == name) || self.family.as_deref() == Some(name)
     }
 }

@@ -1,17 +1,22 @@
 //! Shell text is only judged here, never run.
 
+use std::path::PathBuf;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use toolrack_policy::Script;
 use toolrack_policy::shell::{ShellContext, Source, analyse, expand_in_bash};
 
 fn analysed(source: Source) -> Script {
-    let workspace = || std::path::PathBuf::from("/home/u/work");
-    let (home, writable) = (Some("/home/u".into()), vec![workspace(), "/tmp".into()]);
-    analyse(
-        &source,
-        &ShellContext { cwd: workspace(), home, workspace: Some(workspace()), writable, ..ShellContext::default() },
-    )
+    let workspace = PathBuf::from("/home/u/work");
+    let context = ShellContext {
+        cwd: workspace.clone(),
+        home: Some("/home/u".into()),
+        workspace: Some(workspace.clone()),
+        writable: vec![workspace, "/tmp".into()],
+        ..ShellContext::default()
+    };
+    analyse(&source, &context)
 }
 
 fn bash(text: &str) -> Script {
@@ -22,9 +27,12 @@ fn powershell(text: &str) -> Script {
     analysed(Source::PowerShell(text.into()))
 }
 
-/// The cases, one a line with `⏎` for a line break, for which `holds` fails.
-fn failing(cases: &str, holds: impl Fn(&str) -> bool) -> Vec<&str> {
-    cases.lines().map(str::trim).filter(|case| !case.is_empty() && !holds(&case.replace('⏎', "\n"))).collect()
+/// Checks that `holds` is true of each case. There is one case a line, with `⏎` for a line break within it.
+#[track_caller]
+fn assert_each(cases: &str, holds: impl Fn(&str) -> bool) {
+    let cases = cases.lines().map(str::trim).filter(|case| !case.is_empty());
+    let failing: Vec<&str> = cases.filter(|case| !holds(&case.replace('⏎', "\n"))).collect();
+    assert!(failing.is_empty(), "these cases fail: {failing:#?}");
 }
 
 #[test]
@@ -127,7 +135,7 @@ fn destructive() {
         docker exec db psql -c "DROP DATABASE x"
         pwsh -Command 'Remove-Item -Recurse /'
     "#;
-    assert_eq!(failing(cases, |case| bash(case).danger.is_some()), [""; 0]);
+    assert_each(cases, |case| bash(case).danger.is_some());
 }
 
 #[test]
@@ -166,7 +174,7 @@ fn ordinary() {
         python3 run.py "$(curl example.com)"
         walk() { ls | sort; walk "$1" && walk "$2"; }
     "#;
-    assert_eq!(failing(cases, |case| bash(case).danger.is_none()), [""; 0]);
+    assert_each(cases, |case| bash(case).danger.is_none());
 }
 
 fn is_allowed(text: &str) -> bool {
@@ -184,7 +192,7 @@ fn allow_rules_cover_plain_commands() {
         find . -exec grep x {} +
         cat <<'E'⏎$(touch x)⏎E
     "#;
-    assert_eq!(failing(cases, is_allowed), [""; 0]);
+    assert_each(cases, is_allowed);
 }
 
 #[test]
@@ -233,17 +241,22 @@ fn allow_rules_cover_nothing_that_does_more() {
         [[ $x -eq 1 ]] && echo
         cat < /dev/tcp/example.com/80
     "#;
-    assert_eq!(failing(cases, |case| !is_allowed(case)), [""; 0]);
+    assert_each(cases, |case| !is_allowed(case));
 }
 
 #[test]
 fn deny_rules_and_tokens_reach_every_command() {
-    let pushes = "git push\n/usr/bin/git push origin\nls && (env git -C x 'push')\nbash -c 'git push'\ngit push '";
-    assert_eq!(
-        failing(pushes, |case| bash(case).is_caught_by("git push") && !bash(case).is_caught_by("git pull")),
-        [""; 0]
-    );
+    let pushes = r#"
+        git push
+        /usr/bin/git push origin
+        ls && (env git -C x 'push')
+        bash -c 'git push'
+        git push '
+    "#;
+    assert_each(pushes, |case| bash(case).is_caught_by("git push"));
+    assert_each(pushes, |case| !bash(case).is_caught_by("git pull"));
     assert!(!bash("echo git push 'git push'").is_caught_by("git push"));
+
     for (text, token, found) in [
         ("ls | /bin/nc x", "nc", true),
         ("'nc' x", "nc", true),
@@ -277,18 +290,25 @@ fn powershell_is_judged_with_caution() {
         Start-Process x -Verb RunAs
         pwsh -enc AAAA
     "#;
-    assert_eq!(failing(destructive, |case| powershell(case).danger.is_some()), [""; 0]);
-    let ordinary = "Remove-Item -Recurse .\\target\nWrite-Output 'sudo rm -rf /'\nGet-ChildItem | % { $_.Name }";
-    assert_eq!(failing(ordinary, |case| powershell(case).danger.is_none()), [""; 0]);
+    assert_each(destructive, |case| powershell(case).danger.is_some());
+
+    let ordinary = r#"
+        Remove-Item -Recurse .\target
+        Write-Output 'sudo rm -rf /'
+        Get-ChildItem | % { $_.Name }
+    "#;
+    assert_each(ordinary, |case| powershell(case).danger.is_none());
 
     let is_allowed = |text: &str| powershell(text).is_covered_by(["Get-ChildItem"].into_iter());
     assert!(is_allowed("get-childitem 'a b'; GET-CHILDITEM src\\*.rs"));
-    assert_eq!(
-        failing("Get-ChildItem; ni x\nGet-ChildItem (ni x)\nGet-ChildItem > f\nGet-ChildItem $x", |case| !is_allowed(
-            case
-        )),
-        [""; 0]
-    );
+    let doing_more = r#"
+        Get-ChildItem; ni x
+        Get-ChildItem (ni x)
+        Get-ChildItem > f
+        Get-ChildItem $x
+    "#;
+    assert_each(doing_more, |case| !is_allowed(case));
+
     assert!(powershell("DEL x").is_caught_by("Remove-Item"));
 }
 
@@ -304,20 +324,27 @@ fn text_that_is_deep_or_long_is_still_judged() {
         ("echo a | ", ""),
         ("\"$(", ")\""),
     ] {
-        assert!(bash(&format!("{}sudo ls{}", open.repeat(3000), close.repeat(3000))).danger.is_some(), "{open}");
+        let text = format!("{}sudo ls{}", open.repeat(3000), close.repeat(3000));
+        assert!(bash(&text).danger.is_some(), "{open}");
     }
 }
 
 #[test]
 fn no_text_panics() {
-    let pieces = "a é 中 rm -rf find -exec xargs env -S bash -c sh eval echo cd ~ / {} , { } ( ) $ ${ $( $' ` ' \" \\ \\x ; & | < << <<< > E # = * pwsh x/";
+    let pieces = "a é 中 rm -rf find -exec xargs env -S bash -c sh eval echo cd ~ / {} , { } ( ) \
+                  $ ${ $( $' ` ' \" \\ \\x ; & | < << <<< > E # = * pwsh x/";
+    // Spaces are repeated so that they are picked more often.
     let pieces: Vec<_> = pieces.split(' ').chain([" "; 12]).chain(["\n", "\r"]).collect();
     let config = Config { cases: 4000, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() };
+
     proptest!(config, |(parts in prop::collection::vec(prop::sample::select(pieces), 0..16))| {
         let text = parts.concat();
         prop_assert!(expand_in_bash(&text, &[("x", "/y".into())]) == text || text.contains('x'));
-        let (as_bash, as_powershell) = (bash(&text), powershell(&text));
+
+        let as_bash = bash(&text);
         prop_assert!(as_bash.parsed || !as_bash.is_covered_by(["*"].into_iter()));
+
+        let as_powershell = powershell(&text);
         prop_assert_eq!(as_powershell.text, text);
     });
 }

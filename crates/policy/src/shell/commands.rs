@@ -1,236 +1,159 @@
-//! One command's words, and the commands that it runs in its turn.
+//! Recording one command, and following what it does: what it prints, where it moves to, and what it runs in its turn.
 
 use std::rc::Rc;
 
-use super::{Analysis, Input};
-use crate::script::among;
+use super::analysis::{Analysis, Input, SETS_A_VARIABLE};
+use super::arguments::{Arguments, after_options, has_short_option, join_words, option_value};
 use crate::{UNKNOWN, Word};
 
-pub(super) const DOWNLOADERS: &str = "curl wget fetch aria2c";
-pub(super) const SHELLS: &str = "sh bash dash zsh ksh ash mksh fish csh tcsh";
-const INTERPRETERS: &str = "python python2 python3 perl ruby node php pwsh";
+pub(super) const DOWNLOADERS: &[&str] = &["curl", "wget", "fetch", "aria2c"];
+const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "mksh", "fish", "csh", "tcsh"];
+const SHELL_OPTIONS_WITH_VALUE: &[&str] = &["-o", "-O", "--rcfile", "--init-file"];
+const INTERPRETERS: &[&str] = &["python", "python2", "python3", "perl", "ruby", "node", "php", "pwsh"];
 
-/// A program that runs the rest of its words: its options that take a value, and its own words after those.
-const WRAPPERS: &[(&str, &str, usize)] = &[
-    ("builtin busybox command coproc nohup setsid unbuffer caffeinate fakeroot pkexec run0", "", 0),
-    ("sudo doas", "-u -g -h -p -C -D -R -T -U --user --group", 0),
-    ("env", "-u -C --unset --chdir", 0),
-    ("exec", "-a", 0),
-    ("time", "-f -o --format --output", 0),
-    ("nice ionice", "-n -c -p --adjustment", 0),
-    ("stdbuf", "-i -o -e", 0),
-    ("strace ltrace", "-e -o -p -s -P -E", 0),
-    ("xargs parallel", "-a -d -E -I -L -n -P -s -j -J --max-args --max-procs --delimiter --arg-file", 0),
-    ("timeout", "-k -s --kill-after --signal", 1),
-    ("chroot taskset chrt flock", "-w -E", 1),
-];
+const RUNS_A_DOWNLOAD: &str = "it runs a download in a shell";
 
-fn joined(words: &[Word]) -> Word {
-    let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
-    Word {
-        text,
-        literal: words.iter().all(|word| word.literal),
-        quoted: false,
-        downloaded: words.iter().any(|word| word.downloaded),
-    }
-}
-
-fn after_options<'a>(mut args: &'a [Word], with_value: &str) -> &'a [Word] {
-    while let [option, rest @ ..] = args
-        && option.text.starts_with(['-', '+'])
-    {
-        // In a cluster such as `-euo`, the last letter may take a value.
-        let is_cluster = option.text[1..].chars().all(|c| c.is_ascii_alphabetic());
-        let last = option.text.chars().last().filter(|_| is_cluster).map(|letter| format!("-{letter}"));
-        let takes_value = among(with_value, &option.text) || last.is_some_and(|last| among(with_value, &last));
-        args = rest.get(usize::from(takes_value)..).unwrap_or_default();
-        if option.text == "--" {
-            break;
-        }
-    }
-    args
-}
-
-fn has_short_option(args: &[Word], letter: char) -> bool {
-    args.iter().any(|word| {
-        word.text.strip_prefix('-').is_some_and(|letters| !letters.starts_with('-') && letters.contains(letter))
-    })
+/// What a program takes its code to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    /// Shell text, which is analysed too.
+    Shell,
+    /// Another language, which is not looked into.
+    Other,
 }
 
 impl Analysis<'_> {
-    /// What the commands after the first `from` send down a pipe, with what they were sent themselves.
-    pub(super) fn piped(&self, from: usize, input: &Rc<Input>) -> Rc<Input> {
-        let printed = || {
-            self.printed
-                .iter()
-                .rev()
-                .take_while(|(at, _)| *at >= from)
-                .map(|(_, printed)| printed)
-                .take(16)
-                .chain([&**input])
-        };
-        let text =
-            printed().map(|printed| printed.text.as_str()).filter(|text| !text.is_empty()).take(2).collect::<Vec<_>>();
-        if from >= self.script.commands.len() || self.printed.last().is_none_or(|(at, _)| *at < from) {
-            return input.clone();
+    /// Records the command that `words` make, and all that it runs.
+    pub(super) fn analyse_command(&mut self, words: Vec<Word>, input: &Rc<Input>) {
+        let Some((first, args)) = words.split_first() else { return };
+        let program = first.program();
+
+        self.script.commands.push(words.clone());
+        self.check_destructive(program, args, input);
+
+        if first.downloaded {
+            self.mark_destructive("it runs a download as a command");
+        } else if let Some(output) = known_output(program, args, input) {
+            self.note_output(output);
+        } else {
+            self.follow_command(program, args, input);
         }
-        Rc::new(Input { text: text.join("\n"), downloaded: printed().any(|printed| printed.downloaded) })
+
+        if program == "printf" && has_short_option(args, 'v') {
+            self.mark_opaque(SETS_A_VARIABLE);
+        }
     }
 
-    pub(super) fn command(&mut self, words: Vec<Word>, input: &Rc<Input>) {
-        let Some((first, args)) = words.split_first() else { return };
-        let (name, number) = (first.program(), self.script.commands.len());
-        self.script.commands.push(words.clone());
-        self.judge(name, args, input);
-        let mut prints = |text: String, downloaded| self.printed.push((number, Input { text, downloaded }));
-        match name {
-            _ if first.downloaded => self.danger("it runs a download as a command"),
-            _ if among(DOWNLOADERS, name) => prints(String::new(), true),
-            "echo" | "printf" => {
-                prints(joined(after_options(args, "")).text.replace("\\n", "\n"), joined(args).downloaded)
+    /// Follows a command that changes the folder, or that runs other commands.
+    fn follow_command(&mut self, program: &str, args: &[Word], input: &Rc<Input>) {
+        match program {
+            "popd" => self.return_to_earlier_folder(),
+            "cd" if args.first().is_some_and(|word| word.text == "-") => self.return_to_earlier_folder(),
+            "cd" | "pushd" => self.change_folder(args),
+            "eval" => self.analyse_shell_text(&join_words(args), input),
+            "watch" => {
+                let command = after_options(args, &["-n", "--interval"]);
+                self.analyse_shell_text(&join_words(command), input);
             }
-            "ls" if args.iter().all(|word| word.text.starts_with('-')) => prints("*".into(), false),
-            "cat" if !input.text.is_empty() => prints(input.text.clone(), input.downloaded),
-            "popd" | "cd" if name == "popd" || args.first().is_some_and(|word| word.text == "-") => {
-                self.cwd = self.earlier_folders.pop().flatten();
-            }
-            "cd" | "pushd" => {
-                self.earlier_folders.push(self.cwd.clone());
-                let target = after_options(args, "")
-                    .first()
-                    .map_or_else(|| self.variable("HOME"), |word| Some(word.text.clone()));
-                self.cwd = target.filter(|target| !target.contains(UNKNOWN)).and_then(|target| self.absolute(&target));
-            }
-            "eval" => self.shell_text(&joined(args), input),
-            "watch" => self.shell_text(&joined(after_options(args, "-n --interval")), input),
-            "trap" => args.first().into_iter().for_each(|text| self.shell_text(text, input)),
-            "source" | "." => self.interpreter(args.first(), true, input),
-            "find" => self.find(args, input),
-            "pwsh" | "powershell" if args.iter().any(|word| word.text.starts_with('-')) => self.powershell_call(args),
-            "su" | "runuser" | "script" | "flock" if args.iter().any(|word| word.text == "-c") => {
-                args.iter()
-                    .skip_while(|word| word.text != "-c")
-                    .nth(1)
-                    .into_iter()
-                    .for_each(|text| self.shell_text(text, input));
-            }
-            _ if among(SHELLS, name) => {
-                let rest = after_options(args, "-o -O --rcfile --init-file");
-                let options = &args[..args.len() - rest.len()];
-                match rest.first() {
-                    Some(text) if has_short_option(options, 'c') => self.shell_text(text, input),
-                    file => self.interpreter(file.filter(|_| !has_short_option(options, 's')), true, input),
+            "trap" => {
+                if let Some(handler) = args.first() {
+                    self.analyse_shell_text(handler, input);
                 }
             }
-            _ if among(INTERPRETERS, name) && args.first().is_some_and(|word| word.text.starts_with("-m")) => {}
-            _ if among(INTERPRETERS, name) => {
-                self.interpreter(after_options(args, "").first().filter(|_| args[0].text != "-"), false, input)
+            "source" | "." => self.check_code_source(args.first(), Language::Shell, input),
+            "find" => self.analyse_find(args, input),
+            "pwsh" | "powershell" if args.iter().any(Word::is_option) => self.analyse_powershell_call(args),
+            "su" | "runuser" | "script" | "flock" if args.iter().any(|word| word.text == "-c") => {
+                if let Some(text) = option_value(args, &["-c"]) {
+                    self.analyse_shell_text(text, input);
+                }
             }
-            _ => self.wrapper(name, args, input),
-        }
-        if name == "printf" && has_short_option(args, 'v') {
-            self.opaque("it sets a variable that can change what a command does");
-        }
-    }
-
-    fn shell_text(&mut self, text: &Word, input: &Rc<Input>) {
-        if text.downloaded {
-            self.danger("it runs a download in a shell");
-        }
-        if !text.literal || text.text.contains(UNKNOWN) {
-            self.opaque("it runs text that is only known later");
-        }
-        let (text, cwd) = (text.text.replace(UNKNOWN, "${unknown}"), self.cwd.clone());
-        self.nested(text.len(), |this| this.bash(&text, input.clone()));
-        self.cwd = cwd;
-    }
-
-    /// A program that runs `file`, or else what it reads.
-    fn interpreter(&mut self, file: Option<&Word>, is_shell: bool, input: &Input) {
-        let reads_input = file.is_none_or(|file| among("/dev/stdin -", &file.text));
-        if file.is_some_and(|file| file.downloaded && !file.quoted) || (reads_input && input.downloaded) {
-            self.danger("it runs a download in a shell");
-        } else if reads_input && is_shell {
-            self.opaque("a shell in it reads its commands from stdin");
-            self.shell_text(&Word::plain(&input.text), &Rc::default());
+            _ if SHELLS.contains(&program) => self.analyse_shell_call(args, input),
+            _ if INTERPRETERS.contains(&program) => self.analyse_interpreter_call(args, input),
+            _ => self.analyse_wrapper(program, args, input),
         }
     }
 
-    fn wrapper(&mut self, name: &str, args: &[Word], input: &Rc<Input>) {
-        let Some(&(_, with_value, own)) = WRAPPERS.iter().find(|(names, ..)| among(names, name)) else { return };
-        let mut rest = after_options(args, with_value);
-        let options = &args[..args.len() - rest.len()];
-        if name == "command" && (has_short_option(options, 'v') || has_short_option(options, 'V')) {
+    fn change_folder(&mut self, args: &[Word]) {
+        let target = match after_options(args, &[]).first() {
+            Some(word) => Some(word.text.clone()),
+            None => self.variable("HOME"),
+        };
+        self.earlier_folders.push(self.cwd.clone());
+        self.cwd = target.and_then(|target| self.known_path(&target));
+    }
+
+    fn return_to_earlier_folder(&mut self) {
+        self.cwd = self.earlier_folders.pop().flatten();
+    }
+
+    /// `sh -c TEXT`, `sh FILE`, or `sh` with its commands on stdin.
+    fn analyse_shell_call(&mut self, args: &[Word], input: &Rc<Input>) {
+        let Arguments { options, rest } = Arguments::split(args, SHELL_OPTIONS_WITH_VALUE);
+        if has_short_option(options, 'c')
+            && let Some(text) = rest.first()
+        {
+            self.analyse_shell_text(text, input);
             return;
         }
-        if let Some(at) = options
-            .iter()
-            .position(|word| name == "env" && (word.text.starts_with("-S") || word.text.starts_with("--split")))
-        {
-            let text = joined(&args[at..]);
-            let split = text.text.trim_start_matches("--split-string").trim_start_matches("-S").trim_start_matches('=');
-            return self.shell_text(&Word { text: split.into(), literal: false, ..text }, input);
-        }
-        while let Some((variable, value)) = rest.first().and_then(|word| word.text.split_once('=')) {
-            self.assign(variable, value.into(), true);
-            rest = &rest[1..];
-        }
-        let mut words = rest.get(own..).unwrap_or_default().to_vec();
-        if among("xargs parallel", name) && !words.is_empty() {
-            words.extend(
-                input.text.split_whitespace().take(64).map(|text| Word { literal: false, ..Word::plain(text) }),
-            );
-        }
-        let folder = options.iter().skip_while(|word| name != "env" || !among("-C --chdir", &word.text)).nth(1);
-        let outer =
-            folder.map(|folder| self.absolute(&folder.text)).map(|inner| std::mem::replace(&mut self.cwd, inner));
-        self.nested(words.len(), |this| this.command(words, input));
-        self.cwd = outer.unwrap_or(self.cwd.take());
+
+        // With `-s` the operands are arguments for the commands on stdin.
+        let file = if has_short_option(options, 's') { None } else { rest.first() };
+        self.check_code_source(file, Language::Shell, input);
     }
 
-    fn find(&mut self, args: &[Word], input: &Rc<Input>) {
-        let args = &args[args.iter().take_while(|word| among("-H -L -P", &word.text)).count()..];
-        let (starts, tests) =
-            args.split_at(args.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).count());
-        let is_action = |word: &Word| among("-exec -execdir -ok -okdir", &word.text);
-        let is_filter = |word: &Word| {
-            word.text == "l"
-                || word.text.starts_with('-')
-                    && !among("-delete -depth -mindepth -maxdepth -xdev -print -print0 -type", &word.text)
-        };
-        let is_narrowed = tests.iter().take_while(|word| !is_action(word)).any(is_filter);
-        // What it finds is something below each start, or with no test all of it.
-        let here = [Word::plain(".")];
-        let found = |start: &Word| Word {
-            text: if is_narrowed { format!("{}/{UNKNOWN}", start.text) } else { start.text.clone() },
-            ..Word::default()
-        };
-        let found: Vec<Word> = if starts.is_empty() { &here[..] } else { starts }.iter().take(16).map(found).collect();
-        // Whatever is then done to each file, reaching beyond the writable roots is too much.
-        let below: Vec<Word> =
-            found.iter().map(|word| Word { text: format!("{}/{UNKNOWN}", word.text), ..Word::default() }).collect();
-        self.printed.push((self.script.commands.len() - 1, Input { text: joined(&below).text, downloaded: false }));
-        if tests.iter().any(|word| word.text == "-delete") {
-            self.recursive("removes", &found);
+    fn analyse_interpreter_call(&mut self, args: &[Word], input: &Input) {
+        let first = args.first().map_or("", |word| word.text.as_str());
+        // It runs an installed module, for which stdin is only data.
+        if first.starts_with("-m") {
+            return;
         }
-        for part in tests.split(|word| word.text == ";" || word.text == "+") {
-            let Some(action) = part.iter().position(is_action).map(|at| &part[at + 1..]) else { continue };
-            if action.first().is_some_and(|program| program.program() == "rm")
-                && action.iter().any(|word| word.text == "{}")
-            {
-                self.recursive("removes", &found);
-            }
-            if action.first().is_some_and(|program| among("chmod chown chgrp", program.program())) {
-                self.recursive("changes the modes or owners in", &below);
-            }
-            let filled = |word: &Word| match word.text.contains("{}") {
-                true if word.text == "{}" && is_narrowed => found.clone(),
-                true => {
-                    vec![Word { text: word.text.replace("{}", &UNKNOWN.to_string()), literal: false, ..word.clone() }]
-                }
-                false => vec![word.clone()],
-            };
-            self.nested(action.len(), |this| this.command(action.iter().flat_map(filled).collect(), input));
+
+        let file = if first == "-" { None } else { after_options(args, &[]).first() };
+        self.check_code_source(file, Language::Other, input);
+    }
+
+    /// For a program that runs the code in `file`, or else the code on its stdin.
+    fn check_code_source(&mut self, file: Option<&Word>, language: Language, input: &Input) {
+        let reads_stdin = file.is_none_or(|file| file.is_one_of(&["/dev/stdin", "-"]));
+        let file_is_download = file.is_some_and(|file| file.downloaded && !file.quoted);
+
+        if file_is_download || (reads_stdin && input.downloaded) {
+            self.mark_destructive(RUNS_A_DOWNLOAD);
+        } else if reads_stdin && language == Language::Shell {
+            self.mark_opaque("a shell in it reads its commands from stdin");
+            self.analyse_shell_text(&Word::plain(&input.text), &Rc::default());
         }
+    }
+
+    /// Analyses a word that is run as shell text, as by `eval` or `bash -c`.
+    pub(super) fn analyse_shell_text(&mut self, word: &Word, input: &Rc<Input>) {
+        if word.downloaded {
+            self.mark_destructive(RUNS_A_DOWNLOAD);
+        }
+        if !word.literal || word.text.contains(UNKNOWN) {
+            self.mark_opaque("it runs text that is only known later");
+        }
+
+        // An unknown part stays unknown when it is parsed again.
+        let text = word.text.replace(UNKNOWN, "${unknown}");
+        let outer_cwd = self.cwd.clone();
+        self.analyse_nested_bash(&text, input);
+        self.cwd = outer_cwd;
+    }
+}
+
+/// What the command prints, for the few whose output can be foreseen.
+fn known_output(program: &str, args: &[Word], input: &Input) -> Option<Input> {
+    match program {
+        "echo" | "printf" => {
+            let text = join_words(after_options(args, &[])).text.replace("\\n", "\n");
+            let downloaded = args.iter().any(|word| word.downloaded);
+            Some(Input { text, downloaded })
+        }
+        "ls" if args.iter().all(Word::is_option) => Some(Input::from_text("*".to_owned())),
+        "cat" if !input.text.is_empty() => Some(Input { text: input.text.clone(), downloaded: input.downloaded }),
+        _ if DOWNLOADERS.contains(&program) => Some(Input { text: String::new(), downloaded: true }),
+        _ => None,
     }
 }

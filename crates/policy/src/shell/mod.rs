@@ -1,26 +1,37 @@
 //! Finding every command in shell text, and the destructive ones among them. Nothing is run, and no file is looked at.
 //!
 //! The result advises the gate. Text can always hide what it does, which is why the sandbox is what enforces.
+//!
+//! [`analyse`] goes through the text once, and fills in a [`Script`] on the way:
+//!
+//! 1. `bash` or `powershell` splits the text into commands, and works out the value of each word where it can.
+//! 2. `commands` records each command. It follows those that run others, such as `env`, `xargs` and `bash -c`, which
+//!    may lead back to step 1.
+//! 3. `destructive` checks each command against the list of those that always need a person's approval.
+//!
+//! Any step can mark the script as *opaque*: it may do more than its commands show, so no `allow` rule covers it.
 
+mod analysis;
+mod arguments;
 mod bash;
 mod commands;
 mod destructive;
+mod find;
 mod folder_names;
+mod paths;
 mod powershell;
-mod words;
+mod wrappers;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use analysis::{Analysis, Input, VariableScope};
 pub use folder_names::{expand_in_argument, expand_in_bash, expand_in_powershell};
 
 use crate::{Script, Word};
 
 /// The longest text that is analysed, and so the longest that runs.
 pub const MAX_BYTES: usize = 1 << 20;
-/// Text within text, as `bash -c` and `eval` make it.
-const MAX_NESTING: usize = 12;
 
 /// Where a command would run.
 #[derive(Debug, Clone, Default)]
@@ -57,84 +68,39 @@ pub enum Source {
     },
 }
 
-/// What a command reads on stdin, as far as can be told.
-#[derive(Debug, Default)]
-struct Input {
-    text: String,
-    downloaded: bool,
-}
-
-struct Analysis<'a> {
-    around: &'a ShellContext,
-    script: Script,
-    /// `None` after a `cd` to an unknown place.
-    cwd: Option<PathBuf>,
-    earlier_folders: Vec<Option<PathBuf>>,
-    variables: HashMap<String, String>,
-    /// What commands print, each with the number of commands before it.
-    printed: Vec<(usize, Input)>,
-    nesting: usize,
-    /// Bytes that may still be analysed, which bounds text that multiplies itself.
-    budget: usize,
-}
-
-impl Analysis<'_> {
-    fn opaque(&mut self, reason: &'static str) {
-        self.script.opaque.get_or_insert(reason);
-    }
-
-    fn danger(&mut self, reason: impl Into<String>) {
-        self.script.danger.get_or_insert_with(|| reason.into());
-    }
-
-    /// Analyses something within the text. What is too involved to follow counts as destructive.
-    fn nested(&mut self, bytes: usize, analyse: impl FnOnce(&mut Self)) {
-        if self.nesting >= MAX_NESTING || bytes > self.budget {
-            self.opaque("it is too involved to follow");
-            return self.danger("it is nested too deeply to be judged");
+impl Source {
+    /// The text, as a person should see it.
+    fn display_text(&self) -> String {
+        match self {
+            Self::Bash(text) | Self::PowerShell(text) | Self::Code { code: text, .. } => text.clone(),
+            Self::Words(words) => {
+                let quoted: Vec<String> = words.iter().map(|word| bash::quote(word)).collect();
+                quoted.join(" ")
+            }
         }
-        (self.nesting, self.budget) = (self.nesting + 1, self.budget - bytes);
-        analyse(self);
-        self.nesting -= 1;
     }
 }
 
 /// Analyses what a call would run.
-pub fn analyse(source: &Source, around: &ShellContext) -> Script {
-    let script = Script { parsed: true, ..Script::default() };
-    let (earlier_folders, variables, printed) = Default::default();
-    let mut analysis = Analysis {
-        around,
-        script,
-        cwd: Some(around.cwd.clone()),
-        earlier_folders,
-        variables,
-        printed,
-        nesting: 0,
-        budget: MAX_BYTES * 4,
-    };
-    for (name, value) in &around.env {
-        analysis.assign(name, value.clone(), true);
+pub fn analyse(source: &Source, context: &ShellContext) -> Script {
+    let mut analysis = Analysis::new(context);
+    for (name, value) in &context.env {
+        analysis.assign(name, value.clone(), VariableScope::Environment);
     }
-    let input = Rc::new(Input { text: around.input.clone(), downloaded: false });
-    analysis.script.text = match source {
-        Source::Bash(text) => {
-            analysis.bash(text, input);
-            text.clone()
-        }
-        Source::PowerShell(text) => {
-            analysis.powershell(text);
-            text.clone()
-        }
+    let input = Rc::new(Input::from_text(context.input.clone()));
+
+    match source {
+        Source::Bash(text) => analysis.analyse_bash(text, &input),
+        Source::PowerShell(text) => analysis.analyse_powershell(text),
         Source::Words(words) => {
-            analysis.command(words.iter().map(|word| Word::plain(word)).collect(), &input);
-            words.iter().map(|word| folder_names::quoted(word)).collect::<Vec<_>>().join(" ")
+            let words = words.iter().map(|word| Word::plain(word)).collect();
+            analysis.analyse_command(words, &input);
         }
-        Source::Code { program, code } => {
+        Source::Code { program, .. } => {
             analysis.script.commands.push(vec![Word::plain(program)]);
-            analysis.opaque("it is code in another language");
-            code.clone()
+            analysis.mark_opaque("it is code in another language");
         }
-    };
-    analysis.script
+    }
+
+    Script { text: source.display_text(), ..analysis.script }
 }
