@@ -9,90 +9,98 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use crate::Event;
+use crate::report::{EncodedReport, Report};
 
 /// How long a tree gets to end by itself after SIGTERM, so that git and others can remove their lock files.
-pub(crate) const GRACE: Duration = Duration::from_millis(400);
+pub(crate) const GRACE_PERIOD: Duration = Duration::from_millis(400);
 
-/// A report is three numbers: one of these, and two details.
-pub(crate) const EXITED: i32 = 1;
-pub(crate) const FAILED: i32 = 2;
-pub(crate) const EMPTY: i32 = 3;
-
-/// The step at which a start failed.
-#[cfg(target_os = "linux")]
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Stage {
-    Start,
-    Mounts,
-    Restrictions,
-    Folder,
-    Execute,
+/// The supervisor's process id, which the thread that starts the supervisor fills in. Until then it is 0.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct SupervisorPid {
+    pid: Arc<AtomicI32>,
 }
 
-pub(crate) fn encode(report: [i32; 3]) -> [u8; 12] {
-    let mut bytes = [0; 12];
-    for (place, number) in bytes.chunks_exact_mut(4).zip(report) {
-        place.copy_from_slice(&number.to_ne_bytes());
+impl SupervisorPid {
+    pub fn get(&self) -> Option<i32> {
+        match self.pid.load(Ordering::SeqCst) {
+            0 => None,
+            pid => Some(pid),
+        }
     }
-    bytes
+
+    /// Elsewhere the supervisor is a thread, and has no id.
+    #[cfg(target_os = "linux")]
+    pub fn set(&self, pid: i32) {
+        self.pid.store(pid, Ordering::SeqCst);
+    }
 }
 
 /// Ends a child's whole process tree, from any thread.
 #[derive(Debug, Clone)]
-pub struct Stopper(Arc<UnixStream>, Arc<AtomicI32>);
+pub struct Stopper {
+    socket: Arc<UnixStream>,
+    supervisor: SupervisorPid,
+}
 
 impl Stopper {
     /// The id of the process that the whole tree descends from, if there is one.
     pub fn supervisor(&self) -> Option<i32> {
-        Some(self.1.load(Ordering::SeqCst)).filter(|&id| id != 0)
+        self.supervisor.get()
     }
 
     /// Asks the supervisor to end the tree: by SIGTERM, and shortly after by SIGKILL.
     pub fn stop(&self) {
-        let _ = self.0.shutdown(Shutdown::Write);
+        let _ = self.socket.shutdown(Shutdown::Write);
     }
 }
 
 /// A running program. Dropping it ends the whole tree, and blocks until that is done.
 pub struct Child {
     socket: Arc<UnixStream>,
-    /// The supervisor has said that the tree is empty.
+    supervisor: SupervisorPid,
+    /// The supervisor has reported that the tree is empty.
     is_empty: bool,
-    /// The supervisor's process id, once it is known.
-    pub(crate) id: Arc<AtomicI32>,
-    /// Collects the supervisor; it is told whether that ended in good order.
-    collect: Option<Box<dyn FnOnce(bool) + Send>>,
+    /// Runs on drop, to reap the supervisor. It is told whether that saw its tree end.
+    clean_up: Option<Box<dyn FnOnce(bool) + Send>>,
 }
 
 impl Child {
-    pub(crate) fn new(socket: UnixStream, collect: impl FnOnce(bool) + Send + 'static) -> Self {
-        Self { socket: Arc::new(socket), is_empty: false, id: Arc::default(), collect: Some(Box::new(collect)) }
+    pub(crate) fn new(
+        socket: UnixStream,
+        supervisor: SupervisorPid,
+        clean_up: impl FnOnce(bool) + Send + 'static,
+    ) -> Self {
+        Self { socket: Arc::new(socket), supervisor, is_empty: false, clean_up: Some(Box::new(clean_up)) }
     }
 
     /// A way to end the tree.
     pub fn stopper(&self) -> Stopper {
-        Stopper(self.socket.clone(), self.id.clone())
+        Stopper { socket: Arc::clone(&self.socket), supervisor: self.supervisor.clone() }
     }
 
     /// Blocks until the next event. The child's descriptor polls as readable when there is one.
     pub fn next_event(&mut self) -> Event {
-        let mut bytes = [0; 12];
-        if self.is_empty || (&*self.socket).read_exact(&mut bytes).is_err() {
+        if self.is_empty {
             return Event::Over;
         }
-        let number = |at: usize| i32::from_ne_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
-        match [0, 4, 8].map(number) {
-            [EXITED, code, leftovers] => Event::Exited { code, leftovers: leftovers != 0 },
-            [FAILED, stage, errno] => {
-                let doing =
-                    ["starting", "mounting the sandbox", "entering the sandbox", "entering the folder", "executing"];
-                Event::Failed(doing.get(stage as usize).unwrap_or(&doing[0]), io::Error::from_raw_os_error(errno))
+        match self.read_report() {
+            Some(Report::Exited { code, leftovers }) => Event::Exited { code, leftovers },
+            Some(Report::Failed { stage, errno }) => {
+                Event::Failed(stage.description(), io::Error::from_raw_os_error(errno))
             }
-            [kind, ..] => {
-                self.is_empty = kind == EMPTY;
+            Some(Report::Empty) => {
+                self.is_empty = true;
                 Event::Over
             }
+            None => Event::Over,
         }
+    }
+
+    /// `None` if the supervisor is gone, or does not answer in time.
+    fn read_report(&self) -> Option<Report> {
+        let mut encoded = EncodedReport::default();
+        (&*self.socket).read_exact(encoded.as_flattened_mut()).ok()?;
+        Report::decode(encoded)
     }
 
     /// Whether the supervisor saw the tree end. If not, only dropping this makes sure of it.
@@ -110,10 +118,13 @@ impl AsFd for Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.stopper().stop();
-        let _ = self.socket.set_read_timeout(Some(GRACE * 2));
+
+        // A supervisor that is stuck must not hold this thread for ever.
+        let _ = self.socket.set_read_timeout(Some(GRACE_PERIOD * 2));
         while !matches!(self.next_event(), Event::Over) {}
-        if let Some(collect) = self.collect.take() {
-            collect(self.is_empty);
+
+        if let Some(clean_up) = self.clean_up.take() {
+            clean_up(self.is_empty);
         }
     }
 }

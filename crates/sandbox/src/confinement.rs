@@ -1,6 +1,8 @@
 //! What a command may do, in terms that every back end understands.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Says which changes a command may make in the folders that it can write. It gets real paths.
 pub trait ChangeFilter: std::fmt::Debug + Send + Sync {
@@ -25,7 +27,7 @@ pub struct Confinement {
     /// Those of the hidden files that should read as empty, where the back end can do that.
     pub blank: Vec<PathBuf>,
     /// Is asked about each change, where the back end can do that.
-    pub change_filter: Option<std::sync::Arc<dyn ChangeFilter>>,
+    pub change_filter: Option<Arc<dyn ChangeFilter>>,
     /// It may use the machine's network.
     pub network: bool,
 }
@@ -57,19 +59,24 @@ pub struct Enforcement {
 impl Confinement {
     /// The rules that differ from the one around them, each folder before what is in it.
     pub fn layers(&self) -> Vec<(&Path, Layer)> {
-        let lists = [
+        let mut rules: Vec<(&Path, Layer)> = Vec::new();
+        for (paths, layer) in [
             (&self.writable, Layer::Writable),
             (&self.guarded, Layer::ReadOnly),
             (&self.protected, Layer::ReadOnly),
             (&self.hidden, Layer::Hidden),
-        ];
-        let mut all: Vec<_> =
-            lists.into_iter().flat_map(|(paths, layer)| paths.iter().map(move |path| (&**path, layer))).collect();
-        all.sort_unstable_by(|a, b| a.0.cmp(b.0).then(b.1.cmp(&a.1)));
-        all.dedup_by_key(|(path, _)| *path);
+        ] {
+            rules.extend(paths.iter().map(|path| (path.as_path(), layer)));
+        }
+
+        // Of several rules for one path, the strictest comes first and is the one that is kept.
+        rules.sort_unstable_by_key(|&(path, layer)| (path, Reverse(layer)));
+        rules.dedup_by_key(|(path, _)| *path);
+
         let mut layers = Vec::new();
-        for (path, layer) in all {
-            if layer != layer_at(&layers, path) {
+        for (path, layer) in rules {
+            let inherited = layer_at(&layers, path);
+            if layer != inherited {
                 layers.push((path, layer));
             }
         }
@@ -79,5 +86,9 @@ impl Confinement {
 
 /// The rule for `path` among [`Confinement::layers`].
 pub fn layer_at(layers: &[(&Path, Layer)], path: &Path) -> Layer {
-    layers.iter().rev().find(|(above, _)| path.starts_with(above)).map_or(Layer::ReadOnly, |(_, layer)| *layer)
+    let deepest = layers.iter().rfind(|(folder, _)| path.starts_with(folder));
+    match deepest {
+        Some(&(_, layer)) => layer,
+        None => Layer::ReadOnly,
+    }
 }

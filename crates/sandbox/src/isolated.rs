@@ -25,6 +25,7 @@ const PROCESS_NAME: &str = "toolrack-parser";
 const RESULT: c_int = 3;
 /// The last byte of a result, which says that the rest is whole.
 const COMPLETE: u8 = 0xff;
+const MAX_ALARM_SECONDS: u64 = 3600;
 
 static CAN_START_ANEW: AtomicBool = AtomicBool::new(false);
 
@@ -56,8 +57,8 @@ pub fn isolated(parser: &Parser, options: &str, input: &[u8]) -> io::Result<Opti
     result_of(child, reader, parser.max_memory_bytes)
 }
 
-/// What `work` gives, or `None` if it crashed or went past these limits. It runs in a fork that is not confined, so this
-/// is for work on trusted input that must read files.
+/// What `work` gives, or `None` if it crashed or went past these limits. It runs in a fork that is not confined, so
+/// this is for work on trusted input that must read files.
 pub fn limited(
     max_time: Duration,
     max_memory_bytes: u64,
@@ -88,7 +89,9 @@ fn start_anew(parser: &Parser, options: &str, input: &[u8], result: io::PipeWrit
     let mut command = Command::new(program);
     command.arg0(PROCESS_NAME).args([parser.name, options]).env_clear().current_dir("/");
     // It may be needed to find the program's libraries.
-    command.envs(std::env::var_os("LD_LIBRARY_PATH").map(|folders| ("LD_LIBRARY_PATH", folders)));
+    if let Some(folders) = std::env::var_os("LD_LIBRARY_PATH") {
+        command.env("LD_LIBRARY_PATH", folders);
+    }
     let mut child = command.stdin(Stdio::piped()).stdout(result).stderr(Stdio::null()).spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
         // If it has died, its result is missing, and the caller reports that.
@@ -137,9 +140,13 @@ fn keep_only_result(result: c_int) -> io::Result<File> {
     // SAFETY: no call takes a pointer, and this process uses no other descriptor from here on.
     unsafe {
         let result = libc::dup(result);
-        (0..RESULT).for_each(|standard| _ = libc::dup2(null, standard));
+        for standard in 0..RESULT {
+            libc::dup2(null, standard);
+        }
         libc::dup2(result, RESULT);
-        (RESULT + 1..libc::getdtablesize()).for_each(|other| _ = libc::close(other));
+        for other in RESULT + 1..libc::getdtablesize() {
+            libc::close(other);
+        }
     }
     // SAFETY: it was just made, and nothing else owns it.
     Ok(unsafe { File::from_raw_fd(RESULT) })
@@ -173,7 +180,7 @@ fn limit(max_time: Duration, max_memory_bytes: u64) {
             libc::signal(signal, libc::SIG_DFL);
         }
         libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
-        libc::alarm(max_time.as_secs().clamp(1, 3600) as _);
+        libc::alarm(max_time.as_secs().clamp(1, MAX_ALARM_SECONDS) as _);
     }
 }
 

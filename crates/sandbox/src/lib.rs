@@ -1,8 +1,21 @@
 //! Starting a program so that it is confined, and so that nothing it starts can outlive it unnoticed.
 //!
-//! A [`Sandbox`] belongs to one session. It starts a [`Program`] under a [`Confinement`] and gives a [`Child`]: one
-//! end of a socket whose other end a supervisor holds. The supervisor reports [`Event`]s, and ends the whole process
-//! tree when the socket closes, which it also does if toolrack is killed. On Windows a job object does this.
+//! - A [`Sandbox`] belongs to one session. [`Sandbox::enforcement`] says how well it can confine on this machine.
+//! - [`Sandbox::spawn`] starts a [`Program`], under a [`Confinement`] that says what it may read, write and reach.
+//! - That gives a [`Child`]: one end of a socket whose other end a supervisor holds. The supervisor reports
+//!   [`Event`]s. It ends the whole process tree when the socket closes, which also happens if toolrack is killed.
+//!
+//! Each system has its own `Sandbox`, with the same methods:
+//!
+//! | Module | What supervises | What confines |
+//! |---|---|---|
+//! | `linux` | A process that adopts every orphan | Namespaces, Landlock and seccomp |
+//! | `portable` | Two threads that watch a process group | Seatbelt on macOS, and nothing elsewhere |
+//! | `windows` | A job object | Nothing |
+//!
+//! Apart from all that, [`isolated()`] runs one of toolrack's own [`Parser`]s where untrusted input can do no harm.
+//!
+//! Start reading at `confinement.rs`, and go on to `linux/mod.rs`.
 //!
 //! This is the only crate with `unsafe` code. It is internal: the supported API is the `toolrack` crate.
 
@@ -16,6 +29,8 @@ mod isolated;
 mod linux;
 #[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod portable;
+#[cfg(unix)]
+mod report;
 #[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod seatbelt;
 #[cfg(windows)]
@@ -42,7 +57,7 @@ pub use portable::Sandbox;
 #[cfg(windows)]
 pub use windows::{Child, Sandbox, Stopper, init_parsers, isolated, limited, waiting_bytes};
 
-/// A function that is given untrusted bytes, and so runs [`isolated`].
+/// A function that is given untrusted bytes, and so runs [`isolated()`].
 #[derive(Debug)]
 pub struct Parser {
     /// Tells it from the program's other parsers.
@@ -76,7 +91,7 @@ pub enum Event {
 pub struct Program {
     /// The executable's path, and then its arguments.
     pub command: Vec<OsString>,
-    /// What it is told that it was called as, in place of its path.
+    /// Its `argv[0]`, if that should not be its path.
     pub name: Option<OsString>,
     /// Its whole environment.
     pub env: Vec<(OsString, OsString)>,

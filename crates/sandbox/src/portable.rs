@@ -1,84 +1,146 @@
-//! Systems other than Linux: a thread supervises a process group, and on macOS Seatbelt confines it.
+//! Systems other than Linux: threads supervise a process group, and on macOS Seatbelt confines it.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::process::{self, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
-use crate::child::{EMPTY, EXITED, GRACE, encode};
+use crate::child::{GRACE_PERIOD, SupervisorPid};
+use crate::report::{Report, exit_code_for_signal};
 use crate::{Child, Confinement, Enforcement, Program, seatbelt};
+
+/// How often the group is looked at, once the program has ended and has left processes in it.
+const POLL_INTERVAL: Duration = Duration::from_millis(40);
+const UNKNOWN_EXIT_CODE: i32 = -1;
 
 /// Starts one session's programs.
 #[derive(Default)]
-pub struct Sandbox(());
+pub struct Sandbox {
+    _private: (),
+}
 
 impl Sandbox {
     /// What would confine a command, or `None` if nothing can.
     pub fn enforcement(&self, network: bool) -> Option<Enforcement> {
-        let gaps =
-            ["ending processes that leave their group"].into_iter().chain((!network).then_some("a private loopback"));
-        cfg!(target_os = "macos").then(|| Enforcement {
-            by: "seatbelt".into(),
-            gaps: gaps.collect(),
-            hides: true,
-            filters_changes: false,
-        })
+        if !cfg!(target_os = "macos") {
+            return None;
+        }
+
+        let mut gaps = vec!["ending processes that leave their group"];
+        if !network {
+            gaps.push("a private loopback");
+        }
+        Some(Enforcement { by: "seatbelt".into(), gaps, hides: true, filters_changes: false })
     }
 
     /// Starts `program`, confined if a confinement is given.
     pub fn spawn(&self, program: Program, confinement: Option<&Confinement>) -> io::Result<Child> {
-        let Program { command, env, cwd, stdio: [input, output, errors], remote_stop, terminal, .. } = program;
-        let words = [confinement.map(seatbelt::prefix).unwrap_or_default(), command].concat();
+        let Program { command, env, cwd, stdio: [stdin, stdout, stderr], remote_stop, terminal, .. } = program;
+        let mut words = confinement.map(seatbelt::prefix).unwrap_or_default();
+        words.extend(command);
         let (path, args) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+
         let mut builder = Command::new(path);
         builder.args(args).env_clear().envs(env.clone()).current_dir(cwd);
-        let stdin = io::stdin();
-        // In a session of its own it cannot answer a question on toolrack's terminal.
-        let detach = move || {
-            rustix::process::setsid()?;
-            terminal.then(|| rustix::process::ioctl_tiocsctty(&stdin)).transpose()?;
-            Ok(())
-        };
-        #[allow(unsafe_code, reason = "the standard library starts no session")]
-        // SAFETY: `detach` only makes system calls.
-        unsafe {
-            builder.pre_exec(detach)
-        };
-        let mut process = builder.stdin(input).stdout(output).stderr(errors).spawn()?;
-        let group = Pid::from_child(&process);
-        let (ours, mut theirs) = UnixStream::pair()?;
-        let mut requests = theirs.try_clone()?;
-        let (ended, has_ended) = std::sync::mpsc::channel::<()>();
+        builder.stdin(stdin).stdout(stdout).stderr(stderr);
+        start_in_own_session(&mut builder, terminal);
+        let process = builder.spawn()?;
 
-        thread::Builder::new().spawn(move || {
-            let _ = requests.read(&mut [0]);
-            // An empty group's id may be given to another, so it is signalled only while it is known to be ours.
-            let is_running = |wait| has_ended.recv_timeout(wait) == Err(std::sync::mpsc::RecvTimeoutError::Timeout);
-            if is_running(std::time::Duration::ZERO) {
-                let _ = kill_process_group(group, Signal::TERM);
-                if let Some((path, args)) = remote_stop.as_deref().and_then(<[_]>::split_first) {
-                    let _ = Command::new(path).args(args).env_clear().envs(env).stdin(Stdio::null()).output();
-                }
-                if is_running(GRACE) {
-                    let _ = kill_process_group(group, Signal::KILL);
-                }
-            }
-        })?;
-        thread::Builder::new().spawn(move || {
-            let code =
-                process.wait().ok().and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-            let is_left = || test_kill_process_group(group).is_ok();
-            let _ = theirs.write_all(&encode([EXITED, code.unwrap_or(-1), is_left().into()]));
-            while is_left() {
-                thread::sleep(GRACE / 10);
-            }
-            drop(ended);
-            let _ = theirs.write_all(&encode([EMPTY, 0, 0]));
-        })?;
-        Ok(Child::new(ours, drop))
+        let (our_socket, their_socket) = UnixStream::pair()?;
+        let (group_is_alive, group_ended) = mpsc::channel();
+        let stop_handler = StopHandler {
+            socket: their_socket.try_clone()?,
+            group: Pid::from_child(&process),
+            group_ended,
+            remote_stop,
+            env,
+        };
+        thread::Builder::new().spawn(move || stop_handler.run())?;
+        thread::Builder::new().spawn(move || report_ends(process, their_socket, group_is_alive))?;
+
+        // The supervisor is no process here, so it has no id and needs no reaping.
+        Ok(Child::new(our_socket, SupervisorPid::default(), |_exited_cleanly| {}))
+    }
+}
+
+/// In a session of its own the program cannot answer a question on toolrack's terminal.
+fn start_in_own_session(builder: &mut Command, stdin_is_terminal: bool) {
+    let stdin = io::stdin();
+    let detach = move || {
+        rustix::process::setsid()?;
+        if stdin_is_terminal {
+            rustix::process::ioctl_tiocsctty(&stdin)?;
+        }
+        Ok(())
+    };
+    #[allow(unsafe_code, reason = "the standard library starts no session")]
+    // SAFETY: `detach` only makes system calls.
+    unsafe {
+        builder.pre_exec(detach);
+    }
+}
+
+/// Reports the end of the program, and then that of its group. Dropping `group_is_alive` tells the [`StopHandler`].
+fn report_ends(mut process: process::Child, mut socket: UnixStream, group_is_alive: Sender<()>) {
+    let group = Pid::from_child(&process);
+    let group_has_members = || test_kill_process_group(group).is_ok();
+
+    let code = wait_for_exit_code(&mut process).unwrap_or(UNKNOWN_EXIT_CODE);
+    let exited = Report::Exited { code, leftovers: group_has_members() };
+    let _ = socket.write_all(exited.encode().as_flattened());
+
+    while group_has_members() {
+        thread::sleep(POLL_INTERVAL);
+    }
+    drop(group_is_alive);
+    let _ = socket.write_all(Report::Empty.encode().as_flattened());
+}
+
+fn wait_for_exit_code(process: &mut process::Child) -> Option<i32> {
+    let status = process.wait().ok()?;
+    status.code().or(status.signal().map(exit_code_for_signal))
+}
+
+/// Ends the process group when toolrack shuts its end of the socket.
+struct StopHandler {
+    socket: UnixStream,
+    group: Pid,
+    /// Nothing is sent on this. It disconnects when the group is empty.
+    group_ended: Receiver<()>,
+    remote_stop: Option<Vec<OsString>>,
+    env: Vec<(OsString, OsString)>,
+}
+
+impl StopHandler {
+    fn run(mut self) {
+        let _ = self.socket.read(&mut [0]);
+
+        // An empty group's id may be given to another, so it is signalled only while it is known to be ours.
+        if !self.is_running_after(Duration::ZERO) {
+            return;
+        }
+        let _ = kill_process_group(self.group, Signal::TERM);
+        self.run_remote_stop();
+
+        if self.is_running_after(GRACE_PERIOD) {
+            let _ = kill_process_group(self.group, Signal::KILL);
+        }
+    }
+
+    fn is_running_after(&self, timeout: Duration) -> bool {
+        self.group_ended.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout)
+    }
+
+    fn run_remote_stop(&self) {
+        if let Some([path, args @ ..]) = self.remote_stop.as_deref() {
+            let _ = Command::new(path).args(args).env_clear().envs(self.env.clone()).stdin(Stdio::null()).output();
+        }
     }
 }
 
@@ -106,8 +168,8 @@ mod tests {
         assert!(matches!(child.next_event(), Event::Exited { code: 3, leftovers: true }));
         drop(child);
         // The pipe ends only when `sleep` has.
-        let (sender, ended) = std::sync::mpsc::channel();
+        let (sender, ended) = mpsc::channel();
         thread::spawn(move || sender.send(output.read(&mut [0]).unwrap()));
-        assert_eq!(ended.recv_timeout(std::time::Duration::from_secs(30)), Ok(0));
+        assert_eq!(ended.recv_timeout(Duration::from_secs(30)), Ok(0));
     }
 }

@@ -19,33 +19,67 @@ const OFFLINE: &str = r#"(deny network*)
 (allow network-outbound (remote ip "localhost:*"))
 "#;
 
-/// The words that go before a command. In a profile the last rule that matches decides, but one that names an
-/// operation beats any wildcard.
+/// The words that go before a command, to run it under `confinement`.
 pub(crate) fn prefix(confinement: &Confinement) -> Vec<OsString> {
-    let mut profile = format!("{BASE}{}", if confinement.network { "" } else { OFFLINE });
-    let mut words: Vec<OsString> = vec!["/usr/bin/sandbox-exec".into()];
-    let mut add = |rules: &[&str], reach: &str, path: &Path| {
-        let name = format!("P{}", words.len() - 1);
-        profile.extend(rules.iter().map(|rule| format!("({rule} ({reach} (param \"{name}\")))\n")));
-        words.push([OsString::from(format!("-D{name}=")), path.into()].into_iter().collect());
-    };
+    let mut profile = Profile { text: BASE.to_owned(), parameters: Vec::new() };
+    if !confinement.network {
+        profile.text.push_str(OFFLINE);
+    }
+
     let layers = confinement.layers();
     for &(path, layer) in &layers {
-        let rules: &[&str] = match layer {
-            Layer::Writable => &["allow file-read-data file-write* network-bind network-outbound"],
-            Layer::ReadOnly => &["allow file-read-data", "deny file-write*"],
-            Layer::Hidden => &["deny file-read-data file-write* network-outbound"],
-        };
-        add(rules, "subpath", path);
+        profile.add_rules(rules_for(layer), "subpath", path);
     }
-    // Rules go by path, so a file would slip from under its own if a folder above it could be moved.
-    let guarded = layers.iter().filter(|(_, layer)| *layer != Layer::Writable);
-    let above: BTreeSet<_> = guarded.flat_map(|(path, _)| path.ancestors().skip(1)).collect();
-    for folder in above.into_iter().filter(|folder| layer_at(&layers, folder) == Layer::Writable) {
-        add(&["deny file-write-unlink"], "literal", folder);
+    for folder in folders_to_pin(&layers) {
+        profile.add_rules(&["deny file-write-unlink"], "literal", folder);
     }
-    words.extend(["-p".into(), profile.into(), "--".into()]);
+
+    let mut words = vec![OsString::from("/usr/bin/sandbox-exec")];
+    words.extend(profile.parameters);
+    words.extend(["-p".into(), profile.text.into(), "--".into()]);
     words
+}
+
+/// In a profile the last rule that matches decides, but one that names an operation beats any wildcard.
+struct Profile {
+    text: String,
+    /// The options that give each parameter its path, such as `-DP0=/work`.
+    parameters: Vec<OsString>,
+}
+
+impl Profile {
+    /// The `filter` is `subpath` for the path and all below it, or `literal` for the path alone.
+    fn add_rules(&mut self, rules: &[&str], filter: &str, path: &Path) {
+        let name = format!("P{}", self.parameters.len());
+        for rule in rules {
+            self.text.push_str(&format!("({rule} ({filter} (param \"{name}\")))\n"));
+        }
+
+        let mut parameter = OsString::from(format!("-D{name}="));
+        parameter.push(path);
+        self.parameters.push(parameter);
+    }
+}
+
+fn rules_for(layer: Layer) -> &'static [&'static str] {
+    match layer {
+        Layer::Writable => &["allow file-read-data file-write* network-bind network-outbound"],
+        Layer::ReadOnly => &["allow file-read-data", "deny file-write*"],
+        Layer::Hidden => &["deny file-read-data file-write* network-outbound"],
+    }
+}
+
+/// The writable folders above a read-only or hidden path. Rules go by path, so a file would slip from under its own if
+/// one of these could be moved.
+fn folders_to_pin<'a>(layers: &[(&'a Path, Layer)]) -> BTreeSet<&'a Path> {
+    let mut folders = BTreeSet::new();
+    for &(path, layer) in layers {
+        if layer != Layer::Writable {
+            let folders_above = path.ancestors().skip(1);
+            folders.extend(folders_above.filter(|folder| layer_at(layers, folder) == Layer::Writable));
+        }
+    }
+    folders
 }
 
 #[cfg(test)]

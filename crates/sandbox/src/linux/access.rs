@@ -5,89 +5,160 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use landlock::{ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetError, Scope,
+};
 use rustix::fs::{Mode, OFlags};
 
 use crate::{Confinement, Layer};
 
+/// The devices that every command may write.
 const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
 /// The kernel's Landlock version, or 0.
 pub(super) fn version() -> i64 {
-    static VERSION: OnceLock<i64> = OnceLock::new();
     const ASK_VERSION: u32 = 1;
-    // SAFETY: with this flag the call reads no memory.
-    *VERSION
-        .get_or_init(|| unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) }.max(0))
-}
+    static VERSION: OnceLock<i64> = OnceLock::new();
 
-/// Adds `path` if no exception lies in it, and otherwise whatever in it leads to none.
-fn all_but(path: &Path, exceptions: &[&Path], allowed: &mut Vec<PathBuf>) {
-    let inside: Vec<&Path> = exceptions.iter().copied().filter(|exception| exception.starts_with(path)).collect();
-    if inside.is_empty() {
-        allowed.push(path.to_owned());
-    } else if !inside.contains(&path) {
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            all_but(&entry.path(), &inside, allowed);
-        }
-    }
+    *VERSION.get_or_init(|| {
+        // SAFETY: with this flag the call reads no memory.
+        let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
+        version.max(0)
+    })
 }
 
 /// A ruleset that allows nothing. `None` if the kernel has no Landlock.
 pub(super) fn empty_ruleset() -> io::Result<Option<OwnedFd>> {
-    let ruleset = Ruleset::default()
-        .handle_access(AccessFs::from_all(ABI::V9))
-        .and_then(|ruleset| ruleset.handle_access(landlock::AccessNet::from_all(ABI::V9)))
-        .and_then(|ruleset| ruleset.scope(Scope::from_all(ABI::V9)))
-        .and_then(|ruleset| ruleset.create());
-    Ok(ruleset.map_err(io::Error::other)?.into())
+    let ruleset = create_empty_ruleset().map_err(io::Error::other)?;
+    Ok(ruleset.into())
 }
 
-/// `None` if the kernel has no Landlock. With namespaces, the mounts make the exceptions.
-pub(super) fn ruleset(confinement: &Confinement, namespaces: bool, own_pids: bool) -> io::Result<Option<OwnedFd>> {
+fn create_empty_ruleset() -> Result<RulesetCreated, RulesetError> {
+    Ruleset::default()
+        .handle_access(AccessFs::from_all(ABI::V9))?
+        .handle_access(AccessNet::from_all(ABI::V9))?
+        .scope(Scope::from_all(ABI::V9))?
+        .create()
+}
+
+/// A command's ruleset. `None` if the kernel has no Landlock.
+pub(super) fn ruleset(
+    confinement: &Confinement,
+    has_namespaces: bool,
+    has_own_pids: bool,
+) -> io::Result<Option<OwnedFd>> {
     if version() == 0 {
         return Ok(None);
     }
-    let (mut writable, mut readable) = (confinement.writable.clone(), Vec::new());
-    if !namespaces {
-        let (guarded, all): (Vec<&Path>, _) =
-            (confinement.guarded.iter().map(AsRef::as_ref).collect(), std::mem::take(&mut writable));
-        all.iter().for_each(|path| all_but(path, &guarded, &mut writable));
-        let (hidden, shown): (Vec<_>, Vec<_>) =
-            confinement.layers().into_iter().partition(|(_, layer)| *layer == Layer::Hidden);
-        let can_hide = |path: &&Path| !writable.iter().any(|folder| path.starts_with(folder));
-        let hidden: Vec<&Path> = hidden.into_iter().map(|(path, _)| path).filter(can_hide).collect();
-        shown
-            .into_iter()
-            .map(|(path, _)| path)
-            .chain([Path::new("/")])
-            .for_each(|path| all_but(path, &hidden, &mut readable));
-    }
-    let mut handled = AccessFs::from_write(ABI::V3);
-    handled.set(AccessFs::ReadFile, !namespaces);
-    // Offline, a service behind a socket file would be a way out.
-    handled.set(AccessFs::ResolveUnix, !confinement.network);
-    let mut scopes = BitFlags::<Scope>::empty();
-    scopes.set(Scope::Signal, !own_pids);
-    scopes.set(Scope::AbstractUnixSocket, confinement.network || !namespaces);
 
-    let mut ruleset = Ruleset::default().handle_access(handled).map_err(io::Error::other)?;
-    if !scopes.is_empty() {
-        ruleset = ruleset.scope(scopes).map_err(io::Error::other)?;
-    }
-    let mut ruleset = ruleset.create().map_err(io::Error::other)?;
-    let changing = writable
-        .iter()
-        .map(|path| (&**path, handled & AccessFs::from_all(ABI::V9) & !(AccessFs::MakeBlock | AccessFs::MakeChar)));
-    let devices = DEVICES.iter().map(|path| (Path::new(path), AccessFs::WriteFile | AccessFs::Truncate));
-    for (path, access) in
-        changing.chain(devices).chain(readable.iter().map(|path| (&**path, AccessFs::ReadFile.into())))
-    {
-        // A link is opened as itself, so that it grants nothing where it points.
-        if let Ok(opened) = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()) {
-            ruleset = ruleset.add_rule(PathBeneath::new(opened, access)).map_err(io::Error::other)?;
-        }
-    }
+    let paths = if has_namespaces {
+        // The mounts make the exceptions and do the hiding, so reading is not restricted here.
+        AllowedPaths { writable: confinement.writable.clone(), readable: Vec::new() }
+    } else {
+        AllowedPaths::without_mounts(confinement)
+    };
+
+    let mut restricted = AccessFs::from_write(ABI::V3);
+    restricted.set(AccessFs::ReadFile, !has_namespaces);
+    // Offline, a service behind a socket file would be a way out.
+    restricted.set(AccessFs::ResolveUnix, !confinement.network);
+
+    // A scope keeps the command from reaching other processes in a way that no namespace already prevents.
+    let has_own_network = has_namespaces && !confinement.network;
+    let mut scopes = BitFlags::<Scope>::empty();
+    scopes.set(Scope::Signal, !has_own_pids);
+    scopes.set(Scope::AbstractUnixSocket, !has_own_network);
+
+    let ruleset = create_ruleset(restricted, scopes, &paths).map_err(io::Error::other)?;
     Ok(ruleset.into())
+}
+
+/// A ruleset that refuses the `restricted` kinds of access everywhere but in `paths`.
+fn create_ruleset(
+    restricted: BitFlags<AccessFs>,
+    scopes: BitFlags<Scope>,
+    paths: &AllowedPaths,
+) -> Result<RulesetCreated, RulesetError> {
+    let mut ruleset = Ruleset::default().handle_access(restricted)?;
+    if !scopes.is_empty() {
+        ruleset = ruleset.scope(scopes)?;
+    }
+    let mut ruleset = ruleset.create()?;
+
+    let making_devices = AccessFs::MakeBlock | AccessFs::MakeChar;
+    let in_writable_folders = restricted & AccessFs::from_all(ABI::V9) & !making_devices;
+    for path in &paths.writable {
+        ruleset = allow(ruleset, path, in_writable_folders)?;
+    }
+    for device in DEVICES {
+        ruleset = allow(ruleset, Path::new(device), AccessFs::WriteFile | AccessFs::Truncate)?;
+    }
+    for path in &paths.readable {
+        ruleset = allow(ruleset, path, AccessFs::ReadFile.into())?;
+    }
+    Ok(ruleset)
+}
+
+/// Allows `access` at and below `path`. A path that cannot be opened gets no rule.
+fn allow(ruleset: RulesetCreated, path: &Path, access: BitFlags<AccessFs>) -> Result<RulesetCreated, RulesetError> {
+    // A link is opened as itself, so that it grants nothing where it points.
+    match rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()) {
+        Ok(opened) => ruleset.add_rule(PathBeneath::new(opened, access)),
+        Err(_) => Ok(ruleset),
+    }
+}
+
+/// The paths that get a rule, each with all that is below it.
+struct AllowedPaths {
+    writable: Vec<PathBuf>,
+    readable: Vec<PathBuf>,
+}
+
+impl AllowedPaths {
+    /// For when Landlock alone must keep the guarded folders read-only, and the hidden paths unread.
+    fn without_mounts(confinement: &Confinement) -> Self {
+        let guarded: Vec<&Path> = confinement.guarded.iter().map(PathBuf::as_path).collect();
+        let mut writable = Vec::new();
+        for path in &confinement.writable {
+            add_all_except(path, &guarded, &mut writable);
+        }
+
+        let mut visible = Vec::new();
+        let mut hidden = Vec::new();
+        for (path, layer) in confinement.layers() {
+            // The rule for a writable folder allows reading all of it, so nothing in one can be hidden.
+            let is_in_writable_folder = writable.iter().any(|folder| path.starts_with(folder));
+            if layer != Layer::Hidden {
+                visible.push(path);
+            } else if !is_in_writable_folder {
+                hidden.push(path);
+            }
+        }
+        visible.push(Path::new("/"));
+
+        let mut readable = Vec::new();
+        for path in visible {
+            add_all_except(path, &hidden, &mut readable);
+        }
+        Self { writable, readable }
+    }
+}
+
+/// Adds `path` to `allowed` if no exception lies in it, and otherwise whatever in it leads to none.
+fn add_all_except(path: &Path, exceptions: &[&Path], allowed: &mut Vec<PathBuf>) {
+    let inside: Vec<&Path> = exceptions.iter().copied().filter(|exception| exception.starts_with(path)).collect();
+    if inside.is_empty() {
+        allowed.push(path.to_owned());
+        return;
+    }
+    if inside.contains(&path) {
+        return;
+    }
+
+    let Ok(entries) = path.read_dir() else { return };
+    for entry in entries.flatten() {
+        add_all_except(&entry.path(), &inside, allowed);
+    }
 }

@@ -22,6 +22,7 @@ use super::raw::checked;
 use super::syscalls::{self, WRITING_FLAGS};
 use crate::ChangeFilter;
 
+const THREAD_STACK_BYTES: usize = 256 << 10;
 const MAX_LINKS: usize = 40;
 /// No read crosses a multiple of this, since the next page may not be mapped.
 const READ_BYTES: u64 = 256;
@@ -32,23 +33,47 @@ const SYNC_WAKE_UP: u64 = 1;
 /// The flags with which a filter gets a listener, or `None` if it cannot here. There can be only one listener above a
 /// process, and some containers and WSL2 have taken that.
 pub(super) fn listener_flags(has_namespaces: bool) -> Option<libc::c_ulong> {
-    static PROBED: OnceLock<(Option<libc::c_ulong>, u8)> = OnceLock::new();
-    let (flags, ptrace_scope) = *PROBED.get_or_init(|| {
-        let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-        let own = Caller(std::process::id());
-        let can_read = own.read(c"probe".as_ptr() as u64, &mut [0]).is_ok() && own.folder().join("cwd").is_symlink();
-        // A filter binds only the thread that sets it.
-        let flags = thread::Builder::new().spawn(syscalls::probe_listener).ok().and_then(|probe| probe.join().ok()?);
-        (flags.filter(|_| can_read), scope.trim().parse().unwrap_or(0))
-    });
+    static PROBED: OnceLock<ListenerSupport> = OnceLock::new();
+    let support = PROBED.get_or_init(ListenerSupport::probe);
+
     // Above 1, only the owner of a user namespace may read the memory of a process; at 3 nobody may.
-    flags.filter(|_| ptrace_scope <= if has_namespaces { 2 } else { 1 })
+    let max_ptrace_scope = if has_namespaces { 2 } else { 1 };
+    if !support.can_inspect_processes || support.ptrace_scope > max_ptrace_scope {
+        return None;
+    }
+    support.flags
+}
+
+/// What this machine offers of the things that judging a change needs.
+struct ListenerSupport {
+    flags: Option<libc::c_ulong>,
+    /// The memory and the `/proc` links of a process can be read.
+    can_inspect_processes: bool,
+    /// Yama's setting for who may read the memory of a process.
+    ptrace_scope: u8,
+}
+
+impl ListenerSupport {
+    fn probe() -> Self {
+        let ptrace_scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+
+        let this_process = Caller { tid: std::process::id() };
+        let can_read_memory = this_process.read(c"probe".as_ptr() as u64, &mut [0]).is_ok();
+        let can_inspect_processes = can_read_memory && this_process.folder().join("cwd").is_symlink();
+
+        // A filter binds only the thread that sets it.
+        let flags = match thread::Builder::new().spawn(syscalls::probe_listener) {
+            Ok(probe) => probe.join().unwrap_or(None),
+            Err(_) => None,
+        };
+        Self { flags, can_inspect_processes, ptrace_scope: ptrace_scope.trim().parse().unwrap_or(0) }
+    }
 }
 
 /// Starts the thread for one command. Gives the socket to which that command must send its listener.
 pub(super) fn watch(filter: Arc<dyn ChangeFilter>) -> io::Result<UnixStream> {
     let (ours, theirs) = UnixStream::pair()?;
-    thread::Builder::new().name("command-changes".into()).stack_size(256 << 10).spawn(move || {
+    thread::Builder::new().name("command-changes".into()).stack_size(THREAD_STACK_BYTES).spawn(move || {
         let listener = receive_listener(&ours);
         drop(ours);
         if let Some(listener) = listener {
@@ -86,11 +111,13 @@ fn serve(listener: &OwnedFd, filter: &dyn ChangeFilter) {
         if unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request) } < 0 {
             continue; // A signal has taken the caller out of its call.
         }
-        let (error, flags) = match Caller(request.pid).judge(request.data.nr.into(), request.data.args, filter) {
-            Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Err(errno) => (-errno.raw_os_error(), 0),
-        };
-        let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
+
+        let caller = Caller { tid: request.pid };
+        let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error: 0, flags: 0 };
+        match caller.judge(request.data.nr.into(), request.data.args, filter) {
+            Ok(()) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+            Err(errno) => response.error = -errno.raw_os_error(),
+        }
         // SAFETY: `response` outlives the call. It fails only if the caller is gone.
         unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
     }
@@ -98,7 +125,7 @@ fn serve(listener: &OwnedFd, filter: &dyn ChangeFilter) {
 
 /// A path among a system call's arguments.
 #[derive(Clone, Copy)]
-struct Named {
+struct PathArgument {
     /// The descriptor of the folder in which a relative path starts.
     folder: u64,
     address: u64,
@@ -106,14 +133,16 @@ struct Named {
     follows: bool,
 }
 
-/// The thread that waits in a system call, by its id.
-struct Caller(u32);
+/// The thread that waits in a system call.
+struct Caller {
+    tid: u32,
+}
 
 impl Caller {
     fn judge(&self, call: c_long, args: [u64; 6], filter: &dyn ChangeFilter) -> Result<(), Errno> {
         let here = libc::AT_FDCWD as u64;
-        let entry = |folder, address| Named { folder, address, follows: false };
-        let file = |folder, address| Named { folder, address, follows: true };
+        let entry = |folder, address| PathArgument { folder, address, follows: false };
+        let file = |folder, address| PathArgument { folder, address, follows: true };
         let (source, target) = match call {
             libc::SYS_openat => (None, file(args[0], args[1])),
             libc::SYS_openat2 => {
@@ -139,7 +168,7 @@ impl Caller {
         };
 
         let target = self.real_path(target)?;
-        let source = source.map(|named| self.real_path(named)).transpose()?;
+        let source = source.map(|argument| self.real_path(argument)).transpose()?;
         let mut is_allowed = filter.allows_change(&target);
         if let Some(source) = source {
             is_allowed = is_allowed && filter.allows_change(&source);
@@ -153,14 +182,14 @@ impl Caller {
     }
 
     fn folder(&self) -> PathBuf {
-        format!("/proc/{}", self.0).into()
+        format!("/proc/{}", self.tid).into()
     }
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), Errno> {
         let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
         let remote = libc::iovec { iov_base: address as _, iov_len: buffer.len() };
         // SAFETY: the local range is `buffer`, and the kernel checks the remote one.
-        let read = checked(unsafe { libc::process_vm_readv(self.0 as _, &local, 1, &remote, 1, 0) } as c_long);
+        let read = checked(unsafe { libc::process_vm_readv(self.tid as _, &local, 1, &remote, 1, 0) } as c_long);
         read.map(drop).map_err(Errno::from_raw_os_error)
     }
 
@@ -195,10 +224,10 @@ impl Caller {
     }
 
     /// The path with its links resolved as the kernel will resolve them. It need not exist.
-    fn real_path(&self, named: Named) -> Result<PathBuf, Errno> {
-        let written = self.text_at(named.address)?;
+    fn real_path(&self, argument: PathArgument) -> Result<PathBuf, Errno> {
+        let written = self.text_at(argument.address)?;
         let root = self.own_link("root")?;
-        let mut real = match named.folder as i32 {
+        let mut real = match argument.folder as i32 {
             _ if written.is_absolute() => root.clone(),
             libc::AT_FDCWD => self.own_link("cwd")?,
             descriptor => self.own_link(&format!("fd/{descriptor}"))?,
@@ -208,13 +237,18 @@ impl Caller {
         while let Some(name) = pending.pop() {
             match name.as_bytes() {
                 b"/" => real.clone_from(&root),
-                b".." if real != root => _ = real.pop(),
+                b".." if real != root => {
+                    real.pop();
+                }
                 b"." | b".." => {}
                 _ => {
                     real.push(name);
-                    let Some(target) = self.read_link(&real).filter(|_| named.follows || !pending.is_empty()) else {
+                    let Some(target) = self.read_link(&real) else { continue };
+                    let is_last = pending.is_empty();
+                    if is_last && !argument.follows {
                         continue;
-                    };
+                    }
+
                     links += 1;
                     if links > MAX_LINKS {
                         return Err(Errno::LOOP);

@@ -1,6 +1,9 @@
 //! The process that holds a session's namespaces, so that its commands share a loopback and see each other.
 //!
 //! It is the first process of its PID namespace. When it ends, the kernel kills all the others.
+//!
+//! toolrack makes a request by sending one byte, and the keeper answers with one when it is done. The first request
+//! tells it to set the namespaces up. Each later one tells it to end its orphans.
 
 use std::ffi::c_int;
 use std::fs::{self, File};
@@ -10,129 +13,209 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::ptr::null;
 
-use super::mounts;
-use super::raw::{self, Raw, checked};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{getegid, geteuid};
 
+use super::raw::{self, SysResult, checked};
+use super::{children, clone, mounts};
+
+/// The number of the socket inside the keeper.
 const SOCKET: c_int = 0;
 
 pub(super) struct Keeper {
-    pid: c_int,
-    socket: UnixStream,
-    /// User, mount, network and, if there is one, PID.
-    namespaces: Vec<File>,
+    process: KeeperProcess,
+    user_namespace: File,
+    mount_namespace: File,
+    network_namespace: File,
+    pid_namespace: Option<File>,
 }
 
 impl Keeper {
-    pub fn start(own_pids: bool) -> io::Result<Self> {
-        let (socket, theirs) = UnixStream::pair()?;
-        let flags = libc::CLONE_NEWUSER
-            | libc::CLONE_NEWNS
-            | libc::CLONE_NEWNET
-            | if own_pids { libc::CLONE_NEWPID } else { 0 };
-        let mask = raw::block_signals().map_err(io::Error::from_raw_os_error)?;
-        // SAFETY: the child runs `hold`, which only makes system calls and never returns.
-        let forked = unsafe { raw::fork(flags) };
-        if forked == Ok(0) {
-            hold(theirs.as_raw_fd(), own_pids);
-        }
-        raw::restore_signals(&mask);
-        let pid = forked.map_err(io::Error::from_raw_os_error)?;
-        drop(theirs);
-        let mut keeper = Self { pid, socket, namespaces: Vec::new() };
-        map_ids(pid)?;
-        for name in ["user", "mnt", "net"].into_iter().chain(own_pids.then_some("pid")) {
-            keeper.namespaces.push(File::open(format!("/proc/{pid}/ns/{name}"))?);
-        }
-        keeper.ask()?;
+    pub fn start() -> io::Result<Self> {
+        // Inside a container a fresh /proc may be refused, and without one a PID namespace would mislead.
+        Self::start_with(PidNamespace::Own).or_else(|_| Self::start_with(PidNamespace::Inherited))
+    }
+
+    fn start_with(pids: PidNamespace) -> io::Result<Self> {
+        let process = KeeperProcess::fork(pids)?;
+        let pid = process.pid;
+        map_ids(pid, "uid_map", geteuid().as_raw())?;
+        map_ids(pid, "gid_map", getegid().as_raw())?;
+
+        let open_namespace = |name: &str| File::open(format!("/proc/{pid}/ns/{name}"));
+        let keeper = Self {
+            process,
+            user_namespace: open_namespace("user")?,
+            mount_namespace: open_namespace("mnt")?,
+            network_namespace: open_namespace("net")?,
+            pid_namespace: match pids {
+                PidNamespace::Own => Some(open_namespace("pid")?),
+                PidNamespace::Inherited => None,
+            },
+        };
+        keeper.process.request()?;
         Ok(keeper)
     }
 
-    fn ask(&self) -> io::Result<()> {
-        (&self.socket).write_all(&[0])?;
-        (&self.socket).read_exact(&mut [0])
-    }
-
     pub fn has_own_pids(&self) -> bool {
-        self.namespaces.len() == 4
+        self.pid_namespace.is_some()
     }
 
     pub fn is_alive(&self) -> bool {
-        use rustix::event::{PollFd, PollFlags, Timespec, poll};
-        let mut socket = [PollFd::new(&self.socket, PollFlags::empty())];
-        poll(&mut socket, Some(&Timespec::default())) != Ok(1)
+        // Asked for no events, `poll` still reports that the other end has closed.
+        let mut socket = [PollFd::new(&self.process.socket, PollFlags::empty())];
+        let no_wait = Timespec::default();
+        poll(&mut socket, Some(&no_wait)) != Ok(1)
     }
 
     /// The descriptors of the namespaces to enter, in the order to enter them.
     pub fn namespaces(&self, with_network: bool) -> Vec<c_int> {
-        self.namespaces
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| with_network || *at != 2)
-            .map(|(_, file)| file.as_raw_fd())
-            .collect()
+        let mut namespaces = vec![self.user_namespace.as_raw_fd(), self.mount_namespace.as_raw_fd()];
+        if with_network {
+            namespaces.push(self.network_namespace.as_raw_fd());
+        }
+        if let Some(pid_namespace) = &self.pid_namespace {
+            namespaces.push(pid_namespace.as_raw_fd());
+        }
+        namespaces
     }
 
     /// Ends the processes whose supervisor has died.
     pub fn end_orphans(&self) {
-        let _ = self.ask();
+        let _ = self.process.request();
     }
 }
 
-impl Drop for Keeper {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PidNamespace {
+    Own,
+    /// The same as toolrack's.
+    Inherited,
+}
+
+/// Dropping it kills the process.
+struct KeeperProcess {
+    pid: c_int,
+    socket: UnixStream,
+}
+
+impl KeeperProcess {
+    fn fork(pids: PidNamespace) -> io::Result<Self> {
+        let (our_socket, their_socket) = UnixStream::pair()?;
+        let mut flags = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWNET;
+        if pids == PidNamespace::Own {
+            flags |= libc::CLONE_NEWPID;
+        }
+
+        let previous_mask = raw::block_signals().map_err(io::Error::from_raw_os_error)?;
+        // SAFETY: the child runs `keeper_main`, which only makes system calls and never returns.
+        let forked = unsafe { clone::fork(flags) };
+        if forked == Ok(0) {
+            keeper_main(their_socket.as_raw_fd(), pids);
+        }
+        raw::restore_signals(&previous_mask);
+
+        let pid = forked.map_err(io::Error::from_raw_os_error)?;
+        Ok(Self { pid, socket: our_socket })
+    }
+
+    /// Makes a request, and waits until the keeper has carried it out.
+    fn request(&self) -> io::Result<()> {
+        (&self.socket).write_all(&[0])?;
+        (&self.socket).read_exact(&mut [0])
+    }
+}
+
+impl Drop for KeeperProcess {
     fn drop(&mut self) {
         let _ = self.socket.shutdown(Shutdown::Both);
-        raw::collect(self.pid, true);
+        children::reap(self.pid, true);
     }
 }
 
-/// Every id stays what it is. Root can map them all, and so keeps its access to other users' files.
-fn map_ids(pid: c_int) -> io::Result<()> {
-    let own = [("uid_map", rustix::process::geteuid().as_raw()), ("gid_map", rustix::process::getegid().as_raw())];
-    for (map, id) in own {
-        let same = |line: &str| {
-            let mut fields = line.split_whitespace();
-            let (first, count) = (fields.next()?, fields.nth(1)?);
-            Some(format!("{first} {first} {count}\n"))
-        };
-        let all: String = fs::read_to_string(format!("/proc/self/{map}"))?.lines().filter_map(same).collect();
-        if fs::write(format!("/proc/{pid}/{map}"), all).is_err() {
-            fs::write(format!("/proc/{pid}/setgroups"), "deny")?;
-            fs::write(format!("/proc/{pid}/{map}"), format!("{id} {id} 1"))?;
-        }
+/// Fills in the keeper's `uid_map` or `gid_map` so that every id stays what it is.
+///
+/// Root can map them all, and so keeps its access to other users' files. Anyone else can map only `own_id`.
+fn map_ids(pid: c_int, map_name: &str, own_id: u32) -> io::Result<()> {
+    let our_map = fs::read_to_string(format!("/proc/self/{map_name}"))?;
+    let all_ids: String = our_map.lines().filter_map(identity_mapping).collect();
+
+    let their_map = format!("/proc/{pid}/{map_name}");
+    if fs::write(&their_map, all_ids).is_ok() {
+        return Ok(());
     }
-    Ok(())
+    fs::write(format!("/proc/{pid}/setgroups"), "deny")?;
+    fs::write(&their_map, format!("{own_id} {own_id} 1"))
 }
 
-fn hold(socket: c_int, own_pids: bool) -> ! {
-    if raw::keep_only([socket]).is_err() || raw::read(SOCKET, &mut [0]) == 0 || furnish(own_pids).is_err() {
+/// Given a line of an id map, the line that maps its ids to themselves.
+fn identity_mapping(line: &str) -> Option<String> {
+    let mut fields = line.split_whitespace();
+    let first_id = fields.next()?;
+    let _first_id_outside = fields.next()?;
+    let count = fields.next()?;
+    Some(format!("{first_id} {first_id} {count}\n"))
+}
+
+/// The keeper's whole life. It is a fork, so nothing from here on may allocate, lock or panic.
+fn keeper_main(socket: c_int, pids: PidNamespace) -> ! {
+    if raw::keep_only([socket]).is_err() {
+        raw::exit(1);
+    }
+    // The first request comes once the ids are mapped.
+    if !wait_for_request() || set_up_namespaces(pids).is_err() {
         raw::exit(1);
     }
     raw::become_helper(c"toolrack-keeper");
+    // It has a copy of toolrack's memory, which the commands beside it must not read.
     let _ = raw::prctl(libc::PR_SET_DUMPABLE, 0);
-    loop {
-        raw::send(SOCKET, &[0]);
-        if raw::read(SOCKET, &mut [0]) == 0 {
-            raw::exit(0);
-        }
-        raw::kill_descendants();
+    answer_request();
+
+    while wait_for_request() {
+        children::kill_descendants();
+        answer_request();
     }
+    raw::exit(0)
+}
+
+/// False once toolrack has closed its end.
+fn wait_for_request() -> bool {
+    raw::read(SOCKET, &mut [0]) > 0
+}
+
+fn answer_request() {
+    raw::send(SOCKET, &[0]);
 }
 
 /// This also proves that the kernel grants what commands will need: some give a user namespace with no rights in it.
-fn furnish(own_pids: bool) -> Raw {
-    // SAFETY: every pointer is to a string literal or to `request`, which is plain data.
+fn set_up_namespaces(pids: PidNamespace) -> SysResult {
+    // Mounts that are made in here must not show outside.
+    // SAFETY: the only pointer is to a literal.
+    checked(unsafe { libc::mount(null(), c"/".as_ptr(), null(), libc::MS_SLAVE | libc::MS_REC, null()) })?;
+
+    if pids == PidNamespace::Own {
+        let flags = libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC;
+        // SAFETY: the only pointers are to literals.
+        checked(unsafe { libc::mount(c"proc".as_ptr(), c"/proc".as_ptr(), c"proc".as_ptr(), flags, null()) })?;
+    }
+
+    bring_loopback_up()?;
+
+    let trial_mount = mounts::clone_tree(c"/dev/null", libc::MOUNT_ATTR_RDONLY)?;
+    raw::close(trial_mount);
+    Ok(())
+}
+
+fn bring_loopback_up() -> SysResult {
+    // SAFETY: the only pointer is to `request`, which is plain data.
     unsafe {
-        checked(libc::mount(null(), c"/".as_ptr(), null(), libc::MS_SLAVE | libc::MS_REC, null()))?;
-        if own_pids {
-            let flags = libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC;
-            checked(libc::mount(c"proc".as_ptr(), c"/proc".as_ptr(), c"proc".as_ptr(), flags, null()))?;
-        }
         let mut request: libc::ifreq = std::mem::zeroed();
         request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
         request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as _;
+
         let socket = checked(libc::socket(libc::AF_INET, libc::SOCK_DGRAM, 0))?;
         checked(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request))?;
         raw::close(socket);
     }
-    mounts::clone_tree(c"/dev/null", libc::MOUNT_ATTR_RDONLY).map(raw::close)
+    Ok(())
 }

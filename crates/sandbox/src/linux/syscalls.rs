@@ -10,7 +10,7 @@ use seccompiler::{
     SeccompRule, sock_filter,
 };
 
-use super::raw::{self, Raw, checked};
+use super::raw::{self, SysResult, checked};
 
 const REFUSED: &[c_long] = &[
     // It can open sockets without the `socket` call.
@@ -85,7 +85,7 @@ pub(super) fn is_supported() -> bool {
 }
 
 /// Binds the calling thread and all that it starts. With the flag for a listener, it gives the listener.
-pub(super) fn install(filter: &[sock_filter], flags: c_ulong) -> Raw<c_int> {
+pub(super) fn install(filter: &[sock_filter], flags: c_ulong) -> SysResult<c_int> {
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
     let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only reads them.
@@ -98,30 +98,64 @@ pub(super) fn probe_listener() -> Option<c_ulong> {
     raw::prctl(libc::PR_SET_NO_NEW_PRIVS, 1).ok()?;
     let allow_all = [statement(RETURN, libc::SECCOMP_RET_ALLOW, 0)];
     // With the first, from Linux 5.19, a signal does not interrupt a call that is being judged.
-    [LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, LISTENER]
-        .into_iter()
-        .find(|&flags| install(&allow_all, flags).map(raw::close).is_ok())
+    for flags in [LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, LISTENER] {
+        if let Ok(listener) = install(&allow_all, flags) {
+            raw::close(listener);
+            return Some(flags);
+        }
+    }
+    None
 }
 
-/// The filter for a command, unless the kernel or the processor has none.
-pub(super) fn for_command(network: bool, own_loopback: bool, holds_changes: bool) -> Option<&'static [sock_filter]> {
-    static FILTERS: [OnceLock<Option<BpfProgram>>; 6] = [const { OnceLock::new() }; 6];
-    let (which, families): (_, &[_]) = match (network, own_loopback) {
-        (true, _) => (0, &[]),
-        (false, true) => (1, &[libc::AF_UNIX, libc::AF_NETLINK, libc::AF_INET, libc::AF_INET6]),
-        (false, false) => (2, &[libc::AF_UNIX, libc::AF_NETLINK]),
-    };
-    let compile = || {
-        let refusing = refusing(families).ok().filter(|_| is_supported())?;
-        Some(if holds_changes { one_after_another(refusing, holding_changes().ok()?) } else { refusing })
-    };
-    FILTERS[which * 2 + usize::from(holds_changes)].get_or_init(compile).as_deref()
+/// The sockets that a command may open.
+#[derive(Clone, Copy)]
+pub(super) enum Sockets {
+    All,
+    /// Internet sockets too, for a command whose network namespace has nothing but a loopback.
+    LocalAndLoopback,
+    LocalOnly,
+}
+
+impl Sockets {
+    /// The address families that are allowed. Empty means all.
+    fn families(self) -> &'static [c_int] {
+        match self {
+            Self::All => &[],
+            Self::LocalAndLoopback => &[libc::AF_UNIX, libc::AF_NETLINK, libc::AF_INET, libc::AF_INET6],
+            Self::LocalOnly => &[libc::AF_UNIX, libc::AF_NETLINK],
+        }
+    }
+}
+
+/// The filter for a command, unless the kernel or the processor has none. Each variant is compiled once.
+pub(super) fn for_command(sockets: Sockets, holds_changes: bool) -> Option<&'static [sock_filter]> {
+    /// One for each value of `Sockets`.
+    type Cache = [OnceLock<Option<BpfProgram>>; 3];
+    static HOLDING_CHANGES: Cache = [const { OnceLock::new() }; 3];
+    static NOT_HOLDING_CHANGES: Cache = [const { OnceLock::new() }; 3];
+
+    let cache = if holds_changes { &HOLDING_CHANGES } else { &NOT_HOLDING_CHANGES };
+    cache[sockets as usize].get_or_init(|| compile_for_command(sockets, holds_changes)).as_deref()
+}
+
+fn compile_for_command(sockets: Sockets, holds_changes: bool) -> Option<BpfProgram> {
+    if !is_supported() {
+        return None;
+    }
+    let refusing = refusing(sockets.families()).ok()?;
+    if !holds_changes {
+        return Some(refusing);
+    }
+    Some(one_after_another(refusing, holding_changes().ok()?))
 }
 
 /// The filter for a parser, unless the kernel or the processor has none.
 pub(super) fn for_parser() -> Option<BpfProgram> {
+    if !is_supported() {
+        return None;
+    }
     let refuse = SeccompAction::Errno(libc::EPERM as _);
-    compile(every_call(FOR_PARSING), SeccompAction::Allow, refuse).ok().filter(|_| is_supported())
+    compile(every_call(FOR_PARSING), SeccompAction::Allow, refuse).ok()
 }
 
 fn statement(code: u32, k: u32, jump_if_false: u8) -> sock_filter {
