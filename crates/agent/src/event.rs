@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use toolrack_api::{Reply, Result, clip, subject_of};
+use toolrack_model::Progress;
+
+const MAX_TOOL_NAME_BYTES: usize = 64;
 
 /// Something that happens during a run.
 #[derive(Debug, Clone, Copy)]
@@ -23,9 +26,20 @@ pub enum Event<'a> {
     Notice(&'a str),
 }
 
+impl<'a> Event<'a> {
+    pub(crate) fn of_model(progress: Progress<'a>) -> Self {
+        match progress {
+            Progress::Text(text) => Self::Text(text),
+            Progress::Thinking(text) => Self::Thinking(text),
+            Progress::Retrying(notice) => Self::Notice(notice),
+        }
+    }
+}
+
 pub(crate) type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
 /// A call on one line: the tool, and the argument that says the most.
 pub fn call_in_brief(tool: &str, arguments: &Value) -> String {
-    format!("{} {}", clip(tool, 64), subject_of(arguments)).trim_end().into()
+    let line = format!("{} {}", clip(tool, MAX_TOOL_NAME_BYTES), subject_of(arguments));
+    line.trim_end().into()
 }

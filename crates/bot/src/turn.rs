@@ -126,7 +126,10 @@ impl Worker {
         if work == Work::Message {
             *lock(&self.prompt) = agent.prompt().take().map(|prompt| (prompt, made));
         }
-        Ok(finished.unwrap_or_else(|| agent.interrupt()))
+        match finished {
+            Some(report) => Ok(report),
+            None => Ok(agent.interrupt().await),
+        }
     }
 
     fn instructions(&self) -> String {

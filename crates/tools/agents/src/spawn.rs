@@ -167,10 +167,12 @@ impl Tool for Spawn {
             .model(options.model, options.thinking)
             .timeout(seconds(options.timeout.filter(|seconds| *seconds != 0.0), cx)?)
             .on_event(move |event| drop(profile.preview(event).map(|preview| watchers.send(preview))));
-        agent.begin(&prompt)?;
+        agent.begin(&prompt).await?;
         let task = Task::new(handle, agent.record().report.clone(), previews, Some(agent.inbox()));
-        self.0
-            .start(task.clone(), async move |may_run| if may_run { agent.carry_on().await } else { agent.interrupt() });
+        self.0.start(
+            task.clone(),
+            async move |may_run| if may_run { agent.carry_on().await } else { agent.interrupt().await },
+        );
         Ok(if background == Some(true) { task.report.borrow().clone() } else { task.see_through(cx).await })
     }
 }

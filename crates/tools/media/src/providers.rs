@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use toolrack_api::net::{BaseUrl, Request};
-use toolrack_api::{Context, ErrorCode, Rendered, Result, SelfTest, View, bail, clip, error};
+use toolrack_api::{Context, Error, Result, SelfTest, View, bail, clip, error};
+use toolrack_model::lenient;
 use url::Url;
 
-pub(crate) const OPENAI: &str = "https://api.openai.com/v1";
-const MAX_ANSWER_BYTES: usize = 48 << 20;
+pub(crate) const OPENAI_URL: &str = "https://api.openai.com/v1";
+pub(crate) const MAX_RESPONSE_BYTES: usize = 48 << 20;
+/// How much of a server's error is quoted.
+const MAX_MESSAGE_BYTES: usize = 400;
 
 /// The kinds of provider that one tool has.
 pub(crate) trait Provider: Copy + Default + Send + Sync + 'static {
@@ -21,115 +23,153 @@ pub(crate) trait Provider: Copy + Default + Send + Sync + 'static {
 
 /// A section, and likewise each of its `providers.NAME`.
 #[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, bound = "K: Deserialize<'de> + Default")]
-pub(crate) struct Table<K> {
-    provider: Option<K>,
+#[serde(default, deny_unknown_fields, bound = "P: Deserialize<'de> + Default")]
+pub(crate) struct ProviderSettings<P> {
+    provider: Option<P>,
     pub base_url: Option<BaseUrl>,
+    /// Of the model.
     pub name: Option<String>,
     pub api_key_env: Option<String>,
     pub voice: Option<String>,
     order: Vec<String>,
-    providers: BTreeMap<String, Table<K>>,
+    providers: BTreeMap<String, ProviderSettings<P>>,
 }
 
-/// The provider to ask, and the names of those to fall back to.
-pub(crate) struct Choice<K> {
+struct NamedProvider<P> {
+    name: String,
+    settings: ProviderSettings<P>,
+}
+
+/// The provider that a call asks.
+pub(crate) struct ChosenProvider<P> {
     pub name: String,
-    pub table: Table<K>,
-    later: Vec<String>,
+    pub settings: ProviderSettings<P>,
+    /// The names of those to ask if it fails, in order.
+    pub fallbacks: Vec<String>,
 }
 
-impl<K: Provider> Table<K> {
-    pub fn kind(&self) -> K {
+/// The body of an error, as OpenAI sends it.
+#[derive(Default, Deserialize)]
+struct ErrorResponse {
+    error: Option<ServerError>,
+}
+
+#[derive(Deserialize)]
+struct ServerError {
+    message: String,
+}
+
+impl<P: Provider> ProviderSettings<P> {
+    pub fn kind(&self) -> P {
         self.provider.unwrap_or_default()
     }
 
-    /// All by name: `default` for the section itself, the named ones, and the local ones.
-    fn all(&self) -> Vec<(String, Self)> {
-        let is_set_up = self.provider.is_some() || self.base_url.is_some() || self.name.is_some();
-        let local = K::LOCAL.iter().filter(|(name, _)| !self.providers.contains_key(*name));
-        let local = local.map(|&(name, kind)| (name.into(), Self { provider: Some(kind), ..Self::default() }));
-        is_set_up
-            .then(|| ("default".into(), self.clone()))
-            .into_iter()
-            .chain(self.providers.clone())
-            .chain(local)
-            .collect()
+    /// The section itself as `default`, then the named providers, then the local ones.
+    fn all(&self) -> Vec<NamedProvider<P>> {
+        let mut all = Vec::new();
+        if self.provider.is_some() || self.base_url.is_some() || self.name.is_some() {
+            all.push(NamedProvider { name: "default".into(), settings: self.clone() });
+        }
+        for (name, settings) in &self.providers {
+            all.push(NamedProvider { name: name.clone(), settings: settings.clone() });
+        }
+        for &(name, kind) in P::LOCAL {
+            if !self.providers.contains_key(name) {
+                let settings = Self { provider: Some(kind), ..Self::default() };
+                all.push(NamedProvider { name: name.into(), settings });
+            }
+        }
+        all
     }
 
-    /// A probe of the local provider, and for when the tool is named, one of the user's first.
-    pub fn self_test(view: View, of: fn(&str) -> SelfTest) -> SelfTest {
-        let (own, local) = (view.section::<Self>(), K::LOCAL.first().map_or("", |(name, _)| name));
-        let mut names = own.order.iter().cloned().chain(own.all().into_iter().map(|(name, _)| name));
-        let if_named = names.next().filter(|name| name != local).map(|name| of(&name).contacting_outside().into());
-        SelfTest { if_named, ..of(local) }
-    }
-
-    /// `asked` alone; or else those of `order`, and with none, all by `rank`.
-    pub fn choose(cx: &Context, asked: Option<&str>, rank: impl Fn(K) -> bool) -> Result<Choice<K>> {
-        let (section, own) = (K::SECTION, cx.settings::<Self>());
-        let mut all = own.all();
-        all.sort_by_key(|(_, table)| rank(table.kind()));
-        let known: Vec<_> = all.iter().map(|(name, _)| name.clone()).collect();
-        let mut names = match asked.filter(|name| !name.is_empty()) {
-            Some(name) => vec![name.into()],
-            None if own.order.is_empty() => known.clone(),
-            None => own.order.clone(),
+    /// A test of the local provider. If the user names the tool, their first provider is tested.
+    pub fn self_test(view: View, test_of: fn(&str) -> SelfTest) -> SelfTest {
+        let section = view.section::<Self>();
+        let local = P::LOCAL.first().map_or("", |(name, _)| name);
+        let first = match section.order.first() {
+            Some(name) => Some(name.clone()),
+            None => section.all().into_iter().next().map(|provider| provider.name),
         };
-        if names.is_empty() || known.is_empty() {
-            bail!(Unavailable, "no provider is set up; set provider and name under [{section}] in the settings");
+
+        let mut test = test_of(local);
+        if let Some(first) = first
+            && first != local
+        {
+            test.if_named = Some(test_of(&first).contacting_outside().into());
         }
-        let name = names.remove(0);
-        match all.into_iter().find(|(known, _)| *known == name) {
-            Some((_, table)) => Ok(Choice { name, table, later: names }),
-            None => bail!(InvalidArguments, "[{section}] has no provider {name:.80}; it has {}", known.join(", ")),
+        test
+    }
+
+    /// The provider that was `asked` for, with no fallbacks; or else those of `order`; or else all.
+    pub fn choose(cx: &Context, asked: Option<&str>) -> Result<ChosenProvider<P>> {
+        Self::choose_preferring(cx, asked, |_| true)
+    }
+
+    /// Like `choose`. Where no order is given, the preferred kinds come first.
+    pub fn choose_preferring(
+        cx: &Context,
+        asked: Option<&str>,
+        is_preferred: impl Fn(P) -> bool,
+    ) -> Result<ChosenProvider<P>> {
+        let section_name = P::SECTION;
+        let section = cx.settings::<Self>();
+        let mut all = section.all();
+        if all.is_empty() {
+            bail!(Unavailable, "no provider is set up; set provider and name under [{section_name}] in the settings");
+        }
+        all.sort_by_key(|provider| !is_preferred(provider.settings.kind()));
+        let known: Vec<String> = all.iter().map(|provider| provider.name.clone()).collect();
+
+        let mut order = match asked {
+            Some(name) if !name.is_empty() => vec![name.into()],
+            _ if section.order.is_empty() => known.clone(),
+            _ => section.order.clone(),
+        };
+        let name = order.remove(0);
+        let Some(provider) = all.into_iter().find(|provider| provider.name == name) else {
+            bail!(InvalidArguments, "[{section_name}] has no provider {name:.80}; it has {}", known.join(", "));
+        };
+        Ok(ChosenProvider { name, settings: provider.settings, fallbacks: order })
+    }
+
+    /// Sends `body` as JSON, and gives the body of a good response.
+    pub async fn post(&self, url: &Url, body: &impl Serialize, cx: &Context) -> Result<Vec<u8>> {
+        let json = serde_json::to_vec(body)
+            .map_err(|cause| error!(Failed, "the request is not JSON: {cause}").with_source(cause))?;
+        let request = Request::new(url.clone())
+            .to_service(true)
+            .method("POST")?
+            .body("application/json", json)
+            .bearer(self.key_variable(url))?;
+
+        let mut response = cx.network().send(request).await?;
+        let bytes = response.bytes(MAX_RESPONSE_BYTES).await?;
+        match response.status() {
+            200 => Ok(bytes),
+            status => Err(server_error(P::SECTION, status, &bytes)),
         }
     }
 
-    /// The body of a good answer. OpenAI's usual key goes only to its own address.
-    pub async fn post(&self, url: Url, body: &Value, cx: &Context) -> Result<Vec<u8>> {
-        let usual = (self.base_url.is_none() && url.as_str().starts_with(OPENAI)).then_some("OPENAI_API_KEY");
-        let request = Request::new(url).to_service(true).method("POST")?.body("application/json", body.to_string());
-        let mut response = cx.network().send(request.bearer(self.api_key_env.as_deref().or(usual))?).await?;
-        let (section, status, bytes) = (K::SECTION, response.status(), response.bytes(MAX_ANSWER_BYTES).await?);
-        if status == 200 {
-            return Ok(bytes);
+    /// The environment variable that holds the key. OpenAI's usual key goes only to its own address.
+    fn key_variable(&self, url: &Url) -> Option<&str> {
+        if let Some(variable) = &self.api_key_env {
+            return Some(variable);
         }
-        let (text, refusal) =
-            (String::from_utf8_lossy(&bytes), serde_json::from_slice::<Value>(&bytes).unwrap_or_default());
-        let said = clip(refusal["error"]["message"].as_str().unwrap_or(text.trim()), 400);
-        Err(match status {
-            400 | 413 | 422 => error!(InvalidArguments, "the {section} server refuses the request: {said}"),
-            401 | 403 => error!(Unavailable, "the {section} server refuses the key; see {section}.api_key_env"),
-            _ => error!(Unavailable, "the {section} server answers HTTP {status}: {said}"),
-        })
+        let is_openai = self.base_url.is_none() && url.as_str().starts_with(OPENAI_URL);
+        is_openai.then_some("OPENAI_API_KEY")
     }
 }
 
-impl<K> Choice<K> {
-    /// If this provider could not serve, asks the later ones. Each is a call of its own, which the gate judges.
-    pub async fn or_later(
-        &self,
-        outcome: Result<Rendered>,
-        tool: &str,
-        args: &impl Serialize,
-        cx: &Context,
-    ) -> Result<Rendered> {
-        let mut failure = match outcome {
-            Err(error) if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Timeout) => error.within(&self.name),
-            done => return done,
-        };
-        let mut args = json!(args);
-        for name in &self.later {
-            args["provider"] = json!(name);
-            match cx.call(tool, args.clone()).await {
-                Ok(reply) => {
-                    let text = format!("{}\n[by {name}, after {}]", reply.text, clip(&failure.message, 300));
-                    return Ok(Rendered { data: reply.data, text });
-                }
-                Err(next) => failure.message.push_str(&format!("; {}", next.message)),
-            }
-        }
-        Err(failure)
+fn server_error(section: &str, status: u16, body: &[u8]) -> Error {
+    let response: ErrorResponse = lenient::from_slice(body);
+    let message = match response.error {
+        Some(error) => error.message,
+        None => String::from_utf8_lossy(body).trim().to_owned(),
+    };
+    let message = clip(&message, MAX_MESSAGE_BYTES);
+    match status {
+        400 | 413 | 422 => error!(InvalidArguments, "the {section} server refuses the request: {message}"),
+        401 | 403 => error!(Unavailable, "the {section} server refuses the key; see {section}.api_key_env"),
+        _ => error!(Unavailable, "the {section} server answers HTTP {status}: {message}"),
     }
 }

@@ -7,7 +7,11 @@ use toolrack_api::net::{Request, parse_url};
 use toolrack_api::{Context, Place, Plan, Result, bail};
 use url::Url;
 
-const MAX_BYTES: usize = 64 << 20;
+const MAX_PICTURE_BYTES: usize = 64 << 20;
+/// A short path can be valid base64 that starts like a picture. A real one is longer than this.
+const MAX_HEADER_BYTES: usize = 24;
+/// Anything longer is taken for base64.
+const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub(crate) enum Source {
@@ -17,25 +21,33 @@ pub(crate) enum Source {
 }
 
 /// The picture that `text` holds as base64, bare or in a `data:` address.
-pub(crate) fn decoded(text: &str) -> Option<Vec<u8>> {
-    let encoded = text.split_once(";base64,").map_or(text, |(_, encoded)| encoded);
+pub(crate) fn decode_picture(text: &str) -> Option<Vec<u8>> {
+    let encoded = match text.split_once(";base64,") {
+        Some((_, encoded)) => encoded,
+        None => text,
+    };
     let digits: Vec<u8> = encoded.bytes().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
-    BASE64_STANDARD_NO_PAD.decode(digits).ok().filter(|bytes| bytes.len() > 24 && picture::extension(bytes).is_some())
+    let bytes = BASE64_STANDARD_NO_PAD.decode(digits).ok()?;
+
+    let is_picture = bytes.len() > MAX_HEADER_BYTES && picture::extension(&bytes).is_some();
+    is_picture.then_some(bytes)
 }
 
 impl Source {
-    pub fn named(text: &str, cx: &Context) -> Result<Self> {
-        match decoded(text) {
-            Some(bytes) => Ok(Self::Bytes(bytes)),
-            None if text.starts_with("data:") || text.len() > 4096 => {
-                bail!(InvalidArguments, "that is not the base64 of a PNG, JPEG, GIF, WebP, BMP or TIFF")
-            }
-            None if text.starts_with("http://") || text.starts_with("https://") => parse_url(text).map(Self::Web),
-            None => cx.resolve(text).map(Self::File),
+    pub fn parse(text: &str, cx: &Context) -> Result<Self> {
+        if let Some(bytes) = decode_picture(text) {
+            return Ok(Self::Bytes(bytes));
         }
+        if text.starts_with("data:") || text.len() > MAX_PATH_BYTES {
+            bail!(InvalidArguments, "that is not the base64 of a PNG, JPEG, GIF, WebP, BMP or TIFF");
+        }
+        if text.starts_with("http://") || text.starts_with("https://") {
+            return Ok(Self::Web(parse_url(text)?));
+        }
+        Ok(Self::File(cx.resolve(text)?))
     }
 
-    pub fn added_to<T>(&self, plan: Plan<T>) -> Plan<T> {
+    pub fn add_to<T>(&self, plan: Plan<T>) -> Plan<T> {
         match self {
             Self::File(place) => plan.reads([place.clone()]),
             Self::Web(url) => plan.contacts(url.into()),
@@ -45,11 +57,14 @@ impl Source {
 
     pub async fn load(&self, cx: &Context) -> Result<Vec<u8>> {
         match self.clone() {
-            Self::File(place) => cx.with_files(move |files| files.read(&place, MAX_BYTES)).await,
-            Self::Web(url) => match cx.network().send(Request::new(url)).await? {
-                mut response if response.status() == 200 => response.bytes(MAX_BYTES).await,
-                response => bail!(NotFound, "the picture's server answers HTTP {}", response.status()),
-            },
+            Self::File(place) => cx.with_files(move |files| files.read(&place, MAX_PICTURE_BYTES)).await,
+            Self::Web(url) => {
+                let mut response = cx.network().send(Request::new(url)).await?;
+                if response.status() != 200 {
+                    bail!(NotFound, "the picture's server answers HTTP {}", response.status());
+                }
+                response.bytes(MAX_PICTURE_BYTES).await
+            }
             Self::Bytes(bytes) => Ok(bytes),
         }
     }

@@ -7,22 +7,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::net::BaseUrl;
 use toolrack_api::{
-    Context, Declaration, Effect, Expectation, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail,
+    Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Subject, Tier, Tool, bail,
 };
 use url::Url;
 
-use crate::providers::{Choice, OPENAI, Provider, Table};
-use crate::saving::Destination;
+use crate::destination::Destination;
+use crate::fallback::WithFallback;
+use crate::providers::{ChosenProvider, OPENAI_URL, Provider, ProviderSettings};
+use crate::sound::Format;
 use crate::voices;
 
 /// About twenty minutes.
 const MAX_CHARS: usize = 20_000;
+const DEFAULT_OPENAI_MODEL: &str = "gpt-4o-mini-tts";
+const DEFAULT_OPENAI_VOICE: &str = "alloy";
 
 pub(crate) struct SpeechGenerate;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum SpeechProvider {
     #[default]
     Openai,
     Piper,
@@ -30,19 +34,9 @@ pub(crate) enum Kind {
     Espeak,
 }
 
-impl Provider for Kind {
+impl Provider for SpeechProvider {
     const SECTION: &str = "speech";
     const LOCAL: &[(&str, Self)] = &[("espeak-ng", Self::Espeak)];
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Format {
-    #[default]
-    Wav,
-    Ogg,
-    Opus,
-    Mp3,
 }
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -58,52 +52,48 @@ pub(crate) struct Args {
     output_path: Option<String>,
 }
 
-pub(crate) struct Job {
-    args: Args,
-    choice: Choice<Kind>,
-    url: Option<Url>,
-    to: Destination,
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct GeneratedSpeech {
+    /// wav, ogg or mp3
+    format: &'static str,
+    /// Its length; null if a server made it
+    seconds: Option<f64>,
+    /// The provider that made it
+    provider: String,
+    /// Where it was saved
+    path: String,
+    #[serde(skip)]
+    file_bytes: usize,
 }
 
-impl Job {
-    async fn speak(&self, cx: &Context) -> Result<Rendered> {
-        let by_name = || serde_json::from_value(json!(self.args.output_path.as_ref()?.rsplit_once('.')?.1)).ok();
-        let (table, format) = (&self.choice.table, self.args.format.or_else(by_name).unwrap_or_default());
-        let (extension, theirs, signatures): (_, _, &[&[u8]]) = match format {
-            Format::Wav => ("wav", "wav", &[b"RIFF"]),
-            Format::Ogg | Format::Opus => ("ogg", "opus", &[b"OggS"]),
-            Format::Mp3 => ("mp3", "mp3", &[b"ID3", b"\xff"]),
-        };
-        let (voice, mut text) = (self.args.voice.as_deref().or(table.voice.as_deref()), self.args.text.clone());
-        cx.redact(&mut text);
-        let (bytes, seconds) = if let Some(url) = &self.url {
-            let (model, voice) = (table.name.as_deref().unwrap_or("gpt-4o-mini-tts"), voice.unwrap_or("alloy"));
-            let body = json!({ "model": model, "input": text, "voice": voice, "response_format": theirs });
-            (table.post(url.clone(), &body, cx).await?, None)
-        } else {
-            let sound = match table.kind() {
-                Kind::Piper => voices::piper(&text, table.name.as_deref(), voice, cx).await?,
-                _ => voices::espeak(&text, voice, cx).await?,
-            };
-            (sound.encoded(format, cx).await?, Some((sound.seconds() * 10.0).round() / 10.0))
-        };
-        if !signatures.iter().any(|signature| bytes.starts_with(signature)) {
-            bail!(Unavailable, "the answer is no {extension} file; try another format");
+impl Output for GeneratedSpeech {
+    fn text(&self) -> String {
+        match self.seconds {
+            Some(seconds) => format!("Saved {} ({seconds} s)", self.path),
+            None => format!("Saved {} ({} bytes)", self.path, self.file_bytes),
         }
-        let about = seconds.map_or_else(|| format!("{} bytes", bytes.len()), |seconds| format!("{seconds} s"));
-        let data = json!({ "format": extension, "seconds": seconds, "provider": self.choice.name });
-        self.to.save(bytes, extension, &about, data, cx).await
     }
 }
 
-fn self_test(provider: &str) -> SelfTest {
-    SelfTest::new(json!({ "text": "Hello", "provider": provider }), Expectation::Says(".wav ("))
+pub(crate) struct PreparedSpeech {
+    args: Args,
+    provider: ChosenProvider<SpeechProvider>,
+    engine: Engine,
+    destination: Destination,
+}
+
+/// What speaks the text.
+#[derive(Clone)]
+enum Engine {
+    Server(Url),
+    Piper,
+    Espeak,
 }
 
 impl Tool for SpeechGenerate {
     type Args = Args;
-    type Prepared = Job;
-    type Output = Rendered;
+    type Prepared = PreparedSpeech;
+    type Output = WithFallback<GeneratedSpeech>;
 
     fn declaration(&self) -> Declaration {
         Declaration::new("speech_generate", "Speak a text into a sound file.")
@@ -112,23 +102,111 @@ impl Tool for SpeechGenerate {
             .timeout(Duration::from_secs(300))
             .keywords("tts audio voice say aloud")
             .unlisted()
+            .returns::<GeneratedSpeech>()
             .at_most(&[Effect::Internal, Effect::External, Effect::Write], Tier::T2)
-            .self_test_by_settings(|view| Ok(Table::<Kind>::self_test(view, self_test)))
+            .self_test_by_settings(|view| Ok(ProviderSettings::<SpeechProvider>::self_test(view, self_test)))
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedSpeech>> {
         if args.text.trim().is_empty() || args.text.chars().count() > MAX_CHARS {
             bail!(InvalidArguments, "text has from 1 to 20,000 characters; speak a longer one in parts");
         }
-        let choice = Table::choose(cx, args.provider.as_deref(), |_| false)?;
-        let (table, to) = (choice.table.clone(), Destination::new(args.output_path.as_deref(), cx)?);
-        let remote = || BaseUrl::endpoint(table.base_url.as_ref(), OPENAI, "/audio/speech");
-        let url = (table.kind() == Kind::Openai).then(remote).transpose()?;
-        let plan = to.added_to(Plan::new(Job { args, choice, url: url.clone(), to: to.clone() }), cx);
-        Ok(url.iter().fold(plan, |plan, url| plan.contacts_service(url.into(), true)))
+        let provider = ProviderSettings::choose(cx, args.provider.as_deref())?;
+        let destination = Destination::new(args.output_path.as_deref(), cx)?;
+        let engine = match provider.settings.kind() {
+            SpeechProvider::Openai => {
+                let base_url = provider.settings.base_url.as_ref();
+                Engine::Server(BaseUrl::endpoint(base_url, OPENAI_URL, "/audio/speech")?)
+            }
+            SpeechProvider::Piper => Engine::Piper,
+            SpeechProvider::Espeak => Engine::Espeak,
+        };
+
+        let prepared = PreparedSpeech { args, provider, engine: engine.clone(), destination: destination.clone() };
+        let mut plan = destination.add_to(Plan::new(prepared), cx);
+        if let Engine::Server(url) = &engine {
+            plan = plan.contacts_service(url.into(), true);
+        }
+        Ok(plan)
     }
 
-    async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {
-        job.choice.or_later(job.speak(cx).await, "speech_generate", &job.args, cx).await
+    async fn run(&self, prepared: PreparedSpeech, cx: &Context) -> Result<Self::Output> {
+        let outcome = prepared.generate(cx).await;
+        prepared.provider.or_fall_back(outcome, "speech_generate", &prepared.args, cx).await
+    }
+}
+
+fn self_test(provider: &str) -> SelfTest {
+    SelfTest::new(json!({ "text": "Hello", "provider": provider }), Expectation::Says(".wav ("))
+}
+
+#[derive(Serialize)]
+struct OpenAiRequest<'a> {
+    model: &'a str,
+    input: &'a str,
+    voice: &'a str,
+    response_format: &'static str,
+}
+
+struct SoundFile {
+    bytes: Vec<u8>,
+    /// Known only for sound that was made here.
+    seconds: Option<f64>,
+}
+
+impl PreparedSpeech {
+    async fn generate(&self, cx: &Context) -> Result<GeneratedSpeech> {
+        let mut text = self.args.text.clone();
+        cx.redact(&mut text);
+        let format = self.format();
+        let SoundFile { bytes, seconds } = self.speak(&text, format, cx).await?;
+
+        let extension = format.extension();
+        if !format.matches(&bytes) {
+            bail!(Unavailable, "the answer is no {extension} file; try another format");
+        }
+        let file_bytes = bytes.len();
+        let path = self.destination.save(bytes, extension, cx).await?;
+        Ok(GeneratedSpeech { format: extension, seconds, provider: self.provider.name.clone(), path, file_bytes })
+    }
+
+    /// The format that the call asks for, or else the one that `output_path` implies.
+    fn format(&self) -> Format {
+        if let Some(format) = self.args.format {
+            return format;
+        }
+        self.args.output_path.as_deref().and_then(Format::of_path).unwrap_or_default()
+    }
+
+    async fn speak(&self, text: &str, format: Format, cx: &Context) -> Result<SoundFile> {
+        let settings = &self.provider.settings;
+        let model = settings.name.as_deref();
+        let voice = self.args.voice.as_deref().or(settings.voice.as_deref());
+
+        let sound = match &self.engine {
+            Engine::Piper => voices::piper(text, model, voice, cx).await?,
+            Engine::Espeak => voices::espeak(text, voice, cx).await?,
+            Engine::Server(url) => {
+                let request = OpenAiRequest {
+                    model: model.unwrap_or(DEFAULT_OPENAI_MODEL),
+                    input: text,
+                    voice: voice.unwrap_or(DEFAULT_OPENAI_VOICE),
+                    response_format: openai_format(format),
+                };
+                let bytes = settings.post(url, &request, cx).await?;
+                return Ok(SoundFile { bytes, seconds: None });
+            }
+        };
+        let bytes = sound.encode(format, cx).await?;
+        let tenths_of_a_second = (sound.seconds() * 10.0).round();
+        Ok(SoundFile { bytes, seconds: Some(tenths_of_a_second / 10.0) })
+    }
+}
+
+fn openai_format(format: Format) -> &'static str {
+    match format {
+        Format::Wav => "wav",
+        Format::Ogg | Format::Opus => "opus",
+        Format::Mp3 => "mp3",
     }
 }

@@ -80,7 +80,10 @@ async fn turn(agent: &mut Agent, task: &str, screen: &Screen) -> Report {
         report = agent.run(task) => Some(report),
     };
     screen.end_line();
-    finished.unwrap_or_else(|| agent.interrupt())
+    match finished {
+        Some(report) => report,
+        None => agent.interrupt().await,
+    }
 }
 
 pub async fn run(session: Session, options: &Options, words: &[String], as_json: bool) -> Result<bool> {

@@ -105,8 +105,8 @@ impl Tool for AcpSpawn {
         let (session, previews) = (cx.child(ChildLimits::default())?, broadcast::Sender::new(64));
         let mut record = Record::new(&session, &format!("acp:{}", job.name));
         record.report.summary = clip(&job.prompt, 80).replace('\n', " ");
-        let claim = record.claim(&session)?;
-        claim.save(&record)?;
+        let claim = record.claim(&session).await?;
+        claim.save(&record).await?;
         let (task, timeout) =
             (Task::new(session.handle(), record.report.clone(), previews.clone(), None), cx.timeout());
         self.0.start(task.clone(), async move |may_run| {
@@ -119,7 +119,7 @@ impl Tool for AcpSpawn {
                 session.rack().redacted(&said).into(),
                 error.map(|error| session.rack().redacted(&error)),
             );
-            let _ = claim.save(&record);
+            let _ = claim.save(&record).await;
             record.report
         });
         Ok(task.see_through(cx).await)

@@ -1,15 +1,32 @@
-//! Strips onto pages, with the title, a report's contents, and page numbers.
+//! Strips onto pages, with their headers and numbers.
 
 use cosmic_text::{Align, Family};
 
 use super::Pictures;
-use super::blocks::rule;
-use super::markdown::{Kind, Markdown, plain, words};
-use super::strip::{Ink, Mark, Strip};
-use super::template::{Design, MUTED, RULE, Template};
-use super::text::{Look, Setter};
+use super::design::{Design, MUTED, RULE, Template};
+use super::markdown::{Block, BlockKind, Markdown, text_of};
+use super::strip::{Area, Content, Strip};
+use super::text::{TextStyle, Typesetter};
 
-const MIN_CONTENTS: usize = 3;
+/// Strips that keep together are split after all if they take this share of a page.
+const MAX_UNSPLIT_SHARE: f32 = 0.9;
+
+const MARGIN_FONT_SIZE: f32 = 8.5;
+/// How far into the bottom margin the page number is, as a share of the margin.
+const PAGE_NUMBER_OFFSET: f32 = 0.35;
+/// How far into the top margin the header's rule is, as a share of the margin.
+const HEADER_RULE_OFFSET: f32 = 0.3;
+const HEADER_RULE_THICKNESS: f32 = 0.5;
+/// From the top of the header's text to its rule.
+const HEADER_HEIGHT: f32 = 15.0;
+
+/// A document that is ready to be drawn.
+pub(super) struct Layout {
+    pub title: Option<String>,
+    pub headings: Vec<Heading>,
+    /// Each is one strip, whose corner is that inside the margins.
+    pub pages: Vec<Strip>,
+}
 
 pub(super) struct Heading {
     pub level: usize,
@@ -18,131 +35,153 @@ pub(super) struct Heading {
     pub anchor: String,
 }
 
-pub(super) struct LaidOut {
-    pub title: Option<String>,
-    pub headings: Vec<Heading>,
-    /// Their marks are placed from the corner inside the margins.
-    pub pages: Vec<Strip>,
+impl Heading {
+    fn new(level: usize, text: String) -> Self {
+        let mut name = text.trim().to_lowercase();
+        name.retain(|c| c.is_alphanumeric() || " -_".contains(c));
+        let anchor = format!("#{}", name.replace(' ', "-"));
+        Self { level, text, anchor }
+    }
 }
 
-fn anchor(heading: &str) -> String {
-    let kept = heading.trim().to_lowercase().replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
-    format!("#{}", kept.replace(' ', "-"))
+/// The blocks as strips, before they are on pages.
+#[derive(Default)]
+struct Body {
+    strips: Vec<Strip>,
+    headings: Vec<Heading>,
+}
+
+impl Typesetter {
+    pub fn lay_out(&mut self, markdown: &Markdown, title: Option<String>, pictures: &Pictures) -> Layout {
+        let (title, blocks) = split_off_title(title, &markdown.blocks, self.design.template);
+        let title = title.map(|title| title.replace(char::is_control, " "));
+        let Body { mut strips, headings } = self.body(blocks, pictures);
+
+        if let Some(text) = &title
+            && self.design.template == Template::Report
+        {
+            let pages = self.pages_with_cover(text, &strips, &headings);
+            return Layout { title, headings, pages };
+        }
+
+        if let Some(text) = &title {
+            strips.splice(..0, self.title(text));
+        }
+        let mut pages = paginate(&strips, &self.design);
+        // A letter's first page has no number.
+        let unnumbered = if self.design.template == Template::Letter { 1 } else { 0 };
+        self.add_page_numbers(&mut pages, unnumbered);
+        Layout { title, headings, pages }
+    }
+
+    fn body(&mut self, blocks: &[Block], pictures: &Pictures) -> Body {
+        let mut body = Body::default();
+        let mut previous = None;
+        for block in blocks {
+            let mut strips = self.block(block, previous, pictures);
+            if let BlockKind::Heading { level } = block.kind
+                && let Some(first) = strips.first_mut()
+            {
+                first.add(Area::default(), Content::Anchor(body.headings.len()));
+                body.headings.push(Heading::new(level, text_of(&block.spans)));
+            }
+            body.strips.extend(strips);
+            previous = Some(block);
+        }
+        body
+    }
+
+    /// A report's pages. Its first has the title and the contents, and no number or header.
+    fn pages_with_cover(&mut self, title: &str, body: &[Strip], headings: &[Heading]) -> Vec<Strip> {
+        let body_pages = paginate(body, &self.design);
+        // The page numbers in the contents depend on how long the cover is, so it is set twice.
+        let cover_length = self.cover(title, headings, &body_pages, 1).len();
+        let mut pages = self.cover(title, headings, &body_pages, cover_length);
+        pages.extend(body_pages);
+
+        self.add_page_numbers(&mut pages, 1);
+        self.add_headers(&mut pages, title);
+        pages
+    }
+
+    fn cover(&mut self, title: &str, headings: &[Heading], body_pages: &[Strip], cover_length: usize) -> Vec<Strip> {
+        let mut strips = self.title(title);
+        strips.extend(self.contents(headings, body_pages, cover_length));
+        paginate(&strips, &self.design)
+    }
+
+    fn margin_style(&self) -> TextStyle {
+        TextStyle { font_size: MARGIN_FONT_SIZE, family: Family::SansSerif, colour: MUTED, ..self.body_style() }
+    }
+
+    /// The first `unnumbered` pages count, but show no number.
+    fn add_page_numbers(&mut self, pages: &mut [Strip], unnumbered: usize) {
+        let style = TextStyle { align: Some(Align::Center), ..self.margin_style() };
+        let width = self.design.content_width();
+        let y = self.design.content_height() + self.design.margin * PAGE_NUMBER_OFFSET;
+
+        let count = pages.len();
+        for (index, page) in pages.iter_mut().enumerate().skip(unnumbered) {
+            let lines = self.plain_lines(&format!("{} / {count}", index + 1), style, width);
+            page.place(&Strip::stacked(&lines), 0.0, y);
+        }
+    }
+
+    /// Puts the first line of the title above every page but the first.
+    fn add_headers(&mut self, pages: &mut [Strip], title: &str) {
+        let width = self.design.content_width();
+        let lines = self.plain_lines(title, self.margin_style(), width);
+        let Some(first_line) = lines.first() else { return };
+
+        let rule = Strip::rule(width, HEADER_RULE_THICKNESS, RULE);
+        let rule_y = -self.design.margin * HEADER_RULE_OFFSET;
+        for page in pages.iter_mut().skip(1) {
+            page.place(first_line, 0.0, rule_y - HEADER_HEIGHT);
+            page.place(&rule, 0.0, rule_y);
+        }
+    }
+}
+
+/// The title, and the blocks below it.
+///
+/// A first heading that repeats the title is dropped. With no title, a report takes that heading as one.
+fn split_off_title(title: Option<String>, blocks: &[Block], template: Template) -> (Option<String>, &[Block]) {
+    let Some((first, rest)) = blocks.split_first() else { return (title, blocks) };
+    if rest.is_empty() || !matches!(first.kind, BlockKind::Heading { level: 1 }) {
+        return (title, blocks);
+    }
+
+    let heading = text_of(&first.spans);
+    let is_title = match &title {
+        Some(title) => title.trim() == heading,
+        None => template == Template::Report,
+    };
+    if is_title { (Some(heading), rest) } else { (title, blocks) }
 }
 
 fn paginate(strips: &[Strip], design: &Design) -> Vec<Strip> {
-    let (mut pages, mut page) = (Vec::new(), Strip::default());
+    let page_height = design.content_height();
+    let mut pages = Vec::new();
+    let mut page = Strip::default();
+
     for group in strips.split_inclusive(|strip| !strip.keeps_with_next) {
-        let whole: f32 = group.iter().map(|strip| strip.gap + strip.height).sum();
-        for (at, strip) in group.iter().enumerate() {
-            let needed = if at == 0 && whole < design.depth() * 0.9 { whole } else { strip.gap + strip.height };
-            if page.height > 0.0 && page.height + needed > design.depth() {
-                pages.push(std::mem::replace(&mut page, strip.head.as_deref().cloned().unwrap_or_default()));
+        let group_height: f32 = group.iter().map(|strip| strip.gap_above + strip.height).sum();
+        let keeps_together = group_height < page_height * MAX_UNSPLIT_SHARE;
+
+        for (index, strip) in group.iter().enumerate() {
+            let needed = if index == 0 && keeps_together { group_height } else { strip.gap_above + strip.height };
+            if page.height > 0.0 && page.height + needed > page_height {
+                pages.push(page);
+                page = match &strip.table_header {
+                    Some(header) => Strip::clone(header),
+                    None => Strip::default(),
+                };
             }
-            page.place(strip, 0.0, if page.height > 0.0 { page.height + strip.gap } else { 0.0 });
+
+            let y = if page.height > 0.0 { page.height + strip.gap_above } else { 0.0 };
+            page.place(strip, 0.0, y);
         }
     }
     pages.push(page);
     pages
-}
-
-impl Setter {
-    fn title(&mut self, title: &str) -> Vec<Strip> {
-        let (design, measure) = (self.design, self.design.measure());
-        let (above, scale, align, line) = match design.template {
-            Template::Default => (0.0, 2.3, None, rule(measure, 0.8, RULE)),
-            Template::Report => (design.depth() * 0.16, 2.9, None, rule(measure / 5.0, 4.0, design.accent)),
-            Template::Letter => (0.0, 1.6, Some(Align::Center), rule(measure, 0.8, design.accent)),
-        };
-        let mut strips = vec![Strip::blank(above)];
-        strips.extend(self.lines(&plain(title), Look { align, ..self.heading_look(design.size * scale) }, measure));
-        strips.push(Strip { gap: design.size * scale / 2.5, height: design.size * 1.6, ..line });
-        strips
-    }
-
-    /// The two highest levels of headings, with their pages in `body`, which comes after `before` pages.
-    fn contents(&mut self, headings: &[Heading], body: &[Strip], before: usize) -> Vec<Strip> {
-        let (measure, top) = (self.design.measure(), headings.iter().map(|heading| heading.level).min().unwrap_or(1));
-        let (mut strips, look) = (Vec::new(), Look { family: Family::SansSerif, ..self.body() });
-        for (page, mark) in body.iter().enumerate().flat_map(|(at, page)| page.marks.iter().map(move |mark| (at, mark)))
-        {
-            let Ink::Anchor(number) = mark.ink else { continue };
-            let Some(heading) = headings.get(number).filter(|heading| heading.level <= top + 1) else { continue };
-            let (indent, gap) = if heading.level == top { (0.0, 8.0) } else { (14.0, 1.0) };
-            let (look, mut entry) = (Look { is_bold: heading.level == top, ..look }, Strip { gap, ..Strip::default() });
-            let name = self.lines(&plain(&format!("{:.200}", heading.text)), look, measure - indent - 40.0);
-            let page = self.lines(
-                &plain(&(before + page + 1).to_string()),
-                Look { align: Some(Align::Right), ..look },
-                measure,
-            );
-            entry.place(&Strip::stacked(&name), indent, 0.0);
-            entry.place(&Strip::stacked(&page), 0.0, 0.0);
-            entry.marks.push(Mark::new([0.0, 0.0, measure, entry.height], Ink::Link((*heading.anchor).into())));
-            strips.push(entry);
-        }
-        if strips.len() < MIN_CONTENTS {
-            return Vec::new();
-        }
-        strips[0].gap = 36.0;
-        strips
-    }
-
-    fn add_furniture(&mut self, pages: &mut [Strip], running_title: Option<&str>) {
-        let (design, count, measure) = (self.design, pages.len(), self.design.measure());
-        let small = Look { size: 8.5, family: Family::SansSerif, colour: MUTED, ..self.body() };
-        let header = running_title.map(|title| self.lines(&plain(title), small, measure));
-        // A cover has no number, nor has a letter's first page.
-        let unnumbered = usize::from(header.is_some() || design.template == Template::Letter);
-        for (at, page) in pages.iter_mut().enumerate().skip(unnumbered) {
-            let centred = Look { align: Some(Align::Center), ..small };
-            let number = self.lines(&plain(&format!("{} / {count}", at + 1)), centred, measure);
-            page.place(&Strip::stacked(&number), 0.0, design.depth() + design.margin * 0.35);
-            if let Some(line) = header.as_ref().and_then(|lines| lines.first()) {
-                page.place(line, 0.0, -design.margin * 0.3 - 15.0);
-                page.place(&rule(measure, 0.5, RULE), 0.0, -design.margin * 0.3);
-            }
-        }
-    }
-}
-
-pub(super) fn lay_out(
-    setter: &mut Setter,
-    markdown: Markdown,
-    mut title: Option<String>,
-    pictures: &Pictures,
-) -> LaidOut {
-    let (design, mut blocks) = (setter.design, &markdown.blocks[..]);
-    // A first heading that repeats the title is dropped. With no title, a report takes it as one.
-    if let [first, rest @ ..] = blocks
-        && let (Kind::Heading(1), text, false) = (&first.kind, words(&first.spans), rest.is_empty())
-        && title.as_ref().map_or(design.template == Template::Report, |title| title.trim() == text)
-    {
-        (title, blocks) = (Some(text), rest);
-    }
-    let title = title.map(|title| title.replace(char::is_control, " "));
-    let (mut body, mut headings) = (Vec::new(), Vec::new());
-    for (at, block) in blocks.iter().enumerate() {
-        let mut strips = setter.strips(block, blocks[..at].last(), pictures);
-        if let (&Kind::Heading(level), Some(first)) = (&block.kind, strips.first_mut()) {
-            let text = words(&block.spans);
-            first.marks.push(Mark::new([0.0; 4], Ink::Anchor(headings.len())));
-            headings.push(Heading { level, anchor: anchor(&text), text });
-        }
-        body.extend(strips);
-    }
-    let opening = title.as_deref().map(|title| setter.title(title)).unwrap_or_default();
-    let cover_title = title.as_deref().filter(|_| design.template == Template::Report);
-    let mut pages = if cover_title.is_some() {
-        let body = paginate(&body, &design);
-        let mut cover =
-            |before| paginate(&[opening.clone(), setter.contents(&headings, &body, before)].concat(), &design);
-        let length = cover(1).len();
-        cover(length).into_iter().chain(body).collect()
-    } else {
-        body.splice(..0, opening);
-        paginate(&body, &design)
-    };
-    setter.add_furniture(&mut pages, cover_title);
-    LaidOut { title, headings, pages }
 }
