@@ -25,12 +25,18 @@ Reply = tuple[int, dict[str, str], Body] | None
 
 
 class Site(ThreadingHTTPServer):
-    """Answers with `respond`. A dict is sent as JSON, and an iterator as it comes."""
+    """Answers with `respond`. A dict is sent as JSON, and an iterator as it comes.
+
+    It closes each connection after one answer, unless `keep_alive` is set.
+    """
 
     daemon_threads = True
 
-    def __init__(self, respond: Callable[[Request], Reply], tls: ssl.SSLContext | None = None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(
+        self, respond: Callable[[Request], Reply], tls: ssl.SSLContext | None = None, keep_alive: bool = False
+    ):
+        super().__init__(("127.0.0.1", 0), KeepAliveHandler if keep_alive else Handler)
+        self.connections = 0
         self.respond, self.address = respond, f"127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
         self.faults: list[AssertionError] = []
@@ -44,6 +50,10 @@ class Site(ThreadingHTTPServer):
         self.server_close()
         if self.faults:
             raise self.faults[0]
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self.connections += 1
+        super().process_request(request, client_address)
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A client that hangs up early is what many tests are about. Only a failed assertion is kept."""
@@ -67,6 +77,8 @@ class Handler(BaseHTTPRequestHandler):
         body = body.encode() if isinstance(body, str) else body
         if isinstance(body, bytes):
             headers, body = {"Content-Length": str(len(body)), **headers}, [body]
+        elif not self.close_connection:
+            headers, body = {"Transfer-Encoding": "chunked", **headers}, chunked(body)
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
@@ -78,6 +90,18 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: object) -> None:
         """Quiet."""
+
+
+class KeepAliveHandler(Handler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+
+def chunked(parts: Iterable[bytes]) -> Iterable[bytes]:
+    for part in parts:
+        if part:
+            yield b"%x\r\n%b\r\n" % (len(part), part)
+    yield b"0\r\n\r\n"
 
 
 def page(html: str | bytes, charset: str = "; charset=utf-8") -> Reply:

@@ -217,8 +217,8 @@ def agent(web):
     """`agent.model(TURN...)` starts a scripted model; see models.py."""
     web.flags, web.provider, started = ["--allow-write"], "openai", []
 
-    def model(*turns, settings=""):
-        started.append(Model(web, web.provider, turns, settings))
+    def model(*turns, **options):
+        started.append(Model(web, web.provider, turns, **options))
         return started[-1]
 
     web.model = model

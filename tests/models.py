@@ -7,6 +7,7 @@ that gives one of these.
 import itertools
 import json
 import re
+import time
 
 NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 numbers = itertools.count()
@@ -114,12 +115,15 @@ def stream_anthropic(body, parts):
 
 
 class Model:
-    def __init__(self, rack, provider, turns, settings=""):
+    def __init__(self, rack, provider, turns, settings="", keep_alive=False, linger=0):
+        """`linger` is how many seconds a response stays open after its last event."""
+        self.linger = linger
         self.bodies, self.faults, self.provider = [], [], provider
         self.turns = itertools.repeat(turns[0]) if callable(turns[0]) and len(turns) == 1 else iter(turns)
         rack.env["MODEL_KEY"], flags = "sk-test-12345", rack.flags
         table = f"[model]\nprovider = '{provider}'\nbase_url = 'URL/v1'\nname = 'm'\napi_key_env = 'MODEL_KEY'\n"
-        self.site, rack.flags = rack.site(self.respond, allowed=False, settings=table + settings), flags
+        self.site = rack.site(self.respond, allowed=False, settings=table + settings, keep_alive=keep_alive)
+        rack.flags = flags
 
     def respond(self, request):
         self.bodies.append(body := json.loads(request.body))
@@ -140,8 +144,12 @@ class Model:
             return part if isinstance(part, str) or isinstance(part[1], str) else (part[0], json.dumps(part[1]))
 
         events = stream(body, [spelt(part) for part in (turn if isinstance(turn, list) else [turn])])
-        lines = (f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode() for event in events)
-        return 200, {"Content-Type": "text/event-stream"}, lines
+        return 200, {"Content-Type": "text/event-stream"}, self.lines(events)
+
+    def lines(self, events):
+        for event in events:
+            yield f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+        time.sleep(self.linger)
 
     def heard(self, number=-1):
         """All that a request held, as text."""

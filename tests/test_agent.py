@@ -136,6 +136,49 @@ def test_servers_that_do_not_stream_or_number_their_calls(agent):
     assert len({message.get("tool_call_id") for message in model.bodies[1]["messages"][-2:]}) == 2
 
 
+def test_ten_turns_use_one_connection(both):
+    calls = [("glob", {"pattern": f"*.{number}"}) for number in range(9)]
+    # Each response ends a moment after its last event, so a client that stops at that event loses the connection.
+    model = both.model(*calls, "Done.", keep_alive=True, linger=0.02)
+    assert both.run("go")["output"] == "Done."
+    assert (len(model.bodies), model.site.connections) == (10, 1)
+
+
+def test_a_response_that_stays_open_after_its_last_event_is_not_waited_for(both):
+    both.model("Done.", keep_alive=True, linger=60)
+    assert both.run("go", "--timeout", "20")["output"] == "Done."
+
+
+def test_odd_fields_and_a_wrong_content_type_lose_nothing_else(agent):
+    call = {"index": "a", "id": 7, "function": {"name": "glob", "arguments": {"pattern": "*"}}, "extra_content": [1]}
+    delta = {"content": [3, {"text": "Looking."}], "reasoning_content": {}, "tool_calls": [call]}
+    chunks = [
+        {"choices": None, "usage": "none", "error": None},
+        {"choices": [{"delta": delta, "finish_reason": 0}], "usage": {"prompt_tokens": -1, "completion_tokens": 5}},
+    ]
+    stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    for content_type in ("text/event-stream", "text/plain"):
+        model = agent.model(Raw((200, {"Content-Type": content_type}, stream)), "Done.")
+        assert agent.run("go")["tokens"] == 105
+        answer = model.bodies[1]["messages"][-2]
+        (sent_back,) = answer["tool_calls"]
+        assert (answer["content"], sent_back["extra_content"]) == ("Looking.", [1])
+        assert sent_back["function"] == {"name": "glob", "arguments": '{"pattern":"*"}'}
+
+
+def test_thinking_blocks_go_back_verbatim(agent):
+    blocks = [
+        {"signature": "signed", "type": "thinking", "thinking": "Hmm.", "new_field": {"a": None}},
+        {"type": "redacted_thinking", "data": "opaque"},
+        {"type": "tool_use", "id": "t1", "name": "glob", "input": {"pattern": "*"}},
+        {"type": "text", "text": "Looking."},
+    ]
+    agent.provider = "anthropic"
+    model = agent.model(Raw((200, {}, {"type": "message", "content": blocks, "usage": None})), "Done.")
+    assert agent.run("go")["output"] == "Done."
+    assert json.dumps(model.bodies[1]["messages"][1]["content"]) == json.dumps(blocks)
+
+
 def test_the_library_offers_the_same_loop(agent):
     agent.put("a", "quince")
     model = agent.model(("read", {"path": "a"}), "It says quince.")
