@@ -1,107 +1,174 @@
 //! One session's browser, and its tabs.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use serde_json::{Value, json};
-use toolrack_api::{Context, ErrorCode, Result, bail, clip};
+use toolrack_api::util::random_name;
+use toolrack_api::{Context, Error, ErrorCode, Result, bail, clip, error};
 
-use crate::devtools::DevTools;
-use crate::element::Refs;
-use crate::launch::{self, Process};
+use crate::attach::attach;
+use crate::devtools::{BROWSER_SESSION, DevTools};
+use crate::launch::{Process, launch};
+use crate::output::{ListedTab, MAX_TITLE_BYTES, MAX_URL_BYTES};
 use crate::page::Page;
 use crate::proxy::Proxy;
+use crate::refs::Refs;
+use crate::{Settings, cdp};
 
-const MAX_BLOCKS_TOLD: usize = 3;
+const MAX_REPORTED_DOWNLOADS: usize = 3;
+const MAX_REPORTED_BLOCKS: usize = 3;
+/// How long a browser that failed to start gets to exit, so that all it printed can be shown.
+const FAILED_START_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Browser {
     pub devtools: Arc<DevTools>,
     pub proxy: Proxy,
     pub refs: Mutex<Refs>,
+    /// `None` for a browser that was attached to.
     process: Option<Process>,
 }
 
 impl Browser {
+    /// Starts a browser, or attaches to the one that the settings name.
     pub async fn start(headless: Option<bool>, cx: &Context) -> Result<Self> {
         let proxy = Proxy::start(cx.network()).await?;
-        let (devtools, process) = launch::connect(headless, &proxy.address, cx).await?;
-        Ok(Self { devtools, proxy, refs: Mutex::default(), process })
+        let settings = cx.settings::<Settings>();
+        let (devtools, process) = match &settings.connect {
+            Some(address) => (attach(address, &proxy.address, cx).await?, None),
+            None => {
+                let headless = headless.or(settings.headless).unwrap_or(true);
+                let (devtools, process) = launch(&settings, headless, &proxy.address, cx).await?;
+                (devtools, Some(process))
+            }
+        };
+
+        let browser = Self { devtools, proxy, refs: Mutex::default(), process };
+        browser.allow_downloads(cx);
+        browser.watch_for_tabs().await?;
+        Ok(browser)
     }
 
+    fn allow_downloads(&self, cx: &Context) {
+        let folder = cx.scope().roots().folders.file_cache().join("downloads").join(random_name('d'));
+        let behavior = cdp::browser::SetDownloadBehavior {
+            behavior: "allow",
+            download_path: &folder.to_string_lossy(),
+            events_enabled: true,
+            browser_context_id: self.context_id(),
+        };
+        self.devtools.notify(BROWSER_SESSION, behavior);
+    }
+
+    /// This is the first command that a new process must answer, so a failed start shows here.
+    async fn watch_for_tabs(&self) -> Result<()> {
+        let answer = self.devtools.call(BROWSER_SESSION, cdp::target::SetAutoAttach::to_tabs()).await;
+        let Err(error) = answer else { return Ok(()) };
+        let Some(process) = &self.process else { return Err(error) };
+
+        let _ = tokio::time::timeout(FAILED_START_TIMEOUT, process.wait_for_exit()).await;
+        Err(process.start_failure().with_source(error))
+    }
+
+    /// A browser that was attached to keeps running.
     pub async fn stop(&self) {
-        if let Some(Process { job, .. }) = &self.process {
-            job.stop();
-            job.until(|_| false).await;
+        if let Some(process) = &self.process {
+            process.stop().await;
         }
     }
 
     pub fn has_ended(&self) -> bool {
-        self.devtools.state.borrow().has_ended
+        self.devtools.state().has_ended
     }
 
-    /// The id and the address of the tab that `wanted` names, or else of the current one.
-    pub fn tab(&self, wanted: Option<&str>) -> Result<(String, String)> {
-        let state = self.devtools.state.borrow();
-        let named = |id: &str| state.tabs.iter().find(|tab| tab.id == id);
-        match (wanted, wanted.map_or_else(|| state.current.as_deref().and_then(named).or(state.tabs.last()), named)) {
-            (_, Some(tab)) => Ok((tab.id.clone(), tab.url.clone())),
-            (Some(id), None) => bail!(NotFound, "there is no tab {:?}; list_tabs shows them", clip(id, 40)),
-            (None, None) => bail!(NotFound, "no tab is open; use open_tab with a url"),
-        }
+    pub fn has_tabs(&self) -> bool {
+        !self.devtools.state().tabs.is_empty()
     }
 
-    /// Makes the tab the current one.
-    pub fn page(&self, wanted: Option<&str>) -> Result<Page<'_>> {
-        let (id, mut session) = (self.tab(wanted)?.0, String::new());
-        self.devtools.state.send_modify(|state| {
-            session.extend(state.tabs.iter().filter(|tab| tab.id == id).map(|tab| &*tab.session));
-            state.current = Some(id.clone());
-        });
-        self.devtools.tell(&session, "Page.bringToFront", json!({}));
-        Ok(Page { browser: self, id, session })
+    fn context_id(&self) -> Option<String> {
+        self.devtools.state().context_id.clone()
     }
 
-    pub async fn new_page(&self) -> Result<Page<'_>> {
-        let mut blank = json!({ "url": "about:blank" });
-        self.devtools.state.borrow().context.iter().for_each(|context| blank["browserContextId"] = json!(context));
-        let made: Value = self.devtools.ask("", "Target.createTarget", blank).await?;
-        let id = self
-            .devtools
-            .state
-            .borrow()
-            .tabs
-            .iter()
-            .find(|tab| made["targetId"] == tab.target)
-            .map(|tab| tab.id.clone());
-        let Some(id) = id else { bail!(TooLarge, "too many tabs are open; close some") };
-        let page = self.page(Some(&id))?;
-        // Chromium's renderer can crash if a navigation overtakes its start.
-        page.send("Page.getFrameTree", json!({})).await?;
+    /// The tab with this id, or else the current one.
+    pub fn page(&self, tab_id: Option<&str>) -> Result<Page<'_>> {
+        let state = self.devtools.state();
+        let tab = match tab_id {
+            Some(id) => state.tab(id).ok_or_else(|| no_such_tab(id))?,
+            None => state.current_tab().ok_or_else(no_open_tab)?,
+        };
+        Ok(Page { browser: self, tab_id: tab.id.clone(), session: tab.session.clone() })
+    }
+
+    /// Like `page`, and makes that tab the current one.
+    pub fn activate_page(&self, tab_id: Option<&str>) -> Result<Page<'_>> {
+        let page = self.page(tab_id)?;
+        self.devtools.update_state(|state| state.current_tab_id = Some(page.tab_id.clone()));
+        self.devtools.notify(&page.session, cdp::page::BringToFront {});
         Ok(page)
     }
 
-    pub async fn list_tabs(&self) -> Result<Vec<Value>> {
-        let (targets, current): (Value, _) =
-            (self.devtools.ask("", "Target.getTargets", json!({})).await?, self.tab(None).unwrap_or_default().0);
-        let title = |target: &str| {
-            Some(clip(
-                targets["targetInfos"].as_array()?.iter().find(|about| about["targetId"] == target)?["title"]
-                    .as_str()?,
-                200,
-            ))
+    /// Opens a blank tab, and makes it the current one.
+    pub async fn new_page(&self) -> Result<Page<'_>> {
+        let create = cdp::target::CreateTarget { url: "about:blank", browser_context_id: self.context_id() };
+        let created = self.devtools.call(BROWSER_SESSION, create).await?;
+        // The event that adds the tab comes before that answer, unless the tab was one too many.
+        let Some(tab_id) = self.tab_id_of_target(&created.target_id) else {
+            bail!(TooLarge, "too many tabs are open; close some");
         };
-        let state = self.devtools.state.borrow();
-        Ok(state.tabs.iter().map(|tab| json!({ "tab_id": tab.id, "title": title(&tab.target), "url": clip(&tab.url, 500), "current": tab.id == current })).collect())
+
+        let page = self.activate_page(Some(&tab_id))?;
+        // Chromium's renderer can crash if a navigation overtakes its start, so wait for it to answer something.
+        page.call(cdp::page::GetFrameTree {}).await?;
+        Ok(page)
+    }
+
+    fn tab_id_of_target(&self, target_id: &str) -> Option<String> {
+        let state = self.devtools.state();
+        let tab = state.tabs.iter().find(|tab| tab.target_id == target_id)?;
+        Some(tab.id.clone())
+    }
+
+    pub async fn list_tabs(&self) -> Result<Vec<ListedTab>> {
+        let targets = self.devtools.call(BROWSER_SESSION, cdp::target::GetTargets {}).await?.target_infos;
+        let state = self.devtools.state();
+        let current_id = state.current_tab().map(|tab| &tab.id);
+
+        let mut listed = Vec::new();
+        for tab in &state.tabs {
+            let target = targets.iter().find(|target| target.target_id == tab.target_id);
+            let title = target.and_then(|target| target.title.as_deref());
+            listed.push(ListedTab {
+                tab_id: tab.id.clone(),
+                title: title.map(|title| clip(title, MAX_TITLE_BYTES).into_owned()),
+                url: clip(&tab.url, MAX_URL_BYTES).into_owned(),
+                current: Some(&tab.id) == current_id,
+            });
+        }
+        Ok(listed)
     }
 
     /// What has happened since the last result.
-    pub fn take_news(&self) -> Vec<String> {
-        let mut news = Vec::new();
-        self.devtools.state.send_modify(|state| {
-            news = std::mem::take(&mut state.news);
-            news.extend(state.downloads.values().take(3).map(|name| format!("still downloading {name:.200}")));
+    pub fn take_notices(&self) -> Vec<String> {
+        let mut notices = Vec::new();
+        self.devtools.update_state(|state| {
+            notices.append(&mut state.notices);
+            for name in state.downloads.values().take(MAX_REPORTED_DOWNLOADS) {
+                notices.push(format!("still downloading {name:.200}"));
+            }
         });
-        let blocked = self.proxy.take_failures().into_iter().filter(|(_, error)| error.code == ErrorCode::Denied);
-        news.extend(blocked.take(MAX_BLOCKS_TOLD).map(|(_, error)| format!("blocked: {}", error.message)));
-        news
+
+        let failures = self.proxy.take_failures();
+        let blocked = failures.iter().filter(|failure| failure.error.code == ErrorCode::Denied);
+        for failure in blocked.take(MAX_REPORTED_BLOCKS) {
+            notices.push(format!("blocked: {}", failure.error.message));
+        }
+        notices
     }
+}
+
+fn no_such_tab(id: &str) -> Error {
+    error!(NotFound, "there is no tab {:?}; list_tabs shows them", clip(id, 40))
+}
+
+pub(crate) fn no_open_tab() -> Error {
+    error!(NotFound, "no tab is open; use open_tab with a url")
 }

@@ -1,175 +1,201 @@
-//! The DevTools protocol: commands with their answers, and events, over a pipe or a WebSocket.
+//! A DevTools connection: it sends commands, matches their answers, and applies events to the browser's `State`.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use futures_util::{SinkExt, StreamExt};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use toolrack_api::util::lock;
-use toolrack_api::{Result, error};
+use toolrack_api::{Error, Result, error};
 
+use crate::cdp::{Command, Event};
 use crate::state::State;
 
-type Waiting = HashMap<u64, oneshot::Sender<Result<Box<RawValue>>>>;
+/// In place of a session: the command is for the browser itself.
+pub(crate) const BROWSER_SESSION: &str = "";
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OutgoingMessage<'a, C> {
+    id: u64,
+    method: &'a str,
+    params: C,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    session_id: &'a str,
+}
+
+/// An answer, which has an `id`, or an event, which has a `method`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Message {
+struct IncomingMessage {
     id: Option<u64>,
     result: Option<Box<RawValue>>,
-    error: Option<Value>,
+    error: Option<ProtocolError>,
     method: Option<String>,
-    params: Option<Value>,
+    params: Option<Box<RawValue>>,
     session_id: Option<String>,
 }
 
-/// One connection, and what its events have said.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ProtocolError {
+    message: String,
+}
+
+type AnswerSender = oneshot::Sender<Result<Box<RawValue>>>;
+
+/// One connection, and what its events have reported. `transport` makes one.
 pub(crate) struct DevTools {
     outgoing: mpsc::UnboundedSender<String>,
-    waiting: Mutex<Waiting>,
-    count: AtomicU64,
-    pub state: watch::Sender<State>,
-}
-
-fn gone() -> toolrack_api::Error {
-    error!(Unavailable, "the browser has ended; open_tab starts a new one")
-}
-
-/// A page's text may hold half a surrogate pair, which JSON parsers refuse. Chromium escapes all that is not ASCII.
-fn mend_surrogates(json: &mut [u8]) {
-    let unit = |json: &[u8], at: usize| {
-        u16::from_str_radix(str::from_utf8(json.get(at..at + 6)?.strip_prefix(b"\\u")?).ok()?, 16).ok()
-    };
-    let mut at = 0;
-    while let Some(found) = json.get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\')) {
-        at += found;
-        match (unit(json, at), unit(json, at + 6)) {
-            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => at += 6,
-            (Some(0xd800..=0xdfff), _) => json[at + 2..at + 6].copy_from_slice(b"fffd"),
-            _ => {}
-        }
-        at += 2;
-    }
+    /// The commands that await an answer, by id.
+    pending: Mutex<HashMap<u64, AnswerSender>>,
+    next_id: AtomicU64,
+    state: watch::Sender<State>,
 }
 
 impl DevTools {
-    fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<String>) {
-        let (outgoing, to_send) = mpsc::unbounded_channel();
-        (
-            Arc::new(Self { outgoing, waiting: Mutex::default(), count: 1.into(), state: watch::Sender::default() }),
-            to_send,
-        )
+    /// The transport sends what arrives on `outgoing`, and calls `receive` and `close`.
+    pub fn new(outgoing: mpsc::UnboundedSender<String>) -> Arc<Self> {
+        Arc::new(Self {
+            outgoing,
+            pending: Mutex::default(),
+            next_id: AtomicU64::new(1),
+            state: watch::Sender::default(),
+        })
     }
 
-    /// Messages end in a NUL. Dropping the last handle closes the pipe.
-    pub fn over_pipes(
-        mut input: impl AsyncWrite + Unpin + Send + 'static,
-        output: impl AsyncRead + Unpin + Send + 'static,
-    ) -> Arc<Self> {
-        let (devtools, mut to_send) = Self::new();
-        tokio::spawn(async move {
-            while let Some(message) = to_send.recv().await
-                && input.write_all((message + "\0").as_bytes()).await.is_ok()
-            {}
-        });
-        let (reader, mut messages) = (Arc::downgrade(&devtools), BufReader::with_capacity(256 << 10, output).split(0));
-        tokio::spawn(async move {
-            while let Ok(Some(message)) = messages.next_segment().await
-                && let Some(devtools) = reader.upgrade()
+    /// Sends a command, and waits for its answer.
+    pub async fn call<C: Command>(&self, session: &str, command: C) -> Result<C::Response> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let (sender, receiver) = oneshot::channel();
+        lock(&self.pending).insert(id, sender);
+        if self.state().has_ended {
+            return Err(browser_ended());
+        }
+        self.send(id, session, command);
+
+        let Ok(answer) = receiver.await else { return Err(browser_ended()) };
+        serde_json::from_str(answer?.get())
+            .map_err(|cause| error!(Failed, "the answer to {}: {cause}", C::METHOD).with_source(cause))
+    }
+
+    /// Sends a command whose answer does not matter.
+    pub fn notify(&self, session: &str, command: impl Command) {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        self.send(id, session, command);
+    }
+
+    fn send<C: Command>(&self, id: u64, session: &str, command: C) {
+        let message = OutgoingMessage { id, method: C::METHOD, params: command, session_id: session };
+        // Commands are plain structs, which always serialise.
+        if let Ok(json) = serde_json::to_string(&message) {
+            let _ = self.outgoing.send(json);
+        }
+    }
+
+    /// No event is applied while this is held, so drop it soon.
+    pub fn state(&self) -> watch::Ref<'_, State> {
+        self.state.borrow()
+    }
+
+    pub fn update_state(&self, update: impl FnOnce(&mut State)) {
+        self.state.send_modify(update);
+    }
+
+    /// Waits until `find` finds something in the state. It fails if the browser ends first.
+    pub async fn wait_for<T>(&self, find: impl Fn(&State) -> Option<T>) -> Result<T> {
+        let mut changes = self.state.subscribe();
+        loop {
             {
-                devtools.receive(message);
+                let state = changes.borrow_and_update();
+                if let Some(found) = find(&state) {
+                    return Ok(found);
+                }
+                if state.has_ended {
+                    return Err(browser_ended());
+                }
             }
-            reader.upgrade().iter().for_each(|devtools| devtools.close());
-        });
-        devtools
-    }
-
-    pub async fn over_socket(url: &url::Url) -> Result<Arc<Self>> {
-        let unreachable = |cause: &dyn std::fmt::Display| {
-            error!(Unavailable, "cannot attach to the browser in browser.connect: {cause}")
-        };
-        let address = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(80));
-        let stream = tokio::net::TcpStream::connect(address).await.map_err(|cause| unreachable(&cause))?;
-        let (_, limits) =
-            (stream.set_nodelay(true), WebSocketConfig::default().max_message_size(None).max_frame_size(None));
-        let handshake = tokio_tungstenite::client_async_with_config(url.as_str(), stream, Some(limits));
-        let (mut sink, mut messages) = handshake.await.map_err(|cause| unreachable(&cause))?.0.split();
-        let (devtools, mut to_send) = Self::new();
-        tokio::spawn(async move {
-            while let Some(message) = to_send.recv().await
-                && sink.send(message.into()).await.is_ok()
-            {}
-            let _ = sink.close().await;
-        });
-        let reader = Arc::downgrade(&devtools);
-        tokio::spawn(async move {
-            while let Some(Ok(message)) = messages.next().await
-                && let Some(devtools) = reader.upgrade()
-            {
-                devtools.receive(message.into_data().into());
+            if changes.changed().await.is_err() {
+                return Err(browser_ended());
             }
-            reader.upgrade().iter().for_each(|devtools| devtools.close());
-        });
-        Ok(devtools)
+        }
     }
 
-    fn close(&self) {
-        self.state.send_modify(|state| state.has_ended = true);
-        lock(&self.waiting).clear();
+    /// Waits until `condition` is true. It fails if the browser ends first.
+    pub async fn wait_until(&self, condition: impl Fn(&State) -> bool) -> Result<()> {
+        self.wait_for(|state| condition(state).then_some(())).await
     }
 
-    fn receive(&self, mut json: Vec<u8>) {
-        mend_surrogates(&mut json);
-        let Ok(Message { id, result, error, method, params, session_id }) = serde_json::from_slice(&json) else {
-            return;
+    /// Handles one message from the browser.
+    pub fn receive(&self, mut json: Vec<u8>) {
+        replace_lone_surrogates(&mut json);
+        let Ok(message) = serde_json::from_slice::<IncomingMessage>(&json) else { return };
+
+        if let Some(id) = message.id {
+            let answer = match message.result {
+                Some(result) => Ok(result),
+                None => Err(error!(Failed, "{}", message.error.unwrap_or_default().message)),
+            };
+            self.deliver_answer(id, answer);
+        }
+
+        if let (Some(method), Some(params)) = (message.method, message.params)
+            && let Some(event) = Event::parse(&method, &params)
+        {
+            let session = message.session_id.as_deref().unwrap_or(BROWSER_SESSION);
+            self.state.send_if_modified(|state| state.apply(self, session, event));
+        }
+    }
+
+    fn deliver_answer(&self, id: u64, answer: Result<Box<RawValue>>) {
+        let sender = lock(&self.pending).remove(&id);
+        if let Some(sender) = sender {
+            let _ = sender.send(answer);
+        }
+    }
+
+    /// Fails every command that is waiting, and all later ones.
+    pub fn close(&self) {
+        self.update_state(|state| state.has_ended = true);
+        lock(&self.pending).clear();
+    }
+}
+
+fn browser_ended() -> Error {
+    error!(Unavailable, "the browser has ended; open_tab starts a new one")
+}
+
+/// The length of `\uXXXX`.
+const ESCAPE_LEN: usize = 6;
+
+/// A page's text may hold half a surrogate pair, which JSON parsers refuse. This puts U+FFFD in its place.
+///
+/// Chromium escapes all that is not ASCII, so only escapes need to be looked at.
+fn replace_lone_surrogates(json: &mut [u8]) {
+    let mut position = 0;
+    while let Some(start) = next_backslash(json, position) {
+        let next = start + ESCAPE_LEN;
+        position = match (escaped_code_unit(json, start), escaped_code_unit(json, next)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => next + ESCAPE_LEN,
+            (Some(0xd800..=0xdfff), _) => {
+                json[start..next].copy_from_slice(b"\\ufffd");
+                next
+            }
+            // Skips the escaped character too, since that may be another backslash.
+            _ => start + 2,
         };
-        if let Some(caller) = id.and_then(|id| lock(&self.waiting).remove(&id)) {
-            let _ = caller.send(result.ok_or_else(|| {
-                error!(Failed, "{}", error.unwrap_or_default()["message"].as_str().unwrap_or_default())
-            }));
-        }
-        if let Some((method, params)) = method.zip(params) {
-            self.state.send_if_modified(|state| {
-                state.note(self, session_id.as_deref().unwrap_or_default(), &method, &params)
-            });
-        }
     }
+}
 
-    fn transmit(&self, id: u64, session: &str, method: &str, params: Value) {
-        let mut message = json!({ "id": id, "method": method, "params": params });
-        if !session.is_empty() {
-            message["sessionId"] = session.into();
-        }
-        let _ = self.outgoing.send(message.to_string());
-    }
+fn next_backslash(json: &[u8], from: usize) -> Option<usize> {
+    let distance = json.get(from..)?.iter().position(|&byte| byte == b'\\')?;
+    Some(from + distance)
+}
 
-    /// A command whose answer does not matter. An empty `session` is the browser itself.
-    pub fn tell(&self, session: &str, method: &str, params: Value) {
-        self.transmit(self.count.fetch_add(1, Relaxed), session, method, params);
-    }
-
-    pub async fn ask<T: DeserializeOwned>(&self, session: &str, method: &str, params: Value) -> Result<T> {
-        let (id, (caller, answer)) = (self.count.fetch_add(1, Relaxed), oneshot::channel());
-        lock(&self.waiting).insert(id, caller);
-        if self.state.borrow().has_ended {
-            return Err(gone());
-        }
-        self.transmit(id, session, method, params);
-        serde_json::from_str(answer.await.map_err(|_| gone())??.get())
-            .map_err(|cause| error!(Failed, "the answer to {method}: {cause}"))
-    }
-
-    /// Completes with what `find` gives, once it gives something.
-    pub async fn until<T>(&self, mut find: impl FnMut(&State) -> Option<T>) -> Result<T> {
-        let mut found = None;
-        let _ = self.state.subscribe().wait_for(|state| found.insert(find(state)).is_some() || state.has_ended).await;
-        found.flatten().ok_or_else(gone)
-    }
+/// The number in the `\uXXXX` at `start`, if there is one.
+fn escaped_code_unit(json: &[u8], start: usize) -> Option<u16> {
+    let digits = json.get(start..start + ESCAPE_LEN)?.strip_prefix(b"\\u")?;
+    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
 }

@@ -1,10 +1,11 @@
 //! Keys as a US keyboard reports them.
 
-use serde_json::{Value, json};
 use toolrack_api::{Result, error};
 
+use crate::cdp::input::Key;
+
 /// Each with its virtual key code.
-const NAMED: [(&str, u32); 14] = [
+const NAMED_KEYS: [(&str, u32); 14] = [
     ("Backspace", 8),
     ("Tab", 9),
     ("Enter", 13),
@@ -20,61 +21,109 @@ const NAMED: [(&str, u32); 14] = [
     ("Insert", 45),
     ("Delete", 46),
 ];
+const ENTER_KEY_CODE: u32 = 13;
+const SPACE_KEY_CODE: u32 = 32;
+/// The codes of F2 to F12 follow it.
+const F1_KEY_CODE: u32 = 112;
+
+// The bits of `Key::modifiers`.
+pub(crate) const NO_MODIFIERS: u32 = 0;
+const ALT: u32 = 1;
+const CONTROL: u32 = 2;
+const META: u32 = 4;
 const SHIFT: u32 = 8;
 
-/// The parameters of `Input.dispatchKeyEvent`, less the type.
-pub(crate) fn of_char(c: char, modifiers: u32) -> Value {
-    let (upper, shown) = (c.to_ascii_uppercase(), if modifiers & SHIFT == 0 { c } else { c.to_ascii_uppercase() });
-    let (key, code, number) = match c {
-        '\n' => ("Enter".into(), "Enter".into(), 13),
-        ' ' => (" ".into(), "Space".into(), 32),
-        _ if c.is_ascii_alphabetic() => (shown.to_string(), format!("Key{upper}"), upper as u32),
-        _ if c.is_ascii_digit() => (c.to_string(), format!("Digit{c}"), c as u32),
-        _ => (c.to_string(), String::new(), 0),
+/// The key that types `character`.
+pub(crate) fn for_char(character: char, modifiers: u32) -> Key {
+    let uppercase = character.to_ascii_uppercase();
+    let typed = if modifiers & SHIFT == 0 { character } else { uppercase };
+
+    let (code, windows_virtual_key_code) = match character {
+        '\n' => ("Enter".to_owned(), ENTER_KEY_CODE),
+        ' ' => ("Space".to_owned(), SPACE_KEY_CODE),
+        'a'..='z' | 'A'..='Z' => (format!("Key{uppercase}"), u32::from(uppercase)),
+        '0'..='9' => (format!("Digit{character}"), u32::from(character)),
+        _ => (String::new(), 0),
     };
-    let text = if modifiers & !SHIFT == 0 { shown.to_string().replace('\n', "\r") } else { String::new() };
-    json!({ "key": key, "code": code, "windowsVirtualKeyCode": number, "text": text, "modifiers": modifiers })
+    let key = if character == '\n' { "Enter".to_owned() } else { typed.to_string() };
+
+    let is_shortcut = modifiers & !SHIFT != 0;
+    let text = match typed {
+        _ if is_shortcut => String::new(),
+        '\n' => "\r".to_owned(),
+        _ => typed.to_string(),
+    };
+    Key { key, code, windows_virtual_key_code, text: Some(text), modifiers }
 }
 
-/// Such as `Enter`, `a` or `Control+Shift+Tab`.
-pub(crate) fn of_combination(combination: &str) -> Result<Value> {
-    let unknown = || {
-        error!(
-            InvalidArguments,
-            "{combination:.40} is no key; write one such as Enter, Tab, Escape, ArrowDown, F5 or Control+a"
-        )
-    };
-    let (held, key) = combination
-        .strip_suffix('+')
-        .map(|held| (held, "+"))
-        .or(combination.rsplit_once('+'))
-        .unwrap_or(("", combination));
-    let bit = |name: &str| match &*name.trim().to_lowercase() {
-        "" => Some(0),
-        "alt" | "option" => Some(1),
-        "control" | "ctrl" => Some(2),
-        "meta" | "cmd" | "command" => Some(4),
-        "shift" => Some(SHIFT),
-        _ => None,
-    };
-    let (modifiers, lower) = (
-        held.split('+').try_fold(0, |all, name| Some(all | bit(name)?)).ok_or_else(unknown)?,
-        key.trim().to_lowercase(),
-    );
-    let is_meant = |name: &str| {
-        [name, name.trim_start_matches("Arrow")].iter().any(|name| name.to_lowercase() == lower)
-            || (lower == "esc" && name == "Escape")
-    };
-    let function =
-        lower.strip_prefix('f').and_then(|number| number.parse().ok()).filter(|number| (1..=12).contains(number));
-    let named = NAMED.iter().find(|(name, _)| is_meant(name)).map(|&(name, number)| (name.to_owned(), number));
-    match (&*lower, key.parse::<char>(), named.or(function.map(|number: u32| (format!("F{number}"), 111 + number)))) {
-        ("enter" | "return", ..) => Ok(of_char('\n', modifiers)),
-        ("space", ..) => Ok(of_char(' ', modifiers)),
-        (_, Ok(c), _) => Ok(of_char(c, modifiers)),
-        (.., Some((name, number))) => {
-            Ok(json!({ "key": name, "code": name, "windowsVirtualKeyCode": number, "modifiers": modifiers }))
-        }
-        _ => Err(unknown()),
+/// Reads a combination such as `Enter`, `a` or `Control+Shift+Tab`.
+pub(crate) fn parse_combination(combination: &str) -> Result<Key> {
+    let (modifier_names, key_name) = split_combination(combination);
+    if let Some(modifiers) = parse_modifiers(modifier_names)
+        && let Some(key) = parse_key(key_name, modifiers)
+    {
+        return Ok(key);
     }
+
+    let examples = "Enter, Tab, Escape, ArrowDown, F5 or Control+a";
+    Err(error!(InvalidArguments, "{combination:.40} is no key; write one such as {examples}"))
+}
+
+/// Splits the modifiers from the last key, which may be `+` itself.
+fn split_combination(combination: &str) -> (&str, &str) {
+    match combination.strip_suffix('+') {
+        Some(modifiers) => (modifiers, "+"),
+        None => combination.rsplit_once('+').unwrap_or(("", combination)),
+    }
+}
+
+fn parse_modifiers(names: &str) -> Option<u32> {
+    let mut modifiers = NO_MODIFIERS;
+    for name in names.split('+') {
+        modifiers |= match name.trim().to_lowercase().as_str() {
+            "" => NO_MODIFIERS,
+            "alt" | "option" => ALT,
+            "control" | "ctrl" => CONTROL,
+            "meta" | "cmd" | "command" => META,
+            "shift" => SHIFT,
+            _ => return None,
+        };
+    }
+    Some(modifiers)
+}
+
+fn parse_key(name: &str, modifiers: u32) -> Option<Key> {
+    if let Ok(character) = name.parse() {
+        return Some(for_char(character, modifiers));
+    }
+
+    match name.trim().to_lowercase().as_str() {
+        "enter" | "return" => Some(for_char('\n', modifiers)),
+        "space" => Some(for_char(' ', modifiers)),
+        "esc" => named_key("escape", modifiers),
+        other => named_key(other, modifiers).or_else(|| function_key(other, modifiers)),
+    }
+}
+
+/// An arrow key can also be named by its direction alone.
+fn named_key(wanted: &str, modifiers: u32) -> Option<Key> {
+    for (name, key_code) in NAMED_KEYS {
+        let short_name = name.trim_start_matches("Arrow");
+        if name.eq_ignore_ascii_case(wanted) || short_name.eq_ignore_ascii_case(wanted) {
+            return Some(key_without_text(name.to_owned(), key_code, modifiers));
+        }
+    }
+    None
+}
+
+fn function_key(lowercase_name: &str, modifiers: u32) -> Option<Key> {
+    let number: u32 = lowercase_name.strip_prefix('f')?.parse().ok()?;
+    if !(1..=12).contains(&number) {
+        return None;
+    }
+    Some(key_without_text(format!("F{number}"), F1_KEY_CODE + number - 1, modifiers))
+}
+
+fn key_without_text(name: String, windows_virtual_key_code: u32, modifiers: u32) -> Key {
+    Key { key: name.clone(), code: name, windows_virtual_key_code, text: None, modifiers }
 }

@@ -1,23 +1,69 @@
 //! `browser`: Chromium, driven over its DevTools protocol, with all its traffic through the network guard.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
+//!
+//! # How it fits together
+//!
+//! Start reading at `tool.rs`, which plans a call and runs it, and then at `actions.rs`.
+//!
+//! - A session has at most one `Browser`: a process (or an attached browser), a `DevTools` connection to it, and a
+//!   `Proxy` that has the network guard judge every connection.
+//! - `DevTools` sends commands and matches their answers. The messages are the structs in `cdp`. Events update one
+//!   `State`, with a `Tab` for each tab. Code that waits for something watches that state.
+//! - A `Page` is a call's handle on one tab. Its methods are spread over files by subject: `navigation`, `script`,
+//!   `element`, `mouse`, `keyboard`, `upload`, `wait`, `snapshot` and `screenshot`.
+//! - A snapshot shows the accessibility tree as text (`outline`), and gives each control a ref such as `e12` (`refs`).
+//!   An action names its `Target` by a ref or a CSS selector, and waits until that element is ready.
+//! - What must be found out inside the page is in `helpers.js`.
+//!
+//! In this crate a "session" is nearly always a DevTools session: the channel to one tab, or to a frame that runs in
+//! another process.
 #![allow(clippy::disallowed_methods, reason = "it keeps the browser's profile, and connects where the settings say")]
 
 mod actions;
+mod args;
+mod attach;
 mod browser;
+mod cdp;
 mod clickable;
+mod deadlines;
 mod devtools;
 mod element;
-mod input;
+mod keyboard;
 mod keys;
 mod launch;
+mod line;
+mod mouse;
+mod navigation;
+mod outline;
+mod output;
 mod page;
+mod profile;
 mod proxy;
+mod refs;
+mod screenshot;
+mod script;
 mod snapshot;
+mod socks;
 mod state;
+mod tab;
 mod tool;
+mod transport;
+mod upload;
+mod wait;
 
 /// Adds `browser`, as the group `browser`.
 pub fn register(registry: &mut toolrack_api::Registry) {
-    registry.add("browser", tool::BrowserTool).section::<launch::Settings>("browser");
+    registry.add("browser", tool::BrowserTool).section::<Settings>("browser");
+}
+
+/// `[browser]`.
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    path: Option<String>,
+    args: Vec<String>,
+    headless: Option<bool>,
+    /// The DevTools address of a browser that runs already.
+    connect: Option<String>,
 }

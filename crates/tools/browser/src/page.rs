@@ -1,219 +1,164 @@
-//! One tab: commands that a dialog or a crash cannot hang, navigation, and waiting for things to settle.
+//! A handle on one tab, with commands that a dialog or a crash cannot hang.
 
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 use tokio::time::timeout;
-use toolrack_api::net::Destination;
-use toolrack_api::{Error, Result, bail, clip, error};
+use toolrack_api::{Error, Result, clip, error};
 
 use crate::browser::Browser;
-use crate::state::{State, Tab, thrown};
+use crate::cdp::{self, Command};
+use crate::devtools::{BROWSER_SESSION, DevTools};
+use crate::output::{MAX_TITLE_BYTES, MAX_URL_BYTES, PageInfo};
+use crate::state::State;
+use crate::tab::Tab;
 
-const HELPERS: &str = include_str!("helpers.js");
-/// The page's objects that a call holds, which are let go together.
-pub(crate) const OBJECT_GROUP: &str = "toolrack";
-/// Once a document is parsed, how long its pictures and its scripts' requests are waited for.
-const STRAGGLER_TIME: Duration = Duration::from_secs(2);
 /// A page that does not answer in this time is held by a script.
-const ANSWER_TIME: Duration = Duration::from_secs(1);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Page<'a> {
     pub browser: &'a Browser,
-    pub id: String,
+    pub tab_id: String,
+    /// The tab's own session.
     pub session: String,
 }
 
-fn outcome(mut answer: Value) -> Result<Value> {
-    match answer.get("exceptionDetails") {
-        Some(details) => bail!(Failed, "{}", thrown(details)),
-        None => Ok(answer["result"].take()),
-    }
-}
-
 impl Page<'_> {
-    fn find<'s>(&self, state: &'s State) -> Option<&'s Tab> {
-        state.tabs.iter().find(|tab| tab.id == self.id)
+    pub fn devtools(&self) -> &DevTools {
+        &self.browser.devtools
     }
 
-    /// Something of its tab, or the default once that is closed.
-    pub fn look<T: Default>(&self, at: impl FnOnce(&Tab) -> T) -> T {
-        self.find(&self.browser.devtools.state.borrow()).map(at).unwrap_or_default()
+    /// Reads something from the tab's state. Once the tab has closed, that is the default.
+    pub fn read_tab<T: Default>(&self, read: impl FnOnce(&Tab) -> T) -> T {
+        match self.devtools().state().tab(&self.tab_id) {
+            Some(tab) => read(tab),
+            None => T::default(),
+        }
     }
 
-    pub fn change(&self, change: impl FnOnce(&mut Tab)) {
-        self.browser
-            .devtools
-            .state
-            .send_modify(|state| _ = state.tabs.iter_mut().find(|tab| tab.id == self.id).map(change));
+    /// Does nothing once the tab has closed.
+    pub fn update_tab(&self, update: impl FnOnce(&mut Tab)) {
+        self.devtools().update_state(|state| {
+            if let Some(tab) = state.tabs.iter_mut().find(|tab| tab.id == self.tab_id) {
+                update(tab);
+            }
+        });
+    }
+
+    pub fn url(&self) -> String {
+        self.read_tab(|tab| tab.url.clone())
+    }
+
+    fn target_id(&self) -> String {
+        self.read_tab(|tab| tab.target_id.clone())
+    }
+
+    /// Which of its documents the frame of `session` shows. `None` if the frame is gone.
+    pub fn document_number(&self, session: &str) -> Option<u64> {
+        self.devtools().state().frames.get(session).map(|frame| frame.document)
+    }
+
+    /// The tab's own session, and then those of its frames in other processes.
+    pub fn sessions(&self) -> Vec<String> {
+        let state = self.devtools().state();
+        let mut sessions = vec![self.session.clone()];
+        for session in state.frames.keys() {
+            if state.ancestor_sessions(session).contains(&self.session) {
+                sessions.push(session.clone());
+            }
+        }
+        sessions
+    }
+
+    /// Sends a command in the tab's own session.
+    pub async fn call<C: Command>(&self, command: C) -> Result<C::Response> {
+        self.call_in(&self.session, command).await
+    }
+
+    /// Sends a command in one of the tab's sessions. It fails as soon as it is clear that no answer will come.
+    pub async fn call_in<C: Command>(&self, session: &str, command: C) -> Result<C::Response> {
+        tokio::select! {
+            biased;
+            reason = self.devtools().wait_for(|state| self.why_session_is_unusable(state, session)) => Err(reason?),
+            answer = self.devtools().call(session, command) => answer,
+        }
     }
 
     /// Why the page can answer nothing now.
-    fn obstacle(&self, state: &State) -> Option<Error> {
-        match self.find(state) {
-            None => Some(error!(Conflict, "the tab {} has closed", self.id)),
-            Some(Tab { dialog: Some(dialog), .. }) => {
-                Some(error!(Conflict, "the page shows the {dialog}; answer it with the action dialog"))
-            }
-            Some(Tab { has_crashed: true, .. }) => {
-                Some(error!(Unavailable, "the tab has crashed; navigate loads it again"))
-            }
-            Some(_) => None,
-        }
-    }
-
-    /// A command in the tab's own session or in that of one of its frames.
-    pub async fn ask<T: DeserializeOwned>(&self, session: &str, method: &str, params: Value) -> Result<T> {
-        let devtools = &self.browser.devtools;
-        let is_gone = |state: &State| {
-            (!state.frames.contains_key(session)).then(|| error!(NotFound, "that frame is gone; take a new snapshot"))
+    fn why_unusable(&self, state: &State) -> Option<Error> {
+        let Some(tab) = state.tab(&self.tab_id) else {
+            return Some(error!(Conflict, "the tab {} has closed", self.tab_id));
         };
-        tokio::select! {
-            biased;
-            obstacle = devtools.until(|state| self.obstacle(state).or_else(|| is_gone(state))) => Err(obstacle?),
-            answer = devtools.ask(session, method, params) => answer,
+        if let Some(dialog) = &tab.dialog {
+            return Some(error!(Conflict, "the page shows the {dialog}; answer it with the action dialog"));
         }
-    }
-
-    pub async fn send(&self, method: &str, params: Value) -> Result<Value> {
-        self.ask(&self.session, method, params).await
-    }
-
-    /// Runs a function of helpers.js on an object of the page, or on the document. Gives the remote object.
-    pub async fn helper(
-        &self,
-        session: &str,
-        object: Option<&str>,
-        name: &str,
-        arguments: Value,
-        by_value: bool,
-    ) -> Result<Value> {
-        let call = format!("(() => {{ {HELPERS}\nreturn {name}; }})()");
-        let mut params = json!({ "awaitPromise": true, "returnByValue": by_value, "objectGroup": OBJECT_GROUP });
-        match object {
-            Some(object) => {
-                (params["objectId"], params["functionDeclaration"]) =
-                    (object.into(), format!("function () {{ return {call}(this, ...{arguments}); }}").into())
-            }
-            None => params["expression"] = format!("{call}(...{arguments})").into(),
+        if tab.has_crashed {
+            return Some(error!(Unavailable, "the tab has crashed; navigate loads it again"));
         }
-        outcome(
-            self.ask(session, if object.is_some() { "Runtime.callFunctionOn" } else { "Runtime.evaluate" }, params)
-                .await?,
-        )
+        None
     }
 
-    /// An expression, statements, a function, or the body of one.
-    pub async fn evaluate(&self, js: &str) -> Result<Value> {
-        let run = async |expression: &str| {
-            let params = json!({ "expression": expression, "replMode": true, "awaitPromise": true, "userGesture": true, "objectGroup": OBJECT_GROUP });
-            outcome(self.send("Runtime.evaluate", params).await?)
+    fn why_session_is_unusable(&self, state: &State, session: &str) -> Option<Error> {
+        if let Some(reason) = self.why_unusable(state) {
+            return Some(reason);
+        }
+        if !state.frames.contains_key(session) {
+            return Some(error!(NotFound, "that frame is gone; take a new snapshot"));
+        }
+        None
+    }
+
+    /// Waits until `condition` is true, or the page can do no more.
+    pub async fn wait_until(&self, condition: impl Fn(&Tab, &State) -> bool) {
+        let is_over = |state: &State| match state.tab(&self.tab_id) {
+            Some(tab) => self.why_unusable(state).is_some() || condition(tab, state),
+            None => true,
         };
-        let result = match run(js).await {
-            Err(error) if error.message.starts_with("SyntaxError: Illegal return") => {
-                run(&format!("(async () => {{{js}\n}})()")).await?
-            }
-            result => result?,
-        };
-        match result["objectId"].as_str() {
-            Some(object) => {
-                Ok(self.helper(&self.session, Some(object), "plain", json!([]), true).await?["value"].take())
-            }
-            None => Ok(result.get("value").or(result.get("unserializableValue")).cloned().unwrap_or_default()),
-        }
+        let _ = self.devtools().wait_until(is_over).await;
     }
 
-    /// Stops a script that holds the page, and gives whether one did.
-    pub async fn free(&self) -> bool {
-        let is_held = timeout(ANSWER_TIME, self.send("Runtime.evaluate", json!({ "expression": "1" }))).await.is_err();
-        if is_held {
-            let method =
-                if self.look(|tab| tab.is_navigating) { "Page.stopLoading" } else { "Runtime.terminateExecution" };
-            let _ = timeout(ANSWER_TIME, self.send(method, json!({}))).await;
-        }
-        is_held
+    /// Waits until the tab has closed or crashed, or shows a dialog.
+    pub async fn wait_until_unusable(&self) {
+        self.wait_until(|_, _| false).await;
     }
 
-    /// Completes when `holds`, or when the page can do no more.
-    pub async fn until(&self, holds: impl Fn(&Tab, &State) -> bool) {
-        let is_over =
-            |state: &State| self.obstacle(state).is_some() || self.find(state).is_some_and(|tab| holds(tab, state));
-        let _ = self.browser.devtools.until(|state| is_over(state).then_some(())).await;
-    }
-
-    /// Waits for what an action has set off: a navigation, requests, a download, and the drawing that follows them.
-    pub async fn settle(&self) {
-        for _ in 0..2 {
-            let is_busy = |tab: &Tab, state: &State| {
-                tab.is_navigating || tab.is_loading || !tab.fetching.is_empty() || !state.downloads.is_empty()
-            };
-            self.until(|tab, _| !tab.is_navigating).await;
-            let _ = timeout(STRAGGLER_TIME, self.until(|tab, state| !is_busy(tab, state))).await;
-            self.change(|tab| (tab.is_loading, tab.fetching) = Default::default());
-            let _ = self.helper(&self.session, None, "nextTask", json!([]), true).await;
-            if self.look(|tab| !tab.is_navigating && tab.fetching.is_empty())
-                && self.browser.devtools.state.borrow().downloads.is_empty()
-            {
-                break;
-            }
-        }
-    }
-
-    pub async fn navigate(&self, url: &str, to: Option<&Destination>) -> Result<()> {
-        let devtools = &self.browser.devtools;
-        if self.look(|tab| tab.dialog.is_some()) {
-            let _ =
-                devtools.ask::<Value>(&self.session, "Page.handleJavaScriptDialog", json!({ "accept": false })).await;
-        }
-        if self.look(|tab| tab.url.contains("://")) {
-            self.free().await;
-        }
-        self.browser.proxy.take_failures();
-        self.change(|tab| (tab.status, tab.has_crashed) = (None, false));
-        let begun: Value = devtools.ask(&self.session, "Page.navigate", json!({ "url": url })).await?;
-        if let Some(fault) =
-            begun["errorText"].as_str().filter(|_| begun["isDownload"] != true && self.look(|tab| tab.status.is_none()))
-        {
-            let mut failures = self.browser.proxy.take_failures();
-            // The page's own, or else that of a place which it redirects to.
-            failures.sort_by_key(|(failed, error)| (Some(failed) != to, error.code != toolrack_api::ErrorCode::Denied));
-            let cause = failures.into_iter().next().filter(|_| fault.contains("SOCKS")).map(|(_, error)| error);
-            return Err(cause.unwrap_or_else(|| error!(Unavailable, "{} did not load: {fault}", clip(url, 200))));
-        }
-        self.settle().await;
+    /// Succeeds once the page has answered a trivial command.
+    pub async fn ping(&self) -> Result<()> {
+        self.call(cdp::runtime::Evaluate { expression: "1", ..Default::default() }).await?;
         Ok(())
     }
 
-    pub async fn back(&self) -> Result<()> {
-        let history = self.send("Page.getNavigationHistory", json!({})).await?;
-        let earlier = history["currentIndex"]
-            .as_u64()
-            .and_then(|at| history["entries"].get(usize::try_from(at).ok()?.checked_sub(1)?));
-        let entry = earlier
-            .filter(|entry| entry["url"] != "about:blank")
-            .ok_or_else(|| error!(NotFound, "this tab has no earlier page"))?;
-        self.change(|tab| tab.is_navigating = true);
-        self.send("Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] })).await?;
-        self.settle().await;
+    /// If the page does not answer, stops its loading or its script. Returns whether it had to.
+    pub async fn interrupt_if_stuck(&self) -> bool {
+        if timeout(ANSWER_TIMEOUT, self.ping()).await.is_ok() {
+            return false;
+        }
+
+        if self.read_tab(|tab| tab.is_navigating) {
+            let _ = timeout(ANSWER_TIMEOUT, self.call(cdp::page::StopLoading {})).await;
+        } else {
+            let _ = timeout(ANSWER_TIMEOUT, self.call(cdp::runtime::TerminateExecution {})).await;
+        }
+        true
+    }
+
+    /// The tab closes a moment later.
+    pub async fn request_close(&self) -> Result<()> {
+        let close = cdp::target::CloseTarget { target_id: self.target_id() };
+        self.devtools().call(BROWSER_SESSION, close).await?;
         Ok(())
     }
 
-    /// Its id, title and address, on a line and for programs.
-    pub async fn whereabouts(&self) -> (String, Value) {
-        let about = self
-            .browser
-            .devtools
-            .ask::<Value>("", "Target.getTargetInfo", json!({ "targetId": self.look(|tab| tab.target.clone()) }))
-            .await;
-        let (url, status) = self.look(|tab| (clip(&tab.url, 500).into_owned(), tab.status));
-        let title =
-            clip(about.unwrap_or_default()["targetInfo"]["title"].as_str().unwrap_or_default(), 200).into_owned();
-        let failure =
-            status.filter(|&status| status >= 400).map(|status| format!(" (HTTP {status})")).unwrap_or_default();
-        (
-            format!("{} {title:?} {url}{failure}", self.id),
-            json!({ "tab_id": self.id, "title": title, "url": url, "status": status }),
-        )
+    /// This asks the browser and not the page, so it works while the page is stuck.
+    pub async fn info(&self) -> PageInfo {
+        let describe = cdp::target::GetTargetInfo { target_id: self.target_id() };
+        let described = self.devtools().call(BROWSER_SESSION, describe).await.unwrap_or_default();
+        let title = described.target_info.title.unwrap_or_default();
+
+        PageInfo {
+            tab_id: self.tab_id.clone(),
+            title: clip(&title, MAX_TITLE_BYTES).into_owned(),
+            url: clip(&self.url(), MAX_URL_BYTES).into_owned(),
+            status: self.read_tab(|tab| tab.status),
+        }
     }
 }

@@ -1,104 +1,106 @@
-//! The SOCKS5 proxy through which all the browser's connections go. It gets names, so it judges and resolves them itself.
+//! The proxy through which all the browser's connections go.
+//!
+//! The browser sends it host names and not addresses, so the network guard both judges and resolves them.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::copy_bidirectional_with_sizes;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolrack_api::net::{Destination, Http, parse_url};
+use toolrack_api::net::{Destination, Http};
 use toolrack_api::util::lock;
 use toolrack_api::{Error, Result};
 
-const MAX_FAILURES: usize = 200;
+use crate::socks::{self, Reply};
 
-struct Shared {
-    guard: Mutex<Http>,
-    /// Since they were last taken.
-    failures: Mutex<Vec<(Destination, Error)>>,
-}
+const MAX_FAILURES: usize = 200;
+const RELAY_BUFFER_BYTES: usize = 64 << 10;
+/// Keeps the loop from spinning while `accept` fails, as when no file descriptor is left.
+const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 
 pub(crate) struct Proxy {
+    /// Such as `socks5://127.0.0.1:40000`.
     pub address: String,
-    shared: Arc<Shared>,
-    _running: DropGuard,
+    relay: Arc<Relay>,
+    /// Dropping it closes the port and every connection.
+    _stop_on_drop: DropGuard,
 }
 
-async fn bytes<const N: usize>(client: &mut TcpStream) -> io::Result<[u8; N]> {
-    let mut read = [0; N];
-    client.read_exact(&mut read).await.map(|_| read)
+/// A connection that the guard refused, or that could not be made.
+pub(crate) struct FailedConnection {
+    pub destination: Destination,
+    pub error: Error,
 }
 
-async fn counted(client: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut read = vec![0; client.read_u8().await?.into()];
-    client.read_exact(&mut read).await.map(|_| read)
-}
-
-/// RFC 1928, with no authentication and only `CONNECT`.
-async fn destination(client: &mut TcpStream) -> io::Result<Destination> {
-    let _greeting = (client.read_u8().await?, counted(client).await?);
-    client.write_all(&[5, 0]).await?;
-    let host = match bytes(client).await? {
-        [5, 1, _, 1] => Ipv4Addr::from(bytes::<4>(client).await?).to_string(),
-        [5, 1, _, 3] => String::from_utf8_lossy(&counted(client).await?).into(),
-        [5, 1, _, 4] => Ipv6Addr::from(bytes::<16>(client).await?).to_string(),
-        _ => return Err(io::ErrorKind::Unsupported.into()),
-    };
-    // As a URL, so that it is spelt as the guard expects.
-    let host = if host.contains(':') && !host.starts_with('[') { format!("[{host}]") } else { host };
-    Ok((&parse_url(&format!("http://{host}:{}/", client.read_u16().await?)).map_err(io::Error::other)?).into())
-}
-
-async fn relay(mut client: TcpStream, shared: Arc<Shared>) -> io::Result<()> {
-    let (_, to) = (client.set_nodelay(true), destination(&mut client).await?);
-    let (guard, reply) = (lock(&shared.guard).clone(), |code| [5, code, 0, 1, 0, 0, 0, 0, 0, 0]);
-    match guard.connect(&to).await {
-        Ok(mut server) => {
-            client.write_all(&reply(0)).await?;
-            tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, 64 << 10, 64 << 10).await.map(drop)
-        }
-        Err(error) => {
-            {
-                let mut failures = lock(&shared.failures);
-                let is_new = failures.len() < MAX_FAILURES && failures.iter().all(|(known, _)| *known != to);
-                failures.extend(is_new.then_some((to, error)));
-            }
-            client.write_all(&reply(2)).await
-        }
-    }
+/// What the tasks of all connections share.
+struct Relay {
+    guard: Mutex<Http>,
+    /// Since they were last taken, and one for each destination.
+    failures: Mutex<Vec<FailedConnection>>,
 }
 
 impl Proxy {
     pub async fn start(guard: Http) -> Result<Self> {
-        let failed = |cause| Error::io("the browser's proxy", &cause);
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
-        let address = format!("socks5://{}", listener.local_addr().map_err(failed)?);
-        let (shared, running) = (
-            Arc::new(Shared { guard: guard.naming_only(None).into(), failures: Mutex::default() }),
-            CancellationToken::new(),
-        );
-        let (for_relays, stopped) = (shared.clone(), running.clone());
-        tokio::spawn(running.clone().run_until_cancelled_owned(async move {
-            loop {
-                match listener.accept().await {
-                    Ok((client, _)) => {
-                        _ = tokio::spawn(stopped.clone().run_until_cancelled_owned(relay(client, for_relays.clone())))
-                    }
-                    Err(_) => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
-                }
-            }
-        }));
-        Ok(Self { address, shared, _running: running.drop_guard() })
+        let cannot_listen = |cause| Error::io("the browser's proxy", &cause);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
+        let address = format!("socks5://{}", listener.local_addr().map_err(cannot_listen)?);
+
+        let relay = Arc::new(Relay { guard: Mutex::new(guard.naming_only(None)), failures: Mutex::default() });
+        let stop = CancellationToken::new();
+        let accepting = accept_connections(listener, relay.clone(), stop.clone());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(accepting));
+        Ok(Self { address, relay, _stop_on_drop: stop.drop_guard() })
     }
 
     /// Takes the rights of the latest call. Only what a call has asked for by its `url` counts as allowed by name.
-    pub fn follow(&self, guard: Http, asked_for: Option<Destination>) {
-        let mut current = lock(&self.shared.guard);
-        *current = guard.naming_only(asked_for.as_ref()).with_hosts_of(&current);
+    pub fn update_guard(&self, guard: Http, requested: Option<&Destination>) {
+        let mut current = lock(&self.relay.guard);
+        *current = guard.naming_only(requested).with_hosts_of(&current);
     }
 
-    pub fn take_failures(&self) -> Vec<(Destination, Error)> {
-        std::mem::take(&mut lock(&self.shared.failures))
+    pub fn take_failures(&self) -> Vec<FailedConnection> {
+        std::mem::take(&mut lock(&self.relay.failures))
+    }
+}
+
+async fn accept_connections(listener: TcpListener, relay: Arc<Relay>, stop: CancellationToken) {
+    loop {
+        let Ok((client, _address)) = listener.accept().await else {
+            tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
+            continue;
+        };
+        let serving = relay.clone().serve(client);
+        tokio::spawn(stop.clone().run_until_cancelled_owned(serving));
+    }
+}
+
+impl Relay {
+    async fn serve(self: Arc<Self>, mut client: TcpStream) -> io::Result<()> {
+        let _ = client.set_nodelay(true);
+        let destination = socks::read_request(&mut client).await?;
+
+        let guard = lock(&self.guard).clone();
+        let mut server = match guard.connect(&destination).await {
+            Ok(server) => server,
+            Err(error) => {
+                self.record_failure(destination, error);
+                return socks::send_reply(&mut client, Reply::NotAllowed).await;
+            }
+        };
+
+        socks::send_reply(&mut client, Reply::Succeeded).await?;
+        copy_bidirectional_with_sizes(&mut client, &mut server, RELAY_BUFFER_BYTES, RELAY_BUFFER_BYTES).await?;
+        Ok(())
+    }
+
+    fn record_failure(&self, destination: Destination, error: Error) {
+        let mut failures = lock(&self.failures);
+        let is_known = failures.iter().any(|failure| failure.destination == destination);
+        if !is_known && failures.len() < MAX_FAILURES {
+            failures.push(FailedConnection { destination, error });
+        }
     }
 }

@@ -1,334 +1,190 @@
-//! The accessibility tree as text: a line for each control, heading and run of text.
+//! `snapshot`: the outlines of a page's frames, put together, searched, and cut to size.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use tokio::time::Instant;
+use toolrack_api::Result;
 use toolrack_api::util::lock;
-use toolrack_api::{Output, Result, clip};
 
-use crate::clickable::DomSnapshot;
-use crate::element::Node;
+use crate::args::{Args, PreparedAction};
+use crate::cdp::accessibility::GetFullAxTree;
+use crate::cdp::dom::{DescribeNode, NodeHandle};
+use crate::cdp::dom_snapshot::CaptureSnapshot;
+use crate::clickable::Clickables;
+use crate::element::Target;
+use crate::line::Line;
+use crate::outline::OutlineBuilder;
+use crate::output::{ActionData, BrowserOutput};
 use crate::page::Page;
+use crate::refs::NodeKey;
 
-const CONTROLS: &str = "button link textbox searchbox checkbox radio switch combobox listbox option slider spinbutton tab \
-    menuitem menuitemcheckbox menuitemradio treeitem DisclosureTriangle Date DateTime InputTime ColorWell Video Audio";
-/// These say where things are, and get a ref by which a snapshot can be scoped.
-const REGIONS: &str = "banner navigation main complementary contentinfo form search dialog alertdialog alert region table \
-    grid menu menubar tablist tabpanel tree radiogroup group";
-/// These do not end a line of text.
-const INLINE: &str = "none strong emphasis code mark time superscript subscript insertion deletion Abbr";
+const MAX_SNAPSHOT_BYTES: usize = 20_000;
 const MAX_FRAMES: usize = 30;
-const MAX_DEPTH: usize = 300;
-const MAX_OPTIONS: usize = 30;
-const MAX_TEXT_BYTES: usize = 2000;
+/// A search also keeps this many lines after each match, since they often hold a row's buttons.
+const LINES_AFTER_MATCH: usize = 2;
+const HTTP_UNAUTHORIZED: u64 = 401;
 
-fn is_among(roles: &str, role: &str) -> bool {
-    roles.split_ascii_whitespace().any(|known| known == role)
+/// A frame, or a part of one, to outline.
+struct Subtree {
+    session: String,
+    /// By default, the session's own frame.
+    frame_id: Option<String>,
+    /// The node to start at. By default, the document.
+    root: Option<i64>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Held {
-    value: Value,
-}
-
-#[derive(Deserialize)]
-struct Property {
-    name: String,
-    value: Held,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct AxNode {
-    node_id: String,
-    ignored: bool,
-    role: Held,
-    name: Held,
-    value: Held,
-    properties: Vec<Property>,
-    child_ids: Vec<String>,
-    #[serde(rename = "backendDOMNodeId")]
-    dom_id: i64,
-}
-
-#[derive(Deserialize)]
-struct Tree {
-    nodes: Vec<AxNode>,
-}
-
-impl AxNode {
-    fn role(&self) -> &str {
-        if self.ignored { "none" } else { self.role.value.as_str().unwrap_or("none") }
-    }
-
-    fn name(&self) -> &str {
-        self.name.value.as_str().unwrap_or_default()
-    }
-
-    fn property(&self, name: &str) -> &Value {
-        self.properties
-            .iter()
-            .find(|property| property.name == name)
-            .map_or(&Value::Null, |property| &property.value.value)
-    }
-
-    /// Its value and the states that are not the usual ones.
-    fn details(&self) -> String {
-        let value = Some(self.value.value.text()).filter(|text| !self.value.value.is_null() && !text.is_empty());
-        let is_on = |name: &&str| matches!(&*self.property(name).text(), "true" | "mixed");
-        let states =
-            ["checked", "pressed", "selected", "expanded", "disabled", "required", "invalid"].into_iter().filter(is_on);
-        value
-            .map(|text| format!(" = {:?}", clip(&text, 500)))
-            .into_iter()
-            .chain(states.map(|state| format!(" {state}")))
-            .collect()
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Line {
-    depth: usize,
-    /// Empty for text.
-    role: String,
-    name: String,
-    details: String,
-    node: Option<Node>,
-}
-
-struct Outline<'a> {
-    nodes: HashMap<&'a str, &'a AxNode>,
-    owners: &'a HashMap<i64, i64>,
-    frame: &'a Node,
-    lines: Vec<Line>,
-    /// The last line is text that more may join.
-    is_open: bool,
-}
-
-impl<'a> Outline<'a> {
-    fn children(&self, node: &'a AxNode) -> Vec<&'a AxNode> {
-        node.child_ids.iter().filter_map(|id| self.nodes.get(&**id).copied()).collect()
-    }
-
-    fn descendants(&self, node: &'a AxNode) -> Vec<&'a AxNode> {
-        let (mut found, mut pending) = (Vec::new(), self.children(node));
-        pending.reverse();
-        while let Some(next) = pending.pop().filter(|_| found.len() < self.nodes.len()) {
-            pending.extend(self.children(next).into_iter().rev());
-            found.push(next);
-        }
-        found
-    }
-
-    fn push(&mut self, depth: usize, role: &str, name: &str, details: String, id: Option<i64>) {
-        self.lines.push(Line {
-            depth,
-            role: role.into(),
-            name: name.into(),
-            details,
-            node: id.map(|id| Node { id, ..self.frame.clone() }),
-        });
-        self.is_open = false;
-    }
-
-    fn add_text(&mut self, depth: usize, text: &str, owner: Option<i64>) {
-        match self.lines.last_mut().filter(|last| last.node.as_ref().map(|node| node.id) == owner) {
-            Some(last) if self.is_open => last.name.push_str(text),
-            Some(last) if owner.is_some() => last.name.extend([" ", text]),
-            _ if text.trim().is_empty() => return,
-            _ => self.push(depth, if owner.is_some() { "clickable" } else { "" }, text, String::new(), owner),
-        }
-        self.is_open = true;
-    }
-
-    fn add_control(&mut self, node: &'a AxNode, depth: usize) {
-        // Its label has just been given as text.
-        self.lines.pop_if(|last| matches!(&*last.role, "" | "clickable") && last.name.trim() == node.name().trim());
-        let role = if is_among(CONTROLS, node.role()) { node.role() } else { "textbox" };
-        self.push(depth, role, node.name(), node.details(), Some(node.dom_id));
-        let inner = self.descendants(node);
-        if inner.iter().any(|inner| inner.role() == "MenuListPopup") {
-            let options: Vec<_> = inner
-                .iter()
-                .filter(|inner| inner.role().ends_with("ption"))
-                .map(|option| clip(option.name().trim(), 80))
-                .collect();
-            let more = options
-                .len()
-                .checked_sub(MAX_OPTIONS + 1)
-                .map(|more| format!(" and {} more", more + 1))
-                .unwrap_or_default();
-            self.add_text(
-                depth + 1,
-                &format!("options: {}{more}", options[..options.len().min(MAX_OPTIONS)].join(" | ")),
-                None,
-            );
-        } else if !matches!(role, "Date" | "DateTime" | "InputTime") {
-            for control in inner.into_iter().filter(|inner| is_among(CONTROLS, inner.role())) {
-                self.push(depth + 1, control.role(), control.name(), control.details(), Some(control.dom_id));
-            }
-        }
-    }
-
-    fn add(&mut self, node: &'a AxNode, depth: usize, nesting: usize) {
-        let (role, owner) = (node.role(), self.owners.get(&node.dom_id).copied());
-        let is_editor = !node.ignored
-            && node.property("editable").is_string()
-            && *node.property("focusable") == true
-            && nesting > 0;
-        let has_only_text =
-            |outline: &Self| outline.descendants(node).iter().all(|inner| !is_among(CONTROLS, inner.role()));
-        match role {
-            _ if is_editor || is_among(CONTROLS, role) => return self.add_control(node, depth),
-            "StaticText" => return self.add_text(depth, node.name(), owner),
-            "Iframe" | "IframePresentational" => {
-                return self.push(depth, "iframe", node.name(), String::new(), Some(node.dom_id));
-            }
-            "image" if owner.is_some() => {
-                return self.add_text(
-                    depth,
-                    Some(node.name()).filter(|name| !name.is_empty()).unwrap_or("image"),
-                    owner,
-                );
-            }
-            "image" if !node.name().is_empty() => return self.push(depth, role, node.name(), String::new(), None),
-            "heading" if owner.is_none() && has_only_text(self) => {
-                return self.push(depth, role, node.name(), String::new(), None);
-            }
-            "ListMarker" | "InlineTextBox" => return,
-            _ => {}
-        }
-        let (is_region, is_cell) = (
-            is_among(REGIONS, role) && (role != "group" || !node.name().is_empty()),
-            role.ends_with("ell") || role.ends_with("header"),
-        );
-        match () {
-            () if is_region => self.push(depth, role, node.name(), String::new(), Some(node.dom_id)),
-            () if is_cell && self.is_open => {
-                self.add_text(depth, " | ", self.lines.last().and_then(|last| Some(last.node.as_ref()?.id)))
-            }
-            () => self.is_open &= is_among(INLINE, role),
-        }
-        // A power would join the number before it, and an old price would pass for the new one.
-        let (opening, closing) = match role {
-            "superscript" => ("^", ""),
-            "deletion" => ("~~", "~~"),
-            _ => ("", ""),
-        };
-        let before = self.lines.len();
-        [opening].iter().filter(|mark| !mark.is_empty()).for_each(|mark| self.add_text(depth, mark, owner));
-        for child in self.children(node).into_iter().filter(|_| nesting < MAX_DEPTH) {
-            self.add(child, depth + usize::from(is_region), nesting + 1);
-        }
-        [closing].iter().filter(|mark| !mark.is_empty()).for_each(|mark| self.add_text(depth, mark, owner));
-        if before == self.lines.len() && owner == Some(node.dom_id) && !node.ignored {
-            self.push(depth, "clickable", node.name(), String::new(), owner);
-        }
-        self.is_open &= is_cell || is_among(INLINE, role);
-    }
-}
+/// By session. One DOM snapshot covers all the frames of a session, so it is taken only once.
+type ClickablesCache = HashMap<String, Clickables>;
 
 impl Page<'_> {
-    /// The lines of one frame, or of the part of it below `root`.
-    async fn frame_lines(
-        &self,
-        session: &str,
-        frame_id: Option<&str>,
-        root: Option<i64>,
-        owners: &mut HashMap<String, HashMap<i64, i64>>,
-    ) -> Result<Vec<Line>> {
-        let document = self.browser.devtools.state.borrow().frames.get(session).map_or(0, |frame| frame.document);
-        let dom = async {
-            match owners.contains_key(session) {
-                true => DomSnapshot::default(),
-                false => self
-                    .ask(session, "DOMSnapshot.captureSnapshot", json!({ "computedStyles": ["cursor"] }))
-                    .await
-                    .unwrap_or_default(),
-            }
+    pub async fn snapshot(&self, call: &PreparedAction, deadline: Instant) -> Result<BrowserOutput> {
+        let subtree = match &call.target {
+            Some(target) => self.subtree_at(target, deadline).await?,
+            None => self.whole_page(),
         };
-        let params = frame_id.map_or(json!({}), |id| json!({ "frameId": id }));
-        let (tree, dom) = tokio::join!(self.ask::<Tree>(session, "Accessibility.getFullAXTree", params), dom);
-        let (Tree { nodes }, frame) = (tree?, Node { session: session.into(), document, id: 0 });
-        let owners = owners.entry(session.into()).or_insert_with(|| dom.owners());
-        let mut outline = Outline {
-            nodes: nodes.iter().map(|node| (&*node.node_id, node)).collect(),
-            owners,
-            frame: &frame,
-            lines: Vec::new(),
-            is_open: false,
+        let mut lines = self.outline_with_frames(&subtree).await?;
+        if let Some(text) = &call.args.text
+            && !text.is_empty()
+        {
+            lines = search(lines, text);
+        }
+
+        let offset = call.args.offset.unwrap_or(0);
+        let shown = self.render_what_fits(lines.get(offset..).unwrap_or_default());
+        let end = offset.saturating_add(shown.len());
+        let truncated = end < lines.len();
+        let footer = if truncated {
+            format!("\n[{} more lines; pass offset={end}, text to search, or a ref_id to scope]", lines.len() - end)
+        } else if shown.is_empty() {
+            self.why_empty(&call.args).to_owned()
+        } else {
+            String::new()
         };
-        nodes
-            .iter()
-            .find(|node| root.is_none_or(|root| node.dom_id == root))
-            .into_iter()
-            .for_each(|top| outline.add(top, 0, 0));
-        Ok(outline.lines)
+
+        let page = self.info().await;
+        let snapshot = shown.join("\n");
+        let text = format!("{}\n{snapshot}{footer}", page.heading());
+        let next_offset = truncated.then_some(end);
+        Ok(BrowserOutput::new(text, ActionData::Snapshot { page, snapshot, truncated, next_offset }))
     }
 
-    /// The lines of the page, or of the part of it at `root`, with those of its frames in their places.
-    pub async fn outline(&self, root: Option<(String, i64)>) -> Result<Vec<Line>> {
-        let (mut owners, (session, root)) = (HashMap::new(), root.unzip());
-        let (mut lines, mut from) =
-            (self.frame_lines(session.as_ref().unwrap_or(&self.session), None, root, &mut owners).await?, 0);
-        for _ in 0..MAX_FRAMES {
-            let Some((at, Node { session, id, .. })) = lines
-                .iter()
-                .enumerate()
-                .skip(from)
-                .find_map(|(at, line)| Some((at, line.node.clone().filter(|_| line.role == "iframe")?)))
-            else {
+    fn why_empty(&self, args: &Args) -> &'static str {
+        if args.offset.unwrap_or(0) > 0 || args.text.is_some() {
+            "[no line has that text or offset]"
+        } else if self.read_tab(|tab| tab.status) == Some(HTTP_UNAUTHORIZED) {
+            "[it wants HTTP authentication, which only web_fetch can give, by auth_profile]"
+        } else {
+            "[nothing is there; if the page is still rendering, use wait]"
+        }
+    }
+
+    /// Refs are given out here, so that lines which are not shown use up none.
+    fn render_what_fits(&self, lines: &[Line]) -> Vec<String> {
+        let mut refs = lock(&self.browser.refs);
+        let mut rendered = Vec::new();
+        let mut bytes = 0;
+        for line in lines {
+            let text = line.render(&mut refs);
+            bytes += text.len() + "\n".len();
+            if bytes > MAX_SNAPSHOT_BYTES {
                 break;
-            };
-            let about: Value =
-                self.ask(&session, "DOM.describeNode", json!({ "backendNodeId": id })).await.unwrap_or_default();
-            let frame_id = about["node"]["frameId"].as_str().unwrap_or_default();
-            let own = self
-                .browser
-                .devtools
-                .state
-                .borrow()
-                .frames
-                .iter()
-                .find(|(_, frame)| frame.target == frame_id)
-                .map(|(own, _)| own.clone());
-            let (inner, depth) = (
-                self.frame_lines(own.as_ref().unwrap_or(&session), Some(frame_id), None, &mut owners)
-                    .await
-                    .unwrap_or_default(),
-                lines[at].depth,
-            );
-            from = at + 1;
-            lines.splice(from..from, inner.into_iter().map(|line| Line { depth: line.depth + depth + 1, ..line }));
+            }
+            rendered.push(text);
+        }
+        rendered
+    }
+
+    fn whole_page(&self) -> Subtree {
+        Subtree { session: self.session.clone(), frame_id: None, root: None }
+    }
+
+    async fn subtree_at(&self, target: &Target, deadline: Instant) -> Result<Subtree> {
+        let element = self.wait_for_element(target, deadline).await?;
+        let describe = DescribeNode { node: NodeHandle::ObjectId(&element.object_id) };
+        let described = self.call_in(&element.session, describe).await?;
+
+        match described.node.backend_node_id {
+            Some(root) => Ok(Subtree { session: element.session, frame_id: None, root: Some(root) }),
+            None => Ok(self.whole_page()),
+        }
+    }
+
+    async fn subtree_in_iframe(&self, iframe: &NodeKey) -> Subtree {
+        let describe = DescribeNode { node: NodeHandle::BackendNodeId(Some(iframe.backend_node_id)) };
+        let frame_id = self.call_in(&iframe.session, describe).await.unwrap_or_default().node.frame_id;
+
+        // A frame in another process has a session of its own.
+        let state = self.devtools().state();
+        let session = match state.frames.iter().find(|(_, frame)| frame.target_id == frame_id) {
+            Some((own_session, _)) => own_session.clone(),
+            None => iframe.session.clone(),
+        };
+        Subtree { session, frame_id: Some(frame_id), root: None }
+    }
+
+    /// The lines of `subtree`, with those of each frame below the line of its `<iframe>`.
+    async fn outline_with_frames(&self, subtree: &Subtree) -> Result<Vec<Line>> {
+        let mut cache = ClickablesCache::new();
+        let mut lines = self.outline(subtree, &mut cache).await?;
+
+        let mut next = 0;
+        let mut frames_added = 0;
+        while frames_added < MAX_FRAMES
+            && let Some(line) = lines.get(next)
+        {
+            next += 1;
+            let Some(iframe) = line.iframe() else { continue };
+
+            let frame = self.subtree_in_iframe(iframe).await;
+            let mut inner_lines = self.outline(&frame, &mut cache).await.unwrap_or_default();
+            for inner in &mut inner_lines {
+                inner.depth += line.depth + 1;
+            }
+            // They are looked at next, so frames within frames are found too.
+            lines.splice(next..next, inner_lines);
+            frames_added += 1;
         }
         Ok(lines)
     }
 
-    /// Only the lines that are shown get refs.
-    pub fn spell(&self, line: &Line) -> String {
-        let name = line.name.split_whitespace().collect::<Vec<_>>().join(" ");
-        let (indent, number) = (
-            " ".repeat(line.depth),
-            line.node.clone().map(|node| format!(" [e{}]", lock(&self.browser.refs).of(node))),
-        );
-        match (&*line.role, &*name) {
-            // A page's text must not pass for a control.
-            ("", _) => format!("{indent}{}", clip(&name, MAX_TEXT_BYTES).replace("[e", "[ e")),
-            (role, "") => format!("{indent}{role}{}{}", line.details, number.unwrap_or_default()),
-            (role, _) => format!(
-                "{indent}{role} \"{}\"{}{}",
-                clip(&name, 300).replace('"', "'"),
-                line.details,
-                number.unwrap_or_default()
-            ),
-        }
+    /// The lines of one frame.
+    async fn outline(&self, subtree: &Subtree, cache: &mut ClickablesCache) -> Result<Vec<Line>> {
+        let session = subtree.session.as_str();
+        let document = self.document_number(session).unwrap_or(0);
+
+        let get_tree = self.call_in(session, GetFullAxTree { frame_id: subtree.frame_id.as_deref() });
+        let (tree, clickables) = match cache.entry(session.to_owned()) {
+            Entry::Occupied(known) => (get_tree.await?, known.into_mut()),
+            Entry::Vacant(vacant) => {
+                let (tree, clickables) = tokio::join!(get_tree, self.find_clickables(session));
+                (tree?, vacant.insert(clickables))
+            }
+        };
+        Ok(OutlineBuilder::new(&tree, clickables, session, document).build(subtree.root))
+    }
+
+    /// If that fails, a snapshot only lacks the elements that have no role.
+    async fn find_clickables(&self, session: &str) -> Clickables {
+        let capture = CaptureSnapshot { computed_styles: &["cursor"] };
+        let dom = self.call_in(session, capture).await.unwrap_or_default();
+        Clickables::find(&dom)
     }
 }
 
-impl Line {
-    pub fn mentions(&self, lower_case: &str) -> bool {
-        format!("{} {}{}", self.role, self.name, self.details).to_lowercase().contains(lower_case)
+/// The lines that mention `text`, whatever its case, and a few after each.
+fn search(lines: Vec<Line>, text: &str) -> Vec<Line> {
+    let wanted = text.to_lowercase();
+    let mut found = Vec::new();
+    let mut still_to_keep = 0;
+    for line in lines {
+        if line.mentions(&wanted) {
+            found.push(line);
+            still_to_keep = LINES_AFTER_MATCH;
+        } else if still_to_keep > 0 {
+            found.push(line);
+            still_to_keep -= 1;
+        }
     }
+    found
 }

@@ -1,45 +1,26 @@
-//! The tabs and frames of a browser, as its events tell them.
+//! The tabs, frames and downloads of a browser, as its events report them.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 
-use serde_json::{Value, json};
-use toolrack_api::{Output, clip};
+use toolrack_api::clip;
 
-use crate::devtools::DevTools;
+use crate::cdp::browser::{CancelDownload, DownloadProgress};
+use crate::cdp::page::{HandleJavaScriptDialog, JavascriptDialogOpening};
+use crate::cdp::target::{AttachedToTarget, TargetInfo};
+use crate::cdp::{self, Event, TabEvent};
+use crate::devtools::{BROWSER_SESSION, DevTools};
+use crate::tab::Tab;
 
-const MAX_CONSOLE_LINES: usize = 200;
-const MAX_NEWS: usize = 12;
+const MAX_NOTICES: usize = 12;
 const MAX_TABS: usize = 50;
 const MAX_DOWNLOAD_BYTES: f64 = (512 << 20) as f64;
+const MAX_DIALOG_MESSAGE_BYTES: usize = 500;
 
-#[derive(Default)]
-pub(crate) struct Tab {
-    pub id: String,
-    /// Also the id of its main frame.
-    pub target: String,
-    pub session: String,
-    pub url: String,
-    /// From a navigation's request until its document is parsed, or it is given up.
-    pub is_navigating: bool,
-    pub is_loading: bool,
-    /// Of its document.
-    pub status: Option<u64>,
-    pub has_crashed: bool,
-    pub dialog: Option<String>,
-    /// What a prompt offers.
-    pub usual_answer: String,
-    /// The session and the details of the file chooser that a click has opened.
-    pub chooser: Option<(String, Value)>,
-    /// Its scripts' requests since the last action began.
-    pub fetching: HashSet<String>,
-    pub console: VecDeque<String>,
-}
-
-/// A tab's main frame, or a frame in another process.
+/// A frame with a session of its own: a tab's main frame, or a frame in another process.
 pub(crate) struct Frame {
-    pub target: String,
+    pub target_id: String,
     /// The session of the frame around it.
-    pub parent: Option<String>,
+    pub parent_session: Option<String>,
     /// Counts its documents. The browser's ids of nodes start anew with each process.
     pub document: u64,
 }
@@ -47,176 +28,160 @@ pub(crate) struct Frame {
 #[derive(Default)]
 pub(crate) struct State {
     /// In an attached browser, the context that holds toolrack's tabs.
-    pub context: Option<String>,
+    pub context_id: Option<String>,
     pub tabs: Vec<Tab>,
-    pub current: Option<String>,
+    pub current_tab_id: Option<String>,
     /// By session.
     pub frames: HashMap<String, Frame>,
-    /// What has happened that no result has told yet.
-    pub news: Vec<String>,
+    /// What has happened that no result has reported yet.
+    pub notices: Vec<String>,
     /// The names of the running downloads, by their ids.
     pub downloads: HashMap<String, String>,
     pub has_ended: bool,
-    tabs_so_far: u64,
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
+    tabs_opened: u64,
 }
 
 impl State {
-    pub fn tell(&mut self, news: String) {
-        if self.news.len() < MAX_NEWS && !self.news.contains(&news) {
-            self.news.push(news);
+    pub fn tab(&self, id: &str) -> Option<&Tab> {
+        self.tabs.iter().find(|tab| tab.id == id)
+    }
+
+    /// The tab that was last used or, if that has closed, the newest.
+    pub fn current_tab(&self) -> Option<&Tab> {
+        let last_used = self.current_tab_id.as_deref().and_then(|id| self.tab(id));
+        last_used.or(self.tabs.last())
+    }
+
+    /// The sessions of the frames around the frame of `session`, from the inside out.
+    pub fn ancestor_sessions(&self, session: &str) -> Vec<String> {
+        let mut ancestors = Vec::new();
+        let mut inner = session;
+        while let Some(parent) = self.parent_session(inner) {
+            ancestors.push(parent.to_owned());
+            inner = parent;
+        }
+        ancestors
+    }
+
+    fn parent_session(&self, session: &str) -> Option<&str> {
+        self.frames.get(session)?.parent_session.as_deref()
+    }
+
+    /// The tab that the frame of `session` is in.
+    fn tab_around(&mut self, session: &str) -> Option<&mut Tab> {
+        let ancestors = self.ancestor_sessions(session);
+        let outermost = ancestors.last().map_or(session, String::as_str);
+        self.tabs.iter_mut().find(|tab| tab.session == outermost)
+    }
+
+    fn add_notice(&mut self, notice: String) {
+        if self.notices.len() < MAX_NOTICES && !self.notices.contains(&notice) {
+            self.notices.push(notice);
         }
     }
 
-    /// `session` and those of the frames around it, from the inside.
-    pub fn lineage(&self, session: &str) -> Vec<String> {
-        std::iter::successors(Some(session.to_owned()), |inner| self.frames.get(inner)?.parent.clone()).collect()
+    /// Applies an event of `session`. Returns whether anyone could be waiting for it.
+    pub fn apply(&mut self, devtools: &DevTools, session: &str, event: Event) -> bool {
+        match event {
+            Event::Attached(attached) => self.on_attached(devtools, session, attached),
+            Event::Detached(detached) => {
+                self.frames.remove(&detached.session_id);
+                self.tabs.retain(|tab| tab.session != detached.session_id);
+            }
+            Event::DownloadWillBegin(download) => {
+                self.downloads.insert(download.guid, download.suggested_filename);
+            }
+            Event::DownloadProgress(progress) => self.on_download_progress(devtools, progress),
+            Event::InTab(event) => return self.on_tab_event(devtools, session, event),
+        }
+        true
     }
 
-    fn attach(&mut self, devtools: &DevTools, parent: &str, params: &Value) {
-        let (about, session) = (&params["targetInfo"], text(&params["sessionId"]));
-        let is_ours = self.context.as_ref().is_none_or(|context| about["browserContextId"] == *context);
-        let (is_tab, target) = (about["type"] == "page" && parent.is_empty(), text(&about["targetId"]));
-        if !is_ours || !(is_tab || about["type"] == "iframe") {
-            devtools.tell(&session, "Runtime.runIfWaitingForDebugger", json!({}));
-            return devtools.tell(parent, "Target.detachFromTarget", json!({ "sessionId": session }));
+    fn on_attached(&mut self, devtools: &DevTools, parent_session: &str, attached: AttachedToTarget) {
+        let AttachedToTarget { session_id: session, target_info: target } = attached;
+        let is_ours = self.context_id.is_none() || target.browser_context_id == self.context_id;
+        let is_tab = target.kind == "page" && parent_session == BROWSER_SESSION;
+        let is_frame = target.kind == "iframe";
+
+        if !is_ours || !(is_tab || is_frame) {
+            devtools.notify(&session, cdp::runtime::RunIfWaitingForDebugger {});
+            devtools.notify(parent_session, cdp::target::DetachFromTarget { session_id: &session });
+            return;
         }
         if is_tab && self.tabs.len() >= MAX_TABS {
-            self.tell(format!("a new tab was closed, since {MAX_TABS} are open"));
-            return devtools.tell("", "Target.closeTarget", json!({ "targetId": target }));
+            self.add_notice(format!("a new tab was closed, since {MAX_TABS} are open"));
+            devtools.notify(BROWSER_SESSION, cdp::target::CloseTarget { target_id: target.target_id });
+            return;
         }
-        for (method, params) in [
-            ("Page.enable", json!({})),
-            ("Runtime.enable", json!({})),
-            ("Network.enable", json!({ "maxTotalBufferSize": 1, "maxPostDataSize": 1 })),
-            ("Page.setInterceptFileChooserDialog", json!({ "enabled": true })),
-            ("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })),
-            ("Target.setAutoAttach", json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true })),
-            ("Runtime.runIfWaitingForDebugger", json!({})),
-        ] {
-            devtools.tell(&session, method, params);
-        }
-        self.frames.insert(
-            session.clone(),
-            Frame { target: target.clone(), parent: (!is_tab).then(|| parent.into()), document: 0 },
-        );
+
+        set_up_session(devtools, &session);
+        let parent_session = if is_tab { None } else { Some(parent_session.to_owned()) };
+        let frame = Frame { target_id: target.target_id.clone(), parent_session, document: 0 };
+        self.frames.insert(session.clone(), frame);
         if is_tab {
-            self.tabs_so_far += 1;
-            let id = format!("t{}", self.tabs_so_far);
-            if about["openerId"].is_string() {
-                self.tell(format!("the page opened the tab {id}; pass tab_id to use it"));
-            }
-            self.tabs.push(Tab { id, target, session, url: text(&about["url"]), ..Tab::default() });
+            self.add_tab(session, target);
         }
     }
 
-    fn download(&mut self, devtools: &DevTools, params: &Value) {
-        let id = text(&params["guid"]);
-        match params["state"].as_str() {
-            None => _ = self.downloads.insert(id, text(&params["suggestedFilename"])),
-            Some("inProgress")
-                if ["receivedBytes", "totalBytes"]
-                    .iter()
-                    .any(|size| params[size].as_f64() > Some(MAX_DOWNLOAD_BYTES)) =>
-            {
-                devtools.tell("", "Browser.cancelDownload", json!({ "guid": id, "browserContextId": self.context }));
+    fn add_tab(&mut self, session: String, target: TargetInfo) {
+        self.tabs_opened += 1;
+        let id = format!("t{}", self.tabs_opened);
+        if target.opener_id.is_some() {
+            self.add_notice(format!("the page opened the tab {id}; pass tab_id to use it"));
+        }
+        self.tabs.push(Tab { id, target_id: target.target_id, session, url: target.url, ..Tab::default() });
+    }
+
+    fn on_download_progress(&mut self, devtools: &DevTools, progress: DownloadProgress) {
+        if progress.state == "inProgress" {
+            if progress.received_bytes > MAX_DOWNLOAD_BYTES || progress.total_bytes > MAX_DOWNLOAD_BYTES {
+                let cancel = CancelDownload { guid: &progress.guid, browser_context_id: self.context_id.as_deref() };
+                devtools.notify(BROWSER_SESSION, cancel);
             }
-            Some("inProgress") => {}
-            Some(state) => match self.downloads.remove(&id) {
-                Some(name) if state == "completed" => {
-                    self.tell(format!("downloaded {}", params["filePath"].as_str().unwrap_or(&name)))
-                }
-                Some(name) => self.tell(format!("the download of {name:.200} failed, or is over 512 MiB")),
-                None => {}
-            },
+            return;
+        }
+
+        let Some(name) = self.downloads.remove(&progress.guid) else { return };
+        if progress.state == "completed" {
+            self.add_notice(format!("downloaded {}", progress.file_path.unwrap_or(name)));
+        } else {
+            self.add_notice(format!("the download of {name:.200} failed, or is over 512 MiB"));
         }
     }
 
-    /// Takes in an event, and gives whether anyone could be waiting for it.
-    pub fn note(&mut self, devtools: &DevTools, session: &str, method: &str, params: &Value) -> bool {
-        match method {
-            "Target.attachedToTarget" => self.attach(devtools, session, params),
-            "Target.detachedFromTarget" => {
-                self.frames.remove(&text(&params["sessionId"]));
-                self.tabs.retain(|tab| params["sessionId"] != tab.session);
-            }
-            "Browser.downloadWillBegin" | "Browser.downloadProgress" => self.download(devtools, params),
-            _ => return self.note_in_tab(devtools, session, method, params),
+    fn on_tab_event(&mut self, devtools: &DevTools, session: &str, event: TabEvent) -> bool {
+        let Some(frame) = self.frames.get_mut(session) else { return false };
+        if let TabEvent::Navigated(navigated) = &event
+            && navigated.frame.id == frame.target_id
+        {
+            frame.document += 1;
         }
-        true
-    }
 
-    fn note_in_tab(&mut self, devtools: &DevTools, session: &str, method: &str, params: &Value) -> bool {
-        let (top, frame_id) = (self.lineage(session).pop(), params.get("frameId").unwrap_or(&params["frame"]["id"]));
-        let (Some(tab), Some(frame)) =
-            (self.tabs.iter_mut().find(|tab| Some(&tab.session) == top.as_ref()), self.frames.get_mut(session))
-        else {
-            return false;
-        };
-        let (is_main, mut logged) = (*frame_id == tab.target, None);
-        frame.document += u64::from(method == "Page.frameNavigated" && *frame_id == frame.target);
-        match method {
-            "Page.frameRequestedNavigation" if is_main && params["disposition"] == "currentTab" => {
-                tab.is_navigating = true
-            }
-            "Page.frameStartedLoading" if is_main => (tab.is_navigating, tab.is_loading) = (true, true),
-            "Page.domContentEventFired" if session == tab.session => tab.is_navigating = false,
-            "Page.frameStoppedLoading" if is_main => (tab.is_navigating, tab.is_loading) = (false, false),
-            "Page.navigatedWithinDocument" if is_main => (tab.url, tab.is_navigating) = (text(&params["url"]), false),
-            "Page.frameNavigated" if is_main => {
-                let frame = &params["frame"];
-                tab.url = frame["unreachableUrl"]
-                    .as_str()
-                    .map_or_else(|| text(&frame["url"]) + &text(&frame["urlFragment"]), Into::into);
-                (tab.has_crashed, tab.dialog) = (false, None);
-                tab.fetching.clear();
-            }
-            "Network.requestWillBeSent"
-                if matches!(params["type"].as_str(), Some("XHR" | "Fetch")) && tab.fetching.len() < 100 =>
-            {
-                tab.fetching.insert(text(&params["requestId"]));
-            }
-            "Network.responseReceived" => {
-                let status = params["response"]["status"].as_u64();
-                tab.status = if is_main && params["type"] == "Document" { status } else { tab.status };
-                logged = status
-                    .filter(|&status| status >= 400)
-                    .map(|status| format!("HTTP {status}: {}", text(&params["response"]["url"])));
-            }
-            "Network.loadingFinished" | "Network.loadingFailed" => _ = tab.fetching.remove(&text(&params["requestId"])),
-            "Inspector.targetCrashed" if session == tab.session => (tab.has_crashed, tab.is_navigating) = (true, false),
-            "Page.fileChooserOpened" => tab.chooser = Some((session.into(), params.clone())),
-            "Page.javascriptDialogClosed" => tab.dialog = None,
-            "Page.javascriptDialogOpening" => {
-                let shown = format!("{} {:?}", text(&params["type"]), clip(&text(&params["message"]), 500));
-                if matches!(params["type"].as_str(), Some("alert" | "beforeunload")) {
-                    devtools.tell(session, "Page.handleJavaScriptDialog", json!({ "accept": true }));
-                    self.tell(format!("accepted the {shown}"));
-                    return true;
-                }
-                (tab.dialog, tab.usual_answer) = (Some(shown), text(&params["defaultPrompt"]));
-            }
-            "Runtime.consoleAPICalled" => {
-                let shown = |argument: &Value| {
-                    argument.get("value").or(argument.get("description")).unwrap_or(&argument["type"]).text()
-                };
-                let words: Vec<_> = params["args"].as_array().into_iter().flatten().map(shown).collect();
-                logged = Some(format!("{}: {}", text(&params["type"]), words.join(" ")));
-            }
-            "Runtime.exceptionThrown" => logged = Some(format!("uncaught {}", thrown(&params["exceptionDetails"]))),
-            _ => return false,
+        let Some(tab) = self.tab_around(session) else { return false };
+        if let TabEvent::DialogOpening(dialog) = &event
+            && matches!(dialog.kind.as_str(), "alert" | "beforeunload")
+        {
+            devtools.notify(session, HandleJavaScriptDialog { accept: true, prompt_text: None });
+            self.add_notice(format!("accepted the {}", describe_dialog(dialog)));
+            return true;
         }
-        tab.console.extend(logged.map(|line| clip(&line, 1000).into()));
-        tab.console.drain(..tab.console.len().saturating_sub(MAX_CONSOLE_LINES));
-        true
+        tab.apply(session, event)
     }
 }
 
-/// What a script threw.
-pub(crate) fn thrown(details: &Value) -> String {
-    let exception = &details["exception"];
-    clip(&exception.get("description").or(exception.get("value")).unwrap_or(&details["text"]).text(), 1000).into()
+/// Such as `confirm "Delete it?"`.
+pub(crate) fn describe_dialog(dialog: &JavascriptDialogOpening) -> String {
+    format!("{} {:?}", dialog.kind, clip(&dialog.message, MAX_DIALOG_MESSAGE_BYTES))
+}
+
+/// Subscribes to the events of a new tab or frame, and then lets it run.
+fn set_up_session(devtools: &DevTools, session: &str) {
+    devtools.notify(session, cdp::page::Enable {});
+    devtools.notify(session, cdp::runtime::Enable {});
+    // Bodies are never read, so the browser need not keep them.
+    devtools.notify(session, cdp::network::Enable { max_total_buffer_size: 1, max_post_data_size: 1 });
+    devtools.notify(session, cdp::page::SetInterceptFileChooserDialog { enabled: true });
+    devtools.notify(session, cdp::emulation::SetFocusEmulationEnabled { enabled: true });
+    devtools.notify(session, cdp::target::SetAutoAttach::to_children());
+    devtools.notify(session, cdp::runtime::RunIfWaitingForDebugger {});
 }

@@ -1,0 +1,55 @@
+//! The `DOMSnapshot` domain. A snapshot stores its nodes by column, and each string as an index into one table.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct CaptureSnapshot<'a> {
+    pub computed_styles: &'a [&'a str],
+}
+command!(CaptureSnapshot<'_>, "DOMSnapshot.captureSnapshot", DomSnapshot);
+
+#[derive(Default, Deserialize)]
+pub(crate) struct DomSnapshot {
+    pub documents: Vec<Document>,
+    strings: Vec<String>,
+}
+
+impl DomSnapshot {
+    /// The string at `index` of the table, or an empty one.
+    pub fn string(&self, index: Option<&i64>) -> &str {
+        let index = index.and_then(|&index| usize::try_from(index).ok());
+        let string = index.and_then(|index| self.strings.get(index));
+        string.map_or("", String::as_str)
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Document {
+    pub nodes: NodeColumns,
+    pub layout: LayoutColumns,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct NodeColumns {
+    pub parent_index: Vec<i64>,
+    pub node_name: Vec<i64>,
+    pub backend_node_id: Vec<i64>,
+    pub is_clickable: RareBooleanData,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct RareBooleanData {
+    /// The nodes for which it is true.
+    pub index: Vec<usize>,
+}
+
+/// Has a row for each node that is laid out.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct LayoutColumns {
+    pub node_index: Vec<usize>,
+    /// The values of the styles that were asked for, in that order.
+    pub styles: Vec<Vec<i64>>,
+}

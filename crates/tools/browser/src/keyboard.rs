@@ -1,0 +1,100 @@
+//! Real keyboard events: `press`, `type` and `fill`.
+
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::Instant;
+use toolrack_api::Result;
+
+use crate::cdp::input::{DispatchKeyEvent, InsertText, Key, KeyEventKind};
+use crate::element::{FieldUpdate, Target};
+use crate::keys;
+use crate::page::Page;
+
+/// A longer text is inserted whole, as a paste would.
+const MAX_TYPED_CHARS: usize = 300;
+
+/// Why `focusField` of `helpers.js` is called.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum FocusPurpose {
+    /// To press keys, on any element.
+    Keys,
+    /// To add to a field's text.
+    Append,
+    /// To replace a field's text.
+    Replace,
+}
+
+impl Page<'_> {
+    /// Presses a key such as `Control+a` on the target, or on whatever has the focus.
+    pub async fn press(&self, target: Option<&Target>, combination: &str, deadline: Instant) -> Result<()> {
+        let key = keys::parse_combination(combination)?;
+        if let Some(target) = target {
+            self.focus(target, FocusPurpose::Keys, "", deadline).await?;
+        }
+        self.press_and_release(key).await
+    }
+
+    /// Adds text to the target, or to whatever has the focus.
+    pub async fn type_text(&self, target: Option<&Target>, text: &str, deadline: Instant) -> Result<()> {
+        if let Some(target) = target {
+            let update = self.focus(target, FocusPurpose::Append, text, deadline).await?;
+            if update == FieldUpdate::ValueSet {
+                return Ok(());
+            }
+        }
+        if text.chars().count() > MAX_TYPED_CHARS {
+            return self.insert_text(text).await;
+        }
+
+        for character in text.chars() {
+            match character {
+                '\r' => {}
+                '\n' | ' '.. => self.press_and_release(keys::for_char(character, keys::NO_MODIFIERS)).await?,
+                // As a key, a tab would move the focus.
+                control => self.insert_text(&control.to_string()).await?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces the target's text.
+    pub async fn fill(&self, target: &Target, text: &str, deadline: Instant) -> Result<()> {
+        let update = self.focus(target, FocusPurpose::Replace, text, deadline).await?;
+        if update == FieldUpdate::ValueSet {
+            return Ok(());
+        }
+
+        // The old text is selected now.
+        if text.is_empty() {
+            return self.press_and_release(keys::parse_combination("Delete")?).await;
+        }
+        self.insert_text(text).await
+    }
+
+    async fn focus(
+        &self,
+        target: &Target,
+        purpose: FocusPurpose,
+        text: &str,
+        deadline: Instant,
+    ) -> Result<FieldUpdate> {
+        let attempt = |field| self.try_on_field(field, "focusField", json!([purpose, text]));
+        self.retry_on_element(target, deadline, attempt).await
+    }
+
+    async fn press_and_release(&self, mut key: Key) -> Result<()> {
+        let types_text = key.text.as_ref().is_some_and(|text| !text.is_empty());
+        let kind = if types_text { KeyEventKind::Down } else { KeyEventKind::RawDown };
+        self.call(DispatchKeyEvent { kind, key: &key }).await?;
+
+        key.text = Some(String::new());
+        self.call(DispatchKeyEvent { kind: KeyEventKind::Up, key: &key }).await?;
+        Ok(())
+    }
+
+    async fn insert_text(&self, text: &str) -> Result<()> {
+        self.call(InsertText { text }).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,324 @@
+//! Turns one frame's accessibility tree into lines: one for each control, heading and run of text.
+
+use std::collections::HashMap;
+
+use toolrack_api::clip;
+
+use crate::cdp::accessibility::{AxNode, AxTree};
+use crate::clickable::Clickables;
+use crate::line::{CLICKABLE_ROLE, IFRAME_ROLE, Line, TEXT_ROLE};
+use crate::refs::NodeKey;
+
+const CONTROL_ROLES: &[&str] = &[
+    "button",
+    "link",
+    "textbox",
+    "searchbox",
+    "checkbox",
+    "radio",
+    "switch",
+    "combobox",
+    "listbox",
+    "option",
+    "slider",
+    "spinbutton",
+    "tab",
+    "menuitem",
+    "menuitemcheckbox",
+    "menuitemradio",
+    "treeitem",
+    "DisclosureTriangle",
+    "Date",
+    "DateTime",
+    "InputTime",
+    "ColorWell",
+    "Video",
+    "Audio",
+];
+/// These say where things are, and get a ref by which a snapshot can be scoped.
+const REGION_ROLES: &[&str] = &[
+    "banner",
+    "navigation",
+    "main",
+    "complementary",
+    "contentinfo",
+    "form",
+    "search",
+    "dialog",
+    "alertdialog",
+    "alert",
+    "region",
+    "table",
+    "grid",
+    "menu",
+    "menubar",
+    "tablist",
+    "tabpanel",
+    "tree",
+    "radiogroup",
+    "group",
+];
+/// These do not end a line of text.
+const INLINE_ROLES: &[&str] = &[
+    "none",
+    "strong",
+    "emphasis",
+    "code",
+    "mark",
+    "time",
+    "superscript",
+    "subscript",
+    "insertion",
+    "deletion",
+    "Abbr",
+];
+/// The states that are shown when they are on.
+const STATES: &[&str] = &["checked", "pressed", "selected", "expanded", "disabled", "required", "invalid"];
+
+const MAX_NESTING: usize = 300;
+const MAX_OPTIONS: usize = 30;
+const MAX_OPTION_BYTES: usize = 80;
+const MAX_VALUE_BYTES: usize = 500;
+
+pub(crate) struct OutlineBuilder<'a> {
+    tree: &'a AxTree,
+    nodes_by_id: HashMap<&'a str, &'a AxNode>,
+    clickables: &'a Clickables,
+    session: &'a str,
+    document: u64,
+    lines: Vec<Line>,
+    /// The last line is text, and more text would continue it.
+    is_in_text_run: bool,
+}
+
+impl<'a> OutlineBuilder<'a> {
+    /// `session` and `document` say where the tree is from, for the refs.
+    pub fn new(tree: &'a AxTree, clickables: &'a Clickables, session: &'a str, document: u64) -> Self {
+        let nodes_by_id = tree.nodes.iter().map(|node| (node.node_id.as_str(), node)).collect();
+        Self { tree, nodes_by_id, clickables, session, document, lines: Vec::new(), is_in_text_run: false }
+    }
+
+    /// The lines of the whole tree, or of the part at the DOM node `root`.
+    pub fn build(mut self, root: Option<i64>) -> Vec<Line> {
+        let top = match root {
+            Some(root) => self.tree.nodes.iter().find(|node| node.backend_node_id == root),
+            None => self.tree.nodes.first(),
+        };
+        if let Some(top) = top {
+            self.add_node(top, 0, 0);
+        }
+        self.lines
+    }
+
+    /// `depth` is the indentation, which only regions add to. `nesting` counts every level of the tree.
+    fn add_node(&mut self, node: &'a AxNode, depth: usize, nesting: usize) {
+        if is_control(node) || (nesting > 0 && node.is_editor()) {
+            self.add_control(node, depth);
+            return;
+        }
+
+        let name = node.name();
+        let clickable = self.clickables.around(node.backend_node_id);
+        match node.role() {
+            "StaticText" => self.add_text(depth, name, clickable),
+            "Iframe" | "IframePresentational" => {
+                self.add_line(depth, IFRAME_ROLE, name, Some(node.backend_node_id));
+            }
+            "image" if clickable.is_some() => {
+                let text = if name.is_empty() { "image" } else { name };
+                self.add_text(depth, text, clickable);
+            }
+            "image" if !name.is_empty() => self.add_line(depth, "image", name, None),
+            "heading" if clickable.is_none() && !self.contains_control(node) => {
+                self.add_line(depth, "heading", name, None);
+            }
+            "ListMarker" | "InlineTextBox" => {}
+            _ => self.add_container(node, depth, nesting),
+        }
+    }
+
+    /// Adds a node that is shown by what is in it.
+    fn add_container(&mut self, node: &'a AxNode, depth: usize, nesting: usize) {
+        let role = node.role();
+        let clickable = self.clickables.around(node.backend_node_id);
+        let is_inline = INLINE_ROLES.contains(&role);
+
+        let mut child_depth = depth;
+        if is_region(node) {
+            self.add_line(depth, role, node.name(), Some(node.backend_node_id));
+            child_depth += 1;
+        } else if is_table_cell(node) && self.is_in_text_run {
+            let clickable_of_run = self.lines.last().and_then(Line::backend_node_id);
+            self.add_text(depth, " | ", clickable_of_run);
+        } else if !is_inline {
+            self.is_in_text_run = false;
+        }
+
+        let line_count_before = self.lines.len();
+        // Without these marks a power would join the number before it, and an old price would pass for the new one.
+        match role {
+            "superscript" => self.add_text(depth, "^", clickable),
+            "deletion" => self.add_text(depth, "~~", clickable),
+            _ => {}
+        }
+        if nesting < MAX_NESTING {
+            for child in self.children(node) {
+                self.add_node(child, child_depth, nesting + 1);
+            }
+        }
+        if role == "deletion" {
+            self.add_text(depth, "~~", clickable);
+        }
+
+        // A clickable element with no text, such as an icon, still needs a line for its ref.
+        let has_no_lines = self.lines.len() == line_count_before;
+        if has_no_lines && clickable == Some(node.backend_node_id) && !node.ignored {
+            self.add_line(depth, CLICKABLE_ROLE, node.name(), clickable);
+        }
+        if !is_inline && !is_table_cell(node) {
+            self.is_in_text_run = false;
+        }
+    }
+
+    fn add_control(&mut self, node: &'a AxNode, depth: usize) {
+        // If its label has just been added as text, it would be there twice.
+        self.lines.pop_if(|last| {
+            let is_text = last.role == TEXT_ROLE || last.role == CLICKABLE_ROLE;
+            is_text && last.name.trim() == node.name().trim()
+        });
+        self.add_control_line(node, depth);
+
+        let descendants = self.descendants(node);
+        let is_drop_down = descendants.iter().any(|inner| inner.role() == "MenuListPopup");
+        if is_drop_down {
+            self.add_text(depth + 1, &describe_options(&descendants), None);
+            return;
+        }
+        // These are filled in whole, so their parts are left out.
+        if matches!(node.role(), "Date" | "DateTime" | "InputTime") {
+            return;
+        }
+        for inner in descendants {
+            if is_control(inner) {
+                self.add_control_line(inner, depth + 1);
+            }
+        }
+    }
+
+    fn add_control_line(&mut self, node: &AxNode, depth: usize) {
+        // An editable element can have any role.
+        let role = if is_control(node) { node.role() } else { "textbox" };
+        let mut line = self.new_line(depth, role, node.name(), Some(node.backend_node_id));
+        line.details = describe_value_and_states(node);
+        self.push(line);
+    }
+
+    /// Continues the last line if it can, and otherwise starts one. `clickable` is the element that the text is in.
+    fn add_text(&mut self, depth: usize, text: &str, clickable: Option<i64>) {
+        let last_of_same_element = self.lines.last_mut().filter(|last| last.backend_node_id() == clickable);
+        match last_of_same_element {
+            Some(last) if self.is_in_text_run => last.name.push_str(text),
+            // All the text of one clickable element goes on one line.
+            Some(last) if clickable.is_some() => {
+                last.name.push(' ');
+                last.name.push_str(text);
+            }
+            _ if text.trim().is_empty() => return,
+            _ if clickable.is_some() => self.add_line(depth, CLICKABLE_ROLE, text, clickable),
+            _ => self.add_line(depth, TEXT_ROLE, text, None),
+        }
+        self.is_in_text_run = true;
+    }
+
+    /// A line with a `backend_node_id` gets a ref.
+    fn add_line(&mut self, depth: usize, role: &str, name: &str, backend_node_id: Option<i64>) {
+        let line = self.new_line(depth, role, name, backend_node_id);
+        self.push(line);
+    }
+
+    fn new_line(&self, depth: usize, role: &str, name: &str, backend_node_id: Option<i64>) -> Line {
+        let node = backend_node_id.map(|backend_node_id| NodeKey {
+            session: self.session.to_owned(),
+            document: self.document,
+            backend_node_id,
+        });
+        Line { depth, role: role.to_owned(), name: name.to_owned(), details: String::new(), node }
+    }
+
+    fn push(&mut self, line: Line) {
+        self.lines.push(line);
+        self.is_in_text_run = false;
+    }
+
+    fn children(&self, node: &AxNode) -> Vec<&'a AxNode> {
+        node.child_ids.iter().filter_map(|id| self.nodes_by_id.get(id.as_str()).copied()).collect()
+    }
+
+    /// In document order.
+    fn descendants(&self, node: &AxNode) -> Vec<&'a AxNode> {
+        let mut found = Vec::new();
+        let mut stack = self.children(node);
+        stack.reverse();
+        // The count ends the walk even if the tree has a cycle.
+        while found.len() < self.nodes_by_id.len()
+            && let Some(next) = stack.pop()
+        {
+            stack.extend(self.children(next).into_iter().rev());
+            found.push(next);
+        }
+        found
+    }
+
+    fn contains_control(&self, node: &AxNode) -> bool {
+        self.descendants(node).into_iter().any(is_control)
+    }
+}
+
+fn is_control(node: &AxNode) -> bool {
+    CONTROL_ROLES.contains(&node.role())
+}
+
+fn is_region(node: &AxNode) -> bool {
+    let is_unnamed_group = node.role() == "group" && node.name().is_empty();
+    REGION_ROLES.contains(&node.role()) && !is_unnamed_group
+}
+
+/// Such as `cell`, `gridcell`, `LayoutTableCell` and `columnheader`.
+fn is_table_cell(node: &AxNode) -> bool {
+    node.role().ends_with("ell") || node.role().ends_with("header")
+}
+
+/// Both `option` and `MenuListOption`.
+fn is_option(node: &AxNode) -> bool {
+    node.role().ends_with("ption")
+}
+
+/// Such as ` = "Ada" required`.
+fn describe_value_and_states(node: &AxNode) -> String {
+    let mut details = String::new();
+    let value = node.value();
+    if !value.is_empty() {
+        details.push_str(&format!(" = {:?}", clip(&value, MAX_VALUE_BYTES)));
+    }
+    for state in STATES {
+        if node.has_state(state) {
+            details.push(' ');
+            details.push_str(state);
+        }
+    }
+    details
+}
+
+/// Such as `options: Small | Large`, for the descendants of a drop-down list.
+fn describe_options(descendants: &[&AxNode]) -> String {
+    let options = descendants.iter().filter(|node| is_option(node));
+    let mut labels: Vec<_> = options.map(|option| clip(option.name().trim(), MAX_OPTION_BYTES)).collect();
+    let left_out = labels.len().saturating_sub(MAX_OPTIONS);
+    labels.truncate(MAX_OPTIONS);
+
+    let mut text = format!("options: {}", labels.join(" | "));
+    if left_out > 0 {
+        text.push_str(&format!(" and {left_out} more"));
+    }
+    text
+}

@@ -1,0 +1,154 @@
+//! Running JavaScript in a page: the functions of `helpers.js`, and the scripts of `evaluate`.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+use toolrack_api::{Error, Result, error};
+
+use crate::cdp::runtime::{CallFunctionOn, Evaluate, Evaluation, ReleaseObjectGroup, RemoteObject};
+use crate::page::Page;
+
+const HELPERS: &str = include_str!("helpers.js");
+/// The page's objects that a call holds are in this group, and are released together.
+pub(crate) const OBJECT_GROUP: &str = "toolrack";
+
+/// An object that stays in the page, such as an element. It is valid until the call ends.
+pub(crate) struct Handle {
+    pub session: String,
+    pub object_id: String,
+}
+
+/// The detail of an error that a script in the page threw.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum PageException {
+    /// The script has a `return` outside of any function.
+    IllegalReturn,
+    /// A selector is not CSS.
+    InvalidSelector,
+    Other,
+}
+
+impl PageException {
+    /// The browser tells these apart only by their wording. This is the one place that depends on it.
+    fn classify(message: &str) -> Self {
+        if message.starts_with("SyntaxError: Illegal return") {
+            Self::IllegalReturn
+        } else if message.contains("not a valid selector") {
+            Self::InvalidSelector
+        } else {
+            Self::Other
+        }
+    }
+
+    pub fn is_cause_of(self, error: &Error) -> bool {
+        error.detail::<Self>() == Some(&self)
+    }
+}
+
+impl fmt::Display for PageException {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::IllegalReturn => "a script returned outside of a function",
+            Self::InvalidSelector => "a script used an invalid selector",
+            Self::Other => "a script threw an exception",
+        })
+    }
+}
+
+impl std::error::Error for PageException {}
+
+/// What the script returned, or an error for what it threw.
+fn result_of(evaluation: Evaluation) -> Result<RemoteObject> {
+    let Some(details) = evaluation.exception_details else { return Ok(evaluation.result) };
+    let message = details.message();
+    Err(error!(Failed, "{message}").with_source(PageException::classify(&message)))
+}
+
+/// An expression for the function `name` of `helpers.js`. It leaves nothing behind in the page.
+fn helper_expression(name: &str) -> String {
+    format!("(() => {{ {HELPERS}\nreturn {name}; }})()")
+}
+
+impl Page<'_> {
+    /// Calls a function of `helpers.js` with an array of arguments, and copies its result.
+    pub async fn call_helper(&self, session: &str, name: &str, arguments: Value) -> Result<RemoteObject> {
+        self.evaluate_helper(session, name, arguments, true).await
+    }
+
+    /// Like `call_helper`, but a result that is an object stays in the page, and has an `object_id`.
+    pub async fn call_helper_for_object(&self, session: &str, name: &str, arguments: Value) -> Result<RemoteObject> {
+        self.evaluate_helper(session, name, arguments, false).await
+    }
+
+    async fn evaluate_helper(
+        &self,
+        session: &str,
+        name: &str,
+        arguments: Value,
+        return_by_value: bool,
+    ) -> Result<RemoteObject> {
+        let expression = format!("{}(...{arguments})", helper_expression(name));
+        let evaluate = Evaluate {
+            expression: &expression,
+            await_promise: true,
+            return_by_value,
+            object_group: Some(OBJECT_GROUP),
+            ..Evaluate::default()
+        };
+        result_of(self.call_in(session, evaluate).await?)
+    }
+
+    /// Like `call_helper`, with `object` before the other arguments.
+    pub async fn call_helper_on(&self, object: &Handle, name: &str, arguments: Value) -> Result<RemoteObject> {
+        let function = format!("function () {{ return {}(this, ...{arguments}); }}", helper_expression(name));
+        let call = CallFunctionOn {
+            object_id: &object.object_id,
+            function_declaration: &function,
+            await_promise: true,
+            return_by_value: true,
+            object_group: OBJECT_GROUP,
+        };
+        result_of(self.call_in(&object.session, call).await?)
+    }
+
+    /// Runs an expression, statements, a function, or the body of one.
+    pub async fn evaluate(&self, js: &str) -> Result<Value> {
+        let result = match self.evaluate_like_console(js).await {
+            Ok(result) => result,
+            Err(error) if PageException::IllegalReturn.is_cause_of(&error) => {
+                self.evaluate_like_console(&format!("(async () => {{{js}\n}})()")).await?
+            }
+            Err(error) => return Err(error),
+        };
+
+        match result.object_id {
+            Some(object_id) => Ok(self.copy_object(object_id).await?.into_json()),
+            None => Ok(result.into_json()),
+        }
+    }
+
+    async fn evaluate_like_console(&self, expression: &str) -> Result<RemoteObject> {
+        let evaluate = Evaluate {
+            expression,
+            await_promise: true,
+            return_by_value: false,
+            repl_mode: true,
+            user_gesture: true,
+            object_group: Some(OBJECT_GROUP),
+        };
+        result_of(self.call(evaluate).await?)
+    }
+
+    /// Copies an object out of the tab's main frame. For a function, it copies what a call of that returns.
+    pub async fn copy_object(&self, object_id: String) -> Result<RemoteObject> {
+        let object = Handle { session: self.session.clone(), object_id };
+        self.call_helper_on(&object, "asJson", json!([])).await
+    }
+
+    /// Lets the page free every object that this call had a handle on.
+    pub fn release_objects(&self) {
+        for session in self.sessions() {
+            self.devtools().notify(&session, ReleaseObjectGroup { object_group: OBJECT_GROUP });
+        }
+    }
+}
