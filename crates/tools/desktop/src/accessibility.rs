@@ -1,192 +1,173 @@
-//! Applications' controls, as AT-SPI tells them over D-Bus.
+//! A client of AT-SPI, the D-Bus protocol by which applications describe their controls.
 
 use std::time::Duration;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toolrack_api::{Result, clip, error};
+use toolrack_api::{Result, error};
 use zbus::Connection;
 use zbus::zvariant::{DynamicType, OwnedObjectPath, OwnedValue, Type};
 
-use crate::desktop::Region;
+use crate::geometry::Region;
 
 /// An application that hangs must not hold up the others.
-const PATIENCE: Duration = Duration::from_secs(2);
-const MAX_NODES: usize = 3000;
-// The bits of AT-SPI's states.
-const CHECKED: u32 = 1 << 4;
-const EDITABLE: u32 = 1 << 7;
-const FOCUSABLE: u32 = 1 << 11;
-const FOCUSED: u32 = 1 << 12;
-const SELECTABLE: u32 = 1 << 22;
-const SELECTED: u32 = 1 << 23;
-const SENSITIVE: u32 = 1 << 24;
-const SHOWING: u32 = 1 << 25;
+const CALL_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_CHILDREN: usize = 3000;
 
-/// An object of some application's. Its bus name is never given to another.
+// The D-Bus interfaces.
+const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
+const ACTION: &str = "org.a11y.atspi.Action";
+const COMPONENT: &str = "org.a11y.atspi.Component";
+const TEXT: &str = "org.a11y.atspi.Text";
+const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+
+/// The argument of `GetExtents` that makes it measure from the corner of the screen.
+const SCREEN_COORDINATES: u32 = 0;
+/// The index of a control's default action.
+const DEFAULT_ACTION: i32 = 0;
+/// The start and end offsets that mean all of a text.
+const WHOLE_TEXT: (i32, i32) = (0, -1);
+
+/// An application, a window, or anything in one.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Object {
-    owner: String,
+pub(crate) struct Accessible {
+    /// Its application's name on the bus, which is never given to another.
+    bus_name: String,
     path: OwnedObjectPath,
-    /// The title of its window.
-    pub window: String,
+    pub window_title: String,
 }
 
-pub(crate) struct Node {
-    pub depth: usize,
-    pub line: String,
-    /// If it can be acted on.
-    pub control: Option<Object>,
+/// Each is the number of its bit.
+pub(crate) enum State {
+    Checked = 4,
+    Editable = 7,
+    Focusable = 11,
+    Focused = 12,
+    Selectable = 22,
+    Selected = 23,
+    /// Not disabled.
+    Sensitive = 24,
+    Showing = 25,
 }
 
-pub(crate) struct Bus(Connection);
+#[derive(Clone, Copy)]
+pub(crate) struct States {
+    bits: u32,
+}
+
+impl States {
+    pub fn has(self, state: State) -> bool {
+        self.bits & (1 << state as u32) != 0
+    }
+}
+
+/// A connection to the accessibility bus. An object that does not answer counts as empty.
+pub(crate) struct Bus {
+    connection: Connection,
+}
 
 impl Bus {
     pub async fn open() -> Result<Self> {
-        let connecting = async {
-            let session = Connection::session().await?;
-            let answer = session
-                .call_method(Some("org.a11y.Bus"), "/org/a11y/bus", Some("org.a11y.Bus"), "GetAddress", &())
-                .await?;
-            zbus::connection::Builder::address(&*answer.body().deserialize::<String>()?)?.build().await
-        };
-        let absent = |cause| {
-            error!(
-                Unavailable,
-                "there is no accessibility bus ({cause}); install at-spi2-core, or use screenshot and ocr"
-            )
-        };
-        connecting.await.map(Self).map_err(absent)
+        match Self::connect().await {
+            Ok(connection) => Ok(Self { connection }),
+            Err(cause) => {
+                let remedy = "install at-spi2-core, or use screenshot and ocr";
+                Err(error!(Unavailable, "there is no accessibility bus ({cause}); {remedy}").with_source(cause))
+            }
+        }
     }
 
+    /// It is a bus of its own, and the session bus knows its address.
+    async fn connect() -> zbus::Result<Connection> {
+        let session = Connection::session().await?;
+        let service = Some("org.a11y.Bus");
+        let reply = session.call_method(service, "/org/a11y/bus", service, "GetAddress", &()).await?;
+        let address: String = reply.body().deserialize()?;
+        zbus::connection::Builder::address(address.as_str())?.build().await
+    }
+
+    /// `None` if the call fails or takes too long.
     async fn call<T: DeserializeOwned + Type>(
         &self,
-        on: &Object,
+        object: &Accessible,
         interface: &str,
         method: &str,
-        args: &(impl serde::Serialize + DynamicType),
+        args: &(impl Serialize + DynamicType),
     ) -> Option<T> {
-        let interface = if interface.contains('.') { interface.into() } else { format!("org.a11y.atspi.{interface}") };
-        let answer = tokio::time::timeout(
-            PATIENCE,
-            self.0.call_method(Some(&*on.owner), &on.path, Some(&*interface), method, args),
-        );
-        answer.await.ok()?.ok()?.body().deserialize().ok()
+        let destination = Some(object.bus_name.as_str());
+        let call = self.connection.call_method(destination, &object.path, Some(interface), method, args);
+        let Ok(Ok(reply)) = tokio::time::timeout(CALL_TIMEOUT, call).await else { return None };
+        reply.body().deserialize().ok()
     }
 
-    async fn name(&self, of: &Object) -> Option<String> {
-        self.call::<OwnedValue>(of, "org.freedesktop.DBus.Properties", "Get", &("org.a11y.atspi.Accessible", "Name"))
-            .await?
-            .try_into()
-            .ok()
+    pub async fn applications(&self) -> Vec<Accessible> {
+        let Ok(path) = "/org/a11y/atspi/accessible/root".try_into() else { return Vec::new() };
+        let root = Accessible { bus_name: "org.a11y.atspi.Registry".into(), path, window_title: String::new() };
+        self.children(&root).await
     }
 
-    async fn states(&self, of: &Object) -> u32 {
-        self.call::<Vec<u32>>(of, "Accessible", "GetState", &())
-            .await
-            .and_then(|words| words.first().copied())
-            .unwrap_or(0)
-    }
+    pub async fn children(&self, parent: &Accessible) -> Vec<Accessible> {
+        let addresses: Vec<(String, OwnedObjectPath)> =
+            self.call(parent, ACCESSIBLE, "GetChildren", &()).await.unwrap_or_default();
 
-    async fn children(&self, of: &Object) -> Vec<Object> {
-        let children =
-            self.call::<Vec<(String, OwnedObjectPath)>>(of, "Accessible", "GetChildren", &()).await.unwrap_or_default();
+        let mut children = Vec::new();
+        for (bus_name, path) in addresses.into_iter().take(MAX_CHILDREN) {
+            children.push(Accessible { bus_name, path, window_title: parent.window_title.clone() });
+        }
         children
-            .into_iter()
-            .take(MAX_NODES)
-            .map(|(owner, path)| Object { owner, path, window: of.window.clone() })
-            .collect()
+    }
+
+    pub async fn name(&self, object: &Accessible) -> Option<String> {
+        let name: OwnedValue = self.call(object, PROPERTIES, "Get", &(ACCESSIBLE, "Name")).await?;
+        name.try_into().ok()
+    }
+
+    /// Such as `push button`.
+    pub async fn role(&self, object: &Accessible) -> String {
+        self.call(object, ACCESSIBLE, "GetRoleName", &()).await.unwrap_or_default()
+    }
+
+    /// What a field holds.
+    pub async fn text(&self, object: &Accessible) -> String {
+        self.call(object, TEXT, "GetText", &WHOLE_TEXT).await.unwrap_or_default()
+    }
+
+    pub async fn states(&self, object: &Accessible) -> States {
+        let words: Vec<u32> = self.call(object, ACCESSIBLE, "GetState", &()).await.unwrap_or_default();
+        States { bits: words.first().copied().unwrap_or(0) }
     }
 
     /// Where it is on the screen. `None` if it is gone or not shown.
-    pub async fn area(&self, of: &Object) -> Option<Region> {
-        let (x, y, width, height) = self.call::<(i32, i32, i32, i32)>(of, "Component", "GetExtents", &0u32).await?;
+    pub async fn area(&self, object: &Accessible) -> Option<Region> {
+        let (x, y, width, height): (i32, i32, i32, i32) =
+            self.call(object, COMPONENT, "GetExtents", &SCREEN_COORDINATES).await?;
         let area = Region {
             x: x.try_into().ok()?,
             y: y.try_into().ok()?,
             width: width.try_into().ok()?,
             height: height.try_into().ok()?,
         };
-        (self.states(of).await & SHOWING != 0).then_some(area)
+
+        if self.states(object).await.has(State::Showing) { Some(area) } else { None }
     }
 
-    pub async fn focus(&self, control: &Object) -> bool {
-        self.states(control).await & FOCUSED != 0
-            || self.call(control, "Component", "GrabFocus", &()).await.unwrap_or(false)
+    /// Returns whether the control has the focus now.
+    pub async fn focus(&self, control: &Accessible) -> bool {
+        if self.states(control).await.has(State::Focused) {
+            return true;
+        }
+        self.call(control, COMPONENT, "GrabFocus", &()).await.unwrap_or(false)
     }
 
-    /// Has a button or the like do what a click does, which reaches it wherever it lies. False if it has no such action.
-    pub async fn press(&self, control: &Object) -> bool {
-        let name = self.call::<String>(control, "Action", "GetName", &0).await.unwrap_or_default().to_lowercase();
+    /// Has a button or the like do what a click does, which works even if it is covered.
+    ///
+    /// Returns false if it has no such action.
+    pub async fn press(&self, control: &Accessible) -> bool {
+        let action: String = self.call(control, ACTION, "GetName", &DEFAULT_ACTION).await.unwrap_or_default();
+        if !matches!(action.to_lowercase().as_str(), "click" | "press" | "toggle") {
+            return false;
+        }
         // An application that the action ends may not answer.
-        matches!(&*name, "click" | "press" | "toggle")
-            && self.call(control, "Action", "DoAction", &0).await.unwrap_or(true)
-    }
-
-    async fn line(&self, object: &Object, role: String, name: &str, states: u32) -> String {
-        let mut line = if name.is_empty() { role.clone() } else { format!("{role} {:?}", clip(name, 300)) };
-        if states & EDITABLE != 0 && !role.starts_with("password") {
-            let text = self.call::<String>(object, "Text", "GetText", &(0, -1)).await.filter(|text| !text.is_empty());
-            line.extend(text.map(|text| format!(" = {:?}", clip(&text, 1000))));
-        }
-        let marks = [
-            (states & CHECKED, " checked"),
-            (states & SELECTED, " selected"),
-            (states & FOCUSED, " focused"),
-            (!states & SENSITIVE, " disabled"),
-        ];
-        marks.into_iter().filter(|(bit, _)| *bit != 0).fold(line, |line, (_, mark)| line + mark)
-    }
-
-    /// What the applications show, in reading order: the controls and all that has a name, or with `all` every node.
-    pub async fn outline(&self, app: Option<&str>, region: Option<Region>, max_depth: usize, all: bool) -> Vec<Node> {
-        let Ok(path) = "/org/a11y/atspi/accessible/root".try_into() else { return Vec::new() };
-        let (mut nodes, mut pending) = (Vec::new(), Vec::new());
-        for application in self
-            .children(&Object { owner: "org.a11y.atspi.Registry".into(), path, window: String::new() })
-            .await
-            .iter()
-            .rev()
-        {
-            let name = self.name(application).await.map(|name| name.to_lowercase());
-            if name.is_some_and(|name| app.is_none_or(|wanted| name.contains(&wanted.to_lowercase()))) {
-                pending.extend(self.children(application).await.into_iter().rev().map(|window| (window, 0, 0)));
-            }
-        }
-        for _ in 0..MAX_NODES {
-            let Some((mut object, level, depth)) = pending.pop() else { break };
-            let states = self.states(&object).await;
-            let apart = |a: i16, size: u16, b: i16| i32::from(a) + i32::from(size) <= i32::from(b);
-            let misses = |a: Region, b: Region| {
-                apart(a.x, a.width, b.x)
-                    || apart(b.x, b.width, a.x)
-                    || apart(a.y, a.height, b.y)
-                    || apart(b.y, b.height, a.y)
-            };
-            if states & SHOWING == 0
-                || (region.is_some()
-                    && self.area(&object).await.zip(region).is_some_and(|(own, wanted)| misses(own, wanted)))
-            {
-                continue;
-            }
-            let role = self.call::<String>(&object, "Accessible", "GetRoleName", &()).await.unwrap_or_default();
-            let (name, is_control) = (
-                self.name(&object).await.unwrap_or_default(),
-                (states & (FOCUSABLE | SELECTABLE | EDITABLE) != 0 || role == "combo box") && level > 0,
-            );
-            if level == 0 {
-                object.window = name.clone();
-            }
-            let is_shown = all || is_control || level == 0 || !name.is_empty();
-            if is_shown {
-                nodes.push(Node {
-                    depth,
-                    line: self.line(&object, role, &name, states).await,
-                    control: is_control.then(|| object.clone()),
-                });
-            }
-            let children = if level < max_depth { self.children(&object).await } else { Vec::new() };
-            pending.extend(children.into_iter().rev().map(|child| (child, level + 1, depth + usize::from(is_shown))));
-        }
-        nodes
+        self.call(control, ACTION, "DoAction", &DEFAULT_ACTION).await.unwrap_or(true)
     }
 }

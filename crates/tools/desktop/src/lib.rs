@@ -1,24 +1,43 @@
 //! `desktop` and `snapshot_capture`: on X11 with AT-SPI, or through the macOS companion app.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
+//!
+//! # How it fits together
+//!
+//! Start reading at `desktop.rs`. Its `perform` hands an action's `Args` to one of two back ends, and both return a
+//! `DesktopOutput`.
+//!
+//! - `companion` passes the action on to the macOS companion app, if that has a socket.
+//! - `local` does it on this machine. It takes pictures and sends input through an X11 `Display` (`x11`), and reads
+//!   applications' controls from the accessibility `Bus` (`accessibility`). A snapshot lists those as text (`outline`),
+//!   and gives each a ref such as `d3` (`refs`) by which an action can name it (`input`).
+//!
+//! `snapshot_capture`, in `capture.rs`, only combines several of those actions.
 
 mod accessibility;
 mod apps;
+mod args;
 mod capture;
 mod companion;
 mod desktop;
-mod keyboard;
+mod geometry;
+mod input;
 mod local;
+mod outline;
+mod output;
+mod picture;
+mod refs;
 mod x11;
 
 use std::path::PathBuf;
 
-use serde_json::json;
-use toolrack_api::{Context, Declaration, Effect, Illustrated, Registry, Rendered, Subject, Tier};
+use toolrack_api::{Declaration, Effect, Registry, Subject, Tier};
+
+const GROUP: &str = "desktop";
 
 /// Adds the tools, as the group `desktop`.
 pub fn register(registry: &mut Registry) {
-    registry.add("desktop", desktop::Desktop).add("desktop", capture::SnapshotCapture).section::<Settings>("desktop");
+    registry.add(GROUP, desktop::Desktop).add(GROUP, capture::SnapshotCapture).section::<Settings>("desktop");
 }
 
 /// `[desktop]`.
@@ -28,33 +47,7 @@ struct Settings {
     companion_socket: Option<PathBuf>,
 }
 
-fn declare(name: &str, description: &str) -> Declaration {
+/// What the declarations of both tools have in common.
+fn base_declaration(name: &str, description: &str) -> Declaration {
     Declaration::new(name, description).effect(Effect::External, Tier::T2).subject(Subject::None).unlisted()
-}
-
-fn says(text: impl Into<String>, mut data: serde_json::Value) -> Illustrated {
-    data["available"] = true.into();
-    Illustrated(Rendered { data, text: text.into() }, Vec::new())
-}
-
-/// Having no desktop is no fault of the call's, so it is a result.
-fn absent(reason: &str) -> Illustrated {
-    let text = format!("There is no desktop to use: {reason}.");
-    Illustrated(Rendered { data: json!({ "available": false, "message": text }), text }, Vec::new())
-}
-
-/// The companion's socket, if the settings name one or it is in its usual place.
-fn companion_socket(cx: &Context) -> Option<PathBuf> {
-    let home = cx.scope().roots().folders.user_home.clone().unwrap_or_default();
-    let named = cx
-        .settings::<Settings>()
-        .companion_socket
-        .clone()
-        .map(|path| home.join(path.strip_prefix("~").unwrap_or(&path)));
-    named.or_else(|| {
-        [".aleph/run/desktop-bridge.sock", ".aleph/bridge.sock"]
-            .map(|path| home.join(path))
-            .into_iter()
-            .find(|path| path.exists())
-    })
 }
