@@ -4,7 +4,6 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod editing;
-mod not_text;
 mod patch;
 mod search;
 mod tools;

@@ -2,7 +2,7 @@
 
 mod pattern;
 mod template;
-mod wording;
+mod tokens;
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ use toolrack_index::GramQuery;
 use super::rewrite::Rewritten;
 use pattern::{compile, is_program, parse, with_all_named};
 use template::Template;
-use wording::Wording;
+use tokens::Wording;
 
 const LANGUAGES: [(SupportLang, &[&str]); 6] = [
     (Rust, &["rs"]),

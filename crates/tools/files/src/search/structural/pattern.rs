@@ -9,7 +9,7 @@ use ast_grep_language::SupportLang::{self, Go, Python, Rust};
 use regex::Regex;
 use toolrack_api::{Result, bail, error};
 
-use super::wording::{Wording, own_texts};
+use super::tokens::{Wording, own_texts};
 use super::{Node, Parsed};
 
 /// Comparing two subtrees recurses.

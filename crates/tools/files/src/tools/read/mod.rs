@@ -1,5 +1,7 @@
 //! `read`: some lines of a text file or a document, or a picture.
 
+mod convert;
+
 use std::fmt::Write;
 
 use schemars::JsonSchema;
@@ -13,7 +15,7 @@ use toolrack_api::{
 };
 use toolrack_documents::Parts;
 
-use crate::not_text::{self, Content};
+use convert::Content;
 
 const LINES: Limit =
     Limit { key: "max_lines", default: 2000, meaning: "lines in a page when the call gives no `limit`" };
@@ -187,14 +189,14 @@ impl Tool for Read {
     async fn run(&self, (place, wanted, parts): Self::Prepared, cx: &Context) -> Result<Shown> {
         let (file, is_small) = (cx.files().open(&place)?, place.size().is_some_and(|size| size <= SMALL_BYTES));
         // An encoding asks for the file's own text, such as a notebook's JSON.
-        let found = wanted.format.is_none().then(|| not_text::recognise(&file, &place)).flatten();
+        let found = wanted.format.is_none().then(|| convert::recognise(&file, &place)).flatten();
         let read = move |files: &Files| {
             let lines = |window: Result<Window>| {
                 window
                     .map(|window| Excerpt::new(&place, window, wanted.column, |number| number))
                     .map_err(|error| error.within(&place))
             };
-            match found.map_or(Ok(None), |found| not_text::convert(found, &place, &parts, files))? {
+            match found.map_or(Ok(None), |found| convert::convert(found, &place, &parts, files))? {
                 None => lines(read_window(&file, wanted, files.cancel())).map(Shown::Lines),
                 Some(Content::Picture(picture)) => Ok(Shown::Picture(picture)),
                 Some(Content::Document { text, sha256 }) => Ok(Shown::Lines(Excerpt {
