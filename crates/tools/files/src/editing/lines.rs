@@ -1,8 +1,8 @@
-//! A text as lines: finding runs of them, and replacing them while the final newline stays as it is.
+//! A text as lines, and replacing some of them while the final newline stays as it is.
 
 use std::ops::Range;
 
-use memchr::{memchr_iter, memmem};
+use memchr::memchr_iter;
 use toolrack_api::fs::text::Splice;
 
 /// A text with LF ends. Lines count from 0 here.
@@ -21,8 +21,8 @@ pub(crate) struct LineEdit {
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut starts: Vec<usize> =
-            std::iter::once(0).chain(memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
+        let mut starts = vec![0];
+        starts.extend(memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1));
         if starts.last() != Some(&text.len()) {
             starts.push(text.len());
         }
@@ -38,6 +38,16 @@ impl<'a> Lines<'a> {
         self.starts.get(line).copied().unwrap_or(self.text.len())
     }
 
+    /// The offset at which a line's indentation ends.
+    pub fn content_start(&self, line: usize) -> usize {
+        self.end(line) - self.line(line).trim_start().len()
+    }
+
+    /// The offset at which a line ends, before its newline.
+    pub fn end(&self, line: usize) -> usize {
+        self.start(line) + self.line(line).len()
+    }
+
     /// A line without its ending; empty past the last.
     pub fn line(&self, line: usize) -> &'a str {
         let whole = &self.text[self.start(line)..self.start(line + 1)];
@@ -48,92 +58,62 @@ impl<'a> Lines<'a> {
         (0..self.len()).map(|line| self.line(line))
     }
 
+    /// The line that holds the byte at `offset`.
     pub fn line_at(&self, offset: usize) -> usize {
         self.starts.partition_point(|&start| start <= offset) - 1
     }
 
-    /// Whether the last line has no ending.
-    pub fn is_open(&self) -> bool {
+    fn lacks_final_newline(&self) -> bool {
         !self.text.is_empty() && !self.text.ends_with('\n')
     }
 
     /// The splices for `edits`, which are in order. The text ends in a newline if `final_newline` says so, or else
     /// if it did before.
     pub fn splices(&self, edits: Vec<LineEdit>, final_newline: Option<bool>) -> Vec<Splice> {
-        let mut merged: Vec<LineEdit> = Vec::new();
-        for edit in edits {
-            match merged.last_mut().filter(|last| last.lines.end == edit.lines.start) {
-                Some(last) => {
-                    (last.lines.end, last.text) = (edit.lines.end, std::mem::take(&mut last.text) + &edit.text)
-                }
-                None => merged.push(edit),
+        merge_adjacent(edits).into_iter().map(|edit| self.splice(edit, final_newline)).collect()
+    }
+
+    fn splice(&self, edit: LineEdit, final_newline: Option<bool>) -> Splice {
+        let LineEdit { lines, mut text } = edit;
+        let mut range = self.start(lines.start)..self.start(lines.end);
+        if lines.end != self.len() {
+            return Splice::new(range, text);
+        }
+
+        let appends = lines.start == self.len();
+        if appends && self.lacks_final_newline() {
+            text.insert(0, '\n');
+        }
+
+        let wants_final_newline = final_newline.unwrap_or(!self.lacks_final_newline());
+        if !wants_final_newline {
+            if text.is_empty() {
+                // The last lines are deleted, so the line before them loses its newline.
+                range.start = range.start.saturating_sub(1);
+            } else {
+                text.pop();
             }
         }
-        let splice = |LineEdit { lines, mut text }| {
-            let mut range = self.start(lines.start)..self.start(lines.end);
-            if lines.end == self.len() {
-                if lines.start == self.len() && self.is_open() {
-                    text.insert(0, '\n');
-                }
-                if !final_newline.unwrap_or(!self.is_open()) && text.pop().is_none() {
-                    range.start = range.start.saturating_sub(1);
-                }
-                if final_newline.is_none() && self.is_open() && text.ends_with('\r') {
-                    text.pop();
-                }
-            }
-            Splice::new(range, text)
-        };
-        merged.into_iter().map(splice).collect()
-    }
-}
 
-/// A text with each line reduced by a key, such as trimming, for finding runs of lines in linear time.
-pub(crate) struct Index {
-    key: fn(&str) -> &str,
-    /// A newline, then each reduced line with a newline.
-    text: String,
-    starts: Vec<usize>,
-}
-
-impl Index {
-    pub fn new(lines: &Lines, key: fn(&str) -> &str) -> Self {
-        let (mut text, mut starts) = (String::from("\n"), Vec::with_capacity(lines.len() + 1));
-        for line in lines.iter() {
-            starts.push(text.len());
-            text.push_str(key(line));
-            text.push('\n');
+        // The newline that was just dropped may have been half of a CRLF.
+        if final_newline.is_none() && self.lacks_final_newline() && text.ends_with('\r') {
+            text.pop();
         }
-        starts.push(text.len());
-        Self { key, text, starts }
-    }
-
-    fn joined(&self, wanted: &[&str]) -> String {
-        wanted.iter().map(|line| (self.key)(line)).collect::<Vec<_>>().join("\n")
-    }
-
-    /// The first line of each run of whole lines that equals `wanted`, from line `from`. Runs may overlap.
-    pub fn runs(&self, wanted: &[&str], from: usize) -> impl Iterator<Item = usize> {
-        let from = self.starts.get(from).map_or(self.text.len(), |start| start - 1);
-        let found = occurrences(&self.text, format!("\n{}\n", self.joined(wanted)), from);
-        found.map(|at| self.starts.partition_point(|&start| start <= at))
-    }
-
-    /// Like `runs`, but the first and last line may match in part. Also gives the offset in the reduced first line.
-    pub fn parts(&self, wanted: &[&str]) -> impl Iterator<Item = (usize, usize)> {
-        occurrences(&self.text, self.joined(wanted), 1).map(|at| {
-            let line = self.starts.partition_point(|&start| start <= at) - 1;
-            (line, at - self.starts[line])
-        })
+        Splice::new(range, text)
     }
 }
 
-/// Every offset of `needle` from `from` on, overlapping ones too.
-pub(super) fn occurrences(text: &str, needle: impl AsRef<str>, mut from: usize) -> impl Iterator<Item = usize> {
-    let finder = memmem::Finder::new(needle.as_ref()).into_owned();
-    std::iter::from_fn(move || {
-        let at = from + finder.find(text.as_bytes().get(from..)?)?;
-        from = at + 1;
-        Some(at)
-    })
+/// Joins the edits that touch, so that at most one reaches the end of the text.
+fn merge_adjacent(edits: Vec<LineEdit>) -> Vec<LineEdit> {
+    let mut merged: Vec<LineEdit> = Vec::new();
+    for edit in edits {
+        match merged.last_mut() {
+            Some(last) if last.lines.end == edit.lines.start => {
+                last.lines.end = edit.lines.end;
+                last.text.push_str(&edit.text);
+            }
+            _ => merged.push(edit),
+        }
+    }
+    merged
 }

@@ -1,7 +1,10 @@
-//! Working out what an edit means for a text. The host turns the resulting splices into bytes.
+//! Working out what an edit means for a text. The result is splices, which a `Document` turns into bytes.
+//!
+//! [`replace`] handles an edit by text, and [`apply_operations`] an edit by line number.
 
 mod diff;
 mod indent;
+mod line_index;
 mod lines;
 mod loose;
 mod nearest;
@@ -9,24 +12,24 @@ pub(crate) mod notebook;
 mod operations;
 mod replace;
 
-pub(crate) use diff::Diff;
-pub(crate) use indent::Reindent;
-pub(crate) use lines::{Index, LineEdit, Lines};
-pub(crate) use nearest::nearest;
-pub(crate) use operations::{Operation, operations};
-pub(crate) use replace::{Replacement, numbers, replace};
-
 use std::borrow::Cow;
 
 use toolrack_api::fs::text::{Document, with_lf};
 
+pub(crate) use diff::Diff;
+pub(crate) use indent::{Reindent, indent_of};
+pub(crate) use line_index::LineIndex;
+pub(crate) use lines::{LineEdit, Lines};
+pub(crate) use nearest::describe_nearest;
+pub(crate) use operations::{Operation, apply_operations};
+pub(crate) use replace::{Replacement, replace};
+
 /// New text with LF ends, for the file's own ending to replace. A file that has none yet takes the text as sent.
 pub(crate) fn for_document<'a>(document: &Document, text: &'a str) -> Cow<'a, str> {
-    if document.ending_at(0).is_some() { with_lf(text) } else { text.into() }
+    let has_line_ending = document.ending_at(0).is_some();
+    if has_line_ending { with_lf(text) } else { text.into() }
 }
 
-/// "1 line", "2 lines".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    let plural = if noun.ends_with("ch") { "es" } else { "s" };
-    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+fn is_blank(line: &str) -> bool {
+    line.trim().is_empty()
 }

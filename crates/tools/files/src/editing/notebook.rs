@@ -4,68 +4,83 @@ use std::path::Path;
 
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::fs::text::{Document, with_lf};
-use toolrack_api::{ErrorCode, Result, bail, error};
+use toolrack_api::{ErrorCode, Result, bail};
 use toolrack_documents::notebook;
 use toolrack_documents::notebook::{CellChange, Notebook};
 
-use super::replace::Replacement;
-use super::{Operation, operations, replace};
+use super::{Operation, Replacement, apply_operations, replace};
 
-const OUTSIDE_A_CELL: &str = "an edit must stay within the text of one cell, without its [cell] heading and its outputs; \
-                              operations with cell insert, delete or retype whole cells";
+const OUTSIDE_A_CELL: &str = "an edit must stay within the text of one cell, without its [cell] heading and its \
+                              outputs; operations with cell insert, delete or retype whole cells";
+const NOTEBOOK_HINT: &str =
+    "\nIt is a notebook: give a cell's text as read shows it, or pass encoding to edit its JSON.";
 
 /// The notebook that the file at `path` holds, if it does.
 pub(crate) fn notebook_in<'a>(path: &Path, document: &'a Document) -> Option<Notebook<'a>> {
-    let is_candidate = notebook::may_be_notebook(path, document.text().as_bytes());
-    is_candidate.then(|| Notebook::parse(document.text()).ok())?
+    if !notebook::may_be_notebook(path, document.text().as_bytes()) {
+        return None;
+    }
+    Notebook::parse(document.text()).ok()
 }
 
 /// What replacing `old` by `new` does to the cells, and how it matched.
 pub(crate) fn replace_in_cells(
     notebook: &Notebook,
-    (old, new): (&str, &str),
-    all: bool,
+    old: &str,
+    new: &str,
+    replace_all: bool,
     name: &str,
 ) -> Result<(Vec<CellChange>, Replacement)> {
     let view = notebook.view();
     let old = with_lf(old);
-    let found = match replace(&view.sources_only, &old, &with_lf(new), all, name) {
-        Err(error) if error.code == ErrorCode::NoMatch && view.text.contains(&*old) => {
-            bail!(NoMatch, "{OUTSIDE_A_CELL}")
-        }
+    let new = with_lf(new);
+
+    let replacement = match replace(&view.sources_only, &old, &new, replace_all, name) {
+        Ok(replacement) => replacement,
         Err(mut error) if error.code == ErrorCode::NoMatch => {
-            error.message +=
-                "\nIt is a notebook: give a cell's text as read shows it, or pass encoding to edit its JSON.";
+            let is_in_heading_or_output = view.text.contains(&*old);
+            if is_in_heading_or_output {
+                bail!(NoMatch, "{OUTSIDE_A_CELL}");
+            }
+            error.message.push_str(NOTEBOOK_HINT);
             return Err(error);
         }
-        found => found?,
+        Err(error) => return Err(error),
     };
-    let changes = notebook.changes_from(&view, &found.splices).ok_or_else(|| error!(NoMatch, "{OUTSIDE_A_CELL}"))?;
-    Ok((changes, found))
+
+    let Some(changes) = notebook.changes_from(&view, &replacement.splices) else {
+        bail!(NoMatch, "{OUTSIDE_A_CELL}");
+    };
+    Ok((changes, replacement))
 }
 
 /// What operations on lines, or on whole cells, do to the cells.
-pub(crate) fn operate_on_cells(notebook: &Notebook, list: &[Operation]) -> Result<Vec<CellChange>> {
+pub(crate) fn operate_on_cells(notebook: &Notebook, operations: &[Operation]) -> Result<Vec<CellChange>> {
     let mut changes = Vec::new();
-    let mut on_lines = Vec::new();
-    for (index, operation) in list.iter().enumerate() {
-        match operation.cell_change().map_err(|error| error.within(format_args!("operations[{index}]")))? {
+    let mut line_operations = Vec::new();
+    for (index, operation) in operations.iter().enumerate() {
+        let change = operation.cell_change().map_err(|error| error.within(format_args!("operations[{index}]")))?;
+        match change {
             Some(change) => changes.push(change),
-            None => on_lines.push(operation.clone()),
+            None => line_operations.push(operation.clone()),
         }
     }
+
     let view = notebook.view();
-    let splices = operations(&view.sources_only, &on_lines)?;
-    changes.extend(notebook.changes_from(&view, &splices).ok_or_else(|| error!(InvalidArguments, "{OUTSIDE_A_CELL}"))?);
+    let splices = apply_operations(&view.sources_only, &line_operations)?;
+    let Some(line_changes) = notebook.changes_from(&view, &splices) else {
+        bail!(InvalidArguments, "{OUTSIDE_A_CELL}");
+    };
+    changes.extend(line_changes);
     Ok(changes)
 }
 
 /// Fails if `changes` would turn a valid notebook into an invalid one.
 pub(crate) fn keep_notebooks_valid(changes: &mut Changes) -> Result<()> {
-    let text =
-        |bytes: &[u8]| Document::parse(bytes, None).map(|document| document.text().to_owned()).unwrap_or_default();
     for replaced in changes.replaced_files(notebook::has_notebook_name) {
-        if let Some(damage) = notebook::damage(&text(&replaced.before), &text(&replaced.after)) {
+        let before = text_or_empty(&replaced.before);
+        let after = text_or_empty(&replaced.after);
+        if let Some(damage) = notebook::damage(&before, &after) {
             bail!(
                 InvalidArguments,
                 "{} would no longer be a valid notebook ({damage}); change its cells with edit",
@@ -74,4 +89,11 @@ pub(crate) fn keep_notebooks_valid(changes: &mut Changes) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn text_or_empty(bytes: &[u8]) -> String {
+    match Document::parse(bytes, None) {
+        Ok(document) => document.text().to_owned(),
+        Err(_) => String::new(),
+    }
 }

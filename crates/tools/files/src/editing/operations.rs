@@ -1,12 +1,15 @@
 //! Edits by line number, all counted in the file as it was before the call.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolrack_api::fs::text::{Splice, with_lf};
 use toolrack_api::{Result, bail};
 use toolrack_documents::notebook::CellChange;
 
-use super::{LineEdit, Lines, counted};
+use super::{LineEdit, Lines};
+use crate::wording::counted;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -49,40 +52,48 @@ impl CellType {
 }
 
 impl Operation {
-    /// Some models fill every field, the unused ones with 0.
-    fn cell(&self) -> Option<usize> {
-        self.cell.filter(|&number| number > 0)
-    }
-
     /// `None` if it is about lines.
     pub(super) fn cell_change(&self) -> Result<Option<CellChange>> {
-        let Some(number) = self.cell() else { return Ok(None) };
-        if self.start.or(self.end).is_some() {
+        let index = match self.cell {
+            // Some models fill every field, the unused ones with 0.
+            None | Some(0) => return Ok(None),
+            Some(number) => number - 1,
+        };
+        if self.start.is_some() || self.end.is_some() {
             bail!(
                 InvalidArguments,
                 "give cell for a whole cell, or start for lines as read numbers them, but not both"
             );
         }
-        let index = number - 1;
+
         let cell_type = self.cell_type.map(CellType::name);
-        let source = self.content.as_deref().map(|text| {
-            let text = with_lf(text);
-            text.strip_suffix('\n').unwrap_or(&text).to_owned()
-        });
-        Ok(Some(match (self.kind, source) {
-            (Kind::Insert, source) => {
+        let source = self.content.as_deref().map(cell_source);
+        let change = match self.kind {
+            Kind::Insert => {
                 CellChange::Insert { index, source: source.unwrap_or_default(), cell_type: cell_type.unwrap_or("code") }
             }
-            (Kind::Replace, None) if cell_type.is_none() => bail!(InvalidArguments, "give content, cell_type or both"),
-            (Kind::Replace, source) => CellChange::Replace { index, source, cell_type },
-            (Kind::Delete, Some(text)) if !text.is_empty() => {
-                bail!(InvalidArguments, "delete takes no content; use replace")
+            Kind::Replace => {
+                if source.is_none() && cell_type.is_none() {
+                    bail!(InvalidArguments, "give content, cell_type or both");
+                }
+                CellChange::Replace { index, source, cell_type }
             }
-            (Kind::Delete, _) => CellChange::Delete { index },
-        }))
+            Kind::Delete => {
+                require_no_content(source.as_deref())?;
+                CellChange::Delete { index }
+            }
+        };
+        Ok(Some(change))
     }
 
-    fn edit(&self, total: usize) -> Result<LineEdit> {
+    fn line_edit(&self, line_count: usize) -> Result<LineEdit> {
+        let lines = self.replaced_lines(line_count)?;
+        let text = self.new_lines()?;
+        Ok(LineEdit { lines, text })
+    }
+
+    /// Counted from 0. An insertion replaces an empty range.
+    fn replaced_lines(&self, line_count: usize) -> Result<Range<usize>> {
         let Some(start) = self.start else {
             bail!(
                 InvalidArguments,
@@ -97,40 +108,78 @@ impl Operation {
                 "end {end} does not fit start {start}; insert takes no end, and a range runs forward"
             );
         }
-        if start == 0 || end > total + usize::from(inserts) {
+
+        let last_allowed = if inserts { line_count + 1 } else { line_count };
+        if start == 0 || end > last_allowed {
             bail!(
                 InvalidArguments,
                 "line {end} is out of range: the file has {}; insert at {} appends",
-                counted(total, "line"),
-                total + 1
+                counted(line_count, "line"),
+                line_count + 1
             );
         }
-        let text = match (self.kind, self.content.as_deref()) {
-            (Kind::Delete, None | Some("")) => String::new(),
-            (Kind::Delete, Some(_)) => bail!(InvalidArguments, "delete takes no content; use replace"),
-            (_, None) => bail!(InvalidArguments, "content is missing"),
-            (_, Some(content)) => format!("{}{}", with_lf(content), if content.ends_with('\n') { "" } else { "\n" }),
+
+        let first = start - 1;
+        Ok(if inserts { first..first } else { first..end })
+    }
+
+    /// The content as whole lines with LF ends.
+    fn new_lines(&self) -> Result<String> {
+        if self.kind == Kind::Delete {
+            require_no_content(self.content.as_deref())?;
+            return Ok(String::new());
+        }
+        let Some(content) = &self.content else {
+            bail!(InvalidArguments, "content is missing");
         };
-        Ok(LineEdit { lines: start - 1..end - usize::from(inserts), text })
+        let ending = if content.ends_with('\n') { "" } else { "\n" };
+        Ok(format!("{}{ending}", with_lf(content)))
     }
 }
 
-pub(crate) fn operations(text: &str, operations: &[Operation]) -> Result<Vec<Splice>> {
-    let lines = Lines::new(text);
-    let edit = |(index, operation): (usize, &Operation)| match operation.edit(lines.len()) {
-        Ok(edit) => Ok((index, edit)),
-        Err(error) => Err(error.within(format_args!("operations[{index}]"))),
-    };
-    let mut edits = operations.iter().enumerate().map(edit).collect::<Result<Vec<_>>>()?;
-    edits.sort_by_key(|(_, edit)| (edit.lines.start, edit.lines.end));
-    if let Some([(first, _), (second, edit)]) =
-        edits.windows(2).find(|pair| pair[1].1.lines.start < pair[0].1.lines.end)
-    {
-        bail!(
-            InvalidArguments,
-            "operations[{first}] and operations[{second}] overlap at line {}; all are numbered against the file before the call",
-            edit.lines.start + 1
-        );
+/// A cell's last line has no newline.
+fn cell_source(content: &str) -> String {
+    let text = with_lf(content);
+    text.strip_suffix('\n').unwrap_or(&text).to_owned()
+}
+
+fn require_no_content(content: Option<&str>) -> Result<()> {
+    if content.is_some_and(|content| !content.is_empty()) {
+        bail!(InvalidArguments, "delete takes no content; use replace");
     }
-    Ok(lines.splices(edits.into_iter().map(|(_, edit)| edit).collect(), None))
+    Ok(())
+}
+
+/// An edit, and the index of the operation that it came from, for errors.
+struct IndexedEdit {
+    index: usize,
+    edit: LineEdit,
+}
+
+/// The splices that carry out `operations` on `text`.
+pub(crate) fn apply_operations(text: &str, operations: &[Operation]) -> Result<Vec<Splice>> {
+    let file = Lines::new(text);
+    let mut edits = Vec::new();
+    for (index, operation) in operations.iter().enumerate() {
+        let edit =
+            operation.line_edit(file.len()).map_err(|error| error.within(format_args!("operations[{index}]")))?;
+        edits.push(IndexedEdit { index, edit });
+    }
+
+    edits.sort_by_key(|indexed| (indexed.edit.lines.start, indexed.edit.lines.end));
+    for [first, second] in edits.array_windows() {
+        if second.edit.lines.start < first.edit.lines.end {
+            bail!(
+                InvalidArguments,
+                "operations[{}] and operations[{}] overlap at line {}; \
+                 all are numbered against the file before the call",
+                first.index,
+                second.index,
+                second.edit.lines.start + 1
+            );
+        }
+    }
+
+    let edits = edits.into_iter().map(|indexed| indexed.edit).collect();
+    Ok(file.splices(edits, None))
 }

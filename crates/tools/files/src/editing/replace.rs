@@ -1,68 +1,70 @@
 //! Finding the one place that `old_text` means: exactly if possible, otherwise loosely.
 
 use toolrack_api::fs::text::Splice;
-use toolrack_api::{Result, bail};
+use toolrack_api::{Error, Result, bail, error};
 
-use super::lines::occurrences;
-use super::{Lines, loose, nearest};
+use super::line_index::occurrences;
+use super::{Lines, describe_nearest, loose};
+use crate::wording::{MAX_LISTED_LINES, line_numbers};
 
-const MAX_NAMED: usize = 20;
+/// New text of up to this length may be in the file by chance, so it does not show that the edit was made before.
+const MAX_COINCIDENCE_BYTES: usize = 20;
 
 pub(crate) struct Replacement {
     pub splices: Vec<Splice>,
-    /// What was forgiven, if the match was not exact.
-    pub forgiven: Option<String>,
-}
-
-/// Lines counted from 0, as "3, 7, 9" counted from 1.
-pub(crate) fn numbers(lines: impl IntoIterator<Item = usize>) -> String {
-    let mut named: Vec<String> = lines.into_iter().take(MAX_NAMED + 1).map(|line| (line + 1).to_string()).collect();
-    if let Some(last) = named.get_mut(MAX_NAMED) {
-        *last = "and more".into();
-    }
-    named.dedup();
-    named.join(", ")
+    /// Says what differed, if the match was not exact.
+    pub note: Option<String>,
 }
 
 /// All three texts have LF ends. `name` is the file's, for errors.
-pub(crate) fn replace(text: &str, old: &str, new: &str, all: bool, name: &str) -> Result<Replacement> {
+pub(crate) fn replace(text: &str, old: &str, new: &str, replace_all: bool, name: &str) -> Result<Replacement> {
     if old.is_empty() {
         bail!(InvalidArguments, "old_text is empty; give the text to replace, or use write or an insert operation");
     }
-    let exact: Vec<usize> = if all {
-        text.match_indices(old).map(|(at, _)| at).collect()
+
+    let offsets: Vec<usize> = if replace_all {
+        text.match_indices(old).map(|(offset, _)| offset).collect()
     } else {
-        occurrences(text, old, 0).take(MAX_NAMED + 1).collect()
+        occurrences(text, old, 0).take(MAX_LISTED_LINES + 1).collect()
     };
-    if exact.len() == 1 || (all && !exact.is_empty()) {
-        let splices = exact.into_iter().map(|at| Splice::new(at..at + old.len(), new)).collect();
-        return Ok(Replacement { splices, forgiven: None });
+    if offsets.is_empty() {
+        return replace_loosely(&Lines::new(text), old, new, name);
     }
-    let lines = Lines::new(text);
-    if !exact.is_empty() {
-        let at = numbers(exact.into_iter().map(|at| lines.line_at(at)));
+    if offsets.len() > 1 && !replace_all {
+        let file = Lines::new(text);
+        let lines = line_numbers(offsets.into_iter().map(|offset| file.line_at(offset)));
         bail!(
             Ambiguous,
-            "old_text is in {name} more than once, at lines {at}. Add surrounding lines, or set replace_all"
+            "old_text is in {name} more than once, at lines {lines}. Add surrounding lines, or set replace_all"
         );
     }
-    let mut found = loose::find(&lines, old, new);
-    if found.len() > 1 {
-        let at = numbers(found.iter().map(|loose| loose.line));
+
+    let splices = offsets.into_iter().map(|offset| Splice::new(offset..offset + old.len(), new)).collect();
+    Ok(Replacement { splices, note: None })
+}
+
+fn replace_loosely(file: &Lines, old: &str, new: &str, name: &str) -> Result<Replacement> {
+    let mut matches = loose::find(file, old, new);
+    if matches.len() > 1 {
+        let lines = line_numbers(matches.iter().map(|found| found.line));
         bail!(
             Ambiguous,
-            "old_text is in {name} only with other spacing, at lines {at}. Copy it exactly, with surrounding lines"
+            "old_text is in {name} only with other spacing, at lines {lines}. Copy it exactly, with surrounding lines"
         );
     }
-    let Some(only) = found.pop() else {
-        let applied = new.trim().len() > 20 && text.contains(new);
-        let applied = if applied { " new_text is there already, so the edit may have been made." } else { "" };
-        bail!(NoMatch, "old_text is not in {name}.{applied} {}", nearest(&lines, &old.lines().collect::<Vec<_>>()));
+    let Some(only) = matches.pop() else {
+        return Err(no_match(file, old, new, name));
     };
-    let how =
+
+    let difference =
         if only.reindented { "indentation; the new text was re-indented to fit" } else { "whitespace at line ends" };
-    Ok(Replacement {
-        splices: vec![only.splice],
-        forgiven: Some(format!("Matched at line {} with other {how}.", only.line + 1)),
-    })
+    let note = format!("Matched at line {} with other {difference}.", only.line + 1);
+    Ok(Replacement { splices: vec![only.splice], note: Some(note) })
+}
+
+fn no_match(file: &Lines, old: &str, new: &str, name: &str) -> Error {
+    let seems_applied = new.trim().len() > MAX_COINCIDENCE_BYTES && file.text.contains(new);
+    let hint = if seems_applied { " new_text is there already, so the edit may have been made." } else { "" };
+    let old_lines: Vec<&str> = old.lines().collect();
+    error!(NoMatch, "old_text is not in {name}.{hint} {}", describe_nearest(file, &old_lines))
 }

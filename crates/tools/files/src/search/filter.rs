@@ -2,79 +2,98 @@
 
 use std::path::{Path, PathBuf};
 
-use toolrack_api::fs::{Ending, Kind};
+use regex::Regex;
+use toolrack_api::fs::{Ending, Kind, slashed};
 use toolrack_api::{Result, clip};
 
-use super::globs::{Globs, WILDCARDS};
+use super::bad_regex;
+use super::globs::{Globs, split_literal_folders, without_anchor};
 
-/// A test on the names of files.
+const MAX_DESCRIPTION_BYTES: usize = 200;
+
+/// A test on the names of files. The default accepts all.
 #[derive(Default)]
 pub(crate) struct Filter {
     include: Globs,
     exclude: Globs,
     /// The folders that the one glob starts with; no others need be entered.
-    within: Option<PathBuf>,
-    regex: Option<regex::Regex>,
-    pub described: String,
+    only_folder: Option<PathBuf>,
+    regex: Option<Regex>,
+    /// The patterns as they were given, for messages.
+    pub description: String,
 }
 
 impl Filter {
     /// A pattern that starts with `!` excludes.
     pub fn globs(patterns: &[String]) -> Result<Self> {
-        let meant: Vec<String> = patterns.iter().flat_map(|pattern| readings(pattern.trim())).collect();
-        let given = || meant.iter().map(String::as_str).filter(|pattern| !pattern.is_empty());
-        let include: Vec<_> = given().filter(|pattern| !pattern.starts_with('!')).collect();
-        let exclude: Vec<_> = given().filter_map(|pattern| pattern.strip_prefix('!')).collect();
-        let within = if let [only] = include[..] {
-            Some(split_literal(only.trim_start_matches("./").trim_start_matches('/')).0.into())
-        } else {
-            None
-        };
-        let described = clip(&patterns.join(" "), 200).into();
-        Ok(Self { include: Globs::new(&include)?, exclude: Globs::new(&exclude)?, within, regex: None, described })
+        let globs: Vec<String> = patterns.iter().flat_map(|pattern| interpretations(pattern.trim())).collect();
+        let mut include = Vec::new();
+        let mut exclude = Vec::new();
+        for glob in &globs {
+            if let Some(excluded) = glob.strip_prefix('!') {
+                exclude.push(excluded);
+            } else if !glob.is_empty() {
+                include.push(glob.as_str());
+            }
+        }
+
+        Ok(Self {
+            include: Globs::new(&include)?,
+            exclude: Globs::new(&exclude)?,
+            only_folder: only_folder(&include),
+            regex: None,
+            description: clip(&patterns.join(" "), MAX_DESCRIPTION_BYTES).into(),
+        })
     }
 
     /// Matches the name, or the path if the pattern has a slash.
     pub fn regex(pattern: &str) -> Result<Self> {
-        let regex = regex::Regex::new(pattern).map_err(|error| super::bad_regex(error, "leave out regex"))?;
-        Ok(Self { regex: Some(regex), described: clip(pattern, 200).into(), ..Self::default() })
+        let regex = Regex::new(pattern).map_err(|error| bad_regex(error, "leave out regex"))?;
+        let description = clip(pattern, MAX_DESCRIPTION_BYTES).into();
+        Ok(Self { regex: Some(regex), description, ..Self::default() })
     }
 
+    /// A file that is accepted has one of these endings, unless there are none.
     pub fn endings(&self) -> Vec<Ending> {
         self.include.endings()
     }
 
+    /// `relative` starts at the folder searched, and `base` is that folder's path from the workspace.
     pub fn accepts(&self, relative: &Path, kind: Kind, base: Option<&Path>) -> bool {
         if self.exclude.matches(relative, base) {
             return false;
         }
         if kind == Kind::Directory {
-            let leads_there = |within: &Path, path: &Path| path.starts_with(within) || within.starts_with(path);
-            return self.within.as_ref().filter(|within| !within.as_os_str().is_empty()).is_none_or(|within| {
-                leads_there(within, relative) || base.is_some_and(|base| leads_there(within, &base.join(relative)))
-            });
+            return self.should_enter(relative, base);
         }
         match &self.regex {
-            Some(regex) if regex.as_str().contains('/') => regex.is_match(&toolrack_api::fs::slashed(relative)),
+            Some(regex) if regex.as_str().contains('/') => regex.is_match(&slashed(relative)),
             Some(regex) => relative.file_name().is_some_and(|name| regex.is_match(&name.to_string_lossy())),
             None => self.include.is_empty() || self.include.matches(relative, base),
         }
     }
+
+    fn should_enter(&self, folder: &Path, base: Option<&Path>) -> bool {
+        let Some(only_folder) = &self.only_folder else { return true };
+        let is_above_or_below = |path: &Path| path.starts_with(only_folder) || only_folder.starts_with(path);
+        is_above_or_below(folder) || base.is_some_and(|base| is_above_or_below(&base.join(folder)))
+    }
+}
+
+fn only_folder(include: &[&str]) -> Option<PathBuf> {
+    let [glob] = include else { return None };
+    let (folders, _) = split_literal_folders(without_anchor(glob));
+    if folders.is_empty() { None } else { Some(folders.into()) }
 }
 
 /// A pattern, and what else a model may mean by it: a list with commas, or a folder such as `[id]`.
-fn readings(pattern: &str) -> Vec<String> {
-    let listed = pattern
-        .split(',')
-        .filter(|_| pattern.contains(',') && !pattern.contains(['{', '[']))
-        .map(|one| one.trim().to_owned());
-    let bracketed =
-        (pattern.contains('[') && !pattern.contains('\\')).then(|| pattern.replace('[', "\\[").replace(']', "\\]"));
-    [pattern.to_owned()].into_iter().chain(listed).chain(bracketed).collect()
-}
-
-/// Splits a glob into the folders before its first wildcard, and the rest.
-pub(super) fn split_literal(pattern: &str) -> (&str, &str) {
-    let literal = &pattern[..pattern.find(WILDCARDS).unwrap_or(pattern.len())];
-    pattern.split_at(literal.rfind('/').map_or(0, |slash| slash + 1))
+fn interpretations(pattern: &str) -> Vec<String> {
+    let mut globs = vec![pattern.to_owned()];
+    if pattern.contains(',') && !pattern.contains(['{', '[']) {
+        globs.extend(pattern.split(',').map(|item| item.trim().to_owned()));
+    }
+    if pattern.contains('[') && !pattern.contains('\\') {
+        globs.push(pattern.replace('[', "\\[").replace(']', "\\]"));
+    }
+    globs
 }

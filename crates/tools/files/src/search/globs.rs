@@ -5,95 +5,176 @@ use std::path::Path;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use memchr::memmem::Finder;
 use toolrack_api::fs::Ending;
-use toolrack_api::{Result, clip, error};
+use toolrack_api::{Error, Result, clip, error};
 
-pub(super) const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
+use super::MAX_CAUSE_BYTES;
 
-/// Plain text that a path must have for a glob to match it.
-struct Sieve {
-    /// It ends in one of these.
-    ends: Vec<Vec<u8>>,
-    inside: Option<Finder<'static>>,
-    /// Nothing else is asked, as with `*.rs`.
-    is_enough: bool,
-}
+const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
-impl Sieve {
-    fn of(glob: &str, is_by_name: bool) -> Self {
-        let is_plain = |text: &str| !text.contains(WILDCARDS) && !text.contains(['}', ']']);
-        let listed = glob.strip_suffix('}').and_then(|open| open.rsplit_once('{'));
-        let listed = listed.filter(|(_, list)| is_plain(list) && !list.split(',').any(str::is_empty));
-        let (start, options) = listed.map_or((glob, vec![""]), |(start, list)| (start, list.split(',').collect()));
-        if start.contains(['[', '{', '\\']) {
-            return Self { ends: vec![Vec::new()], inside: None, is_enough: false };
-        }
-        // `**/` can match nothing, and a path may be tried below the workspace's folder, so slashes are left out.
-        let mut runs = start.rsplit(['*', '?', '/']);
-        let last = runs.next().unwrap_or_default();
-        let ends: Vec<_> = options.iter().map(|end| [last, end].concat()).collect();
-        let is_enough = is_by_name && start.strip_prefix('*') == Some(last);
-        let ends = ends.iter().map(|end| end.rsplit('/').next().unwrap_or_default().into()).collect();
-        let inside = runs.max_by_key(|run| run.len()).filter(|run| !run.is_empty());
-        Self { ends, inside: inside.map(|run| Finder::new(run).into_owned()), is_enough }
-    }
-
-    fn passes(&self, path: &[u8], base: &[u8]) -> bool {
-        let ends_in = |end: &Vec<u8>| end.last().is_none_or(|last| path.last() == Some(last) && path.ends_with(end));
-        self.ends.iter().any(ends_in)
-            && self.inside.as_ref().is_none_or(|run| run.find(path).is_some() || run.find(base).is_some())
+/// Splits a glob into the folders before its first wildcard, and the rest.
+pub(super) fn split_literal_folders(pattern: &str) -> (&str, &str) {
+    let first_wildcard = pattern.find(WILDCARDS).unwrap_or(pattern.len());
+    match pattern[..first_wildcard].rfind('/') {
+        Some(slash) => pattern.split_at(slash + 1),
+        None => ("", pattern),
     }
 }
 
-/// One without a slash matches a name at any depth, any other the path below the folder searched.
+/// A glob without the `./` or `/` that ties it to the folder searched.
+pub(super) fn without_anchor(pattern: &str) -> &str {
+    pattern.trim_start_matches("./").trim_start_matches('/')
+}
+
+/// A set of globs. One without a slash matches a name at any depth, any other the path below the folder searched.
 #[derive(Default)]
 pub(super) struct Globs {
     names: GlobSet,
     paths: GlobSet,
-    sieves: Vec<Sieve>,
+    /// One for each glob.
+    prefilters: Vec<Prefilter>,
 }
 
 impl Globs {
     pub fn new(patterns: &[&str]) -> Result<Self> {
-        let bad = |error: globset::Error| {
-            error!(InvalidArguments, "{}; a glob looks like *.rs or src/**/*.{{ts,tsx}}", clip(&error.to_string(), 300))
-        };
-        let (mut names, mut paths, mut sieves) = (GlobSetBuilder::new(), GlobSetBuilder::new(), Vec::new());
+        let mut names = GlobSetBuilder::new();
+        let mut paths = GlobSetBuilder::new();
+        let mut prefilters = Vec::new();
+
         for pattern in patterns {
-            let by_name = Some(pattern.strip_prefix("**/").unwrap_or(pattern)).filter(|name| !name.contains('/'));
-            let below = if pattern.ends_with('/') { "**" } else { "" };
-            let text = by_name.map_or_else(
-                || format!("{}{below}", pattern.trim_start_matches("./").trim_start_matches('/')),
-                Into::into,
-            );
-            let glob = GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).build().map_err(bad)?;
-            if by_name.is_some() { &mut names } else { &mut paths }.add(glob);
-            sieves.push(Sieve::of(&text, by_name.is_some()));
+            let name = pattern.strip_prefix("**/").unwrap_or(pattern);
+            if name.contains('/') {
+                let all_below = if pattern.ends_with('/') { "**" } else { "" };
+                let path = format!("{}{all_below}", without_anchor(pattern));
+                paths.add(compile(&path)?);
+                prefilters.push(Prefilter::of(&path, Target::Path));
+            } else {
+                names.add(compile(name)?);
+                prefilters.push(Prefilter::of(name, Target::Name));
+            }
         }
-        Ok(Self { names: names.build().map_err(bad)?, paths: paths.build().map_err(bad)?, sieves })
+
+        let names = names.build().map_err(bad_glob)?;
+        let paths = paths.build().map_err(bad_glob)?;
+        Ok(Self { names, paths, prefilters })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.sieves.is_empty()
+        self.prefilters.is_empty()
     }
 
+    /// A path that matches has one of these endings.
     pub fn endings(&self) -> Vec<Ending> {
-        self.sieves.iter().flat_map(|sieve| &sieve.ends).map(|end| Ending::of(end)).collect()
+        let suffixes = self.prefilters.iter().flat_map(|prefilter| &prefilter.suffixes);
+        suffixes.map(|suffix| Ending::of(suffix)).collect()
     }
 
     /// Models also write a glob from the workspace when they have named a folder in it, which is `base`.
     #[inline]
     pub fn matches(&self, relative: &Path, base: Option<&Path>) -> bool {
-        let [path, folder] =
-            [Some(relative), base].map(|path| path.map_or(&[][..], |it| it.as_os_str().as_encoded_bytes()));
-        let passed = self.sieves.iter().find(|sieve| sieve.passes(path, folder));
-        passed.is_some_and(|sieve| sieve.is_enough || self.matches_in_full(relative, base))
+        let path_bytes = relative.as_os_str().as_encoded_bytes();
+        let base_bytes = match base {
+            Some(base) => base.as_os_str().as_encoded_bytes(),
+            None => &[],
+        };
+        match self.prefilters.iter().find(|prefilter| prefilter.passes(path_bytes, base_bytes)) {
+            Some(prefilter) => prefilter.is_conclusive || self.matches_in_full(relative, base),
+            None => false,
+        }
     }
 
     fn matches_in_full(&self, relative: &Path, base: Option<&Path>) -> bool {
-        (!self.names.is_empty() && relative.file_name().is_some_and(|name| self.names.is_match(name)))
-            || (!self.paths.is_empty()
-                && (self.paths.is_match(relative) || base.is_some_and(|base| self.paths.is_match(base.join(relative)))))
+        if !self.names.is_empty() && relative.file_name().is_some_and(|name| self.names.is_match(name)) {
+            return true;
+        }
+        if self.paths.is_empty() {
+            return false;
+        }
+        self.paths.is_match(relative) || base.is_some_and(|base| self.paths.is_match(base.join(relative)))
     }
+}
+
+fn compile(glob: &str) -> Result<globset::Glob> {
+    GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build().map_err(bad_glob)
+}
+
+fn bad_glob(cause: globset::Error) -> Error {
+    let reason = cause.to_string();
+    error!(InvalidArguments, "{}; a glob looks like *.rs or src/**/*.{{ts,tsx}}", clip(&reason, MAX_CAUSE_BYTES))
+        .with_source(cause)
+}
+
+/// What a glob is matched against.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Name,
+    Path,
+}
+
+/// Plain text that a path must have for a glob to match it. Looking for that is far quicker than matching.
+struct Prefilter {
+    /// The path ends in one of these.
+    suffixes: Vec<Vec<u8>>,
+    /// The path holds this somewhere.
+    infix: Option<Finder<'static>>,
+    /// The glob asks nothing else, as with `*.rs`.
+    is_conclusive: bool,
+}
+
+impl Prefilter {
+    fn of(glob: &str, target: Target) -> Self {
+        let (stem, alternatives) = split_final_alternatives(glob).unwrap_or((glob, vec![""]));
+        if stem.contains(['[', '{', '\\']) {
+            // It is too complex to say anything about, so every path passes.
+            return Self { suffixes: vec![Vec::new()], infix: None, is_conclusive: false };
+        }
+
+        // `**/` can match nothing, and a path may be tried below the workspace's folder, so slashes are left out.
+        let mut literals = stem.rsplit(['*', '?', '/']);
+        let last_literal = literals.next().unwrap_or_default();
+        let infix = match literals.max_by_key(|literal| literal.len()) {
+            Some(longest) if !longest.is_empty() => Some(Finder::new(longest).into_owned()),
+            _ => None,
+        };
+
+        let mut suffixes = Vec::new();
+        for alternative in alternatives {
+            let suffix = format!("{last_literal}{alternative}");
+            let after_last_slash = suffix.rsplit('/').next().unwrap_or_default();
+            suffixes.push(after_last_slash.into());
+        }
+
+        let is_conclusive = target == Target::Name && stem.strip_prefix('*') == Some(last_literal);
+        Self { suffixes, infix, is_conclusive }
+    }
+
+    fn passes(&self, path: &[u8], base: &[u8]) -> bool {
+        if !self.suffixes.iter().any(|suffix| has_suffix(path, suffix)) {
+            return false;
+        }
+        match &self.infix {
+            Some(infix) => infix.find(path).is_some() || infix.find(base).is_some(),
+            None => true,
+        }
+    }
+}
+
+/// Most paths differ in the last byte, and looking at that first spares a call to compare the rest.
+#[inline]
+fn has_suffix(path: &[u8], suffix: &[u8]) -> bool {
+    suffix.is_empty() || (path.last() == suffix.last() && path.ends_with(suffix))
+}
+
+/// Splits `*.{ts,tsx}` into `*.` and its alternatives, if those are all plain text.
+fn split_final_alternatives(glob: &str) -> Option<(&str, Vec<&str>)> {
+    let (stem, list) = glob.strip_suffix('}')?.rsplit_once('{')?;
+    if list.contains(WILDCARDS) || list.contains(['}', ']']) {
+        return None;
+    }
+    let alternatives: Vec<&str> = list.split(',').collect();
+    if alternatives.contains(&"") {
+        return None;
+    }
+    Some((stem, alternatives))
 }
 
 #[cfg(test)]
@@ -104,10 +185,15 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn the_sieve_changes_no_answer(
+        fn the_prefilter_changes_no_answer(
             glob in r"(a|b|\.c|/|\*|\*\*/|\?|\{a,b\}|\{a,\}|\{b,a/b\}|\[ab\]|\\a){1,5}",
             paths in prop::collection::vec(r"([ab]{1,2}/){0,2}[ab]{1,2}(\.c)?", 30),
         ) {

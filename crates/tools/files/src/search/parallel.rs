@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
 
 use toolrack_api::fs::Found;
 use toolrack_api::{Cancel, Result};
@@ -9,48 +10,99 @@ use toolrack_api::{Cancel, Result};
 /// Starting a thread costs about as much as searching this many small files.
 const FILES_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 12;
-/// Asking reads several files.
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+/// Kept, because asking the system reads several files.
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
-/// The files for which a worker counts anything, in order, with their counts.
+/// A file that has matches.
+pub(crate) struct Hit<'a> {
+    pub file: &'a Found,
+    pub count: usize,
+    /// Its place among the files searched.
+    index: usize,
+}
+
+pub(crate) struct Counted<'a> {
+    /// In the order of the files.
+    pub hits: Vec<Hit<'a>>,
+    /// How many files could not be searched.
+    pub failed_files: usize,
+}
+
+/// Counts matches in `files` until there are `enough` in all.
 ///
-/// Files are handed out in order and each one begun is finished, so an early stop leaves no gap.
-pub(crate) fn in_order<'a, W: FnMut(&Found) -> usize>(
+/// Each thread calls `new_counter` once. A counter gives the matches in one file, or `None` if it cannot search it.
+pub(crate) fn count_in_parallel<'a, C: FnMut(&Found) -> Option<usize>>(
     files: &'a [Found],
     enough: usize,
     cancel: &Cancel,
-    worker: impl Fn() -> W + Sync,
-) -> Result<Vec<(&'a Found, usize)>> {
-    let (next, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let work = || {
-        let (mut count, mut hits) = (worker(), Vec::new());
-        while total.load(Relaxed) < enough && !cancel.is_abandoned() {
-            let index = next.fetch_add(1, Relaxed);
-            let Some(file) = files.get(index) else { break };
-            let found = count(file);
-            if found > 0 {
-                total.fetch_add(found, Relaxed);
-                hits.push((index, found));
+    new_counter: impl Fn() -> C + Sync,
+) -> Result<Counted<'a>> {
+    let progress = Progress::default();
+    let work = || progress.work_through(files, enough, cancel, new_counter());
+
+    let mut hits = thread::scope(|scope| {
+        let mut workers = Vec::new();
+        for _ in 1..thread_count(files.len()) {
+            // If no thread can be started, this one does all the work.
+            if let Ok(worker) = thread::Builder::new().spawn_scoped(scope, work) {
+                workers.push(worker);
             }
         }
-        hits
-    };
-    let threads = if files.len() <= FILES_PER_THREAD {
-        1
-    } else {
-        CORES.min(MAX_THREADS).min(files.len().div_ceil(FILES_PER_THREAD))
-    };
-    let mut hits = std::thread::scope(|scope| {
-        // If no thread can be started, this one does all the work.
-        let helpers: Vec<_> =
-            (1..threads).filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+
         let mut hits = work();
-        for helper in helpers {
-            hits.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        for worker in workers {
+            match worker.join() {
+                Ok(more) => hits.extend(more),
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
         }
         hits
     });
     cancel.check()?;
-    hits.sort_unstable();
-    Ok(hits.into_iter().map(|(index, count)| (&files[index], count)).collect())
+
+    hits.sort_unstable_by_key(|hit| hit.index);
+    Ok(Counted { hits, failed_files: progress.failed_files.into_inner() })
+}
+
+fn thread_count(file_count: usize) -> usize {
+    if file_count <= FILES_PER_THREAD {
+        return 1;
+    }
+    file_count.div_ceil(FILES_PER_THREAD).min(*CORES).min(MAX_THREADS)
+}
+
+/// What the threads share.
+#[derive(Default)]
+struct Progress {
+    next_index: AtomicUsize,
+    matches: AtomicUsize,
+    failed_files: AtomicUsize,
+}
+
+impl Progress {
+    /// Files are handed out in order and each one begun is finished, so an early stop leaves no gap.
+    fn work_through<'a>(
+        &self,
+        files: &'a [Found],
+        enough: usize,
+        cancel: &Cancel,
+        mut count_matches: impl FnMut(&Found) -> Option<usize>,
+    ) -> Vec<Hit<'a>> {
+        let mut hits = Vec::new();
+        while self.matches.load(Relaxed) < enough && !cancel.is_abandoned() {
+            let index = self.next_index.fetch_add(1, Relaxed);
+            let Some(file) = files.get(index) else { break };
+            match count_matches(file) {
+                Some(0) => {}
+                Some(count) => {
+                    self.matches.fetch_add(count, Relaxed);
+                    hits.push(Hit { file, count, index });
+                }
+                None => {
+                    self.failed_files.fetch_add(1, Relaxed);
+                }
+            }
+        }
+        hits
+    }
 }

@@ -23,10 +23,11 @@ pub(crate) enum PatternType {
 /// What becomes of one file.
 #[derive(Default)]
 pub(crate) struct Rewritten {
+    /// The matches that were replaced. One inside another counts too, and has no splice of its own.
     pub count: usize,
     pub splices: Vec<Splice>,
-    /// The lines of the matches that were left, since they hold more than the pattern.
-    pub left: Vec<usize>,
+    /// The lines, from 1, of the matches that were left alone, since they hold more than the pattern.
+    pub skipped_lines: Vec<usize>,
 }
 
 pub(crate) enum Rewrite {
@@ -35,35 +36,43 @@ pub(crate) enum Rewrite {
 }
 
 impl Rewrite {
-    pub fn new(pattern: &str, replacement: &str, kind: PatternType) -> Result<Self> {
-        match kind {
-            PatternType::Ast => Structural::new(pattern, replacement).map(Self::Structural),
-            _ => Textual::new(pattern, replacement, kind == PatternType::Literal).map(Self::Textual),
-        }
+    pub fn new(pattern: &str, replacement: &str, pattern_type: PatternType) -> Result<Self> {
+        Ok(match pattern_type {
+            PatternType::Regex => Self::Textual(Textual::regex(pattern, replacement)?),
+            PatternType::Literal => Self::Textual(Textual::literal(pattern, replacement)?),
+            PatternType::Ast => Self::Structural(Structural::new(pattern, replacement)?),
+        })
     }
 
-    pub fn need(&self) -> GramQuery {
+    /// What a file must hold to have a match, so that the index can rule the others out.
+    pub fn index_query(&self) -> GramQuery {
         match self {
-            Self::Textual(textual) => textual.need(),
-            Self::Structural(structural) => structural.need(),
+            Self::Textual(textual) => textual.index_query(),
+            Self::Structural(structural) => structural.index_query(),
         }
     }
 
     /// Whether a file of this name can have a match.
     pub fn applies_to(&self, path: &Path) -> bool {
-        !matches!(self, Self::Structural(structural) if !structural.applies_to(path))
+        match self {
+            Self::Textual(_) => true,
+            Self::Structural(structural) => structural.applies_to(path),
+        }
     }
 
-    /// The kind of files that it applies to.
+    /// The kind of files that it applies to, for messages.
     pub fn kind_of_files(&self) -> String {
         match self {
             Self::Textual(_) => "text".into(),
-            Self::Structural(structural) => structural.languages(),
+            Self::Structural(structural) => structural.language_names(),
         }
     }
 
     pub fn has_sed_reference(&self) -> bool {
-        matches!(self, Self::Textual(textual) if textual.has_sed_reference())
+        match self {
+            Self::Textual(textual) => textual.has_sed_reference(),
+            Self::Structural(_) => false,
+        }
     }
 
     /// Where each match starts.
@@ -77,7 +86,8 @@ impl Rewrite {
     pub fn apply(&self, path: &Path, text: &str) -> Result<Rewritten> {
         match self {
             Self::Textual(textual) => {
-                textual.splices(text).map(|splices| Rewritten { count: splices.len(), splices, left: Vec::new() })
+                let splices = textual.splices(text)?;
+                Ok(Rewritten { count: splices.len(), splices, skipped_lines: Vec::new() })
             }
             Self::Structural(structural) => structural.rewrite(path, text),
         }

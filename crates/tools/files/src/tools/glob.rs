@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use toolrack_api::fs::{Files, Kind};
 use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool, bail};
 
+use super::common::{page_size, reading_tool};
 use crate::search::{Filter, Page, Paging, Tree};
 
-const RESULTS: Limit = super::page_size(200);
+const RESULTS: Limit = page_size(200);
 
 pub(super) struct Glob;
 
@@ -28,33 +30,36 @@ pub(super) struct Args {
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Names {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct GlobResult {
+    /// The paths on this page, sorted
     files: Vec<String>,
+    /// How many files match, on all pages
     total: usize,
     #[serde(flatten)]
     paging: Paging,
     #[serde(skip)]
-    if_empty: String,
+    text_when_empty: String,
 }
 
-impl Output for Names {
+impl Output for GlobResult {
     fn text(&self) -> String {
         if self.files.is_empty() {
-            self.if_empty.clone()
-        } else {
-            self.files.join("\n") + &self.paging.footer(Some(self.total))
+            return self.text_when_empty.clone();
         }
+        self.files.join("\n") + &self.paging.footer(Some(self.total))
     }
 }
 
 impl Tool for Glob {
     type Args = Args;
-    type Prepared = (Tree, Page);
-    type Output = Names;
+    type Prepared = PreparedGlob;
+    type Output = GlobResult;
 
     fn declaration(&self) -> Declaration {
-        super::reading("glob", "Find files by name, such as *.rs or src/**/*.{ts,tsx}. Sorted by path.")
+        reading_tool("glob", "Find files by name, such as *.rs or src/**/*.{ts,tsx}. Sorted by path.")
+            .argument_alias("base_dir", "path")
+            .returns::<GlobResult>()
             .keywords("search locate filename wildcard")
             .limit(RESULTS)
             .self_test(|| {
@@ -62,30 +67,46 @@ impl Tool for Glob {
             })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedGlob>> {
         if args.pattern.trim().is_empty() {
             bail!(InvalidArguments, "pattern is empty; * matches every file");
         }
-        let (path, no_ignore) = (args.path.as_deref(), args.no_ignore.unwrap_or(false));
-        let mut tree = match args.regex {
-            Some(true) => Tree::new(cx, path, Filter::regex(&args.pattern)?, no_ignore)?,
-            _ => Tree::of_glob(cx, path, &args.pattern, no_ignore)?,
+
+        let path = args.path.as_deref();
+        let mut tree = if args.regex.unwrap_or(false) {
+            Tree::new(cx, path, Filter::regex(&args.pattern)?)?
+        } else {
+            Tree::of_glob(cx, path, &args.pattern)?
         };
+        tree.walk.no_ignore = args.no_ignore.unwrap_or(false);
         tree.walk.max_depth = args.max_depth;
+
         let base = tree.base.clone();
-        Ok(Plan::new((tree, Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS))))).reads([base]))
+        let page = Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS)));
+        Ok(Plan::new(PreparedGlob { tree, page }).reads([base]))
     }
 
-    async fn run(&self, (tree, mut page): Self::Prepared, cx: &Context) -> Result<Names> {
-        cx.with_files(move |files| {
-            let found = tree.files(files)?;
-            if tree.base.kind() == Some(toolrack_api::fs::Kind::File) {
-                bail!(InvalidArguments, "{} is a file; path is the folder to look in", tree.base);
-            }
-            let names = page.fill(found.iter(), |file| files.scope().show(file.path()), |name| name.len() + 1);
-            let if_empty = page.nothing(found.len(), || format!("There are no {}.", tree.describe()));
-            Ok(Names { files: names, total: found.len(), paging: page.paging(), if_empty })
-        })
-        .await
+    async fn run(&self, prepared: PreparedGlob, cx: &Context) -> Result<GlobResult> {
+        cx.with_files(|files| prepared.run(files)).await
+    }
+}
+
+pub(super) struct PreparedGlob {
+    tree: Tree,
+    page: Page,
+}
+
+impl PreparedGlob {
+    fn run(self, files: &Files) -> Result<GlobResult> {
+        let Self { tree, mut page } = self;
+        let found = tree.files(files)?;
+        if tree.base.kind() == Some(Kind::File) {
+            bail!(InvalidArguments, "{} is a file; path is the folder to look in", tree.base);
+        }
+
+        let total = found.len();
+        let paths = page.fill(&found, |file| files.scope().show(file.path()), String::len);
+        let text_when_empty = page.text_when_empty(total, || format!("There are no {}.", tree.describe()));
+        Ok(GlobResult { files: paths, total, paging: page.paging(), text_when_empty })
     }
 }

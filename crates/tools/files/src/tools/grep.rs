@@ -1,23 +1,22 @@
 //! `grep`: lines by content.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::fs::{Files, Found};
+use toolrack_api::fs::Files;
 use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool};
 
-use crate::editing::counted;
-use crate::search::{Filter, LineSearch, Match, Page, Paging, Query, Tree, in_order, render};
+use super::common::{page_size, reading_tool};
+use crate::search::{Filter, Hit, LineSearch, Match, Page, Paging, Query, Tree, count_in_parallel, render};
+use crate::wording::counted;
 
-const RESULTS: Limit = super::page_size(100);
+const RESULTS: Limit = page_size(100);
 
 pub(super) struct Grep;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Shown {
+pub(super) enum OutputMode {
     #[default]
     Matches,
     Files,
@@ -37,7 +36,7 @@ pub(super) struct Args {
     multiline: Option<bool>,
     /// Lines around each match
     context: Option<usize>,
-    output: Option<Shown>,
+    output: Option<OutputMode>,
     /// Take git-ignored files too
     no_ignore: Option<bool>,
     offset: Option<usize>,
@@ -45,123 +44,54 @@ pub(super) struct Args {
     limit: Option<usize>,
 }
 
-pub(super) struct Job {
-    pub tree: Tree,
-    pub search: LineSearch,
-    pub shown: Shown,
-    pub page: Page,
-}
-
-#[derive(Default, Serialize)]
-pub(super) struct Results {
+#[derive(Default, Serialize, JsonSchema)]
+pub(super) struct GrepResult {
+    /// With output matches: those on this page
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matches: Option<Vec<Match>>,
+    /// With output files: the matching files on this page
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<Vec<String>>,
+    /// With output count: how many lines match
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<usize>,
     #[serde(flatten)]
     pub paging: Paging,
     #[serde(skip)]
-    summary: String,
+    text: String,
 }
 
-impl Output for Results {
+impl Output for GrepResult {
     fn text(&self) -> String {
-        self.summary.clone()
-    }
-}
-
-impl Job {
-    /// Counts first, on all cores, and then reads again only the files that the page shows.
-    pub fn run(mut self, files: &Files) -> Result<Results> {
-        let (all, unreadable) = (self.tree.candidates(files, &self.search.need)?, AtomicUsize::new(0));
-        let (enough, in_one_file) = match self.shown {
-            Shown::Matches => (self.page.needs(), self.page.needs()),
-            Shown::Files => (self.page.needs(), 1),
-            Shown::Count => (usize::MAX, usize::MAX),
-        };
-        let hits = in_order(&all.found, enough, files.cancel(), || {
-            let (mut count, unreadable) = (self.search.counter(in_one_file, files.cancel()), &unreadable);
-            move |file: &Found| {
-                count(file).map(|found| found.min(in_one_file)).unwrap_or_else(|_| {
-                    unreadable.fetch_add(1, Relaxed);
-                    0
-                })
-            }
-        })?;
-        let total: usize = hits.iter().map(|(_, count)| count).sum();
-        let mut results = Results::default();
-        let body = match self.shown {
-            Shown::Matches => render(results.matches.insert(self.matches(&hits, files))),
-            Shown::Files => {
-                let names =
-                    self.page.fill(hits.iter(), |(file, _)| files.scope().show(file.path()), |name| name.len() + 1);
-                results.files.insert(names).join("\n")
-            }
-            Shown::Count => {
-                results.count = Some(total);
-                if total == 0 {
-                    String::new()
-                } else {
-                    format!("{} in {}", counted(total, "matching line"), counted(hits.len(), "file"))
-                }
-            }
-        };
-        results.paging = self.page.paging();
-        results.summary = match body.is_empty() {
-            true => {
-                self.page.nothing(total, || format!("No matches in the {} text {}.", all.total, self.tree.describe()))
-            }
-            false => body + &results.paging.footer(None),
-        };
-        if let skipped @ 1.. = unreadable.into_inner() {
-            results.summary +=
-                &format!("\n[{} could not be searched: unreadable, or a line over 128 MiB]", counted(skipped, "file"));
-        }
-        Ok(results)
-    }
-
-    fn matches(&mut self, hits: &[(&Found, usize)], files: &Files) -> Vec<Match> {
-        let (mut skip, mut matches) = (self.page.offset, Vec::new());
-        for &(file, count) in hits {
-            if self.page.is_full() {
-                break;
-            }
-            if count > skip {
-                let (shown, most) =
-                    (files.scope().show(file.path()), self.page.needs() - self.page.offset - matches.len());
-                // A file that has gone since it was counted has no matches now.
-                let found = self.search.matches(file, &shown, skip, most, files.cancel()).unwrap_or_default();
-                let heading = std::iter::once(shown.len() + 1).chain(std::iter::repeat(0));
-                let fitting = found
-                    .into_iter()
-                    .zip(heading)
-                    .take_while(|(found, heading)| self.page.admits(found.bytes() + heading));
-                matches.extend(fitting.map(|(found, _)| found));
-            }
-            skip = skip.saturating_sub(count);
-        }
-        matches
+        self.text.clone()
     }
 }
 
 impl Tool for Grep {
     type Args = Args;
-    type Prepared = Job;
-    type Output = Results;
+    type Prepared = PreparedGrep;
+    type Output = GrepResult;
 
     fn declaration(&self) -> Declaration {
-        super::reading("grep", "Search file contents with a regex, as ripgrep does. Sorted by path, then line.")
+        reading_tool("grep", "Search file contents with a regex, as ripgrep does. Sorted by path, then line.")
+            .alias("search_text")
+            .argument_alias("base_dir", "path")
+            .argument_alias("glob", "include")
+            .argument_alias("query", "pattern")
+            .argument_alias("output_mode", "output")
+            .argument_alias("head_limit", "limit")
+            .choice_alias("files_with_matches", "files")
+            .choice_alias("content", "matches")
+            .returns::<GrepResult>()
             .keywords("find text code occurrences")
             .limit(RESULTS)
             .self_test(|| {
-                SelfTest::new(json!({ "pattern": "t.o" }), Expectation::Says("a.txt\n2:two"))
-                    .given("a.txt", "one\ntwo\n")
+                let args = json!({ "pattern": "t.o" });
+                SelfTest::new(args, Expectation::Says("a.txt\n2:two")).given("a.txt", "one\ntwo\n")
             })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedGrep>> {
         let search = LineSearch::new(Query {
             pattern: &args.pattern,
             literal: args.literal.unwrap_or(false),
@@ -169,13 +99,102 @@ impl Tool for Grep {
             multiline: args.multiline.unwrap_or(false),
             context: args.context.unwrap_or(0),
         })?;
+
         let filter = Filter::globs(&args.include.unwrap_or_default())?;
-        let tree = Tree::new(cx, args.path.as_deref(), filter, args.no_ignore.unwrap_or(false))?;
-        let (base, page) = (tree.base.clone(), Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS))));
-        Ok(Plan::new(Job { tree, search, shown: args.output.unwrap_or_default(), page }).reads([base]))
+        let mut tree = Tree::new(cx, args.path.as_deref(), filter)?;
+        tree.walk.no_ignore = args.no_ignore.unwrap_or(false);
+
+        let base = tree.base.clone();
+        let mode = args.output.unwrap_or_default();
+        let page = Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS)));
+        Ok(Plan::new(PreparedGrep { tree, search, mode, page }).reads([base]))
     }
 
-    async fn run(&self, job: Job, cx: &Context) -> Result<Results> {
-        cx.with_files(|files| job.run(files)).await
+    async fn run(&self, prepared: PreparedGrep, cx: &Context) -> Result<GrepResult> {
+        cx.with_files(|files| prepared.run(files)).await
     }
+}
+
+pub(super) struct PreparedGrep {
+    pub tree: Tree,
+    pub search: LineSearch,
+    pub mode: OutputMode,
+    pub page: Page,
+}
+
+impl PreparedGrep {
+    /// Counts first, on all cores, and then reads again only the files that the page shows.
+    pub fn run(mut self, files: &Files) -> Result<GrepResult> {
+        let candidates = self.tree.candidates(files, &self.search.index_query)?;
+
+        let enough = if self.mode == OutputMode::Count { usize::MAX } else { self.page.items_needed() };
+        let enough_in_a_file = if self.mode == OutputMode::Files { 1 } else { enough };
+        let new_counter = || self.search.counter(enough_in_a_file, files.cancel());
+        let counts = count_in_parallel(&candidates.found, enough, files.cancel(), new_counter)?;
+        let total = counts.hits.iter().map(|hit| hit.count).sum();
+
+        let mut result = match self.mode {
+            OutputMode::Matches => self.page_of_matches(&counts.hits, files),
+            OutputMode::Files => self.page_of_files(&counts.hits, files),
+            OutputMode::Count => count_result(total, counts.hits.len()),
+        };
+        result.paging = self.page.paging();
+
+        if result.text.is_empty() {
+            let no_matches = || format!("No matches in the {} text {}.", candidates.total, self.tree.describe());
+            result.text = self.page.text_when_empty(total, no_matches);
+        } else {
+            result.text += &result.paging.footer(None);
+        }
+        if counts.failed_files > 0 {
+            let failed = counted(counts.failed_files, "file");
+            result.text += &format!("\n[{failed} could not be searched: unreadable, or a line over 128 MiB]");
+        }
+        Ok(result)
+    }
+
+    fn page_of_files(&mut self, hits: &[Hit], files: &Files) -> GrepResult {
+        let paths = self.page.fill(hits, |hit| files.scope().show(hit.file.path()), String::len);
+        GrepResult { text: paths.join("\n"), files: Some(paths), ..GrepResult::default() }
+    }
+
+    fn page_of_matches(&mut self, hits: &[Hit], files: &Files) -> GrepResult {
+        let mut matches = Vec::new();
+        // How many more matches belong to earlier pages.
+        let mut skip = self.page.offset;
+        for hit in hits {
+            if self.page.is_full() {
+                break;
+            }
+            if hit.count > skip {
+                self.add_matches_of(hit, skip, files, &mut matches);
+            }
+            skip = skip.saturating_sub(hit.count);
+        }
+        GrepResult { text: render(&matches), matches: Some(matches), ..GrepResult::default() }
+    }
+
+    /// Adds as many of a file's matches after the first `skip` as the page has room for.
+    fn add_matches_of(&mut self, hit: &Hit, skip: usize, files: &Files, matches: &mut Vec<Match>) {
+        let path = files.scope().show(hit.file.path());
+        let limit = self.page.items_needed() - self.page.offset - matches.len();
+        // A file that has gone since it was counted has no matches now.
+        let in_file = self.search.matches(hit.file, &path, skip, limit, files.cancel()).unwrap_or_default();
+
+        for (index, found) in in_file.into_iter().enumerate() {
+            let heading_bytes = if index == 0 { path.len() + 1 } else { 0 };
+            if !self.page.try_add(heading_bytes + found.rendered_bytes()) {
+                break;
+            }
+            matches.push(found);
+        }
+    }
+}
+
+fn count_result(line_count: usize, file_count: usize) -> GrepResult {
+    let mut result = GrepResult { count: Some(line_count), ..GrepResult::default() };
+    if line_count > 0 {
+        result.text = format!("{} in {}", counted(line_count, "matching line"), counted(file_count, "file"));
+    }
+    result
 }

@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::fs::{Found, Kind, Walk};
+use toolrack_api::fs::{Files, Found, Kind};
 use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool};
 
+use super::common::{page_size, reading_tool};
 use crate::search::{Filter, Page, Paging, Tree};
 
-const RESULTS: Limit = super::page_size(200);
+const RESULTS: Limit = page_size(200);
 
 pub(super) struct ListFiles;
 
@@ -23,52 +24,77 @@ pub(super) struct Args {
     limit: Option<usize>,
 }
 
-#[derive(Serialize)]
-struct Entry {
-    path: String,
-    #[serde(rename = "type")]
-    kind: Kind,
-    /// Only files have one.
-    size: Option<u64>,
-}
-
-impl Entry {
-    fn line(&self) -> String {
-        match self.kind {
-            Kind::File => format!("{} {}", self.path, self.size.unwrap_or(0)),
-            Kind::Directory => format!("{}/", self.path),
-            Kind::Symlink => format!("{} (link)", self.path),
-            Kind::Other => format!("{} (special)", self.path),
-        }
-    }
-}
-
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Listing {
+    /// The entries on this page, sorted by path
     entries: Vec<Entry>,
+    /// How many entries there are, on all pages
     total: usize,
     #[serde(flatten)]
     paging: Paging,
     #[serde(skip)]
-    if_empty: String,
+    text_when_empty: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Entry {
+    /// Its path
+    path: String,
+    /// What it is; other is a pipe, socket or device
+    #[serde(rename = "type")]
+    kind: EntryKind,
+    /// In bytes; only files have one
+    size: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum EntryKind {
+    File,
+    Directory,
+    Symlink,
+    Other,
+}
+
+impl Entry {
+    fn of(found: &Found, files: &Files) -> Self {
+        let kind = match found.kind {
+            Kind::File => EntryKind::File,
+            Kind::Directory => EntryKind::Directory,
+            Kind::Symlink => EntryKind::Symlink,
+            Kind::Other => EntryKind::Other,
+        };
+        Self { path: files.scope().show(found.path()), kind, size: found.size() }
+    }
+
+    fn line(&self) -> String {
+        match self.kind {
+            EntryKind::File => format!("{} {}", self.path, self.size.unwrap_or(0)),
+            EntryKind::Directory => format!("{}/", self.path),
+            EntryKind::Symlink => format!("{} (link)", self.path),
+            EntryKind::Other => format!("{} (special)", self.path),
+        }
+    }
 }
 
 impl Output for Listing {
     fn text(&self) -> String {
         if self.entries.is_empty() {
-            return self.if_empty.clone();
+            return self.text_when_empty.clone();
         }
-        self.entries.iter().map(Entry::line).collect::<Vec<_>>().join("\n") + &self.paging.footer(Some(self.total))
+        let lines: Vec<String> = self.entries.iter().map(Entry::line).collect();
+        lines.join("\n") + &self.paging.footer(Some(self.total))
     }
 }
 
 impl Tool for ListFiles {
     type Args = Args;
-    type Prepared = (Tree, Page);
+    type Prepared = PreparedListing;
     type Output = Listing;
 
     fn declaration(&self) -> Declaration {
-        super::reading("list_files", "List a folder: files with their sizes in bytes, and folders.")
+        reading_tool("list_files", "List a folder: files with their sizes in bytes, and folders.")
+            .returns::<Listing>()
             .keywords("ls directory tree")
             .limit(RESULTS)
             .self_test(|| {
@@ -76,26 +102,40 @@ impl Tool for ListFiles {
             })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let mut tree = Tree::new(cx, args.path.as_deref(), Filter::default(), false)?;
-        // One level shows ignored entries too: a model needs to see that `target/` is there.
-        let one_level = args.recursive != Some(true);
-        tree.walk = Walk { no_ignore: one_level, max_depth: one_level.then_some(1), all_kinds: true };
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedListing>> {
+        let mut tree = Tree::new(cx, args.path.as_deref(), Filter::default())?;
+        tree.walk.all_kinds = true;
+        if !args.recursive.unwrap_or(false) {
+            tree.walk.max_depth = Some(1);
+            // One level shows ignored entries too: a model needs to see that `target/` is there.
+            tree.walk.no_ignore = true;
+        }
+
         let base = tree.base.clone();
-        Ok(Plan::new((tree, Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS))))).reads([base]))
+        let page = Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS)));
+        Ok(Plan::new(PreparedListing { tree, page }).reads([base]))
     }
 
-    async fn run(&self, (tree, mut page): Self::Prepared, cx: &Context) -> Result<Listing> {
-        cx.with_files(move |files| {
-            let found = tree.files(files)?;
-            let entry =
-                |found: &Found| Entry { path: files.scope().show(found.path()), kind: found.kind, size: found.size() };
-            let entries = page.fill(found.iter(), entry, |entry| entry.line().len() + 1);
-            let left_out = if tree.walk.no_ignore { "denied" } else { "git-ignored and denied" };
-            let if_empty =
-                page.nothing(found.len(), || format!("{} is empty; {left_out} files are not shown.", tree.base));
-            Ok(Listing { entries, total: found.len(), paging: page.paging(), if_empty })
-        })
-        .await
+    async fn run(&self, prepared: PreparedListing, cx: &Context) -> Result<Listing> {
+        cx.with_files(|files| prepared.run(files)).await
+    }
+}
+
+pub(super) struct PreparedListing {
+    tree: Tree,
+    page: Page,
+}
+
+impl PreparedListing {
+    fn run(self, files: &Files) -> Result<Listing> {
+        let Self { tree, mut page } = self;
+        let found = tree.files(files)?;
+        let total = found.len();
+        let entries = page.fill(&found, |found| Entry::of(found, files), |entry| entry.line().len());
+
+        let left_out = if tree.walk.no_ignore { "denied" } else { "git-ignored and denied" };
+        let text_when_empty =
+            page.text_when_empty(total, || format!("{} is empty; {left_out} files are not shown.", tree.base));
+        Ok(Listing { entries, total, paging: page.paging(), text_when_empty })
     }
 }

@@ -1,5 +1,7 @@
 //! `write`: a whole file, or more text at its end.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -9,7 +11,9 @@ use toolrack_api::{
     Context, Declaration, Expectation, Limit, Output, Place, Plan, REQUEST_BYTES, Result, SelfTest, Tool, bail,
 };
 
+use super::common::{outcome, parse_encoding, preview_diff, require_hash, with_file_aliases, writing_tool};
 use crate::editing::for_document;
+use crate::editing::notebook::keep_notebooks_valid;
 
 const BYTES: Limit = Limit { key: "max_bytes", default: REQUEST_BYTES, meaning: "the largest `content`" };
 
@@ -45,126 +49,189 @@ pub(super) struct Args {
     expected_sha256: Option<String>,
 }
 
-pub(super) struct Job {
-    place: Place,
-    format: Option<Format>,
-    args: Args,
-}
-
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct Written {
+    /// The file
     path: String,
+    /// The hash of the file as it is now, for expected_sha256
     sha256: String,
+    /// The size of the whole file
     bytes: usize,
+    /// Whether the file is new
     created: bool,
+    /// For undo; null if nothing changed
     change_id: Option<String>,
 }
 
 impl Output for Written {
     fn text(&self) -> String {
-        let (verb, outcome) =
-            (if self.created { "Created" } else { "Wrote" }, super::outcome(self.change_id.as_ref(), false));
+        let verb = if self.created { "Created" } else { "Wrote" };
+        let outcome = outcome(self.change_id.as_deref(), false);
         format!("{verb} {} ({} bytes; {outcome}; sha256 {})", self.path, self.bytes, self.sha256)
-    }
-}
-
-impl Job {
-    fn describe(&self, changes: &mut Changes, cx: &Context) -> Result<Written> {
-        let (place, mode) = (&self.place, self.args.mode.unwrap_or_default());
-        let exists = changes.kind(place.path())?.is_some();
-        if exists && mode == Mode::Create {
-            bail!(Conflict, "{place} already exists; leave out mode to overwrite it");
-        }
-        let old = exists.then(|| changes.read(place.path())).transpose()?;
-        super::require_hash(place, old.as_ref().map(|old| &old[..]), self.args.expected_sha256.as_deref())?;
-        let new =
-            self.bytes(old.as_ref().map_or(&[], |old| &old[..]), mode, cx).map_err(|error| error.within(place))?;
-        let (bytes, sha256) = (new.len(), changes.write(place.path(), new)?);
-        crate::editing::notebook::keep_notebooks_valid(changes)?;
-        Ok(Written { path: place.to_string(), sha256, bytes, created: !exists, change_id: None })
-    }
-
-    fn bytes(&self, old: &[u8], mode: Mode, cx: &Context) -> Result<Vec<u8>> {
-        let Args { content, line_endings, .. } = &self.args;
-        let converted = line_endings
-            .map(|endings| with_lf(content).replace('\n', if endings == Endings::Crlf { "\r\n" } else { "\n" }));
-        let sent = converted.as_deref().unwrap_or(content);
-        let document = match Document::parse(old, self.format.filter(|_| mode == Mode::Append)) {
-            Ok(document) if !old.is_empty() => document,
-            Err(error) if mode == Mode::Append => return Err(error),
-            _ => return self.format.unwrap_or_default().encode_file(sent),
-        };
-        let end = document.text().len();
-        if mode != Mode::Append {
-            cx.spare_secrets(document.text(), content)?;
-        }
-        let text = if converted.is_some() { sent.into() } else { for_document(&document, sent) };
-        let splice = match mode {
-            Mode::Append => Splice::new(end..end, text),
-            _ => Splice::new(0..end, document.without_bom(&text)),
-        };
-        let splice = Splice { verbatim: converted.is_some(), ..splice };
-        match self.format.filter(|asked| !document.format().satisfies(asked)) {
-            None => document.splice(&[splice]),
-            Some(asked) if mode == Mode::Append => {
-                bail!(
-                    Unsupported,
-                    "it is {}, so {} cannot be appended; leave out encoding",
-                    document.format().name(),
-                    asked.name()
-                )
-            }
-            Some(asked) => {
-                let ending = document.ending_at(0).filter(|_| !splice.verbatim).unwrap_or("\n");
-                asked.encode_file(&splice.text.replace('\n', ending))
-            }
-        }
     }
 }
 
 impl Tool for Write {
     type Args = Args;
-    type Prepared = Job;
+    type Prepared = PreparedWrite;
     type Output = Written;
 
     fn declaration(&self) -> Declaration {
-        super::writing("write", "Create, overwrite or append to a file; folders are made. An existing file keeps its encoding and line endings.")
+        let description = "Create, overwrite or append to a file; folders are made. \
+                           An existing file keeps its encoding and line endings.";
+        with_file_aliases(writing_tool("write", description))
+            .alias("write_file")
+            .returns::<Written>()
             .keywords("save new")
             .limit(BYTES)
-            .self_test(|| SelfTest::new(json!({ "path": "new/a.txt", "content": "hello\n" }), Expectation::File("new/a.txt", "hello\n")))
+            .self_test(|| {
+                let args = json!({ "path": "new/a.txt", "content": "hello\n" });
+                SelfTest::new(args, Expectation::File("new/a.txt", "hello\n"))
+            })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Job>> {
-        if args.content.len() > cx.limit(BYTES) {
-            bail!(
-                TooLarge,
-                "content has {} bytes, and tools.write.max_bytes is {}",
-                args.content.len(),
-                cx.limit(BYTES)
-            );
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedWrite>> {
+        let max_bytes = cx.limit(BYTES);
+        if args.content.len() > max_bytes {
+            bail!(TooLarge, "content has {} bytes, and tools.write.max_bytes is {max_bytes}", args.content.len());
         }
         // Browsers take this name for Windows-1252, and so does the encoding crate.
-        if args.encoding.as_ref().is_some_and(|name| name.to_lowercase().ends_with("ascii")) && !args.content.is_ascii()
-        {
+        let asks_for_ascii = args.encoding.as_ref().is_some_and(|name| name.to_lowercase().ends_with("ascii"));
+        if asks_for_ascii && !args.content.is_ascii() {
             bail!(Unsupported, "content is not ASCII; leave out encoding to write UTF-8");
         }
         if args.path.ends_with('/') {
             bail!(InvalidArguments, "path ends in / and so names a folder; add the file's name");
         }
-        let (place, format) = (cx.resolve(&args.path)?, super::asked_format(args.encoding.as_deref())?);
-        Ok(Plan::new(Job { place: place.clone(), format, args }).writes([place]))
+
+        let place = cx.resolve(&args.path)?;
+        let prepared = PreparedWrite {
+            place: place.clone(),
+            content: args.content,
+            mode: args.mode.unwrap_or_default(),
+            format: parse_encoding(args.encoding.as_deref())?,
+            line_endings: args.line_endings,
+            expected_sha256: args.expected_sha256,
+        };
+        Ok(Plan::new(prepared).writes([place]))
     }
 
-    fn preview(&self, job: &Job, cx: &Context) -> Result<Option<String>> {
-        cx.files().rehearse(|changes| {
-            super::diff_of(&job.place, changes, |changes| job.describe(changes, cx).map(drop)).map(Some)
+    fn preview(&self, prepared: &PreparedWrite, cx: &Context) -> Result<Option<String>> {
+        let stage = |changes: &mut Changes| prepared.stage(changes, cx).map(drop);
+        let diff = cx.files().rehearse(|changes| preview_diff(&prepared.place, changes, stage))?;
+        Ok(Some(diff))
+    }
+
+    async fn run(&self, prepared: PreparedWrite, cx: &Context) -> Result<Written> {
+        let owned_cx = cx.clone();
+        cx.with_files(move |files| {
+            let (written, change_id) = files.change(|changes| prepared.stage(changes, &owned_cx))?;
+            Ok(Written { change_id, ..written })
         })
+        .await
+    }
+}
+
+pub(super) struct PreparedWrite {
+    place: Place,
+    content: String,
+    mode: Mode,
+    /// The encoding, if the call names one.
+    format: Option<Format>,
+    line_endings: Option<Endings>,
+    expected_sha256: Option<String>,
+}
+
+impl PreparedWrite {
+    /// The result lacks its `change_id`, which only the commit gives.
+    fn stage(&self, changes: &mut Changes, cx: &Context) -> Result<Written> {
+        let place = &self.place;
+        let exists = changes.kind(place.path())?.is_some();
+        if exists && self.mode == Mode::Create {
+            bail!(Conflict, "{place} already exists; leave out mode to overwrite it");
+        }
+
+        let old_bytes = if exists { Some(changes.read(place.path())?) } else { None };
+        let old_bytes = old_bytes.as_ref().map(|bytes| bytes.as_slice());
+        require_hash(place, old_bytes, self.expected_sha256.as_deref())?;
+
+        let old_bytes = old_bytes.unwrap_or_default();
+        let new_bytes = match self.mode {
+            Mode::Append => self.appended_to(old_bytes),
+            Mode::Overwrite | Mode::Create => self.written_over(old_bytes, cx),
+        };
+        let new_bytes = new_bytes.map_err(|error| error.within(place))?;
+
+        let size = new_bytes.len();
+        let sha256 = changes.write(place.path(), new_bytes)?;
+        keep_notebooks_valid(changes)?;
+        Ok(Written { path: place.to_string(), sha256, bytes: size, created: !exists, change_id: None })
     }
 
-    async fn run(&self, job: Job, cx: &Context) -> Result<Written> {
-        let inner = cx.clone();
-        let (written, change_id) =
-            cx.with_files(move |files| files.change(|changes| job.describe(changes, &inner))).await?;
-        Ok(Written { change_id, ..written })
+    fn appended_to(&self, old_bytes: &[u8]) -> Result<Vec<u8>> {
+        let document = Document::parse(old_bytes, self.format)?;
+        if old_bytes.is_empty() {
+            return self.as_new_file();
+        }
+        if let Some(asked) = self.other_format_than(&document) {
+            let actual = document.format().name();
+            bail!(Unsupported, "it is {actual}, so {} cannot be appended; leave out encoding", asked.name());
+        }
+
+        let end = document.text().len();
+        let mut splice = Splice::new(end..end, self.content_for(&document));
+        splice.verbatim = self.line_endings.is_some();
+        document.splice(&[splice])
+    }
+
+    fn written_over(&self, old_bytes: &[u8], cx: &Context) -> Result<Vec<u8>> {
+        let document = match Document::parse(old_bytes, None) {
+            Ok(document) if !old_bytes.is_empty() => document,
+            // An empty or binary file has no encoding or line endings to keep.
+            _ => return self.as_new_file(),
+        };
+        cx.spare_secrets(document.text(), &self.content)?;
+
+        let content = self.content_for(&document);
+        let text = document.without_bom(&content);
+        let verbatim = self.line_endings.is_some();
+
+        if let Some(asked) = self.other_format_than(&document) {
+            let ending = if verbatim { "\n" } else { document.ending_at(0).unwrap_or("\n") };
+            return asked.encode_file(&text.replace('\n', ending));
+        }
+        let mut splice = Splice::new(0..document.text().len(), text);
+        splice.verbatim = verbatim;
+        document.splice(&[splice])
+    }
+
+    fn as_new_file(&self) -> Result<Vec<u8>> {
+        let format = self.format.unwrap_or_default();
+        match self.line_endings {
+            Some(endings) => format.encode_file(&endings.convert(&self.content)),
+            None => format.encode_file(&self.content),
+        }
+    }
+
+    /// The content with the line endings that the call asks for, or else ready to take those of `document`.
+    fn content_for(&self, document: &Document) -> Cow<'_, str> {
+        match self.line_endings {
+            Some(endings) => endings.convert(&self.content).into(),
+            None => for_document(document, &self.content),
+        }
+    }
+
+    /// The encoding that the call asks for, unless `document` has it already.
+    fn other_format_than(&self, document: &Document) -> Option<Format> {
+        self.format.filter(|asked| !document.format().satisfies(asked))
+    }
+}
+
+impl Endings {
+    fn convert(self, text: &str) -> String {
+        match self {
+            Self::Lf => with_lf(text).into_owned(),
+            Self::Crlf => with_lf(text).replace('\n', "\r\n"),
+        }
     }
 }

@@ -1,24 +1,28 @@
 //! A pattern that is code, matched against syntax trees by ast-grep.
+//!
+//! The call names no language. The pattern is compiled for each language in which it is valid, and a file's extension
+//! picks among those.
 
 mod pattern;
+mod syntax;
 mod template;
 mod tokens;
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use ast_grep_core::matcher::MatcherExt;
-use ast_grep_core::tree_sitter::StrDoc;
-use ast_grep_core::{AstGrep, NodeMatch, Pattern};
 use ast_grep_language::SupportLang::{self, Go, JavaScript, Python, Rust, Tsx, TypeScript};
-use toolrack_api::fs::text::with_lf;
+use toolrack_api::fs::text::{Splice, with_lf};
 use toolrack_api::{Result, bail, clip};
 use toolrack_index::GramQuery;
 
 use super::rewrite::Rewritten;
-use pattern::{compile, is_program, parse, with_all_named};
+use pattern::{CompiledPattern, name_anonymous_variables};
+use syntax::{Match, SyntaxTree, is_valid_program};
 use template::Template;
-use tokens::Wording;
 
+/// Each with the extensions of its files.
 const LANGUAGES: [(SupportLang, &[&str]); 6] = [
     (Rust, &["rs"]),
     (Python, &["py", "pyi"]),
@@ -30,42 +34,12 @@ const LANGUAGES: [(SupportLang, &[&str]); 6] = [
 const MAX_PATTERN_BYTES: usize = 8 << 10;
 const MAX_FILE_BYTES: usize = 4 << 20;
 
-type Parsed = AstGrep<StrDoc<SupportLang>>;
-type Node<'a> = ast_grep_core::Node<'a, StrDoc<SupportLang>>;
-type Match<'a> = NodeMatch<'a, StrDoc<SupportLang>>;
-
-fn captured<'a>(found: &Match<'a>, name: &str) -> Vec<Node<'a>> {
-    found.get_env().get_match(name).map_or_else(|| found.get_env().get_multiple_matches(name), |one| vec![one.clone()])
-}
-
-/// The pattern in one language.
-struct Reading {
-    language: SupportLang,
-    endings: &'static [&'static str],
-    patterns: Vec<(Pattern, Wording)>,
-}
-
-impl Reading {
-    /// `None` if the text cannot hold a match.
-    fn parse(&self, text: &str) -> Result<Option<Parsed>> {
-        match self.patterns.iter().any(|(pattern, _)| text.contains(&*pattern.fixed_string())) {
-            false => Ok(None),
-            true if text.len() > MAX_FILE_BYTES => bail!(TooLarge, "an ast pattern takes files of up to 4 MiB"),
-            true => parse(text, self.language).map(Some),
-        }
-    }
-
-    /// By their starts, each before those inside it.
-    fn matches<'a>(&'a self, parsed: &'a Parsed) -> Vec<(&'a Wording, Match<'a>)> {
-        let first = |node: Node<'a>| {
-            self.patterns.iter().find_map(|(it, wording)| Some((wording, it.match_node(node.clone())?)))
-        };
-        parsed.root().dfs().filter_map(first).collect()
-    }
-}
+// How much an error quotes.
+const QUOTED_NAME_BYTES: usize = 80;
+const QUOTED_REPLACEMENT_BYTES: usize = 200;
 
 pub(crate) struct Structural {
-    readings: Vec<Reading>,
+    languages: Vec<LanguagePatterns>,
     template: Template,
 }
 
@@ -74,77 +48,146 @@ impl Structural {
         if pattern.len() > MAX_PATTERN_BYTES {
             bail!(TooLarge, "an ast pattern has at most 8 KiB");
         }
-        if pattern.contains('$') && with_all_named(replacement) != replacement {
+        let replacement_has_anonymous_variable = name_anonymous_variables(replacement) != replacement;
+        if pattern.contains('$') && replacement_has_anonymous_variable {
             bail!(InvalidArguments, "$_ and $$$ keep nothing for the replacement; name them in both, as $A or $$$ARGS");
         }
-        let code = with_all_named(&with_lf(pattern.trim()));
+
+        let code = name_anonymous_variables(&with_lf(pattern.trim()));
         let template = Template::new(&with_lf(replacement), &code);
-        let read = |&(language, endings)| Reading { language, endings, patterns: compile(&code, language) };
-        let (mut readings, mut lacked) = (LANGUAGES.iter().map(read).collect::<Vec<_>>(), None);
-        // Where a variable reads as something else, its text would be lost.
-        let mut has_all = |(pattern, _): &(Pattern, Wording)| {
-            let missing = template.variables().find(|name| !pattern.defined_vars().contains(name));
-            lacked = lacked.or(missing);
-            missing.is_none()
-        };
-        readings.iter_mut().for_each(|reading| reading.patterns.retain(&mut has_all));
-        readings.retain(|reading| !reading.patterns.is_empty());
-        match (readings.is_empty(), lacked) {
-            (false, _) => Ok(Self { readings, template }),
-            (_, Some(name)) => {
-                bail!(InvalidArguments, "replacement uses ${}, but pattern has no such variable", clip(name, 80))
-            }
-            _ => bail!(
-                InvalidArguments,
-                "pattern must be one whole expression, statement or item of Rust, Python, JavaScript, TypeScript or Go, \
-                 such as f($A, $$$REST)"
-            ),
-        }
+        let languages = compile_for_all_languages(&code, &template)?;
+        Ok(Self { languages, template })
     }
 
-    pub fn need(&self) -> GramQuery {
-        let words: Vec<_> = self.readings.iter().flat_map(|it| &it.patterns).map(|(it, _)| it.fixed_string()).collect();
+    pub fn index_query(&self) -> GramQuery {
+        let patterns = self.languages.iter().flat_map(|language| &language.patterns);
+        let words: Vec<Cow<str>> = patterns.map(CompiledPattern::required_text).collect();
         GramQuery::any_of(words.iter().map(AsRef::as_ref))
     }
 
-    pub fn languages(&self) -> String {
-        self.readings.iter().map(|reading| reading.language.to_string()).collect::<Vec<_>>().join(", ")
+    pub fn language_names(&self) -> String {
+        let names: Vec<String> = self.languages.iter().map(|patterns| patterns.language.to_string()).collect();
+        names.join(", ")
     }
 
-    fn reading_for(&self, path: &Path) -> Option<&Reading> {
-        let ending = path.extension()?.to_str()?;
-        self.readings.iter().find(|reading| reading.endings.contains(&ending))
+    fn patterns_for(&self, path: &Path) -> Option<&LanguagePatterns> {
+        let extension = path.extension()?.to_str()?;
+        self.languages.iter().find(|patterns| patterns.extensions.contains(&extension))
     }
 
     pub fn applies_to(&self, path: &Path) -> bool {
-        self.reading_for(path).is_some()
+        self.patterns_for(path).is_some()
     }
 
+    /// Where each match starts.
     pub fn find(&self, path: &Path, text: &str) -> Result<Vec<usize>> {
-        let Some(reading) = self.reading_for(path) else { return Ok(Vec::new()) };
-        Ok(reading.parse(text)?.iter().flat_map(|it| reading.matches(it)).map(|(_, it)| it.range().start).collect())
+        let Some(patterns) = self.patterns_for(path) else { return Ok(Vec::new()) };
+        let Some(tree) = patterns.parse_if_promising(text)? else { return Ok(Vec::new()) };
+        let matches = patterns.matches(&tree);
+        Ok(matches.iter().map(|(_, found)| found.range().start).collect())
     }
 
     pub fn rewrite(&self, path: &Path, text: &str) -> Result<Rewritten> {
-        let Some(reading) = self.reading_for(path) else { return Ok(Rewritten::default()) };
-        let Some(parsed) = reading.parse(text)? else { return Ok(Rewritten::default()) };
-        let (exact, others): (Vec<_>, Vec<_>) =
-            reading.matches(&parsed).into_iter().partition(|(wording, it)| wording.is_all_of(it));
-        let exact: Vec<_> = exact.into_iter().map(|(_, found)| found).collect();
-        let (splices, mut new, mut done) = (self.template.splices(0..text.len(), &exact, text)?, String::new(), 0);
-        for splice in &splices {
-            new.extend([&text[done..splice.range.start], &splice.text]);
-            done = splice.range.end;
+        let Some(patterns) = self.patterns_for(path) else { return Ok(Rewritten::default()) };
+        let Some(tree) = patterns.parse_if_promising(text)? else { return Ok(Rewritten::default()) };
+
+        let mut exact = Vec::new();
+        let mut skipped_lines = Vec::new();
+        for (pattern, found) in patterns.matches(&tree) {
+            if pattern.tokens.account_for(&found) {
+                exact.push(found);
+            } else {
+                skipped_lines.push(found.start_pos().line() + 1);
+            }
         }
-        if is_program(&parsed) && !is_program(&parse(&(new + &text[done..]), reading.language)?) {
-            let example = splices.first().map(|splice| clip(&splice.text, 200)).unwrap_or_default();
-            bail!(
-                InvalidArguments,
-                "the result would not be valid {}; the first replacement is {example:?}",
-                reading.language
-            );
+
+        let splices = self.template.splices(0..text.len(), &exact, text)?;
+        if is_valid_program(&tree) {
+            require_valid_result(text, &splices, patterns.language)?;
         }
-        let left = others.iter().map(|(_, found)| found.start_pos().line() + 1).collect();
-        Ok(Rewritten { count: exact.len(), splices, left })
+        Ok(Rewritten { count: exact.len(), splices, skipped_lines })
+    }
+}
+
+/// Fails unless `code` is a pattern in some language, with all the variables that `template` uses.
+fn compile_for_all_languages(code: &str, template: &Template) -> Result<Vec<LanguagePatterns>> {
+    let mut languages = Vec::new();
+    let mut first_missing_variable = None;
+    for (language, extensions) in LANGUAGES {
+        let mut patterns = Vec::new();
+        for pattern in pattern::compile(code, language) {
+            // Where a variable reads as something else, its text would be lost.
+            match template.variables().find(|name| !pattern.defines(name)) {
+                Some(missing) => first_missing_variable = first_missing_variable.or(Some(missing)),
+                None => patterns.push(pattern),
+            }
+        }
+        if !patterns.is_empty() {
+            languages.push(LanguagePatterns { language, extensions, patterns });
+        }
+    }
+
+    if !languages.is_empty() {
+        return Ok(languages);
+    }
+    if let Some(name) = first_missing_variable {
+        let name = clip(name, QUOTED_NAME_BYTES);
+        bail!(InvalidArguments, "replacement uses ${name}, but pattern has no such variable");
+    }
+    bail!(
+        InvalidArguments,
+        "pattern must be one whole expression, statement or item of Rust, Python, JavaScript, TypeScript or Go, \
+         such as f($A, $$$REST)"
+    )
+}
+
+fn require_valid_result(text: &str, splices: &[Splice], language: SupportLang) -> Result<()> {
+    let mut result = String::new();
+    let mut copied_up_to = 0;
+    for splice in splices {
+        result.push_str(&text[copied_up_to..splice.range.start]);
+        result.push_str(&splice.text);
+        copied_up_to = splice.range.end;
+    }
+    result.push_str(&text[copied_up_to..]);
+
+    if is_valid_program(&syntax::parse(&result, language)?) {
+        return Ok(());
+    }
+    let example = splices.first().map(|splice| clip(&splice.text, QUOTED_REPLACEMENT_BYTES)).unwrap_or_default();
+    bail!(InvalidArguments, "the result would not be valid {language}; the first replacement is {example:?}")
+}
+
+/// All that the pattern can mean in one language.
+struct LanguagePatterns {
+    language: SupportLang,
+    extensions: &'static [&'static str],
+    patterns: Vec<CompiledPattern>,
+}
+
+impl LanguagePatterns {
+    /// `None` if the text cannot hold a match, which spares parsing it.
+    fn parse_if_promising(&self, text: &str) -> Result<Option<SyntaxTree>> {
+        if !self.patterns.iter().any(|pattern| text.contains(&*pattern.required_text())) {
+            return Ok(None);
+        }
+        if text.len() > MAX_FILE_BYTES {
+            bail!(TooLarge, "an ast pattern takes files of up to 4 MiB");
+        }
+        syntax::parse(text, self.language).map(Some)
+    }
+
+    /// Each match with the first pattern that fits it. They are sorted by their starts, each before those inside it.
+    fn matches<'a>(&'a self, tree: &'a SyntaxTree) -> Vec<(&'a CompiledPattern, Match<'a>)> {
+        let mut matches = Vec::new();
+        for node in tree.root().dfs() {
+            for pattern in &self.patterns {
+                if let Some(found) = pattern.matcher.match_node(node.clone()) {
+                    matches.push((pattern, found));
+                    break;
+                }
+            }
+        }
+        matches
     }
 }

@@ -1,65 +1,105 @@
-//! Telling whether a match is all that its pattern says. ast-grep lets it hold more, such as an `else`, `async` or a
-//! comment, which a replacement would lose.
+//! Telling whether a match holds only what its pattern says. ast-grep lets it hold more, such as an `else`, `async` or
+//! a comment, which a replacement would lose.
 
 use ast_grep_core::Language;
 use ast_grep_core::meta_var::MetaVariable::{Capture, MultiCapture};
 
-use super::{Match, Node, captured};
+use super::syntax::{Match, Node, captured};
 
 #[derive(Clone, PartialEq)]
-enum Word {
+enum Token {
     Text(String),
     Variable(String),
 }
 
+/// What a node is part of. Only in a pattern is `$A` a variable.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Pattern,
+    File,
+}
+
 /// A pattern's text, less its layout.
-pub(super) struct Wording(Vec<Word>);
+pub(super) struct Tokens {
+    tokens: Vec<Token>,
+}
+
+impl Tokens {
+    pub fn of_pattern(pattern: &Node) -> Self {
+        let mut tokens = Vec::new();
+        collect_tokens(pattern, Origin::Pattern, &mut tokens);
+        Self { tokens }
+    }
+
+    /// Whether these tokens, with their variables filled in, are all that `found` holds.
+    pub fn account_for(&self, found: &Match) -> bool {
+        let mut expected = Vec::new();
+        for token in &self.tokens {
+            match token {
+                Token::Text(_) => expected.push(token.clone()),
+                Token::Variable(name) => {
+                    for node in captured(found, name) {
+                        collect_tokens(&node, Origin::File, &mut expected);
+                    }
+                }
+            }
+        }
+
+        let mut actual = Vec::new();
+        collect_tokens(found, Origin::File, &mut actual);
+        expected == actual
+    }
+}
+
+fn collect_tokens(node: &Node, origin: Origin, tokens: &mut Vec<Token>) {
+    let text = node.text();
+    if origin == Origin::Pattern
+        && let Some(Capture(name, _) | MultiCapture(name)) = node.lang().extract_meta_var(&text)
+    {
+        tokens.push(Token::Variable(name));
+        return;
+    }
+
+    let is_layout = matches!(text.trim(), "" | "," | ";" | "\\");
+    if is_layout {
+        return;
+    }
+    if node.is_leaf() {
+        tokens.push(Token::Text(text.into()));
+        return;
+    }
+
+    let mut children = node.children();
+    for gap in texts_between_children(node) {
+        if let Some(gap) = gap {
+            tokens.push(Token::Text(gap));
+        }
+        if let Some(child) = children.next() {
+            collect_tokens(&child, origin, tokens);
+        }
+    }
+}
 
 /// The text before each child and after the last, as a string has around an escape; `None` where that is mere layout.
-pub(super) fn own_texts(node: &Node) -> Vec<Option<String>> {
-    let (text, whole) = (node.text(), node.range());
-    let keeps_spaces = matches!(&*node.kind(), "string_content" | "format_specifier");
-    let counts = |gap: &&str| gap.contains(|c: char| keeps_spaces || !(c.is_whitespace() || c == '\\'));
-    let mut done = whole.start;
-    let gap_before = |next: std::ops::Range<usize>| {
-        let start = std::mem::replace(&mut done, next.end).checked_sub(whole.start)?;
-        text.get(start..next.start.checked_sub(whole.start)?).filter(counts).map(Into::into)
-    };
-    node.children().map(|child| child.range()).chain(std::iter::once(whole.end..whole.end)).map(gap_before).collect()
-}
-
-fn add_words(node: &Node, is_pattern: bool, words: &mut Vec<Word>) {
+pub(super) fn texts_between_children(node: &Node) -> Vec<Option<String>> {
     let text = node.text();
-    match is_pattern.then(|| node.lang().extract_meta_var(&text)).flatten() {
-        Some(Capture(name, _) | MultiCapture(name)) => words.push(Word::Variable(name)),
-        _ if matches!(text.trim(), "" | "," | ";" | "\\") => {}
-        _ if node.is_leaf() => words.push(Word::Text(text.into())),
-        _ => {
-            let mut children = node.children();
-            for own in own_texts(node) {
-                words.extend(own.map(Word::Text));
-                children.next().iter().for_each(|child| add_words(child, is_pattern, words));
-            }
-        }
-    }
-}
+    let whole = node.range();
+    let spaces_matter = matches!(&*node.kind(), "string_content" | "format_specifier");
 
-impl Wording {
-    pub fn of(pattern: &Node) -> Self {
-        let mut words = Vec::new();
-        add_words(pattern, true, &mut words);
-        Self(words)
-    }
+    // The offsets count from the start of the file.
+    let text_between = |start: usize, end: usize| {
+        let gap = text.get(start.checked_sub(whole.start)?..end.checked_sub(whole.start)?)?;
+        let is_layout = gap.chars().all(|c| !spaces_matter && (c.is_whitespace() || c == '\\'));
+        if is_layout { None } else { Some(gap.to_owned()) }
+    };
 
-    pub fn is_all_of(&self, found: &Match) -> bool {
-        let (mut expected, mut held) = (Vec::new(), Vec::new());
-        for word in &self.0 {
-            match word {
-                Word::Variable(name) => captured(found, name).iter().for_each(|it| add_words(it, false, &mut expected)),
-                text => expected.push(text.clone()),
-            }
-        }
-        add_words(found, false, &mut held);
-        expected == held
+    let mut gaps = Vec::new();
+    let mut gap_start = whole.start;
+    for child in node.children() {
+        let child_range = child.range();
+        gaps.push(text_between(gap_start, child_range.start));
+        gap_start = child_range.end;
     }
+    gaps.push(text_between(gap_start, whole.end));
+    gaps
 }

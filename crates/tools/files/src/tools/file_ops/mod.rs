@@ -1,17 +1,23 @@
 //! `file_ops`: moving, copying, deleting and making folders, and the other file tools as actions.
 
+mod operation;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use toolrack_api::fs::journal::Changes;
-use toolrack_api::{
-    Context, Declaration, Effect, Expectation, Output, Place, Plan, Result, SelfTest, Tier, Tool, bail, error,
-};
+use toolrack_api::{Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Tier, Tool, bail};
 
+use super::common::{outcome, reading_tool, required, with_file_aliases};
 use super::edit::TextEdit;
-use super::transfer::Transfer;
+use super::transfer::{Transfer, TransferKind};
 use super::write::{Endings, Mode};
-use crate::editing::{Operation, counted};
+use crate::editing::Operation;
+use operation::FileOperation;
+
+/// The arguments that move and copy take.
+const TRANSFER_ARGUMENTS: &[&str] = &["source", "path", "destination", "overwrite", "recursive", "dry_run"];
+/// The arguments that delete and mkdir take.
+const ONE_PATH_ARGUMENTS: &[&str] = &["path", "recursive", "dry_run"];
 
 pub(super) struct FileOps;
 
@@ -84,157 +90,154 @@ pub(super) struct Args {
     limit: Option<usize>,
 }
 
-pub(super) enum Work {
-    Transfer(Transfer),
-    Delete { place: Place, recursive: bool },
-    Mkdir(Place),
+impl Args {
+    /// The arguments that were given, less `action`.
+    fn given(&self) -> Map<String, Value> {
+        let Ok(Value::Object(mut given)) = serde_json::to_value(self) else { return Map::new() };
+        given.retain(|_, value| !value.is_null());
+        given
+    }
+
+    /// Fails if an argument is used that is not among `allowed`.
+    fn require_only(&self, allowed: &[&str]) -> Result<()> {
+        for (name, value) in self.given() {
+            // Some models fill every field, the unused ones with these.
+            let is_filler = value == "" || value == false;
+            if !is_filler && !allowed.contains(&name.as_str()) {
+                bail!(InvalidArguments, "{name} does not go with this action, which takes {}", allowed.join(", "));
+            }
+        }
+        Ok(())
+    }
 }
 
-#[derive(Serialize)]
-pub(super) struct Done {
+pub(super) struct PreparedFileOp {
+    operation: FileOperation,
+    dry_run: bool,
+}
+
+/// The result of move, copy, delete and mkdir. The other actions give that of the tool that they stand for.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct FileOpResult {
+    /// The destination, or what was deleted or made
     path: String,
+    /// The same path, in a list
     files: Vec<String>,
+    /// For undo; null if nothing was written
     change_id: Option<String>,
     #[serde(skip)]
     summary: String,
 }
 
-impl Output for Done {
+impl Output for FileOpResult {
     fn text(&self) -> String {
         self.summary.clone()
     }
 }
 
-impl Work {
-    fn describe(&self, changes: &mut Changes) -> Result<()> {
-        match self {
-            Self::Transfer(transfer) => transfer.describe(changes),
-            Self::Mkdir(place) => changes.make_dir(place.path()),
-            Self::Delete { place, recursive: false } if changes.holds_anything(place.path())? => {
-                bail!(InvalidArguments, "{place} is a folder that is not empty; set recursive to delete all in it")
-            }
-            Self::Delete { place, .. } => changes.remove(place.path()),
-        }
-    }
-
-    /// What is done, and the path that results.
-    fn summary(&self) -> (String, &Place) {
-        match self {
-            Self::Transfer(Transfer { source, destination, keeps_source, .. }) => {
-                (format!("{} {source} to {destination}", if *keeps_source { "Copy" } else { "Move" }), destination)
-            }
-            Self::Delete { place, .. } => (format!("Delete {place}"), place),
-            Self::Mkdir(place) => (format!("Make the folder {place}"), place),
-        }
-    }
-}
-
-/// The arguments that were given, less `action`.
-fn given(args: &Args) -> Map<String, Value> {
-    let all =
-        serde_json::to_value(args).ok().and_then(|all| if let Value::Object(all) = all { Some(all) } else { None });
-    all.into_iter().flatten().filter(|(_, value)| !value.is_null()).collect()
-}
-
-/// Whether it has what no one would write in a glob.
-fn is_plainly_regex(pattern: &str) -> bool {
-    pattern.starts_with('^')
-        || pattern.ends_with('$')
-        || [r"\.", r"\w", r"\d", ".+", "|"].iter().any(|sign| pattern.contains(sign))
-}
-
 impl Tool for FileOps {
     type Args = Args;
-    type Prepared = (Work, bool);
-    type Output = Done;
+    type Prepared = PreparedFileOp;
+    type Output = FileOpResult;
 
     fn declaration(&self) -> Declaration {
         let description = "Move, copy or delete a file or folder, or make a folder; undo takes it back. \
                            The actions list, read, write, edit and search are list_files, read, write, edit and glob.";
-        super::reading("file_ops", description)
+        with_file_aliases(reading_tool("file_ops", description))
             .at_most(&[Effect::Write], Tier::T2)
+            .returns::<FileOpResult>()
             .unlisted()
             .keywords("rename remove directory mv cp rm mkdir")
             .self_test(|| {
-                SelfTest::new(
-                    json!({ "action": "move", "source": "a.txt", "destination": "d/b.txt" }),
-                    Expectation::File("d/b.txt", "one"),
-                )
-                .given("a.txt", "one")
+                let args = json!({ "action": "move", "source": "a.txt", "destination": "d/b.txt" });
+                SelfTest::new(args, Expectation::File("d/b.txt", "one")).given("a.txt", "one")
             })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let mut given = given(&args);
-        let own: &[&str] = match args.action {
-            Action::List => return Ok(Plan::action("list_files", given.into())),
-            Action::Read => return Ok(Plan::action("read", given.into())),
-            Action::Write => return Ok(Plan::action("write", given.into())),
-            Action::Edit => return Ok(Plan::action("edit", given.into())),
-            Action::Search => {
-                if given.remove("recursive") == Some(false.into()) {
-                    given.insert("max_depth".into(), 1.into());
-                }
-                if given.get("pattern").and_then(|it| it.as_str()).is_some_and(is_plainly_regex) {
-                    given.entry("regex").or_insert(true.into());
-                }
-                return Ok(Plan::action("glob", given.into()));
-            }
-            Action::Move | Action::Copy => &["source", "path", "destination", "overwrite", "recursive", "dry_run"],
-            Action::Delete | Action::Mkdir => &["path", "recursive", "dry_run"],
-        };
-        if let Some((stray, _)) =
-            given.iter().find(|(name, value)| !own.contains(&name.as_str()) && **value != "" && **value != false)
-        {
-            bail!(InvalidArguments, "{stray} does not go with this action, which takes {}", own.join(", "));
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedFileOp>> {
+        match args.action {
+            Action::List => Ok(Plan::action("list_files", args.given().into())),
+            Action::Read => Ok(Plan::action("read", args.given().into())),
+            Action::Write => Ok(Plan::action("write", args.given().into())),
+            Action::Edit => Ok(Plan::action("edit", args.given().into())),
+            Action::Search => Ok(Plan::action("glob", glob_arguments(&args).into())),
+            Action::Move => plan_transfer(TransferKind::Move, args, cx).await,
+            Action::Copy => plan_transfer(TransferKind::Copy, args, cx).await,
+            Action::Delete => plan_delete(args, cx).await,
+            Action::Mkdir => plan_mkdir(args, cx),
         }
-        let needed =
-            |value: Option<String>, name| value.ok_or_else(|| error!(InvalidArguments, "this action needs {name}"));
-        let dry_run = args.dry_run.unwrap_or(false);
-        if args.action == Action::Mkdir {
-            let place = cx.resolve(&needed(args.path, "path")?)?;
-            return Ok(Plan::new((Work::Mkdir(place.clone()), dry_run)).writes([place]));
-        }
-        if args.action == Action::Delete {
-            let (place, recursive) =
-                (cx.scope().resolve_entry(&needed(args.path, "path")?)?, args.recursive.unwrap_or(false));
-            return cx
-                .with_files(move |files| {
-                    let contents = if recursive { files.contents(&place, &place)? } else { Vec::new() };
-                    Ok(Plan::new((Work::Delete { place: place.clone(), recursive }, dry_run))
-                        .writes([place])
-                        .writes(contents))
-                })
-                .await;
-        }
-        let (source, destination) =
-            (needed(args.source.or(args.path), "source")?, needed(args.destination, "destination")?);
-        let transfer =
-            Transfer::new(cx, &source, &destination, args.action == Action::Copy, args.overwrite.unwrap_or(false))?;
-        transfer.plan((Work::Transfer(transfer.clone()), dry_run), cx).await
     }
 
-    fn preview(&self, (work, _): &Self::Prepared, cx: &Context) -> Result<Option<String>> {
-        cx.files().rehearse(|changes| work.describe(changes))?;
-        let (summary, place) = work.summary();
-        let loss = match (work, cx.files().contents(place, place)?.len()) {
-            (Work::Delete { .. }, count @ 1..) => format!(", with {} in it", counted(count, "item")),
-            (Work::Transfer(_), _) if place.kind().is_some() => ", replacing what is there".into(),
-            _ => String::new(),
-        };
-        Ok(Some(summary + &loss))
+    fn preview(&self, prepared: &PreparedFileOp, cx: &Context) -> Result<Option<String>> {
+        prepared.operation.preview(cx.files()).map(Some)
     }
 
-    async fn run(&self, (work, dry_run): Self::Prepared, cx: &Context) -> Result<Done> {
-        let (summary, place) = work.summary();
-        let path = place.to_string();
-        let ((), change_id) =
-            cx.with_files(move |files| files.change_unless(dry_run, |changes| work.describe(changes))).await?;
-        let summary = format!(
-            "{summary}: {}{}",
-            if change_id.is_some() { "done, " } else { "" },
-            super::outcome(change_id.as_ref(), dry_run)
-        );
-        Ok(Done { files: vec![path.clone()], path, change_id, summary })
+    async fn run(&self, prepared: PreparedFileOp, cx: &Context) -> Result<FileOpResult> {
+        let PreparedFileOp { operation, dry_run } = prepared;
+        cx.with_files(move |files| {
+            let ((), change_id) = files.change_unless(dry_run, |changes| operation.stage(changes))?;
+
+            let done = if change_id.is_some() { "done, " } else { "" };
+            let summary = format!("{}: {done}{}", operation.describe(), outcome(change_id.as_deref(), dry_run));
+            let path = operation.target().to_string();
+            Ok(FileOpResult { files: vec![path.clone()], path, change_id, summary })
+        })
+        .await
     }
+}
+
+/// The arguments of the action search, as `glob` takes them.
+fn glob_arguments(args: &Args) -> Map<String, Value> {
+    let mut given = args.given();
+    given.remove("recursive");
+    if args.recursive == Some(false) {
+        given.insert("max_depth".into(), 1.into());
+    }
+    if args.regex.is_none() && args.pattern.as_deref().is_some_and(is_clearly_regex) {
+        given.insert("regex".into(), true.into());
+    }
+    given
+}
+
+/// Whether it has what no one would write in a glob.
+fn is_clearly_regex(pattern: &str) -> bool {
+    const REGEX_SIGNS: [&str; 5] = [r"\.", r"\w", r"\d", ".+", "|"];
+    let is_anchored = pattern.starts_with('^') || pattern.ends_with('$');
+    is_anchored || REGEX_SIGNS.iter().any(|sign| pattern.contains(sign))
+}
+
+async fn plan_transfer(kind: TransferKind, args: Args, cx: &Context) -> Result<Plan<PreparedFileOp>> {
+    args.require_only(TRANSFER_ARGUMENTS)?;
+    let source = required(args.source.or(args.path), "source")?;
+    let destination = required(args.destination, "destination")?;
+
+    let mut transfer = Transfer::new(cx, kind, &source, &destination)?;
+    transfer.overwrite = args.overwrite.unwrap_or(false);
+
+    let operation = FileOperation::Transfer(transfer.clone());
+    let prepared = PreparedFileOp { operation, dry_run: args.dry_run.unwrap_or(false) };
+    transfer.plan(prepared, cx).await
+}
+
+async fn plan_delete(args: Args, cx: &Context) -> Result<Plan<PreparedFileOp>> {
+    args.require_only(ONE_PATH_ARGUMENTS)?;
+    let place = cx.scope().resolve_entry(&required(args.path, "path")?)?;
+    let recursive = args.recursive.unwrap_or(false);
+
+    let operation = FileOperation::Delete { place: place.clone(), recursive };
+    let prepared = PreparedFileOp { operation, dry_run: args.dry_run.unwrap_or(false) };
+    cx.with_files(move |files| {
+        let contents = if recursive { files.contents(&place, &place)? } else { Vec::new() };
+        Ok(Plan::new(prepared).writes([place]).writes(contents))
+    })
+    .await
+}
+
+fn plan_mkdir(args: Args, cx: &Context) -> Result<Plan<PreparedFileOp>> {
+    args.require_only(ONE_PATH_ARGUMENTS)?;
+    let place = cx.resolve(&required(args.path, "path")?)?;
+
+    let operation = FileOperation::MakeFolder(place.clone());
+    let prepared = PreparedFileOp { operation, dry_run: args.dry_run.unwrap_or(false) };
+    Ok(Plan::new(prepared).writes([place]))
 }

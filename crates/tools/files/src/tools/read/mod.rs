@@ -1,31 +1,33 @@
 //! `read`: some lines of a text file or a document, or a picture.
 
 mod convert;
+mod output;
 
-use std::fmt::Write;
+use std::fs::File;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::fs::Files;
 use toolrack_api::fs::text::{Wanted, Window, read_window, window_of};
-use toolrack_api::{
-    Context, Declaration, Expectation, Illustrated, Image, Limit, Output, PAGE_BYTES, Place, Plan, Result, SelfTest,
-    Tool, bail,
-};
+use toolrack_api::{Context, Declaration, Expectation, Limit, PAGE_BYTES, Place, Plan, Result, SelfTest, Tool, bail};
 use toolrack_documents::Parts;
 
-use convert::Content;
+use super::common::{parse_encoding, reading_tool, with_file_aliases};
+use convert::{Converted, FileType};
+use output::{Excerpt, ReadResult};
 
 const LINES: Limit =
     Limit { key: "max_lines", default: 2000, meaning: "lines in a page when the call gives no `limit`" };
 const LINE_BYTES: Limit =
     Limit { key: "max_line_bytes", default: 2000, meaning: "longer lines are cut, unless only one is read" };
 const BYTES: Limit = Limit { key: "max_bytes", default: PAGE_BYTES, meaning: "text in a page; it can only be lowered" };
+
 /// A line's number, tab and newline.
 const LINE_OVERHEAD: usize = 12;
+const MIN_PAGE_BYTES: usize = LINE_OVERHEAD * 2;
 /// Reading this much takes less time than handing the work to another thread.
-const SMALL_BYTES: u64 = 32 << 10;
+const SMALL_FILE_BYTES: u64 = 32 << 10;
 
 pub(super) struct Read;
 
@@ -48,168 +50,121 @@ pub(super) struct Args {
     pages: Option<String>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Excerpt {
-    path: String,
-    content: String,
-    start_line: u64,
-    end_line: u64,
-    total_lines: Option<u64>,
-    truncated: bool,
-    next_line: Option<u64>,
-    encoding: String,
-    sha256: Option<String>,
-    #[serde(skip)]
-    numbered: String,
-    #[serde(skip)]
-    /// What to know about editing it, if it is not the file's own text.
-    remark: Option<&'static str>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(super) enum Shown {
-    Lines(Excerpt),
-    Picture(Illustrated),
-}
-
-impl Output for Shown {
-    fn text(&self) -> String {
-        match self {
-            Self::Lines(excerpt) => excerpt.text(),
-            Self::Picture(picture) => picture.text(),
-        }
-    }
-
-    fn images(&self) -> Vec<Image> {
-        if let Self::Picture(picture) = self { picture.images() } else { Vec::new() }
-    }
-}
-
-impl Excerpt {
-    fn text(&self) -> String {
-        let mut facts = vec![match (self.content.is_empty() && self.numbered.is_empty(), self.total_lines) {
-            (true, _) => "empty file".into(),
-            (false, Some(total)) => format!("lines {}-{} of {total}", self.start_line, self.end_line),
-            (false, None) => format!("lines {}-{}", self.start_line, self.end_line),
-        }];
-        facts.extend(self.next_line.map(|next| format!("continue with start_line={next}")));
-        facts.extend(self.remark.map(Into::into));
-        facts.extend((self.encoding != "utf-8").then(|| self.encoding.clone()));
-        facts.extend(self.sha256.as_ref().map(|hash| format!("sha256 {hash}")));
-        format!("{}[{}]", self.numbered, facts.join("; "))
-    }
-
-    /// `number_of` gives the number that a line of the window's text is shown with.
-    fn new(place: &Place, window: Window, mut column: usize, number_of: impl Fn(u64) -> u64) -> Self {
-        let Window { start, lines, more, total, format, sha256 } = window;
-        let (mut content, mut numbered) = (String::new(), String::new());
-        for (number, line) in (start..).map(&number_of).zip(&lines) {
-            content.extend([line.text.as_str(), if line.cut { "…" } else { "" }, if line.ended { "\n" } else { "" }]);
-            let _ = write!(numbered, "{number}\t{}", line.text);
-            if line.cut {
-                let next = column + line.text.chars().count();
-                let _ = write!(numbered, "… [line cut: start_line={number} limit=1 start_column={next}]");
-            }
-            numbered.push('\n');
-            column = 1;
-        }
-        let next = start + lines.len() as u64;
-        Self {
-            path: place.to_string(),
-            content,
-            start_line: number_of(start),
-            end_line: number_of(next - 1),
-            total_lines: total,
-            truncated: more || lines.iter().any(|line| line.cut),
-            next_line: more.then(|| number_of(next)),
-            encoding: format.name(),
-            sha256,
-            numbered,
-            remark: None,
-        }
-    }
-}
-
-/// Some cells of a notebook. `numbers` has the number that each line of `text` has in the whole.
-fn notebook_lines(place: &Place, text: &str, numbers: &[u64], wanted: Wanted, files: &Files) -> Result<Excerpt> {
-    let lines_before = |line: i64| numbers.partition_point(|&number| number.cast_signed() < line) as i64;
-    let start = if wanted.start > 0 { lines_before(wanted.start) + 1 } else { wanted.start };
-    let end = wanted.end.map(|end| if end > 0 { lines_before(end.saturating_add(1)) } else { end });
-    let window =
-        window_of(text, Wanted { start, end, ..wanted }, files.cancel()).map_err(|error| error.within(place))?;
-    let number_of = |line: u64| numbers.get((line as usize).wrapping_sub(1)).copied().unwrap_or(line);
-    let excerpt = Excerpt::new(place, window, wanted.column, number_of);
-    Ok(Excerpt { total_lines: numbers.last().copied(), ..excerpt })
-}
-
 impl Tool for Read {
     type Args = Args;
-    type Prepared = (Place, Wanted, Parts);
-    type Output = Shown;
+    type Prepared = PreparedRead;
+    type Output = ReadResult;
 
     fn declaration(&self) -> Declaration {
-        super::reading(
-            "read",
-            format!(
-                "Read a text file with line numbers, a picture, PDF, docx, spreadsheet or notebook. Up to {} lines a call; the result says how to go on.",
-                LINES.default
-            ),
-        )
-        .keywords("view show open cat contents")
-        .limit(LINES)
-        .limit(LINE_BYTES)
-        .limit(BYTES)
-        .self_test(|| {
-            SelfTest::new(json!({ "path": "a.txt", "start_line": 2 }), Expectation::Says("2\ttwo"))
-                .given("a.txt", "one\r\ntwo\r\n")
-        })
+        let description = format!(
+            "Read a text file with line numbers, a picture, PDF, docx, spreadsheet or notebook. \
+             Up to {} lines a call; the result says how to go on.",
+            LINES.default
+        );
+        with_file_aliases(reading_tool("read", description))
+            .alias("read_file")
+            .argument_alias("offset", "start_line")
+            .returns::<ReadResult>()
+            .keywords("view show open cat contents")
+            .limit(LINES)
+            .limit(LINE_BYTES)
+            .limit(BYTES)
+            .self_test(|| {
+                let args = json!({ "path": "a.txt", "start_line": 2 });
+                SelfTest::new(args, Expectation::Says("2\ttwo")).given("a.txt", "one\r\ntwo\r\n")
+            })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedRead>> {
         if args.start_line == Some(0) || args.end_line == Some(0) {
             bail!(InvalidArguments, "start_line and end_line count from 1, or from -1 at the end; 0 is no line");
         }
-        let bytes = cx.limit(BYTES).clamp(LINE_OVERHEAD * 2, PAGE_BYTES);
+
+        let page_bytes = cx.limit(BYTES).clamp(MIN_PAGE_BYTES, PAGE_BYTES);
         let wanted = Wanted {
             start: args.start_line.unwrap_or(1),
             end: args.end_line,
             column: args.start_column.unwrap_or(1),
             lines: args.limit.unwrap_or(cx.limit(LINES)),
-            line_bytes: cx.limit(LINE_BYTES).min(bytes),
-            bytes,
+            line_bytes: cx.limit(LINE_BYTES).min(page_bytes),
+            bytes: page_bytes,
             line_overhead: LINE_OVERHEAD,
-            format: super::asked_format(args.encoding.as_deref())?,
+            format: parse_encoding(args.encoding.as_deref())?,
         };
         let place = cx.resolve(&args.path)?;
         let parts = Parts::parse(args.pages.as_deref().unwrap_or_default())?;
-        Ok(Plan::new((place.clone(), wanted, parts)).reads([place]))
+
+        let prepared = PreparedRead { place: place.clone(), wanted, parts };
+        Ok(Plan::new(prepared).reads([place]))
     }
 
-    async fn run(&self, (place, wanted, parts): Self::Prepared, cx: &Context) -> Result<Shown> {
-        let (file, is_small) = (cx.files().open(&place)?, place.size().is_some_and(|size| size <= SMALL_BYTES));
-        // An encoding asks for the file's own text, such as a notebook's JSON.
-        let found = wanted.format.is_none().then(|| convert::recognise(&file, &place)).flatten();
-        let read = move |files: &Files| {
-            let lines = |window: Result<Window>| {
-                window
-                    .map(|window| Excerpt::new(&place, window, wanted.column, |number| number))
-                    .map_err(|error| error.within(&place))
-            };
-            match found.map_or(Ok(None), |found| convert::convert(found, &place, &parts, files))? {
-                None => lines(read_window(&file, wanted, files.cancel())).map(Shown::Lines),
-                Some(Content::Picture(picture)) => Ok(Shown::Picture(picture)),
-                Some(Content::Document { text, sha256 }) => Ok(Shown::Lines(Excerpt {
-                    sha256,
-                    remark: Some("converted to text, which edit cannot change"),
-                    ..lines(window_of(&text, wanted, files.cancel()))?
-                })),
-                Some(Content::Notebook { text, numbers, sha256 }) => {
-                    let excerpt = notebook_lines(&place, &text, &numbers, wanted, files)?;
-                    Ok(Shown::Lines(Excerpt { sha256, remark: Some("a notebook; edit changes its cells"), ..excerpt }))
-                }
-            }
+    async fn run(&self, prepared: PreparedRead, cx: &Context) -> Result<ReadResult> {
+        let file = cx.files().open(&prepared.place)?;
+        let file_type = match prepared.wanted.format {
+            // An encoding asks for the file's own text, such as a notebook's JSON.
+            Some(_) => FileType::Text,
+            None => FileType::detect(&file, &prepared.place),
         };
-        if is_small && found.is_none() { read(cx.files()) } else { cx.with_files(read).await }
+
+        let is_small = prepared.place.size().is_some_and(|size| size <= SMALL_FILE_BYTES);
+        if is_small && matches!(file_type, FileType::Text) {
+            return prepared.read(&file, file_type, cx.files());
+        }
+        cx.with_files(move |files| prepared.read(&file, file_type, files)).await
+    }
+}
+
+pub(super) struct PreparedRead {
+    place: Place,
+    wanted: Wanted,
+    /// The pages, sheets or cells to read.
+    parts: Parts,
+}
+
+impl PreparedRead {
+    fn read(&self, file: &File, file_type: FileType, files: &Files) -> Result<ReadResult> {
+        let excerpt = match file_type.convert(&self.place, &self.parts, files)? {
+            Some(Converted::Picture(picture)) => return Ok(ReadResult::Picture(picture)),
+            Some(Converted::Document { text, sha256 }) => {
+                let excerpt = self.excerpt_of(window_of(&text, self.wanted, files.cancel()))?;
+                excerpt.converted(sha256, "converted to text, which edit cannot change")
+            }
+            Some(Converted::Notebook { text, line_numbers, sha256 }) => {
+                let excerpt = self.notebook_excerpt(&text, &line_numbers, files)?;
+                excerpt.converted(sha256, "a notebook; edit changes its cells")
+            }
+            None => self.excerpt_of(read_window(file, self.wanted, files.cancel()))?,
+        };
+        Ok(ReadResult::Lines(excerpt))
+    }
+
+    fn excerpt_of(&self, window: Result<Window>) -> Result<Excerpt> {
+        let window = window.map_err(|error| error.within(&self.place))?;
+        Ok(Excerpt::new(&self.place, window, self.wanted.column, |line| line))
+    }
+
+    /// `text` holds some cells, and `line_numbers` the number that each of its lines has in the whole notebook. The
+    /// call and its result both go by those numbers.
+    fn notebook_excerpt(&self, text: &str, line_numbers: &[u64], files: &Files) -> Result<Excerpt> {
+        // A negative number counts from the end of `text`, and stays as it is.
+        let lines_before = |line: i64| line_numbers.partition_point(|&number| number.cast_signed() < line) as i64;
+        let mut wanted = self.wanted;
+        if wanted.start > 0 {
+            wanted.start = lines_before(wanted.start) + 1;
+        }
+        if let Some(end) = wanted.end
+            && end > 0
+        {
+            wanted.end = Some(lines_before(end.saturating_add(1)));
+        }
+        let window = window_of(text, wanted, files.cancel()).map_err(|error| error.within(&self.place))?;
+
+        let number_in_notebook = |line: u64| {
+            let number = line.checked_sub(1).and_then(|index| line_numbers.get(index as usize));
+            number.copied().unwrap_or(line)
+        };
+        let mut excerpt = Excerpt::new(&self.place, window, wanted.column, number_in_notebook);
+        excerpt.total_lines = line_numbers.last().copied();
+        Ok(excerpt)
     }
 }

@@ -1,0 +1,200 @@
+//! Finding the place of each hunk. Text decides; line numbers only choose among places that fit.
+
+use std::cell::OnceCell;
+
+use toolrack_api::{Result, bail};
+
+use super::{Hunk, without_cr};
+use crate::editing::{LineIndex, Lines, Reindent, describe_nearest};
+use crate::wording::line_numbers;
+
+const MAX_CANDIDATES: usize = 10_000;
+
+/// What a match may differ in.
+#[derive(Clone, Copy, PartialEq)]
+enum Tolerance {
+    Exact,
+    TrailingSpace,
+    Indentation,
+}
+
+/// Where a hunk goes.
+pub(super) struct Placement<'a> {
+    /// The line that its old text starts at, from 0.
+    pub line: usize,
+    /// For its added lines, if it matched only with other indentation.
+    pub reindent: Option<Reindent<'a>>,
+    pub is_exact: bool,
+}
+
+impl Placement<'_> {
+    fn exact(line: usize) -> Self {
+        Self { line, reindent: None, is_exact: true }
+    }
+}
+
+/// Places the hunks of one file, in their order. Each one helps to place the next.
+pub(super) struct Locator<'a> {
+    file: &'a Lines<'a>,
+    // Built on first use, since most hunks are just where their headers say.
+    exact_index: OnceCell<LineIndex>,
+    end_trimmed_index: OnceCell<LineIndex>,
+    trimmed_index: OnceCell<LineIndex>,
+    /// The line after the previous hunk.
+    cursor: usize,
+    /// How far the previous hunk was from where its header said.
+    drift: isize,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(file: &'a Lines<'a>) -> Self {
+        Self {
+            file,
+            exact_index: OnceCell::new(),
+            end_trimmed_index: OnceCell::new(),
+            trimmed_index: OnceCell::new(),
+            cursor: 0,
+            drift: 0,
+        }
+    }
+
+    /// Whether the hunk that was placed last reaches the end of the file.
+    pub fn is_at_end(&self) -> bool {
+        self.cursor == self.file.len()
+    }
+
+    pub fn place(&mut self, hunk: &'a Hunk) -> Result<Placement<'a>> {
+        let mut old: Vec<&str> = hunk.old_lines().map(without_cr).collect();
+        let Some(first) = old.first_mut() else {
+            self.cursor = self.place_insertion(hunk)?;
+            return Ok(Placement::exact(self.cursor));
+        };
+        *first = first.trim_start_matches('\u{feff}');
+
+        let placement = self.place_by_text(hunk, &old)?;
+        if let Some(stated) = stated_line(hunk) {
+            self.drift = placement.line.cast_signed() - stated.cast_signed();
+        }
+        self.cursor = placement.line + old.len();
+        Ok(placement)
+    }
+
+    /// For a hunk that has no old text to go by.
+    fn place_insertion(&self, hunk: &Hunk) -> Result<usize> {
+        let end = self.file.len();
+        if end == 0 || hunk.at_end {
+            return Ok(end);
+        }
+        if let Some(after) = hunk.start {
+            if after > end {
+                bail!(NoMatch, "it adds after line {after}, but the file ends at {end}; give it context lines");
+            }
+            return Ok(after.saturating_add_signed(self.drift).min(end));
+        }
+        if hunk.anchors.is_empty() {
+            return Ok(end);
+        }
+        match self.last_anchor_line(hunk) {
+            Some(anchor) => Ok(anchor + 1),
+            None => bail!(NoMatch, "its @@ line is not in the file; give it context lines"),
+        }
+    }
+
+    fn place_by_text(&self, hunk: &Hunk, old: &[&'a str]) -> Result<Placement<'a>> {
+        if self.drift == 0
+            && let Some(stated) = stated_line(hunk)
+            && self.fits_exactly_at(stated, hunk, old)
+        {
+            return Ok(Placement::exact(stated));
+        }
+
+        let new: Vec<&str> = hunk.new_lines().map(without_cr).collect();
+        for tolerance in [Tolerance::Exact, Tolerance::TrailingSpace, Tolerance::Indentation] {
+            let candidates = self.candidates(hunk, old, &new, tolerance);
+            if candidates.is_empty() {
+                continue;
+            }
+            let line = self.choose(hunk, candidates)?;
+            let reindent = match tolerance {
+                Tolerance::Indentation => Reindent::learn(self.file, line, old, &new),
+                Tolerance::Exact | Tolerance::TrailingSpace => None,
+            };
+            return Ok(Placement { line, reindent, is_exact: tolerance == Tolerance::Exact });
+        }
+        bail!(NoMatch, "its context and - lines are not in the file. {}", describe_nearest(self.file, old))
+    }
+
+    fn fits_exactly_at(&self, line: usize, hunk: &Hunk, old: &[&str]) -> bool {
+        let end = line + old.len();
+        if end > self.file.len() || (hunk.at_end && end != self.file.len()) {
+            return false;
+        }
+        old.iter().zip(line..).all(|(&text, number)| text == self.file.line(number))
+    }
+
+    fn index(&self, tolerance: Tolerance) -> &LineIndex {
+        match tolerance {
+            Tolerance::Exact => self.exact_index.get_or_init(|| LineIndex::new(self.file, |line| line)),
+            Tolerance::TrailingSpace => self.end_trimmed_index.get_or_init(|| LineIndex::new(self.file, str::trim_end)),
+            Tolerance::Indentation => self.trimmed_index.get_or_init(|| LineIndex::new(self.file, str::trim)),
+        }
+    }
+
+    /// The lines at which `old` fits, in order.
+    fn candidates(&self, hunk: &Hunk, old: &[&str], new: &[&str], tolerance: Tolerance) -> Vec<usize> {
+        let mut candidates: Vec<usize> = self.index(tolerance).whole_runs(old).take(MAX_CANDIDATES).collect();
+        if tolerance == Tolerance::Indentation {
+            candidates.retain(|&line| Reindent::learn(self.file, line, old, new).is_some());
+        }
+
+        let ends_file = |line: &usize| line + old.len() == self.file.len();
+        if hunk.at_end && candidates.iter().any(ends_file) {
+            candidates.retain(ends_file);
+        }
+        candidates
+    }
+
+    /// Goes by the header's line number, or else by its anchors, or else by the previous hunk.
+    fn choose(&self, hunk: &Hunk, mut candidates: Vec<usize>) -> Result<usize> {
+        if let Some(stated) = stated_line(hunk) {
+            let expected = stated.saturating_add_signed(self.drift);
+            let least_distance = candidates.iter().map(|line| line.abs_diff(expected)).min();
+            candidates.retain(|line| Some(line.abs_diff(expected)) == least_distance);
+        } else if let Some(anchor) = self.last_anchor_line(hunk)
+            && let Some(&line) = candidates.iter().find(|&&line| line >= anchor)
+        {
+            return Ok(line);
+        } else if candidates.iter().any(|&line| line >= self.cursor) {
+            candidates.retain(|&line| line >= self.cursor);
+        }
+
+        if let [only] = candidates[..] {
+            return Ok(only);
+        }
+        let lines = line_numbers(candidates);
+        bail!(Ambiguous, "it fits at lines {lines}; add context lines, or line numbers to its @@ line")
+    }
+
+    /// The line of the hunk's last anchor, if it has any and all of them are found.
+    fn last_anchor_line(&self, hunk: &Hunk) -> Option<usize> {
+        if hunk.anchors.is_empty() {
+            return None;
+        }
+        let mut line = self.cursor;
+        for anchor in &hunk.anchors {
+            let as_whole_line = self.find_line(line, |text| text.trim() == anchor);
+            line = as_whole_line.or_else(|| self.find_line(line, |text| text.contains(anchor)))?;
+        }
+        Some(line)
+    }
+
+    /// Looks from line `from` to the end, and then from the top.
+    fn find_line(&self, from: usize, fits: impl Fn(&str) -> bool) -> Option<usize> {
+        (from..self.file.len()).chain(0..from).find(|&line| fits(self.file.line(line)))
+    }
+}
+
+/// The line that the header gives for the old text, from 0.
+fn stated_line(hunk: &Hunk) -> Option<usize> {
+    hunk.start.map(|start| start.saturating_sub(1))
+}
