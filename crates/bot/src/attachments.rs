@@ -2,72 +2,54 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-use toolrack_api::fs::OutputFile;
-use toolrack_api::net::{Request, parse_url};
-use toolrack_api::{Error, Output, Result, bail, error};
-use toolrack_chat::{Account, Service};
+use toolrack_api::net::Request;
+use toolrack_api::{ErrorCode, Result, bail};
+use toolrack_chat_services::{Account, Attachment, Failure, Retry, Service};
 
-use crate::retry::{Retry, passing};
-use crate::store::Attachment;
-use crate::worker::Worker;
+use crate::bot::Bot;
 
-const MAX_BYTES: usize = 64 << 20;
 const MAX_NAME_CHARS: usize = 50;
-const PATIENCE: Duration = Duration::from_secs(300);
-const TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
+/// For all the tries together.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// The end of the sender's name for it, without what a path or a shell would take for more than a name.
-fn harmless(name: &str) -> String {
-    let kept = name.chars().skip(name.chars().count().saturating_sub(MAX_NAME_CHARS));
-    kept.map(|c| if c.is_alphanumeric() || "-.".contains(c) { c } else { '_' }).collect()
+/// Fetches the file, and gives its path.
+pub(crate) async fn fetch(bot: &Bot, service: Service, attachment: &Attachment) -> Result<String> {
+    let Some(account) = bot.account(service) else {
+        bail!(Unavailable, "the service is not set up");
+    };
+    match tokio::time::timeout(FETCH_TIMEOUT, fetch_with_retries(bot, &account, attachment)).await {
+        Ok(outcome) => outcome,
+        Err(_) => bail!(Timeout, "it took too long"),
+    }
 }
 
-impl Worker {
-    /// Gives the file's path.
-    pub async fn fetch(&self, attachment: &Attachment) -> Result<String> {
-        let account = self.bot.account(self.service).ok_or_else(|| error!(Unavailable, "the service is not set up"))?;
-        let fetching = async {
-            let (request, mut retry) = (self.request(&account, &attachment.source).await?, Retry::default());
-            for _ in 1..TRIES {
-                match self.download(request.clone(), &attachment.name).await {
-                    Err(error) if error.code == toolrack_api::ErrorCode::TooLarge => return Err(error),
-                    Err(error) => retry.after(passing(error), &self.bot).await,
-                    saved => return saved,
-                }
-            }
-            self.download(request, &attachment.name).await
-        };
-        tokio::time::timeout(PATIENCE, fetching).await.unwrap_or_else(|_| Err(error!(Timeout, "it took too long")))
-    }
+async fn fetch_with_retries(bot: &Bot, account: &Account, attachment: &Attachment) -> Result<String> {
+    let request = account.service.download_request(account, &attachment.source).await?;
 
-    async fn request(&self, account: &Account, source: &str) -> Result<Request> {
-        if self.service == Service::Telegram {
-            let fields = json!({ "file_id": source });
-            let file = Retry::until_answered(&self.bot, || account.exchange("getFile", &fields, None)).await?;
-            let path = format!("/file/bot{}/{}", account.token()?, file["result"]["file_path"].text());
-            return Ok(Request::new(account.address(&path)?).to_service(true));
+    let mut retry = Retry::new(&bot.host);
+    for _ in 1..MAX_TRIES {
+        match fetch_once(bot, account, request.clone(), &attachment.name).await {
+            Ok(path) => return Ok(path),
+            Err(error) if error.code == ErrorCode::TooLarge => return Err(error),
+            Err(error) => retry.wait_after(Failure::temporary(error)).await,
         }
-        let url = parse_url(source)?;
-        let is_slacks = url.origin() == account.address("/")?.origin()
-            || (url.scheme() == "https" && url.host_str().is_some_and(|host| host.ends_with(".slack.com")));
-        if !is_slacks {
-            bail!(Denied, "it is kept outside Slack, at {source:.300}");
-        }
-        Request::new(url).to_service(true).secret("authorization", &format!("Bearer {}", account.token()?))
     }
+    fetch_once(bot, account, request, &attachment.name).await
+}
 
-    async fn download(&self, request: Request, name: &str) -> Result<String> {
-        let asked = request.url.clone();
-        let mut response = self.bot.rack.network().send(request).await?;
-        let is_page = response.header("content-type").is_some_and(|kind| kind.starts_with("text/html"));
-        match response.status() {
-            200 if is_page && response.url != asked => bail!(Denied, "Slack shows its sign-in page; add files:read"),
-            200 => {}
-            status => bail!(Failed, "{} answers HTTP {status}", self.service.name()),
-        }
-        let bytes = response.bytes(MAX_BYTES).await?;
-        let saved = OutputFile::save(self.bot.rack.roots(), &harmless(name), &bytes);
-        saved.map(|file| file.describe()).map_err(|cause| Error::io("file_cache_dir", &cause))
+async fn fetch_once(bot: &Bot, account: &Account, request: Request, name: &str) -> Result<String> {
+    let bytes = account.download(request).await?;
+    bot.engine.save_in_cache(safe_file_name(name), bytes).await
+}
+
+/// The end of the sender's name for a file, without the characters that mean something in a path or to a shell.
+fn safe_file_name(name: &str) -> String {
+    let excess = name.chars().count().saturating_sub(MAX_NAME_CHARS);
+    let mut safe = String::new();
+    for c in name.chars().skip(excess) {
+        let is_harmless = c.is_alphanumeric() || matches!(c, '-' | '.');
+        safe.push(if is_harmless { c } else { '_' });
     }
+    safe
 }

@@ -1,88 +1,139 @@
 //! Sending an answer. A part goes again only if it is known not to have arrived.
 
-use serde_json::{Value, json};
-use toolrack_chat::{Cause, Fault, Service};
+use toolrack_chat_services::{Chat, Failure, FailureKind, MessageBody, Quote, Retry};
 
-use crate::retry::Retry;
-use crate::store::Job;
+use crate::state::{QueueEntry, push_bounded};
 use crate::worker::Worker;
 
-const IN_DOUBT: &str = "The connection broke while I answered. If the answer is missing, /again repeats it.";
-const KEPT_IN_DOUBT: usize = 10;
+const UNCONFIRMED_NOTICE: &str = "The connection broke while I answered. If the answer is missing, /again repeats it.";
+const MAX_UNCONFIRMED_ANSWERS: usize = 10;
+
+/// What came of one part of an answer.
+enum PartOutcome {
+    Arrived,
+    /// It went out, and may or may not have arrived.
+    Unconfirmed,
+    Refused,
+}
 
 impl Worker {
-    /// Sends the job's parts, and takes it off the queue.
-    pub async fn deliver(&self, job: &Job) {
-        let (mut is_in_doubt, mut is_first) = (false, true);
-        for part in &job.parts {
-            let was_cut_off = is_first && job.is_in_flight;
-            let mut part = part.clone();
-            if let Some(id) = job.spot.message.as_ref().and_then(|id| id.parse::<i64>().ok())
-                && is_first
-                && self.service == Service::Telegram
-                && self.venue.is_group
-            {
-                part["reply_parameters"] = json!({ "message_id": id, "allow_sending_without_reply": true });
+    /// Sends the entry's parts, and takes it off the queue.
+    pub async fn deliver(&self, entry: &QueueEntry) {
+        let mut is_unconfirmed = false;
+        for (index, part) in entry.parts.iter().enumerate() {
+            let is_first = index == 0;
+            if is_first && entry.is_in_flight {
+                // The bot ended while this part was on its way.
+                self.update_entry(finish_part).await;
+                is_unconfirmed = true;
+                continue;
             }
-            match if was_cut_off { Some(Cause::Unknown) } else { self.send(part).await } {
-                Some(Cause::Unknown) => is_in_doubt = true,
-                Some(_) => break,
-                None => {}
+
+            let quote = if is_first { self.quote_for(entry) } else { None };
+            match self.send_part(part.clone(), quote).await {
+                PartOutcome::Arrived => {}
+                PartOutcome::Unconfirmed => is_unconfirmed = true,
+                PartOutcome::Refused => break,
             }
-            if was_cut_off {
-                self.keep_job(strike_off).await;
-            }
-            is_first = false;
         }
-        if is_in_doubt && job.text != IN_DOUBT {
-            let parts = self.chat().await.render(IN_DOUBT);
-            self.keep(|room| {
-                if let Some(job) = room.queue.front_mut() {
-                    job.parts = parts.clone().into();
-                    room.in_doubt.push(std::mem::replace(&mut job.text, IN_DOUBT.into()));
-                    room.in_doubt.drain(..room.in_doubt.len().saturating_sub(KEPT_IN_DOUBT));
-                }
-            })
-            .await;
+
+        // A notice that is itself unconfirmed gets no further one.
+        if is_unconfirmed && entry.text != UNCONFIRMED_NOTICE {
+            self.replace_with_notice().await;
         } else {
-            self.keep(|room| room.queue.pop_front()).await;
+            self.update_chat(|chat| chat.queue.pop_front()).await;
         }
     }
 
-    /// Sends the next part and strikes it off. Gives why it may not have arrived.
-    async fn send(&self, mut part: Value) -> Option<Cause> {
-        let mut retry = Retry::default();
+    /// In a group, an answer shows which message it is for.
+    fn quote_for<'a>(&self, entry: &'a QueueEntry) -> Option<Quote<'a>> {
+        if !self.active_chat.is_group {
+            return None;
+        }
+        Some(Quote { message_id: entry.target.message.as_deref()?, is_optional: true })
+    }
+
+    /// Keeps the answer for `/again`, and turns its entry into the delivery of a notice that says so.
+    async fn replace_with_notice(&self) {
+        let notice_parts = self.chat().await.render(UNCONFIRMED_NOTICE);
+        self.update_chat(|chat| {
+            let Some(entry) = chat.queue.front_mut() else {
+                return;
+            };
+            let answer = std::mem::replace(&mut entry.text, UNCONFIRMED_NOTICE.to_owned());
+            entry.parts = notice_parts.clone().into();
+            push_bounded(&mut chat.unconfirmed_answers, answer, MAX_UNCONFIRMED_ANSWERS);
+        })
+        .await;
+    }
+
+    /// Sends the next part, and outlasts outages and rate limits.
+    async fn send_part(&self, mut part: MessageBody, quote: Option<Quote<'_>>) -> PartOutcome {
+        let mut retry = Retry::new(&self.bot.host);
         loop {
             let chat = self.chat().await;
-            let fault = {
-                let _on_its_way = self.bot.sending.read().await;
-                self.keep_job(|job| job.is_in_flight = true).await;
-                let fault = chat.exchange(chat.sending().0, part.clone(), None).await.err();
-                match fault {
-                    None | Some(Fault(Cause::Unknown, _)) => self.keep_job(strike_off).await,
-                    Some(_) => self.keep_job(|job| job.is_in_flight = false).await,
-                }
-                fault?
+            let Err(failure) = self.send_part_once(&chat, &part, quote).await else {
+                return PartOutcome::Arrived;
             };
-            match fault.0 {
-                Cause::Moved(id) if id.to_string() != chat.id => {
-                    self.bot.keep(|state| state.moved.insert(state.ids_of(&chat.id).0, id.to_string())).await;
+
+            if failure.kind == FailureKind::Refused
+                && let Some(plain) = self.service.without_styles(&part)
+            {
+                part = plain;
+                continue;
+            }
+
+            match failure.kind {
+                FailureKind::Moved(new_id) if new_id.to_string() != chat.id => self.record_move(&chat, new_id).await,
+                FailureKind::Down | FailureKind::RateLimited(_) | FailureKind::BadToken => {
+                    retry.wait_after(failure).await;
                 }
-                // Telegram refuses a whole message for one link that it does not like.
-                Cause::Refused if part["entities"].as_array().is_some_and(|styles| !styles.is_empty()) => {
-                    part["entities"] = json!([]);
+                FailureKind::Unconfirmed => {
+                    self.log_lost_answer(&chat, &failure);
+                    return PartOutcome::Unconfirmed;
                 }
-                Cause::Down | Cause::Limited(_) | Cause::Token => retry.after(fault, &self.bot).await,
-                cause => {
-                    self.bot.log(format_args!("the answer to {chat} may be missing: {}", fault.1.message));
-                    return Some(cause);
+                FailureKind::Refused | FailureKind::Moved(_) => {
+                    self.log_lost_answer(&chat, &failure);
+                    return PartOutcome::Refused;
                 }
             }
         }
+    }
+
+    /// Stores that the part is going out, sends it, and stores what came of that.
+    async fn send_part_once(&self, chat: &Chat, part: &MessageBody, quote: Option<Quote<'_>>) -> Result<(), Failure> {
+        let _delays_a_stop = self.bot.sending.read().await;
+        self.update_entry(|entry| entry.is_in_flight = true).await;
+
+        let sent = chat.send_body_once(part, quote).await;
+        let may_have_arrived = match &sent {
+            Ok(()) => true,
+            Err(failure) => failure.kind == FailureKind::Unconfirmed,
+        };
+
+        if may_have_arrived {
+            self.update_entry(finish_part).await;
+        } else {
+            self.update_entry(|entry| entry.is_in_flight = false).await;
+        }
+        sent
+    }
+
+    async fn record_move(&self, chat: &Chat, new_id: i64) {
+        let stored = self.bot.update(|state| {
+            let first_id = state.ids_of(&chat.id).first;
+            state.moved.insert(first_id, new_id.to_string());
+        });
+        stored.await;
+    }
+
+    fn log_lost_answer(&self, chat: &Chat, failure: &Failure) {
+        self.bot.log(format_args!("the answer to {chat} may be missing: {}", failure.error.message));
     }
 }
 
-fn strike_off(job: &mut Job) {
-    job.parts.pop_front();
-    job.is_in_flight = false;
+/// Takes the first part off, so that it is never sent again.
+fn finish_part(entry: &mut QueueEntry) {
+    entry.parts.pop_front();
+    entry.is_in_flight = false;
 }

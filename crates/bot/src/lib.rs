@@ -1,125 +1,102 @@
 //! `toolrack bot`: the agent on Telegram and Slack, and its heartbeat.
 //!
 //! ```text
-//! telegram, slack -> hearing -> store (a queue a chat) -> worker -> agent -> delivery
-//!                    heartbeat ---^
+//! a service's listener -> inbox -> store (a queue for each chat) -> worker -> turn -> delivery
+//!                     heartbeat ---^
 //! ```
 //!
-//! A message is acknowledged only once it is in the store, and each later step is stored before the next begins. So
+//! Start at [`run`]. It makes the one `Bot`, which all tasks share, and starts the heartbeat and a listener for each
+//! service. The listeners, and all else that depends on the service, are in `toolrack-chat-services`.
+//!
+//! - `inbox` drops an incoming message, obeys it as a command, or queues it as a `QueueEntry` (`state`).
+//! - Each chat has a `Worker`, which takes its entries in order. `turn` runs the agent on one, and `delivery` sends the
+//!   answer.
+//! - When a call needs approval, `approver` asks an owner in the chat, and `approvals` takes the answer.
+//!
+//! A message is acknowledged only once it is in the `Store`, and each later step is stored before the next begins. So
 //! after a kill the work goes on from where it was.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod approvals;
+mod approver;
 mod attachments;
+mod bot;
+mod clock;
 mod delivery;
-mod hearing;
+mod engine;
 mod heartbeat;
-mod retry;
-mod slack;
+mod inbox;
+mod state;
 mod store;
-mod telegram;
 mod turn;
 mod worker;
+mod workers;
 
-use std::collections::HashSet;
-use std::fmt::Display;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::RwLock;
 use tokio::task::JoinSet;
-use toolrack_api::util::lock;
-use toolrack_api::{Rack, ReplyTarget, Result, bail, error};
-use toolrack_chat::{Account, Chat, Service};
+use toolrack_api::{Rack, Result, bail, error};
+use toolrack_chat_services::{Account, Host, Service};
 
-use store::Store;
+use crate::bot::Bot;
+use crate::engine::Engine;
+use crate::inbox::ServiceInbox;
+use crate::store::Store;
 
-const SERVICES: [Service; 2] = [Service::Telegram, Service::Slack];
 /// How long a stop waits for a message that is on its way out.
-const GRACE: Duration = Duration::from_secs(10);
+const SEND_GRACE_PERIOD: Duration = Duration::from_secs(10);
 
-struct Bot {
-    rack: Arc<Rack>,
-    store: Store,
-    workers: worker::Workers,
-    approvals: approvals::Waiting,
-    /// Read while a message is on its way out.
-    sending: RwLock<()>,
-    /// What the log has been told once and need not hear again.
-    noted: Mutex<HashSet<String>>,
-    listening: Vec<Service>,
-}
-
-impl Bot {
-    fn log(&self, message: impl Display) {
-        toolrack_api::util::warn(self.rack.redacted(&message.to_string()).replace(char::is_control, " "));
-    }
-
-    fn log_once(&self, message: String) {
-        let mut noted = lock(&self.noted);
-        if noted.len() < 1000 && noted.insert(message.clone()) {
-            self.log(message);
-        }
-    }
-
-    /// Under today's settings, if the bot listens on that service.
-    fn account(&self, service: Service) -> Option<Account> {
-        Account::of(service, &self.rack).filter(|_| self.listening.contains(&service))
-    }
-
-    /// The name that a chat is kept under, if the settings allow it by its id of today or by its first.
-    fn admit(&self, service: Service, id: &str) -> Option<String> {
-        let allowed = self.account(service)?.settings.allowed();
-        let (first, latest) = self.store.read(|state| state.ids_of(id));
-        (allowed.contains(&first) || allowed.contains(&latest)).then(|| format!("{}:{first}", service.name()))
-    }
-
-    fn chat_at(&self, service: Service, spot: &ReplyTarget) -> Option<Chat> {
-        let mut chat = Chat::new(self.account(service)?, self.store.read(|state| state.ids_of(&spot.chat)).1);
-        (chat.thread, chat.is_answered) = (spot.thread.clone(), true);
-        Some(chat)
-    }
-}
-
-fn is_group(service: Service, id: &str) -> bool {
-    if service == Service::Telegram { id.starts_with('-') } else { !id.starts_with(['D', 'U', 'W']) }
-}
-
-/// Listens until `stop` completes. Fails if the settings lack something, or if a service refuses its token at the start.
+/// Listens until `stop` completes.
+///
+/// Fails if the settings lack something, or if a service refuses its token at the start.
 pub async fn run(rack: Arc<Rack>, stop: impl Future<Output = ()>) -> Result<()> {
-    let listens = |account: &Account| account.service == Service::Telegram || account.settings.app_token_env.is_some();
-    let accounts: Vec<_> = SERVICES.iter().filter_map(|&service| Account::of(service, &rack)).filter(listens).collect();
+    let engine = Engine::new(rack);
+    let accounts = accounts_that_can_listen(&engine.host());
     if accounts.is_empty() {
         bail!(Unavailable, "set token_env under [telegram], or token_env and app_token_env under [slack]");
     }
-    rack.with_view(|view| toolrack_agent::Model::chosen(view, None))?;
-    let bot = Arc::new(Bot {
-        store: Store::open(&rack.folders().state)?,
-        rack,
-        workers: Default::default(),
-        approvals: Default::default(),
-        sending: Default::default(),
-        noted: Default::default(),
-        listening: accounts.iter().map(|account| account.service).collect(),
-    });
+    engine.check_model()?;
+
+    let store = Store::open(engine.state_folder()).await?;
+    let services = accounts.iter().map(|account| account.service).collect();
+    let bot = Arc::new(Bot::new(engine, store, services));
+
     let mut tasks = JoinSet::new();
     for account in accounts {
+        let service = account.service;
         if account.settings.owners().is_empty() {
-            bot.log(format_args!("{}.owner_user_ids is empty, so nobody can approve a call", account.service.name()));
+            bot.log(format_args!("{}.owner_user_ids is empty, so nobody can approve a call", service.name()));
         }
-        match account.service {
-            Service::Telegram => tasks.spawn(telegram::listen(bot.clone(), account)),
-            _ => tasks.spawn(slack::listen(bot.clone(), account)),
-        };
+        tasks.spawn(service.listen(account, Box::new(ServiceInbox::new(bot.clone(), service))));
     }
-    tasks.spawn(heartbeat::beat(bot.clone()));
+    tasks.spawn(heartbeat::run(bot.clone()));
+
     let outcome = tokio::select! {
         () = stop => Ok(()),
-        Some(ended) = tasks.join_next() => ended.unwrap_or_else(|cause| Err(error!(Failed, "the bot crashed: {cause}"))),
+        Some(ended) = tasks.join_next() => match ended {
+            Ok(outcome) => outcome,
+            Err(cause) => Err(error!(Failed, "the bot crashed: {cause}").with_source(cause)),
+        },
     };
+
     tasks.shutdown().await;
-    let _none_is_sending = tokio::time::timeout(GRACE, bot.sending.write()).await;
-    bot.workers.end().await;
+    // While this is held, no worker starts to send.
+    let _nothing_is_being_sent = tokio::time::timeout(SEND_GRACE_PERIOD, bot.sending.write()).await;
+    bot.workers.shut_down().await;
+    bot.store.flush().await;
     outcome
+}
+
+fn accounts_that_can_listen(host: &Host) -> Vec<Account> {
+    let mut accounts = Vec::new();
+    for &service in Service::ALL {
+        if let Some(account) = Account::current(service, host)
+            && service.can_listen(&account.settings)
+        {
+            accounts.push(account);
+        }
+    }
+    accounts
 }

@@ -5,17 +5,18 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tokio::sync::Notify;
-use toolrack_agent::{Agent, MAIN, Record, Report, Status};
+use toolrack_agent::{Agent, MAIN, Prompt, Record, Report, Status};
 use toolrack_api::util::lock;
-use toolrack_api::{ErrorCode, Result, Session, bail, clip};
-use toolrack_chat::Service;
+use toolrack_api::{ErrorCode, Result, Session, bail, clip, error};
 
-use crate::hearing::local_time;
-use crate::store::{Job, Room, Work};
-use crate::worker::Worker;
+use crate::attachments;
+use crate::clock::{self, local_time};
+use crate::state::{ChatState, EntryKind, QueueEntry, push_bounded};
+use crate::worker::{Conversation, Worker};
 
 /// The answer of a model that has nothing to say.
-pub(crate) const SILENCE: &str = "NO_REPLY";
+pub(crate) const NO_REPLY: &str = "NO_REPLY";
+const RESUME_TASK: &str = "[toolrack was restarted. Go on with the last message, and repeat nothing that is done.]";
 const CHAT_TOOLS: [&str; 7] = [
     "message",
     "message_react",
@@ -25,143 +26,207 @@ const CHAT_TOOLS: [&str; 7] = [
     "contacts_send",
     "todo_update",
 ];
+/// The key in a record's options for the id of the entry that it last took up.
+const ENTRY_ID_KEY: &str = "job";
+
 /// A message that takes toolrack down with it must not do so for ever.
 const MAX_STARTS: u32 = 5;
-const KEPT_REMINDERS: usize = 10;
+const MAX_REMINDERS: usize = 10;
+const MAX_REMINDER_BYTES: usize = 1000;
 /// After this the date, the rules and the notes are gathered anew.
-const PROMPT_TIME: Duration = Duration::from_secs(3600);
+const MAX_PROMPT_AGE: Duration = Duration::from_secs(3600);
 /// The pictures of an album come within this.
-const ALBUM_TIME: Duration = Duration::from_secs(1);
-/// Telegram shows it for five seconds.
-const TYPING_TIME: Duration = Duration::from_secs(4);
+const ALBUM_WAIT: Duration = Duration::from_secs(1);
+/// Telegram shows for five seconds that the bot is typing.
+const TYPING_INTERVAL: Duration = Duration::from_secs(4);
 
-fn record_of(room: &mut Room, work: Work) -> &mut Option<String> {
-    if work == Work::Heartbeat { &mut room.heartbeat } else { &mut room.conversation }
+/// The system prompt is kept between messages, since a provider's cache holds only while it stays the same.
+pub(crate) struct CachedPrompt {
+    prompt: Prompt,
+    made_at: Instant,
 }
 
 impl Worker {
-    pub async fn take_turn(&self, session: &Session, job: &Job) {
-        if job.album.is_some() {
-            tokio::time::sleep(ALBUM_TIME).await;
+    /// Runs the agent on the entry, and stores its answer for delivery.
+    pub async fn take_turn(&self, conversation: &mut Conversation, entry: &QueueEntry) {
+        if entry.album.is_some() {
+            tokio::time::sleep(ALBUM_WAIT).await;
         }
-        let said = match self.run(session, job.work).await {
-            Ok(report) if report.status == Status::Done => Ok(report.output_text()),
-            Ok(report) if report.status == Status::Cancelled => Ok("Stopped.".into()),
-            Ok(report) => Err(report.error.unwrap_or_default()),
-            Err(error) => Err(error.message),
-        };
-        if let Err(reason) = &said {
-            self.bot.log(format_args!("{}: {reason}", self.venue.name));
-        }
-        let answer = match said {
-            Ok(said) if said.trim_matches(|c: char| !c.is_alphanumeric()) == SILENCE => String::new(),
-            Ok(said) => self.bot.rack.redacted(&said),
-            // The next heartbeat tries again, and the chat need not hear of each failure.
-            Err(_) if job.work == Work::Heartbeat => String::new(),
-            Err(reason) => format!("I could not finish: {}", self.bot.rack.redacted(&reason)),
-        };
-        let told = format!("{}: {}", local_time(jiff::Timestamp::now().as_second()), clip(&answer, 1000));
-        let remember = |room: &mut Room| {
-            match job.work {
-                Work::Heartbeat if answer.is_empty() => {}
-                Work::Heartbeat => {
-                    room.told.push(told.clone());
-                    room.told.drain(..room.told.len().saturating_sub(KEPT_REMINDERS));
-                    room.untold = room.told.len().min(room.untold + 1);
-                }
-                _ => room.untold = 0,
-            }
-            if !answer.is_empty() {
-                room.last_answer.clone_from(&answer);
-            }
-        };
-        self.answer(&answer, remember).await;
+        let outcome = self.run_agent(conversation, entry.kind).await;
+        let answer = self.answer_for(outcome, entry.kind);
+
+        let reminder = format!("{}: {}", local_time(clock::now()), clip(&answer, MAX_REMINDER_BYTES));
+        self.set_answer(&answer, |chat| remember_answer(chat, entry.kind, &answer, &reminder)).await;
     }
 
-    async fn run(&self, session: &Session, work: Work) -> Result<Report> {
-        let kind = if work == Work::Heartbeat { "heartbeat" } else { MAIN };
-        let mut record = match record_of(&mut self.room(), work).as_ref().map(|id| Record::load(session, id)) {
-            Some(Err(error)) if error.code != ErrorCode::NotFound => {
-                bail!(Failed, "{}; /new starts afresh", error.message)
+    /// What the chat is told of a run. It is empty if there is nothing to tell.
+    fn answer_for(&self, outcome: Result<Report>, kind: EntryKind) -> String {
+        let reason = match outcome {
+            Ok(report) if report.status == Status::Done => {
+                let text = report.output_text();
+                return if is_no_reply(&text) { String::new() } else { self.bot.host.redacted(&text) };
             }
-            loaded => loaded.and_then(Result::ok).unwrap_or_else(|| Record::new(session, kind)),
+            Ok(report) if report.status == Status::Cancelled => return "Stopped.".to_owned(),
+            Ok(report) => report.error.unwrap_or_default(),
+            Err(error) => error.message,
         };
-        let start = |room: &mut Room| {
-            *record_of(room, work) = Some(record.report.task_id.clone());
-            room.queue.front_mut().into_iter().for_each(|job| job.starts += 1);
-            room.queue.front().cloned().unwrap_or_default()
-        };
-        let job = self.keep(start).await;
-        // The record takes the job's id in the same step as its text.
-        let was_begun = record.options["job"] == job.id;
-        match was_begun {
-            true if record.report.status == Status::Done => return Ok(record.report),
-            _ if job.starts > MAX_STARTS => bail!(Failed, "toolrack ended {MAX_STARTS} times while it worked on this"),
-            false if work == Work::Heartbeat => record.messages.clear(),
-            _ => {}
+
+        self.bot.log(format_args!("{}: {reason}", self.active_chat.name));
+        if kind == EntryKind::Heartbeat {
+            // The next heartbeat tries again, and the chat need not hear of each failure.
+            return String::new();
         }
-        record.options = json!({ "job": job.id });
-        let mut agent =
-            Agent::of_record(session.handle(), record)?.instructions(self.instructions()).offering(&CHAT_TOOLS);
-        let kept =
-            lock(&self.prompt).take_if(|_| work == Work::Message).filter(|(_, made)| made.elapsed() < PROMPT_TIME);
-        let made = kept.as_ref().map_or_else(Instant::now, |(_, made)| *made);
-        *agent.prompt() = kept.map(|(prompt, _)| prompt);
-        let stop = lock(&self.signals.stop).insert(Arc::new(Notify::new())).clone();
-        let working = async {
-            let task = match was_begun {
-                true => {
-                    "[toolrack was restarted. Go on with the last message, and repeat nothing that is done.]".into()
-                }
-                false => self.task(&job).await,
-            };
-            agent.run(&task).await
-        };
-        let finished = tokio::select! {
-            report = working => Some(report),
-            () = stop.notified() => None,
-            () = self.show_typing(), if work == Work::Message && self.service == Service::Telegram => None,
-        };
-        lock(&self.signals.stop).take();
-        if work == Work::Message {
-            *lock(&self.prompt) = agent.prompt().take().map(|prompt| (prompt, made));
+        format!("I could not finish: {}", self.bot.host.redacted(&reason))
+    }
+
+    async fn run_agent(&self, conversation: &mut Conversation, kind: EntryKind) -> Result<Report> {
+        let mut record = self.load_record(&conversation.session, kind)?;
+        let entry = self.store_start(kind, &record.report.task_id).await;
+
+        // The record takes the entry's id in the same step as its text, so the id tells whether it has that text.
+        let is_resumed = record.options[ENTRY_ID_KEY] == entry.id;
+        if is_resumed && record.report.status == Status::Done {
+            return Ok(record.report);
         }
-        match finished {
+        if entry.starts > MAX_STARTS {
+            bail!(Failed, "toolrack ended {MAX_STARTS} times while it worked on this");
+        }
+        if !is_resumed && kind == EntryKind::Heartbeat {
+            record.messages.clear();
+        }
+        record.options = json!({ ENTRY_ID_KEY: entry.id });
+
+        let agent = Agent::of_record(conversation.session.handle(), record)?;
+        let mut agent = agent.instructions(self.instructions()).offering(&CHAT_TOOLS);
+
+        // A heartbeat has a record of its own, and does not share the conversation's prompt.
+        let uses_cached_prompt = kind == EntryKind::Message;
+        let mut made_at = Instant::now();
+        if uses_cached_prompt
+            && let Some(cached) = conversation.prompt.take()
+            && cached.made_at.elapsed() < MAX_PROMPT_AGE
+        {
+            made_at = cached.made_at;
+            *agent.prompt() = Some(cached.prompt);
+        }
+
+        let report = self.run_unless_stopped(&mut agent, &entry, is_resumed).await;
+        if uses_cached_prompt {
+            conversation.prompt = agent.prompt().take().map(|prompt| CachedPrompt { prompt, made_at });
+        }
+        match report {
             Some(report) => Ok(report),
             None => Ok(agent.interrupt().await),
         }
+    }
+
+    /// The chat's record for this kind of entry, or a new one if there is none.
+    fn load_record(&self, session: &Session, kind: EntryKind) -> Result<Record> {
+        if let Some(id) = record_id(&mut self.chat_state(), kind) {
+            match Record::load(session, id) {
+                Ok(record) => return Ok(record),
+                Err(cause) if cause.code == ErrorCode::NotFound => {}
+                Err(cause) => return Err(error!(Failed, "{}; /new starts afresh", cause.message).with_source(cause)),
+            }
+        }
+        let agent_name = if kind == EntryKind::Heartbeat { "heartbeat" } else { MAIN };
+        Ok(Record::new(session, agent_name))
+    }
+
+    /// Stores that the agent starts on the first entry. Gives that entry as it is now, since an album may have grown.
+    async fn store_start(&self, kind: EntryKind, task_id: &str) -> QueueEntry {
+        self.update_chat(|chat| {
+            *record_id(chat, kind) = Some(task_id.to_owned());
+            let Some(entry) = chat.queue.front_mut() else {
+                return QueueEntry::default();
+            };
+            entry.starts += 1;
+            entry.clone()
+        })
+        .await
+    }
+
+    /// `None` if a command stopped the run.
+    async fn run_unless_stopped(&self, agent: &mut Agent, entry: &QueueEntry, is_resumed: bool) -> Option<Report> {
+        let stop = Arc::new(Notify::new());
+        *lock(&self.signals.stop_agent) = Some(stop.clone());
+
+        let work = async {
+            let task = if is_resumed { RESUME_TASK.to_owned() } else { self.task_text(entry).await };
+            agent.run(&task).await
+        };
+        let report = tokio::select! {
+            report = work => Some(report),
+            () = stop.notified() => None,
+            () = self.keep_showing_typing(), if entry.kind == EntryKind::Message => None,
+        };
+
+        *lock(&self.signals.stop_agent) = None;
+        report
     }
 
     fn instructions(&self) -> String {
         let zone = jiff::tz::TimeZone::system();
         format!(
             "You are in the {} chat {}. Your final answer is sent there as Markdown; if there is nothing to add, \
-             answer {SILENCE}. Each message begins with its sender, its id and its time ({}). A heartbeat brings you \
+             answer {NO_REPLY}. Each message begins with its sender, its id and its time ({}). A heartbeat brings you \
              the open items of todo_update from time to time.",
-            if self.venue.is_group { "group" } else { "private" },
-            self.venue.name,
+            if self.active_chat.is_group { "group" } else { "private" },
+            self.active_chat.name,
             zone.iana_name().unwrap_or("this machine's zone"),
         )
     }
 
-    async fn task(&self, job: &Job) -> String {
-        let Room { told, untold, .. } = self.room();
-        let unknown = if job.work == Work::Heartbeat { &told[..] } else { &told[told.len().saturating_sub(untold)..] };
-        let mut lines: Vec<_> = unknown.iter().map(|said| format!("[At a heartbeat you said, {said}]")).collect();
-        lines.push(job.text.clone());
-        for attachment in &job.attachments {
-            lines.push(match self.fetch(attachment).await {
+    /// What the agent is told: the reminders that it does not know of, the entry's text, and where its files are.
+    async fn task_text(&self, entry: &QueueEntry) -> String {
+        let ChatState { reminders, new_reminders, .. } = self.chat_state();
+        // Each heartbeat starts with an empty record, so it knows of none.
+        let known = if entry.kind == EntryKind::Heartbeat { 0 } else { reminders.len().saturating_sub(new_reminders) };
+
+        let mut lines = Vec::new();
+        for reminder in reminders.iter().skip(known) {
+            lines.push(format!("[At a heartbeat you said, {reminder}]"));
+        }
+        lines.push(entry.text.clone());
+        for attachment in &entry.attachments {
+            let line = match attachments::fetch(&self.bot, self.service, attachment).await {
                 Ok(path) => format!("[Attached: {path}]"),
                 Err(error) => format!("[The attachment {:.100} did not arrive: {}]", attachment.name, error.message),
-            });
+            };
+            lines.push(line);
         }
         lines.join("\n")
     }
 
-    async fn show_typing(&self) {
+    /// Never returns.
+    async fn keep_showing_typing(&self) {
         loop {
-            let _ = self.chat().await.exchange("sendChatAction", json!({ "action": "typing" }), None).await;
-            tokio::time::sleep(TYPING_TIME).await;
+            self.chat().await.show_typing().await;
+            tokio::time::sleep(TYPING_INTERVAL).await;
         }
+    }
+}
+
+/// Where the chat keeps the id of its record for this kind of entry.
+fn record_id(chat: &mut ChatState, kind: EntryKind) -> &mut Option<String> {
+    if kind == EntryKind::Heartbeat { &mut chat.heartbeat_record } else { &mut chat.conversation_record }
+}
+
+/// A model may put quotes or a full stop around it.
+fn is_no_reply(answer: &str) -> bool {
+    answer.trim_matches(|c: char| !c.is_alphanumeric()) == NO_REPLY
+}
+
+/// Keeps the answer for `/again`, and a heartbeat's as a `reminder` for later runs.
+fn remember_answer(chat: &mut ChatState, kind: EntryKind, answer: &str, reminder: &str) {
+    if kind != EntryKind::Heartbeat {
+        chat.new_reminders = 0;
+    } else if !answer.is_empty() {
+        push_bounded(&mut chat.reminders, reminder.to_owned(), MAX_REMINDERS);
+        chat.new_reminders = chat.reminders.len().min(chat.new_reminders + 1);
+    }
+
+    if !answer.is_empty() {
+        answer.clone_into(&mut chat.last_answer);
     }
 }

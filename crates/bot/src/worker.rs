@@ -1,177 +1,151 @@
 //! One task for each chat, which works off its queue in order.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::sync::Notify;
-use tokio::task::JoinHandle;
-use toolrack_agent::Prompt;
-use toolrack_api::util::lock;
 use toolrack_api::{ActiveChat, Prompters, Session};
-use toolrack_chat::{Chat, Service};
+use toolrack_chat_services::{Chat, Service};
 
-use crate::approvals::Owner;
-use crate::store::{Job, Room, Work};
-use crate::{Bot, is_group};
+use crate::approver::OwnerApprover;
+use crate::bot::Bot;
+use crate::state::{ChatState, EntryKind, QueueEntry};
+use crate::turn::CachedPrompt;
+use crate::workers::Signals;
 
-const SETTINGS_PAUSE: Duration = Duration::from_millis(500);
-
-#[derive(Default)]
-pub(crate) struct Signals {
-    more: Notify,
-    /// There while the agent runs.
-    pub stop: Mutex<Option<Arc<Notify>>>,
-}
-
-type Running = (Arc<Signals>, JoinHandle<()>);
-
-#[derive(Default)]
-pub(crate) struct Workers {
-    /// The services whose backlog has been read. Before that, an old `/approve` could meet a new question.
-    ready: Mutex<Vec<Service>>,
-    running: Mutex<HashMap<String, Running>>,
-}
-
-impl Workers {
-    /// False if the agent is not at work there.
-    pub fn stop(&self, room: &str) -> bool {
-        let stop = lock(&self.running).get(room).and_then(|(signals, _)| lock(&signals.stop).clone());
-        stop.map(|stop| stop.notify_one()).is_some()
-    }
-
-    /// What is cut off here goes on at the next start.
-    pub async fn end(&self) {
-        lock(&self.ready).clear();
-        let running = std::mem::take(&mut *lock(&self.running));
-        running.values().for_each(|(_, task)| task.abort());
-        for (_, task) in running.into_values() {
-            let _ = task.await;
-        }
-    }
-}
-
-impl Bot {
-    /// Starts on what waits in the service's chats.
-    pub fn set_to_work(self: &Arc<Self>, service: Service) {
-        if !lock(&self.workers.ready).contains(&service) {
-            lock(&self.workers.ready).push(service);
-            let waiting = |(name, room): (&String, &Room)| (!room.queue.is_empty()).then(|| name.clone());
-            let rooms: Vec<_> = self.store.read(|state| state.chats.iter().filter_map(waiting).collect());
-            rooms.iter().for_each(|room| self.wake(room));
-        }
-    }
-
-    pub fn wake(self: &Arc<Self>, room: &str) {
-        let ready = Service::split(room).filter(|(service, _)| lock(&self.workers.ready).contains(service));
-        let Some((service, id)) = ready else { return };
-        let mut running = lock(&self.workers.running);
-        if running.get(room).is_none_or(|(_, task)| task.is_finished()) {
-            let (signals, venue) = (Arc::<Signals>::default(), ActiveChat::new(room.into(), is_group(service, id)));
-            let worker = Worker {
-                bot: self.clone(),
-                service,
-                venue: venue.into(),
-                signals: signals.clone(),
-                prompt: None.into(),
-            };
-            running.insert(room.into(), (signals, tokio::spawn(worker.work())));
-        }
-        running.get(room).iter().for_each(|(signals, _)| signals.more.notify_one());
-    }
-}
+/// How often the settings are looked at while they lack the service.
+const SETTINGS_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(crate) struct Worker {
     pub bot: Arc<Bot>,
     pub service: Service,
-    pub venue: Arc<ActiveChat>,
+    pub active_chat: Arc<ActiveChat>,
     pub signals: Arc<Signals>,
-    /// Kept between messages, since a provider's cache holds only while it stays the same.
-    pub prompt: Mutex<Option<(Prompt, Instant)>>,
+}
+
+/// What a worker keeps in memory from one message to the next, until `/new`.
+pub(crate) struct Conversation {
+    pub session: Session,
+    has_approver: bool,
+    pub prompt: Option<CachedPrompt>,
 }
 
 impl Worker {
-    pub fn room(&self) -> Room {
-        self.bot.store.room(&self.venue.name)
+    pub fn new(bot: Arc<Bot>, service: Service, active_chat: ActiveChat, signals: Arc<Signals>) -> Self {
+        Self { bot, service, active_chat: Arc::new(active_chat), signals }
     }
 
-    pub async fn keep<T>(&self, change: impl Fn(&mut Room) -> T) -> T {
-        self.bot.keep(|state| change(state.room(&self.venue.name))).await
-    }
-
-    /// Waits while the settings lack the service.
-    pub async fn chat(&self) -> Chat {
+    pub async fn run(self) {
+        let mut conversation = self.new_conversation();
         loop {
-            match self.bot.chat_at(self.service, &self.venue.spot()) {
-                Some(chat) => return chat,
-                None => tokio::time::sleep(SETTINGS_PAUSE).await,
+            // The entry stays in the stored queue until its answer has been delivered.
+            match self.chat_state().queue.pop_front() {
+                Some(entry) => self.advance(entry, &mut conversation).await,
+                None => self.signals.queue_changed.notified().await,
             }
         }
     }
 
-    /// Changes the job in hand.
-    pub async fn keep_job(&self, change: impl Fn(&mut Job)) {
-        self.keep(|room| room.queue.front_mut().map(&change)).await;
+    /// Takes the first entry of the queue one step further.
+    async fn advance(&self, mut entry: QueueEntry, conversation: &mut Conversation) {
+        entry.target.chat = self.bot.store.read(|state| state.ids_of(&entry.target.chat)).latest;
+        self.active_chat.set_target(entry.target.clone());
+
+        if self.bot.account(self.service).is_none() {
+            tokio::time::sleep(SETTINGS_CHECK_INTERVAL).await;
+            return;
+        }
+        if self.bot.allowed_chat_name(self.service, &entry.target.chat).is_none() {
+            self.bot.log(format_args!("{} is no longer allowed, so its queue is dropped", self.active_chat.name));
+            self.update_chat(|chat| chat.queue.clear()).await;
+            return;
+        }
+
+        match entry.kind {
+            EntryKind::Message | EntryKind::Heartbeat => {
+                self.attach_approver(conversation);
+                self.take_turn(conversation, &entry).await;
+            }
+            EntryKind::NewConversation => {
+                *conversation = self.new_conversation();
+                self.set_answer("This is a new conversation.", |chat| chat.conversation_record = None).await;
+            }
+            EntryKind::Repeat => {
+                let answer = answer_to_repeat(self.chat_state());
+                self.set_answer(&answer, |chat| chat.unconfirmed_answers.clear()).await;
+            }
+            EntryKind::Delivery => self.deliver(&entry).await,
+        }
     }
 
-    /// Turns the job in hand into the sending of `answer`, in one step with the `change` that goes with it.
-    pub async fn answer(&self, answer: &str, change: impl Fn(&mut Room)) {
-        let parts = self.chat().await.render(answer);
-        self.keep(|room| {
-            change(room);
-            if let Some(job) = room.queue.front_mut() {
-                (job.work, job.text, job.parts) = (Work::Delivery, answer.into(), parts.clone().into());
+    fn new_conversation(&self) -> Conversation {
+        let session = self.bot.engine.session(self.service, self.active_chat.clone());
+        Conversation { session, has_approver: false, prompt: None }
+    }
+
+    /// Has the session's questions put to an owner, as soon as the settings name one.
+    fn attach_approver(&self, conversation: &mut Conversation) {
+        if conversation.has_approver || self.bot.owners(self.service).is_empty() {
+            return;
+        }
+        let approver =
+            OwnerApprover { bot: self.bot.clone(), service: self.service, active_chat: self.active_chat.clone() };
+        conversation.session.attended_by(Prompters { approver: Some(Arc::new(approver)), asker: None });
+        conversation.has_approver = true;
+    }
+
+    /// Where answers go. It waits while the settings lack the service.
+    pub async fn chat(&self) -> Chat {
+        loop {
+            if let Some(chat) = self.bot.chat_to_answer(self.service, &self.active_chat.spot()) {
+                return chat;
+            }
+            tokio::time::sleep(SETTINGS_CHECK_INTERVAL).await;
+        }
+    }
+
+    /// A copy of what is stored about the chat.
+    pub fn chat_state(&self) -> ChatState {
+        self.bot.store.chat(&self.active_chat.name)
+    }
+
+    /// Changes what is stored about the chat.
+    pub async fn update_chat<T>(&self, change: impl Fn(&mut ChatState) -> T) -> T {
+        self.bot.update(|state| change(state.chat_mut(&self.active_chat.name))).await
+    }
+
+    /// Changes the entry that is being worked on.
+    pub async fn update_entry(&self, change: impl Fn(&mut QueueEntry)) {
+        self.update_chat(|chat| {
+            if let Some(entry) = chat.queue.front_mut() {
+                change(entry);
             }
         })
         .await;
     }
 
-    fn session(&self) -> Session {
-        Session::at(self.bot.rack.clone(), self.service.name(), self.venue.clone())
-    }
-
-    /// False while the settings name no owner.
-    fn put_to_owners(&self, session: &Session) -> bool {
-        let has_owners = self.bot.account(self.service).is_some_and(|account| !account.settings.owners().is_empty());
-        if has_owners {
-            let owner = Owner { bot: self.bot.clone(), service: self.service, venue: self.venue.clone() };
-            session.attended_by(Prompters { approver: Some(Arc::new(owner)), asker: None });
-        }
-        has_owners
-    }
-
-    async fn work(self) {
-        let (mut session, mut is_attended) = (self.session(), false);
-        loop {
-            let Some(mut job) = self.room().queue.pop_front() else {
-                self.signals.more.notified().await;
-                continue;
-            };
-            job.spot.chat = self.bot.store.read(|state| state.ids_of(&job.spot.chat)).1;
-            self.venue.set_target(job.spot.clone());
-            match job.work {
-                _ if self.bot.account(self.service).is_none() => tokio::time::sleep(SETTINGS_PAUSE).await,
-                _ if self.bot.admit(self.service, &job.spot.chat).is_none() => {
-                    self.bot.log(format_args!("{} is no longer allowed, so its queue is dropped", self.venue.name));
-                    self.keep(|room| room.queue.clear()).await;
-                }
-                Work::Message | Work::Heartbeat => {
-                    is_attended = is_attended || self.put_to_owners(&session);
-                    self.take_turn(&session, &job).await;
-                }
-                Work::NewConversation => {
-                    (session, is_attended) = (self.session(), false);
-                    lock(&self.prompt).take();
-                    self.answer("This is a new conversation.", |room| room.conversation = None).await;
-                }
-                Work::Repeat => {
-                    let Room { in_doubt, last_answer, .. } = self.room();
-                    let known = [in_doubt.join("\n\n"), last_answer].into_iter().find(|text| !text.is_empty());
-                    let again = known.as_deref().unwrap_or("There is no answer yet.");
-                    self.answer(again, |room| room.in_doubt.clear()).await;
-                }
-                Work::Delivery => self.deliver(&job).await,
+    /// Turns the entry that is being worked on into the delivery of `answer`, in one step with `also_change`.
+    pub async fn set_answer(&self, answer: &str, also_change: impl Fn(&mut ChatState)) {
+        let parts = self.chat().await.render(answer);
+        self.update_chat(|chat| {
+            also_change(chat);
+            if let Some(entry) = chat.queue.front_mut() {
+                entry.kind = EntryKind::Delivery;
+                entry.text = answer.to_owned();
+                entry.parts = parts.clone().into();
             }
-        }
+        })
+        .await;
     }
+}
+
+/// What `/again` sends: the answers that may not have arrived, or else the last one.
+fn answer_to_repeat(chat: ChatState) -> String {
+    let unconfirmed = chat.unconfirmed_answers.join("\n\n");
+    if !unconfirmed.is_empty() {
+        return unconfirmed;
+    }
+    if !chat.last_answer.is_empty() {
+        return chat.last_answer;
+    }
+    "There is no answer yet.".to_owned()
 }

@@ -4,13 +4,15 @@ use std::sync::Mutex;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 use toolrack_api::util::lock;
-use toolrack_api::{Context, Declaration, Effect, Output, Plan, Rendered, Result, Tier, Tool, bail};
+use toolrack_api::{Context, Declaration, Effect, Plan, Result, Tier, Tool, bail};
+use toolrack_chat_services::{Chat, Id, Reaction};
 
-use crate::{Chat, Service};
+use crate::recipients::{find_chat, message_id_or_active};
+use crate::self_tests;
+use crate::sending::{self, PreparedSend, SendOutput, message_services, missing_setup};
 
-pub(crate) const SERVICES: [Service; 2] = [Service::Telegram, Service::Slack];
+const MAX_REMEMBERED_MESSAGES: usize = 1000;
 
 pub(crate) struct Message;
 
@@ -34,69 +36,93 @@ pub(crate) struct Args {
     message_id: Option<String>,
 }
 
-/// The latest messages that this tool has sent to the chat that its session answers.
-#[derive(Default)]
-struct Sent(Mutex<Vec<String>>);
-
-impl Sent {
-    const KEPT: usize = 1000;
-
-    fn add(&self, chat: &Chat, ids: &Value) {
-        let mut sent = lock(&self.0);
-        sent.splice(..0, ids.as_array().filter(|_| chat.is_answered).into_iter().flatten().map(Value::text));
-        sent.truncate(Self::KEPT);
-    }
-
-    fn has(&self, chat: &Chat, id: &str) -> bool {
-        chat.is_answered && lock(&self.0).iter().any(|sent| sent == id)
-    }
+/// The arguments with their defaults filled in. What the action does not use may be empty.
+pub(crate) struct Operation {
+    action: Action,
+    content: String,
+    message_id: String,
 }
 
 impl Tool for Message {
     type Args = Args;
-    type Prepared = (Chat, Args);
-    type Output = Rendered;
+    type Prepared = PreparedSend<Operation>;
+    type Output = SendOutput;
 
     fn declaration(&self) -> Declaration {
-        crate::sending(
-            "message",
-            "Send, answer, edit, delete or react to a chat message. Long text is split.",
-            crate::probes::message,
-        )
-        .keywords("telegram slack post notify")
-        .available_if(|view| Service::lacking(&SERVICES, view))
+        let description = "Send, answer, edit, delete or react to a chat message. Long text is split.";
+        sending::declaration("message", description, self_tests::message)
+            .keywords("telegram slack post notify")
+            .available_if(|view| missing_setup(&message_services(), view))
     }
 
-    async fn plan(&self, mut args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        if args.action != Action::Delete && args.content.is_none() {
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+        let action = args.action;
+        if action != Action::Delete && args.content.is_none() {
             bail!(InvalidArguments, "this action needs content");
         }
-        let chat = Chat::named(args.channel.as_deref(), &SERVICES, cx)?;
-        match args.action {
-            Action::Reply | Action::React => args.message_id = Some(chat.message_meant(args.message_id)?),
-            Action::Edit | Action::Delete if args.message_id.as_deref().is_none_or(str::is_empty) => {
-                bail!(InvalidArguments, "this action needs message_id")
-            }
-            _ => {}
+        let chat = find_chat(args.channel.as_deref(), &message_services(), cx)?;
+
+        let message_id = match action {
+            Action::Reply | Action::React => message_id_or_active(args.message_id, &chat)?,
+            Action::Send | Action::Edit | Action::Delete => args.message_id.unwrap_or_default(),
+        };
+        let changes_a_message = matches!(action, Action::Edit | Action::Delete);
+        if changes_a_message && message_id.is_empty() {
+            bail!(InvalidArguments, "this action needs message_id");
         }
+
         // Where the bot is an admin it can delete what others wrote, and an edit could reword a question to the owner.
-        let is_more_than_answering = matches!(args.action, Action::Edit | Action::Delete)
-            && !cx.state::<Sent>().has(&chat, args.message_id.as_deref().unwrap_or_default());
-        let plan = chat.plan(args)?;
-        Ok(if is_more_than_answering { plan.needs(Effect::External, Tier::T2) } else { plan })
+        let needs_a_right = changes_a_message && !cx.state::<OwnMessages>().contains(&chat, &message_id);
+
+        let plan = sending::plan(chat, Operation { action, content: args.content.unwrap_or_default(), message_id })?;
+        Ok(if needs_a_right { plan.needs(Effect::External, Tier::T2) } else { plan })
     }
 
-    async fn run(&self, (mut chat, args): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let (content, id) = (args.content.unwrap_or_default(), args.message_id.unwrap_or_default());
-        match args.action {
-            Action::Send | Action::Reply => {
-                let sent = chat.send(&content, (args.action == Action::Reply).then_some(&id)).await?;
-                cx.state::<Sent>().add(&chat, &sent.data["message_ids"]);
-                Ok(sent)
+    async fn run(&self, prepared: Self::Prepared, cx: &Context) -> Result<SendOutput> {
+        let mut chat = prepared.chat;
+        let Operation { action, content, message_id } = prepared.payload;
+        match action {
+            Action::Send => send(chat, &content, None, cx).await,
+            Action::Reply => send(chat, &content, Some(&message_id), cx).await,
+            Action::Edit => {
+                let id = chat.edit(&message_id, &content).await?;
+                Ok(SendOutput::new("Edited", &chat, vec![id]))
             }
-            Action::Edit => chat.edit(&id, &content).await,
-            Action::Delete => chat.delete(&id).await,
-            Action::React => chat.react(&id, &content, false).await,
+            Action::Delete => {
+                let id = chat.delete(&message_id).await?;
+                Ok(SendOutput::new("Deleted", &chat, vec![id]))
+            }
+            Action::React => {
+                let id = chat.react(&message_id, Reaction { emoji: &content, is_big: false }).await?;
+                Ok(SendOutput::new("Reacted to", &chat, vec![id]))
+            }
         }
+    }
+}
+
+async fn send(mut chat: Chat, content: &str, reply_to: Option<&str>, cx: &Context) -> Result<SendOutput> {
+    let ids = chat.send(content, reply_to).await?;
+    cx.state::<OwnMessages>().remember(&chat, &ids);
+    Ok(SendOutput::new("Sent", &chat, ids))
+}
+
+/// The latest messages that this tool has sent to the chat that its session answers.
+#[derive(Default)]
+struct OwnMessages {
+    latest_first: Mutex<Vec<String>>,
+}
+
+impl OwnMessages {
+    fn remember(&self, chat: &Chat, ids: &[Id]) {
+        if !chat.is_active {
+            return;
+        }
+        let mut remembered = lock(&self.latest_first);
+        remembered.splice(..0, ids.iter().map(Id::to_string));
+        remembered.truncate(MAX_REMEMBERED_MESSAGES);
+    }
+
+    fn contains(&self, chat: &Chat, id: &str) -> bool {
+        chat.is_active && lock(&self.latest_first).iter().any(|remembered| remembered == id)
     }
 }

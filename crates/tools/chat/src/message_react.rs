@@ -2,10 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_api::{Context, Declaration, Plan, Rendered, Result, Tool};
+use toolrack_api::{Context, Declaration, Plan, Result, Tool};
+use toolrack_chat_services::Reaction;
 
-use crate::message::SERVICES;
-use crate::{Chat, Service};
+use crate::recipients::{find_chat, message_id_or_active};
+use crate::self_tests;
+use crate::sending::{self, PreparedSend, SendOutput, message_services, missing_setup};
 
 pub(crate) struct MessageReact;
 
@@ -21,23 +23,32 @@ pub(crate) struct Args {
     is_big: Option<bool>,
 }
 
+pub(crate) struct PreparedReaction {
+    message_id: String,
+    emoji: String,
+    is_big: bool,
+}
+
 impl Tool for MessageReact {
     type Args = Args;
-    type Prepared = (Chat, (String, Args));
-    type Output = Rendered;
+    type Prepared = PreparedSend<PreparedReaction>;
+    type Output = SendOutput;
 
     fn declaration(&self) -> Declaration {
-        crate::sending("message_react", "React to a chat message with an emoji.", crate::probes::reaction)
-            .available_if(|view| Service::lacking(&SERVICES, view))
+        sending::declaration("message_react", "React to a chat message with an emoji.", self_tests::reaction)
+            .available_if(|view| missing_setup(&message_services(), view))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let chat = Chat::named(args.channel.as_deref(), &SERVICES, cx)?;
-        let id = chat.message_meant(args.message_id.clone())?;
-        chat.plan((id, args))
+        let chat = find_chat(args.channel.as_deref(), &message_services(), cx)?;
+        let message_id = message_id_or_active(args.message_id, &chat)?;
+        sending::plan(chat, PreparedReaction { message_id, emoji: args.emoji, is_big: args.is_big.unwrap_or(false) })
     }
 
-    async fn run(&self, (mut chat, (id, args)): Self::Prepared, _: &Context) -> Result<Rendered> {
-        chat.react(&id, &args.emoji, args.is_big == Some(true)).await
+    async fn run(&self, prepared: Self::Prepared, _: &Context) -> Result<SendOutput> {
+        let mut chat = prepared.chat;
+        let PreparedReaction { message_id, emoji, is_big } = prepared.payload;
+        let id = chat.react(&message_id, Reaction { emoji: &emoji, is_big }).await?;
+        Ok(SendOutput::new("Reacted to", &chat, vec![id]))
     }
 }

@@ -2,48 +2,45 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
-use toolrack_api::{Context, Declaration, Place, Plan, Rendered, Result, SelfTest, Tool, View, bail};
+use toolrack_api::{Context, Declaration, Place, Plan, Result, SelfTest, Tool, View, bail};
+use toolrack_chat_services::{FileKind, OutgoingFile, Service};
 
-use crate::render::Styled;
-use crate::services::Upload;
-use crate::{Chat, Service, probes};
+use crate::recipients::{active_service_and_id, find_chat};
+use crate::self_tests;
+use crate::sending::{self, PreparedSend, SendOutput, missing_setup};
 
-const MAX_CAPTION: usize = 1024;
+const MEGABYTE: usize = 1 << 20;
 
 pub(crate) struct TelegramSend {
     name: &'static str,
-    what: &'static str,
-    method: &'static str,
-    field: &'static str,
-    megabytes: usize,
-    probe: fn(View) -> Result<SelfTest>,
+    /// What the description says that it sends.
+    noun: &'static str,
+    kind: FileKind,
+    max_megabytes: usize,
+    self_test: fn(View) -> Result<SelfTest>,
 }
 
 pub(crate) const ALL: [TelegramSend; 3] = [
     TelegramSend {
         name: "telegram_send_file",
-        what: "a file",
-        method: "sendDocument",
-        field: "document",
-        probe: probes::file,
-        megabytes: 50,
+        noun: "a file",
+        kind: FileKind::Document,
+        max_megabytes: 50,
+        self_test: self_tests::file,
     },
     TelegramSend {
         name: "telegram_send_photo",
-        what: "a photo",
-        method: "sendPhoto",
-        field: "photo",
-        probe: probes::photo,
-        megabytes: 10,
+        noun: "a photo",
+        kind: FileKind::Photo,
+        max_megabytes: 10,
+        self_test: self_tests::photo,
     },
     TelegramSend {
         name: "telegram_send_voice",
-        what: "a voice message",
-        method: "sendVoice",
-        field: "voice",
-        probe: probes::voice,
-        megabytes: 50,
+        noun: "a voice message",
+        kind: FileKind::Voice,
+        max_megabytes: 50,
+        self_test: self_tests::voice,
     },
 ];
 
@@ -57,48 +54,68 @@ pub(crate) struct Args {
     chat_id: Option<String>,
 }
 
-fn is_voice(bytes: &[u8]) -> bool {
-    matches!(bytes, [b'O', b'g', b'g', b'S', ..] | [b'I', b'D', b'3', ..] | [0xff, 0xe0..=0xff, ..])
-        || bytes.get(4..8) == Some(b"ftyp")
+pub(crate) struct PreparedFile {
+    place: Place,
+    /// Its name in the chat.
+    name: String,
+    caption: String,
 }
 
 impl Tool for TelegramSend {
     type Args = Args;
-    type Prepared = (Chat, (Place, Args));
-    type Output = Rendered;
+    type Prepared = PreparedSend<PreparedFile>;
+    type Output = SendOutput;
 
     fn declaration(&self) -> Declaration {
-        let description = format!("Send {} of up to {} MB to a Telegram chat.", self.what, self.megabytes);
-        crate::sending(self.name, &description, self.probe).available_if(|view| match Service::answered(view) {
-            Some(Service::Slack) => Some("this chat is not on Telegram".into()),
-            _ => Service::lacking(&[Service::Telegram], view),
-        })
+        let description = format!("Send {} of up to {} MB to a Telegram chat.", self.noun, self.max_megabytes);
+        sending::declaration(self.name, &description, self.self_test).available_if(why_unavailable)
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        let (cache, place) = (cx.resolve("file_cache_dir")?, cx.resolve_in_cache(&args.path)?);
+        let cache = cx.resolve("file_cache_dir")?;
+        let place = cx.resolve_in_cache(&args.path)?;
         if !place.path().starts_with(cache.path()) {
             bail!(Denied, "only files in file_cache_dir can be sent; copy it there first");
         }
-        let chat = Chat::named(args.chat_id.as_deref(), &[Service::Telegram], cx)?;
-        Ok(chat.plan((place.clone(), args))?.reads([place]))
+        let chat = find_chat(args.chat_id.as_deref(), &[Service::TELEGRAM], cx)?;
+
+        let name = match args.filename {
+            Some(name) if !name.is_empty() => name,
+            _ => place.path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        };
+        let file = PreparedFile { place: place.clone(), name, caption: args.caption.unwrap_or_default() };
+        Ok(sending::plan(chat, file)?.reads([place]))
     }
 
-    async fn run(&self, (mut chat, (place, args)): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let (own_name, most) = (place.path().file_name().unwrap_or_default(), self.megabytes << 20);
-        let name = args.filename.filter(|name| !name.is_empty()).unwrap_or(own_name.to_string_lossy().into());
-        let bytes = cx.with_files(move |files| files.read(&place, most)).await?;
-        if self.field == "voice" && !is_voice(&bytes) {
+    async fn run(&self, prepared: Self::Prepared, cx: &Context) -> Result<SendOutput> {
+        let mut chat = prepared.chat;
+        let PreparedFile { place, name, mut caption } = prepared.payload;
+
+        let max_bytes = self.max_megabytes * MEGABYTE;
+        let bytes = cx.with_files(move |files| files.read(&place, max_bytes)).await?;
+        if self.kind == FileKind::Voice && !is_voice_format(&bytes) {
             bail!(Unsupported, "a voice message is OGG/Opus, MP3 or M4A; speech_generate makes one with format ogg");
         }
-        let mut caption = args.caption.unwrap_or_default();
+
         cx.redact(&mut caption);
-        let fields = match &Styled::of(&caption, false).parts(MAX_CAPTION)[..] {
-            [] => json!({}),
-            [(text, entities)] => json!({ "caption": text, "caption_entities": entities }),
-            _ => bail!(TooLarge, "a caption has at most {MAX_CAPTION} characters; send the rest as a message"),
-        };
-        let answer = chat.call(self.method, fields, Some(&Upload { field: self.field, name, bytes })).await?;
-        Ok(chat.outcome("Sent", &[answer["result"]["message_id"].clone()]))
+        let id = chat.upload(&OutgoingFile { kind: self.kind, name, bytes, caption }).await?;
+        Ok(SendOutput::new("Sent", &chat, vec![id]))
     }
+}
+
+fn why_unavailable(view: View) -> Option<String> {
+    if let Some((service, _)) = active_service_and_id(view)
+        && service != Service::TELEGRAM
+    {
+        return Some("this chat is not on Telegram".into());
+    }
+    missing_setup(&[Service::TELEGRAM], view)
+}
+
+fn is_voice_format(bytes: &[u8]) -> bool {
+    let is_ogg = bytes.starts_with(b"OggS");
+    // An MP3 starts with a tag, or with the eleven set bits that begin a frame.
+    let is_mp3 = bytes.starts_with(b"ID3") || matches!(bytes, [0xff, 0xe0..=0xff, ..]);
+    let is_m4a = bytes.get(4..8) == Some(b"ftyp");
+    is_ogg || is_mp3 || is_m4a
 }

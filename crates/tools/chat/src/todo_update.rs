@@ -2,19 +2,21 @@
 
 use jiff::ZonedDateTime;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::{
-    Context, Declaration, Effect, Expectation, Place, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail,
+    Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Subject, Tier, Tool, View, bail,
     on_one_line,
 };
+use toolrack_chat_services::Service;
 
-use crate::Service;
-use crate::contacts::Contact;
-use crate::todo::{Item, List, Recurrence, spelt, with_text, with_words};
+use crate::contacts::read_contacts;
+use crate::recipients::{active_chat, active_service_and_id};
+use crate::todo::{Item, Schedule, TodoFiles, TodoLists, link_people};
 
-const MAX_BYTES: usize = 4000;
+const MAX_ITEM_BYTES: usize = 4000;
+const MAX_CHAT_ID_BYTES: usize = 100;
 
 pub(crate) struct TodoUpdate;
 
@@ -44,169 +46,207 @@ pub(crate) struct Args {
     tz: Option<String>,
 }
 
-pub(crate) struct Job {
-    args: Args,
+pub(crate) struct PreparedUpdate {
+    action: Action,
+    /// The item with its people, or the words to find one by.
     text: String,
-    /// The open, the done and the recurring items.
-    places: [Place; 3],
+    chat_id: Option<String>,
+    schedule: Schedule,
+    files: TodoFiles,
 }
 
-/// Names that are contacts become links, and people whom the text does not name are added to it.
-fn with_people(mut text: String, people: &[String], contacts: &[Contact]) -> String {
-    for name in people.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
-        let link = match contacts.iter().filter(|contact| contact.is_called(name)).collect::<Vec<_>>()[..] {
-            [contact] => format!("[{name}]({})", contact.get("contact_id")),
-            _ => name.into(),
-        };
-        let is_word = |&(at, _): &(usize, _)| {
-            !text[..at].ends_with(char::is_alphanumeric) && !text[at + name.len()..].starts_with(char::is_alphanumeric)
-        };
-        match text.match_indices(name).find(is_word).map(|(at, _)| at) {
-            Some(at) if text[..at].ends_with('[') => {}
-            Some(at) => text.replace_range(at..at + name.len(), &link),
-            None => text.push_str(&format!(" ({link})")),
-        }
+/// The todo list after the call.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct TodoOutput {
+    /// The line of the item that was added or completed; null for list
+    entry: Option<String>,
+    /// How many items are open
+    open_count: usize,
+    /// How many items are done
+    done_count: usize,
+    /// The open items; only for list
+    #[serde(skip_serializing_if = "Option::is_none")]
+    open: Option<Vec<OpenItem>>,
+    /// What the text shows above the counts.
+    #[serde(skip)]
+    lines: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OpenItem {
+    /// Its line
+    entry: String,
+    /// The indented lines below it
+    notes: String,
+    /// The chat in which the heartbeat brings it up
+    chat_id: Option<String>,
+}
+
+impl From<&Item> for OpenItem {
+    fn from(item: &Item) -> Self {
+        Self { entry: item.to_string(), notes: item.notes.clone(), chat_id: item.chat_id().map(str::to_owned) }
     }
-    text
 }
 
-/// Copies each recurring item that is due to the open ones, once however late it is. Gives what is wrong with others.
-fn bring_due(recurring: &mut List, open: &mut List, now: &ZonedDateTime) -> Result<Vec<String>> {
-    let mut faults = Vec::new();
-    // From the end, so that a change moves no item that is still to come.
-    for item in recurring.items.clone().iter().rev().filter(|item| !item.is_done) {
-        let (due, repeat) = (item.field("Next").unwrap_or_default(), item.field("Repeat").unwrap_or_default());
-        match Recurrence::parse(Some(due), repeat, item.field("TZ"), now.timestamp())
-            .map(|it| it.after(now.timestamp()))
-        {
-            Ok(None) => {}
-            Ok(Some(next)) => {
-                recurring.replace(item, &format!("]({due})"), &format!("]({})", spelt(next)))?;
-                let is_copy = |other: &Item| other.text == item.text && other.field("ChatID") == item.field("ChatID");
-                if !open.items.iter().any(|other| !other.is_done && is_copy(other)) {
-                    let created = spelt(now.datetime());
-                    let mut copy =
-                        Item::new(&item.text, &[("Created", Some(&created)), ("ChatID", item.field("ChatID"))]);
-                    copy.notes.clone_from(&item.notes);
-                    open.push(&copy)?;
-                }
-            }
-            Err(error) => {
-                faults.push(format!("[\"{:.60}\" in TODO.RECUR.md never comes due: {}]", item.text, error.message))
-            }
-        }
-    }
-    Ok(faults)
-}
-
-impl Job {
-    fn describe(&self, changes: &mut Changes) -> Result<Rendered> {
-        changes.is_aside = true;
-        let [open, done, recurring] = self.places.each_ref().map(|place| List::open(place, changes));
-        let (mut open, mut done, mut recurring, now) = (open?, done?, recurring?, ZonedDateTime::now());
-        let (args, time, faults) = (&self.args, spelt(now.datetime()), bring_due(&mut recurring, &mut open, &now)?);
-        let chat = ("ChatID", args.chat_id.as_deref());
-        let entry = match args.action {
-            Action::List => None,
-            Action::Add => {
-                let item = Item::new(&self.text, &[("Created", Some(&time)), chat]);
-                open.push(&item).map(|()| Some(item))?
-            }
-            Action::Complete => {
-                let is_own =
-                    |item: &&Item| item.field("ChatID").and_then(Service::split) == chat.1.and_then(Service::split);
-                let own: Vec<_> = open.items.iter().filter(is_own).filter(|_| chat.1.is_some()).cloned().collect();
-                let exact = with_text(&self.text, &own).or_else(|| with_text(&self.text, &open.items));
-                let loose = || with_words(&self.text, &own).or_else(|_| with_words(&self.text, &open.items));
-                let mut item = exact.map_or_else(loose, Ok)?.clone();
-                open.remove(&item)?;
-                item.is_done = true;
-                item.fields.insert(item.field("Created").is_some().into(), ("Done".into(), time));
-                done.push(&item).map(|()| Some(item))?
-            }
-            Action::AddRecurring => {
-                let (repeat, zone) = (args.repeat.as_deref().unwrap_or_default(), args.tz.as_deref());
-                let next = spelt(Recurrence::parse(args.next.as_deref(), repeat, zone, now.timestamp())?.next);
-                let item =
-                    Item::new(&self.text, &[("Next", Some(&next)), ("Repeat", Some(repeat)), ("TZ", zone), chat]);
-                recurring.push(&item).map(|()| Some(item))?
-            }
-        };
-        let open_count = open.items.iter().filter(|item| !item.is_done).count();
-        let done_count = done.items.len() + open.items.len() - open_count;
-        let all = open.items.iter().chain(&recurring.items).filter(|item| entry.is_none() && !item.is_done);
-        let mut lines: Vec<_> = entry.iter().chain(all).map(Item::to_string).chain(faults).collect();
-        lines.push(format!("[{open_count} open, {done_count} done]"));
-        let mut data =
-            json!({ "entry": entry.map(|item| item.to_string()), "open_count": open_count, "done_count": done_count });
-        if args.action == Action::List {
-            let row = |item: &Item| json!({ "entry": item.to_string(), "notes": item.notes, "chat_id": item.field("ChatID") });
-            data["open"] = open.items.iter().filter(|item| !item.is_done).map(row).collect();
-        }
-        [open, done, recurring].into_iter().try_for_each(|list| list.save(changes))?;
-        Ok(Rendered { data, text: lines.join("\n") })
+impl Output for TodoOutput {
+    fn text(&self) -> String {
+        let mut lines = self.lines.clone();
+        lines.push(format!("[{} open, {} done]", self.open_count, self.done_count));
+        lines.join("\n")
     }
 }
 
 impl Tool for TodoUpdate {
     type Args = Args;
-    type Prepared = Job;
-    type Output = Rendered;
+    type Prepared = PreparedUpdate;
+    type Output = TodoOutput;
 
     fn declaration(&self) -> Declaration {
-        Declaration::new(
-            "todo_update",
-            "Keep the user's lasting todo list: add, complete or list items, or add a recurring one.",
-        )
-        .effect(Effect::Internal, Tier::T1)
-        .subject(Subject::None)
-        .keywords("reminder task chore schedule")
-        .unlisted()
-        .self_test(|| {
-            SelfTest::new(
-                json!({ "action": "complete", "content": "plants watered" }),
-                Expectation::Says("[0 open, 1 done]"),
-            )
-            .after("todo_update", json!({ "action": "add", "content": "water the plants", "people": [] }))
-        })
+        let description = "Keep the user's lasting todo list: add, complete or list items, or add a recurring one.";
+        Declaration::new("todo_update", description)
+            .effect(Effect::Internal, Tier::T1)
+            .subject(Subject::None)
+            .keywords("reminder task chore schedule")
+            .unlisted()
+            .self_test(self_test)
+            .returns::<TodoOutput>()
     }
 
-    async fn plan(&self, mut args: Args, cx: &Context) -> Result<Plan<Job>> {
-        for text in [&mut args.content, &mut args.chat_id, &mut args.next, &mut args.repeat, &mut args.tz] {
-            *text = text.as_deref().map(on_one_line).filter(|text| !text.is_empty());
-        }
-        let people = args.people.as_deref().filter(|_| args.action != Action::Complete).unwrap_or_default();
-        match (args.action, &args.content) {
-            (Action::List, _) => {}
-            (_, None) => bail!(InvalidArguments, "this action needs content"),
-            (_, Some(text)) if text.len() + people.concat().len() > MAX_BYTES => {
-                bail!(TooLarge, "an item has at most 4,000 bytes")
-            }
-            (Action::Add, _) if args.people.is_none() => {
-                bail!(InvalidArguments, "add needs people; pass [] for nobody")
-            }
-            _ if args.chat_id.as_ref().is_some_and(|id| id.len() > 100 || id.contains([' ', ',', ')'])) => {
-                bail!(InvalidArguments, "write chat_id as tg:-100123")
-            }
-            _ => {}
-        }
-        let contacts = if people.is_empty() { Vec::new() } else { Contact::all(cx)? };
-        let mut text = on_one_line(&with_people(args.content.clone().unwrap_or_default(), people, &contacts));
-        cx.redact(&mut text);
-        let [open, done, recurring] =
-            ["", ".DONE", ".RECUR"].map(|kind| cx.resolve(&format!("file_state_dir/TODO{kind}.md")));
-        let places = [open?, done?, recurring?];
-        let here = cx.view().venue.and_then(|venue| Service::split(&venue.name));
+    async fn plan(&self, mut args: Args, cx: &Context) -> Result<Plan<PreparedUpdate>> {
+        args.tidy();
+        args.check()?;
+
+        let text = args.item_text(cx).await?;
+        let files = TodoFiles::resolve(cx)?;
+        let places = files.places();
+
         // The heartbeat would act on it with that chat's rights, and write there.
-        let is_for_another_chat =
-            here.is_some() && args.chat_id.as_deref().is_some_and(|id| Service::split(id) != here);
-        args.chat_id = args.chat_id.or(cx.view().venue.map(|venue| venue.name.replace("telegram:", "tg:")));
         let adds = matches!(args.action, Action::Add | Action::AddRecurring);
-        let plan = Plan::new(Job { args, text, places: places.clone() }).keeps(places, cx);
-        Ok(if adds && is_for_another_chat { plan.needs(Effect::External, Tier::T2) } else { plan })
+        let needs_a_right = adds && is_another_chat(args.chat_id.as_deref(), cx.view());
+
+        let prepared = PreparedUpdate {
+            action: args.action,
+            text,
+            chat_id: args.chat_id.or_else(|| current_chat_id(cx.view())),
+            schedule: Schedule { next: args.next, repeat: args.repeat.unwrap_or_default(), zone: args.tz },
+            files,
+        };
+        let plan = Plan::new(prepared).keeps(places, cx);
+        Ok(if needs_a_right { plan.needs(Effect::External, Tier::T2) } else { plan })
     }
 
-    async fn run(&self, job: Job, cx: &Context) -> Result<Rendered> {
-        cx.with_files(move |files| files.change(|changes| job.describe(changes))).await.map(|(done, _)| done)
+    async fn run(&self, update: PreparedUpdate, cx: &Context) -> Result<TodoOutput> {
+        let (output, _change_id) = cx.with_files(move |files| files.change(|changes| update.apply(changes))).await?;
+        Ok(output)
+    }
+}
+
+fn self_test() -> SelfTest {
+    let add = json!({ "action": "add", "content": "water the plants", "people": [] });
+    let complete = json!({ "action": "complete", "content": "plants watered" });
+    SelfTest::new(complete, Expectation::Says("[0 open, 1 done]")).after("todo_update", add)
+}
+
+impl Args {
+    /// Puts each text on one line. One that is then empty counts as not given.
+    fn tidy(&mut self) {
+        for argument in [&mut self.content, &mut self.chat_id, &mut self.next, &mut self.repeat, &mut self.tz] {
+            let line = on_one_line(argument.as_deref().unwrap_or_default());
+            *argument = if line.is_empty() { None } else { Some(line) };
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.action == Action::List {
+            return Ok(());
+        }
+        let Some(content) = &self.content else {
+            bail!(InvalidArguments, "this action needs content");
+        };
+
+        let people_bytes: usize = self.people_to_name().iter().map(String::len).sum();
+        if content.len() + people_bytes > MAX_ITEM_BYTES {
+            bail!(TooLarge, "an item has at most 4,000 bytes");
+        }
+        if self.action == Action::Add && self.people.is_none() {
+            bail!(InvalidArguments, "add needs people; pass [] for nobody");
+        }
+        // These characters would break the field that holds it in the file.
+        if let Some(chat_id) = &self.chat_id
+            && (chat_id.len() > MAX_CHAT_ID_BYTES || chat_id.contains([' ', ',', ')']))
+        {
+            bail!(InvalidArguments, "write chat_id as tg:-100123");
+        }
+        Ok(())
+    }
+
+    fn people_to_name(&self) -> &[String] {
+        if self.action == Action::Complete { &[] } else { self.people.as_deref().unwrap_or_default() }
+    }
+
+    /// The content with its people, and without secrets.
+    async fn item_text(&self, cx: &Context) -> Result<String> {
+        let mut text = self.content.clone().unwrap_or_default();
+        let people = self.people_to_name();
+        if !people.is_empty() {
+            link_people(&mut text, people, &read_contacts(cx).await?);
+        }
+
+        let mut text = on_one_line(&text);
+        cx.redact(&mut text);
+        Ok(text)
+    }
+}
+
+/// Whether the session answers a chat, and `chat_id` names a different one.
+fn is_another_chat(chat_id: Option<&str>, view: View) -> bool {
+    let (Some(chat_id), Some(current)) = (chat_id, active_service_and_id(view)) else {
+        return false;
+    };
+    Service::parse_chat_name(chat_id) != Some(current)
+}
+
+/// The chat that the session answers, as the todo files write it.
+fn current_chat_id(view: View) -> Option<String> {
+    let name = &active_chat(view)?.name;
+    match Service::parse_chat_name(name) {
+        Some((service, id)) => Some(format!("{}:{id}", service.short_name())),
+        None => Some(name.clone()),
+    }
+}
+
+impl PreparedUpdate {
+    fn apply(&self, changes: &mut Changes) -> Result<TodoOutput> {
+        changes.is_aside = true;
+        let mut lists = TodoLists::read(&self.files, changes)?;
+        let now = ZonedDateTime::now();
+        let warnings = lists.copy_due_items(&now)?;
+
+        let chat_id = self.chat_id.as_deref();
+        let changed_item = match self.action {
+            Action::List => None,
+            Action::Add => Some(lists.add(&self.text, chat_id, &now)?),
+            Action::Complete => Some(lists.complete(&self.text, chat_id, &now)?),
+            Action::AddRecurring => Some(lists.add_recurring(&self.text, chat_id, &self.schedule, &now)?),
+        };
+
+        let mut output = TodoOutput {
+            entry: changed_item.as_ref().map(Item::to_string),
+            open_count: lists.open_items().count(),
+            done_count: lists.done_count(),
+            open: None,
+            lines: Vec::new(),
+        };
+        if let Some(item) = changed_item {
+            output.lines.push(item.to_string());
+        } else {
+            output.open = Some(lists.open_items().map(OpenItem::from).collect());
+            output.lines.extend(lists.open_items().map(Item::to_string));
+            output.lines.extend(lists.recurring_items().map(Item::to_string));
+        }
+        output.lines.extend(warnings);
+
+        lists.save(changes)?;
+        Ok(output)
     }
 }

@@ -1,9 +1,14 @@
 //! The todo files, which people edit too.
+//!
+//! [`TodoLists`] is the three files together, each a `TodoFile` of [`Item`]s.
 
-mod list;
+mod file;
+mod item;
+mod lists;
 mod matching;
+mod people;
 mod recurrence;
 
-pub(crate) use list::{Item, List};
-pub(crate) use matching::{with_text, with_words};
-pub(crate) use recurrence::{Recurrence, spelt};
+pub(crate) use item::Item;
+pub(crate) use lists::{Schedule, TodoFiles, TodoLists};
+pub(crate) use people::link_people;
