@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         rule.catches(&intent);
         let policy = Policy { allow: vec![rule.clone()], ..Policy::default() };
         policy.judge(&intent);
-        for lasting in policy.lasting_rules(&intent).into_iter().flatten() {
+        for lasting in policy.rules_to_remember(&intent).into_iter().flatten() {
             Rule::parse(&lasting.to_string()).unwrap();
         }
     }

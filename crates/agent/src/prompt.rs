@@ -111,7 +111,7 @@ async fn fetch<T: DeserializeOwned + Default>(session: &Session, call: Call) -> 
 }
 
 fn describe_environment(session: &Session) -> String {
-    let workspace = session.rack().roots().base().display();
+    let workspace = session.with_view(|view| view.scope().roots().base().display().to_string());
     let system = std::env::consts::OS;
     let today = jiff::Timestamp::now().strftime("%F");
     format!("The workspace is {workspace}, on {system}. Today is {today} (UTC).")

@@ -35,11 +35,11 @@ pub struct Record {
 }
 
 fn tasks_folder(session: &Session) -> PathBuf {
-    session.rack().folders().state.join("tasks")
+    session.with_view(|view| view.scope().roots().folders.state.join("tasks"))
 }
 
 fn workspace_of(session: &Session) -> String {
-    session.rack().roots().base().display().to_string()
+    session.with_view(|view| view.scope().roots().base().display().to_string())
 }
 
 impl Record {
@@ -48,7 +48,7 @@ impl Record {
         Self {
             format: FORMAT,
             workspace: workspace_of(session),
-            channel: session.channel().map(Into::into),
+            channel: session.caller().channel().map(Into::into),
             report: Report::new(agent),
             options: Value::Null,
             messages: Vec::new(),
@@ -72,7 +72,7 @@ impl Record {
         };
 
         let mut record: Self = stored::parse(&file, &bytes, FORMAT)?;
-        if record.workspace != workspace_of(session) || record.channel.as_deref() != session.channel() {
+        if record.workspace != workspace_of(session) || record.channel.as_deref() != session.caller().channel() {
             return Err(unknown());
         }
         if !record.report.status.is_final() && !was_claimed && !is_claimed(&file) {

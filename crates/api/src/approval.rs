@@ -1,4 +1,4 @@
-//! Asking a person whether a call may run. Every entrance plugs into this one trait.
+//! Asking a person whether a call may run. Every front end plugs into this one trait.
 
 use std::pin::Pin;
 
@@ -34,7 +34,6 @@ pub enum NoAnswer {
 
 impl Answer {
     /// What a person can choose, each with the word by which forms, routes and the audit log know it.
-    #[doc(hidden)]
     pub const NAMED: [(&str, Self); 4] =
         [("no", Self::No), ("once", Self::Once), ("session", Self::Session), ("always", Self::Always)];
 
@@ -58,22 +57,24 @@ pub struct Approval {
     pub reason: String,
     /// The command, the diff, or else the arguments. Characters that could disguise it are written out.
     pub details: String,
-    /// What a lasting answer would cover. If `None`, any yes counts as [`Answer::Once`].
+    /// What [`Answer::Session`] or [`Answer::Always`] would cover. If `None`, any yes counts as [`Answer::Once`].
     pub lasting: Option<String>,
 }
 
 impl Approval {
+    /// A question about `tool`, that can only be approved once.
+    pub fn new(tool: &str, tier: Tier, effects: Vec<Effect>, reason: &str, details: &str) -> Self {
+        Self { tool: tool.into(), tier, effects, reason: visible(reason), details: visible(details), lasting: None }
+    }
+
     /// The whole question, ready to show.
     pub fn message(&self) -> String {
-        let lasting =
-            self.lasting.as_ref().map(|lasting| format!("\nA lasting answer covers {lasting}.")).unwrap_or_default();
-        format!(
-            "Allow {} ({})?\n\n{}\n\nAsked because {}.{lasting}",
-            self.tool,
-            self.tier,
-            self.details.trim_end(),
-            self.reason
-        )
+        let Self { tool, tier, reason, .. } = self;
+        let mut message = format!("Allow {tool} ({tier})?\n\n{}\n\nAsked because {reason}.", self.details.trim_end());
+        if let Some(covered) = &self.lasting {
+            message += &format!("\nA remembered approval covers {covered}.");
+        }
+        message
     }
 }
 
@@ -105,22 +106,32 @@ impl<A: Approver> AnyApprover for A {
     }
 }
 
-/// Writes out what could move the cursor, reorder the text or hide in it, so that a person sees what would run.
-pub(crate) fn visible(text: &str) -> String {
-    let is_deceptive = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-    };
-    let (mut shown, mut blank_run) = (String::with_capacity(text.len()), 0);
+/// Whether a character can move the cursor, reorder text or hide in it.
+fn is_deceptive(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Writes out what could disguise `text`, so that a person sees what would run.
+pub fn visible(text: &str) -> String {
+    // Many empty lines would scroll the start of a command out of sight.
+    const MAX_EMPTY_LINES: usize = 3;
+    let mut shown = String::with_capacity(text.len());
+    let mut empty_lines = 0;
     for line in text.split_inclusive('\n') {
-        // Many empty lines would scroll the start of a command out of sight.
-        blank_run = if line.trim().is_empty() { blank_run + 1 } else { 0 };
-        match blank_run {
-            0..=3 => line
-                .chars()
-                .for_each(|c| if is_deceptive(c) { shown.extend(c.escape_unicode()) } else { shown.push(c) }),
-            4 => shown.push_str("[more empty lines]\n"),
-            _ => {}
+        empty_lines = if line.trim().is_empty() { empty_lines + 1 } else { 0 };
+        if empty_lines == MAX_EMPTY_LINES + 1 {
+            shown.push_str("[more empty lines]\n");
+        }
+        if empty_lines > MAX_EMPTY_LINES {
+            continue;
+        }
+        for c in line.chars() {
+            if is_deceptive(c) {
+                shown.extend(c.escape_unicode());
+            } else {
+                shown.push(c);
+            }
         }
     }
     shown

@@ -1,240 +1,299 @@
 //! All that a tool gets from the gate for one call.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolrack_exec::{Command, Conditions, Processes, StopOnDrop};
-use toolrack_fs::{Files, Scope};
+use tokio::task::JoinError;
+use toolrack_exec::Commands;
+use toolrack_fs::{Files, Scope, is_anchored};
 use toolrack_net::{AuthProfile, Http};
-use toolrack_policy::Intent;
 
-use crate::registry::Entry;
-use crate::session::{Progress, SessionState};
-use crate::settings::Settings;
-use crate::{Asker, Call, Effect, Limit, Place, Prompters, Rack, Reply, Result, Session, View, error, gate};
+use crate::backend::{Backend, Entry, Progress, Prompters, Snapshot, view_of};
+use crate::session::Holder;
+use crate::{
+    Asker, Call, Caller, ChildLimits, Effect, Error, Limit, Place, Reply, Result, Session, SettingsFile, View, bail,
+    error, nearest,
+};
 
-/// A tool's link to the gate during one call.
+/// A tool's link to the gate during one call. Clones share it.
+///
+/// During [`Tool::plan`](crate::Tool::plan) it can read files inside the roots, and no more. During
+/// [`Tool::run`](crate::Tool::run) its handles have the rights that the plan asked for:
+///
+/// ```
+/// use toolrack_api::{Context, Place, Result};
+///
+/// async fn count_words(file: Place, cx: &Context) -> Result<usize> {
+///     let text = cx.with_files(move |files| files.read_text(&file, 1 << 20)).await?;
+///     Ok(text.split_whitespace().count())
+/// }
+/// ```
 #[derive(Clone)]
-pub struct Context {
-    pub(crate) session: Arc<SessionState>,
-    pub(crate) settings: Arc<Settings>,
-    pub(crate) entry: Arc<Entry>,
-    pub(crate) files: Files,
-    pub(crate) progress: Option<Progress>,
-    pub(crate) people: Prompters,
-    /// A rule or a person allowed this very call.
-    pub(crate) endorsed: bool,
-    /// What the gate let through, if that reaches out.
-    pub(crate) allowed: Option<Arc<Intent>>,
-    /// A script made this call or one around it, so nobody is asked.
-    pub(crate) scripted: bool,
+pub struct Context(pub(crate) Arc<ContextParts>);
+
+/// The insides of a [`Context`].
+#[derive(Clone)]
+#[allow(missing_docs, reason = "each is described at the method of `Context` that uses it")]
+pub struct ContextParts {
+    pub session: Arc<dyn Backend>,
+    pub snapshot: Arc<Snapshot>,
+    pub entry: Arc<Entry>,
+    pub files: Files,
+    pub commands: Commands,
+    pub http: Http,
+    pub settings_file: Option<SettingsFile>,
+    pub progress: Option<Progress>,
+    pub prompters: Prompters,
+    pub limits: HashMap<&'static str, usize>,
+    pub open_effects: Vec<Effect>,
+    pub timeout: Duration,
+    pub yield_after: Option<Duration>,
+    /// The gate has let the call run.
+    pub is_running: bool,
+    pub is_scripted: bool,
     /// How many calls this one is nested in.
-    pub(crate) depth: usize,
+    pub depth: usize,
 }
 
+/// Puts a context together.
+pub fn context_of(parts: ContextParts) -> Context {
+    Context(Arc::new(parts))
+}
+
+/// Looks into a context.
+pub fn context_parts(cx: &Context) -> &ContextParts {
+    &cx.0
+}
+
+/// The [detail](Error::detail) of the error that a tool's panic becomes.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Crash;
+
+impl std::fmt::Display for Crash {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the tool panicked")
+    }
+}
+
+impl std::error::Error for Crash {}
+
+impl ContextParts {
+    /// The error for a task of the tool's that did not finish.
+    pub fn crashed(&self, failure: JoinError) -> Error {
+        let Ok(panic) = failure.try_into_panic() else { return error!(Cancelled, "toolrack is shutting down") };
+        let message = match panic.downcast_ref::<String>() {
+            Some(message) => message,
+            None => panic.downcast_ref::<&str>().copied().unwrap_or("no message"),
+        };
+        error!(Failed, "{} crashed, which is a fault in the tool: {message}", self.entry.name()).with_source(Crash)
+    }
+}
+
+/// The handles.
+impl Context {
+    /// Files inside the roots, and those that [`Plan::reads`](crate::Plan::reads) and [`Plan::writes`](crate::Plan::writes)
+    /// named. Its methods block, so do all but the smallest work in [`with_files`](Self::with_files).
+    pub fn files(&self) -> &Files {
+        &self.0.files
+    }
+
+    /// Runs file work, or other work that blocks, off the async threads.
+    pub async fn with_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Files) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let cx = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(cx.files())).await;
+        done.map_err(|failure| self.0.crashed(failure))?
+    }
+
+    /// The programs that [`Plan::runs`](crate::Plan::runs) and [`Plan::starts_helper`](crate::Plan::starts_helper) named.
+    pub fn commands(&self) -> &Commands {
+        &self.0.commands
+    }
+
+    /// The hosts that [`Plan::contacts`](crate::Plan::contacts) named, and the [services](crate::Registry::service).
+    pub fn http(&self) -> &Http {
+        &self.0.http
+    }
+
+    /// The settings file. Fails unless the plan has [`changes_settings`](crate::Plan::changes_settings).
+    pub fn settings_file(&self) -> Result<&SettingsFile> {
+        self.0.settings_file.as_ref().ok_or_else(|| error!(Denied, "this call was not allowed to change the settings"))
+    }
+}
+
+/// Paths.
 impl Context {
     /// The place that a path argument names. It accepts all the spellings that the built-in tools do.
     pub fn resolve(&self, path: &str) -> Result<Place> {
         self.scope().resolve(path)
     }
 
-    /// Like `resolve`, for an argument that means the workspace if it is left out.
-    #[doc(hidden)]
+    /// Like [`resolve`](Self::resolve), for an argument that means the workspace if it is left out.
     pub fn resolve_or_workspace(&self, path: Option<&str>) -> Result<Place> {
-        self.resolve(path.filter(|path| !path.is_empty()).unwrap_or("."))
-    }
-
-    /// Like `resolve`, with a relative path in `file_cache_dir`.
-    #[doc(hidden)]
-    pub fn resolve_in_cache(&self, path: &str) -> Result<Place> {
-        if toolrack_fs::is_anchored(path) {
-            self.resolve(path)
-        } else {
-            self.resolve(&format!("file_cache_dir/{path}"))
+        match path {
+            None | Some("") => self.resolve("."),
+            Some(path) => self.resolve(path),
         }
     }
 
+    /// Like [`resolve`](Self::resolve), with a relative path in `file_cache_dir`.
+    pub fn resolve_in_cache(&self, path: &str) -> Result<Place> {
+        if is_anchored(path) { self.resolve(path) } else { self.resolve(&format!("file_cache_dir/{path}")) }
+    }
+
+    /// The roots and the path rules.
+    pub fn scope(&self) -> &Scope {
+        &self.0.snapshot.scope
+    }
+}
+
+/// Other tools and sessions.
+impl Context {
     /// Calls another tool through the gate, with the caller's rights.
     pub async fn call(&self, tool: &str, args: Value) -> Result<Reply> {
         self.run(Call::new(tool, args)).await
     }
 
-    /// Like `call`, with options.
-    #[doc(hidden)]
-    pub async fn run(&self, call: Call) -> Result<Reply> {
-        let call = Call { people: self.people.clone(), scripted: call.scripted || self.scripted, ..call };
-        gate::call(self.session.clone(), call, self.files.cancel().token(), self.depth + 1).await
+    /// Like [`call`](Self::call), with options.
+    pub async fn run(&self, mut call: Call) -> Result<Reply> {
+        call.0.prompters = self.0.prompters.clone();
+        call.0.is_scripted |= self.0.is_scripted;
+        self.0.session.clone().run(call, self.files().cancel().token(), self.0.depth + 1).await
+    }
+
+    /// Whom the call is made for.
+    pub fn caller(&self) -> &Caller {
+        self.0.session.caller()
     }
 
     /// The call's session. Dropping this does not end it.
-    #[doc(hidden)]
     pub fn session(&self) -> Session {
-        Session { shared: self.session.clone(), is_owner: false }
+        Session { backend: self.0.session.clone(), holder: self.holder(), is_owner: false }
     }
 
-    #[doc(hidden)]
-    pub fn asker(&self) -> Option<&Asker> {
-        self.people.asker.as_ref()
+    /// A session below this call's, as for a sub-agent. It can do no more than its parent, and ends with it. Fails if
+    /// `limits` names an unknown tool.
+    pub fn child(&self, limits: ChildLimits) -> Result<Session> {
+        let backend = self.0.session.clone().child(limits, self.0.prompters.approver.is_some())?;
+        Ok(Session { backend, holder: self.holder(), is_owner: true })
     }
 
-    #[doc(hidden)]
-    pub fn is_scripted(&self) -> bool {
-        self.scripted
+    fn holder(&self) -> Holder {
+        if self.0.is_running { Holder::RunningTool } else { Holder::PlanningTool }
     }
+}
 
-    #[doc(hidden)]
-    pub fn rack(&self) -> &Arc<Rack> {
-        &self.session.rack
-    }
-
-    #[doc(hidden)]
+/// Settings and state.
+impl Context {
+    /// The settings as they stood when the call began.
     pub fn view(&self) -> View<'_> {
-        self.session.view(&self.settings)
+        view_of(&self.0.snapshot, self.0.session.registry(), self.0.session.chat())
     }
 
-    /// Tells the caller how the work is going, if it listens.
-    pub fn progress(&self, message: &str) {
-        if let Some(listener) = &self.progress {
-            let mut message = message.to_owned();
-            self.settings.secrets.text(&mut message);
-            listener(&message);
+    /// The table that a group registered with this type, or else the type's default.
+    pub fn settings<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.view().section()
+    }
+
+    /// The value of one of the tool's declared limits.
+    pub fn limit(&self, limit: Limit) -> usize {
+        self.0.limits.get(limit.key).copied().unwrap_or(limit.default)
+    }
+
+    /// The `[auth_profiles.NAME]` of the settings.
+    pub fn auth_profile(&self, name: &str) -> Result<&AuthProfile> {
+        let profiles = &self.0.snapshot.auth_profiles;
+        if let Some(profile) = profiles.get(name) {
+            return Ok(profile);
         }
+        let names: Vec<&str> = profiles.keys().map(String::as_str).collect();
+        bail!(InvalidArguments, "the settings have no auth_profile {name:.80}. {}", nearest::choices(name, &names))
+    }
+
+    /// Whether calls with this effect need no approval.
+    pub fn is_open(&self, effect: Effect) -> bool {
+        effect.flag().is_none() || self.0.open_effects.contains(&effect)
+    }
+
+    /// The session's value of this type, made on first use.
+    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.0.session.session_states().get()
+    }
+
+    /// Like [`state`](Self::state), for a value that all sessions share.
+    pub fn shared_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.0.session.shared_states().get()
+    }
+}
+
+/// Time, and talking to the caller.
+impl Context {
+    /// The tool's timeout.
+    pub fn timeout(&self) -> Duration {
+        self.0.timeout
+    }
+
+    /// How long the caller waits before it needs a handle such as a job's id instead, if it ever does.
+    pub fn yield_after(&self) -> Option<Duration> {
+        self.0.yield_after
     }
 
     /// Completes when the call is over, for work that a tool has moved to another task.
     pub async fn cancelled(&self) {
-        self.files.cancel().token().cancelled().await;
+        self.files().cancel().token().cancelled().await;
     }
 
-    #[doc(hidden)]
-    pub fn scope(&self) -> &Scope {
-        &self.settings.scope
+    /// Tells the caller how the work is going, if it listens.
+    pub fn progress(&self, message: &str) {
+        if let Some(listener) = &self.0.progress {
+            listener(&self.redacted(message));
+        }
     }
 
-    /// For file work that is over in microseconds.
-    #[doc(hidden)]
-    pub fn files(&self) -> &Files {
-        &self.files
+    /// Sends an event to those who watch, such as the console. It is an object whose `event` says what kind it is.
+    pub fn announce(&self, mut event: Value) {
+        self.0.snapshot.secrets.json(&mut event);
+        self.0.session.announce(event);
     }
 
-    /// Runs file work off the async threads.
-    #[doc(hidden)]
-    pub async fn with_files<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Files) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let files = self.files.clone();
-        tokio::task::spawn_blocking(move || work(&files)).await.map_err(|failure| self.crashed(failure))?
+    /// Whoever can answer the model's questions.
+    pub fn asker(&self) -> Option<&Asker> {
+        self.0.prompters.asker.as_ref()
     }
 
-    pub(crate) fn crashed(&self, failure: tokio::task::JoinError) -> crate::Error {
-        let Ok(panic) = failure.try_into_panic() else { return error!(Cancelled, "toolrack is shutting down") };
-        let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-        error!(
-            Failed,
-            "{} crashed, which is a fault in the tool: {}",
-            self.entry.name(),
-            message.unwrap_or("no message")
-        )
+    /// Whether a script made this call or one around it, so that nobody can be asked.
+    pub fn is_scripted(&self) -> bool {
+        self.0.is_scripted
     }
+}
 
-    /// The value of one of the tool's declared limits.
-    #[doc(hidden)]
-    pub fn limit(&self, limit: Limit) -> usize {
-        let set = self.settings.tools.get(self.entry.name()).and_then(|tool| tool.limits.get(limit.key));
-        set.copied().unwrap_or(limit.default)
-    }
-
-    /// A table that the tool's group registered, as it stood when the call began.
-    #[doc(hidden)]
-    pub fn settings<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.settings.section()
-    }
-
-    /// What the tool's group keeps for the session.
-    #[doc(hidden)]
-    pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.session.states.get()
-    }
-
-    /// The session's programs.
-    #[doc(hidden)]
-    pub fn processes(&self) -> &Processes {
-        &self.session.processes
-    }
-
-    /// Runs a program of toolrack's own choosing to its end. Gives its status, and each output with whether it is cut.
-    #[doc(hidden)]
-    pub async fn run_helper(&self, command: Command) -> Result<(Option<i32>, [(Vec<u8>, bool); 2])> {
-        let cx = self.clone();
-        let guard =
-            self.with_files(move |_| cx.processes().start(command, &cx.conditions()).map(StopOnDrop::new)).await?;
-        guard.job().until(|status| status.exited).await;
-        let status = guard.job().status();
-        status.failure.map_or_else(|| Ok((status.exit_code, guard.job().take_exact())), Err)
-    }
-
-    /// The way onto the network, with the rights of this call.
-    #[doc(hidden)]
-    pub fn network(&self) -> Http {
-        gate::guard(&self.session, &self.settings, self.allowed.clone()).into_http()
-    }
-
-    #[doc(hidden)]
-    pub fn auth_profile(&self, name: &str) -> Result<&AuthProfile> {
-        let profiles = &self.settings.auth_profiles;
-        profiles.get(name).ok_or_else(|| {
-            let names: Vec<_> = profiles.keys().map(String::as_str).collect();
-            error!(
-                InvalidArguments,
-                "the settings have no auth_profile {name:.80}. {}",
-                crate::nearest::choices(name, &names)
-            )
-        })
-    }
-
-    /// For text that goes anywhere but into the result, which the gate redacts by itself.
-    #[doc(hidden)]
+/// Secrets. The gate redacts a result by itself; these are for text that goes anywhere else.
+impl Context {
+    /// Replaces the values of the configured secrets.
     pub fn redact(&self, text: &mut String) {
-        self.settings.secrets.text(text);
+        self.0.snapshot.secrets.text(text);
     }
 
-    /// The settings that a program starts under.
-    #[doc(hidden)]
-    pub fn conditions(&self) -> Conditions {
-        self.settings.conditions()
+    /// Like [`redact`](Self::redact), for bytes that need not be text.
+    pub fn redact_bytes(&self, bytes: &mut Vec<u8>) {
+        self.0.snapshot.secrets.bytes(bytes);
     }
 
-    #[doc(hidden)]
-    pub fn is_open(&self, effect: Effect) -> bool {
-        self.session.policy(&self.settings).is_open(effect)
+    /// `text` without the values of the configured secrets.
+    pub fn redacted(&self, text: &str) -> String {
+        self.view().redacted(text)
     }
 
-    /// Whether a rule or a person allowed this very call.
-    #[doc(hidden)]
-    pub fn is_endorsed(&self) -> bool {
-        self.endorsed
-    }
-
-    /// The tool's timeout.
-    #[doc(hidden)]
-    pub fn timeout(&self) -> Duration {
-        self.settings.timeout(&self.entry)
-    }
-
-    /// How long the caller waits before it needs a handle instead, if it ever does.
-    #[doc(hidden)]
-    pub fn yield_after(&self) -> Option<Duration> {
-        self.session.yields.load(Relaxed).then(|| self.settings.shell.yield_after())
-    }
-
-    /// Refuses new text in which a redaction mark would take the place of the secret that it stands for.
-    #[doc(hidden)]
+    /// Fails if writing `new` over `old` would replace a real secret with the text `[redacted:NAME]`.
     pub fn spare_secrets(&self, old: &str, new: &str) -> Result<()> {
-        self.settings.secrets.mark_over_secret(old, new).map_or(Ok(()), |mark| {
-            Err(error!(Conflict, "{mark} stands for a secret in the file, which this would destroy; edit around it"))
-        })
+        if let Some(mark) = self.0.snapshot.secrets.mark_over_secret(old, new) {
+            bail!(Conflict, "{mark} stands for a secret in the file, which this would destroy; edit around it");
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,13 @@
 //! What a tool says about itself, once. Listings, schemas, settings, docs and `toolrack check` derive from it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use crate::probe::Recipe;
+use crate::self_test::Recipe;
 use crate::{Effect, Result, SelfTest, Tier, View};
 
 /// A number that the tool's table in the settings can change.
@@ -31,240 +34,283 @@ pub enum Subject {
     None,
 }
 
+/// The other names that a tool takes. In each pair, the other name comes first.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Aliases {
-    tool: Vec<&'static str>,
-    arguments: Vec<(&'static str, &'static str)>,
-    choices: Vec<(&'static str, &'static str)>,
-    true_by_default: Vec<(&'static str, &'static str)>,
+pub struct Aliases {
+    /// Of the tool.
+    pub tool: Vec<&'static str>,
+    pub(crate) arguments: Vec<(&'static str, &'static str)>,
+    pub(crate) choices: Vec<(&'static str, &'static str)>,
+    /// A name of the tool, and an argument that is true under it unless it is given.
+    pub(crate) true_by_default: Vec<(&'static str, &'static str)>,
 }
 
 /// A tool's name, description and effects.
 ///
 /// Unless it says otherwise, a tool is external, T1, and has 30 seconds to run.
+///
+/// ```
+/// use toolrack_api::{Declaration, Effect, Tier};
+///
+/// let declaration = Declaration::new("word_count", "Count the words in a file.")
+///     .effect(Effect::Read, Tier::T0)
+///     .alias("wc")
+///     .argument_alias("file", "path");
+/// ```
 #[derive(Debug, Clone)]
-pub struct Declaration {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) effects: Vec<Effect>,
-    pub(crate) tier: Tier,
-    /// The most that some call does, for a tool whose effects depend on its arguments.
-    pub(crate) most: Option<(Vec<Effect>, Tier)>,
-    pub(crate) timeout: Duration,
-    pub(crate) everyday: bool,
-    pub(crate) enabled: bool,
-    pub(crate) requires_sandbox: bool,
-    parallel_safe: bool,
-    pub(crate) answers_chat: bool,
-    /// A tool that is selected along with this one.
-    pub(crate) brings: Option<&'static str>,
-    pub(crate) subject: Subject,
-    pub(crate) keywords: &'static str,
-    pub(crate) limits: Vec<Limit>,
-    pub(crate) probe: Option<Recipe>,
-    /// In place of the schema of the tool's argument type.
-    pub(crate) schema: Option<Value>,
-    pub(crate) aliases: Aliases,
-    /// Makes the schema of a result's `data`.
+pub struct Declaration(pub(crate) Declared);
+
+/// The insides of a [`Declaration`].
+#[derive(Debug, Clone)]
+#[allow(missing_docs, reason = "each is described at the method of `Declaration` that sets it")]
+pub struct Declared {
+    pub name: String,
+    pub description: String,
+    pub aliases: Aliases,
+    pub keywords: &'static str,
+    pub effects: Vec<Effect>,
+    pub tier: Tier,
+    pub most: Option<(Vec<Effect>, Tier)>,
+    pub subject: Subject,
+    pub family: Option<String>,
+    pub timeout: Duration,
+    pub limits: Vec<Limit>,
+    pub is_everyday: bool,
+    pub is_enabled: bool,
+    pub is_callable_unselected: bool,
+    pub requires_sandbox: bool,
+    pub answers_chat: bool,
+    pub also_selects: Option<&'static str>,
+    pub fault: Option<String>,
+    pub lacks: Option<fn(View) -> Option<String>>,
+    pub own_folders: Option<fn(View) -> Vec<PathBuf>>,
+    is_parallel_safe: bool,
+    pub(crate) input_schema: Option<Value>,
     pub(crate) output_schema: Option<fn() -> Value>,
-    /// A name by which rules and settings can mean this tool and its kin at once.
-    pub(crate) family: Option<String>,
-    /// Why it cannot be called.
-    pub(crate) fault: Option<String>,
-    /// Says what the settings lack for it, if anything.
-    pub(crate) lacks: Option<fn(View) -> Option<String>>,
+    pub(crate) self_test: Option<Recipe>,
 }
 
-impl Declaration {
-    /// `name` takes up to 64 letters, digits, `_` and `-`. `description` tells a model when to use the tool.
-    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            effects: vec![Effect::External],
-            tier: Tier::T1,
-            most: None,
-            timeout: Duration::from_secs(30),
-            everyday: true,
-            enabled: true,
-            requires_sandbox: false,
-            parallel_safe: false,
-            answers_chat: false,
-            brings: None,
-            subject: Subject::Path,
-            keywords: "",
-            limits: Vec::new(),
-            probe: None,
-            schema: None,
-            output_schema: None,
-            aliases: Aliases::default(),
-            family: None,
-            fault: None,
-            lacks: None,
+impl Declared {
+    /// The most that some call does.
+    pub(crate) fn most_or_least(&self) -> (&[Effect], Tier) {
+        match &self.most {
+            Some((effects, tier)) => (effects, *tier),
+            None => (&self.effects, self.tier),
         }
     }
 
-    /// The effect and tier of every call. A [`Plan`](crate::Plan) can add to them.
-    pub fn effect(mut self, effect: Effect, tier: Tier) -> Self {
-        (self.effects, self.tier) = (vec![effect], tier);
-        self
+    pub(crate) fn may_change(&self) -> bool {
+        let (effects, tier) = self.most_or_least();
+        let changes = tier >= Tier::T2 || effects.contains(&Effect::Write) || effects.contains(&Effect::Process);
+        changes && !self.is_parallel_safe
+    }
+}
+
+/// Names and schemas.
+impl Declaration {
+    /// `name` takes up to 64 letters, digits, `_` and `-`. `description` tells a model when to use the tool.
+    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self(Declared {
+            name: name.into(),
+            description: description.into(),
+            aliases: Aliases::default(),
+            keywords: "",
+            effects: vec![Effect::External],
+            tier: Tier::T1,
+            most: None,
+            subject: Subject::Path,
+            family: None,
+            timeout: Duration::from_secs(30),
+            limits: Vec::new(),
+            is_everyday: true,
+            is_enabled: true,
+            is_callable_unselected: false,
+            requires_sandbox: false,
+            answers_chat: false,
+            also_selects: None,
+            fault: None,
+            lacks: None,
+            own_folders: None,
+            is_parallel_safe: false,
+            input_schema: None,
+            output_schema: None,
+            self_test: None,
+        })
     }
 
     /// Another name by which the tool can be called, selected and named in the settings.
     pub fn alias(mut self, name: &'static str) -> Self {
-        self.aliases.tool.push(name);
+        self.0.aliases.tool.push(name);
         self
     }
 
-    /// Like `alias`. Under this name, `argument` is true unless the call gives it.
+    /// Like [`alias`](Self::alias). Under this name, `argument` is true unless the call gives it.
     pub fn alias_that_sets(mut self, name: &'static str, argument: &'static str) -> Self {
-        self.aliases.true_by_default.push((name, argument));
+        self.0.aliases.true_by_default.push((name, argument));
         self.alias(name)
     }
 
     /// Another name of `argument`, at any depth. If only that name ends in `ms`, its number is turned into seconds.
     pub fn argument_alias(mut self, other: &'static str, argument: &'static str) -> Self {
-        self.aliases.arguments.push((other, argument));
+        self.0.aliases.arguments.push((other, argument));
         self
     }
 
     /// Another word for one of an argument's choices.
     pub fn choice_alias(mut self, other: &'static str, choice: &'static str) -> Self {
-        self.aliases.choices.push((other, choice));
+        self.0.aliases.choices.push((other, choice));
+        self
+    }
+
+    /// Words that a search for tools should find it by, beyond those of its description.
+    pub fn keywords(mut self, keywords: &'static str) -> Self {
+        self.0.keywords = keywords;
         self
     }
 
     /// The type that a result's `data` has. `get_tool_schema` shows its schema.
-    pub fn returns<T: schemars::JsonSchema>(mut self) -> Self {
-        self.output_schema = Some(|| {
-            let settings = schemars::generate::SchemaSettings::default().for_serialize();
-            let generator = settings.with(|settings| settings.inline_subschemas = true).into_generator();
-            generator.into_root_schema_for::<T>().to_value()
+    pub fn returns<T: JsonSchema>(mut self) -> Self {
+        self.0.output_schema = Some(|| {
+            let mut settings = SchemaSettings::default().for_serialize();
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+            let mut schema = settings.into_generator().into_root_schema_for::<T>();
+            // They are the Rust type's name and comment.
+            schema.remove("title");
+            schema.remove("description");
+            schema.to_value()
         });
         self
     }
 
-    /// How long a call may run, unless the settings say otherwise.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+    /// A JSON Schema that someone else wrote, for a tool that takes its arguments as a map.
+    pub fn schema(mut self, schema: Value) -> Self {
+        self.0.input_schema = Some(schema);
+        self
+    }
+}
+
+/// What the gate needs to know.
+impl Declaration {
+    /// The effect and tier of every call. A [`Plan`](crate::Plan) can add to them.
+    pub fn effect(mut self, effect: Effect, tier: Tier) -> Self {
+        self.0.effects = vec![effect];
+        self.0.tier = tier;
+        self
+    }
+
+    /// Another effect of every call.
+    pub fn and_effect(mut self, effect: Effect) -> Self {
+        self.0.effects.push(effect);
         self
     }
 
     /// The most that a [`Plan`](crate::Plan) may add, so that clients are not told that the tool is harmless.
     pub fn at_most(mut self, effects: &[Effect], tier: Tier) -> Self {
-        self.most = Some((effects.to_vec(), tier));
+        self.0.most = Some((effects.to_vec(), tier));
         self
     }
 
-    /// Leaves the tool out of the default listing. It can still be found and called.
-    pub fn unlisted(mut self) -> Self {
-        self.everyday = false;
-        self
-    }
-
-    /// Makes every call `unavailable` while the commands that the tool has `bash` run would not be confined.
-    pub fn requires_sandbox(mut self) -> Self {
-        self.requires_sandbox = true;
-        self
-    }
-
-    /// Whether the tool is on when the settings do not say.
-    #[doc(hidden)]
-    pub fn enabled(mut self, enabled: bool) -> Self {
-        self.enabled = enabled;
-        self
-    }
-
-    #[doc(hidden)]
-    pub fn also_selects(mut self, tool: &'static str) -> Self {
-        self.brings = Some(tool);
-        self
-    }
-
-    /// Words that `list_tools` should find the tool by, beyond those of its description.
-    #[doc(hidden)]
-    pub fn keywords(mut self, keywords: &'static str) -> Self {
-        self.keywords = keywords;
-        self
-    }
-
-    #[doc(hidden)]
+    /// What the brackets mean in a rule such as `tool(what)`. By default they hold a path pattern.
     pub fn subject(mut self, subject: Subject) -> Self {
-        self.subject = subject;
+        self.0.subject = subject;
         self
     }
 
-    #[doc(hidden)]
-    pub fn limit(mut self, limit: Limit) -> Self {
-        self.limits.push(limit);
+    /// A name by which rules and settings can mean this tool and its kin at once.
+    pub fn family(mut self, name: &str) -> Self {
+        self.0.family = Some(name.into());
         self
     }
 
-    /// Lets an agent run several calls at once, although some may change things.
-    #[doc(hidden)]
-    pub fn parallel_safe(mut self) -> Self {
-        self.parallel_safe = true;
+    /// Where the user keeps files for this tool, such as its templates. It can read those with
+    /// [`Files::also_reading`](crate::fs::Files::also_reading), even outside the roots.
+    pub fn own_folders(mut self, folders: fn(View) -> Vec<PathBuf>) -> Self {
+        self.0.own_folders = Some(folders);
         self
     }
 
     /// In a session that answers a chat, a call is internal and T1 unless its plan says more.
-    #[doc(hidden)]
     pub fn answers_chat(mut self) -> Self {
-        self.answers_chat = true;
+        self.0.answers_chat = true;
         self
     }
 
-    pub(crate) fn may_change(&self) -> bool {
-        let (effects, tier) = self.most.as_ref().map_or((&self.effects, self.tier), |(effects, tier)| (effects, *tier));
-        !self.parallel_safe
-            && (tier >= Tier::T2 || effects.iter().any(|effect| matches!(effect, Effect::Write | Effect::Process)))
+    /// Makes every call `unavailable` while commands would not be confined.
+    pub fn requires_sandbox(mut self) -> Self {
+        self.0.requires_sandbox = true;
+        self
     }
+}
 
-    /// Another effect of every call.
-    #[doc(hidden)]
-    pub fn and_effect(mut self, effect: Effect) -> Self {
-        self.effects.push(effect);
+/// Limits.
+impl Declaration {
+    /// How long a call may run, unless the settings say otherwise.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.0.timeout = timeout;
         self
     }
 
-    /// A JSON Schema that someone else wrote, for a tool that takes its arguments as a map.
-    #[doc(hidden)]
-    pub fn schema(mut self, schema: Value) -> Self {
-        self.schema = Some(schema);
+    /// A number that `[tools.NAME]` in the settings can change. Read it with [`Context::limit`](crate::Context::limit).
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.0.limits.push(limit);
         self
     }
 
-    #[doc(hidden)]
-    pub fn family(mut self, name: &str) -> Self {
-        self.family = Some(name.into());
+    /// Lets an agent run several calls at once, although some may change things.
+    pub fn parallel_safe(mut self) -> Self {
+        self.0.is_parallel_safe = true;
+        self
+    }
+}
+
+/// When the tool is offered.
+impl Declaration {
+    /// Leaves the tool out of the default listing. It can still be found and called.
+    pub fn unlisted(mut self) -> Self {
+        self.0.is_everyday = false;
+        self
+    }
+
+    /// Whether the tool is on when the settings do not say.
+    pub fn enabled(mut self, enabled: bool) -> Self {
+        self.0.is_enabled = enabled;
+        self
+    }
+
+    /// Choosing this tool, as with `--tools`, also chooses `tool`.
+    pub fn also_selects(mut self, tool: &'static str) -> Self {
+        self.0.also_selects = Some(tool);
+        self
+    }
+
+    /// Lets a call that is marked [`unselected`](crate::Call::unselected) run even if the tool was not chosen.
+    pub fn callable_unselected(mut self) -> Self {
+        self.0.is_callable_unselected = true;
+        self
+    }
+
+    /// Makes every call `unavailable` while `lacks` gives a reason, such as a setting that is missing.
+    pub fn available_if(mut self, lacks: fn(View) -> Option<String>) -> Self {
+        self.0.lacks = Some(lacks);
         self
     }
 
     /// Makes every call `unavailable`, for this reason.
-    #[doc(hidden)]
     pub fn broken(mut self, reason: String) -> Self {
-        self.fault = Some(reason);
-        self
-    }
-
-    /// Makes every call `unavailable` while `lacks` gives a reason.
-    #[doc(hidden)]
-    pub fn available_if(mut self, lacks: fn(View) -> Option<String>) -> Self {
-        self.lacks = Some(lacks);
+        self.0.fault = Some(reason);
         self
     }
 
     /// The call by which `toolrack check` proves the tool.
-    #[doc(hidden)]
-    pub fn self_test(mut self, probe: fn() -> SelfTest) -> Self {
-        self.probe = Some(Recipe::Fixed(probe));
+    pub fn self_test(mut self, make: fn() -> SelfTest) -> Self {
+        self.0.self_test = Some(Recipe::Fixed(make));
         self
     }
 
-    /// Like `probe`, for a call that names something of the user's settings.
-    #[doc(hidden)]
-    pub fn self_test_by_settings(mut self, probe: fn(View) -> Result<SelfTest>) -> Self {
-        self.probe = Some(Recipe::BySettings(probe));
+    /// Like [`self_test`](Self::self_test), for a call that names something of the user's settings.
+    pub fn self_test_by_settings(mut self, make: fn(View) -> Result<SelfTest>) -> Self {
+        self.0.self_test = Some(Recipe::BySettings(make));
         self
     }
 }

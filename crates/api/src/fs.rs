@@ -3,7 +3,7 @@
 #[cfg(feature = "pictures")]
 pub use toolrack_fs::picture;
 pub use toolrack_fs::{
-    Access, ClientFiles, Ending, Files, Folders, Found, Grant, Kind, OutputFile, Roots, Scope, Walk, below, canonical,
-    create_private_dir, folder_lock, identity, is_anchored, is_root, journal, lock_folder, name_of, private_options,
-    read_at, slashed, stored, text,
+    Access, Ending, Files, Folders, Found, Kind, OutputFile, Roots, Scope, Walk, below, canonical, create_private_dir,
+    folder_lock, identity, is_anchored, is_root, journal, lock_folder, name_of, private_options, read_at, slashed,
+    stored, text,
 };

@@ -18,8 +18,10 @@ pub struct Image {
 impl Image {
     /// `None` if `bytes` are of another kind or too large: one bad picture would fail every later request to a model.
     pub fn of(bytes: &[u8]) -> Option<Self> {
+        if bytes.len().div_ceil(3) * 4 > MAX_BASE64_BYTES {
+            return None;
+        }
         let kind = match bytes {
-            _ if bytes.len().div_ceil(3) * 4 > MAX_BASE64_BYTES => return None,
             [0x89, b'P', b'N', b'G', ..] => "png",
             [0xff, 0xd8, 0xff, ..] => "jpeg",
             [b'G', b'I', b'F', b'8', ..] => "gif",

@@ -1,85 +1,80 @@
-//! The tool trait, the registry, and the one gate that every call passes.
+//! What a tool is, and all that it can use. The built-in tools use nothing else.
 //!
-//! ```text
-//! name, JSON -> resolve alias -> coerce, validate -> plan -> policy -> hooks -> approval
-//!            -> run (deadline, cancellation, panic guard) -> hooks -> redact -> bound -> audit -> result
-//! ```
+//! A [`Tool`] says in its [`Declaration`] what it is, and in a [`Plan`] what one call is about to touch. The gate judges
+//! the plan, and only then runs the tool with a [`Context`]. That holds three handles, each with just the rights that the
+//! verdict was about: [`fs::Files`], [`exec::Commands`] and [`net::Http`]. Only the engine can make a handle.
 //!
-//! A [`Tool`] says in its [`Plan`] what it is about to touch, and reaches the machine only through its [`Context`].
-//! A [`Rack`] holds the tools, flags and settings; a [`Session`] makes the calls.
+//! A [`Group`] adds tools, a table of settings and [`Middleware`] to a [`Registry`]. A [`Session`] makes calls for one
+//! [`Caller`].
+//!
+//! The gate itself is in `toolrack-engine`. This crate reaches it through the one trait in [`backend`], which the
+//! `toolrack` crate does not export.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
-mod aliases;
+mod active_chat;
 mod approval;
-pub mod audit;
-mod bounds;
-mod child;
+pub mod backend;
+mod call;
 mod closure;
 mod context;
 mod declaration;
+mod definition;
 pub mod exec;
 pub mod fs;
-mod gate;
 mod image;
-mod listing;
-mod meta;
+mod middleware;
 pub mod nearest;
 pub mod net;
 #[cfg(feature = "ocr")]
 pub mod ocr;
 mod plan;
-mod probe;
 mod question;
-mod rack;
 mod ranking;
 mod registry;
 mod reply;
 mod schema;
-mod selection;
+mod self_test;
 mod session;
-mod settings;
+mod settings_file;
 mod source;
 mod text;
 pub mod toml_json;
 mod tool;
 pub mod util;
-mod venue;
+mod view;
 mod yaml;
 
-pub use aliases::{argument_aliases, tool_aliases};
-pub use approval::{Answer, AnyApprover, Approval, Approver, NoAnswer};
-pub use bounds::{PAGE_BYTES, TEXT_BYTES};
-pub use child::{ChildLimits, PrompterGuard};
+pub use active_chat::{ActiveChat, ReplyTarget};
+pub use approval::{Answer, Approval, Approver, NoAnswer};
+pub use call::Call;
 pub use closure::tool_fn;
-pub use context::Context;
+pub use context::{Context, Crash};
 pub use declaration::{Declaration, Limit, Subject};
-pub use gate::{Explanation, subject_of};
+pub use definition::{Definition, Explanation, ToolInfo};
 pub use image::Image;
-pub use listing::{Definition, ToolInfo};
+pub use middleware::{CallInfo, Middleware, Note};
 pub use plan::Plan;
-pub use probe::{Expectation, Requirement, SelfTest};
 pub use question::{Answers, Asker, Choice, Question, asker};
-pub use rack::{Launch, Rack};
 pub use ranking::rank;
-pub use registry::{Registry, is_tool_name, server_name};
-pub use reply::{Reply, envelope};
+pub use registry::{Group, Registry, is_tool_name, server_name};
+pub use reply::{PAGE_BYTES, Reply, TEXT_BYTES, envelope};
 pub use schema::{SchemaFormat, coerce_foreign, portable};
-pub use session::{Call, Prompters, Session};
-pub use settings::SavedApproval;
-pub use source::{Added, Source, View};
-pub use text::{clip, on_one_line, without_comments};
+pub use self_test::{Expectation, Requirement, SelfTest};
+pub use session::{ChildLimits, PrompterGuard, Session};
+pub use settings_file::{SettingsFile, toml_edit};
+pub use source::{Added, Discovery, Source};
+pub use text::{clip, on_one_line, subject_of, without_comments};
 pub use tool::{Illustrated, Output, Pending, Rendered, Tool};
 pub use toolrack_exec::SandboxMode;
 pub use toolrack_fs::Place;
-pub use toolrack_policy::{Effect, Tier, Verdict};
-pub use toolrack_types::{Caller, Cancel, Standing};
-pub use toolrack_types::{Error, ErrorCode, Result, bail, error};
-pub use venue::{ActiveChat, ReplyTarget};
+pub use toolrack_policy::Verdict;
+pub use toolrack_types::{Caller, Cancel, Effect, Error, ErrorCode, Result, Standing, Tier, bail, error};
+pub use view::View;
 
 /// The tool that runs shell text on this system, unless the settings say otherwise.
 pub const USUAL_SHELL: &str = if cfg!(windows) { "powershell" } else { "bash" };
-/// The largest request that any entrance takes.
+/// The largest request that any front end takes.
 pub const REQUEST_BYTES: usize = 32 << 20;
-/// The deepest nesting that any entrance takes.
+/// The deepest nesting that any front end takes.
 pub const REQUEST_DEPTH: usize = 128;

@@ -1,3 +1,7 @@
-//! The network.
+//! The network: the [`Http`] handle, and what it takes and gives. Sending needs the feature `net`.
+//!
+//! Name a host with [`Plan::contacts`](crate::Plan::contacts), and reach it through [`Context::http`](crate::Context::http).
 
-pub use toolrack_net::*;
+pub use toolrack_net::{AuthProfile, Backoff, BaseUrl, Destination, Http, Url, form_urlencoded, is_public, parse_url};
+#[cfg(feature = "http")]
+pub use toolrack_net::{Connection, NetworkFailure, Request, Response, Upload, client_for};

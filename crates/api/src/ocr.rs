@@ -3,17 +3,22 @@
 use std::path::Path;
 
 use serde::Serialize;
-use toolrack_exec::{Command, Keep, Trust};
+use toolrack_exec::{Command, Keep};
 use toolrack_fs::picture::Fitted;
 
 use crate::{Context, Result, bail};
 
+/// The helper that a plan must name, as [`ReadOnly`](crate::exec::Isolation::ReadOnly).
+pub const PROGRAM: &str = "tesseract";
+
 /// A line of text, with its middle in the original picture.
-#[derive(Debug, Serialize)]
-#[allow(missing_docs)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct Line {
+    /// What it says
     pub text: String,
+    /// Pixels from the left
     pub x: i64,
+    /// Pixels from the top
     pub y: i64,
 }
 
@@ -27,38 +32,45 @@ pub async fn read(cx: &Context, picture: Fitted, language: Option<&str>, is_scat
     let layout = if is_scattered { "--psm 11 -c thresholding_method=2" } else { "--psm 3" };
     let args = format!("stdin stdout -l {language} {layout} -c tessedit_create_tsv=1");
     let scale = f64::from(picture.original.0) / f64::from(picture.size.0.max(1));
-    let command = Command {
-        remedy: "install tesseract-ocr",
-        // Its threads make it slower on a small machine.
-        env: [("OMP_THREAD_LIMIT".into(), "1".into())]
-            .into_iter()
-            .chain(std::env::var("TESSDATA_PREFIX").map(|folder| ("TESSDATA_PREFIX".into(), folder)))
-            .collect(),
-        stdin: Some(picture.bytes),
-        keep: Keep::Exact(8 << 20),
-        ..Command::new("tesseract", args.split(' '), Path::new("/"), Trust::Inspecting)
-    };
-    let (code, [(table, _), (complaint, _)]) = cx.run_helper(command).await?;
-    if code != Some(0) {
-        match String::from_utf8_lossy(&complaint).trim() {
-            said if said.contains("traineddata") => {
-                bail!(Unavailable, "Tesseract lacks the language {language}; install its data")
-            }
-            said => bail!(Unavailable, "Tesseract failed: {said:.300}"),
-        }
+    let mut command = Command::new(PROGRAM, args.split(' '), Path::new("/"));
+    command.remedy = "install tesseract-ocr";
+    // Its threads make it slower on a small machine.
+    command.env.push(("OMP_THREAD_LIMIT".into(), "1".into()));
+    if let Ok(folder) = std::env::var("TESSDATA_PREFIX") {
+        command.env.push(("TESSDATA_PREFIX".into(), folder));
     }
+    command.stdin = Some(picture.bytes);
+    command.keep = Keep::Exact(8 << 20);
+    let finished = cx.commands().output(command).await?;
+    if finished.exit_code != Some(0) {
+        let errors = String::from_utf8_lossy(&finished.stderr);
+        if errors.contains("traineddata") {
+            bail!(Unavailable, "Tesseract lacks the language {language}; install its data");
+        }
+        bail!(Unavailable, "Tesseract failed: {:.300}", errors.trim());
+    }
+    Ok(lines_in(&String::from_utf8_lossy(&finished.stdout), scale))
+}
+
+/// Reads Tesseract's table, in which a row of level 4 is a line, and those of level 5 after it are its words.
+fn lines_in(table: &str, scale: f64) -> Vec<Line> {
+    let middle = |start: &str, size: &str| {
+        let number = |field: &str| field.parse::<f64>().unwrap_or(0.0);
+        ((number(start) + number(size) / 2.0) * scale) as i64
+    };
     let mut lines: Vec<Line> = Vec::new();
-    for row in String::from_utf8_lossy(&table).lines() {
+    for row in table.lines() {
         let fields: Vec<&str> = row.split('\t').collect();
-        let number = |at: usize| fields.get(at).and_then(|field| field.parse::<f64>().ok()).unwrap_or(0.0);
-        let middle = |start, size| ((number(start) + number(size) / 2.0) * scale) as i64;
-        // A row of level 4 is a line, and those of level 5 after it are its words.
-        match (fields[0], fields.get(11), lines.last_mut()) {
-            ("4", ..) => lines.push(Line { text: String::new(), x: middle(6, 8), y: middle(7, 9) }),
-            ("5", Some(word), Some(line)) => line.text = format!("{} {word}", line.text).trim().into(),
-            _ => {}
+        let [level, _, _, _, _, _, left, top, width, height, ref rest @ ..] = fields[..] else { continue };
+        if level == "4" {
+            lines.push(Line { text: String::new(), x: middle(left, width), y: middle(top, height) });
+        } else if level == "5"
+            && let [_confidence, word, ..] = rest
+            && let Some(line) = lines.last_mut()
+        {
+            line.text = format!("{} {word}", line.text).trim().into();
         }
     }
     lines.retain(|line| !line.text.is_empty());
-    Ok(lines)
+    lines
 }

@@ -30,7 +30,7 @@ pub struct Question {
 }
 
 impl Question {
-    #[doc(hidden)]
+    /// A question with `options`, each a label and what it would mean.
     pub fn new(
         question: &str,
         header: Option<String>,

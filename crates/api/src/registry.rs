@@ -1,105 +1,243 @@
-//! The tools of a rack, by name and group.
+//! Groups, and the registry that they add their tools to.
 
+use std::any::{Any, TypeId};
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
+use toml::de::ValueDeserializer;
+use toolrack_types::sha256;
 
+use crate::backend::{AnyMiddleware, AnyTool, Declared, DiscoveryWork};
 use crate::schema::Shape;
-use crate::settings::Section;
-use crate::tool::Erased;
-use crate::{Declaration, Error, Result, Source, Tool, View, aliases, bail, clip, error, nearest};
+use crate::{Added, Middleware, Plan, Result, Source, Tool, View, bail, portable};
 
-pub(crate) struct Entry {
-    pub group: String,
-    pub declaration: Declaration,
-    pub tool: Arc<dyn Erased>,
-    shape: OnceLock<Shape>,
+/// A set of tools with their settings and middleware. Add it with `Builder::group`.
+///
+/// ```
+/// use toolrack_api::{Declaration, Effect, Group, Registry, Tier, tool_fn};
+///
+/// #[derive(Default, serde::Deserialize)]
+/// #[serde(default, deny_unknown_fields)]
+/// struct Settings {
+///     greeting: String,
+/// }
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Args {
+///     name: String,
+/// }
+///
+/// struct Manners;
+///
+/// impl Group for Manners {
+///     fn name(&self) -> &str {
+///         "manners"
+///     }
+///
+///     fn register(&self, registry: &mut Registry) {
+///         let declaration = Declaration::new("greet", "Greet someone.").effect(Effect::Read, Tier::T0).alias("hello");
+///         registry.section::<Settings>("manners");
+///         registry.tool(tool_fn(declaration, |args: Args, cx| async move {
+///             Ok(format!("{} {}", cx.settings::<Settings>().greeting, args.name))
+///         }));
+///     }
+/// }
+/// ```
+pub trait Group {
+    /// Its name in `group:NAME` and in the inventory.
+    fn name(&self) -> &str;
+
+    /// Adds what it has. This runs at every start, so it should open and compile nothing.
+    fn register(&self, registry: &mut Registry);
 }
 
-impl Entry {
-    pub fn new(group: &str, tool: impl Tool) -> Arc<Self> {
-        Arc::new(Self {
-            group: group.into(),
-            declaration: tool.declaration(),
-            tool: Arc::new(tool),
-            shape: OnceLock::new(),
-        })
-    }
-
-    /// Its own name, and that of its family.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        [self.name()].into_iter().chain(self.declaration.family.as_deref())
-    }
-
-    /// The group `mcp` also holds `mcp__SERVER`.
-    pub fn is_in(&self, group: &str) -> bool {
-        self.group.eq_ignore_ascii_case(group)
-            || self.group.strip_prefix(group).is_some_and(|rest| rest.starts_with("__"))
-    }
-
-    pub fn name(&self) -> &str {
-        &self.declaration.name
-    }
-
-    /// The arguments' shape. It is derived on first use, so that unused tools cost nothing at start.
-    pub fn shape(&self) -> &Shape {
-        self.shape.get_or_init(|| match &self.declaration.schema {
-            Some(schema) => Shape::of_foreign(schema),
-            None => Shape::of_arguments(&self.tool.json_schema()),
-        })
-    }
-}
-
-/// The tools and settings sections that a rack is built from.
+/// What a toolrack is built from.
 #[derive(Default)]
 pub struct Registry {
-    pub(crate) entries: Vec<Arc<Entry>>,
-    pub(crate) sections: Vec<Section>,
-    pub(crate) sources: Vec<Box<dyn Source>>,
+    parts: RegistryParts,
+    /// The group that is registering now.
+    group: String,
+}
+
+/// The insides of a [`Registry`].
+#[derive(Default)]
+#[allow(missing_docs, reason = "each is described at the method of `Registry` that fills it")]
+pub struct RegistryParts {
+    pub entries: Vec<Arc<Entry>>,
+    pub sections: Vec<Section>,
+    pub sources: Vec<Box<dyn Source>>,
+    pub middleware: Vec<Arc<dyn AnyMiddleware>>,
+    pub services: Vec<String>,
+    pub unknown_tool_hint: Option<&'static str>,
+}
+
+/// Takes a registry apart.
+pub fn registry_parts(registry: Registry) -> RegistryParts {
+    registry.parts
 }
 
 impl Registry {
-    /// Adds a tool to `group`. Names are checked when the rack is built.
-    pub fn add(&mut self, group: &str, tool: impl Tool) -> &mut Self {
-        self.entries.push(Entry::new(group, tool));
+    /// Adds all that `group` has.
+    pub fn group(&mut self, group: &(impl Group + ?Sized)) -> &mut Self {
+        let outer = std::mem::replace(&mut self.group, group.name().into());
+        group.register(self);
+        self.group = outer;
+        self
+    }
+
+    /// Adds a tool to the group that is registering. Names are checked when the toolrack is built.
+    pub fn tool(&mut self, tool: impl Tool) -> &mut Self {
+        self.parts.entries.push(Entry::new(&self.group, tool));
+        self
+    }
+
+    /// Adds a tool to the group of this name.
+    pub fn tool_in(&mut self, group: &str, tool: impl Tool) -> &mut Self {
+        self.parts.entries.push(Entry::new(group, tool));
         self
     }
 
     /// Adds a source of tools that are found at run time.
     pub fn source(&mut self, source: impl Source) -> &mut Self {
-        self.sources.push(Box::new(source));
+        self.parts.sources.push(Box::new(source));
         self
     }
 
     /// Adds the settings table `[name]`, which tools get from [`Context::settings`](crate::Context::settings).
+    ///
+    /// With `#[serde(deny_unknown_fields)]` a misspelt key stops the start, and the error names its line. The value of a
+    /// key that ends in `_env` is the name of a variable, and that variable's value is redacted everywhere.
     pub fn section<T: DeserializeOwned + Send + Sync + 'static>(&mut self, name: &'static str) -> &mut Self {
-        self.sections.push(Section::of::<T>(name));
+        let parse: ParseSection = |table| Ok(Arc::new(T::deserialize(table)?));
+        self.parts.sections.push(Section { name, kind: TypeId::of::<T>(), parse });
         self
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
-        let mut seen = std::collections::HashSet::new();
-        for name in self.entries.iter().map(|entry| entry.name()) {
-            if !is_tool_name(name) {
-                bail!(InvalidArguments, "{name:?} is no tool name; use up to 64 letters, digits, _ and -");
+    /// Adds middleware, which runs around the calls of every group.
+    pub fn middleware(&mut self, middleware: impl Middleware) -> &mut Self {
+        self.parts.middleware.push(Arc::new(middleware));
+        self
+    }
+
+    /// Names the default address of a service, such as `https://api.example.com` or `https://*.example.com`.
+    ///
+    /// A running tool may reach a service with `Request::to_service` even if its plan named no host. Every URL that the user
+    /// writes in a group's table of settings is a service too.
+    pub fn service(&mut self, url: impl Into<String>) -> &mut Self {
+        self.parts.services.push(url.into());
+        self
+    }
+
+    /// Says how to find a tool, for the end of the error about an unknown one.
+    pub fn unknown_tool_hint(&mut self, hint: &'static str) -> &mut Self {
+        self.parts.unknown_tool_hint = Some(hint);
+        self
+    }
+}
+
+impl RegistryParts {
+    /// The registered tool with this name or alias.
+    pub fn built_in(&self, name: &str) -> Option<&Arc<Entry>> {
+        let by_own_name = self.entries.iter().find(|entry| entry.name() == name);
+        by_own_name.or_else(|| self.entries.iter().find(|entry| entry.declared.aliases.tool.contains(&name)))
+    }
+
+    /// Fails if a name is malformed or is used twice.
+    pub fn check(&self) -> Result<()> {
+        let mut seen = HashSet::new();
+        for entry in &self.entries {
+            if !seen.insert(entry.name()) {
+                bail!(Conflict, "two tools are named {}", entry.name());
             }
-            if !seen.insert(name) {
-                bail!(Conflict, "two tools are named {name}");
+        }
+        for entry in &self.entries {
+            for alias in &entry.declared.aliases.tool {
+                if !seen.insert(alias) {
+                    bail!(Conflict, "{alias} is already another name of the tool {}", entry.name());
+                }
             }
-            if let Some(owner) = aliases::tool_named(name).filter(|owner| self.by_own_name(owner).is_some()) {
-                bail!(Conflict, "{name} is already another name of the tool {owner}");
+        }
+        if let Some(name) = seen.iter().find(|name| !is_tool_name(name)) {
+            bail!(InvalidArguments, "{name:?} is no tool name; use up to 64 letters, digits, _ and -");
+        }
+        for (at, section) in self.sections.iter().enumerate() {
+            if self.sections[..at].iter().any(|earlier| earlier.name == section.name && earlier.kind != section.kind) {
+                bail!(Conflict, "two groups have the settings table [{}]", section.name);
             }
         }
         Ok(())
     }
 
-    fn by_own_name(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.entries.iter().find(|entry| entry.name() == name)
+    /// The tools of the sources that may have some for the default listing.
+    pub fn everyday_additions(&self, view: View) -> Vec<Arc<Entry>> {
+        let sources = self.sources.iter().filter(|source| source.has_everyday_tools());
+        sources.flat_map(|source| source.tools(view)).map(|Added(entry)| entry).collect()
     }
 
-    /// The registered tool with this name or alias.
-    pub(crate) fn built_in(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.by_own_name(name).or_else(|| self.by_own_name(aliases::tool_named(name)?))
+    /// The work by which the sources would learn of more tools, each with its stand-in.
+    pub fn discoveries(&self, view: View) -> Vec<(Arc<Entry>, Plan<DiscoveryWork>)> {
+        let all = self.sources.iter().flat_map(|source| source.discover(view));
+        all.map(|discovery| (discovery.stand_in.0, discovery.plan)).collect()
+    }
+}
+
+type ParseSection = fn(ValueDeserializer) -> Result<Arc<dyn Any + Send + Sync>, toml::de::Error>;
+
+/// A table of the settings that belongs to a group.
+pub struct Section {
+    /// The table's name.
+    pub name: &'static str,
+    /// The type that it is read into.
+    pub kind: TypeId,
+    /// Reads it.
+    pub parse: ParseSection,
+}
+
+/// A tool with what it declared.
+pub struct Entry {
+    /// Its group.
+    pub group: String,
+    /// What it declared.
+    pub declared: Declared,
+    /// The tool.
+    pub tool: Arc<dyn AnyTool>,
+    shape: OnceLock<Shape>,
+}
+
+impl Entry {
+    /// `tool`, as one of `group`.
+    pub fn new(group: &str, tool: impl Tool) -> Arc<Self> {
+        Arc::new(Self {
+            group: group.into(),
+            declared: tool.declaration().0,
+            tool: Arc::new(tool),
+            shape: OnceLock::new(),
+        })
+    }
+
+    /// Its own name.
+    pub fn name(&self) -> &str {
+        &self.declared.name
+    }
+
+    /// Its own name, and that of its family.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [self.name()].into_iter().chain(self.declared.family.as_deref())
+    }
+
+    /// Whether it is in `group`. A group `a` also holds the groups `a__b`.
+    pub fn is_in(&self, group: &str) -> bool {
+        self.group.eq_ignore_ascii_case(group)
+            || self.group.strip_prefix(group).is_some_and(|rest| rest.starts_with("__"))
+    }
+
+    /// The arguments' shape. It is derived on first use, so that unused tools cost nothing at start.
+    pub(crate) fn shape(&self) -> &Shape {
+        self.shape.get_or_init(|| match &self.declared.input_schema {
+            Some(schema) => Shape::of_foreign(schema),
+            None => Shape::of_arguments(&self.tool.json_schema()),
+        })
     }
 }
 
@@ -108,65 +246,13 @@ pub fn is_tool_name(name: &str) -> bool {
     (1..=64).contains(&name.len()) && name.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c))
 }
 
-impl View<'_> {
-    /// The built-in tools, then those that the sources know of.
-    pub(crate) fn all(self) -> Vec<Arc<Entry>> {
-        let added = self.registry.sources.iter().flat_map(|source| source.tools(self)).map(|added| added.0);
-        self.registry.entries.iter().cloned().chain(added).collect()
-    }
-
-    /// The tool that a call or a rule with this name is about.
-    pub(crate) fn find(self, name: &str) -> Result<Arc<Entry>> {
-        let added = || self.registry.sources.iter().find_map(|source| source.find(name, self)).map(|added| added.0);
-        self.registry.built_in(name).cloned().or_else(added).ok_or_else(|| self.unknown(name))
-    }
-
-    pub(crate) fn unknown(self, name: &str) -> Error {
-        let entries = self.all();
-        let own = entries.iter().map(|entry| entry.name());
-        let all = own.flat_map(|name| aliases::tool_aliases(name).iter().copied().chain([name]));
-        let mut near: Vec<&str> = Vec::new();
-        for (other, _) in nearest::ranked(name, all) {
-            let own = self.registry.built_in(other).map_or(other, |entry| entry.name());
-            if near.len() < 3 && !near.contains(&own) {
-                near.push(own);
-            }
-        }
-        error!(
-            UnknownTool,
-            "there is no tool {:?}. The nearest are {}; list_tools finds one by what it does",
-            clip(name, 80),
-            near.join(", ")
-        )
-    }
-
-    pub(crate) fn groups(self) -> Vec<String> {
-        let families =
-            self.registry.sources.iter().flat_map(|source| source.discover(self)).map(|(family, _)| family.0);
-        let mut groups: Vec<String> = self.all().into_iter().chain(families).map(|entry| entry.group.clone()).collect();
-        groups.sort_unstable();
-        groups.dedup();
-        groups
-    }
-
-    pub(crate) fn require_group(self, group: &str) -> Result<()> {
-        if self.is_built_in_group(group) {
-            return Ok(());
-        }
-        let groups = self.groups();
-        let groups: Vec<&str> = groups.iter().map(String::as_str).collect();
-        if !groups.contains(&group) {
-            bail!(InvalidArguments, "there is no group {:?}. {}", clip(group, 80), nearest::choices(group, &groups));
-        }
-        Ok(())
-    }
-}
-
 /// The name of an MCP server or a plugin, as it stands in its tools' names. It leaves them room, and has no `__`.
 pub fn server_name(name: &str) -> String {
-    let plain = crate::portable(name).split('_').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
+    let portable = portable(name);
+    let parts: Vec<&str> = portable.split('_').filter(|part| !part.is_empty()).collect();
+    let plain = parts.join("_");
     match plain.len() {
         1..=32 => plain,
-        _ => format!("{:.25}-{:.6}", plain, toolrack_types::sha256(name.as_bytes())),
+        _ => format!("{:.25}-{:.6}", plain, sha256(name.as_bytes())),
     }
 }

@@ -4,6 +4,11 @@ use serde_json::{Value, json};
 
 use crate::{Image, Output, Result, error};
 
+/// The most text that a result has.
+pub const TEXT_BYTES: usize = 30_000;
+/// How much text a tool that pages should fill, leaving room for its last line and the gate's notes.
+pub const PAGE_BYTES: usize = 28_000;
+
 /// The result of a successful call.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -17,7 +22,8 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn of(output: &impl Output) -> Result<Self> {
+    /// The reply that a tool with this output gives.
+    pub fn of(output: &impl Output) -> Result<Self> {
         let data = serde_json::to_value(output).map_err(|error| error!(Failed, "the result is not JSON: {error}"))?;
         Ok(Self {
             data: if data.is_object() { data } else { json!({ "value": data }) },

@@ -13,6 +13,15 @@ pub fn on_one_line(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
+/// The argument that says the most about a call, on one short line.
+pub fn subject_of(arguments: &serde_json::Value) -> String {
+    const TELLING: [&str; 9] =
+        ["command", "pattern", "query", "url", "path", "description", "name", "prompt", "question"];
+    let telling = TELLING.iter().find_map(|key| arguments[*key].as_str());
+    let first_text = || arguments.as_object()?.values().find_map(serde_json::Value::as_str);
+    clip(telling.or_else(first_text).unwrap_or_default().trim(), 100).replace('\n', " ")
+}
+
 /// Markdown without its comments. One that never ends is text.
 pub fn without_comments(mut markdown: &str) -> String {
     let mut kept = String::new();

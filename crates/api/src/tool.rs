@@ -14,6 +14,38 @@ use crate::{Context, Declaration, Image, Plan, Reply, Result, error};
 /// Something that a model can call.
 ///
 /// The gate calls [`plan`](Self::plan), judges what it returns, and only then calls [`run`](Self::run).
+///
+/// ```
+/// use toolrack_api::{Context, Declaration, Effect, Place, Plan, Result, Tier, Tool};
+///
+/// struct FirstLine;
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Args {
+///     /// A text file
+///     path: String,
+/// }
+///
+/// impl Tool for FirstLine {
+///     type Args = Args;
+///     type Prepared = Place;
+///     type Output = String;
+///
+///     fn declaration(&self) -> Declaration {
+///         Declaration::new("first_line", "Read a file's first line.").effect(Effect::Read, Tier::T0)
+///     }
+///
+///     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Place>> {
+///         let file = cx.resolve(&args.path)?;
+///         Ok(Plan::new(file.clone()).reads([file]))
+///     }
+///
+///     async fn run(&self, file: Place, cx: &Context) -> Result<String> {
+///         let text = cx.with_files(move |files| files.read_text(&file, 1 << 20)).await?;
+///         Ok(text.lines().next().unwrap_or_default().into())
+///     }
+/// }
+/// ```
 pub trait Tool: Send + Sync + 'static {
     /// The arguments: a struct whose doc comments become the schema's descriptions.
     type Args: DeserializeOwned + JsonSchema + Send + 'static;
@@ -99,17 +131,19 @@ impl Output for Illustrated {
 
 /// Work that has not been done yet.
 pub type Pending<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
-pub(crate) type Prepared = Box<dyn Any + Send + Sync>;
+/// A tool's `Prepared`, of any type.
+pub type Prepared = Box<dyn Any + Send + Sync>;
 
 /// A [`Tool`] with its types erased.
-pub(crate) trait Erased: Send + Sync {
+#[allow(missing_docs, reason = "they are those of `Tool`")]
+pub trait AnyTool: Send + Sync {
     fn json_schema(&self) -> Value;
     fn plan(self: Arc<Self>, args: Value, cx: Context) -> Pending<Plan<Prepared>>;
     fn preview(&self, prepared: &Prepared, cx: &Context) -> Result<Option<String>>;
     fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply>;
 }
 
-impl<T: Tool> Erased for T {
+impl<T: Tool> AnyTool for T {
     fn json_schema(&self) -> Value {
         schemars::schema_for!(T::Args).to_value()
     }

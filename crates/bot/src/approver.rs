@@ -59,7 +59,7 @@ impl OwnerApprover {
 
     /// The chat itself, unless that is somebody else's private one.
     async fn chat_to_ask(&self) -> Result<Option<Chat>> {
-        let target = self.active_chat.spot();
+        let target = self.active_chat.reply_target();
         let Some(mut chat) = self.bot.chat_to_answer(self.service, &target) else {
             return Ok(None);
         };

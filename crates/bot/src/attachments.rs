@@ -40,7 +40,7 @@ async fn fetch_with_retries(bot: &Bot, account: &Account, attachment: &Attachmen
 
 async fn fetch_once(bot: &Bot, account: &Account, request: Request, name: &str) -> Result<String> {
     let bytes = account.download(request).await?;
-    bot.engine.save_in_cache(safe_file_name(name), bytes).await
+    bot.tools.save_in_cache(safe_file_name(name), bytes).await
 }
 
 /// The end of the sender's name for a file, without the characters that mean something in a path or to a shell.

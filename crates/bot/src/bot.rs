@@ -10,16 +10,16 @@ use toolrack_api::util::lock;
 use toolrack_chat_services::{Account, Chat, Failure, Host, Retry, Service};
 
 use crate::approvals::PendingApprovals;
-use crate::engine::Engine;
 use crate::state::State;
 use crate::store::Store;
+use crate::tools::Tools;
 use crate::workers::Workers;
 
 /// Strangers can cause such lines, so there is a limit to them.
 const MAX_LINES_LOGGED_ONCE: usize = 1000;
 
 pub(crate) struct Bot {
-    pub engine: Engine,
+    pub tools: Tools,
     pub host: Host,
     pub store: Store,
     pub workers: Workers,
@@ -32,10 +32,10 @@ pub(crate) struct Bot {
 }
 
 impl Bot {
-    pub fn new(engine: Engine, store: Store, services: Vec<Service>) -> Self {
+    pub fn new(tools: Tools, store: Store, services: Vec<Service>) -> Self {
         Self {
-            host: engine.host(),
-            engine,
+            host: tools.host(),
+            tools,
             store,
             workers: Workers::default(),
             approvals: PendingApprovals::default(),

@@ -47,7 +47,7 @@ struct TodoItem {
 /// Never returns. It has a `Result` so that it can run among the listeners.
 pub(crate) async fn run(bot: Arc<Bot>) -> Result<()> {
     loop {
-        let settings = bot.engine.heartbeat_settings();
+        let settings = bot.tools.heartbeat_settings();
         let now = clock::now();
         let last_heartbeat = bot.store.read(|state| state.last_heartbeat);
         if is_due(&settings, last_heartbeat, now) {
@@ -166,7 +166,7 @@ fn allowed_chat(bot: &Bot, written_name: &str) -> Option<String> {
 
 /// The data of a call's result. A failure is logged, unless it is only that a file does not exist.
 async fn call_tool<T: DeserializeOwned>(bot: &Bot, tool: &str, args: Value) -> Option<T> {
-    match bot.engine.call(tool, args).await {
+    match bot.tools.call(tool, args).await {
         Ok(reply) => serde_json::from_value(reply.data).ok(),
         Err(error) => {
             if error.code != ErrorCode::NotFound {

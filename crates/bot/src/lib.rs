@@ -24,11 +24,11 @@ mod attachments;
 mod bot;
 mod clock;
 mod delivery;
-mod engine;
 mod heartbeat;
 mod inbox;
 mod state;
 mod store;
+mod tools;
 mod turn;
 mod worker;
 mod workers;
@@ -37,13 +37,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
-use toolrack_api::{Rack, Result, bail, error};
+use toolrack_api::{Result, bail, error};
 use toolrack_chat_services::{Account, Host, Service};
+use toolrack_engine::Engine;
 
 use crate::bot::Bot;
-use crate::engine::Engine;
 use crate::inbox::ServiceInbox;
 use crate::store::Store;
+use crate::tools::Tools;
 
 /// How long a stop waits for a message that is on its way out.
 const SEND_GRACE_PERIOD: Duration = Duration::from_secs(10);
@@ -51,17 +52,17 @@ const SEND_GRACE_PERIOD: Duration = Duration::from_secs(10);
 /// Listens until `stop` completes.
 ///
 /// Fails if the settings lack something, or if a service refuses its token at the start.
-pub async fn run(rack: Arc<Rack>, stop: impl Future<Output = ()>) -> Result<()> {
-    let engine = Engine::new(rack);
-    let accounts = accounts_that_can_listen(&engine.host());
+pub async fn run(engine: Arc<Engine>, stop: impl Future<Output = ()>) -> Result<()> {
+    let tools = Tools::new(engine);
+    let accounts = accounts_that_can_listen(&tools.host());
     if accounts.is_empty() {
         bail!(Unavailable, "set token_env under [telegram], or token_env and app_token_env under [slack]");
     }
-    engine.check_model()?;
+    tools.check_model()?;
 
-    let store = Store::open(engine.state_folder()).await?;
+    let store = Store::open(tools.state_folder()).await?;
     let services = accounts.iter().map(|account| account.service).collect();
-    let bot = Arc::new(Bot::new(engine, store, services));
+    let bot = Arc::new(Bot::new(tools, store, services));
 
     let mut tasks = JoinSet::new();
     for account in accounts {

@@ -9,8 +9,8 @@ use toolrack_api::fs::{create_private_dir, stored};
 use toolrack_api::util::lock;
 use toolrack_api::{Error, Result, bail};
 
-use crate::engine::run_blocking;
 use crate::state::{ChatState, State};
+use crate::tools::run_blocking;
 
 const FORMAT: u64 = 1;
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_api::{ActiveChat, Prompters, Session};
+use toolrack_api::{ActiveChat, Session};
 use toolrack_chat_services::{Chat, Service};
+use toolrack_engine::{Prompters, SessionState};
 
 use crate::approver::OwnerApprover;
 use crate::bot::Bot;
@@ -48,7 +49,7 @@ impl Worker {
     /// Takes the first entry of the queue one step further.
     async fn advance(&self, mut entry: QueueEntry, conversation: &mut Conversation) {
         entry.target.chat = self.bot.store.read(|state| state.ids_of(&entry.target.chat)).latest;
-        self.active_chat.set_target(entry.target.clone());
+        toolrack_api::backend::set_reply_target(&self.active_chat, entry.target.clone());
 
         if self.bot.account(self.service).is_none() {
             tokio::time::sleep(SETTINGS_CHECK_INTERVAL).await;
@@ -78,7 +79,7 @@ impl Worker {
     }
 
     fn new_conversation(&self) -> Conversation {
-        let session = self.bot.engine.session(self.service, self.active_chat.clone());
+        let session = self.bot.tools.session(self.service, self.active_chat.clone());
         Conversation { session, has_approver: false, prompt: None }
     }
 
@@ -89,14 +90,15 @@ impl Worker {
         }
         let approver =
             OwnerApprover { bot: self.bot.clone(), service: self.service, active_chat: self.active_chat.clone() };
-        conversation.session.attended_by(Prompters { approver: Some(Arc::new(approver)), asker: None });
+        let Ok(state) = SessionState::of(&conversation.session) else { return };
+        state.set_prompters(Prompters { approver: Some(Arc::new(approver)), asker: None });
         conversation.has_approver = true;
     }
 
     /// Where answers go. It waits while the settings lack the service.
     pub async fn chat(&self) -> Chat {
         loop {
-            if let Some(chat) = self.bot.chat_to_answer(self.service, &self.active_chat.spot()) {
+            if let Some(chat) = self.bot.chat_to_answer(self.service, &self.active_chat.reply_target()) {
                 return chat;
             }
             tokio::time::sleep(SETTINGS_CHECK_INTERVAL).await;

@@ -35,6 +35,11 @@ impl Account {
         Some(Self { service, settings, host: Host::for_call(cx) })
     }
 
+    /// The same account, which reaches what the call `cx` can.
+    pub fn with_rights_of(&self, cx: &Context) -> Self {
+        Self { host: Host::for_call(cx), ..self.clone() }
+    }
+
     pub(crate) fn token(&self) -> Result<String> {
         variables::secret(self.settings.token_env.as_deref().unwrap_or_default())
     }

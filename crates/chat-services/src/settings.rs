@@ -72,10 +72,12 @@ impl<S: ChatService + Default> Table<S> {
     }
 }
 
-/// Adds each service's table, and `[heartbeat]`, to the settings.
+/// Adds each service's table, and `[heartbeat]`, to the settings. It also names the services' own addresses.
 pub fn register_settings(registry: &mut Registry) {
     for service in Service::ALL {
         service.register_table(registry);
+        registry.service(service.default_base_url());
     }
+    registry.service(crate::slack::FILES_URL);
     registry.section::<Heartbeat>("heartbeat");
 }

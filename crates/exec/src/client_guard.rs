@@ -14,7 +14,7 @@ const MAX_REPORTED: usize = 5;
 
 /// Judges each change that one command is about to make, and remembers those that it refused.
 #[derive(Debug)]
-pub struct ClientGuard {
+pub(crate) struct ClientGuard {
     files: ClientFiles,
     /// What a person allowed this command to change.
     approved: Vec<PathBuf>,
@@ -28,9 +28,9 @@ impl ClientGuard {
 
     /// Makes the files at the top of the roots read-only by their paths, as far as the sandbox can. A mount needs them
     /// to exist, and a Seatbelt rule does not.
-    pub(super) fn protect_paths(&self, confinement: &mut Confinement, is_seatbelt: bool) {
+    pub(super) fn protect_paths(&self, confinement: &mut Confinement, guards_missing_paths: bool) {
         let mut paths = self.files.existing().to_vec();
-        if is_seatbelt {
+        if guards_missing_paths {
             let (counted, harmless) = self.files.names_in_roots();
             paths.extend(counted);
             confinement.writable.extend(harmless);

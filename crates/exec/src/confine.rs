@@ -1,33 +1,14 @@
 //! From the settings and a call's rights to what its command may read and write.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use toolrack_sandbox::Confinement;
 
-use super::{Conditions, Processes, Trust, find_program};
+use super::{Conditions, Processes, Trust};
+use crate::caches::package_caches;
 use toolrack_fs::{Kind, Scope, create_private_dir, sys};
 use toolrack_types::{Error, Result, lock};
-
-/// A program, a variable that moves its cache, the cache's usual place below home, and the parts to open.
-/// A part that ends in `/` is a folder. No program or setting lies in any of them.
-const CACHES: &[(&str, &str, &str, &[&str])] = &[
-    (
-        "cargo",
-        "CARGO_HOME",
-        ".cargo",
-        &["registry/", "git/", ".package-cache", ".package-cache-mutate", ".global-cache"],
-    ),
-    ("npm", "npm_config_cache", ".npm", &["/"]),
-    ("npm", "", ".cache/node-gyp", &["/"]),
-    ("python3", "PIP_CACHE_DIR", ".cache/pip", &["/"]),
-    ("pwsh", "", ".cache/powershell", &["/"]),
-    ("uv", "UV_CACHE_DIR", ".cache/uv", &["/"]),
-    ("go", "GOCACHE", ".cache/go-build", &["/"]),
-    ("go", "GOPATH", "go", &["pkg/"]),
-];
-
-const POWERSHELL_FOLDERS: [&str; 2] = [".local/share/powershell/Modules", ".config/powershell"];
 
 /// Whoever can talk to one of these can run programs outside the sandbox.
 const SYSTEM_SOCKETS: &[&str] = &[
@@ -40,69 +21,57 @@ const SYSTEM_SOCKETS: &[&str] = &[
     "/tmp/.X11-unix",
 ];
 const RUNTIME_SOCKETS: &[&str] = &["bus", "docker.sock", "podman", "systemd", "at-spi"];
+const SOCKET_VARIABLES: &[&str] = &["DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS"];
 const HOME_SOCKETS: &[&str] = &[".docker/run", ".docker/desktop"];
 
 /// `TMPDIR`. A command can replace it with a link, which the next command must not be allowed to write through.
 pub(super) fn scratch_folder(scope: &Scope) -> Result<PathBuf> {
     let folder = scope.roots().folders.file_cache().join("tmp");
-    let prepare = || match sys::meta(&folder)?.map(|meta| meta.kind) {
-        Some(Kind::Directory) => Ok(()),
-        Some(kind) => sys::remove(&folder, kind).and_then(|()| create_private_dir(&folder)),
-        None => create_private_dir(&folder),
-    };
-    prepare().map_err(|cause| Error::io(folder.display(), &cause))?;
+    make_real_folder(&folder).map_err(|cause| Error::io(folder.display(), &cause))?;
     Ok(folder)
 }
 
-/// The caches of the package managers that are installed. They are made now, since a command could not make them.
-fn package_caches(home: Option<&Path>) -> Vec<PathBuf> {
-    let mut all = Vec::new();
-    // PowerShell does not start without these, though it need not write them.
-    for folder in home
-        .iter()
-        .filter(|_| find_program("pwsh").is_some())
-        .flat_map(|home| POWERSHELL_FOLDERS.map(|name| home.join(name)))
-    {
-        let _ = fs::create_dir_all(folder);
+fn make_real_folder(folder: &Path) -> std::io::Result<()> {
+    match sys::meta(folder)? {
+        Some(meta) if meta.kind == Kind::Directory => return Ok(()),
+        Some(meta) => sys::remove(folder, meta.kind)?,
+        None => {}
     }
-    for (_, variable_name, usual, parts) in CACHES.iter().filter(|(program, ..)| find_program(program).is_some()) {
-        let variable = |name: &str| {
-            Some(name)
-                .filter(|name| !name.is_empty())
-                .and_then(env::var_os)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-        };
-        let system_cache = variable("XDG_CACHE_HOME")
-            .or_else(|| Some(home?.join("Library/Caches")).filter(|_| cfg!(target_os = "macos")));
-        let moved = system_cache.zip(usual.strip_prefix(".cache/")).map(|(cache, name)| cache.join(name));
-        let Some(base) = variable(variable_name).or(moved).or_else(|| Some(home?.join(usual))) else { continue };
-        for part in *parts {
-            let path: PathBuf = base.join(part.trim_start_matches('/')).components().collect();
-            let _ = if part.ends_with('/') { fs::create_dir_all(&path) } else { fs::File::create_new(&path).map(drop) };
-            all.push(path);
-        }
-    }
-    all
+    create_private_dir(folder)
 }
 
+fn make_folder(folder: &Path) -> Result<()> {
+    create_private_dir(folder).map_err(|cause| Error::io(folder.display(), &cause))
+}
+
+/// The socket in an address such as `unix:///run/docker.sock` or `unix:path=/run/bus,guid=1`.
+fn socket_in(variable: &str) -> Option<PathBuf> {
+    let address = env::var(variable).ok()?;
+    let rest = address.strip_prefix("unix://").or(address.strip_prefix("unix:path="))?;
+    Some(rest.split(',').next()?.into())
+}
+
+/// The real paths of the sockets to hide.
 fn sockets(home: Option<&Path>) -> Vec<PathBuf> {
-    let Some((user, _)) = toolrack_fs::sys::user() else { return Vec::new() };
-    let runtime = env::var_os("XDG_RUNTIME_DIR").map_or_else(|| format!("/run/user/{user}").into(), PathBuf::from);
-    let named = ["DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS"].into_iter().filter_map(|name| {
-        let address = env::var(name).ok()?;
-        Some(address.strip_prefix("unix://").or(address.strip_prefix("unix:path="))?.split(',').next()?.into())
-    });
-    let all = SYSTEM_SOCKETS.iter().map(PathBuf::from).chain([format!("/tmp/tmux-{user}").into()]).chain(named);
-    let all = all.chain(RUNTIME_SOCKETS.iter().map(|name| runtime.join(name)));
-    let all = all.chain(home.into_iter().flat_map(|home| HOME_SOCKETS.iter().map(|name| home.join(name))));
-    all.filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
+    let Some((user, _)) = sys::user() else { return Vec::new() };
+    let runtime = PathBuf::from(env::var_os("XDG_RUNTIME_DIR").unwrap_or_else(|| format!("/run/user/{user}").into()));
+    let mut all: Vec<PathBuf> = SYSTEM_SOCKETS.iter().map(PathBuf::from).collect();
+    all.push(format!("/tmp/tmux-{user}").into());
+    all.extend(SOCKET_VARIABLES.iter().filter_map(|variable| socket_in(variable)));
+    all.extend(RUNTIME_SOCKETS.iter().map(|name| runtime.join(name)));
+    if let Some(home) = home {
+        all.extend(HOME_SOCKETS.iter().map(|name| home.join(name)));
+    }
+    all.iter().filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
 }
 
 /// macOS's `mktemp` and compilers use the user's folder in `/var/folders`, whatever a command's `TMPDIR` says.
 fn temporary_folders() -> Vec<PathBuf> {
-    let own = cfg!(target_os = "macos").then(env::temp_dir).filter(|folder| folder.starts_with("/var/folders"));
-    ["/tmp".into()].into_iter().chain(own).collect()
+    let mut folders = vec![PathBuf::from("/tmp")];
+    if cfg!(target_os = "macos") && env::temp_dir().starts_with("/var/folders") {
+        folders.push(env::temp_dir());
+    }
+    folders
 }
 
 impl Processes {
@@ -117,51 +86,96 @@ impl Processes {
 
     pub(super) fn confinement(&self, conditions: &Conditions, trust: Trust, scratch: &Path) -> Result<Confinement> {
         let Trust::Confined { write, network } = trust else { return Ok(Confinement::default()) };
-        let (scope, roots) = (&conditions.scope, conditions.scope.roots());
-        let folders = &roots.folders;
-        // Commands make POSIX semaphores in /dev/shm.
-        let always = [self.write_roots(conditions), vec!["/dev/shm".into()]].concat();
-        // A link in a place that commands can write may be their doing, so it is not followed.
-        let is_exposed = |path: &Path| {
+        let mut confinement = Confinement { network, ..Confinement::default() };
+        self.open_folders(&mut confinement, conditions, write, scratch)?;
+        self.hide_paths(&mut confinement, conditions)?;
+
+        // Only this workspace's output files can be seen.
+        let roots = conditions.scope.roots();
+        if !roots.outputs.is_dir() {
+            make_folder(&roots.outputs)?;
+        }
+        confinement.hidden.push(roots.all_outputs.clone());
+        if write {
+            confinement.writable.push(roots.outputs.clone());
+        } else {
+            confinement.protected.push(roots.outputs.clone());
+        }
+        Ok(confinement)
+    }
+
+    /// Says what a command can write, and what it cannot although a folder above is writable.
+    fn open_folders(
+        &self,
+        confinement: &mut Confinement,
+        conditions: &Conditions,
+        write: bool,
+        scratch: &Path,
+    ) -> Result<()> {
+        let scope = &conditions.scope;
+        let folders = &scope.roots().folders;
+        let mut always = self.write_roots(conditions);
+        // Commands make POSIX semaphores there.
+        always.push("/dev/shm".into());
+        let is_below_writable = |path: &Path| {
             always.iter().chain(scope.writable_roots()).any(|other| path != other && path.starts_with(other))
         };
-        let real = |path: &PathBuf| path.canonicalize().ok().filter(|real| real == path || !is_exposed(path));
-        let mut confinement =
-            Confinement { writable: always.iter().filter_map(real).collect(), network, ..Confinement::default() };
+
+        for folder in &always {
+            // A link in a place that commands can write may be their doing, so it is not followed.
+            if let Ok(real) = folder.canonicalize()
+                && (real == *folder || !is_below_writable(folder))
+            {
+                confinement.writable.push(real);
+            }
+        }
         confinement.writable.push(scratch.to_owned());
 
         for own in [folders.file_state(), folders.config.clone()] {
             // What does not exist cannot be guarded, and a command could then make it.
-            if !own.exists() && (write || is_exposed(&own)) {
-                create_private_dir(&own).map_err(|cause| Error::io(own.display(), &cause))?;
+            if !own.exists() && (write || is_below_writable(&own)) {
+                make_folder(&own)?;
             }
         }
-        if write { &mut confinement.writable } else { &mut confinement.guarded }
-            .extend_from_slice(scope.writable_roots());
+        if write {
+            confinement.writable.extend_from_slice(scope.writable_roots());
+        } else {
+            confinement.guarded.extend_from_slice(scope.writable_roots());
+        }
         confinement.guarded.extend([folders.config.clone(), folders.state.clone(), folders.cache.clone()]);
+        Ok(())
+    }
 
+    /// Says what a command cannot read, and what it can only read.
+    fn hide_paths(&self, confinement: &mut Confinement, conditions: &Conditions) -> Result<()> {
+        let scope = &conditions.scope;
+        let roots = scope.roots();
+        let home = roots.folders.user_home.as_deref();
         let (denied, protected) = lock(&self.sensitive).paths(scope)?;
-        let revealed = conditions.sandbox.revealed(scope)?;
-        let (shown, hidden): (Vec<_>, Vec<_>) = denied.into_iter().partition(|path| revealed(path));
-        let private =
-            roots.settings_files.iter().chain([&folders.state]).filter(|path| path.symlink_metadata().is_ok()).cloned();
-        confinement.hidden = hidden.into_iter().chain(private).chain(sockets(folders.user_home.as_deref())).collect();
-        confinement.protected = [protected, shown].concat();
+        confinement.protected = protected;
+
+        let is_revealed = conditions.sandbox.revealed(scope)?;
+        for path in denied {
+            if is_revealed(&path) {
+                confinement.protected.push(path);
+            } else {
+                confinement.hidden.push(path);
+            }
+        }
+        for own in roots.settings_files.iter().chain([&roots.folders.state]) {
+            if own.symlink_metadata().is_ok() {
+                confinement.hidden.push(own.clone());
+            }
+        }
+        confinement.hidden.extend(sockets(home));
 
         // Programs look into files such as ~/.netrc unasked, and some fail if one is there but cannot be read.
-        let is_in_home = |path: &&PathBuf| {
-            folders.user_home.as_ref().is_some_and(|home| path.starts_with(home))
-                && scope.root_of(path).is_none()
-                && !scope.is_private(path)
-                && path.is_file()
-        };
-        confinement.blank = confinement.hidden.iter().filter(is_in_home).cloned().collect();
-
-        if !roots.outputs.is_dir() {
-            create_private_dir(&roots.outputs).map_err(|cause| Error::io(roots.outputs.display(), &cause))?;
+        for path in &confinement.hidden {
+            let is_in_home = home.is_some_and(|home| path.starts_with(home)) && scope.root_of(path).is_none();
+            if is_in_home && !scope.is_private(path) && path.is_file() {
+                confinement.blank.push(path.clone());
+            }
         }
-        confinement.hidden.push(roots.all_outputs.clone());
-        if write { &mut confinement.writable } else { &mut confinement.protected }.push(roots.outputs.clone());
-        Ok(confinement)
+        Ok(())
     }
 }

@@ -55,12 +55,12 @@ pub struct SandboxRules {
     /// Leading words of commands that run unconfined.
     pub exempt: Vec<String>,
     reveal: Vec<Pattern>,
-    pub(super) container: ContainerRules,
+    pub(crate) container: ContainerRules,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct ContainerRules {
+pub(crate) struct ContainerRules {
     /// `podman`, `docker`, or a path.
     pub engine: Option<String>,
     /// An image, or for Podman a folder that holds a root file system.
@@ -75,13 +75,14 @@ pub(super) struct ContainerRules {
 impl SandboxRules {
     /// A test of whether commands may read a denied path. toolrack's own files are never revealed.
     pub fn revealed<'a>(&self, scope: &'a Scope) -> Result<impl Fn(&Path) -> bool + use<'a>> {
-        let texts = self.reveal.iter().map(|pattern| pattern.0.as_str());
-        let compile = || PatternList::new(texts, scope.writable_roots(), &scope.roots().folders);
-        let list = (!self.reveal.is_empty()).then(compile).transpose()?;
+        let mut list = None;
+        if !self.reveal.is_empty() {
+            let patterns = self.reveal.iter().map(|pattern| pattern.0.as_str());
+            list = Some(PatternList::new(patterns, scope.writable_roots(), &scope.roots().folders)?);
+        }
         Ok(move |path: &Path| {
-            list.as_ref().is_some_and(|list| {
-                !scope.is_private(path) && list.covering(path, path.is_dir(), scope.root_of(path)).is_some()
-            })
+            let Some(list) = &list else { return false };
+            !scope.is_private(path) && list.covering(path, path.is_dir(), scope.root_of(path)).is_some()
         })
     }
 

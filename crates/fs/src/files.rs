@@ -25,6 +25,15 @@ pub struct Grant {
     pub hidden: Option<PathFilter>,
     /// The files of agent clients and editors that a person allowed this call to change.
     pub client_files: Vec<PathBuf>,
+    /// Where the user keeps files for this tool. See [`Files::also_reading`].
+    pub own_folders: Vec<PathBuf>,
+}
+
+impl Grant {
+    /// The handle with these rights.
+    pub fn into_files(self, scope: Arc<Scope>, cancel: Cancel) -> Files {
+        Files { scope, grant: self, cancel }
+    }
 }
 
 /// One call's access to files. Every method checks the path again, so a tool cannot forget to.
@@ -36,11 +45,6 @@ pub struct Files {
 }
 
 impl Files {
-    /// A handle with the given rights.
-    pub fn new(scope: Arc<Scope>, grant: Grant, cancel: Cancel) -> Self {
-        Self { scope, grant, cancel }
-    }
-
     /// Resolves and shows paths.
     pub fn scope(&self) -> &Scope {
         &self.scope
@@ -56,10 +60,14 @@ impl Files {
         &self.cancel
     }
 
-    /// The same handle, which may also read below `folder`. What is denied stays so.
-    pub fn also_reading(&self, folder: &Path) -> Self {
+    /// The same handle, which may also read `place` and all below it, if the path that named it lies in one of the
+    /// folders that the tool declared as its own. A link there may lead anywhere. What is denied stays so.
+    pub fn also_reading(&self, place: &Place) -> Self {
         let mut wider = self.clone();
-        wider.grant.outside.push((folder.into(), Access::Read));
+        let is_own = |path: &Path| self.grant.own_folders.iter().any(|folder| path.starts_with(folder));
+        if is_own(place.path()) || place.written().is_some_and(is_own) {
+            wider.grant.outside.push((place.path().into(), Access::Read));
+        }
         wider
     }
 
@@ -101,11 +109,6 @@ impl Files {
             );
         }
         Ok(())
-    }
-
-    /// The files of agent clients and editors that a person allowed this call to change.
-    pub fn approved_client_files(&self) -> &[PathBuf] {
-        &self.grant.client_files
     }
 
     fn admit_standing(&self, path: &Path, standing: Standing, access: Access) -> Result<()> {

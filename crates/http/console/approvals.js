@@ -23,7 +23,7 @@ function approval({ id, channel, tool, tier, reason, details, lasting }) {
     "waiting",
     el("h2", "", `Allow ${tool} (${tier})${channel ? ` in ${channel}` : ""}?`),
     block(details),
-    el("p", "faint", `Asked because ${reason}.`, lasting && ` A lasting answer covers ${lasting}.`),
+    el("p", "faint", `Asked because ${reason}.`, lasting && ` A remembered approval covers ${lasting}.`),
     el(
       "div",
       "row",

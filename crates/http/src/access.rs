@@ -27,7 +27,7 @@ pub(crate) fn stored_token(folders: &Folders) -> Result<String> {
     let make = || {
         create_private_dir(&folders.state)?;
         // Two servers that start together must end up with the same token.
-        let _turn = toolrack_api::fs::lock_folder(&folders.state);
+        let _lock = toolrack_api::fs::lock_folder(&folders.state);
         let mut opened = toolrack_api::fs::private_options().append(true).create(true).open(&file)?;
         if read()?.is_empty() {
             opened.write_all(secret.as_bytes())?;
@@ -56,20 +56,26 @@ impl Access {
 
     /// The port is not looked at, since a tunnel may change it.
     fn is_own_host(&self, host: &str) -> bool {
-        let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
-        match name.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) if address.is_loopback() || self.takes_addresses => true,
-            _ => self.names.iter().map(String::as_str).chain(["localhost"]).any(|own| own.eq_ignore_ascii_case(name)),
+        let name = match host.rsplit_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name,
+            _ => host,
+        };
+        if let Ok(address) = name.trim_matches(['[', ']']).parse::<IpAddr>()
+            && (address.is_loopback() || self.takes_addresses)
+        {
+            return true;
         }
+        name.eq_ignore_ascii_case("localhost") || self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 
     fn objection(&self, headers: &HeaderMap) -> Option<&'static str> {
         let host = text(headers, header::HOST).unwrap_or_default();
-        let is_own_page = |origin: &str| matches!(origin.split_once("://"), Some(("http" | "https", site)) if site.eq_ignore_ascii_case(host));
-        match text(headers, header::ORIGIN) {
-            _ if !self.is_own_host(host) => Some("this Host is not the server's; http.allowed_hosts adds names"),
-            Some(origin) if !is_own_page(origin) => Some("pages of other origins may not call this server"),
-            _ => None,
+        if !self.is_own_host(host) {
+            return Some("this Host is not the server's; http.allowed_hosts adds names");
+        }
+        match text(headers, header::ORIGIN)?.split_once("://") {
+            Some(("http" | "https", site)) if site.eq_ignore_ascii_case(host) => None,
+            _ => Some("pages of other origins may not call this server"),
         }
     }
 

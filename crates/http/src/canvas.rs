@@ -7,12 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use toolrack_api::fs::OutputFile;
 use toolrack_api::util::{lock, random_name};
 use toolrack_api::{
-    Context, Declaration, Effect, Error, Expectation, Image, Place, Plan, Rendered, Result, SelfTest, Subject, Tier,
-    Tool, bail, clip, error,
+    Context, Declaration, Effect, Error, Expectation, Image, Output, Place, Plan, Result, SelfTest, Subject, Tier,
+    Tool, bail, clip,
 };
 
 use crate::render;
@@ -32,25 +32,50 @@ enum Kind {
     Table,
 }
 
-/// The latest things that a rack has shown.
+/// Something that was shown, as the API lists it.
+#[derive(Clone, Serialize)]
+pub(crate) struct Listed {
+    id: String,
+    #[serde(rename = "type")]
+    kind: Kind,
+    title: Option<String>,
+    path: String,
+}
+
+struct Shown {
+    listed: Listed,
+    page: String,
+}
+
+/// The latest things that were shown, in any session.
 #[derive(Default)]
 pub(crate) struct Canvas {
+    /// The console's address, if it runs.
     console: Mutex<Option<String>>,
-    /// What the API lists of each, and its page; the latest first.
-    shown: Mutex<VecDeque<(Value, String)>>,
+    /// The latest first.
+    shown: Mutex<VecDeque<Shown>>,
 }
 
 impl Canvas {
-    pub fn is_shown_at(&self, console: String) {
-        *lock(&self.console) = Some(console);
+    pub fn set_console(&self, address: String) {
+        *lock(&self.console) = Some(address);
     }
 
-    pub fn list(&self) -> Vec<Value> {
-        lock(&self.shown).iter().map(|(about, _)| about.clone()).collect()
+    pub fn list(&self) -> Vec<Listed> {
+        lock(&self.shown).iter().map(|shown| shown.listed.clone()).collect()
     }
 
     pub fn page(&self, id: &str) -> Option<String> {
-        lock(&self.shown).iter().find(|(about, _)| about["id"] == id).map(|(_, page)| page.clone())
+        lock(&self.shown).iter().find(|shown| shown.listed.id == id).map(|shown| shown.page.clone())
+    }
+
+    /// Gives its address in the console, if that runs.
+    fn add(&self, new: Shown) -> Option<String> {
+        let url = lock(&self.console).as_ref().map(|console| format!("{console}#canvas/{}", new.listed.id));
+        let mut shown = lock(&self.shown);
+        shown.push_front(new);
+        shown.truncate(MAX_KEPT);
+        url
     }
 }
 
@@ -66,35 +91,79 @@ pub(crate) struct Args {
     title: Option<String>,
 }
 
-/// The file's bytes and extension, and the page.
-fn prepare(kind: Kind, content: String, picture: Option<Vec<u8>>) -> Result<(Vec<u8>, String, String)> {
-    let (body, extension) = match (kind, picture) {
-        (_, Some(bytes)) => {
-            let image = Image::of(&bytes).ok_or_else(|| {
-                error!(Unsupported, "image takes a PNG, JPEG, GIF or WebP of up to 3 MiB; for SVG use the type svg")
-            })?;
-            let page = render::page(&format!("<img alt=\"\" src=\"data:{};base64,{}\">", image.mime_type, image.data));
-            return Ok((bytes, image.mime_type.replace("image/", ""), page));
-        }
-        (Kind::Html, _) => return Ok((content.clone().into(), "html".into(), content)),
-        (Kind::Svg, _) => (content.clone(), "svg"),
-        (Kind::Table, _) => render::table(&content),
-        (Kind::Markdown, _) => (render::markdown(&content), "md"),
-        (Kind::Code | Kind::Image, _) => (format!("<pre>{}</pre>", render::escaped(&content)), "txt"),
-    };
-    Ok((content.into(), extension.into(), render::page(&body)))
+pub(crate) struct PreparedShow {
+    args: Args,
+    /// If the content names one.
+    picture_file: Option<Place>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Saved {
+    /// The saved file
+    path: String,
+    /// In the console, or else of the file
+    url: String,
+    #[serde(skip)]
+    is_in_console: bool,
+}
+
+impl Output for Saved {
+    fn text(&self) -> String {
+        if self.is_in_console {
+            format!("Shown at {}, and saved as {}", self.url, self.path)
+        } else {
+            format!("No console is running, so it is only saved as {}", self.path)
+        }
+    }
+}
+
+/// What to save, and the page that shows it.
+struct Rendition {
+    bytes: Vec<u8>,
+    extension: String,
+    page: String,
+}
+
+impl Rendition {
+    fn of_picture(bytes: Vec<u8>) -> Result<Self> {
+        let Some(image) = Image::of(&bytes) else {
+            bail!(Unsupported, "image takes a PNG, JPEG, GIF or WebP of up to 3 MiB; for SVG use the type svg");
+        };
+        let page = render::page(&format!("<img alt=\"\" src=\"data:{};base64,{}\">", image.mime_type, image.data));
+        Ok(Self { bytes, extension: image.mime_type.replace("image/", ""), page })
+    }
+
+    fn of_content(kind: Kind, content: String) -> Result<Self> {
+        if kind == Kind::Image
+            && let Some(bytes) = inline_picture(content.trim())
+        {
+            return Self::of_picture(bytes);
+        }
+        let (body, extension) = match kind {
+            Kind::Html => (content.clone(), "html"),
+            Kind::Svg => (content.clone(), "svg"),
+            Kind::Table => render::table(&content),
+            Kind::Markdown => (render::markdown(&content), "md"),
+            Kind::Code | Kind::Image => (format!("<pre>{}</pre>", render::escaped(&content)), "txt"),
+        };
+        let page = if kind == Kind::Html { body } else { render::page(&body) };
+        Ok(Self { bytes: content.into(), extension: extension.into(), page })
+    }
+}
+
+/// The bytes of a `data:` URL, or of bare base64 that is a picture.
 fn inline_picture(content: &str) -> Option<Vec<u8>> {
-    let encoded = content.strip_prefix("data:").and_then(|rest| rest.split_once(',')).map(|(_, data)| data);
-    let bytes = BASE64_STANDARD.decode(encoded.unwrap_or(content).replace(char::is_whitespace, "")).ok();
-    bytes.filter(|bytes| encoded.is_some() || Image::of(bytes).is_some())
+    let decode = |text: &str| BASE64_STANDARD.decode(text.replace(char::is_whitespace, "")).ok();
+    match content.strip_prefix("data:").and_then(|rest| rest.split_once(',')) {
+        Some((_, encoded)) => decode(encoded),
+        None => decode(content).filter(|bytes| Image::of(bytes).is_some()),
+    }
 }
 
 impl Tool for CanvasShow {
     type Args = Args;
-    type Prepared = (Args, Option<Place>);
-    type Output = Rendered;
+    type Prepared = PreparedShow;
+    type Output = Saved;
 
     fn declaration(&self) -> Declaration {
         Declaration::new(
@@ -105,15 +174,17 @@ impl Tool for CanvasShow {
         .subject(Subject::Path)
         .keywords("display render chart present")
         .unlisted()
+        .returns::<Saved>()
         .self_test(|| SelfTest::new(json!({ "content": "a,b\n1,2", "type": "table" }), Expectation::Says(".csv")))
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
         let content = args.content.trim();
-        match content.len() {
-            0 => bail!(InvalidArguments, "content is empty"),
-            1..=MAX_BYTES => {}
-            _ => bail!(TooLarge, "content is over {} MiB", MAX_BYTES >> 20),
+        if content.is_empty() {
+            bail!(InvalidArguments, "content is empty");
+        }
+        if content.len() > MAX_BYTES {
+            bail!(TooLarge, "content is over {} MiB", MAX_BYTES >> 20);
         }
         let is_path = args.kind == Some(Kind::Image) && inline_picture(content).is_none();
         if is_path && (content.starts_with("http://") || content.starts_with("https://")) {
@@ -122,35 +193,32 @@ impl Tool for CanvasShow {
                 "the canvas loads nothing from the web; save the picture with web_fetch, and give its path"
             );
         }
-        let place = is_path.then(|| cx.resolve(content)).transpose()?;
-        Ok(Plan::new((args, place.clone())).reads(place))
+        let picture_file = if is_path { Some(cx.resolve(content)?) } else { None };
+        Ok(Plan::new(PreparedShow { args, picture_file: picture_file.clone() }).reads(picture_file))
     }
 
-    async fn run(&self, (Args { content, kind, title }, place): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let (kind, content, id) = (kind.unwrap_or_default(), cx.rack().redacted(&content), random_name('v'));
+    async fn run(&self, PreparedShow { args, picture_file }: PreparedShow, cx: &Context) -> Result<Saved> {
+        let kind = args.kind.unwrap_or_default();
+        let content = cx.redacted(&args.content);
         let saving = cx.with_files(move |files| {
-            let inline = || (kind == Kind::Image).then(|| inline_picture(content.trim())).flatten();
-            let picture = place.map(|place| files.read(&place, MAX_BYTES)).transpose()?.or_else(inline);
-            let (bytes, extension, page) = prepare(kind, content, picture)?;
-            let saved = OutputFile::save(files.scope().roots(), &extension, &bytes);
-            Ok((saved.map_err(|cause| Error::io("the canvas's file", &cause))?.path().to_owned(), page))
+            let rendition = match picture_file {
+                Some(place) => Rendition::of_picture(files.read(&place, MAX_BYTES)?)?,
+                None => Rendition::of_content(kind, content)?,
+            };
+            let file = OutputFile::save(files.scope().roots(), &rendition.extension, &rendition.bytes)
+                .map_err(|cause| Error::io("the canvas's file", &cause))?;
+            Ok((file.path().display().to_string(), rendition.page))
         });
-        let ((path, page), canvas) = (saving.await?, cx.rack().state::<Canvas>());
-        let title = title.map(|title| cx.rack().redacted(&clip(&title, 200)));
-        let mut shown = lock(&canvas.shown);
-        shown.truncate(MAX_KEPT - 1);
-        shown.push_front((json!({ "id": id, "type": kind, "title": title, "path": path.display().to_string() }), page));
-        cx.rack().announce(|| json!({ "event": "canvas", "id": id }));
-        let (url, text) = match &*lock(&canvas.console) {
-            Some(console) => (format!("{console}#canvas/{id}"), format!("Shown at {console}#canvas/{id}, and saved")),
-            None => (
-                url::Url::from_file_path(&path).map(String::from).unwrap_or_default(),
-                "No console is running, so it is only saved".into(),
-            ),
-        };
-        Ok(Rendered {
-            data: json!({ "path": path.display().to_string(), "url": url }),
-            text: format!("{text} as {}", path.display()),
-        })
+        let (path, page) = saving.await?;
+
+        let id = random_name('v');
+        let title = args.title.map(|title| cx.redacted(&clip(&title, 200)));
+        let listed = Listed { id: id.clone(), kind, title, path: path.clone() };
+        let in_console = cx.shared_state::<Canvas>().add(Shown { listed, page });
+        cx.announce(json!({ "event": "canvas", "id": id }));
+
+        let is_in_console = in_console.is_some();
+        let url = in_console.unwrap_or_else(|| url::Url::from_file_path(&path).map(String::from).unwrap_or_default());
+        Ok(Saved { path, url, is_in_console })
     }
 }

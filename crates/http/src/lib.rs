@@ -1,5 +1,9 @@
 //! toolrack over HTTP: MCP at `/mcp`, a JSON API at `/api`, and the console, whose files are in the binary.
 //!
+//! [`HttpServer`] takes a port, and [`Listening`] answers on it. Every request first passes `access`, which checks its token
+//! and its origin. `app` holds what requests share: one session for each channel, and the `prompts` that wait for a person.
+//! The routes are in `api`. `canvas` is the tool that shows things in the console.
+//!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod access;
@@ -7,15 +11,24 @@ mod api;
 mod app;
 mod canvas;
 mod console;
-mod desk;
+mod prompts;
 mod render;
 mod server;
 
-pub use server::{HttpServer, Listening};
+pub use server::{HttpServer, Listening, server_of};
+use toolrack_api::{Group, Registry};
 
 /// Adds `canvas_show` to the group `user`, and the settings table `[http]`.
-pub fn register(registry: &mut toolrack_api::Registry) {
-    registry.add("user", canvas::CanvasShow).section::<Settings>("http");
+pub struct ConsoleGroup;
+
+impl Group for ConsoleGroup {
+    fn name(&self) -> &str {
+        "user"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(canvas::CanvasShow).section::<Settings>("http");
+    }
 }
 
 /// `[http]`. It is read when the server starts.

@@ -17,57 +17,90 @@ pub(crate) fn page(body: &str) -> String {
 
 pub(crate) fn markdown(text: &str) -> String {
     use pulldown_cmark::{Options, Parser, html};
-    let (mut body, options) =
-        (String::new(), Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS);
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let mut body = String::new();
     html::push_html(&mut body, Parser::new_ext(text, options));
     body
 }
 
-/// A JSON list of objects or of lists; or `{columns, rows}`. The first row is the heading.
-fn json_rows(text: &str) -> Option<Vec<Vec<String>>> {
-    let whole: Value = serde_json::from_str(text).ok()?;
-    let (rows, cell) =
-        (
-            whole.get("rows").unwrap_or(&whole).as_array()?,
-            |value: &Value| if value.is_null() { String::new() } else { value.text() },
-        );
-    let mut heading: Vec<String> =
-        ["columns", "headers"].iter().filter_map(|key| whole[*key].as_array()).flatten().map(cell).collect();
-    for key in rows.iter().filter_map(Value::as_object).flat_map(|row| row.keys()).take(10_000) {
-        heading.extend((heading.len() < 200 && !heading.contains(key)).then(|| key.clone()));
+/// The first row is the heading.
+type Rows = Vec<Vec<String>>;
+
+fn cell(value: &Value) -> String {
+    if value.is_null() { String::new() } else { value.text() }
+}
+
+/// The columns that the table names, and then the keys of its rows.
+fn heading_of(whole: &Value, rows: &[Value]) -> Vec<String> {
+    const MAX_COLUMNS: usize = 200;
+    const MAX_KEYS_LOOKED_AT: usize = 10_000;
+    let mut heading = Vec::new();
+    for key in ["columns", "headers"] {
+        if let Some(names) = whole[key].as_array() {
+            heading.extend(names.iter().map(cell));
+        }
     }
-    let cells = |row: &Value| match row {
-        Value::Array(cells) => cells.iter().map(cell).collect(),
-        Value::Object(_) => heading.iter().map(|key| cell(&row[key])).collect(),
-        single => vec![cell(single)],
-    };
-    Some(
-        Some(heading.clone()).filter(|heading| !heading.is_empty()).into_iter().chain(rows.iter().map(cells)).collect(),
-    )
+    let keys = rows.iter().filter_map(Value::as_object).flat_map(|row| row.keys());
+    for key in keys.take(MAX_KEYS_LOOKED_AT) {
+        if heading.len() < MAX_COLUMNS && !heading.contains(key) {
+            heading.push(key.clone());
+        }
+    }
+    heading
+}
+
+/// Reads a JSON list of objects or of lists, or `{columns, rows}`.
+fn json_rows(text: &str) -> Option<Rows> {
+    let whole: Value = serde_json::from_str(text).ok()?;
+    let written = whole.get("rows").unwrap_or(&whole).as_array()?;
+    let heading = heading_of(&whole, written);
+    let mut rows = Vec::new();
+    if !heading.is_empty() {
+        rows.push(heading.clone());
+    }
+    for row in written {
+        rows.push(match row {
+            Value::Array(cells) => cells.iter().map(cell).collect(),
+            Value::Object(_) => heading.iter().map(|key| cell(&row[key])).collect(),
+            single => vec![cell(single)],
+        });
+    }
+    Some(rows)
+}
+
+/// The separator is the one that the first line has most of.
+fn separated_rows(text: &str) -> Rows {
+    let first_line = text.lines().next().unwrap_or_default();
+    let delimiter = [b';', b'\t', b','].into_iter().max_by_key(|&mark| first_line.matches(mark as char).count());
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter.unwrap_or(b','))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    reader.into_records().flatten().map(|row| row.iter().map(String::from).collect()).collect()
+}
+
+fn html_table(rows: &Rows) -> String {
+    let mut html = String::from("<table>");
+    for (number, row) in rows.iter().enumerate() {
+        let tag = if number == 0 { "th" } else { "td" };
+        html += "<tr>";
+        for cell in row {
+            html += &format!("<{tag}>{}</{tag}>", escaped(cell));
+        }
+        html += "</tr>";
+    }
+    html + "</table>"
 }
 
 /// The table as HTML, and the extension that fits how it is written: as Markdown, JSON, or separated values.
 pub(crate) fn table(text: &str) -> (String, &'static str) {
-    let mut lines = text.trim().lines();
-    let (first, is_rule) =
-        (lines.next().unwrap_or_default(), |line: &str| line.contains('|') && line.chars().all(|c| "|-: ".contains(c)));
-    if lines.next().is_some_and(is_rule) {
+    let second_line = text.trim().lines().nth(1).unwrap_or_default();
+    if second_line.contains('|') && second_line.chars().all(|c| "|-: ".contains(c)) {
         return (markdown(text), "md");
     }
-    let separated = || {
-        let delimiter =
-            [b';', b'\t', b','].into_iter().max_by_key(|&mark| first.matches(mark as char).count()).unwrap_or(b',');
-        let reader = csv::ReaderBuilder::new()
-            .delimiter(delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.trim().as_bytes());
-        (reader.into_records().flatten().map(|row| row.iter().map(Into::into).collect()).collect(), "csv")
-    };
-    let (rows, extension) = json_rows(text).map_or_else(separated, |rows| (rows, "json"));
-    let row = |(at, cells): (usize, &Vec<String>)| {
-        let tag = if at == 0 { "th" } else { "td" };
-        format!("<tr>{}</tr>", cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escaped(cell))).collect::<String>())
-    };
-    (format!("<table>{}</table>", rows.iter().enumerate().map(row).collect::<String>()), extension)
+    match json_rows(text) {
+        Some(rows) => (html_table(&rows), "json"),
+        None => (html_table(&separated_rows(text.trim())), "csv"),
+    }
 }

@@ -8,24 +8,25 @@ use axum::serve::ListenerExt;
 use tokio::net::{TcpListener, ToSocketAddrs};
 use tokio::sync::Semaphore;
 use toolrack_api::util::variables::secret;
-use toolrack_api::{Rack, Result, bail, error};
+use toolrack_api::{Result, bail, error};
+use toolrack_engine::Engine;
 
 use crate::access::{self, Access};
 use crate::app::App;
 use crate::canvas::Canvas;
-use crate::desk::PendingPrompts;
+use crate::prompts::PendingPrompts;
 use crate::{Settings, api, console};
 
-const DEFAULT_PLACES: u16 = 512;
+const DEFAULT_SLOTS: u16 = 512;
 const MIN_TOKEN_BYTES: usize = 8;
 /// How long running calls get to finish once the server is told to stop, and then to be answered.
-const LAST_CALLS_TIME: Duration = Duration::from_secs(5);
+const LAST_CALLS_TIMEOUT: Duration = Duration::from_secs(5);
 const LAST_ANSWERS_TIME: Duration = Duration::from_millis(100);
 
-/// Serves a rack over HTTP: MCP at `/mcp`, the JSON API, and the console.
+/// Serves the tools over HTTP: MCP at `/mcp`, the JSON API, and the console.
 #[must_use]
 pub struct HttpServer {
-    rack: Arc<Rack>,
+    engine: Arc<Engine>,
     token: Option<String>,
     ask: bool,
     structured: bool,
@@ -40,12 +41,12 @@ pub struct Listening {
     app: Arc<App>,
 }
 
-impl HttpServer {
-    #[doc(hidden)]
-    pub fn of(rack: Arc<Rack>) -> Self {
-        Self { rack, token: None, ask: false, structured: false, channel: None }
-    }
+/// A server of the tools of `engine`.
+pub fn server_of(engine: Arc<Engine>) -> HttpServer {
+    HttpServer { engine, token: None, ask: false, structured: false, channel: None }
+}
 
+impl HttpServer {
     /// The token that clients must send. By default that in `TOOLRACK_TOKEN`, or else one that toolrack makes and keeps.
     pub fn token(mut self, token: impl Into<String>) -> Self {
         self.token = Some(token.into());
@@ -72,33 +73,33 @@ impl HttpServer {
 
     /// Takes the address, such as `127.0.0.1:7432`.
     pub async fn bind(self, address: impl ToSocketAddrs) -> Result<Listening> {
-        let Self { rack, token, ask, structured, channel } = self;
-        let settings = rack.with_view(|view| view.section::<Settings>());
+        let Self { engine, token, ask, structured, channel } = self;
+        let settings = engine.with_view(|view| view.section::<Settings>());
         let given = match (token, &settings.token_env) {
             (Some(token), _) => Some(token),
             (None, Some(variable)) => Some(secret(variable)?),
             (None, None) => secret("TOOLRACK_TOKEN").ok(),
         };
-        let own_token = given.is_none().then(|| access::stored_token(rack.folders())).transpose()?;
+        let own_token = given.is_none().then(|| access::stored_token(engine.folders())).transpose()?;
         let token = given.or(own_token.clone()).unwrap_or_default();
         if token.len() < MIN_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             bail!(InvalidArguments, "the token must be {MIN_TOKEN_BYTES} or more ASCII characters, with no space");
         }
-        rack.reload_settings();
+        engine.reload_settings();
         let unusable =
             |cause| error!(Unavailable, "cannot listen there: {cause}; give another address, such as 127.0.0.1:7433");
         let listener = TcpListener::bind(address).await.map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
         let app = App {
             access: Access::new(&token, &settings.allowed_hosts, address.ip()),
-            desk: Arc::new(PendingPrompts::new(rack.clone())),
-            places: Arc::new(Semaphore::new(
-                settings.max_concurrent_calls.map_or(DEFAULT_PLACES, |calls| calls.get()).into(),
+            prompts: Arc::new(PendingPrompts::new(engine.clone())),
+            slots: Arc::new(Semaphore::new(
+                settings.max_concurrent_calls.map_or(DEFAULT_SLOTS, |calls| calls.get()).into(),
             )),
             default_channel: channel,
             stopping: Default::default(),
             channels: Default::default(),
-            rack,
+            engine,
             ask,
             structured,
         };
@@ -129,9 +130,11 @@ impl Listening {
 
     /// Answers until `stop` completes. Calls then get five seconds, and all that they started is ended.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
-        let (url, Self { listener, app, .. }) = (self.url(), self);
-        let (all_places, stopping) = (app.places.available_permits() as u32, app.stopping.clone());
-        app.rack.state::<Canvas>().is_shown_at(url);
+        let url = self.url();
+        let Self { listener, app, .. } = self;
+        let all_slots = app.slots.available_permits() as u32;
+        let stopping = app.stopping.clone();
+        app.engine.state::<Canvas>().set_console(url);
         let routes = api::routes()
             .fallback(console::file)
             .layer(axum::middleware::from_fn_with_state(app.clone(), access::check));
@@ -141,8 +144,8 @@ impl Listening {
         let winding_up = async {
             stop.await;
             app.stopping.cancel();
-            app.desk.dismiss_all();
-            let _ = tokio::time::timeout(LAST_CALLS_TIME, app.places.acquire_many(all_places)).await;
+            app.prompts.dismiss_all();
+            let _ = tokio::time::timeout(LAST_CALLS_TIMEOUT, app.slots.acquire_many(all_slots)).await;
             tokio::time::sleep(LAST_ANSWERS_TIME).await;
             app.close_channels(|_| true);
             // A client that keeps its connection open must not keep the server.

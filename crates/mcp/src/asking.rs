@@ -3,7 +3,8 @@
 use rmcp::model::{ElicitRequest, ErrorData, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleServer};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use toolrack_api::{Answer, Answers, Approval, NoAnswer, Question};
@@ -54,42 +55,79 @@ impl Forms {
     }
 
     pub async fn ask(self, questions: Vec<Question>) -> Answers {
-        let key = |name: &str, at: usize| if questions.len() == 1 { name.into() } else { format!("{name}{}", at + 1) };
-        let (mut properties, mut lines) = (json!({}), Vec::new());
-        for (at, Question { question, options, multi_select, .. }) in questions.iter().enumerate() {
-            let labels: Vec<_> = options.iter().map(|option| &option.label).collect();
-            properties[key("answer", at)] = match (labels.is_empty(), multi_select) {
-                (true, _) => json!({ "type": "string", "title": question }),
-                (_, true) => {
-                    json!({ "type": "array", "title": question, "items": { "type": "string", "enum": labels } })
+        let keys: Vec<FieldKeys> = (0..questions.len()).map(|at| FieldKeys::new(at, questions.len())).collect();
+        let mut properties = Map::new();
+        let mut lines = Vec::new();
+        for (question, keys) in questions.iter().zip(&keys) {
+            add_fields(question, keys, &mut properties);
+            lines.push(question.question.clone());
+            for option in &question.options {
+                if let Some(description) = &option.description {
+                    lines.push(format!("- {}: {description}", option.label));
                 }
-                (_, false) => json!({ "type": "string", "title": question, "enum": labels }),
-            };
-            if !labels.is_empty() {
-                properties[key("other", at)] =
-                    json!({ "type": "string", "title": "Or in your own words", "description": question });
             }
-            lines.push(question.clone());
-            lines.extend(
-                options
-                    .iter()
-                    .filter_map(|option| Some(format!("- {}: {}", option.label, option.description.as_ref()?))),
-            );
         }
         let topic = questions.first().and_then(|first| first.header.as_deref()).unwrap_or("questions");
         let schema = json!({ "type": "object", "properties": properties });
         let filled = self.filled(topic, lines.join("\n"), schema).await.ok()?;
-        let answer = |at: usize| {
-            let given = ["answer", "other"].map(|name| &filled[key(name, at)]).into_iter();
-            let texts = given
-                .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
-                .filter_map(Value::as_str);
-            texts.filter(|text| !text.is_empty()).map(Into::into).collect()
-        };
-        let answers: Vec<Vec<String>> = (0..questions.len()).map(answer).collect();
+
+        let mut answers = Vec::new();
+        for keys in &keys {
+            answers.push([texts_in(&filled[&keys.answer]), texts_in(&filled[&keys.own_words])].concat());
+        }
         // A form that comes back empty may never have been seen.
-        answers.iter().any(|answer| !answer.is_empty()).then_some(answers)
+        if answers.iter().all(Vec::is_empty) {
+            return None;
+        }
+        Some(answers)
     }
+}
+
+/// The names of one question's fields in a form.
+struct FieldKeys {
+    answer: String,
+    own_words: String,
+}
+
+impl FieldKeys {
+    fn new(position: usize, questions: usize) -> Self {
+        let number = if questions == 1 { String::new() } else { (position + 1).to_string() };
+        Self { answer: format!("answer{number}"), own_words: format!("other{number}") }
+    }
+}
+
+fn add_fields(question: &Question, keys: &FieldKeys, properties: &mut Map<String, Value>) {
+    let title = &question.question;
+    let labels: Vec<&String> = question.options.iter().map(|option| &option.label).collect();
+    if labels.is_empty() {
+        properties.insert(keys.answer.clone(), json!({ "type": "string", "title": title }));
+        return;
+    }
+    let choice = if question.multi_select {
+        json!({ "type": "array", "title": title, "items": { "type": "string", "enum": labels } })
+    } else {
+        json!({ "type": "string", "title": title, "enum": labels })
+    };
+    properties.insert(keys.answer.clone(), choice);
+    let own_words = json!({ "type": "string", "title": "Or in your own words", "description": title });
+    properties.insert(keys.own_words.clone(), own_words);
+}
+
+/// What was typed or chosen in one field.
+fn texts_in(field: &Value) -> Vec<String> {
+    match field {
+        Value::Array(chosen) => chosen.iter().flat_map(texts_in).collect(),
+        Value::String(text) if !text.is_empty() => vec![text.clone()],
+        _ => Vec::new(),
+    }
+}
+
+/// A client's reply to a form.
+#[derive(Deserialize)]
+struct FormReply {
+    action: String,
+    #[serde(default)]
+    content: Value,
 }
 
 impl Form {
@@ -101,12 +139,19 @@ impl Form {
     }
 
     /// Takes the client's reply.
-    pub fn settle(self, reply: &Value) {
-        let is_accepted = reply["action"] == "accept";
-        let _ = self.reply.send(if is_accepted { Ok(reply["content"].clone()) } else { Err(NoAnswer::ClientDeclined) });
+    pub fn answer_with(self, reply: &Value) {
+        let filled = match FormReply::deserialize(reply) {
+            Ok(reply) if reply.action == "accept" => Ok(reply.content),
+            _ => Err(NoAnswer::ClientDeclined),
+        };
+        let _ = self.reply.send(filled);
     }
 
-    /// Asks a client of the era with `initialize`, by a request of the server's own.
+    fn fail(self, cause: NoAnswer) {
+        let _ = self.reply.send(Err(cause));
+    }
+
+    /// Asks a client that began with `initialize`, by a request of the server's own.
     pub async fn put_to(mut self, peer: Peer<RoleServer>, closed: CancellationToken) {
         let Ok(request) = self.request() else { return };
         let sent = peer
@@ -115,9 +160,9 @@ impl Form {
         let Ok(mut handle): Result<RequestHandle<RoleServer>, _> = sent else { return };
         tokio::select! {
             reply = &mut handle.rx => match reply {
-                Ok(Ok(reply)) => self.settle(&json!(reply)),
-                Ok(Err(_)) if !closed.is_cancelled() => _ = self.reply.send(Err(NoAnswer::CannotAsk)),
-                _ => _ = self.reply.send(Err(NoAnswer::ServerStopped)),
+                Ok(Ok(reply)) => self.answer_with(&json!(reply)),
+                Ok(Err(_)) if !closed.is_cancelled() => self.fail(NoAnswer::CannotAsk),
+                _ => self.fail(NoAnswer::ServerStopped),
             },
             // The call has timed out or been cancelled, so the client should close its dialog.
             () = self.reply.closed() => drop(handle.cancel(None).await),

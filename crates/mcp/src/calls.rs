@@ -1,6 +1,6 @@
-//! `tools/call`: progress, cancellation, and approvals in both eras.
+//! `tools/call`: progress, cancellation, and approvals.
 //!
-//! The stateless era asks by ending the request, and the client repeats it with the reply. The call itself stays
+//! The stateless protocol asks by ending the request, and the client repeats it with the reply. The call itself stays
 //! here meanwhile, waiting in the gate, under a random token that works once. So an approval can only ever reach the
 //! call that it was given for.
 
@@ -36,7 +36,13 @@ struct Running {
     arguments: Option<JsonObject>,
     result: Pin<Box<dyn Future<Output = Result<Reply>> + Send>>,
     reports: mpsc::Receiver<String>,
-    questions: mpsc::UnboundedReceiver<Form>,
+    forms: mpsc::UnboundedReceiver<Form>,
+}
+
+/// A call that waits for the client to send it again with a reply.
+struct Suspended {
+    running: Running,
+    form: Form,
 }
 
 pub(crate) struct Calls {
@@ -44,12 +50,12 @@ pub(crate) struct Calls {
     structured: bool,
     ask: bool,
     /// One for each call that may run at once.
-    places: Option<Arc<Semaphore>>,
+    slots: Option<Arc<Semaphore>>,
     /// Fires when the server stops.
     closed: CancellationToken,
     /// Marks the tokens that were made here.
     seal: RandomState,
-    waiting: Mutex<HashMap<String, (Running, Form)>>,
+    waiting: Mutex<HashMap<String, Suspended>>,
 }
 
 impl Calls {
@@ -57,10 +63,10 @@ impl Calls {
         session: Arc<Session>,
         structured: bool,
         ask: bool,
-        places: Option<Arc<Semaphore>>,
+        slots: Option<Arc<Semaphore>>,
         closed: CancellationToken,
     ) -> Self {
-        Self { session, structured, ask, places, closed, seal: RandomState::new(), waiting: Mutex::default() }
+        Self { session, structured, ask, slots, closed, seal: RandomState::new(), waiting: Mutex::default() }
     }
 
     pub async fn answer(
@@ -68,42 +74,43 @@ impl Calls {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Ok(_place) = self.places.as_ref().map(|places| places.try_acquire()).transpose() else {
+        let Ok(_slot) = self.slots.as_ref().map(|slots| slots.try_acquire()).transpose() else {
             return Ok(self.finish(Err(too_busy())));
         };
         let mut running = match &request.request_state {
-            Some(token) if token.split_once('.').is_some_and(|(secret, _)| self.sealed(secret) != *token) => {
+            None => self.start(request, &context),
+            Some(token) if self.is_garbled(token) => {
                 return Err(ErrorData::invalid_params(
                     "denied: this requestState is not one that the server gave",
                     None,
                 ));
             }
-            None => self.start(request, &context),
-            Some(token) => match self.resume(token, &request) {
-                Some(running) => running,
-                None => {
-                    return Ok(self.finish(Err(error!(
-                        Denied,
-                        "this approval has expired, was used already, or belongs to another call"
-                    ))));
-                }
-            },
+            Some(token) => {
+                let Some(running) = self.resume(token, &request) else {
+                    let spent =
+                        error!(Denied, "this approval has expired, was used already, or belongs to another call");
+                    return Ok(self.finish(Err(spent)));
+                };
+                running
+            }
         };
-        let (token, mut count) = (context.meta.get_progress_token(), 0.0);
+
+        let is_stateless = context.protocol_version().is_some_and(|version| !version.has_initialize());
+        let mut reports = 0;
         let result = loop {
             tokio::select! {
                 biased;
                 () = context.ct.cancelled() => break Err(error!(Cancelled, "the call was cancelled")),
-                Some(message) = running.reports.recv() => if let Some(token) = &token {
-                    count += 1.0;
-                    let mut progress = ProgressNotificationParam::new(token.clone(), count);
-                    progress.message = Some(message);
-                    let _ = context.peer.notify_progress(progress).await;
-                },
-                Some(question) = running.questions.recv() => match context.protocol_version() {
-                    Some(version) if !version.has_initialize() => return self.suspend(running, question),
-                    _ => _ = tokio::spawn(question.put_to(context.peer.clone(), self.closed.clone())),
-                },
+                Some(message) = running.reports.recv() => {
+                    reports += 1;
+                    report_progress(&context, reports, message).await;
+                }
+                Some(form) = running.forms.recv() => {
+                    if is_stateless {
+                        return self.suspend(running, form);
+                    }
+                    tokio::spawn(form.put_to(context.peer.clone(), self.closed.clone()));
+                }
                 result = &mut running.result => break result,
             }
         };
@@ -111,7 +118,7 @@ impl Calls {
             // An unknown name inside `call_tool` is that tool's error, for the model to read.
             Err(error)
                 if error.code == ErrorCode::UnknownTool
-                    && !self.session.rack().with_view(|view| view.is_built_in(&running.name)) =>
+                    && !self.session.with_view(|view| view.is_built_in(&running.name)) =>
             {
                 Err(ErrorData::invalid_params(error.to_string(), None))
             }
@@ -120,25 +127,34 @@ impl Calls {
     }
 
     fn start(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Running {
-        let can_ask =
-            context.client_capabilities().and_then(|client| client.elicitation).is_some_and(|can| can.supports_form());
-        let (name, arguments) =
-            (request.name.into_owned(), can_ask.then(|| request.arguments.clone().unwrap_or_default()));
-        let ((reporter, reports), (asker, questions)) = (mpsc::channel(16), mpsc::unbounded_channel());
+        let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
+        let can_ask = elicitation.is_some_and(|elicitation| elicitation.supports_form());
+        let name = request.name.into_owned();
+        let arguments = can_ask.then(|| request.arguments.clone().unwrap_or_default());
+        let (reporter, reports) = mpsc::channel(16);
+        let (form_sender, forms) = mpsc::unbounded_channel();
+
         let mut call = Call::new(&name, request.arguments.map_or(Value::Null, Value::Object));
         if can_ask || context.meta.get_progress_token().is_some() {
-            // A report that does not fit is dropped: the result holds all that matters.
-            call = call.on_progress(move |message| _ = reporter.try_send(message.into()));
+            call = call.on_progress(move |message| {
+                // A report that does not fit is dropped: the result holds all that matters.
+                let _ = reporter.try_send(message.into());
+            });
         }
         if can_ask && self.ask {
-            let forms = Forms(asker.clone());
-            call = call.approver(move |approval| forms.clone().approve(approval));
+            let client = Forms(form_sender.clone());
+            call = call.approver(move |approval| client.clone().approve(approval));
         }
         if can_ask {
-            call = call.asker(move |questions| Forms(asker.clone()).ask(questions));
+            let client = Forms(form_sender);
+            call = call.asker(move |questions| client.clone().ask(questions));
         }
         let session = self.session.clone();
-        Running { name, arguments, result: Box::pin(async move { session.run(call).await }), reports, questions }
+        Running { name, arguments, result: Box::pin(async move { session.run(call).await }), reports, forms }
+    }
+
+    fn is_garbled(&self, token: &str) -> bool {
+        token.split_once('.').is_some_and(|(secret, _)| self.sealed(secret) != token)
     }
 
     /// The seal only tells a garbled token from a spent one. What cannot be guessed is the secret.
@@ -146,40 +162,58 @@ impl Calls {
         format!("{secret}.{:x}", self.seal.hash_one(secret))
     }
 
-    fn suspend(&self, running: Running, question: Form) -> Result<CallToolResponse, ErrorData> {
+    fn suspend(&self, running: Running, form: Form) -> Result<CallToolResponse, ErrorData> {
         let secret = random_secret().map_err(|cause| ErrorData::internal_error(cause.message, None))?;
-        let (token, request, mut waiting) = (self.sealed(&secret), question.request()?, lock(&self.waiting));
-        waiting.retain(|_, (_, question)| !question.reply.is_closed());
+        let token = self.sealed(&secret);
+        let requests = [(form.key.clone(), InputRequest::Elicitation(form.request()?))];
+
+        let mut waiting = lock(&self.waiting);
+        waiting.retain(|_, suspended| !suspended.form.reply.is_closed());
         if waiting.len() >= MAX_WAITING {
-            return Ok(
-                self.finish(Err(error!(Denied, "{MAX_WAITING} approvals are waiting already; answer those first")))
-            );
+            let too_many = error!(Denied, "{MAX_WAITING} approvals are waiting already; answer those first");
+            return Ok(self.finish(Err(too_many)));
         }
-        let key = question.key.clone();
-        waiting.insert(token.clone(), (running, question));
-        Ok(InputRequiredResult::new(Some([(key, InputRequest::Elicitation(request))].into()), Some(token)).into())
+        waiting.insert(token.clone(), Suspended { running, form });
+        Ok(InputRequiredResult::new(Some(requests.into()), Some(token)).into())
     }
 
+    /// The call that waits under `token`, if `request` repeats it exactly.
     fn resume(&self, token: &str, request: &CallToolRequestParams) -> Option<Running> {
         let mut waiting = lock(&self.waiting);
-        let arguments = Some(request.arguments.clone().unwrap_or_default());
-        waiting.get(token).filter(|(running, _)| running.name == request.name && running.arguments == arguments)?;
-        let (running, question) = waiting.remove(token)?;
-        let reply =
-            request.input_responses.as_ref().and_then(|replies| replies.get(&question.key)).unwrap_or(&Value::Null);
-        question.settle(reply);
+        let first = &waiting.get(token)?.running;
+        if first.name != request.name || first.arguments != Some(request.arguments.clone().unwrap_or_default()) {
+            return None;
+        }
+        let Suspended { running, form } = waiting.remove(token)?;
+        let reply = request.input_responses.as_ref().and_then(|replies| replies.get(&form.key));
+        form.answer_with(reply.unwrap_or(&Value::Null));
         Some(running)
     }
 
     fn finish(&self, mut result: Result<Reply>) -> CallToolResponse {
-        let images = result.as_mut().map(|reply| std::mem::take(&mut reply.images)).unwrap_or_default();
-        let images = images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type));
+        // Pictures go as content blocks only, and not in the envelope too.
+        let mut images = Vec::new();
+        if let Ok(reply) = &mut result {
+            images = std::mem::take(&mut reply.images);
+        }
         let structured = self.structured.then(|| envelope(&result));
         let mut answer = match result {
-            Ok(reply) => CallToolResult::success([ContentBlock::text(reply.text)].into_iter().chain(images).collect()),
+            Ok(reply) => {
+                let mut blocks = vec![ContentBlock::text(reply.text)];
+                blocks.extend(images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type)));
+                CallToolResult::success(blocks)
+            }
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
         };
         answer.structured_content = structured;
         answer.into()
     }
+}
+
+/// Passes a tool's report on, if the client asked for progress.
+async fn report_progress(context: &RequestContext<RoleServer>, number: u32, message: String) {
+    let Some(token) = context.meta.get_progress_token() else { return };
+    let mut progress = ProgressNotificationParam::new(token, number.into());
+    progress.message = Some(message);
+    let _ = context.peer.notify_progress(progress).await;
 }

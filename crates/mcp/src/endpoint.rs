@@ -16,29 +16,28 @@ use crate::McpServer;
 use crate::server::Handler;
 
 /// After this a client with `initialize` must make it again. Jobs and approvals belong to the channel, and stay.
-const IDLE_TIME: Duration = Duration::from_secs(3600);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// One session, for any number of clients of either era.
+/// One session, for any number of clients of any protocol version.
 pub struct Endpoint {
     service: StreamableHttpService<Handler, LocalSessionManager>,
     closed: CancellationToken,
 }
 
-impl McpServer {
-    /// Each running call takes one of `places`.
-    #[doc(hidden)]
-    pub fn into_endpoint(self, places: Arc<Semaphore>) -> Endpoint {
-        let (closed, mut sessions) = (CancellationToken::new(), LocalSessionManager::default());
-        sessions.session_config.keep_alive = Some(IDLE_TIME);
-        let handler = self.into_handler(closed.clone(), Some(places));
-        let config =
-            StreamableHttpServerConfig::default().disable_allowed_hosts().with_max_request_body_bytes(REQUEST_BYTES);
-        let config = config.with_cancellation_token(closed.clone());
-        Endpoint { service: StreamableHttpService::new(move || Ok(handler.clone()), sessions.into(), config), closed }
-    }
-}
-
 impl Endpoint {
+    /// Each running call takes one of `slots`.
+    pub fn new(server: McpServer, slots: Arc<Semaphore>) -> Self {
+        let closed = CancellationToken::new();
+        let handler = server.into_handler(closed.clone(), Some(slots));
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(IDLE_TIMEOUT);
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_max_request_body_bytes(REQUEST_BYTES)
+            .with_cancellation_token(closed.clone());
+        Self { service: StreamableHttpService::new(move || Ok(handler.clone()), sessions.into(), config), closed }
+    }
+
     /// Answers a request whose sender has been checked.
     pub async fn handle<B>(&self, request: http::Request<B>) -> http::Response<BoxBody<Bytes, Infallible>>
     where

@@ -1,6 +1,6 @@
 //! Splitting input into messages. Whatever is refused is still answered, by its id if one can be found.
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId};
 use serde_json::Value;
@@ -13,34 +13,46 @@ pub(crate) enum Incoming {
     Refused(ErrorData, Option<RequestId>),
 }
 
-/// The next message, or `None` at the end of the input. A line past the limit is skipped without being held.
+enum Line {
+    Whole(Vec<u8>),
+    /// It was skipped without being held. This is its id, if one was found.
+    TooLong(Option<RequestId>),
+}
+
+/// The next message, or `None` at the end of the input.
 pub(crate) fn next(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
-    let (mut line, mut oversized) = (Vec::new(), None::<IdFinder>);
     loop {
-        let available = match input.fill_buf() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            available => available?,
-        };
-        let newline = memchr::memchr(b'\n', available);
-        let (taken, ended) = (newline.map_or(available.len(), |at| at + 1), available.is_empty());
-        if oversized.is_none() && line.len() + taken > REQUEST_BYTES + 1 {
-            oversized = Some(IdFinder::over(&std::mem::take(&mut line)));
-        }
-        match &mut oversized {
-            Some(finder) => finder.feed(&available[..taken]),
-            None => line.extend_from_slice(&available[..taken]),
-        }
-        input.consume(taken);
-        match &oversized {
-            _ if newline.is_none() && !ended => {}
-            Some(finder) => {
-                let error =
-                    ErrorData::invalid_request("too_large: the request is over 32 MiB; send less in one call", None);
-                return Ok(Some(Incoming::Refused(error, finder.id())));
+        match read_line(input)? {
+            Line::Whole(line) if line.is_empty() => return Ok(None),
+            Line::Whole(line) if line.trim_ascii().is_empty() => {}
+            Line::Whole(line) => return Ok(Some(parse(&line))),
+            Line::TooLong(id) => {
+                let message = "too_large: the request is over 32 MiB; send less in one call";
+                return Ok(Some(Incoming::Refused(ErrorData::invalid_request(message, None), id)));
             }
-            None if !line.trim_ascii().is_empty() => return Ok(Some(parse(&line))),
-            None if ended => return Ok(None),
-            None => line.clear(),
+        }
+    }
+}
+
+fn read_line(input: &mut impl BufRead) -> io::Result<Line> {
+    const SKIPPED_AT_ONCE: usize = 64 << 10;
+    // Gives whether the line has ended.
+    let mut read_up_to = |limit: usize, bytes: &mut Vec<u8>| -> io::Result<bool> {
+        let count = input.by_ref().take(limit as u64).read_until(b'\n', bytes)?;
+        Ok(count < limit || bytes.ends_with(b"\n"))
+    };
+    let mut line = Vec::new();
+    if read_up_to(REQUEST_BYTES + 1, &mut line)? {
+        return Ok(Line::Whole(line));
+    }
+    let mut finder = IdFinder::over(&line);
+    drop(line);
+    loop {
+        let mut part = Vec::new();
+        let has_ended = read_up_to(SKIPPED_AT_ONCE, &mut part)?;
+        finder.feed(&part);
+        if has_ended {
+            return Ok(Line::TooLong(finder.id));
         }
     }
 }
@@ -61,7 +73,7 @@ fn parse(line: &[u8]) -> Incoming {
             }
         }
     };
-    Incoming::Refused(error, IdFinder::over(line).id())
+    Incoming::Refused(error, IdFinder::over(line).id)
 }
 
 /// Some clients pass on a model's `null`, or its arguments still as a string.
@@ -94,32 +106,44 @@ impl IdFinder {
 
     fn feed(&mut self, bytes: &[u8]) {
         for &byte in bytes {
-            match byte {
-                _ if self.id.is_some() => return,
-                _ if self.escaped => self.escaped = false,
-                b'\\' if self.in_string => self.escaped = true,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
-                b',' | b'}' if self.depth == 1 => {
-                    let member = [b"{", &std::mem::take(&mut self.member)[..], b"}"].concat();
-                    let member = serde_json::from_slice::<Value>(&member).unwrap_or_default();
-                    self.id = member.get("id").and_then(|id| serde_json::from_value(id.clone()).ok());
-                    continue;
-                }
-                b'{' | b'[' => {
-                    self.depth += 1;
-                    continue;
-                }
-                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                _ => {}
+            if self.id.is_some() {
+                return;
             }
-            if self.depth == 1 && self.member.len() < MAX_ID_BYTES {
-                self.member.push(byte);
+            if self.in_string {
+                self.in_string = self.escaped || byte != b'"';
+                self.escaped = !self.escaped && byte == b'\\';
+                self.keep(byte);
+                continue;
+            }
+            match byte {
+                b'{' | b'[' => self.depth += 1,
+                b',' | b'}' if self.depth == 1 => self.end_member(),
+                b'}' | b']' => {
+                    self.depth = self.depth.saturating_sub(1);
+                    self.keep(byte);
+                }
+                _ => {
+                    self.in_string = byte == b'"';
+                    self.keep(byte);
+                }
             }
         }
     }
 
-    fn id(&self) -> Option<RequestId> {
-        self.id.clone()
+    fn keep(&mut self, byte: u8) {
+        if self.depth == 1 && self.member.len() < MAX_ID_BYTES {
+            self.member.push(byte);
+        }
+    }
+
+    fn end_member(&mut self) {
+        #[derive(serde::Deserialize)]
+        struct WithId {
+            id: RequestId,
+        }
+        let object = [b"{", &std::mem::take(&mut self.member)[..], b"}"].concat();
+        if let Ok(WithId { id }) = serde_json::from_slice(&object) {
+            self.id = Some(id);
+        }
     }
 }

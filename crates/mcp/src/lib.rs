@@ -1,12 +1,14 @@
-//! A session served over MCP, in both eras: with `initialize` (2024-11-05 to 2025-11-25) and stateless (2026-07-28).
-//! The bridge is the other direction: the tools of other servers, behind the gate.
+//! Serves a session over MCP.
 //!
-//! This is the only user of rmcp, and none of its types leave the crate. It is internal: the supported API is the
-//! `toolrack` crate.
+//! There are two kinds of protocol version: those that begin with `initialize` (2024-11-05 to 2025-11-25), and the
+//! stateless one (2026-07-28). [`McpServer`] speaks both, on stdio or as an `Endpoint` inside an HTTP server.
+//!
+//! `server` answers the requests, and hands `tools/call` to `calls`. When a call needs a person, `asking` turns the
+//! question into a form for the client. `stdio` and `framing` are the transport on stdio.
+//!
+//! None of rmcp's types leave this crate. It is internal: the supported API is the `toolrack` crate.
 
 mod asking;
-#[cfg(feature = "bridge")]
-pub mod bridge;
 mod calls;
 #[cfg(feature = "http")]
 mod endpoint;

@@ -17,7 +17,7 @@ use crate::calls::Calls;
 use crate::stdio::Stdio;
 
 /// After the input ends, calls get this long to answer, so that requests can be piped in.
-const LAST_CALLS_TIME: Duration = Duration::from_secs(2);
+const LAST_CALLS_TIMEOUT: Duration = Duration::from_secs(2);
 /// After the last call has ended, its answer gets this long to reach the output.
 const LAST_ANSWERS_TIME: Duration = Duration::from_millis(50);
 /// How often an idle server looks whether the settings have changed its listing.
@@ -49,11 +49,14 @@ impl McpServer {
         self
     }
 
-    pub(crate) fn into_handler(self, closed: CancellationToken, places: Option<Arc<Semaphore>>) -> Handler {
-        self.session.serve(self.ask);
+    pub(crate) fn into_handler(self, closed: CancellationToken, slots: Option<Arc<Semaphore>>) -> Handler {
+        // A session that a tool hands over stays as its owner set it up.
+        if let Ok(state) = toolrack_engine::SessionState::of(&self.session) {
+            state.serve(self.ask);
+        }
         let session = Arc::new(self.session);
         Handler {
-            calls: Arc::new(Calls::new(session.clone(), self.structured, self.ask, places, closed.clone())),
+            calls: Arc::new(Calls::new(session.clone(), self.structured, self.ask, slots, closed.clone())),
             session,
             closed,
         }
@@ -82,14 +85,14 @@ impl McpServer {
         };
         let end_in_time = async {
             closed.cancelled().await;
-            tokio::time::sleep(LAST_CALLS_TIME).await;
+            tokio::time::sleep(LAST_CALLS_TIMEOUT).await;
             session.end();
             std::future::pending().await
         };
         let stop_on_request = async {
             stop.await;
             closed.cancel();
-            let _ = tokio::time::timeout(LAST_CALLS_TIME, session.close()).await;
+            let _ = tokio::time::timeout(LAST_CALLS_TIMEOUT, session.close()).await;
             tokio::time::sleep(LAST_ANSWERS_TIME).await;
             Ok(())
         };
@@ -98,8 +101,8 @@ impl McpServer {
             stopped = stop_on_request => stopped,
             never = end_in_time => never,
         };
-        let _ = tokio::time::timeout(LAST_CALLS_TIME, session.close()).await;
-        let _ = tokio::time::timeout(LAST_CALLS_TIME, flushed).await;
+        let _ = tokio::time::timeout(LAST_CALLS_TIMEOUT, session.close()).await;
+        let _ = tokio::time::timeout(LAST_CALLS_TIMEOUT, flushed).await;
         served
     }
 }
@@ -116,13 +119,16 @@ impl Handler {
     async fn watch_listing<F: Future<Output = bool>>(&self, peer: &Peer<RoleServer>, notify: impl Fn() -> F) {
         let listing = || self.session.tools().iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect::<Vec<_>>();
         let mut listed = listing();
-        while self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await.is_some()
-            && !peer.is_transport_closed()
-        {
-            let before = std::mem::replace(&mut listed, listing());
-            if before != listed && !notify().await {
+        loop {
+            let slept = self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await;
+            if slept.is_none() || peer.is_transport_closed() {
                 return;
             }
+            let current = listing();
+            if current != listed && !notify().await {
+                return;
+            }
+            listed = current;
         }
     }
 }
@@ -141,10 +147,11 @@ impl ServerHandler for Handler {
         if self.session.is_selective() {
             self.session.discover().await;
         }
-        let tools =
-            self.session.tools().into_iter().map(|tool| serde_json::from_value(tool.to_json(SchemaFormat::Mcp)));
-        let tools =
-            tools.collect::<Result<_, _>>().map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        let mut tools = Vec::new();
+        for tool in self.session.tools() {
+            let listed = serde_json::from_value(tool.to_json(SchemaFormat::Mcp));
+            tools.push(listed.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?);
+        }
         Ok(ListToolsResult::with_all_items(tools))
     }
 

@@ -22,6 +22,7 @@ enum Outgoing {
 pub(crate) struct Stdio {
     incoming: tokio::sync::mpsc::Receiver<ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<Outgoing>,
+    /// The server has sent a request of its own.
     has_asked: Arc<AtomicBool>,
 }
 
@@ -31,38 +32,56 @@ fn send(outgoing: &mpsc::Sender<Outgoing>, message: &impl serde::Serialize) -> i
     outgoing.send(Outgoing::Line(line)).map_err(|_| io::ErrorKind::BrokenPipe.into())
 }
 
+fn write_output(items: mpsc::Receiver<Outgoing>) -> io::Result<()> {
+    for item in items {
+        match item {
+            Outgoing::Line(line) => io::stdout().lock().write_all(&line)?,
+            Outgoing::Flush(done) => {
+                let _ = done.send(());
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Reader {
+    received: tokio::sync::mpsc::Sender<ClientJsonRpcMessage>,
+    /// For answering what is refused.
+    outgoing: mpsc::Sender<Outgoing>,
+    has_asked: Arc<AtomicBool>,
+}
+
+impl Reader {
+    fn run(&self) -> io::Result<()> {
+        let mut input = BufReader::with_capacity(64 << 10, io::stdin().lock());
+        while let Some(next) = framing::next(&mut input)? {
+            match next {
+                Incoming::Refused(error, id) => {
+                    send(&self.outgoing, &serde_json::json!({ "jsonrpc": "2.0", "id": id, "error": error }))?;
+                }
+                // rmcp would end the connection over a stray answer before the handshake.
+                Incoming::Message(message) if is_answer(&message) && !self.has_asked.load(SeqCst) => {}
+                Incoming::Message(message) => {
+                    self.received.blocking_send(*message).map_err(|_| io::ErrorKind::BrokenPipe)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Stdio {
     /// `closed` fires when the input ends.
     pub fn start(closed: CancellationToken) -> io::Result<Self> {
         let (outgoing, to_write) = mpsc::channel();
         let (received, incoming) = tokio::sync::mpsc::channel(8);
-        let (refusals, has_asked) = (outgoing.clone(), Arc::new(AtomicBool::new(false)));
-        let expects_answers = has_asked.clone();
-        thread::Builder::new().name("mcp-write".into()).spawn(move || {
-            for item in to_write {
-                match item {
-                    Outgoing::Line(line) if io::stdout().lock().write_all(&line).is_err() => return,
-                    Outgoing::Line(_) => {}
-                    Outgoing::Flush(done) => drop(done.send(())),
-                }
-            }
-        })?;
+        let has_asked = Arc::new(AtomicBool::new(false));
+        let reader = Reader { received, outgoing: outgoing.clone(), has_asked: has_asked.clone() };
+        thread::Builder::new().name("mcp-write".into()).spawn(move || write_output(to_write))?;
+        // Parsing deeply nested JSON needs the large stack.
         thread::Builder::new().name("mcp-read".into()).stack_size(8 << 20).spawn(move || {
             let _on_exit = closed.drop_guard();
-            let mut input = BufReader::with_capacity(64 << 10, io::stdin().lock());
-            while let Ok(Some(next)) = framing::next(&mut input) {
-                let is_open = match next {
-                    Incoming::Refused(error, id) => {
-                        send(&refusals, &serde_json::json!({ "jsonrpc": "2.0", "id": id, "error": error })).is_ok()
-                    }
-                    // rmcp would end the connection over a stray answer before the handshake.
-                    Incoming::Message(message) if is_answer(&message) && !expects_answers.load(SeqCst) => true,
-                    Incoming::Message(message) => received.blocking_send(*message).is_ok(),
-                };
-                if !is_open {
-                    return;
-                }
-            }
+            reader.run()
         })?;
         Ok(Self { incoming, outgoing, has_asked })
     }

@@ -16,6 +16,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod answer;
+mod events;
 mod failure;
 pub mod lenient;
 mod message;
@@ -33,4 +34,12 @@ pub use settings::Endpoint;
 /// Adds the settings table `[model]`.
 pub fn register(registry: &mut toolrack_api::Registry) {
     registry.section::<settings::Settings>(settings::SECTION);
+    register_services(registry);
+}
+
+/// Names the providers' own addresses, for a group that asks a model.
+pub fn register_services(registry: &mut toolrack_api::Registry) {
+    for url in provider::DEFAULT_URLS {
+        registry.service(url);
+    }
 }

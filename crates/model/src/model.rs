@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use toolrack_api::net::{self, Backoff};
-use toolrack_api::{Definition, Image, Rack, Result, error};
+use toolrack_api::{Definition, Image, Result, Session, error};
 
 use crate::failure::{self, Failure};
 use crate::provider::Provider;
@@ -65,7 +65,7 @@ impl Model {
     }
 
     /// Its answer to a question about a picture.
-    pub async fn look(&self, rack: &Rack, question: String, picture: Image) -> Result<String> {
+    pub async fn look(&self, session: &Session, question: String, picture: Image) -> Result<String> {
         let request = Request {
             system: PICTURE_INSTRUCTION,
             messages: &[Message::User { text: question }],
@@ -73,13 +73,13 @@ impl Model {
             thinking: None,
             picture: Some(&picture),
         };
-        self.complete(rack, &request).await
+        self.complete(session, &request).await
     }
 
     /// The text of one answer.
-    pub async fn complete(&self, rack: &Rack, request: &Request<'_>) -> Result<String> {
+    pub async fn complete(&self, session: &Session, request: &Request<'_>) -> Result<String> {
         let mut answer = Answer::default();
-        self.stream(rack, request, &|_| {}, &mut answer).await?;
+        self.stream(session, request, &|_| {}, &mut answer).await?;
         Ok(answer.message.text)
     }
 
@@ -88,7 +88,7 @@ impl Model {
     /// The error is `too_large` if the conversation is too long, and `unsupported` if its pictures are refused.
     pub async fn stream(
         &self,
-        rack: &Rack,
+        session: &Session,
         request: &Request<'_>,
         listener: Listener<'_>,
         answer: &mut Answer,
@@ -99,7 +99,7 @@ impl Model {
         let mut backoff = Backoff::new(FIRST_PAUSE, MAX_PAUSE).retries(RETRIES);
         loop {
             *answer = Answer::empty(&self.name);
-            let (error, retry_after) = match self.attempt(rack, request.clone(), listener, answer).await {
+            let (error, retry_after) = match self.attempt(session, request.clone(), listener, answer).await {
                 Ok(()) => return Ok(()),
                 Err(Failure::Permanent(error)) => return Err(error),
                 Err(Failure::Transient { error, retry_after }) => (error, retry_after),
@@ -118,7 +118,7 @@ impl Model {
                 return Err(given_up.with_source(error));
             }
 
-            let notice = rack.redacted(&format!("{}; trying again in {pause:.1?}", error.message));
+            let notice = session.redacted(&format!("{}; trying again in {pause:.1?}", error.message));
             listener(Progress::Retrying(&notice));
             tokio::time::sleep(pause).await;
         }
@@ -127,12 +127,12 @@ impl Model {
     /// Sends the request once, and reads the response.
     async fn attempt(
         &self,
-        rack: &Rack,
+        session: &Session,
         request: net::Request,
         listener: Listener<'_>,
         answer: &mut Answer,
     ) -> Result<(), Failure> {
-        let http = rack.network();
+        let http = session.services();
         let response = match tokio::time::timeout(SILENCE_TIMEOUT, http.send(request)).await {
             Ok(Ok(response)) => response,
             Ok(Err(cause)) => {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::Notify;
-use toolrack_api::net::{Response, ServerEvent};
+use toolrack_api::net::Response;
 use toolrack_api::{Result, error};
 
+use crate::events::Events;
 use crate::failure::{self, Failure};
 use crate::provider::AnswerReader;
 use crate::{Answer, Ending, Listener, Model};
@@ -18,7 +19,6 @@ const END_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 /// The data of the event that ends a stream.
 const DONE: &str = "[DONE]";
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(crate) async fn receive(
     model: &Model,
@@ -66,42 +66,24 @@ struct Receiver<'a> {
 }
 
 impl Receiver<'_> {
+    /// A server that does not stream sends one JSON document. Only the body tells which it is, since servers label both
+    /// with either content type.
     async fn read(&mut self, response: &mut Response) -> Result<()> {
-        let content_type = response.header("content-type").unwrap_or_default();
-        if !content_type.to_ascii_lowercase().contains("text/event-stream") {
-            return self.read_unlabelled(response).await;
-        }
-
-        let take = |event: ServerEvent| {
-            self.take_event(&event.data);
-            Ok(())
-        };
-        response.events(MAX_RESPONSE_BYTES, SILENCE_TIMEOUT, take).await
-    }
-
-    /// A server that does not stream sends one JSON document. Others send events, but under another content type.
-    ///
-    /// Only the body tells which it is, and `Response::events` would consume a document. So each `data:` line is taken
-    /// as an event when it arrives, and a body with none is taken as a document.
-    async fn read_unlabelled(&mut self, response: &mut Response) -> Result<()> {
-        let mut line = Vec::new();
+        let mut events = Events::default();
         let take = |part: &[u8]| {
             if !self.has_events {
                 self.body.extend_from_slice(part);
             }
-            for piece in part.split_inclusive(|&byte| byte == b'\n') {
-                line.extend_from_slice(piece);
-                if piece.ends_with(b"\n") {
-                    self.take_line(&line);
-                    line.clear();
-                }
+            for data in events.feed(part) {
+                self.take_event(&data);
             }
             Ok(())
         };
         let received = response.stream_while_alive(MAX_RESPONSE_BYTES, SILENCE_TIMEOUT, take).await;
 
-        // The last line may lack its line break.
-        self.take_line(&line);
+        for data in events.finish() {
+            self.take_event(&data);
+        }
         if !self.has_events {
             let document = String::from_utf8_lossy(&self.body).into_owned();
             self.take_json(&document);
@@ -109,14 +91,6 @@ impl Receiver<'_> {
         received.map(|_size| ())
     }
 
-    fn take_line(&mut self, line: &[u8]) {
-        let line = String::from_utf8_lossy(line);
-        if let Some(data) = line.trim_start_matches(BYTE_ORDER_MARK).strip_prefix("data:") {
-            self.take_event(data);
-        }
-    }
-
-    /// Only the data of an event matters: the providers repeat its name there.
     fn take_event(&mut self, data: &str) {
         if self.has_last_event {
             return;

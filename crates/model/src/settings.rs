@@ -118,7 +118,7 @@ impl Model {
     /// The model that `--model` or the settings name; or the one that a call has `asked` for in its place.
     pub fn chosen(view: View, asked: Option<&str>) -> Result<Self> {
         let table = view.section::<Settings>();
-        let default = match view.model_flag() {
+        let default = match view.option("model") {
             Some(flag) => table.resolve(flag, &table, NamedBy::Person)?,
             None => Settings::clone(&table),
         };

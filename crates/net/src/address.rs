@@ -24,7 +24,13 @@ const NOT_PUBLIC_V4: &[([u8; 4], u32)] = &[
 const LOCAL_SUFFIXES: [&str; 5] = [".localhost", ".local", ".internal", ".home.arpa", ".localdomain"];
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    !NOT_PUBLIC_V4.iter().any(|&(block, bits)| (address.to_bits() ^ u32::from_be_bytes(block)) >> (32 - bits) == 0)
+    for &(block, prefix_bits) in NOT_PUBLIC_V4 {
+        let free_bits = 32 - prefix_bits;
+        if address.to_bits() >> free_bits == u32::from_be_bytes(block) >> free_bits {
+            return false;
+        }
+    }
+    true
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
@@ -34,8 +40,10 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
         [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
             inner(high, low)
         }
+        // The IETF's own assignments, and the blocks for documentation.
         [0x2001, 0..=0x1ff | 0xdb8, ..] | [0x3fff, 0..=0xfff, ..] => false,
-        [first, ..] => first >> 13 == 1,
+        // Global unicast is 2000::/3.
+        [first, ..] => matches!(first, 0x2000..=0x3fff),
     }
 }
 
@@ -58,10 +66,10 @@ pub(super) fn is_localhost(host: &str) -> bool {
 
 /// Whether the host says by itself, with no look-up, that it is private.
 pub(super) fn names_private(host: &str) -> bool {
-    literal(host).map_or_else(
-        || host == "localhost" || LOCAL_SUFFIXES.iter().any(|suffix| host.ends_with(suffix)),
-        |address| !is_public(address),
-    )
+    match literal(host) {
+        Some(address) => !is_public(address),
+        None => host == "localhost" || LOCAL_SUFFIXES.iter().any(|suffix| host.ends_with(suffix)),
+    }
 }
 
 #[cfg(test)]

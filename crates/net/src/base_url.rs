@@ -30,9 +30,13 @@ impl std::fmt::Display for BaseUrl {
 impl BaseUrl {
     /// `path` below the configured address, unless that ends in it already; or else below `default`.
     pub fn endpoint(configured: Option<&Self>, default: &str, path: &str) -> Result<Url> {
-        let mut url = configured.map_or_else(|| parse_url(default), |base| Ok(base.0.clone()))?;
-        let start = url.path().trim_end_matches('/');
-        url.set_path(&format!("{}{path}", start.strip_suffix(path.trim_end_matches('/')).unwrap_or(start)));
+        let mut url = match configured {
+            Some(Self(url)) => url.clone(),
+            None => parse_url(default)?,
+        };
+        let written = url.path().trim_end_matches('/');
+        let start = written.strip_suffix(path.trim_end_matches('/')).unwrap_or(written);
+        url.set_path(&format!("{start}{path}"));
         Ok(url)
     }
 }

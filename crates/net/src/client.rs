@@ -112,7 +112,10 @@ impl Http {
                 route => route?,
             };
             let client = self.permit.connections.pool.client(&request.url, &route)?;
-            let response = send_with_retries(&client, &request).await?;
+            let mut response = send_with_retries(&client, &request).await?;
+            if purpose == Purpose::Service && request.trusts_links {
+                response.links_go_to = Some(self.permit.connections.clone());
+            }
             tracing::debug!(%to, status = response.status(), "response");
             match redirect_target(&response)? {
                 Some(next) => request.redirect(next, response.status()),

@@ -18,9 +18,11 @@ pub(super) async fn decode(
     broken: impl Fn(io::Error) -> Error,
     mut take: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (encoding, mut part, mut is_first) = (encoding.trim().to_ascii_lowercase(), vec![0; 64 << 10], true);
+    let encoding = encoding.trim().to_ascii_lowercase();
+    let mut part = vec![0; 64 << 10];
+    let mut is_first = true;
     let is_gzip = matches!(&*encoding, "gzip" | "x-gzip");
-    // Anything else after the end is stray bytes, which browsers ignore too.
+    // gzip may have several members. Anything else after the end is stray bytes, which browsers ignore too.
     while let Some(&start) = body.fill_buf().await.map_err(&broken)?.first()
         && (is_first || (is_gzip && start == GZIP_START))
     {

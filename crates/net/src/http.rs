@@ -3,9 +3,9 @@
 #![cfg_attr(not(feature = "http"), allow(dead_code, reason = "without the client, hosts are only judged"))]
 
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use toolrack_types::{Result, Standing, bail};
+use toolrack_types::{Result, Standing, bail, lock};
 
 use crate::address::names_private;
 use crate::{Destination, HostPattern, NetworkRules, is_public, listeners};
@@ -20,6 +20,31 @@ pub type ServiceTest = Arc<dyn Fn(&Destination) -> bool + Send + Sync>;
 pub struct Connections {
     #[cfg(feature = "http")]
     pub(crate) pool: crate::pool::Pool,
+    /// The addresses that services have lately named in their answers, the latest last.
+    linked: Mutex<Vec<Destination>>,
+}
+
+impl Connections {
+    /// Takes the addresses of all URLs in a service's answer for services too.
+    pub(crate) fn trust_links_in(&self, answer: &[u8]) {
+        const MAX_LINKED: usize = 64;
+        let text = String::from_utf8_lossy(answer).replace("\\/", "/");
+        let mut linked = lock(&self.linked);
+        for word in text.split(|c: char| c == '"' || c.is_whitespace()).filter(|word| word.contains("://")) {
+            let Ok(url) = url::Url::parse(word) else { continue };
+            let destination = Destination::from(&url);
+            linked.retain(|known| *known != destination);
+            if linked.len() == MAX_LINKED {
+                linked.remove(0);
+            }
+            linked.push(destination);
+        }
+    }
+
+    /// Whether a service has named this address in an answer whose links are trusted.
+    pub fn is_linked(&self, to: &Destination) -> bool {
+        lock(&self.linked).contains(to)
+    }
 }
 
 /// What the gate allowed a call to reach.

@@ -39,7 +39,7 @@ pub use http::{Connections, Http, Objection, Permit, ServiceTest};
 #[cfg(feature = "http")]
 pub use request::{Request, Upload};
 #[cfg(feature = "http")]
-pub use response::{Response, ServerEvent};
+pub use response::Response;
 pub use rules::{AuthProfile, HostPattern, NetworkRules};
 #[cfg(feature = "http")]
 pub use tunnel::Connection;

@@ -61,6 +61,7 @@ pub struct Request {
     body: Option<Body>,
     credential: Option<Credential>,
     pub(crate) is_to_service: bool,
+    pub(crate) trusts_links: bool,
     accepts_compression: bool,
 }
 
@@ -81,6 +82,7 @@ impl Request {
             body: None,
             credential: None,
             is_to_service: false,
+            trusts_links: false,
             accepts_compression: true,
         }
     }
@@ -89,6 +91,12 @@ impl Request {
     /// be private, and the host lists do not bind it. If the address is neither, the request is denied.
     pub fn to_service(self, is_to_service: bool) -> Self {
         Self { is_to_service, ..self }
+    }
+
+    /// For a service that answers with where to go next, such as an address to upload to. Once the answer has been read
+    /// with `Response::bytes`, each URL in it counts as a service too.
+    pub fn trusting_links(self) -> Self {
+        Self { trusts_links: true, ..self }
     }
 
     /// Asks for a body that is not compressed.

@@ -1,20 +1,19 @@
 //! A server's answer, and the ways to read its body within a limit.
 
 use std::io;
-use std::pin::pin;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{Stream, stream};
 use reqwest::Method;
-use sse_stream::SseStream;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::Notify;
 use tokio_util::io::StreamReader;
 use toolrack_types::{Result, bail, error};
 use url::Url;
 
 use crate::client::failure;
-use crate::{Destination, NetworkFailure, Request, decompress};
+use crate::{Connections, Destination, NetworkFailure, Request, decompress};
 
 /// An answer whose body has not been read yet.
 pub struct Response {
@@ -22,21 +21,13 @@ pub struct Response {
     /// Where it came from, after redirects.
     pub url: Url,
     has_body: bool,
-}
-
-/// One server-sent event.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct ServerEvent {
-    /// Its `event` field.
-    pub name: Option<String>,
-    /// Its `data` lines, joined.
-    pub data: String,
+    /// Given if the URLs in the body count as services.
+    pub(crate) links_go_to: Option<Arc<Connections>>,
 }
 
 impl Response {
     pub(crate) fn new(inner: reqwest::Response, request: &Request) -> Self {
-        Self { inner, url: request.url.clone(), has_body: request.method != Method::HEAD }
+        Self { inner, url: request.url.clone(), has_body: request.method != Method::HEAD, links_go_to: None }
     }
 
     /// The HTTP status.
@@ -107,44 +98,6 @@ impl Response {
         }
     }
 
-    /// Like `stream_while_alive`, for server-sent events. Those with no data are passed over.
-    pub async fn events(
-        &mut self,
-        limit: usize,
-        max_silence: Duration,
-        mut take: impl FnMut(ServerEvent) -> Result<()>,
-    ) -> Result<()> {
-        let (sender, mut parts) = mpsc::unbounded_channel();
-        let receive = async move {
-            let pass_on = |part: &[u8]| {
-                let _ = sender.send(Bytes::copy_from_slice(part));
-                Ok(())
-            };
-            self.stream_while_alive(limit, max_silence, pass_on).await?;
-            // Some servers leave out the empty line after their last event.
-            let _ = sender.send(Bytes::from_static(b"\n\n"));
-            Ok(())
-        };
-        let parse = async {
-            let parts = stream::poll_fn(|cx| parts.poll_recv(cx)).map(Ok::<_, io::Error>);
-            let mut events = pin!(SseStream::from_bytes_stream(parts));
-            while let Some(event) = events.next().await {
-                let event = event.map_err(|cause| error!(Failed, "the stream of events is damaged: {cause}"))?;
-                if let Some(data) = event.data {
-                    take(ServerEvent { name: event.event, data })?;
-                }
-            }
-            Ok(())
-        };
-        let mut parse = pin!(parse);
-        tokio::select! {
-            biased;
-            // What came before a break is still handed over.
-            received = receive => parse.await.and(received),
-            parsed = &mut parse => parsed,
-        }
-    }
-
     /// The decompressed body, of up to `limit` bytes.
     pub async fn bytes(&mut self, limit: usize) -> Result<Vec<u8>> {
         let mut body = Vec::new();
@@ -153,6 +106,9 @@ impl Response {
             Ok(())
         };
         self.stream(limit, keep).await?;
+        if let Some(connections) = &self.links_go_to {
+            connections.trust_links_in(&body);
+        }
         Ok(body)
     }
 

@@ -1,6 +1,6 @@
 //! The `[network]` and `[auth_profiles]` settings.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde::Deserialize;
 
@@ -21,8 +21,15 @@ pub struct NetworkRules {
 #[serde(try_from = "String")]
 pub struct HostPattern {
     host: String,
-    block: Option<(IpAddr, u32)>,
+    block: Option<Block>,
     port: Option<u16>,
+}
+
+/// The addresses that differ from one only in their last bits.
+#[derive(Debug, Clone, Copy)]
+struct Block {
+    address: IpAddr,
+    free_bits: u32,
 }
 
 fn bits(address: IpAddr) -> u128 {
@@ -32,46 +39,62 @@ fn bits(address: IpAddr) -> u128 {
     }
 }
 
+impl Block {
+    /// Reads `10.0.0.0/8`, or one address.
+    fn parse(text: &str) -> Option<Self> {
+        let Some((address, prefix_bits)) = text.split_once('/') else {
+            return Some(Self { address: literal(text)?, free_bits: 0 });
+        };
+        let address = literal(address)?;
+        let all_bits: u32 = if address.is_ipv4() { 32 } else { 128 };
+        Some(Self { address, free_bits: all_bits.checked_sub(prefix_bits.parse().ok()?)? })
+    }
+
+    fn holds(self, address: IpAddr) -> bool {
+        let differing = bits(address) ^ bits(self.address);
+        differing.checked_shr(self.free_bits).unwrap_or(0) == 0
+    }
+}
+
 impl TryFrom<String> for HostPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let wrong =
-            || format!("{text:?} is no host; write example.com, *.example.com, localhost:3000 or 10.0.0.0/8, in ASCII");
-        let lower = text.trim().to_ascii_lowercase();
-        let (host, port) = match lower.rsplit_once(':').filter(|(host, _)| !host.contains(':') || host.ends_with(']')) {
-            Some((host, port)) => (host, Some(port.parse().map_err(|_| wrong())?)),
-            None => (&*lower, None),
-        };
-        let (host, length) = host.split_once('/').map_or((host, None), |(host, length)| (host, Some(length)));
-        let block = literal(host).map(|address| {
-            let whole = if address.is_ipv4() { 32 } else { 128 };
-            let length = length.map_or(Some(whole), |length| length.parse().ok().filter(|length| *length <= whole));
-            length.map(|length| (address, whole - length)).ok_or_else(wrong)
-        });
-        let name = host.strip_prefix("*.").unwrap_or(host);
-        let is_name = length.is_none()
-            && !name.is_empty()
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-        if block.is_none() && !is_name {
-            return Err(wrong());
-        }
-        Ok(Self { host: host.trim_matches('.').into(), block: block.transpose()?, port })
+        Self::parse(&text.trim().to_ascii_lowercase()).ok_or_else(|| {
+            format!("{text:?} is no host; write example.com, *.example.com, localhost:3000 or 10.0.0.0/8, in ASCII")
+        })
     }
 }
 
 impl HostPattern {
+    fn parse(text: &str) -> Option<Self> {
+        let (host, port) = match text.rsplit_once(':') {
+            // An IPv6 address has colons of its own.
+            Some((host, port)) if !host.contains(':') || host.ends_with(']') => (host, Some(port.parse().ok()?)),
+            _ => (text, None),
+        };
+        let block = Block::parse(host);
+        let name = host.strip_prefix("*.").unwrap_or(host);
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        if block.is_none() && !is_name {
+            return None;
+        }
+        Some(Self { host: host.trim_matches('.').into(), block, port })
+    }
+
     /// A name covers its subdomains too.
     pub fn matches(&self, host: &str, port: u16) -> bool {
-        let is_below = |domain: &str| host.strip_suffix(domain).is_some_and(|start| start.ends_with('.'));
-        let fits = match (literal(host), self.block) {
-            (Some(address), Some((block, free))) => (bits(address) ^ bits(block)).checked_shr(free).unwrap_or(0) == 0,
-            (Some(address), None) => {
-                is_localhost(&self.host) && (address == IpAddr::from([127, 0, 0, 1]) || bits(address) == 1)
-            }
-            (None, _) => host == self.host || is_below(self.host.trim_start_matches("*.")),
+        if self.port.is_some_and(|wanted| wanted != port) {
+            return false;
+        }
+        let Some(address) = literal(host) else {
+            let domain = self.host.trim_start_matches("*.");
+            return host == self.host || host.strip_suffix(domain).is_some_and(|start| start.ends_with('.'));
         };
-        fits && self.port.is_none_or(|wanted| wanted == port)
+        match self.block {
+            Some(block) => block.holds(address),
+            None => is_localhost(&self.host) && (address == Ipv4Addr::LOCALHOST || address == Ipv6Addr::LOCALHOST),
+        }
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Decision {
     /// The verdict.
     pub verdict: Verdict,
     /// What it rests on.
-    pub ground: DecisionBasis,
+    pub basis: DecisionBasis,
     /// Why.
     pub reason: String,
 }
@@ -51,6 +51,6 @@ impl Decision {
             DecisionBasis::Caution | DecisionBasis::Outside | DecisionBasis::Closed => Verdict::Ask,
             DecisionBasis::Rule | DecisionBasis::Open => Verdict::Allow,
         };
-        Self { verdict, ground: basis, reason: reason.into() }
+        Self { verdict, basis, reason: reason.into() }
     }
 }

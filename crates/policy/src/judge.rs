@@ -14,7 +14,7 @@ pub struct Policy {
     /// Calls above this tier are denied.
     pub deny_above: Tier,
     /// The flag or setting that `deny_above` comes from. A denial names it.
-    pub ceiling_name: &'static str,
+    pub deny_above_setting: &'static str,
     /// Calls that need no approval.
     pub allow: Vec<Rule>,
     /// Calls that always need it.
@@ -32,7 +32,7 @@ impl Default for Policy {
             read_only: false,
             auto_approve_up_to: Tier::T0,
             deny_above: Tier::T4,
-            ceiling_name: "security.deny_above",
+            deny_above_setting: "security.deny_above",
             allow: Vec::new(),
             ask: Vec::new(),
             deny: Vec::new(),
@@ -62,7 +62,7 @@ impl Policy {
     /// Why every call of a tool would be refused, given the least that it does. `None` if some call could run.
     pub fn refuses_all(&self, least: &Intent, can_ask: bool) -> Option<String> {
         let decision = self.judge(least);
-        let rule_may_allow = decision.ground == DecisionBasis::Closed && self.has_allow_rule_for(least);
+        let rule_may_allow = decision.basis == DecisionBasis::Closed && self.has_allow_rule_for(least);
         match decision.verdict {
             Verdict::Deny => Some(decision.reason),
             Verdict::Ask if !can_ask && !rule_may_allow => Some(decision.reason),
@@ -111,7 +111,10 @@ impl Policy {
         }
 
         if intent.tier > self.deny_above {
-            return Some(format!("this call is {}, and {} is {}", intent.tier, self.ceiling_name, self.deny_above));
+            return Some(format!(
+                "this call is {}, and {} is {}",
+                intent.tier, self.deny_above_setting, self.deny_above
+            ));
         }
         None
     }

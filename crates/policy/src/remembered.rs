@@ -48,7 +48,7 @@ const GENERAL_PURPOSE_PROGRAMS: &[&str] = &[
 impl Policy {
     /// The `allow` rules that would let this call through, and others with its command prefixes or in its folders.
     /// `None` if any such rules would allow more than that. Empty if the call needs none.
-    pub fn lasting_rules(&self, intent: &Intent) -> Option<Vec<Rule>> {
+    pub fn rules_to_remember(&self, intent: &Intent) -> Option<Vec<Rule>> {
         if self.permission(intent).is_some() {
             return Some(Vec::new());
         }

@@ -85,9 +85,7 @@ impl Child {
         }
         match self.read_report() {
             Some(Report::Exited { code, leftovers }) => Event::Exited { code, leftovers },
-            Some(Report::Failed { stage, errno }) => {
-                Event::Failed(stage.description(), io::Error::from_raw_os_error(errno))
-            }
+            Some(Report::Failed { stage, errno }) => Event::Failed(stage, io::Error::from_raw_os_error(errno)),
             Some(Report::Empty) => {
                 self.is_empty = true;
                 Event::Over

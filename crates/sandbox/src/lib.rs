@@ -81,9 +81,37 @@ pub enum Event {
         leftovers: bool,
     },
     /// The program could not be started: what was being done, and the cause.
-    Failed(&'static str, io::Error),
+    Failed(Stage, io::Error),
     /// Nothing runs any more, or the supervisor is gone.
     Over,
+}
+
+/// The step at which a start failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// Making the process.
+    Start = 0,
+    /// Making the sandbox's mounts.
+    Mounts = 1,
+    /// Applying Landlock and seccomp.
+    Restrictions = 2,
+    /// Entering the working folder.
+    Folder = 3,
+    /// Executing the program.
+    Execute = 4,
+}
+
+/// What was being done, for an error message.
+impl std::fmt::Display for Stage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Start => "starting",
+            Self::Mounts => "mounting the sandbox",
+            Self::Restrictions => "entering the sandbox",
+            Self::Folder => "entering the folder",
+            Self::Execute => "executing",
+        })
+    }
 }
 
 /// A program to start.

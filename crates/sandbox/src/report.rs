@@ -1,5 +1,7 @@
 //! The messages that a supervisor sends to toolrack. A supervisor encodes them, so nothing here allocates or panics.
 
+use crate::Stage;
+
 /// The first number of a report says which kind it is.
 const EXITED: i32 = 1;
 const FAILED: i32 = 2;
@@ -8,7 +10,7 @@ const EMPTY: i32 = 3;
 /// A report as it travels: three numbers, which are its kind and two details.
 pub(crate) type EncodedReport = [[u8; 4]; 3];
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Report {
     /// The program has ended. With `leftovers`, something that it started still runs.
     Exited { code: i32, leftovers: bool },
@@ -38,16 +40,6 @@ impl Report {
     }
 }
 
-/// The step at which a start failed.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Stage {
-    Start = 0,
-    Mounts = 1,
-    Restrictions = 2,
-    Folder = 3,
-    Execute = 4,
-}
-
 impl Stage {
     fn from_number(number: i32) -> Self {
         match number {
@@ -56,17 +48,6 @@ impl Stage {
             3 => Self::Folder,
             4 => Self::Execute,
             _ => Self::Start,
-        }
-    }
-
-    /// What was being done, for an error message.
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::Start => "starting",
-            Self::Mounts => "mounting the sandbox",
-            Self::Restrictions => "entering the sandbox",
-            Self::Folder => "entering the folder",
-            Self::Execute => "executing",
         }
     }
 }

@@ -20,25 +20,36 @@
 //! # }
 //! ```
 //!
-//! A tool of your own is a [`Tool`] or, with [`tool_fn`], an async closure; see `examples/custom_tool.rs`.
+//! # Where to look
 //!
-//! What is documented here keeps working in later releases. Hidden items and the `toolrack-*` crates may change.
+//! | To | See |
+//! |---|---|
+//! | Choose tools, folders and rights | [`Builder`] |
+//! | List and call tools | [`Session`], [`Call`], [`Reply`], [`Error`] |
+//! | Ask a person | [`Builder::approver`], [`Approval`] |
+//! | Write one tool | [`Tool`] or [`tool_fn`], with [`Declaration`], [`Plan`] and [`Context`] |
+//! | Read files, run programs or fetch from a tool | [`fs`], [`exec`], [`net`] |
+//! | Ship tools with settings, or wrap every call | [`Group`], [`Middleware`] |
+//!
+//! The built-in tools use nothing but what is here. It keeps working in later releases; the `toolrack-*` crates may change.
 
+mod absent;
+/// It shadows the one module of `toolrack-api` that is for the engine alone.
+#[allow(hidden_glob_reexports)]
+mod backend {}
 mod builder;
+mod built_in;
 
 use std::sync::Arc;
 
 pub use builder::Builder;
 pub use schemars;
+pub use serde;
 pub use serde_json::{Value, json};
 #[cfg(feature = "agents")]
 pub use toolrack_agent::{Agent, Event, Report, Status};
-use toolrack_api::Rack;
-pub use toolrack_api::{
-    Answer, Answers, Approval, Approver, Call, Choice, Context, Declaration, Definition, Effect, Error, ErrorCode,
-    Explanation, Image, NoAnswer, Output, Place, Plan, Question, Reply, Result, SandboxMode, SchemaFormat, Session,
-    Tier, Tool, ToolInfo, Verdict, envelope, tool_fn,
-};
+pub use toolrack_api::*;
+use toolrack_engine::Engine;
 #[cfg(feature = "http")]
 pub use toolrack_http::{HttpServer, Listening};
 #[cfg(feature = "mcp")]
@@ -55,7 +66,7 @@ pub fn init_parsers() {
 
 /// A set of tools behind one gate. Clones share it.
 #[derive(Clone)]
-pub struct Toolrack(Arc<Rack>);
+pub struct Toolrack(Arc<Engine>);
 
 impl Toolrack {
     /// A builder with only the discovery tools, and no effect open but reading.
@@ -63,24 +74,24 @@ impl Toolrack {
         Builder::default()
     }
 
-    /// A session for one caller.
+    /// A session for the local user.
     pub fn session(&self) -> Session {
-        Session::new(self.0.clone(), None)
+        self.session_for(Caller::local())
     }
 
     /// A session without the tools that `[channels.ID]` in the settings disables.
     pub fn session_in(&self, channel: &str) -> Session {
-        Session::new(self.0.clone(), Some(channel.into()))
+        self.session_for(Caller::local().in_channel(channel))
+    }
+
+    /// A session for `caller`, whom its tools see as [`Context::caller`].
+    pub fn session_for(&self, caller: Caller) -> Session {
+        self.0.session(caller)
     }
 
     /// A server of these tools over HTTP, with a session for each channel.
     #[cfg(feature = "http")]
     pub fn http_server(&self) -> HttpServer {
-        HttpServer::of(self.0.clone())
-    }
-
-    #[doc(hidden)]
-    pub fn inner(&self) -> &Rack {
-        &self.0
+        toolrack_http::server_of(self.0.clone())
     }
 }

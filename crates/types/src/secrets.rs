@@ -17,6 +17,21 @@ struct Secret {
     mark: String,
 }
 
+impl Secret {
+    /// A cut may run through a secret, and leave its start or its end.
+    fn redact_beside_cuts(&self, text: &mut String) {
+        let Self { value, mark } = self;
+        for length in (MIN_BYTES..value.len()).rev() {
+            let Some(start) = value.get(..length) else { continue };
+            let end = &value[value.ceil_char_boundary(value.len() - length)..];
+            if text.contains(start) || text.contains(end) {
+                *text = text.replace(&format!("{start}{CUT}"), &format!("{mark}{CUT}"));
+                *text = text.replace(&format!("{CUT}{end}"), &format!("{CUT}{mark}"));
+            }
+        }
+    }
+}
+
 /// The values to keep out of results, logs and output files.
 #[derive(Default)]
 pub struct Secrets(Vec<Secret>);
@@ -24,28 +39,28 @@ pub struct Secrets(Vec<Secret>);
 impl Secrets {
     /// The values of these variables and of the usual ones, and the HTTP server's token.
     pub fn from_environment(variables: Vec<String>, own_token: Option<String>) -> Self {
-        let names = variables.iter().map(String::as_str).chain(ALWAYS.iter().copied());
-        Self::new(
-            names
-                .filter_map(|name| Some((name, std::env::var(name).ok()?)))
-                .chain(own_token.map(|token| ("TOOLRACK_TOKEN", token))),
-        )
+        let mut values = Vec::new();
+        for name in variables.iter().map(String::as_str).chain(ALWAYS.iter().copied()) {
+            if let Ok(value) = std::env::var(name) {
+                values.push((name, value));
+            }
+        }
+        if let Some(token) = own_token {
+            values.push(("TOOLRACK_TOKEN", token));
+        }
+        Self::new(values.into_iter())
     }
 
     fn new<'a>(values: impl Iterator<Item = (&'a str, String)>) -> Self {
-        let mut secrets = Vec::new();
+        let mut secrets: Vec<Secret> = Vec::new();
         for (name, value) in values {
-            let quoted = Value::from(value.trim()).to_string();
-            // Tools number and split lines, so each line of a key must be known by itself too.
-            let forms = [value.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(value.lines().map(str::trim));
-            let encoded = encodings_of(value.trim());
-            let forms = forms.chain(encoded.iter().map(String::as_str).filter(|_| value.len() >= MIN_BYTES));
-            for form in forms.filter(|form| form.len() >= MIN_BYTES) {
-                if !secrets.iter().any(|known: &Secret| known.value == form) {
-                    secrets.push(Secret { value: form.into(), mark: format!("[redacted:{name}]") });
+            for form in forms_of(&value) {
+                if form.len() >= MIN_BYTES && !secrets.iter().any(|known| known.value == form) {
+                    secrets.push(Secret { value: form, mark: format!("[redacted:{name}]") });
                 }
             }
         }
+        // The longest go first, since one may hold another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
         Self(secrets)
     }
@@ -87,27 +102,22 @@ impl Secrets {
 
     /// Replaces each secret, and what a cut has left of one.
     pub fn text(&self, text: &mut String) {
-        for Secret { value, mark } in &self.0 {
-            if text.contains(value) {
-                *text = text.replace(value, mark);
+        for secret in &self.0 {
+            if text.contains(&secret.value) {
+                *text = text.replace(&secret.value, &secret.mark);
             }
-            // A cut may run through a secret, and leave its start or its end.
             if text.contains(CUT) {
-                for at in (1..value.len()).rev().filter(|&at| value.is_char_boundary(at)) {
-                    let (start, end) = (&value[..at], &value[value.ceil_char_boundary(value.len() - at)..]);
-                    if at >= MIN_BYTES && (text.contains(start) || text.contains(end)) {
-                        *text = text.replace(&format!("{start}{CUT}"), &format!("{mark}{CUT}"));
-                        *text = text.replace(&format!("{CUT}{end}"), &format!("{CUT}{mark}"));
-                    }
-                }
+                secret.redact_beside_cuts(text);
             }
         }
     }
 
     /// Like `text`, for every key and string.
     pub fn json(&self, value: &mut Value) {
+        if self.0.is_empty() {
+            return;
+        }
         match value {
-            _ if self.0.is_empty() => {}
             Value::String(text) => self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(members) => {
@@ -127,6 +137,19 @@ impl Secrets {
             |secret: &&Secret| new.contains(&secret.mark) && old.contains(&secret.value) && !old.contains(&secret.mark);
         self.0.iter().find(endangered).map(|secret| secret.mark.as_str())
     }
+}
+
+/// All the ways in which a secret may show up in text.
+fn forms_of(value: &str) -> Vec<String> {
+    let quoted = Value::from(value.trim()).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
+    let mut forms = vec![value.trim().to_owned(), in_json.to_owned()];
+    // Tools number and split lines, so each line of a key must be known by itself too.
+    forms.extend(value.lines().map(|line| line.trim().to_owned()));
+    if value.len() >= MIN_BYTES {
+        forms.extend(encodings_of(value.trim()));
+    }
+    forms
 }
 
 /// The forms in which a server may echo a secret: in base64, in a URL, and in JSON that escapes its slashes.

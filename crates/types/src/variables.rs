@@ -35,18 +35,27 @@ pub struct Reference<'a> {
 
 /// The references in `text`.
 pub fn variables_in(text: &str) -> impl Iterator<Item = Reference<'_>> {
-    text.match_indices("${").filter_map(|(start, _)| {
-        let inner = text[start + 2..].split_once('}')?.0;
-        let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
-        let name = name.strip_prefix("env:").unwrap_or(name);
-        let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        (is_name && !inner.contains("${")).then_some(Reference { name, default, span: start..start + inner.len() + 3 })
-    })
+    text.match_indices("${").filter_map(|(start, _)| reference_at(text, start))
+}
+
+fn reference_at(text: &str, start: usize) -> Option<Reference<'_>> {
+    let (inner, _) = text[start + "${".len()..].split_once('}')?;
+    let (name, default) = match inner.split_once(":-") {
+        Some((name, default)) => (name, Some(default)),
+        None => (inner, None),
+    };
+    let name = name.strip_prefix("env:").unwrap_or(name);
+    let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if !is_name || inner.contains("${") {
+        return None;
+    }
+    Some(Reference { name, default, span: start..start + inner.len() + "${}".len() })
 }
 
 /// `text` with its references replaced. `${workspaceFolder}` is `workspace`, as in editors' settings.
 pub fn expand(text: &str, workspace: &str) -> Result<String> {
-    let (mut expanded, mut done) = (String::new(), 0);
+    let mut expanded = String::new();
+    let mut done = 0;
     for Reference { name, default, span } in variables_in(text) {
         let found = match name {
             "workspaceFolder" => Some(workspace.into()),

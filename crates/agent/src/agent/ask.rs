@@ -60,8 +60,7 @@ impl Agent {
         let pass_on = |progress: Progress| listener(Event::of_model(progress));
         loop {
             let request = Request { system, messages, tools, thinking: self.thinking, picture: None };
-            let Err(error) = model.stream(self.session.rack(), &request, &pass_on, &mut self.partial_answer).await
-            else {
+            let Err(error) = model.stream(&self.session, &request, &pass_on, &mut self.partial_answer).await else {
                 return Ok(std::mem::take(&mut self.partial_answer));
             };
 

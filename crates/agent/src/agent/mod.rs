@@ -157,5 +157,5 @@ impl Agent {
 
 /// The model as the settings stand now.
 fn chosen_model(session: &Session, name: Option<&str>) -> Result<Model> {
-    session.rack().with_view(|view| Model::chosen(view, name))
+    session.with_view(|view| Model::chosen(view, name))
 }

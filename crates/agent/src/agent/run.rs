@@ -45,7 +45,7 @@ impl Agent {
     /// The second half of [`run`](Self::run): works on the task that was begun.
     pub async fn carry_on(&mut self) -> Report {
         self.record.report.status = Status::Running;
-        let settings = *self.session.rack().with_view(|view| view.section::<Limits>());
+        let settings = *self.session.with_view(|view| view.section::<Limits>());
         let limits = settings.with_overrides(&self.limits);
 
         let session_ended = self.session.ended();
@@ -90,7 +90,7 @@ impl Agent {
     }
 
     fn redacted(&self, text: &str) -> String {
-        self.session.rack().redacted(text)
+        self.session.redacted(text)
     }
 
     pub(super) async fn try_save(&self) -> Result<()> {

@@ -3,21 +3,38 @@
 use serde_json::{Map, Number, Value};
 
 use super::shape::{Field, Form, Shape, shown_names};
-use crate::{Error, Result, aliases, bail, clip, error, nearest};
+use crate::backend::Entry;
+use crate::declaration::Aliases;
+use crate::{Error, Result, bail, clip, error, nearest};
 
-/// The arguments of `tool` under their own names and in their declared types.
-pub(crate) fn coerce(tool: &str, shape: &Shape, args: Value) -> Result<Value> {
-    let blank = args.is_null() || args.as_str().is_some_and(|text| text.trim().is_empty());
-    Coercer { tool }.value(shape, if blank { Map::new().into() } else { args }, "")
+/// The arguments of a tool that was `called_as`, under their own names and in their declared types.
+pub fn coerce_arguments(entry: &Entry, called_as: &str, args: Value) -> Result<Value> {
+    let aliases = &entry.declared.aliases;
+    let mut args = Coercer { tool: entry.name(), aliases }.arguments(entry.shape(), args)?;
+    for (alias, argument) in &aliases.true_by_default {
+        if *alias == called_as
+            && let Some(members) = args.as_object_mut()
+        {
+            members.entry(*argument).or_insert(true.into());
+        }
+    }
+    Ok(args)
 }
 
 /// Like the gate's own coercion, for a schema that is known only once the call runs.
 pub fn coerce_foreign(tool: &str, schema: &Value, args: Value) -> Result<Value> {
-    coerce(tool, &Shape::of_foreign(schema), args)
+    Coercer { tool, aliases: &Aliases::default() }.arguments(&Shape::of_foreign(schema), args)
 }
 
 struct Coercer<'a> {
     tool: &'a str,
+    aliases: &'a Aliases,
+}
+
+/// What to divide a number by that came under this name. Times are in seconds.
+fn divisor(sent_as: &str, argument: &str) -> Option<f64> {
+    let is_in_milliseconds = |name: &str| name.to_ascii_lowercase().ends_with("ms");
+    (is_in_milliseconds(sent_as) && !is_in_milliseconds(argument)).then_some(1000.0)
 }
 
 fn mismatch(at: &str, wanted: &str, value: &Value) -> Error {
@@ -27,133 +44,9 @@ fn mismatch(at: &str, wanted: &str, value: &Value) -> Error {
 
 /// The array or object that a string holds, or else the value as it is.
 fn unwrapped(value: Value) -> Value {
-    let inner = value.as_str().filter(|text| text.trim_start().starts_with(['[', '{'])).map(serde_json::from_str);
-    inner.and_then(|parsed| parsed.ok()).unwrap_or(value)
-}
-
-fn number(value: &Value) -> Option<Number> {
-    value.as_number().cloned().or_else(|| value.as_str()?.trim().trim_start_matches('+').parse().ok())
-}
-
-fn integer(value: &Value) -> Option<Number> {
-    const EXACT: f64 = (1u64 << 53) as f64;
-    let number = number(value)?;
-    let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= EXACT);
-    if number.is_f64() { whole.map(|float| (float as i64).into()) } else { Some(number) }
-}
-
-/// A name without its case and word separators, so that `startLine` finds `start_line`.
-fn folded(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-impl Coercer<'_> {
-    fn value(&self, shape: &Shape, value: Value, at: &str) -> Result<Value> {
-        match &shape.form {
-            Form::Any => Ok(unwrapped(value)),
-            Form::Text(choices) if choices.is_empty() => match value {
-                Value::String(_) => Ok(value),
-                Value::Null => Err(mismatch(at, "text", &value)),
-                other => Ok(other.to_string().into()),
-            },
-            Form::Text(choices) => {
-                let sent = aliases::choice(self.tool, value.as_str().unwrap_or_default());
-                let loosely = || choices.iter().find(|choice| folded(choice) == folded(sent.trim()));
-                let choice = choices.iter().find(|choice| *choice == sent).or_else(loosely);
-                choice
-                    .map(|choice| choice.as_str().into())
-                    .ok_or_else(|| mismatch(at, &format!("one of {}", choices.join(", ")), &value))
-            }
-            Form::Integer { min } => match (integer(&value), min) {
-                (Some(number), Some(min)) if number.as_i64().is_some_and(|number| number < *min) => {
-                    Err(mismatch(at, &format!("at least {min}"), &value))
-                }
-                (number, _) => number.map(Into::into).ok_or_else(|| mismatch(at, "a whole number", &value)),
-            },
-            Form::Number => number(&value).map(Into::into).ok_or_else(|| mismatch(at, "a number", &value)),
-            Form::Boolean => {
-                match value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_ascii_lowercase()).as_str()
-                {
-                    "true" | "1" => Ok(true.into()),
-                    "false" | "0" => Ok(false.into()),
-                    _ => Err(mismatch(at, "true or false", &value)),
-                }
-            }
-            Form::List(item) => {
-                let is_listed = value.as_str().is_none_or(|text| text.trim_start().starts_with('['));
-                let items = match if is_listed { unwrapped(value) } else { value } {
-                    Value::Array(items) => items,
-                    one => vec![one],
-                };
-                items
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, value)| self.value(item, value, &format!("{at}[{index}]")))
-                    .collect()
-            }
-            Form::Map(values) => {
-                let member = |(key, value): (String, Value)| match values.form {
-                    Form::Any => Ok((key, value)),
-                    _ => self.value(values, value, &format!("{at}.{key}")).map(|value| (key, value)),
-                };
-                let present = |(_, value): &(String, Value)| !value.is_null() || values.form == Form::Any;
-                object(value, at)?
-                    .into_iter()
-                    .filter(present)
-                    .map(member)
-                    .collect::<Result<Map<_, _>>>()
-                    .map(Into::into)
-            }
-            Form::Record(fields) => self.record(fields, shape.is_open, object(value, at)?, at),
-        }
-    }
-
-    fn record(&self, fields: &[Field], is_open: bool, sent: Map<String, Value>, at: &str) -> Result<Value> {
-        let path = |name: &str| if at.is_empty() { name.to_owned() } else { format!("{at}.{name}") };
-        let names = || fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>();
-        let mut unknown =
-            sent.iter().filter(|(key, value)| !is_open && !value.is_null() && self.field(fields, key).is_none());
-        if let Some((first, _)) = unknown.next() {
-            let others: String = unknown.take(5).map(|(key, _)| format!(" or {}", clip(&path(key), 80))).collect();
-            let choices = nearest::choices(first, &names());
-            bail!(InvalidArguments, "{} has no argument {}{others}. {choices}", self.tool, clip(&path(first), 80));
-        }
-        let mut record = Map::new();
-        for (key, value) in sent {
-            let field = self.field(fields, &key);
-            let Some(field) = field.filter(|_| !value.is_null()) else {
-                let name = field.map_or(is_open.then_some(key), |field| field.takes_null.then(|| field.name.clone()));
-                record.extend(name.map(|name| (name, value)));
-                continue;
-            };
-            let scaled =
-                aliases::divisor(&key, &field.name).and_then(|divisor| Some(number(&value)?.as_f64()? / divisor));
-            let value = self.value(&field.shape, scaled.map_or(value, Into::into), &path(&field.name))?;
-            if record.get(&field.name).is_some_and(|earlier| *earlier != value) {
-                bail!(InvalidArguments, "{} is given twice, also as {key}; keep one", path(&field.name));
-            }
-            record.insert(field.name.clone(), value);
-        }
-        let missing = fields.iter().filter(|field| field.required && !record.contains_key(&field.name));
-        let missing: Vec<_> = missing.map(|field| path(&field.name)).collect();
-        if !missing.is_empty() {
-            bail!(InvalidArguments, "{} needs {}. Valid: {}", self.tool, missing.join(" and "), names().join(", "));
-        }
-        Ok(record.into())
-    }
-
-    fn field<'f>(&self, fields: &'f [Field], key: &str) -> Option<&'f Field> {
-        let named = |name: &str| fields.iter().find(|field| field.name == name);
-        let shown = || shown_names(fields).iter().position(|name| name == key).map(|place| &fields[place]);
-        named(key).or_else(shown).or_else(|| {
-            let key = folded(key);
-            let aliased = || {
-                aliases::argument_aliases(self.tool)
-                    .filter(|(alias, _)| folded(alias) == key)
-                    .find_map(|(_, name)| named(name))
-            };
-            fields.iter().find(|field| folded(&field.name) == key).or_else(aliased)
-        })
+    match value.as_str() {
+        Some(text) if text.trim_start().starts_with(['[', '{']) => serde_json::from_str(text).unwrap_or(value),
+        _ => value,
     }
 }
 
@@ -161,5 +54,208 @@ fn object(value: Value, at: &str) -> Result<Map<String, Value>> {
     match unwrapped(value) {
         Value::Object(object) => Ok(object),
         other => Err(mismatch(at, "a JSON object", &other)),
+    }
+}
+
+fn number(value: &Value) -> Option<Number> {
+    match value {
+        Value::Number(number) => Some(number.clone()),
+        Value::String(text) => text.trim().trim_start_matches('+').parse().ok(),
+        _ => None,
+    }
+}
+
+fn whole_number(value: &Value) -> Option<Number> {
+    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+    let number = number(value)?;
+    if !number.is_f64() {
+        return Some(number);
+    }
+    let float = number.as_f64()?;
+    (float.fract() == 0.0 && float.abs() <= LARGEST_EXACT).then(|| (float as i64).into())
+}
+
+fn integer(value: &Value, min: Option<i64>, at: &str) -> Result<Value> {
+    let Some(number) = whole_number(value) else { return Err(mismatch(at, "a whole number", value)) };
+    if let Some(min) = min
+        && number.as_i64().is_some_and(|number| number < min)
+    {
+        return Err(mismatch(at, &format!("at least {min}"), value));
+    }
+    Ok(number.into())
+}
+
+fn text(value: Value, at: &str) -> Result<Value> {
+    match value {
+        Value::String(_) => Ok(value),
+        Value::Null => Err(mismatch(at, "text", &value)),
+        other => Ok(other.to_string().into()),
+    }
+}
+
+fn boolean(value: &Value, at: &str) -> Result<Value> {
+    let spelt = match value {
+        Value::String(text) => text.trim().to_ascii_lowercase(),
+        other => other.to_string(),
+    };
+    match spelt.as_str() {
+        "true" | "1" => Ok(true.into()),
+        "false" | "0" => Ok(false.into()),
+        _ => Err(mismatch(at, "true or false", value)),
+    }
+}
+
+/// A name without its case and word separators, so that `startLine` finds `start_line`.
+fn folded(name: &str) -> String {
+    name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// How an error names the member `name` of the object `at`.
+fn member_path(at: &str, name: &str) -> String {
+    if at.is_empty() { name.to_owned() } else { format!("{at}.{name}") }
+}
+
+fn names_of(fields: &[Field]) -> Vec<&str> {
+    fields.iter().map(|field| field.name.as_str()).collect()
+}
+
+impl Coercer<'_> {
+    fn arguments(&self, shape: &Shape, args: Value) -> Result<Value> {
+        let is_blank = args.is_null() || args.as_str().is_some_and(|text| text.trim().is_empty());
+        self.value(shape, if is_blank { Map::new().into() } else { args }, "")
+    }
+
+    /// `at` says where in the arguments the value is, for errors.
+    fn value(&self, shape: &Shape, value: Value, at: &str) -> Result<Value> {
+        match &shape.form {
+            Form::Any => Ok(unwrapped(value)),
+            Form::Text(choices) if choices.is_empty() => text(value, at),
+            Form::Text(choices) => self.choice(choices, &value, at),
+            Form::Integer { min } => integer(&value, *min, at),
+            Form::Number => number(&value).map(Value::from).ok_or_else(|| mismatch(at, "a number", &value)),
+            Form::Boolean => boolean(&value, at),
+            Form::List(item) => self.list(item, value, at),
+            Form::Map(values) => self.map(values, object(value, at)?, at),
+            Form::Record(fields) => self.record(fields, shape.is_open, object(value, at)?, at),
+        }
+    }
+
+    fn choice(&self, choices: &[String], value: &Value, at: &str) -> Result<Value> {
+        let mut sent = value.as_str().unwrap_or_default();
+        if let Some((_, meant)) = self.aliases.choices.iter().find(|(other, _)| *other == sent) {
+            sent = meant;
+        }
+        if choices.iter().any(|choice| choice == sent) {
+            return Ok(sent.into());
+        }
+        match choices.iter().find(|choice| folded(choice) == folded(sent.trim())) {
+            Some(choice) => Ok(choice.as_str().into()),
+            None => Err(mismatch(at, &format!("one of {}", choices.join(", ")), value)),
+        }
+    }
+
+    /// A single value counts as a list of one.
+    fn list(&self, item: &Shape, mut value: Value, at: &str) -> Result<Value> {
+        if value.as_str().is_some_and(|text| text.trim_start().starts_with('[')) {
+            value = unwrapped(value);
+        }
+        let sent = match value {
+            Value::Array(items) => items,
+            one => vec![one],
+        };
+        let mut items = Vec::new();
+        for (index, value) in sent.into_iter().enumerate() {
+            items.push(self.value(item, value, &format!("{at}[{index}]"))?);
+        }
+        Ok(items.into())
+    }
+
+    fn map(&self, values: &Shape, sent: Map<String, Value>, at: &str) -> Result<Value> {
+        if values.form == Form::Any {
+            return Ok(sent.into());
+        }
+        let mut map = Map::new();
+        for (key, value) in sent {
+            if !value.is_null() {
+                let value = self.value(values, value, &format!("{at}.{key}"))?;
+                map.insert(key, value);
+            }
+        }
+        Ok(map.into())
+    }
+
+    fn record(&self, fields: &[Field], is_open: bool, sent: Map<String, Value>, at: &str) -> Result<Value> {
+        if !is_open {
+            self.refuse_unknown(fields, &sent, at)?;
+        }
+        let mut record = Map::new();
+        for (key, mut value) in sent {
+            let Some(field) = self.field(fields, &key) else {
+                if is_open {
+                    record.insert(key, value);
+                }
+                continue;
+            };
+            if value.is_null() {
+                if field.takes_null {
+                    record.insert(field.name.clone(), value);
+                }
+                continue;
+            }
+            if let Some(divisor) = divisor(&key, &field.name)
+                && let Some(number) = number(&value).and_then(|number| number.as_f64())
+            {
+                value = (number / divisor).into();
+            }
+            let path = member_path(at, &field.name);
+            let value = self.value(&field.shape, value, &path)?;
+            if record.get(&field.name).is_some_and(|earlier| *earlier != value) {
+                bail!(InvalidArguments, "{path} is given twice, also as {key}; keep one");
+            }
+            record.insert(field.name.clone(), value);
+        }
+        self.refuse_missing(fields, &record, at)?;
+        Ok(record.into())
+    }
+
+    fn refuse_unknown(&self, fields: &[Field], sent: &Map<String, Value>, at: &str) -> Result<()> {
+        const MAX_NAMED: usize = 6;
+        let is_unknown = |key: &&String| !sent[*key].is_null() && self.field(fields, key).is_none();
+        let unknown: Vec<&String> = sent.keys().filter(is_unknown).take(MAX_NAMED).collect();
+        let Some(first) = unknown.first() else { return Ok(()) };
+        let paths: Vec<String> = unknown.iter().map(|key| clip(&member_path(at, key), 80).into()).collect();
+        let choices = nearest::choices(first, &names_of(fields));
+        bail!(InvalidArguments, "{} has no argument {}. {choices}", self.tool, paths.join(" or "))
+    }
+
+    fn refuse_missing(&self, fields: &[Field], record: &Map<String, Value>, at: &str) -> Result<()> {
+        let mut missing = Vec::new();
+        for field in fields {
+            if field.required && !record.contains_key(&field.name) {
+                missing.push(member_path(at, &field.name));
+            }
+        }
+        if !missing.is_empty() {
+            let valid = names_of(fields).join(", ");
+            bail!(InvalidArguments, "{} needs {}. Valid: {valid}", self.tool, missing.join(" and "));
+        }
+        Ok(())
+    }
+
+    /// The field that `key` means: by its name, by the name that a model was shown, loosely, or by an alias.
+    fn field<'f>(&self, fields: &'f [Field], key: &str) -> Option<&'f Field> {
+        let named = |name: &str| fields.iter().find(|field| field.name == name);
+        if let Some(field) = named(key) {
+            return Some(field);
+        }
+        if let Some(position) = shown_names(fields).iter().position(|name| name == key) {
+            return fields.get(position);
+        }
+        let key = folded(key);
+        if let Some(field) = fields.iter().find(|field| folded(&field.name) == key) {
+            return Some(field);
+        }
+        let mut aliases = self.aliases.arguments.iter().filter(|(alias, _)| folded(alias) == key);
+        aliases.find_map(|(_, name)| named(name))
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::shape::{Form, Shape, shown_names};
-use crate::Definition;
+use super::shape::{Field, Form, Shape, shown_names};
+use crate::{Definition, Effect, Tier};
 
 /// A provider's way of defining a tool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,66 +28,76 @@ impl Shape {
     }
 
     fn write(&self, format: SchemaFormat, is_root: bool) -> Map<String, Value> {
-        let strict = format == SchemaFormat::OpenAiStrict;
         // These two refuse an object without named properties. Coercion reads it back from the string.
-        let as_json_text = match &self.form {
-            Form::Map(_) => !is_root && (strict || format == SchemaFormat::Gemini),
-            form => *form == Form::Any,
-        };
-        let mut schema = Map::new();
-        let mut set = |key: &str, value: Value| schema.insert(key.into(), value);
+        let refuses_maps = matches!(format, SchemaFormat::OpenAiStrict | SchemaFormat::Gemini);
         let kind = match self.form {
-            _ if as_json_text => "string",
-            Form::Text(_) | Form::Any => "string",
+            Form::Any => return self.write_as_json_text(),
+            Form::Map(_) if refuses_maps && !is_root => return self.write_as_json_text(),
+            Form::Text(_) => "string",
             Form::Integer { .. } => "integer",
             Form::Number => "number",
             Form::Boolean => "boolean",
             Form::List(_) => "array",
             Form::Record(_) | Form::Map(_) => "object",
         };
-        set("type", kind.into());
-        match (&self.description, as_json_text) {
-            (Some(text), true) => set("description", format!("{text} (as JSON text)").into()),
-            (None, true) => set("description", "JSON text".into()),
-            (Some(text), false) => set("description", text.as_str().into()),
-            (None, false) => None,
-        };
+        let mut schema = Map::new();
+        schema.insert("type".into(), kind.into());
+        if let Some(description) = &self.description {
+            schema.insert("description".into(), description.as_str().into());
+        }
         match &self.form {
-            Form::Text(choices) if !choices.is_empty() => drop(set("enum", json!(choices))),
-            Form::List(item) => drop(set("items", item.write(format, false).into())),
-            form if kind == "object" => {
-                let fields = if let Form::Record(fields) = form { &fields[..] } else { &[] };
-                let mut properties = Map::new();
-                let named = || fields.iter().zip(shown_names(fields));
-                for (field, name) in named() {
-                    let property = field.shape.write(format, false);
-                    let property = if strict && !field.required { nullable(property) } else { property };
-                    properties.insert(name, property.into());
-                }
-                set("properties", properties.into());
-                let required: Vec<_> =
-                    named().filter(|(field, _)| strict || field.required).map(|(_, name)| name).collect();
-                if strict || !required.is_empty() {
-                    set("required", json!(required));
-                }
-                if strict {
-                    set("additionalProperties", false.into());
-                }
+            Form::Text(choices) if !choices.is_empty() => {
+                schema.insert("enum".into(), json!(choices));
             }
+            Form::List(item) => {
+                schema.insert("items".into(), item.write(format, false).into());
+            }
+            Form::Record(fields) => write_fields(fields, format, &mut schema),
+            Form::Map(_) => write_fields(&[], format, &mut schema),
             _ => {}
         }
         schema
     }
+
+    fn write_as_json_text(&self) -> Map<String, Value> {
+        let description = match &self.description {
+            Some(text) => format!("{text} (as JSON text)"),
+            None => "JSON text".into(),
+        };
+        Map::from_iter([("type".into(), "string".into()), ("description".into(), description.into())])
+    }
 }
 
-fn nullable(mut schema: Map<String, Value>) -> Map<String, Value> {
+fn write_fields(fields: &[Field], format: SchemaFormat, schema: &mut Map<String, Value>) {
+    let is_strict = format == SchemaFormat::OpenAiStrict;
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for (field, name) in fields.iter().zip(shown_names(fields)) {
+        let mut property = field.shape.write(format, false);
+        if is_strict && !field.required {
+            make_nullable(&mut property);
+        }
+        if is_strict || field.required {
+            required.push(name.clone());
+        }
+        properties.insert(name, property.into());
+    }
+    schema.insert("properties".into(), properties.into());
+    if is_strict || !required.is_empty() {
+        schema.insert("required".into(), required.into());
+    }
+    if is_strict {
+        schema.insert("additionalProperties".into(), false.into());
+    }
+}
+
+fn make_nullable(schema: &mut Map<String, Value>) {
     if let Some(kind) = schema.get_mut("type") {
         *kind = json!([kind.take(), "null"]);
     }
     if let Some(Value::Array(choices)) = schema.get_mut("enum") {
         choices.push(Value::Null);
     }
-    schema
 }
 
 impl Definition {
@@ -118,10 +128,7 @@ impl Definition {
     }
 
     fn annotations(&self) -> Value {
-        use crate::{Effect, Tier};
-        let declared = &self.entry.declaration;
-        let (effects, tier) =
-            declared.most.as_ref().map_or((&declared.effects, declared.tier), |(effects, tier)| (effects, *tier));
+        let (effects, tier) = self.entry.declared.most_or_least();
         let open_world =
             effects.iter().any(|effect| !matches!(effect, Effect::Read | Effect::Internal | Effect::Write));
         let changes = tier > Tier::T0 || effects.iter().any(|effect| matches!(effect, Effect::Write | Effect::Process));

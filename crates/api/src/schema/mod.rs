@@ -2,10 +2,10 @@
 
 mod coerce;
 mod export;
+mod reduce;
 mod shape;
 
-pub(crate) use coerce::coerce;
-pub use coerce::coerce_foreign;
+pub use coerce::{coerce_arguments, coerce_foreign};
 pub use export::SchemaFormat;
 pub(crate) use shape::Shape;
 pub use shape::portable;

@@ -1,15 +1,4 @@
-//! Reducing a full JSON Schema to the few forms that every provider accepts.
-
-use serde_json::{Map, Value};
-
-use crate::clip;
-
-/// Recursive types are cut off here, and travel as free JSON below.
-const MAX_DEPTH: usize = 8;
-/// References can make a small schema stand for an enormous one, or for a chain that overflows the stack.
-const MAX_FORMS: usize = 5000;
-const MAX_REFERENCES: usize = 16;
-const MAX_DESCRIPTION_BYTES: usize = 1000;
+//! The few forms of value that every provider accepts in a schema.
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Form {
@@ -45,136 +34,44 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    fn plain(form: Form) -> Self {
+    pub(super) fn plain(form: Form) -> Self {
         Self { form, description: None, is_open: false }
     }
+}
 
-    /// Of a schema that schemars derived.
-    pub fn of_arguments(schema: &Value) -> Self {
-        Self::reduced(schema, false)
+impl Form {
+    /// An object with any members.
+    pub(super) fn any_object() -> Self {
+        Self::Map(Box::new(Shape::plain(Self::Any)))
     }
 
-    /// Of a schema that someone else wrote, in which an object with no properties takes any.
-    pub fn of_foreign(schema: &Value) -> Self {
-        Self::reduced(schema, true)
-    }
-
-    /// Arguments are always an object.
-    fn reduced(schema: &Value, is_foreign: bool) -> Self {
-        match (Reducer { root: schema, within: Vec::new(), forms: 0, is_foreign }).shape(schema, 0) {
-            shape @ Self { form: Form::Record(_) | Form::Map(_), .. } => Self { description: None, ..shape },
-            _ => Self::plain(Form::Map(Box::new(Self::plain(Form::Any)))),
+    /// One form that admits both. The tool's own type still has the last word on a call.
+    pub(super) fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (a, b) if a == b => a,
+            (Self::Text(a), Self::Text(b)) if a.is_empty() || b.is_empty() => Self::Text(Vec::new()),
+            (Self::Text(a), Self::Text(b)) => Self::Text([a, b].concat()),
+            (Self::Record(a), Self::Record(b)) => Self::Record(merge_fields(a, b)),
+            _ => Self::Any,
         }
     }
 }
 
-struct Reducer<'a> {
-    root: &'a Value,
-    /// The references being expanded.
-    within: Vec<&'a str>,
-    forms: usize,
-    is_foreign: bool,
-}
-
-impl<'a> Reducer<'a> {
-    fn shape(&mut self, schema: &'a Value, depth: usize) -> Shape {
-        let mut words: Vec<&str> = schema["description"].as_str().unwrap_or_default().split_whitespace().collect();
-        // What the portable subset cannot say, a model still needs to know.
-        let limits = ["default", "minimum", "maximum", "pattern", "format"].into_iter().filter(|_| self.is_foreign);
-        let limits = limits.chain(Some("enum").filter(|_| self.is_foreign && !schema["enum"][0].is_string()));
-        let is_telling = |value: &&Value| !value.is_null() && value.as_f64().is_none_or(|bound| bound.abs() < 1e15);
-        let limits: Vec<_> =
-            limits.filter_map(|key| Some(format!("({key} {})", schema.get(key).filter(is_telling)?))).collect();
-        words.extend(limits.iter().map(String::as_str));
-        let description = (!words.is_empty()).then(|| clip(&words.join(" "), MAX_DESCRIPTION_BYTES).into());
-        let is_open = self.is_foreign
-            && (schema.get("additionalProperties").is_some_and(|others| *others != false)
-                || schema.get("patternProperties").is_some());
-        Shape { form: if depth > MAX_DEPTH { Form::Any } else { self.form(schema, depth) }, description, is_open }
-    }
-
-    fn form(&mut self, schema: &'a Value, depth: usize) -> Form {
-        self.forms += 1;
-        if self.forms > MAX_FORMS || self.within.len() > MAX_REFERENCES {
-            return Form::Any;
-        }
-        if let Some(reference) = schema["$ref"].as_str() {
-            let target = self.root.pointer(reference.trim_start_matches('#'));
-            let Some(target) = target.filter(|_| !self.within.contains(&reference)) else { return Form::Any };
-            self.within.push(reference);
-            let form = self.form(target, depth);
-            self.within.pop();
-            return form;
-        }
-        let own = self.simple_form(schema, depth);
-        let Some(variants) = ["oneOf", "anyOf", "allOf"].iter().find_map(|key| schema[*key].as_array()) else {
-            return own;
+/// A field is required only if both sides require it.
+fn merge_fields(mut fields: Vec<Field>, mut others: Vec<Field>) -> Vec<Field> {
+    for field in &mut fields {
+        let Some(position) = others.iter().position(|other| other.name == field.name) else {
+            field.required = false;
+            continue;
         };
-        let variants =
-            variants.iter().filter(|variant| variant["type"] != "null" && variant.get("const") != Some(&Value::Null));
-        let merged = variants.map(|variant| self.form(variant, depth)).reduce(either).unwrap_or(Form::Any);
-        match (own, merged) {
-            (Form::Record(mut own), Form::Record(mut more)) => {
-                more.retain(|field| own.iter().all(|known| known.name != field.name));
-                own.extend(more);
-                Form::Record(own)
-            }
-            // The variants only say which of its fields go together.
-            (own, Form::Any | Form::Map(_)) if self.is_foreign && own != Form::Any => own,
-            (_, merged) => merged,
-        }
+        let twin = others.remove(position);
+        field.required &= twin.required;
+        field.shape.form = field.shape.form.clone().or(twin.shape.form);
     }
-
-    fn simple_form(&mut self, schema: &'a Value, depth: usize) -> Form {
-        let listed = |value: &'a Value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let choices = listed(schema.get("enum").unwrap_or(&schema["const"])).iter().filter_map(Value::as_str);
-        let choices: Vec<String> = choices.map(Into::into).collect();
-        let types: Vec<_> =
-            listed(&schema["type"]).iter().filter_map(Value::as_str).filter(|&kind| kind != "null").collect();
-        match types[..] {
-            ["string"] => Form::Text(choices),
-            [] if !choices.is_empty() => Form::Text(choices),
-            ["integer"] => Form::Integer { min: schema["minimum"].as_i64() },
-            ["number"] => Form::Number,
-            ["boolean"] => Form::Boolean,
-            ["array"] => Form::List(Box::new(self.shape(&schema["items"], depth + 1))),
-            ["object"] | [] if !types.is_empty() || schema["properties"].is_object() => {
-                let others = schema.get("additionalProperties").filter(|others| **others != false);
-                match (schema["properties"].as_object().filter(|properties| !properties.is_empty()), others) {
-                    (Some(properties), _) => Form::Record(self.fields(schema, properties, depth)),
-                    (None, Some(values)) => Form::Map(Box::new(self.shape(values, depth + 1))),
-                    (None, None)
-                        if self.is_foreign
-                            && schema["additionalProperties"] != false
-                            && (depth > 0 || schema["properties"].is_null()) =>
-                    {
-                        Form::Map(Box::new(Shape::plain(Form::Any)))
-                    }
-                    (None, None) => Form::Record(Vec::new()),
-                }
-            }
-            _ => Form::Any,
-        }
+    for other in others {
+        fields.push(Field { required: false, ..other });
     }
-
-    fn fields(&mut self, schema: &'a Value, properties: &'a Map<String, Value>, depth: usize) -> Vec<Field> {
-        let is_required =
-            |name: &str| schema["required"].as_array().is_some_and(|names| names.iter().any(|n| n == name));
-        let field = |(name, property): (&String, &'a Value)| Field {
-            name: name.clone(),
-            required: is_required(name),
-            takes_null: self.is_foreign && is_required(name) && admits_null(property),
-            shape: self.shape(property, depth + 1),
-        };
-        properties.iter().map(field).collect()
-    }
-}
-
-fn admits_null(schema: &Value) -> bool {
-    let variants = ["oneOf", "anyOf"].iter().filter_map(|key| schema[*key].as_array()).flatten();
-    variants
-        .chain([schema])
-        .any(|one| one["type"] == "null" || one["type"].as_array().is_some_and(|types| types.contains(&"null".into())))
+    fields
 }
 
 /// `name` with only the characters that every provider takes in the name of a tool or an argument.
@@ -185,35 +82,13 @@ pub fn portable(name: &str) -> String {
 /// The names by which a model knows the fields: portable, and still distinct.
 pub(crate) fn shown_names(fields: &[Field]) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
-    for (place, field) in fields.iter().enumerate() {
-        let name = portable(&field.name);
-        let is_taken = || names.contains(&name) || fields.iter().any(|other| other.name == name);
-        names.push(if name.is_empty() || (name != field.name && is_taken()) {
-            format!("{name:.56}_{place}")
-        } else {
-            name
-        });
+    for (position, field) in fields.iter().enumerate() {
+        let mut name = portable(&field.name);
+        let clashes = name != field.name && (names.contains(&name) || fields.iter().any(|other| other.name == name));
+        if name.is_empty() || clashes {
+            name = format!("{name:.56}_{position}");
+        }
+        names.push(name);
     }
     names
-}
-
-/// One form that admits both. The tool's own type still has the last word on a call.
-fn either(a: Form, b: Form) -> Form {
-    match (a, b) {
-        (a, b) if a == b => a,
-        (Form::Text(a), Form::Text(b)) if a.is_empty() || b.is_empty() => Form::Text(Vec::new()),
-        (Form::Text(a), Form::Text(b)) => Form::Text([a, b].concat()),
-        (Form::Record(mut fields), Form::Record(mut others)) => {
-            for field in &mut fields {
-                let twin = others.iter().position(|other| other.name == field.name).map(|at| others.remove(at));
-                field.required &= twin.as_ref().is_some_and(|twin| twin.required);
-                if let Some(twin) = twin {
-                    field.shape.form = either(field.shape.form.clone(), twin.shape.form);
-                }
-            }
-            fields.extend(others.into_iter().map(|other| Field { required: false, ..other }));
-            Form::Record(fields)
-        }
-        _ => Form::Any,
-    }
 }

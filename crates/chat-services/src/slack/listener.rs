@@ -63,7 +63,7 @@ impl Listener {
         let mut app = self.account.clone();
         app.settings.token_env.clone_from(&self.account.settings.app_token_env);
 
-        let address: SocketAddress = match app.send(ApiCall::json("apps.connections.open", &NoFields {})).await {
+        let address: SocketAddress = match app.send(ApiCall::json(super::OPEN_SOCKET, &NoFields {})).await {
             Ok(response) => decode(response),
             Err(failure) => return Err(Failure::new(failure.kind, failure.error.within("with app_token_env"))),
         };

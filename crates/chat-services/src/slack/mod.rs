@@ -21,6 +21,10 @@ use crate::{
     Quote, Reaction, SentMessage, Settings,
 };
 
+/// Where the files that people send are kept.
+pub(crate) const FILES_URL: &str = "https://*.slack.com";
+/// The method whose answer says where to listen.
+const OPEN_SOCKET: &str = "apps.connections.open";
 const MAX_MESSAGE_UNITS: usize = 12_000;
 /// Slack's errors for a fault of its own, partway through a request.
 const MAY_HAVE_ACTED: [&str; 3] = ["internal_error", "fatal_error", "request_timeout"];
@@ -40,7 +44,8 @@ impl ChatService for Slack {
     }
 
     fn request(&self, account: &Account, method: &str) -> Result<Request> {
-        account.authorize(account.post(&format!("/{method}"))?)
+        let request = account.authorize(account.post(&format!("/{method}"))?)?;
+        Ok(if method == OPEN_SOCKET { request.trusting_links() } else { request })
     }
 
     /// Slack reports most failures with HTTP 200.

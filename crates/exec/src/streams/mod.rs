@@ -21,5 +21,6 @@ pub(super) struct Streams {
 pub(super) fn feed(input: File) -> io::Result<mpsc::SyncSender<Vec<u8>>> {
     let (sender, chunks) = mpsc::sync_channel::<Vec<u8>>(16);
     let write = move || chunks.iter().try_for_each(|chunk| os::write_all(&input, &chunk));
-    std::thread::Builder::new().name("command-input".into()).spawn(write).map(|_| sender)
+    std::thread::Builder::new().name("command-input".into()).spawn(write)?;
+    Ok(sender)
 }

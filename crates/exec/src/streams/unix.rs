@@ -38,11 +38,14 @@ impl Streams {
             let streams = Self { input: ours(master.try_clone()?)?, outputs: [ours(master)?, None] };
             return Ok((streams, [slave.try_clone()?, slave.try_clone()?, slave]));
         }
-        let (stdin, input) = match has_input.then(io::pipe).transpose()? {
-            Some((reader, writer)) => (reader.into(), ours(writer)?),
-            None => (File::open("/dev/null")?.into(), None),
+        let (stdin, input) = if has_input {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), ours(writer)?)
+        } else {
+            (File::open("/dev/null")?.into(), None)
         };
-        let ((output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?);
+        let (output, stdout) = io::pipe()?;
+        let (errors, stderr) = io::pipe()?;
         Ok((Self { input, outputs: [ours(output)?, ours(errors)?] }, [stdin, stdout.into(), stderr.into()]))
     }
 }
@@ -52,10 +55,10 @@ pub fn asynchronous(input: File, output: File) -> io::Result<(Sender, Receiver)>
 }
 
 /// Waits for output or an event, and says whether there is an event.
-pub fn wait(child: &mut Child, outputs: &[Option<File>], patience: Duration) -> bool {
+pub fn wait(child: &mut Child, outputs: &[Option<File>], timeout: Duration) -> bool {
     let all = [Child::as_fd(child)].into_iter().chain(outputs.iter().flatten().map(AsFd::as_fd));
     let mut waiting: Vec<_> = all.map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN)).collect();
-    poll(&mut waiting, Timespec::try_from(patience).ok().as_ref()).is_ok() && !waiting[0].revents().is_empty()
+    poll(&mut waiting, Timespec::try_from(timeout).ok().as_ref()).is_ok() && !waiting[0].revents().is_empty()
 }
 
 /// Reads what is there into the buffer's spare room, or fails with `WouldBlock`.

@@ -29,9 +29,10 @@ pub fn asynchronous(input: File, output: File) -> io::Result<(Sender, Receiver)>
 }
 
 /// Waits for output or an event, and says whether there is an event.
-pub fn wait(child: &mut Child, outputs: &[Option<File>], patience: Duration) -> bool {
-    let (started, is_quiet) = (Instant::now(), |pipe| matches!(waiting_bytes(pipe), Ok(0)));
-    while !child.has_event() && outputs.iter().flatten().all(is_quiet) && started.elapsed() < patience {
+pub fn wait(child: &mut Child, outputs: &[Option<File>], timeout: Duration) -> bool {
+    let started = Instant::now();
+    let is_quiet = |pipe| matches!(waiting_bytes(pipe), Ok(0));
+    while !child.has_event() && outputs.iter().flatten().all(is_quiet) && started.elapsed() < timeout {
         std::thread::sleep(started.elapsed().min(LONGEST_PAUSE));
     }
     child.has_event()

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use toolrack_api::{Result, bail, clip, is_tool_name};
 
 use super::{Answered, Body, Refusal, Shared, settings};
@@ -21,56 +21,93 @@ pub(super) struct Channel {
 impl Channel {
     /// What is left out stays as it is.
     fn patch(self, id: &str) -> Value {
-        let given = [("label", self.label.map(Value::from)), ("disabled_tools", self.disabled_tools.map(Value::from))];
-        json!({ "channels": { id: given.into_iter().filter_map(|(key, value)| Some((key, value?))).collect::<Value>() } })
+        let mut table = Map::new();
+        if let Some(label) = self.label {
+            table.insert("label".into(), label.into());
+        }
+        if let Some(tools) = self.disabled_tools {
+            table.insert("disabled_tools".into(), tools.into());
+        }
+        json!({ "channels": { id: table } })
     }
 }
 
-fn shown(id: &str, written: &Value) -> Value {
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ShownChannel {
+    id: String,
+    label: String,
+    disabled_tools: Vec<String>,
+}
+
+fn shown(id: &str, written: &Value) -> ShownChannel {
     let table = &written["channels"][id];
-    json!({ "id": id, "label": table["label"].as_str().unwrap_or(id), "disabledTools": table.get("disabled_tools").unwrap_or(&json!([])) })
+    ShownChannel {
+        id: id.into(),
+        label: table["label"].as_str().unwrap_or(id).into(),
+        disabled_tools: Vec::deserialize(&table["disabled_tools"]).unwrap_or_default(),
+    }
+}
+
+fn exists(id: &str, written: &Value) -> bool {
+    !written["channels"][id].is_null()
 }
 
 fn require(id: &str, written: &Value) -> Result<()> {
-    if written["channels"][id].is_null() {
+    if !exists(id, written) {
         bail!(NotFound, "there is no channel {:?}", clip(id, 80));
     }
     Ok(())
 }
 
 pub(super) async fn list(State(app): Shared) -> Answered {
-    let written = app.rack.written_settings()?;
-    let ids = written["channels"].as_object().into_iter().flat_map(|channels| channels.keys());
-    Ok(Json(json!({ "channels": ids.map(|id| shown(id, &written)).collect::<Value>() })))
+    let written = app.engine.written_settings()?;
+    let mut channels = Vec::new();
+    if let Some(tables) = written["channels"].as_object() {
+        channels.extend(tables.keys().map(|id| shown(id, &written)));
+    }
+    Ok(Json(json!({ "channels": channels })))
 }
 
 pub(super) async fn create(
     State(app): Shared,
     Body(channel): Body<Channel>,
-) -> Result<(StatusCode, Json<Value>), Refusal> {
+) -> Result<(StatusCode, Json<ShownChannel>), Refusal> {
     let id = channel.id.clone().unwrap_or_default();
-    let name = id.clone();
-    let adding = settings::change(&app, move |_, written| match require(&name, written) {
-        _ if !is_tool_name(&name) => bail!(InvalidArguments, "id takes up to 64 letters, digits, _ and -"),
-        Ok(()) => bail!(Conflict, "there is a channel {name} already"),
-        Err(_) => Ok(channel.patch(&name)),
+    let new_id = id.clone();
+    let written = settings::change(&app, move |_, written| {
+        if !is_tool_name(&new_id) {
+            bail!(InvalidArguments, "id takes up to 64 letters, digits, _ and -");
+        }
+        if exists(&new_id, written) {
+            bail!(Conflict, "there is a channel {new_id} already");
+        }
+        Ok(channel.patch(&new_id))
     });
-    Ok((StatusCode::CREATED, Json(shown(&id, &adding.await?.0))))
+    Ok((StatusCode::CREATED, Json(shown(&id, &written.await?))))
 }
 
-pub(super) async fn change(State(app): Shared, Path(id): Path<String>, Body(channel): Body<Channel>) -> Answered {
-    let name = id.clone();
-    let changing = settings::change(&app, move |_, written| match &channel.id {
-        Some(other) if *other != name => bail!(InvalidArguments, "a channel's id cannot change"),
-        _ => require(&name, written).map(|()| channel.patch(&name)),
+pub(super) async fn change(
+    State(app): Shared,
+    Path(id): Path<String>,
+    Body(channel): Body<Channel>,
+) -> Result<Json<ShownChannel>, Refusal> {
+    let changed_id = id.clone();
+    let written = settings::change(&app, move |_, written| {
+        if channel.id.as_ref().is_some_and(|given| *given != changed_id) {
+            bail!(InvalidArguments, "a channel's id cannot change");
+        }
+        require(&changed_id, written)?;
+        Ok(channel.patch(&changed_id))
     });
-    Ok(Json(shown(&id, &changing.await?.0)))
+    Ok(Json(shown(&id, &written.await?)))
 }
 
 pub(super) async fn delete(State(app): Shared, Path(id): Path<String>) -> Answered {
-    let name = id.clone();
-    let _ = settings::change(&app, move |_, written| {
-        require(&name, written).map(|()| json!({ "channels": { name: null } }))
+    let deleted_id = id.clone();
+    settings::change(&app, move |_, written| {
+        require(&deleted_id, written)?;
+        Ok(json!({ "channels": { deleted_id: null } }))
     })
     .await?;
     app.close_channels(|channel| channel == Some(&id));

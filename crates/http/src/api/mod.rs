@@ -66,8 +66,9 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let retry = (self.0 == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
-        (self.0, retry, Json(envelope(&Err(self.1)))).into_response()
+        let Self(status, error) = self;
+        let retry = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
+        (status, retry, Json(envelope(&Err(error)))).into_response()
     }
 }
 
@@ -87,13 +88,13 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
             return Err(too_large().into());
         }
         let bytes = axum::body::to_bytes(request.into_body(), REQUEST_BYTES).await.map_err(|_| too_large())?;
-        let json = Some(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
-            .filter(|json| !json.trim_ascii().is_empty())
-            .unwrap_or(b"{}");
-        Ok(Self(
-            serde_json::from_slice(json)
-                .map_err(|cause| error!(InvalidArguments, "the body: {:.300}", cause.to_string()))?,
-        ))
+        let mut json = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
+        if json.trim_ascii().is_empty() {
+            json = b"{}";
+        }
+        let body = serde_json::from_slice(json)
+            .map_err(|cause| error!(InvalidArguments, "the body: {:.300}", cause.to_string()))?;
+        Ok(Self(body))
     }
 }
 

@@ -10,12 +10,12 @@ use super::{Answered, Body, InChannel, Refusal, Shared, settings};
 
 pub(super) async fn list(State(app): Shared, InChannel(channel): InChannel) -> Answered {
     let notes = channel.session.discover().await;
-    let disabled = settings::disabled(&app.rack, &app.rack.written_settings()?);
+    let disabled = settings::disabled(&app.engine, &app.engine.written_settings()?);
     Ok(Json(json!({ "inventory": channel.session.inventory(), "disabled": disabled, "notes": notes })))
 }
 
 pub(super) async fn describe(State(app): Shared, InChannel(channel): InChannel, Path(name): Path<String>) -> Answered {
-    let name = app.rack.tool_name(&name)?;
+    let name = app.engine.tool_name(&name)?;
     let known = || channel.session.inventory().into_iter().find(|tool| tool.name == name);
     if known().is_none() {
         channel.session.discover().await;
@@ -33,7 +33,7 @@ pub(super) async fn execute(
     Body(arguments): Body<Value>,
 ) -> Answered {
     let busy = |_| Refusal(StatusCode::TOO_MANY_REQUESTS, toolrack_mcp::too_busy());
-    let _place = app.places.try_acquire().map_err(busy)?;
+    let _slot = app.slots.try_acquire().map_err(busy)?;
     match channel.session.call(&name, arguments).await {
         Err(error)
             if matches!(error.code, ErrorCode::InvalidArguments | ErrorCode::Denied | ErrorCode::UnknownTool) =>

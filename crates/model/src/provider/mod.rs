@@ -13,6 +13,9 @@ use toolrack_api::{Result, error};
 
 use crate::{Answer, Listener, Model, Request};
 
+/// Where each provider is, unless the settings say otherwise.
+pub(crate) const DEFAULT_URLS: [&str; 2] = [anthropic::DEFAULT_URL, openai::DEFAULT_URL];
+
 /// The value of `provider` in the settings.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

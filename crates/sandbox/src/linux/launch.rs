@@ -12,8 +12,9 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use super::clone::{self, ChildTid};
 use super::raw::{self, SysResult, checked};
 use super::supervisor::{Descriptors, Supervisor, send_report};
+use crate::Stage;
 use crate::child::SupervisorPid;
-use crate::report::{Report, Stage};
+use crate::report::Report;
 
 const THREAD_STACK_BYTES: usize = 256 << 10;
 /// The stack of each of the three processes: the intermediate one, the supervisor and the command.

@@ -12,8 +12,9 @@ use super::exec::ExecStrings;
 use super::mounts::Mounts;
 use super::raw::{self, SysResult, checked};
 use super::restrictions::Restrictions;
+use crate::Stage;
 use crate::child::GRACE_PERIOD;
-use crate::report::{Report, Stage, exit_code_for_signal};
+use crate::report::{Report, exit_code_for_signal};
 
 /// The numbers of the descriptors inside the supervisor.
 const STDIN: c_int = 0;

@@ -188,7 +188,7 @@ enum Unit {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-enum ReplyTarget {
+enum Spot {
     City { name: String },
     Point { latitude: f64 },
 }
@@ -197,7 +197,7 @@ enum ReplyTarget {
 struct Rich {
     day_count: u8,
     unit: Option<Unit>,
-    spots: Option<Vec<ReplyTarget>>,
+    spots: Option<Vec<Spot>>,
     headers: Option<BTreeMap<String, String>>,
     note: Option<String>,
     extra: Option<Value>,

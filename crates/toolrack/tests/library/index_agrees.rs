@@ -164,7 +164,8 @@ impl Pair {
             Step::Deny(pattern) => return deny(&self.scratch, pattern),
             Step::Settle => {
                 let started = Instant::now();
-                while !self.indexed.inner().state::<Index>().is_complete() {
+                let state = toolrack_engine::SessionState::of(&self.indexed.session()).unwrap();
+                while !state.engine().state::<Index>().is_complete() {
                     assert!(started.elapsed() < Duration::from_secs(30), "the index never catches up");
                     std::thread::sleep(Duration::from_millis(1));
                 }

@@ -5,6 +5,7 @@
 mod bytes_survive;
 mod custom_tools;
 mod diffs_apply;
+mod groups;
 #[cfg(target_os = "linux")]
 mod index_agrees;
 mod no_panics;

@@ -54,6 +54,7 @@ impl Tool for AskUser {
             "Ask the user up to 4 questions, when you cannot go on without the answer.",
         )
         .timeout(Duration::from_secs(1800))
+        .alias("ask_user_question")
         .keywords("person choose clarify")
         .self_test(|| {
             let args = json!({ "question": "Can you read this?", "options": ["Yes"] });
@@ -81,7 +82,7 @@ impl Tool for AskUser {
                     "a question needs text, and takes up to {MAX_OPTIONS} options and {MAX_TEXT_BYTES} bytes"
                 );
             }
-            let shown = |text: &String| cx.rack().redacted(text);
+            let shown = |text: &String| cx.redacted(text);
             Ok(Question::new(
                 &shown(&question),
                 header.as_ref().map(shown),

@@ -19,7 +19,11 @@ struct TaskArgs {
     task_id: String,
 }
 
-/// A probe about a task that has just been started.
+fn declare_task_tool(name: &str, tier: Tier, description: &str) -> Declaration {
+    crate::declare(name, tier, description).argument_alias("session_key", "task_id").returns::<Report>()
+}
+
+/// A test call about a task that has just been started.
 fn on_a_task(view: View, args: serde_json::Value, says: &'static str) -> Result<SelfTest> {
     toolrack_agent::Model::chosen(view, None)?;
     let task = json!({ "prompt": "Answer with one word: pong", "tools": [], "background": true });
@@ -28,7 +32,7 @@ fn on_a_task(view: View, args: serde_json::Value, says: &'static str) -> Result<
 
 pub(crate) fn status(tasks: Arc<Tasks>) -> impl Tool {
     let declaration =
-        crate::declare("task_status", Tier::T0, "How a sub-agent's task stands, and its result if it has ended.")
+        declare_task_tool("task_status", Tier::T0, "How a sub-agent's task stands, and its result if it has ended.")
             .self_test_by_settings(|view| on_a_task(view, json!({}), "Task t"));
     tool_fn(declaration, move |TaskArgs { task_id }, cx: Context| {
         std::future::ready(tasks.find(&task_id, &cx).map(|(_, record)| record.report))
@@ -36,8 +40,9 @@ pub(crate) fn status(tasks: Arc<Tasks>) -> impl Tool {
 }
 
 pub(crate) fn cancel(tasks: Arc<Tasks>) -> impl Tool {
-    let declaration = crate::declare("task_cancel", Tier::T1, "Stop a sub-agent's task, and all that it has started.")
-        .self_test_by_settings(|view| on_a_task(view, json!({}), "cancelled"));
+    let declaration =
+        declare_task_tool("task_cancel", Tier::T1, "Stop a sub-agent's task, and all that it has started.")
+            .self_test_by_settings(|view| on_a_task(view, json!({}), "cancelled"));
     tool_fn(declaration, move |TaskArgs { task_id }, cx: Context| {
         let tasks = tasks.clone();
         async move {
@@ -66,7 +71,7 @@ impl Tool for Wait {
     type Output = Report;
 
     fn declaration(&self) -> Declaration {
-        crate::declare("task_wait", Tier::T0, "Wait for a sub-agent's task to end, and get its result.")
+        declare_task_tool("task_wait", Tier::T0, "Wait for a sub-agent's task to end, and get its result.")
             .timeout(Duration::from_secs(600))
             .self_test_by_settings(|view| on_a_task(view, json!({}), " done."))
     }
@@ -89,8 +94,10 @@ struct MessageArgs {
 pub(crate) fn send_message(tasks: Arc<Tasks>) -> impl Tool {
     let description =
         "Tell a sub-agent more. A running one reads it between turns; a finished one goes on in the background.";
-    let declaration = crate::declare("send_message", Tier::T1, description)
+    let declaration = declare_task_tool("send_message", Tier::T1, description)
         .at_most(&[Effect::Write, Effect::Process, Effect::External], Tier::T3)
+        .alias("sessions_send")
+        .argument_alias("text", "message")
         .keywords("resume continue")
         .self_test_by_settings(|view| on_a_task(view, json!({ "message": "Say it twice" }), "task_wait"));
     tool_fn(declaration, move |args, cx| send(tasks.clone(), args, cx))
@@ -104,7 +111,7 @@ async fn send(tasks: Arc<Tasks>, MessageArgs { task_id, message }: MessageArgs, 
     // Otherwise a sub-agent could have a sibling with more rights work for it.
     let inbox =
         task.as_ref().filter(|task| task.session.descends_from(&cx.session())).and_then(|task| task.inbox.as_ref());
-    if inbox.is_some_and(|inbox| inbox.send(&cx.rack().redacted(&message))) {
+    if inbox.is_some_and(|inbox| inbox.send(&cx.redacted(&message))) {
         return Ok(Rendered { text: format!("Queued. {}", record.report.text()), data: json!(record.report) });
     }
     let resumed = cx.call("spawn", json!({ "task_id": task_id, "prompt": message, "background": true })).await?;

@@ -12,17 +12,24 @@ mod tasks;
 use std::sync::Arc;
 
 use toolrack_agent::Model;
-use toolrack_api::{Declaration, Effect, Registry, Subject, Tier, View};
+use toolrack_api::{Declaration, Effect, Group, Registry, Subject, Tier, View};
 
-/// Adds the group `agents`, and `ask_user` as the group `user`.
-pub fn register(registry: &mut Registry) {
-    const GROUP: &str = "agents";
-    let tasks = Arc::new(tasks::Tasks::default());
-    registry.add(GROUP, spawn::Spawn(tasks.clone())).add(GROUP, follow::status(tasks.clone()));
-    registry.add(GROUP, follow::Wait(tasks.clone())).add(GROUP, follow::send_message(tasks.clone()));
-    registry.add(GROUP, follow::cancel(tasks.clone())).add(GROUP, acp::AcpSpawn(tasks));
-    registry.add(GROUP, plan_create::tool()).add("user", ask_user::AskUser).section::<acp::Settings>("acp");
-    toolrack_agent::register(registry);
+/// The group `agents`: sub-agents and other agent programs. It also adds `ask_user` to the group `user`.
+pub struct AgentsGroup;
+
+impl Group for AgentsGroup {
+    fn name(&self) -> &str {
+        "agents"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        let tasks = Arc::new(tasks::Tasks::default());
+        registry.tool(spawn::Spawn(tasks.clone())).tool(follow::status(tasks.clone()));
+        registry.tool(follow::Wait(tasks.clone())).tool(follow::send_message(tasks.clone()));
+        registry.tool(follow::cancel(tasks.clone())).tool(acp::AcpSpawn(tasks));
+        registry.tool(plan_create::tool()).tool_in("user", ask_user::AskUser).section::<acp::Settings>("acp");
+        toolrack_agent::register(registry);
+    }
 }
 
 fn declare(name: &str, tier: Tier, description: &str) -> Declaration {

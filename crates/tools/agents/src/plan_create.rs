@@ -53,11 +53,11 @@ async fn create(Args { task, max_steps }: Args, cx: Context) -> Result<Rendered>
     let form = json!({ "summary": "...", "steps": [{ "step": "..." }], "risks": ["..."], "questions": ["..."] });
     let system =
         format!("Plan the user's task in at most {most} concrete steps. Answer with only JSON of this form: {form}");
-    let (messages, mut answer) = ([Message::User { text: cx.rack().redacted(&task) }], String::new());
+    let (messages, mut answer) = ([Message::User { text: cx.redacted(&task) }], String::new());
     for _ in 0..ATTEMPTS {
         answer = model
             .complete(
-                cx.rack(),
+                &cx.session(),
                 &Request { system: &system, messages: &messages, tools: &[], thinking: None, picture: None },
             )
             .await?;

@@ -36,7 +36,7 @@ impl Task {
     /// Waits for its end or for `patience`. Meanwhile the caller sees its previews, and its person is asked for it.
     pub async fn follow(&self, cx: &Context, patience: Duration) -> Report {
         let (mut report, mut previews, _attending) =
-            (self.report.subscribe(), self.previews.subscribe(), self.session.attend(cx));
+            (self.report.subscribe(), self.previews.subscribe(), self.session.borrow_prompters(cx));
         let passing_on = async {
             loop {
                 previews.recv().await.iter().for_each(|preview| cx.progress(preview));

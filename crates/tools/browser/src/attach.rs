@@ -41,7 +41,7 @@ async fn websocket_url(address: &str, cx: &Context) -> Result<Url> {
 async fn fetch_version(address: &str, cx: &Context) -> Result<Version> {
     let url = parse_url(&format!("{}/json/version", address.trim_end_matches('/')))?;
     let request = Request::new(url).to_service(true);
-    let mut response = cx.network().send(request).await.map_err(|error| error.within("browser.connect"))?;
+    let mut response = cx.http().send(request).await.map_err(|error| error.within("browser.connect"))?;
     let body = response.bytes(MAX_VERSION_BYTES).await?;
     Ok(serde_json::from_slice(&body).unwrap_or_default())
 }

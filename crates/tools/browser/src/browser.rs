@@ -31,7 +31,7 @@ pub(crate) struct Browser {
 impl Browser {
     /// Starts a browser, or attaches to the one that the settings name.
     pub async fn start(headless: Option<bool>, cx: &Context) -> Result<Self> {
-        let proxy = Proxy::start(cx.network()).await?;
+        let proxy = Proxy::start(cx.http().clone()).await?;
         let settings = cx.settings::<Settings>();
         let (devtools, process) = match &settings.connect {
             Some(address) => (attach(address, &proxy.address, cx).await?, None),

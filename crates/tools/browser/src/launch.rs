@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_api::exec::{Command, Job, Trust, desktop_variables, find_program};
+use toolrack_api::exec::{Command, Job, desktop_variables, find_program};
 use toolrack_api::{Context, Error, Result, bail, error};
 use url::Url;
 
@@ -81,6 +81,7 @@ const HEADLESS_FLAGS: &[&str] = &["--headless", "--hide-scrollbars", "--disable-
 
 /// Chromium reads commands on descriptor 3 and answers on 4. This script moves stdin and stdout there.
 const PIPE_SCRIPT: &str = "exec \"$@\" 3<&0 4>&1 0</dev/null 1>&2";
+const SHELL: &str = "/bin/sh";
 const PORT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The browser's process and its profile, which go together.
@@ -139,13 +140,19 @@ pub(crate) async fn launch(
     env.push(("XDG_CACHE_HOME".into(), folders.cache.join("browser").display().to_string()));
 
     let flags = flags(settings, headless, proxy, &profile.path);
-    let command = Command { env, ..debugging_command(&program, flags, &profile.path) };
-    let (job, stdin, stdout) = cx.processes().start_piped(command, &cx.conditions())?;
-    let process = Process { job, profile };
+    let mut command = debugging_command(&program, flags, &profile.path);
+    command.env = env;
+    let (started, stdin, stdout) = cx.commands().start_piped(command).await?;
+    let process = Process { job: started.release(), profile };
 
     let devtools =
         if cfg!(windows) { connect_to_port(&process, cx).await? } else { transport::over_pipes(stdin, stdout) };
     Ok((devtools, process))
+}
+
+/// The program that starting the browser begins with, for a plan to name.
+pub(crate) fn first_program(settings: &Settings) -> Option<String> {
+    if cfg!(windows) { Some(find_browser(settings).ok()?.to_string_lossy().into()) } else { Some(SHELL.into()) }
 }
 
 fn find_browser(settings: &Settings) -> Result<PathBuf> {
@@ -181,10 +188,10 @@ fn debugging_command(browser: &Path, flags: Vec<String>, cwd: &Path) -> Command 
     let (program, first_args) = if cfg!(windows) {
         (&*browser, vec!["--remote-debugging-port=0"])
     } else {
-        ("/bin/sh", vec!["-c", PIPE_SCRIPT, "sh", &browser, "--remote-debugging-pipe"])
+        (SHELL, vec!["-c", PIPE_SCRIPT, "sh", &browser, "--remote-debugging-pipe"])
     };
     let args = first_args.into_iter().map(String::from).chain(flags);
-    Command::new(program, args, cwd, Trust::Full)
+    Command::new(program, args, cwd)
 }
 
 /// Where it cannot be given pipes, the browser listens on loopback, and writes the address to a file in its profile.

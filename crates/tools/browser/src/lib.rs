@@ -52,9 +52,19 @@ mod transport;
 mod upload;
 mod wait;
 
-/// Adds `browser`, as the group `browser`.
-pub fn register(registry: &mut toolrack_api::Registry) {
-    registry.add("browser", tool::BrowserTool).section::<Settings>("browser");
+use toolrack_api::{Group, Registry};
+
+/// The group `browser`: the tool that drives Chromium.
+pub struct BrowserGroup;
+
+impl Group for BrowserGroup {
+    fn name(&self) -> &str {
+        "browser"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(tool::BrowserTool).section::<Settings>("browser");
+    }
 }
 
 /// `[browser]`.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::timeout;
+use toolrack_api::exec::Isolation;
 use toolrack_api::net::{Destination, parse_url};
 use toolrack_api::util::lock;
 use toolrack_api::{Context, Declaration, Effect, ErrorCode, Expectation, Plan, Result, SelfTest, Subject, Tier, Tool};
@@ -57,9 +58,12 @@ impl Tool for BrowserTool {
         // An action in a tab is judged by the site that it is on, which got there under the guard.
         let is_already_reached = call.address.is_none();
 
-        let plan = Plan::new(call).reads(uploads);
+        // A page loads from whichever hosts it likes.
+        let plan = Plan::new(call).reads(uploads).contacts_any_host();
+        let plan = plan.starts_helper(crate::launch::first_program(&cx.settings()), Isolation::Unconfined);
         match site {
-            Some(site) => Ok(plan.contacts_service(site, is_already_reached)),
+            Some(site) if is_already_reached => Ok(plan.contacts_again(site)),
+            Some(site) => Ok(plan.contacts(site)),
             None => Ok(plan),
         }
     }
@@ -81,7 +85,7 @@ impl Tool for BrowserTool {
             }
             (None, _) => return Err(no_open_tab()),
         };
-        browser.proxy.update_guard(cx.network(), call.destination());
+        browser.proxy.update_guard(cx.http().clone(), call.destination());
 
         let output = match call.args.action {
             Action::Start => {

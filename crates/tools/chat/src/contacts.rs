@@ -1,7 +1,6 @@
 //! `contacts/ACTIVE.md`: a fenced block of flat YAML for each contact.
 
-use std::collections::HashMap;
-
+use toolrack_api::util::Yaml;
 use toolrack_api::{Context, ErrorCode, Result, without_comments};
 use toolrack_chat_services::Service;
 
@@ -10,8 +9,7 @@ const MAX_FILE_BYTES: usize = 8 << 20;
 
 /// One contact's profile.
 pub(crate) struct Contact {
-    /// Each key's value, or the items of its list.
-    fields: HashMap<String, Vec<String>>,
+    fields: Yaml,
 }
 
 /// A chat in which a contact can be reached.
@@ -47,34 +45,16 @@ pub(crate) fn contacts_named<'a>(name: &str, contacts: &'a [Contact]) -> Vec<&'a
 
 impl Contact {
     fn parse(block: &str) -> Self {
-        let mut fields: HashMap<String, Vec<String>> = HashMap::new();
-        let mut key = "";
-        for line in block.lines() {
-            let line = line.trim();
-            let value = if let Some(list_item) = line.strip_prefix("- ") {
-                list_item
-            } else if let Some((name, value)) = line.split_once(':') {
-                key = name.trim();
-                value.trim()
-            } else {
-                continue;
-            };
-            fields.entry(key.to_owned()).or_default().extend(parse_values(value));
-        }
-        Self { fields }
+        Self { fields: Yaml::parse(block) }
     }
 
     pub fn id(&self) -> &str {
         self.value("contact_id")
     }
 
-    fn values(&self, key: &str) -> &[String] {
-        self.fields.get(key).map_or(&[], Vec::as_slice)
-    }
-
     /// Empty if the profile has none.
     fn value(&self, key: &str) -> &str {
-        self.values(key).first().map_or("", String::as_str)
+        self.fields.value(key).unwrap_or_default()
     }
 
     /// Where it can be reached: on its own `channel` first, and in private before in a group.
@@ -100,48 +80,10 @@ impl Contact {
     fn addresses_under(&self, keys: &[&str], service: Service) -> Vec<Address<'_>> {
         let mut addresses = Vec::new();
         for key in keys {
-            for chat_id in self.values(key) {
+            for chat_id in self.fields.values(key) {
                 addresses.push(Address { service, chat_id });
             }
         }
         addresses
     }
-}
-
-/// The items of `[a, b]`, or the one value that `text` is.
-fn parse_values(text: &str) -> Vec<String> {
-    if let Some(list) = text.strip_prefix('[')
-        && let Some((items, _)) = list.split_once(']')
-    {
-        return items.split(',').filter_map(parse_scalar).collect();
-    }
-    match parse_scalar(text) {
-        Some(value) => vec![value],
-        None => Vec::new(),
-    }
-}
-
-/// A YAML value without its quotes or comment. `None` if it is empty or null.
-fn parse_scalar(text: &str) -> Option<String> {
-    let text = text.trim();
-    let value = quoted_value(text).or_else(|| bare_value(text))?.trim();
-    if value.is_empty() { None } else { Some(value.to_owned()) }
-}
-
-fn quoted_value(text: &str) -> Option<&str> {
-    for quote in ['"', '\''] {
-        if let Some(rest) = text.strip_prefix(quote) {
-            let (value, _) = rest.split_once(quote)?;
-            return Some(value);
-        }
-    }
-    None
-}
-
-fn bare_value(text: &str) -> Option<&str> {
-    let before_comment = text.split(" #").next()?;
-    if before_comment.starts_with('#') || matches!(before_comment, "null" | "~") {
-        return None;
-    }
-    Some(before_comment)
 }

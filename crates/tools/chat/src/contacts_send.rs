@@ -6,7 +6,7 @@ use toolrack_api::{Context, Declaration, Plan, Result, Tool, View, bail};
 use toolrack_chat_services::Service;
 
 use crate::contacts::{CONTACTS_FILE, contacts_named, read_contacts};
-use crate::recipients::{active_chat, active_service_and_id, allowed_chats};
+use crate::recipients::{active_service_and_id, allowed_chats};
 use crate::self_tests;
 use crate::sending::{self, PreparedSend, SendOutput, missing_setup};
 
@@ -51,9 +51,9 @@ impl Tool for ContactsSend {
         bail!(Denied, "no chat of {contact_id:.80} is in allowed_chat_ids")
     }
 
-    async fn run(&self, prepared: Self::Prepared, _: &Context) -> Result<SendOutput> {
-        let PreparedSend { mut chat, payload: message } = prepared;
-        let ids = chat.send(&message, None).await?;
+    async fn run(&self, prepared: Self::Prepared, cx: &Context) -> Result<SendOutput> {
+        let mut chat = prepared.chat(cx);
+        let ids = chat.send(&prepared.payload, None).await?;
         Ok(SendOutput::new("Sent", &chat, ids))
     }
 }
@@ -62,7 +62,7 @@ impl Tool for ContactsSend {
 ///
 /// Anyone there could have the owner's contacts written to.
 fn off_in_this_group(view: View) -> Option<String> {
-    if !active_chat(view)?.is_group {
+    if !view.chat()?.is_group {
         return None;
     }
     let (service, _) = active_service_and_id(view)?;

@@ -20,17 +20,25 @@ mod telegram_send;
 mod todo;
 mod todo_update;
 
-use toolrack_api::Registry;
+use toolrack_api::{Group, Registry};
 
-/// Adds the tools, as the group `chat`, and their tables in the settings.
-pub fn register(registry: &mut Registry) {
-    registry.add("chat", message::Message);
-    registry.add("chat", message_react::MessageReact);
-    for tool in telegram_send::ALL {
-        registry.add("chat", tool);
+/// The group `chat`: sending to chat services, and the todo list.
+pub struct ChatGroup;
+
+impl Group for ChatGroup {
+    fn name(&self) -> &str {
+        "chat"
     }
-    registry.add("chat", contacts_send::ContactsSend);
-    registry.add("chat", todo_update::TodoUpdate);
 
-    toolrack_chat_services::register_settings(registry);
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(message::Message);
+        registry.tool(message_react::MessageReact);
+        for tool in telegram_send::ALL {
+            registry.tool(tool);
+        }
+        registry.tool(contacts_send::ContactsSend);
+        registry.tool(todo_update::TodoUpdate);
+
+        toolrack_chat_services::register_settings(registry);
+    }
 }

@@ -79,7 +79,7 @@ impl Tool for Message {
     }
 
     async fn run(&self, prepared: Self::Prepared, cx: &Context) -> Result<SendOutput> {
-        let mut chat = prepared.chat;
+        let mut chat = prepared.chat(cx);
         let Operation { action, content, message_id } = prepared.payload;
         match action {
             Action::Send => send(chat, &content, None, cx).await,

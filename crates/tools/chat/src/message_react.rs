@@ -45,8 +45,8 @@ impl Tool for MessageReact {
         sending::plan(chat, PreparedReaction { message_id, emoji: args.emoji, is_big: args.is_big.unwrap_or(false) })
     }
 
-    async fn run(&self, prepared: Self::Prepared, _: &Context) -> Result<SendOutput> {
-        let mut chat = prepared.chat;
+    async fn run(&self, prepared: Self::Prepared, cx: &Context) -> Result<SendOutput> {
+        let mut chat = prepared.chat(cx);
         let PreparedReaction { message_id, emoji, is_big } = prepared.payload;
         let id = chat.react(&message_id, Reaction { emoji: &emoji, is_big }).await?;
         Ok(SendOutput::new("Reacted to", &chat, vec![id]))

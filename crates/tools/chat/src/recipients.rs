@@ -1,18 +1,13 @@
 //! The chats that a call may send to, and which of them it means.
 
-use toolrack_api::{ActiveChat, Context, Result, View, bail};
+use toolrack_api::{Context, Result, View, bail};
 use toolrack_chat_services::{Account, Chat, Service};
 
 const MAX_CHATS_IN_ERROR: usize = 20;
 
-/// The chat that the session answers, if it answers one.
-pub(crate) fn active_chat(view: View<'_>) -> Option<&ActiveChat> {
-    view.venue
-}
-
-/// That chat's service, and the id in its name. A chat that has moved keeps its first id there.
+/// The service of the chat that the session answers, and the id in its name. A chat that has moved keeps its first id there.
 pub(crate) fn active_service_and_id(view: View<'_>) -> Option<(Service, &str)> {
-    Service::parse_chat_name(&active_chat(view)?.name)
+    Service::parse_chat_name(&view.chat()?.name)
 }
 
 /// The chat that the session answers, if it is on one of `services`.
@@ -22,7 +17,7 @@ fn current_chat(services: &[Service], cx: &Context) -> Option<Chat> {
         return None;
     }
     let account = Account::for_call(service, cx)?;
-    let target = active_chat(cx.view())?.spot();
+    let target = cx.view().chat()?.reply_target();
     Some(Chat { account, id: target.chat, thread: target.thread, is_active: true, active_message: target.message })
 }
 
@@ -32,7 +27,7 @@ pub(crate) fn allowed_chats(services: &[Service], cx: &Context) -> Vec<Chat> {
 
     // The current chat has two names if it has moved, and must not be listed again under either.
     let mut current_names = Vec::new();
-    if let Some(active) = active_chat(cx.view()) {
+    if let Some(active) = cx.view().chat() {
         current_names.push(active.name.clone());
     }
     if let Some(current) = current_chat(services, cx) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolrack_api::net::Destination;
-use toolrack_api::{Declaration, Effect, Output, Plan, Result, SelfTest, Subject, Tier, View};
+use toolrack_api::{Context, Declaration, Effect, Output, Plan, Result, SelfTest, Subject, Tier, View};
 use toolrack_chat_services::{Chat, Id, Service};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -39,6 +39,13 @@ pub(crate) fn missing_setup(services: &[Service], view: View) -> Option<String> 
 pub(crate) struct PreparedSend<T> {
     pub chat: Chat,
     pub payload: T,
+}
+
+impl<T> PreparedSend<T> {
+    /// The chat, for sending. The one that `plan` found cannot reach the network.
+    pub fn chat(&self, cx: &Context) -> Chat {
+        Chat { account: self.chat.account.with_rights_of(cx), ..self.chat.clone() }
+    }
 }
 
 /// A plan that sends to `chat`. That needs a right, unless it is the chat that the session answers.

@@ -88,7 +88,7 @@ impl Tool for TelegramSend {
     }
 
     async fn run(&self, prepared: Self::Prepared, cx: &Context) -> Result<SendOutput> {
-        let mut chat = prepared.chat;
+        let mut chat = prepared.chat(cx);
         let PreparedFile { place, name, mut caption } = prepared.payload;
 
         let max_bytes = self.max_megabytes * MEGABYTE;

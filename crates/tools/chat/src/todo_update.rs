@@ -12,7 +12,7 @@ use toolrack_api::{
 use toolrack_chat_services::Service;
 
 use crate::contacts::read_contacts;
-use crate::recipients::{active_chat, active_service_and_id};
+use crate::recipients::active_service_and_id;
 use crate::todo::{Item, Schedule, TodoFiles, TodoLists, link_people};
 
 const MAX_ITEM_BYTES: usize = 4000;
@@ -208,7 +208,7 @@ fn is_another_chat(chat_id: Option<&str>, view: View) -> bool {
 
 /// The chat that the session answers, as the todo files write it.
 fn current_chat_id(view: View) -> Option<String> {
-    let name = &active_chat(view)?.name;
+    let name = &view.chat()?.name;
     match Service::parse_chat_name(name) {
         Some((service, id)) => Some(format!("{}:{id}", service.short_name())),
         None => Some(name.clone()),

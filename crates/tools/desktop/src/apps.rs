@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use toolrack_api::exec::{Command, Keep, Trust, desktop_variables};
+use toolrack_api::exec::{Command, Keep, desktop_variables};
 use toolrack_api::fs::Scope;
 use toolrack_api::{Context, Result, bail};
 
@@ -12,7 +12,7 @@ const DEFAULT_XDG_DATA_DIRS: &str = "/usr/local/share:/usr/share";
 const EARLY_FAILURE_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub(crate) struct CommandLine {
-    program: String,
+    pub program: String,
     args: Vec<String>,
 }
 
@@ -23,9 +23,10 @@ pub(crate) async fn launch(app: &str, cx: &Context) -> Result<()> {
         None => CommandLine { program: app.to_owned(), args: Vec::new() },
     };
     let home = cx.scope().roots().folders.user_home.clone().unwrap_or("/".into());
-    let command =
-        Command { env: desktop_variables(), keep: Keep::Recent, ..Command::new(&program, &args, &home, Trust::Full) };
-    let job = cx.processes().start(command, &cx.conditions())?;
+    let mut command = Command::new(&program, &args, &home);
+    command.env = desktop_variables();
+    command.keep = Keep::Recent;
+    let job = cx.commands().start(command).await?.release();
 
     let _ = tokio::time::timeout(EARLY_FAILURE_TIMEOUT, job.until(|status| status.exited)).await;
     let status = job.status();

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Expectation, Image, Output, Plan, Result, SelfTest, Tool, bail};
+use toolrack_api::exec::Isolation;
+use toolrack_api::{Context, Declaration, Expectation, Image, Output, Plan, Result, SelfTest, Tool, bail, ocr};
 
 use crate::args::{self, Action};
 use crate::companion;
@@ -96,7 +97,7 @@ impl Tool for SnapshotCapture {
         if args.target == Target::Region && args.region.is_none() {
             bail!(InvalidArguments, "the target region needs region");
         }
-        Ok(Plan::new(args))
+        Ok(Plan::new(args).starts_helper([ocr::PROGRAM], Isolation::ReadOnly))
     }
 
     async fn run(&self, args: Args, cx: &Context) -> Result<CaptureOutput> {

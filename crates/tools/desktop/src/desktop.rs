@@ -1,7 +1,8 @@
 //! `desktop`: one look at the user's desktop, or one action on it.
 
 use serde_json::json;
-use toolrack_api::{Context, Declaration, Effect, Expectation, Plan, Result, SelfTest, Tier, Tool};
+use toolrack_api::exec::Isolation;
+use toolrack_api::{Context, Declaration, Effect, Expectation, Plan, Result, SelfTest, Tier, Tool, ocr};
 
 use crate::args::{Action, Args};
 use crate::output::DesktopOutput;
@@ -33,7 +34,7 @@ impl Tool for Desktop {
         args.check()?;
         match args.action {
             Action::Screenshot | Action::Snapshot | Action::AxTree | Action::Ocr | Action::WindowList => {
-                Ok(Plan::new(args))
+                Ok(Plan::new(args).starts_helper([ocr::PROGRAM], Isolation::ReadOnly))
             }
             Action::LaunchApp if companion::socket(cx).is_none() => plan_local_launch(args, cx).await,
             _ => Ok(Plan::new(args).needs(Effect::External, Tier::T3)),
@@ -47,11 +48,13 @@ impl Tool for Desktop {
 
 async fn plan_local_launch(args: Args, cx: &Context) -> Result<Plan<Args>> {
     let app = args.app.as_deref().unwrap_or_default();
-    let is_installed = apps::find(app, cx).await?.is_some();
+    let installed = apps::find(app, cx).await?;
+    let is_installed = installed.is_some();
+    let program = installed.map_or(app.into(), |installed| installed.program);
     // With no display, nothing will be launched.
     let has_display = std::env::var_os("DISPLAY").is_some();
 
-    let plan = Plan::new(args).needs(Effect::Process, Tier::T3);
+    let plan = Plan::new(args).needs(Effect::Process, Tier::T3).starts_helper([program], Isolation::Unconfined);
     if has_display && !is_installed {
         return Ok(plan.destructive("that is no installed application, and it would run with no sandbox"));
     }

@@ -31,13 +31,19 @@ mod x11;
 
 use std::path::PathBuf;
 
-use toolrack_api::{Declaration, Effect, Registry, Subject, Tier};
+use toolrack_api::{Declaration, Effect, Group, Registry, Subject, Tier};
 
-const GROUP: &str = "desktop";
+/// The group `desktop`: seeing and using the screen.
+pub struct DesktopGroup;
 
-/// Adds the tools, as the group `desktop`.
-pub fn register(registry: &mut Registry) {
-    registry.add(GROUP, desktop::Desktop).add(GROUP, capture::SnapshotCapture).section::<Settings>("desktop");
+impl Group for DesktopGroup {
+    fn name(&self) -> &str {
+        "desktop"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(desktop::Desktop).tool(capture::SnapshotCapture).section::<Settings>("desktop");
+    }
 }
 
 /// `[desktop]`.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use toolrack_api::exec::{Command, Keep, Trust};
+use toolrack_api::exec::{Command, Isolation, Keep};
 use toolrack_api::fs::Access;
 use toolrack_api::{
     Added, Context, Declaration, Effect, Plan, Rendered, Result, Source, Standing, Subject, Tier, Tool, View, bail,
@@ -128,22 +128,18 @@ impl Tool for DropIn {
         if let Err(fault) = jsonschema::validator_for(&manifest.input_schema).map_err(unusable)?.validate(&args) {
             bail!(InvalidArguments, "arguments{}: {}", fault.instance_path(), fault.masked());
         }
-        Ok(Plan::new((manifest.clone(), args)))
+        Ok(Plan::new((manifest.clone(), args)).starts_helper(manifest.command.first(), Isolation::Sandboxed))
     }
 
     async fn run(&self, (Manifest { name, command, .. }, args): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let trust = Trust::Confined {
-            write: cx.is_open(Effect::Write) || cx.is_endorsed(),
-            network: cx.is_open(Effect::External),
-        };
-        let command = Command {
-            env: vec![("TOOLRACK_WORKSPACE".into(), cx.scope().roots().base().display().to_string())],
-            stdin: Some(format!("{args}\n").into()),
-            keep: Keep::Exact(MAX_OUTPUT_BYTES / 2),
-            ..Command::new(command.first().cloned().unwrap_or_default(), command.iter().skip(1), &self.folder, trust)
-        };
-        let (code, [(stdout, is_cut), (stderr, _)]) = cx.run_helper(command).await?;
-        let [stdout, stderr] = [&stdout, &stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        let mut command =
+            Command::new(command.first().cloned().unwrap_or_default(), command.iter().skip(1), &self.folder);
+        command.env = vec![("TOOLRACK_WORKSPACE".into(), cx.scope().roots().base().display().to_string())];
+        command.stdin = Some(format!("{args}\n").into());
+        command.keep = Keep::Exact(MAX_OUTPUT_BYTES / 2);
+        let finished = cx.commands().output(command).await?;
+        let (code, is_cut) = (finished.exit_code, finished.is_stdout_cut);
+        let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let text = stdout.trim_start_matches('\u{feff}').trim_end();
         match code {
             Some(0) if is_cut => {

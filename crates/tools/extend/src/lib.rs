@@ -7,7 +7,17 @@ mod drop_in;
 mod manifest;
 pub mod plugins;
 
-/// Adds the drop-in tools, and `plugin_install` as the group `extend`.
-pub fn register(registry: &mut toolrack_api::Registry) {
-    registry.add("extend", plugins::PluginInstall).section::<plugins::Installed>("plugins").source(drop_in::DropIns);
+use toolrack_api::{Group, Registry};
+
+/// The group `extend`: `plugin_install`, and the drop-in tools.
+pub struct ExtendGroup;
+
+impl Group for ExtendGroup {
+    fn name(&self) -> &str {
+        "extend"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(plugins::PluginInstall).section::<plugins::Installed>("plugins").source(drop_in::DropIns);
+    }
 }

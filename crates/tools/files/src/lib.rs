@@ -30,7 +30,7 @@ mod search;
 mod tools;
 mod wording;
 
-pub use tools::register;
+pub use tools::FilesGroup;
 
 /// Call it first in `main`, so that documents and pictures are parsed in a new process and not in a fork.
 pub fn init_parsers() {

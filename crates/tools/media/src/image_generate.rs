@@ -20,7 +20,7 @@ use crate::source::decode_picture;
 
 const MAX_PROMPT_CHARS: usize = 32_000;
 const DEFAULT_OPENAI_MODEL: &str = "gpt-image-1";
-const STABLE_DIFFUSION_URL: &str = "http://127.0.0.1:7860";
+pub(crate) const STABLE_DIFFUSION_URL: &str = "http://127.0.0.1:7860";
 
 pub(crate) struct ImageGenerate;
 
@@ -111,7 +111,8 @@ impl Tool for ImageGenerate {
 
         let prepared = PreparedImage { args, size, provider, url: url.clone(), destination: destination.clone() };
         let plan = destination.add_to(Plan::new(prepared), cx);
-        Ok(plan.contacts_service((&url).into(), true))
+        // The server may answer with a link to the picture.
+        Ok(plan.contacts_service((&url).into(), true).contacts_any_host())
     }
 
     async fn run(&self, prepared: PreparedImage, cx: &Context) -> Result<Self::Output> {
@@ -248,7 +249,7 @@ impl PreparedImage {
         let link = parse_url(&link)?;
         // The settings vouch for the server's own address, and not for one that it names.
         let is_own_address = link.origin() == self.url.origin();
-        let mut download = cx.network().send(Request::new(link).to_service(is_own_address)).await?;
+        let mut download = cx.http().send(Request::new(link).to_service(is_own_address)).await?;
         download.bytes(MAX_RESPONSE_BYTES).await
     }
 }

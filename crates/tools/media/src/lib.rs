@@ -27,17 +27,27 @@ mod voices;
 use image_generate::ImageProvider;
 use providers::{Provider, ProviderSettings};
 use speech_generate::SpeechProvider;
-use toolrack_api::Registry;
+use toolrack_api::{Group, Registry};
 use vision::VisionProvider;
 
-/// Adds the tools, as the group `media`.
-pub fn register(registry: &mut Registry) {
-    registry
-        .add("media", vision::Vision)
-        .add("media", image_generate::ImageGenerate)
-        .add("media", speech_generate::SpeechGenerate)
-        .add("media", pdf_generate::PdfGenerate)
-        .section::<ProviderSettings<VisionProvider>>(VisionProvider::SECTION)
-        .section::<ProviderSettings<ImageProvider>>(ImageProvider::SECTION)
-        .section::<ProviderSettings<SpeechProvider>>(SpeechProvider::SECTION);
+/// The group `media`: `vision`, and making pictures, speech and PDFs.
+pub struct MediaGroup;
+
+impl Group for MediaGroup {
+    fn name(&self) -> &str {
+        "media"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry
+            .tool(vision::Vision)
+            .tool(image_generate::ImageGenerate)
+            .tool(speech_generate::SpeechGenerate)
+            .tool(pdf_generate::PdfGenerate)
+            .section::<ProviderSettings<VisionProvider>>(VisionProvider::SECTION)
+            .section::<ProviderSettings<ImageProvider>>(ImageProvider::SECTION)
+            .section::<ProviderSettings<SpeechProvider>>(SpeechProvider::SECTION);
+        registry.service(providers::OPENAI_URL).service(image_generate::STABLE_DIFFUSION_URL);
+        toolrack_model::register_services(registry);
+    }
 }

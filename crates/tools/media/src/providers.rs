@@ -35,9 +35,9 @@ pub(crate) struct ProviderSettings<P> {
     providers: BTreeMap<String, ProviderSettings<P>>,
 }
 
-struct NamedProvider<P> {
+pub(crate) struct NamedProvider<P> {
     name: String,
-    settings: ProviderSettings<P>,
+    pub settings: ProviderSettings<P>,
 }
 
 /// The provider that a call asks.
@@ -65,7 +65,7 @@ impl<P: Provider> ProviderSettings<P> {
     }
 
     /// The section itself as `default`, then the named providers, then the local ones.
-    fn all(&self) -> Vec<NamedProvider<P>> {
+    pub fn all(&self) -> Vec<NamedProvider<P>> {
         let mut all = Vec::new();
         if self.provider.is_some() || self.base_url.is_some() || self.name.is_some() {
             all.push(NamedProvider { name: "default".into(), settings: self.clone() });
@@ -142,7 +142,7 @@ impl<P: Provider> ProviderSettings<P> {
             .body("application/json", json)
             .bearer(self.key_variable(url))?;
 
-        let mut response = cx.network().send(request).await?;
+        let mut response = cx.http().send(request).await?;
         let bytes = response.bytes(MAX_RESPONSE_BYTES).await?;
         match response.status() {
             200 => Ok(bytes),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toolrack_api::exec::{Command, Keep, Trust, find_program};
+use toolrack_api::exec::{Command, Finished, Keep, find_program};
 use toolrack_api::{Context, Result, bail};
 
 const MAX_SOUND_BYTES: usize = 60 << 20;
@@ -156,12 +156,12 @@ pub(crate) async fn pipe(
     remedy: &'static str,
     cx: &Context,
 ) -> Result<Vec<u8>> {
-    let mut command = Command::new(program, args.iter().copied(), Path::new("/"), Trust::Inspecting);
+    let mut command = Command::new(program, args.iter().copied(), Path::new("/"));
     command.remedy = remedy;
     command.stdin = Some(input);
     command.keep = Keep::Exact(MAX_SOUND_BYTES);
 
-    let (exit_code, [(stdout, is_stdout_cut), (stderr, _)]) = cx.run_helper(command).await?;
+    let Finished { exit_code, stdout, stderr, is_stdout_cut, .. } = cx.commands().output(command).await?;
     if is_stdout_cut {
         bail!(TooLarge, "the sound is over 60 MiB; speak the text in parts");
     }

@@ -59,7 +59,7 @@ impl Source {
         match self.clone() {
             Self::File(place) => cx.with_files(move |files| files.read(&place, MAX_PICTURE_BYTES)).await,
             Self::Web(url) => {
-                let mut response = cx.network().send(Request::new(url)).await?;
+                let mut response = cx.http().send(Request::new(url)).await?;
                 if response.status() != 200 {
                     bail!(NotFound, "the picture's server answers HTTP {}", response.status());
                 }

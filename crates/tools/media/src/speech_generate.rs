@@ -1,13 +1,15 @@
 //! `speech_generate`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use toolrack_api::exec::Isolation;
 use toolrack_api::net::BaseUrl;
 use toolrack_api::{
-    Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Subject, Tier, Tool, bail,
+    Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Subject, Tier, Tool, View, bail,
 };
 use url::Url;
 
@@ -18,6 +20,8 @@ use crate::sound::Format;
 use crate::voices;
 
 /// About twenty minutes.
+/// The voices and the encoders.
+const PROGRAMS: [&str; 5] = ["espeak-ng", "piper", "lame", "opusenc", "ffmpeg"];
 const MAX_CHARS: usize = 20_000;
 const DEFAULT_OPENAI_MODEL: &str = "gpt-4o-mini-tts";
 const DEFAULT_OPENAI_VOICE: &str = "alloy";
@@ -90,6 +94,20 @@ enum Engine {
     Espeak,
 }
 
+/// The folders of the Piper voices that the settings name.
+fn voice_folders(view: View) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for provider in view.section::<ProviderSettings<SpeechProvider>>().all() {
+        if provider.settings.kind() == SpeechProvider::Piper
+            && let Some(model) = &provider.settings.name
+            && let Ok(model) = view.scope().resolve(model)
+        {
+            folders.extend(model.path().parent().map(PathBuf::from));
+        }
+    }
+    folders
+}
+
 impl Tool for SpeechGenerate {
     type Args = Args;
     type Prepared = PreparedSpeech;
@@ -99,6 +117,7 @@ impl Tool for SpeechGenerate {
         Declaration::new("speech_generate", "Speak a text into a sound file.")
             .effect(Effect::Internal, Tier::T1)
             .subject(Subject::None)
+            .own_folders(voice_folders)
             .timeout(Duration::from_secs(300))
             .keywords("tts audio voice say aloud")
             .unlisted()
@@ -123,7 +142,7 @@ impl Tool for SpeechGenerate {
         };
 
         let prepared = PreparedSpeech { args, provider, engine: engine.clone(), destination: destination.clone() };
-        let mut plan = destination.add_to(Plan::new(prepared), cx);
+        let mut plan = destination.add_to(Plan::new(prepared), cx).starts_helper(PROGRAMS, Isolation::ReadOnly);
         if let Engine::Server(url) = &engine {
             plan = plan.contacts_service(url.into(), true);
         }

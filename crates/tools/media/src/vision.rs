@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use toolrack_api::exec::Isolation;
 use toolrack_api::fs::picture;
 use toolrack_api::{
     Context, Declaration, Effect, ErrorCode, Expectation, Image, Output, Plan, Result, SelfTest, Tier, Tool, bail, ocr,
@@ -127,7 +128,7 @@ impl Tool for Vision {
         };
 
         let prepared = PreparedVision { args, source: source.clone(), provider, model };
-        let mut plan = source.add_to(Plan::new(prepared));
+        let mut plan = source.add_to(Plan::new(prepared)).starts_helper([ocr::PROGRAM], Isolation::ReadOnly);
         if let Some(url) = &address {
             plan = plan.contacts_service(url.into(), true);
         }
@@ -191,7 +192,7 @@ impl PreparedVision {
         let mut question = self.question().to_owned();
         cx.redact(&mut question);
 
-        match model.look(cx.rack(), question, image).await {
+        match model.look(&cx.session(), question, image).await {
             Ok(text) => Ok(self.answer(text, Origin::Model)),
             Err(mut error) => {
                 // Whatever a model refuses, the next provider may take.

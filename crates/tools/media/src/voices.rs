@@ -51,7 +51,7 @@ pub(crate) async fn piper(text: &str, model: Option<&str>, voice: Option<&str>, 
 
 async fn piper_sample_rate(model: &Path, cx: &Context) -> Result<u32> {
     let place = cx.resolve(&format!("{}.json", model.display()))?;
-    let read = cx.with_files(move |files| files.also_reading(place.path()).read(&place, MAX_PIPER_CONFIG_BYTES)).await;
+    let read = cx.with_files(move |files| files.also_reading(&place).read(&place, MAX_PIPER_CONFIG_BYTES)).await;
 
     if let Ok(bytes) = read
         && let Ok(config) = serde_json::from_slice::<PiperConfig>(&bytes)

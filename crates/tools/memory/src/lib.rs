@@ -32,5 +32,5 @@ pub use embed::Step;
 pub use memory::Memory;
 pub use scope::MemoryScope;
 pub use store::Imported;
-pub use tools::register;
+pub use tools::MemoryGroup;
 pub use transfer::MAX_IMPORT_BYTES;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use toolrack_api::fs::{Folders, Roots};
+use toolrack_api::fs::Folders;
 use toolrack_api::net::Http;
-use toolrack_api::{Context, Rack};
+use toolrack_api::{Context, Session, View};
 
 use crate::embed::Settings;
 
@@ -22,24 +22,25 @@ pub struct MemoryScope {
 }
 
 impl MemoryScope {
-    fn of_workspace(roots: &Roots, embeddings: Arc<Settings>, network: Http) -> Self {
-        let project = roots.base().display().to_string();
+    fn new(view: View, network: Http) -> Self {
+        let roots = view.scope().roots();
+        let project = match view.chat() {
+            Some(chat) => format!("{CHAT_PREFIX}{}", chat.name),
+            None => roots.base().display().to_string(),
+        };
+        // A trial must not send its made-up facts to the user's provider.
+        let embeddings = if view.is_trial() { Arc::default() } else { view.section() };
         Self { folders: roots.folders.clone(), project, embeddings, network }
     }
 
     /// For a tool call.
     pub(crate) fn of_call(cx: &Context) -> Self {
-        let mut scope = Self::of_workspace(cx.scope().roots(), cx.settings(), cx.network());
-        if let Some(chat) = cx.view().venue {
-            scope.project = format!("{CHAT_PREFIX}{}", chat.name);
-        }
-        scope
+        Self::new(cx.view(), cx.http().clone())
     }
 
     /// For a command that a person typed.
-    pub fn of_rack(rack: &Rack) -> Self {
-        let embeddings = rack.with_view(|view| view.section());
-        Self::of_workspace(rack.roots(), embeddings, rack.network())
+    pub fn of_session(session: &Session) -> Self {
+        session.with_view(|view| Self::new(view, session.services()))
     }
 }
 

@@ -25,7 +25,17 @@ const MEMORY_BYTES: usize = 64 << 20;
 /// What a stack trace calls the script.
 const FILE_NAME: &str = "code.js";
 
-/// Adds `execute`, as the group `script`.
-pub fn register(registry: &mut toolrack_api::Registry) {
-    registry.add("script", execute::Execute);
+use toolrack_api::{Group, Registry};
+
+/// The group `script`: `execute`, which chains calls in JavaScript.
+pub struct ScriptGroup;
+
+impl Group for ScriptGroup {
+    fn name(&self) -> &str {
+        "script"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(execute::Execute);
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_api::{Result, bail, clip};
+use toolrack_api::{Declaration, Result, bail, clip};
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
@@ -28,18 +28,33 @@ pub(crate) struct Options {
     pub run_in_subtask: Option<bool>,
 }
 
+/// Adds the names that other agents give these arguments.
+pub(crate) fn with_option_aliases(declaration: Declaration) -> Declaration {
+    declaration
+        .argument_alias("workdir", "cwd")
+        .argument_alias("cmd", "command")
+        .argument_alias("working_dir", "cwd")
+        .argument_alias("timeout_seconds", "timeout")
+        .argument_alias("timeout_ms", "timeout")
+        .argument_alias("run_in_background", "background")
+}
+
 impl Options {
+    pub fn is_background(&self) -> bool {
+        self.background == Some(true)
+    }
+
     pub fn env(&self) -> Result<Vec<(String, String)>> {
-        let env: Vec<(String, String)> =
-            self.env.iter().flatten().map(|(name, value)| (name.clone(), value.clone())).collect();
-        if let Some((name, _)) =
-            env.iter().find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0'))
-        {
-            bail!(
-                InvalidArguments,
-                "env has {:?}; a name cannot be empty or hold =, and nothing can hold a NUL",
-                clip(name, 80)
-            );
+        let mut env = Vec::new();
+        for (name, value) in self.env.iter().flatten() {
+            if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+                let name = clip(name, 80);
+                bail!(
+                    InvalidArguments,
+                    "env has {name:?}; a name cannot be empty or hold =, and nothing can hold a NUL"
+                );
+            }
+            env.push((name.clone(), value.clone()));
         }
         Ok(env)
     }
@@ -48,8 +63,9 @@ impl Options {
 /// A `timeout` argument.
 pub(crate) fn seconds(timeout: Option<f64>) -> Result<Option<Duration>> {
     const YEAR: f64 = 365.0 * 24.0 * 3600.0;
-    match timeout {
-        Some(seconds) if seconds < 0.0 => bail!(InvalidArguments, "timeout is in seconds and cannot be negative"),
-        timeout => Ok(timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds.min(YEAR)).ok())),
+    let Some(seconds) = timeout else { return Ok(None) };
+    if seconds < 0.0 {
+        bail!(InvalidArguments, "timeout is in seconds and cannot be negative");
     }
+    Ok(Duration::try_from_secs_f64(seconds.min(YEAR)).ok())
 }

@@ -1,11 +1,63 @@
 //! A command's result: the status on the first line, then the output, then what a model should know about it.
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 use toolrack_api::exec::{Status, Taken};
-use toolrack_api::{Context, Rendered};
+use toolrack_api::{Context, Output};
 
 use crate::hints;
 use crate::jobs::Started;
+
+/// The result of a tool that runs a command.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum CommandOutput {
+    Plain(Report),
+    /// With run_in_subtask
+    Task(TaskReport),
+}
+
+impl Output for CommandOutput {
+    fn text(&self) -> String {
+        match self {
+            Self::Plain(report) => report.text.clone(),
+            Self::Task(task) => format!("task {}: {}", task.status, task.output.text),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Report {
+    /// Null while it runs, or if it was ended
+    exit_code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    truncated: bool,
+    timed_out: bool,
+    running: bool,
+    job_id: Option<String>,
+    /// The whole output, if it was cut
+    output_path: Option<String>,
+    /// What confined it
+    sandbox: String,
+    #[serde(skip)]
+    pub text: String,
+}
+
+/// A report in the envelope that tasks have.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct TaskReport {
+    task_id: String,
+    /// done, running or failed
+    status: &'static str,
+    agent: &'static str,
+    summary: String,
+    output_kind: &'static str,
+    output_schema: (),
+    output: Report,
+    error: Option<String>,
+    tokens: u64,
+}
 
 /// How a job stands, in a few words.
 pub(crate) fn state(status: &Status) -> String {
@@ -20,44 +72,79 @@ pub(crate) fn state(status: &Status) -> String {
     }
 }
 
-/// Takes the job's new output.
-pub(crate) fn of(started: &Started, job_id: Option<String>, cx: &Context) -> Rendered {
-    let (status, confined) = (started.job.status(), &started.job.confined);
-    let Taken { stdout, stderr, cut, path } = started.job.take();
-    let gaps = (!confined.gaps.is_empty()).then(|| format!("not enforced: {}", confined.gaps.join("; ")));
-    let sandbox = gaps.as_ref().map_or_else(|| confined.by.clone(), |gaps| format!("{} ({gaps})", confined.by));
-
-    let next = if status.running { "; use job to read, wait or kill" } else { "" };
-    let mut lines =
-        vec![job_id.as_ref().map_or_else(|| state(&status), |id| format!("{} (job {id}{next})", state(&status)))];
-    lines.extend((!stdout.is_empty()).then(|| stdout.trim_end_matches('\n').into()));
-    lines.extend((!stderr.is_empty()).then(|| format!("[stderr]\n{}", stderr.trim_end_matches('\n'))));
-    let notes = [
-        cut.clone(),
-        status.timed_out.then(|| "pass a longer timeout, or background".into()),
-        (confined.by == "off").then(|| "ran with no sandbox".into()),
-        gaps.map(|_| format!("sandbox: {sandbox}")),
-        hints::for_client_files(started, cx).or_else(|| hints::for_failure(started, &status, &[&stdout, &stderr], cx)),
-    ];
-    lines.extend(notes.into_iter().flatten().map(|note| format!("[{note}]")));
-    let data = json!({
-        "exit_code": status.exit_code, "stdout": stdout, "stderr": stderr, "truncated": cut.is_some(), "timed_out": status.timed_out,
-        "running": status.running, "job_id": job_id, "output_path": path, "sandbox": sandbox,
-    });
-    Rendered { data, text: lines.join("\n") }
+fn first_line(status: &Status, job_id: Option<&str>) -> String {
+    let state = state(status);
+    match job_id {
+        Some(id) if status.running => format!("{state} (job {id}; use job to read, wait or kill)"),
+        Some(id) => format!("{state} (job {id})"),
+        None => state,
+    }
 }
 
-/// The same in the envelope that tasks have.
-pub(crate) fn as_task(report: &Rendered, task_id: String) -> Rendered {
-    let summary = report.text.lines().next().unwrap_or_default();
-    let status = match (report.data["exit_code"].as_i64(), report.data["running"] == true) {
-        (Some(0), _) => "done",
-        (None, true) => "running",
-        _ => "failed",
-    };
-    let data = json!({
-        "task_id": task_id, "status": status, "agent": "command", "summary": summary, "output_kind": "json", "output_schema": null,
-        "output": report.data, "error": (status == "failed").then_some(summary), "tokens": 0,
-    });
-    Rendered { data, text: format!("task {status}: {}", report.text) }
+impl Report {
+    /// Takes the job's new output.
+    pub fn take(started: &Started, job_id: Option<String>, cx: &Context) -> Self {
+        let status = started.job.status();
+        let confined = &started.job.confined;
+        let Taken { stdout, stderr, cut, path, .. } = started.job.take();
+        let mut sandbox = confined.by.clone();
+        if !confined.gaps.is_empty() {
+            sandbox = format!("{sandbox} (not enforced: {})", confined.gaps.join("; "));
+        }
+
+        let mut notes: Vec<String> = cut.iter().cloned().collect();
+        if status.timed_out {
+            notes.push("pass a longer timeout, or background".into());
+        }
+        if confined.by == "off" {
+            notes.push("ran with no sandbox".into());
+        }
+        if !confined.gaps.is_empty() {
+            notes.push(format!("sandbox: {sandbox}"));
+        }
+        notes.extend(hints::hint(started, &status, &stdout, &stderr, cx));
+
+        let mut lines = vec![first_line(&status, job_id.as_deref())];
+        if !stdout.is_empty() {
+            lines.push(stdout.trim_end_matches('\n').into());
+        }
+        if !stderr.is_empty() {
+            lines.push(format!("[stderr]\n{}", stderr.trim_end_matches('\n')));
+        }
+        lines.extend(notes.iter().map(|note| format!("[{note}]")));
+        Self {
+            exit_code: status.exit_code,
+            stdout,
+            stderr,
+            truncated: cut.is_some(),
+            timed_out: status.timed_out,
+            running: status.running,
+            job_id,
+            output_path: path,
+            sandbox,
+            text: lines.join("\n"),
+        }
+    }
+}
+
+impl TaskReport {
+    pub fn new(report: Report, task_id: String) -> Self {
+        let summary = report.text.lines().next().unwrap_or_default().to_owned();
+        let status = match report.exit_code {
+            Some(0) => "done",
+            None if report.running => "running",
+            _ => "failed",
+        };
+        Self {
+            task_id,
+            status,
+            agent: "command",
+            error: (status == "failed").then(|| summary.clone()),
+            summary,
+            output_kind: "json",
+            output_schema: (),
+            output: report,
+            tokens: 0,
+        }
+    }
 }

@@ -52,6 +52,7 @@ impl Tool for ContextExplain {
         let description = "Show the AGENTS.md instructions that apply to a path. The closest comes last, and wins.";
         crate::declare("context_explain", description)
             .subject(Subject::Path)
+            .callable_unselected()
             .keywords("conventions rules project")
             .returns::<ExplainOutput>()
             .self_test(self_test)

@@ -23,22 +23,33 @@ mod skill;
 use std::path::Path;
 
 use toolrack_api::fs::Files;
-use toolrack_api::{Declaration, Effect, Place, Registry, Result, SelfTest, Subject, Tier};
+use toolrack_api::{Declaration, Effect, Group, Place, Registry, Result, SelfTest, Subject, Tier};
 
-const GROUP: &str = "skills";
 /// The most that a skill's file or an `AGENTS.md` may hold.
 const MAX_FILE_BYTES: usize = 900 << 10;
 
-/// Adds the tools, as the group `skills`.
-pub fn register(registry: &mut Registry) {
-    registry.add(GROUP, search::tool());
-    registry.add(GROUP, load::tool());
-    registry.add(GROUP, resource::tool());
-    registry.add(GROUP, context_explain::ContextExplain);
+/// The group `skills`: skills, and the `AGENTS.md` files that apply to a path.
+pub struct SkillsGroup;
+
+impl Group for SkillsGroup {
+    fn name(&self) -> &str {
+        "skills"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(search::tool());
+        registry.tool(load::tool());
+        registry.tool(resource::tool());
+        registry.tool(context_explain::ContextExplain);
+    }
 }
 
 fn declare(name: &str, description: &str) -> Declaration {
-    Declaration::new(name, description).effect(Effect::Read, Tier::T0).subject(Subject::None).unlisted()
+    Declaration::new(name, description)
+        .effect(Effect::Read, Tier::T0)
+        .subject(Subject::None)
+        .own_folders(library::folders)
+        .unlisted()
 }
 
 /// Gives a self-test a skill named `probe`.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use toolrack_api::fs::{Files, canonical};
-use toolrack_api::{Context, Error, Result, clip, error, nearest};
+use toolrack_api::{Context, Error, Result, View, clip, error, nearest};
 
 use crate::skill::{Origin, Skill, bare_name};
 
@@ -38,17 +38,10 @@ impl fmt::Display for Skipped {
 
 impl Library {
     pub async fn read(cx: &Context) -> Result<Self> {
-        let roots = cx.scope().roots();
-        let workspace_folders = usual_folders_in(roots.workspace.as_deref());
-        let mut user_folders = usual_folders_in(roots.folders.user_home.as_deref());
-        user_folders.push(cx.view().settings_folder().join("skills"));
-
+        let folders = folders(cx.view());
         cx.with_files(move |files| {
             let mut finder = Finder { files, library: Self::default(), folders_visited: 0 };
-            for folder in workspace_folders {
-                finder.visit(&folder, 0, Origin::Workspace);
-            }
-            for folder in user_folders {
+            for folder in folders {
                 // The home folder may itself lie in a workspace.
                 let origin = if files.scope().root_of(&folder).is_some() { Origin::Workspace } else { Origin::User };
                 finder.visit(&folder, 0, origin);
@@ -84,6 +77,15 @@ impl Library {
         let name = clip(name, SHOWN_NAME_BYTES);
         error!(NotFound, "there is no skill {name:?}. The nearest are {}", nearest.join(", "))
     }
+}
+
+/// Where skills are looked for. Of two with one name, that in the earlier folder wins.
+pub(crate) fn folders(view: View) -> Vec<PathBuf> {
+    let roots = view.scope().roots();
+    let mut folders = usual_folders_in(roots.workspace.as_deref());
+    folders.extend(usual_folders_in(roots.folders.user_home.as_deref()));
+    folders.push(view.settings_folder().join("skills"));
+    folders
 }
 
 fn usual_folders_in(base: Option<&Path>) -> Vec<PathBuf> {

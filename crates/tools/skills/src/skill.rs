@@ -45,7 +45,7 @@ impl Skill {
 
         // A link that anyone may have made can lead to another SKILL.md, but not to just any file on the machine.
         let may_leave_root = origin == Origin::User || target.path().file_name() == file.file_name();
-        let readable = if may_leave_root { target.path() } else { root.path() };
+        let readable = if may_leave_root { &target } else { &root };
         let text = files.also_reading(readable).read_text(&target, MAX_FILE_BYTES)?;
 
         let Document { front_matter, body } = front_matter::split(&text)?;
@@ -69,7 +69,8 @@ impl Skill {
     pub fn resources(&self, files: &Files) -> Vec<String> {
         let root = self.root.path();
         let walk = Walk { no_ignore: true, max_depth: Some(MAX_RESOURCE_DEPTH), all_kinds: false };
-        let Ok((found, _)) = files.also_reading(root).walk(&self.root, walk, &|path, _| !is_generated(path)) else {
+        let Ok((found, _)) = files.also_reading(&self.root).walk(&self.root, walk, &|path, _| !is_generated(path))
+        else {
             return Vec::new();
         };
 
@@ -86,7 +87,7 @@ impl Skill {
 
     /// The text of a file below the skill's root.
     pub fn read_resource(&self, files: &Files, file: &Place) -> Result<String> {
-        files.also_reading(self.root.path()).read_text(file, MAX_FILE_BYTES)
+        files.also_reading(&self.root).read_text(file, MAX_FILE_BYTES)
     }
 }
 

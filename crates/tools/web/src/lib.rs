@@ -18,4 +18,4 @@ mod search;
 mod tools;
 mod youtube;
 
-pub use tools::register;
+pub use tools::WebGroup;

@@ -16,6 +16,8 @@ use toolrack_api::util::variables;
 use super::{AnswerReader, Provider, json_request};
 use crate::{Model, Request, lenient};
 
+pub(crate) const DEFAULT_URL: &str = "https://api.anthropic.com";
+
 const API_VERSION: &str = "2023-06-01";
 
 pub(super) struct Messages;
@@ -28,7 +30,7 @@ impl Provider for Messages {
     fn address(&self, base_url: Option<&BaseUrl>) -> Result<Url> {
         let has_version = base_url.is_some_and(|base| base.0.path().trim_end_matches('/').ends_with("/v1"));
         let path = if has_version { "/messages" } else { "/v1/messages" };
-        BaseUrl::endpoint(base_url, "https://api.anthropic.com", path)
+        BaseUrl::endpoint(base_url, DEFAULT_URL, path)
     }
 
     fn request(&self, model: &Model, request: &Request) -> Result<net::Request> {

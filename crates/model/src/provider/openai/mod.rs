@@ -9,6 +9,8 @@ use toolrack_api::net::{self, BaseUrl, Url};
 use super::{AnswerReader, Provider, json_request};
 use crate::{Model, Request};
 
+pub(crate) const DEFAULT_URL: &str = "https://api.openai.com/v1";
+
 pub(super) struct ChatCompletions;
 
 impl Provider for ChatCompletions {
@@ -17,7 +19,7 @@ impl Provider for ChatCompletions {
     }
 
     fn address(&self, base_url: Option<&BaseUrl>) -> Result<Url> {
-        BaseUrl::endpoint(base_url, "https://api.openai.com/v1", "/chat/completions")
+        BaseUrl::endpoint(base_url, DEFAULT_URL, "/chat/completions")
     }
 
     fn request(&self, model: &Model, request: &Request) -> Result<net::Request> {

@@ -146,16 +146,17 @@ pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options, termina
     let mut editor = config
         .and_then(DefaultEditor::with_config)
         .map_err(|cause| error!(Failed, "cannot use the terminal: {cause}"))?;
-    let (state, inner) = (&rack.inner().folders().state, rack.inner());
+    let engine = crate::engine_of(rack)?;
+    let state = &engine.folders().state;
     let _ = editor.load_history(&state.join("history"));
-    let model = inner.with_view(|view| toolrack_agent::Model::chosen(view, None))?.name;
-    screen.note(DIM, &format!("{model} in {}. /help says more.", inner.roots().base().display()));
+    let model = engine.with_view(|view| toolrack_agent::Model::chosen(view, None))?.name;
+    screen.note(DIM, &format!("{model} in {}. /help says more.", engine.roots().base().display()));
     recap(&agent, &screen);
     loop {
         let task;
         (editor, task) = terminal.lend(read_task(editor)).await?;
         let Some(task) = task else { return Ok(true) };
-        if editor.add_history_entry(inner.redacted(task.trim())).unwrap_or(false)
+        if editor.add_history_entry(engine.with_view(|view| view.redacted(task.trim()))).unwrap_or(false)
             && toolrack_api::fs::create_private_dir(state).is_ok()
         {
             let _ = editor.append_history(&state.join("history"));

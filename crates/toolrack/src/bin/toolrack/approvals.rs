@@ -2,7 +2,8 @@
 
 use clap::Subcommand;
 use toolrack::{Result, Toolrack, json};
-use toolrack_api::{SavedApproval, bail};
+use toolrack_api::bail;
+use toolrack_engine::SavedApproval;
 
 use crate::{say, say_table};
 
@@ -22,7 +23,8 @@ pub enum Command {
 }
 
 pub fn run(rack: &Toolrack, command: Option<Command>, as_json: bool) -> Result<bool> {
-    let saved = rack.inner().saved_approvals()?;
+    let engine = crate::engine_of(rack)?;
+    let saved = engine.saved_approvals()?;
     let Some(Command::Remove { which, all }) = command else {
         show(
             &saved,
@@ -32,7 +34,7 @@ pub fn run(rack: &Toolrack, command: Option<Command>, as_json: bool) -> Result<b
         return Ok(true);
     };
 
-    let workspace = rack.inner().roots().base().to_string_lossy();
+    let workspace = engine.roots().base().to_string_lossy();
     let is_named = |approval: &SavedApproval, name: &str| {
         approval.id == name || (approval.workspace == workspace && approval.value == name)
     };
@@ -48,7 +50,7 @@ pub fn run(rack: &Toolrack, command: Option<Command>, as_json: bool) -> Result<b
         chosen.retain(|approval| which.iter().any(|name| is_named(approval, name)));
     }
     if !chosen.is_empty() {
-        rack.inner().remove_approvals(&chosen)?;
+        engine.remove_approvals(&chosen)?;
         if !as_json {
             say("Removed:");
         }

@@ -202,17 +202,7 @@ impl Flags {
 
     /// A builder with every tool group and these flags.
     pub fn builder(&self) -> Builder {
-        let mut builder = Toolrack::builder()
-            .with_files()
-            .with_shell()
-            .with_script()
-            .with_web()
-            .with_memory()
-            .with_browser()
-            .with_desktop()
-            .with_media()
-            .with_chat();
-        builder = builder.with_skills().with_extensions().with_agents().with_console().user_settings();
+        let mut builder = Toolrack::builder().with_all().user_settings();
         builder = self.model.iter().fold(builder, Builder::model);
         builder = self.effects().into_iter().fold(builder, Builder::allow);
         builder = self.root.iter().fold(builder, Builder::root);

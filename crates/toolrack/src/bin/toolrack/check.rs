@@ -22,17 +22,19 @@ enum Outcome {
 }
 
 impl Outcome {
-    fn of(result: Result<String>, reliance: Requirement) -> Self {
-        let Error { code, message, .. } = match result {
+    fn of(result: Result<String>, requirement: Requirement) -> Self {
+        let error = match result {
             Ok(proof) => return Self::Pass(proof),
             Err(error) => error,
         };
+        let has_crashed = error.detail::<toolrack::Crash>().is_some();
+        let Error { code, message, .. } = error;
         use ErrorCode::{Denied, Failed, InvalidArguments, Timeout, TooLarge, Unavailable};
         match code {
             Denied => Self::Lacking(message),
             // The call is a known good one, so what refuses it is the service.
             Unavailable | Timeout | Failed | InvalidArguments | TooLarge
-                if reliance == Requirement::Outside && !message.contains("fault in the tool") =>
+                if requirement == Requirement::Outside && !has_crashed =>
             {
                 Self::ProvidersFault(format!("the provider or its set-up is at fault, not the tool: {message}"))
             }
@@ -62,9 +64,10 @@ struct Checker<'a> {
 pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bool) -> Result<bool> {
     let (session, checker) = (flags.session(rack), Checker { rack, flags, are_named: !names.is_empty() });
     let alone = session.inventory();
-    session.serve(true);
+    toolrack_engine::SessionState::of(&session)?.serve(true);
     let with_approval = session.inventory();
-    let named = names.iter().map(|name| rack.inner().tool_name(name)).collect::<Result<Vec<_>>>()?;
+    let engine = crate::engine_of(rack)?;
+    let named = names.iter().map(|name| engine.tool_name(name)).collect::<Result<Vec<_>>>()?;
     let (mut rows, mut table) =
         (Vec::new(), vec![["tool", "effect", "call", "status", "proof or remedy"].map(Into::into)]);
     for name in if checker.are_named { named } else { alone.iter().map(|tool| tool.name.clone()).collect() } {
@@ -93,17 +96,17 @@ pub async fn check(rack: &Toolrack, flags: &Flags, names: &[String], as_json: bo
 impl Checker<'_> {
     /// Gives the call's arguments too, if one was tried, and its effects.
     async fn try_tool(&self, tool: &ToolInfo, if_approved: &ToolInfo) -> (Value, Vec<Effect>, Outcome) {
-        let (name, probe) = (&tool.name, self.rack.inner().with_view(|view| tool.definition.self_test(view)));
+        let (name, probe) = (&tool.name, self.rack.session().with_view(|view| tool.definition.self_test(view)));
         let probe = probe.map(|mut probe| probe.if_named.take_if(|_| self.are_named).map_or(probe, |named| *named));
-        let is_approved = probe.as_ref().is_ok_and(|probe| probe.reliance == Requirement::OwnSettings);
+        let is_approved = probe.as_ref().is_ok_and(|probe| probe.requirement == Requirement::OwnSettings);
         let remedy = match (&if is_approved { if_approved } else { tool }.reason, probe) {
             (Some(reason), _) => reason.clone(),
             (_, Err(error)) => error.message,
-            (_, Ok(probe)) if probe.reliance == Requirement::Outside && !self.are_named => {
+            (_, Ok(probe)) if probe.requirement == Requirement::Outside && !self.are_named => {
                 format!("it uses an outside service; run toolrack check {name}")
             }
             (_, Ok(probe))
-                if probe.reliance == Requirement::Person && !(self.are_named && self.terminal().is_some()) =>
+                if probe.requirement == Requirement::Person && !(self.are_named && self.terminal().is_some()) =>
             {
                 format!("it asks you a question; run toolrack check {name} at a terminal")
             }
@@ -113,7 +116,7 @@ impl Checker<'_> {
                 if let (Err(error), Some(_)) = (&mut result, &probe.if_named) {
                     error.message += &format!("; toolrack check {name} tries the provider that you have set up");
                 }
-                return (probe.args, effects, Outcome::of(result, probe.reliance));
+                return (probe.args, effects, Outcome::of(result, probe.requirement));
             }
         };
         (Value::Null, tool.effects.clone(), Outcome::Lacking(remedy))
@@ -123,12 +126,13 @@ impl Checker<'_> {
         Terminal::open(self.flags.ask, false)
     }
 
-    fn session_in(&self, scratch: &Path, reliance: Requirement) -> Result<Session> {
+    fn session_in(&self, scratch: &Path, requirement: Requirement) -> Result<Session> {
         let mut flags = self.flags.clone();
-        let usual = || Some(self.rack.inner().folders().settings_file()).filter(|file| file.exists());
-        flags.config = flags.config.or_else(usual).filter(|_| reliance != Requirement::OwnSettings);
+        let engine = crate::engine_of(self.rack)?;
+        let usual = || Some(engine.folders().settings_file()).filter(|file| file.exists());
+        flags.config = flags.config.or_else(usual).filter(|_| requirement != Requirement::OwnSettings);
         let builder = flags.builder().workspace(scratch.join("work")).home(scratch.join("home")).no_index().for_trial();
-        let builder = match reliance {
+        let builder = match requirement {
             Requirement::OwnSettings => builder.approver(|_| std::future::ready(Answer::Once)),
             Requirement::Person => self.terminal().into_iter().fold(builder, |builder, person| person.attach(builder)),
             _ => builder,
@@ -141,9 +145,9 @@ impl Checker<'_> {
         let no_scratch = |cause| error!(Unavailable, "cannot make a scratch workspace in TMPDIR: {cause}");
         let scratch = tempfile::Builder::new().prefix("toolrack-check-").tempdir().map_err(no_scratch)?;
         fs::create_dir(scratch.path().join("work")).map_err(no_scratch)?;
-        let session = self.session_in(scratch.path(), probe.reliance)?;
+        let session = self.session_in(scratch.path(), probe.requirement)?;
         for (name, content) in &probe.files {
-            let place = session.rack().with_view(|view| view.scope().resolve(name))?;
+            let place = session.with_view(|view| view.scope().resolve(name))?;
             let made = place.path().parent().map_or(Ok(()), fs::create_dir_all);
             made.and_then(|()| fs::write(place.path(), content)).map_err(no_scratch)?;
         }
@@ -151,7 +155,7 @@ impl Checker<'_> {
         for (other, args) in &probe.before {
             earlier.push(session.call(other, args.clone()).await?);
         }
-        probe.taking.iter().try_for_each(|take| take(&earlier, &mut probe.args))?;
+        probe.completion.iter().try_for_each(|take| take(&earlier, &mut probe.args))?;
         *effects = session.explain(tool, probe.args.clone()).await.effects;
         let reply = session.call(tool, probe.args.clone()).await;
         let proof = reply.and_then(|reply| proven(&reply, probe, &scratch.path().join("work")));
@@ -170,11 +174,11 @@ impl Checker<'_> {
 
 fn proven(Reply { data, text, .. }: &Reply, probe: &SelfTest, workspace: &Path) -> Result<String> {
     // These are results to a model, yet they say that something else has failed.
-    let is_empty = probe.reliance == Requirement::Outside && data["results"] == json!([]);
+    let is_empty = probe.requirement == Requirement::Outside && data["results"] == json!([]);
     if is_empty || data["available"] == false || data["status"] == "failed" || data["status"].as_u64() >= Some(400) {
         bail!(Unavailable, "{}", clip(text, 300));
     }
-    match probe.proof {
+    match probe.expectation {
         Expectation::Says(wanted) if text.contains(wanted) => Ok(format!("answered with {wanted:?}")),
         Expectation::Gives(key) if !data[key].is_null() => {
             Ok(format!("gave {key} {}", clip(&data[key].to_string(), 40)))

@@ -58,7 +58,8 @@ fn folder_variables() -> Vec<(&'static str, String)> {
 pub fn show(client: Client, rack: &Toolrack, flags: &Flags) -> Result<bool> {
     let (command, mut args, variables) = (program()?, vec!["serve".to_owned()], folder_variables());
     // The others start a server in the project.
-    let workspace = match (client, &rack.inner().roots().workspace) {
+    let engine = crate::engine_of(rack)?;
+    let workspace = match (client, &engine.roots().workspace) {
         _ if flags.has_folder() => None,
         (Client::ClaudeDesktop, Some(folder)) => Some(folder.display().to_string()),
         (Client::ClaudeDesktop, None) => bail!(InvalidArguments, "run this in a project, or pass --workspace DIR"),

@@ -2,16 +2,18 @@
 
 use serde_json::Value;
 use toolrack::{Result, Toolrack};
-use toolrack_api::{audit, clip, error};
+use toolrack_api::{clip, error};
+use toolrack_engine::audit;
 
 use crate::{say, say_table};
 
 pub fn show(rack: &Toolrack, count: usize, tool: Option<&str>, only_denied: bool, as_json: bool) -> Result<bool> {
-    let tool = tool.map(|name| rack.inner().tool_name(name).unwrap_or(name.into()));
+    let engine = crate::engine_of(rack)?;
+    let tool = tool.map(|name| engine.tool_name(name).unwrap_or(name.into()));
     let tool = tool.as_deref();
     let wanted =
         |entry: &Value| tool.is_none_or(|tool| entry["tool"] == tool) && (!only_denied || entry["error"] == "denied");
-    let entries = audit::latest(rack.inner().folders(), count, wanted)
+    let entries = audit::latest(engine.folders(), count, wanted)
         .map_err(|cause| error!(Failed, "cannot read the audit log: {cause}"))?;
     if as_json {
         entries.iter().for_each(say);

@@ -8,6 +8,7 @@ mod check;
 mod connect;
 mod keyboard;
 mod log;
+mod logging;
 mod memory;
 mod plugin;
 mod reference;
@@ -19,11 +20,13 @@ mod tools;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use toolrack::{Effect, McpServer, Result, json};
+use toolrack::{Effect, McpServer, Result, Toolrack, json};
 use toolrack_api::util::warn;
+use toolrack_engine::{Engine, SessionState};
 
 /// More file work at once is no faster, and each thread keeps memory.
 const MAX_BLOCKING_THREADS: usize = 32;
@@ -31,6 +34,7 @@ const MAX_BLOCKING_THREADS: usize = 32;
 fn main() -> ExitCode {
     toolrack::init_parsers();
     let cli = Cli::parse();
+    logging::start();
     // All heavy work runs on blocking threads, and for one client one async thread starts and answers fastest.
     let mut threads = match cli.command {
         Some(Command::Serve { http: Some(_), .. } | Command::Bot) => tokio::runtime::Builder::new_multi_thread(),
@@ -66,8 +70,9 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
     // The person who types `toolrack undo` has thereby allowed it.
     let rack =
         if matches!(command, Some(Command::Undo { .. })) { builder.allow(Effect::Write) } else { builder }.build()?;
+    let engine = engine_of(&rack)?;
     if let Some(channel) = &flags.channel
-        && !rack.inner().has_channel(channel)?
+        && !engine.has_channel(channel)?
     {
         warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
     }
@@ -76,7 +81,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
     match command {
         Command::Run { task, json, options } => agent::run(session, &options.or(agent), &task, json).await,
         Command::Serve { http, structured } => {
-            if !rack.inner().has_workspace() && !flags.no_workspace {
+            if engine.roots().workspace.is_none() && !flags.no_workspace {
                 warn("started in / or at home, so there is no workspace; pass --workspace DIR");
             }
             if let Some(address) = http {
@@ -89,7 +94,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             InvalidArguments,
             "the bot's channels are telegram and slack; leave out --channel"
         )),
-        Command::Bot => toolrack_bot::run(session.rack().clone(), signals::stop_signal()?).await.map(|()| true),
+        Command::Bot => toolrack_bot::run(engine, signals::stop_signal()?).await.map(|()| true),
         Command::Call { tool, arguments, json } => {
             Ok(call::call(&session, &tool, call::arguments(&arguments)?, json).await)
         }
@@ -100,7 +105,7 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
             call::explain(&session, &tool, call::arguments(&arguments)?, json).await
         }
         Command::Tools { json, format } => {
-            session.serve(flags.ask);
+            SessionState::of(&session)?.serve(flags.ask);
             if format.is_none() || session.is_selective() {
                 session.discover().await.into_iter().for_each(warn);
             }
@@ -110,10 +115,15 @@ async fn run(Cli { command, agent, flags }: Cli) -> Result<bool> {
         Command::Connect { client } => connect::show(client, &rack, &flags),
         Command::Completions { shell } => Ok(completions(shell)),
         Command::Memory(command) => Ok(memory::run(&rack, command).await),
-        Command::Plugin(command) => Ok(plugin::run(&session, command).await),
+        Command::Plugin(command) => Ok(plugin::run(&session, &engine.settings_file(), command).await),
         Command::Approvals { command, json } => approvals::run(&rack, command, json),
         Command::Log { count, tool, denied, json } => log::show(&rack, count, tool.as_deref(), denied, json),
     }
+}
+
+/// The binary is a front end, and so works on the engine itself where the library offers no way.
+fn engine_of(rack: &Toolrack) -> Result<Arc<Engine>> {
+    Ok(SessionState::of(&rack.session())?.engine().clone())
 }
 
 fn completions(shell: clap_complete::Shell) -> bool {

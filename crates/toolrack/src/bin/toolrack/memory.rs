@@ -40,7 +40,7 @@ pub enum Command {
 }
 
 pub async fn run(rack: &Toolrack, command: Command) -> bool {
-    let (memory, scope) = (Arc::new(Memory::default()), MemoryScope::of_rack(rack.inner()));
+    let (memory, scope) = (Arc::new(Memory::default()), MemoryScope::of_session(&rack.session()));
     let named = |file: Option<PathBuf>| file.filter(|file| file != Path::new("-"));
     let done = match command {
         Command::Setup => set_up(&memory, &scope).await,

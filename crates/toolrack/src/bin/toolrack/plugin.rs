@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use toolrack::{Answer, Call, Error, Result, Session, json};
+use toolrack::{Answer, Call, Error, Result, Session, SettingsFile, json};
 use toolrack_api::{REQUEST_BYTES, bail};
 use toolrack_extend::plugins;
 
@@ -31,20 +31,20 @@ pub enum Command {
     Import { file: PathBuf },
 }
 
-pub async fn run(session: &Session, command: Command) -> bool {
+pub async fn run(session: &Session, settings: &SettingsFile, command: Command) -> bool {
     let done = match command {
         Command::Install { spec, name, args } => install(session, spec, name, args).await,
         Command::List => {
-            let rows = plugins::list(session.rack())
+            let rows = plugins::list(session)
                 .into_iter()
                 .map(|(name, plugin)| [name, plugin.source, plugin.folders.join(", ")]);
             say_table(&[["PLUGIN", "SOURCE", "FOLDERS"].map(String::from)].into_iter().chain(rows).collect::<Vec<_>>());
             Ok(())
         }
         Command::Remove { name } => {
-            plugins::remove(session.rack(), &name).map(|()| say(format_args!("Removed {name}.")))
+            plugins::remove(session, settings, &name).map(|()| say(format_args!("Removed {name}.")))
         }
-        Command::Import { file } => import(session, &file).map_err(|error| error.within(file.display())),
+        Command::Import { file } => import(settings, &file).map_err(|error| error.within(file.display())),
     };
     done.map_err(|error| toolrack_api::util::warn(error.message)).is_ok()
 }
@@ -60,7 +60,7 @@ async fn install(session: &Session, spec: String, name: Option<String>, args: Ve
     session.run(call.approver(|_| async { Answer::Once })).await.map(|reply| say(reply.text))
 }
 
-fn import(session: &Session, file: &Path) -> Result<()> {
+fn import(settings: &SettingsFile, file: &Path) -> Result<()> {
     let mut bytes = Vec::new();
     let read =
         std::fs::File::open(file).and_then(|opened| opened.take(REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes));
@@ -68,5 +68,5 @@ fn import(session: &Session, file: &Path) -> Result<()> {
         bail!(TooLarge, "it is over 32 MiB");
     }
     let source = std::path::absolute(file).unwrap_or(file.into());
-    plugins::import(session.rack(), &bytes, &source.display().to_string()).map(|report| report.iter().for_each(say))
+    plugins::import(settings, &bytes, &source.display().to_string()).map(|report| report.iter().for_each(say))
 }

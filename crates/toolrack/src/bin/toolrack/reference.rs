@@ -1,8 +1,7 @@
 //! `docs/tools.md`, made from the declarations.
 
 use serde_json::Value;
-use toolrack::ToolInfo;
-use toolrack_api::{argument_aliases, tool_aliases};
+use toolrack::{Definition, ToolInfo};
 
 use crate::tools::effects;
 
@@ -31,11 +30,12 @@ fn section(tool: &ToolInfo) -> Vec<String> {
     facts.push(format!("Timeout: {} s.", definition.timeout().as_secs()));
     facts.extend((!definition.is_everyday()).then(|| "Not listed by default.".into()));
     facts.extend(
-        (!tool_aliases(name).is_empty()).then(|| format!("Also called {}.", code(tool_aliases(name).iter().copied()))),
+        (!definition.aliases().is_empty())
+            .then(|| format!("Also called {}.", code(definition.aliases().iter().copied()))),
     );
 
     let mut rows = vec!["| Argument | Type | Meaning |".to_owned(), "|---|---|---|".into()];
-    argument_rows(name, &definition.input_schema(), "", &mut rows);
+    argument_rows(definition, &definition.input_schema(), "", &mut rows);
     let mut parts = vec![format!("### {name}"), escaped(&tool.description), facts.join(" "), rows.join("\n")];
     let limits =
         definition.limits().iter().map(|limit| format!("- `{} = {}`: {}", limit.key, limit.default, limit.meaning));
@@ -47,13 +47,13 @@ fn escaped(text: &str) -> String {
     text.replace('*', "\\*").replace('|', "\\|").replace('<', "\\<")
 }
 
-fn argument_rows(tool: &str, schema: &Value, prefix: &str, rows: &mut Vec<String>) {
+fn argument_rows(tool: &Definition, schema: &Value, prefix: &str, rows: &mut Vec<String>) {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let (item, list) = property.get("items").map_or((property, ""), |item| (item, "list of "));
         let choices = item["enum"].as_array().map(|choices| code(choices.iter().filter_map(Value::as_str)));
         let kind = choices.unwrap_or_else(|| item["type"].as_str().unwrap_or_default().into());
         let required = schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name));
-        let aliases = code(argument_aliases(tool).filter(|(_, own)| own == name).map(|(alias, _)| alias));
+        let aliases = code(tool.argument_aliases().iter().filter(|(_, own)| own == name).map(|(alias, _)| *alias));
         let meaning = [
             required.then(|| "Required".into()),
             property["description"].as_str().map(escaped),

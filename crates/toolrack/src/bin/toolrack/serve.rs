@@ -23,7 +23,7 @@ pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured
         Some(token) if std::io::stderr().is_terminal() => warn(format_args!("the console is at {url}#token={token}")),
         // A file or a pipe may end up in a log, or with an agent.
         Some(_) => {
-            let file = rack.inner().folders().token_file();
+            let file = crate::engine_of(rack)?.folders().token_file();
             warn(format_args!("the console is at {url} and its token is in {}", file.display()));
         }
         None => warn(format_args!("the console is at {url}")),

@@ -6,8 +6,8 @@ use agent_client_protocol::v1::schema::{ReadTextFileRequest, WriteTextFileReques
 use agent_client_protocol::{self as acp, UntypedMessage};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use toolrack_api::fs::{Access, Files, Grant};
-use toolrack_api::{Cancel, ErrorCode, Place, Result, Session, bail, error};
+use toolrack_api::fs::Access;
+use toolrack_api::{Call, ErrorCode, Place, Result, Session, bail, error};
 
 use super::Job;
 use super::terminals::Terminals;
@@ -28,7 +28,7 @@ pub(super) fn typed<T: DeserializeOwned>(params: Value) -> Result<T> {
 
 impl Callbacks {
     pub fn new(session: Session, job: &Job) -> Result<Self> {
-        let real = |root: &String| session.rack().with_view(|view| Ok(view.scope().resolve(root)?.path().to_owned()));
+        let real = |root: &String| session.with_view(|view| Ok(view.scope().resolve(root)?.path().to_owned()));
         let roots = |written: &Option<Vec<String>>| {
             written.as_ref().map(|roots| roots.iter().map(real).collect::<Result<Vec<_>>>()).transpose()
         };
@@ -38,8 +38,7 @@ impl Callbacks {
 
     /// The real place that `path` names, if the agent's own roots admit it.
     pub fn place(&self, path: &Path, access: Access) -> Result<Place> {
-        let place =
-            self.session.rack().with_view(|view| view.scope().resolve(&self.cwd.join(path).to_string_lossy()))?;
+        let place = self.session.with_view(|view| view.scope().resolve(&self.cwd.join(path).to_string_lossy()))?;
         let (key, roots) =
             if access == Access::Write { ("write_roots", &self.write_roots) } else { ("read_roots", &self.read_roots) };
         if roots.as_ref().is_some_and(|roots| !roots.iter().any(|root| place.path().starts_with(root))) {
@@ -51,13 +50,11 @@ impl Callbacks {
     /// `read` cuts long lines and files, and an agent would write that back. So it only gives the verdict here.
     async fn read(&self, ReadTextFileRequest { path, line, limit, .. }: ReadTextFileRequest) -> Result<Value> {
         let place = self.place(&path, Access::Read)?;
-        self.session.call("read", json!({ "path": place.path().to_string_lossy(), "limit": 1 })).await?;
-        let files = Files::new(
-            self.session.rack().with_view(|view| view.conditions().scope),
-            Grant::default(),
-            Cancel::default(),
-        );
-        let text = self.session.rack().redacted(&files.also_reading(place.path()).read_text(&place, MAX_FILE_BYTES)?);
+        let files =
+            self.session.files_for(Call::new("read", json!({ "path": place.path().to_string_lossy() }))).await?;
+        let reading = tokio::task::spawn_blocking(move || files.read_text(&place, MAX_FILE_BYTES));
+        let text = reading.await.map_err(|cause| error!(Failed, "the file was not read: {cause}"))??;
+        let text = self.session.redacted(&text);
         let lines = text.split_inclusive('\n').skip(line.unwrap_or(1).saturating_sub(1) as usize);
         Ok(json!({ "content": lines.take(limit.map_or(usize::MAX, |count| count as usize)).collect::<String>() }))
     }

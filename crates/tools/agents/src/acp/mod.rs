@@ -13,7 +13,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::broadcast;
 use toolrack_agent::{Record, Report, Status};
+use toolrack_api::exec::{Command, Isolation};
 use toolrack_api::fs::Kind;
+use toolrack_api::util::variables::expand;
 use toolrack_api::{
     ChildLimits, Context, Declaration, Effect, Expectation, Place, Plan, Result, SelfTest, Subject, Tier, Tool, bail,
     clip, nearest,
@@ -59,6 +61,20 @@ pub(crate) struct Job {
     profile: Profile,
     prompt: String,
     cwd: Place,
+    /// A variable that is not set makes the task fail, and not the call.
+    command: Result<Command>,
+}
+
+impl Profile {
+    fn command(&self, cwd: &Place, cx: &Context) -> Result<Command> {
+        let workspace = cx.scope().roots().base().display().to_string();
+        let args = self.args.iter().map(|arg| expand(arg, &workspace)).collect::<Result<Vec<_>>>()?;
+        let mut command = Command::new(expand(&self.command, &workspace)?, args, cwd.path());
+        for (name, value) in &self.env {
+            command.env.push((name.clone(), expand(value, &workspace)?));
+        }
+        Ok(command)
+    }
 }
 
 impl Tool for AcpSpawn {
@@ -74,6 +90,8 @@ impl Tool for AcpSpawn {
         .effect(Effect::Agents, Tier::T3)
         .subject(Subject::None)
         .timeout(Duration::from_secs(1800))
+        .argument_alias("task", "prompt")
+        .returns::<Report>()
         .keywords("delegate codex gemini claude")
         .also_selects("task_wait")
         .self_test_by_settings(|view| {
@@ -98,7 +116,10 @@ impl Tool for AcpSpawn {
         if prompt.trim().is_empty() || cwd.kind() != Some(Kind::Directory) {
             bail!(InvalidArguments, "prompt cannot be empty, and cwd must be a folder");
         }
-        Ok(Plan::new(Job { name, profile, prompt, cwd: cwd.clone() }).reads([cwd]).keeping_own_time())
+        let command = profile.command(&cwd, cx);
+        let programs = command.as_ref().map(|command| command.programs.clone()).unwrap_or_default();
+        let plan = Plan::new(Job { name, profile, prompt, cwd: cwd.clone(), command });
+        Ok(plan.reads([cwd]).starts_helper(programs, Isolation::Unconfined).keeping_own_time())
     }
 
     async fn run(&self, job: Job, cx: &Context) -> Result<Report> {
@@ -109,16 +130,13 @@ impl Tool for AcpSpawn {
         claim.save(&record).await?;
         let (task, timeout) =
             (Task::new(session.handle(), record.report.clone(), previews.clone(), None), cx.timeout());
+        let commands = cx.commands().clone();
         self.0.start(task.clone(), async move |may_run| {
             let (status, said, error) = match may_run {
-                true => session::run(job, &session, previews, timeout).await,
+                true => session::run(job, &session, &commands, previews, timeout).await,
                 false => (Status::Cancelled, String::new(), Some("it was cancelled".into())),
             };
-            record.report.finish(
-                status,
-                session.rack().redacted(&said).into(),
-                error.map(|error| session.rack().redacted(&error)),
-            );
+            record.report.finish(status, session.redacted(&said).into(), error.map(|error| session.redacted(&error)));
             let _ = claim.save(&record).await;
             record.report
         });

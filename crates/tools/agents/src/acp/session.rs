@@ -13,9 +13,8 @@ use agent_client_protocol::{self as acp, ByteStreams, UntypedMessage};
 use tokio::sync::broadcast;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use toolrack_agent::Status;
-use toolrack_api::exec::{Command, Processes, StopOnDrop, Trust};
+use toolrack_api::exec::{Command, Commands, ProcessGroup, StopOnDrop};
 use toolrack_api::util::lock;
-use toolrack_api::util::variables::expand;
 use toolrack_api::{Result, Session, bail, clip, error};
 
 use super::Job;
@@ -27,28 +26,13 @@ const MAX_SAID_BYTES: usize = 512 << 10;
 /// The library holds a whole line before it looks at it, so all that an agent sends is limited.
 const MAX_SENT_BYTES: u64 = 1 << 30;
 
-fn start(
-    job: &Job,
-    session: &Session,
-    processes: &Processes,
+async fn start(
+    commands: &Commands,
+    command: Command,
 ) -> Result<(StopOnDrop, impl acp::ConnectTo<acp::Client> + use<>)> {
-    let (workspace, profile) = (session.rack().roots().base().display().to_string(), &job.profile);
-    let text = |text: &String| expand(text, &workspace);
-    let command = Command {
-        env: profile.env.iter().map(|(name, value)| Ok((name.clone(), text(value)?))).collect::<Result<_>>()?,
-        ..Command::new(
-            text(&profile.command)?,
-            profile.args.iter().map(text).collect::<Result<Vec<_>>>()?,
-            job.cwd.path(),
-            Trust::Full,
-        )
-    };
-    let (program, input, output) =
-        processes.start_piped(command, &session.rack().with_view(|view| view.conditions()))?;
-    Ok((
-        StopOnDrop::new(program),
-        ByteStreams::new(input.compat_write(), tokio::io::AsyncReadExt::take(output, MAX_SENT_BYTES).compat()),
-    ))
+    let (program, input, output) = commands.start_piped(command).await?;
+    let output = tokio::io::AsyncReadExt::take(output, MAX_SENT_BYTES);
+    Ok((program, ByteStreams::new(input.compat_write(), output.compat())))
 }
 
 async fn converse(
@@ -86,13 +70,14 @@ async fn converse(
 async fn serve(
     job: &Job,
     session: &Session,
+    commands: &Commands,
     previews: broadcast::Sender<String>,
     said: Arc<Mutex<String>>,
     timeout: Duration,
 ) -> Result<()> {
     // Not the session's, whose programs end at once when it is cancelled.
-    let processes = Processes::default();
-    let (program, transport) = start(job, session, &processes)?;
+    let processes = ProcessGroup::default();
+    let (program, transport) = start(&commands.in_group(&processes), job.command.clone()?).await?;
     let (callbacks, ended) = (Arc::new(Callbacks::new(session.handle(), job)?), session.ended());
     let stop = async { drop(tokio::time::timeout(timeout, ended.cancelled()).await) };
     let conversation = acp::Client
@@ -162,12 +147,13 @@ async fn serve(
 pub(super) async fn run(
     mut job: Job,
     session: &Session,
+    commands: &Commands,
     previews: broadcast::Sender<String>,
     timeout: Duration,
 ) -> (Status, String, Option<String>) {
-    job.prompt = session.rack().redacted(&job.prompt);
+    job.prompt = session.redacted(&job.prompt);
     let said = Arc::new(Mutex::new(String::new()));
-    let error = serve(&job, session, previews, said.clone(), timeout).await.err();
+    let error = serve(&job, session, commands, previews, said.clone(), timeout).await.err();
     let status = error.as_ref().map_or(Status::Done, |error| {
         if error.code == toolrack_api::ErrorCode::Cancelled { Status::Cancelled } else { Status::Failed }
     });

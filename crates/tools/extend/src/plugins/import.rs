@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use toolrack_api::fs::text::Document;
 use toolrack_api::util::variables::sounds_secret;
-use toolrack_api::{Rack, Result, bail, error, portable, server_name};
+use toolrack_api::{Result, SettingsFile, bail, error, portable, server_name};
 
 use super::document;
 
@@ -158,7 +158,7 @@ impl Translator<'_> {
 }
 
 /// Adds the servers of `file`, which `source` names. Gives a line about each.
-pub fn import(rack: &Rack, file: &[u8], source: &str) -> Result<Vec<String>> {
+pub fn import(settings_file: &SettingsFile, file: &[u8], source: &str) -> Result<Vec<String>> {
     let json = as_plain_json(Document::parse(file, None)?.text());
     let all: Value =
         serde_json::from_slice(&json).map_err(|cause| error!(InvalidArguments, "it is not JSON: {cause}"))?;
@@ -172,7 +172,7 @@ pub fn import(rack: &Rack, file: &[u8], source: &str) -> Result<Vec<String>> {
         bail!(NotFound, "it has no server under mcpServers or servers");
     };
     let (mut report, mut secrets) = (Vec::new(), HashMap::new());
-    rack.change_settings(|settings| {
+    settings_file.change(|settings| {
         for (written_name, written) in servers {
             let name = server_name(written_name);
             let mut translator = Translator { server: &name, variables: Vec::new(), secrets: &mut secrets };

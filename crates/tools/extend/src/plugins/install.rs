@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use toolrack_api::exec::Isolation;
 use toolrack_api::{
     Context, Declaration, Effect, Expectation, Place, Plan, Rendered, Requirement, Result, SelfTest, Subject, Tier,
     Tool, bail, server_name,
@@ -54,11 +55,11 @@ impl Install {
     /// Puts the staged folders in place of those of an earlier version, and records them. All of it lands, or none.
     fn land(&self, mut swap: Swap, folders: &[String], server: Option<&Value>, cx: &Context) -> Result<()> {
         let Self { name, source, .. } = self;
-        let earlier = cx.rack().with_view(|view| view.section::<Installed>().get(name).cloned());
+        let earlier = cx.session().with_view(|view| view.section::<Installed>().get(name).cloned());
         cx.files().cancel().commit()?;
         earlier.iter().flat_map(|plugin| &plugin.folders).try_for_each(|folder| swap.take_away(folder))?;
         folders.iter().try_for_each(|folder| swap.bring(folder))?;
-        cx.rack().change_settings(|settings| {
+        cx.settings_file()?.change(|settings| {
             if earlier.as_ref().map_or(document::has(settings, SERVERS, name), |earlier| earlier.source != *source) {
                 bail!(Conflict, "another plugin or server is called {name}; give another name, or remove that one");
             }
@@ -140,7 +141,7 @@ impl Tool for PluginInstall {
         let read = if let Origin::Folder(place) = &origin { Some(place.clone()) } else { None };
         let name = server_name(&name.filter(|name| !name.trim().is_empty()).unwrap_or(usual_name));
         let install = Install { name, origin, source, spec, options: json!({ "args": args, "env": env }) };
-        Ok(Plan::new(install).reads(read).destructive("it changes toolrack's settings"))
+        Ok(Plan::new(install).reads(read).changes_settings().starts_helper(["npm"], Isolation::Unconfined))
     }
 
     fn preview(&self, Install { name, origin, spec, options, .. }: &Install, cx: &Context) -> Result<Option<String>> {

@@ -10,7 +10,7 @@ mod swap;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use toolrack_api::{Rack, Result, bail, nearest, server_name};
+use toolrack_api::{Result, Session, SettingsFile, bail, nearest, server_name};
 
 pub use import::import;
 pub(crate) use install::PluginInstall;
@@ -29,13 +29,13 @@ pub struct Plugin {
 pub(crate) type Installed = BTreeMap<String, Plugin>;
 
 /// The installed plugins, by name.
-pub fn list(rack: &Rack) -> BTreeMap<String, Plugin> {
-    rack.with_view(|view| Installed::clone(&view.section()))
+pub fn list(session: &Session) -> BTreeMap<String, Plugin> {
+    session.with_view(|view| Installed::clone(&view.section()))
 }
 
 /// Removes a plugin or an MCP server: its folders, its tables, and the rules about its tools.
-pub fn remove(rack: &Rack, name: &str) -> Result<()> {
-    let (base, installed) = (rack.with_view(|view| view.settings_folder().to_owned()), list(rack));
+pub fn remove(session: &Session, settings_file: &SettingsFile, name: &str) -> Result<()> {
+    let (base, installed) = (session.with_view(|view| view.settings_folder().to_owned()), list(session));
     let folders = installed.get(name).map(|plugin| plugin.folders.clone()).unwrap_or_default();
     let drop_ins = crate::drop_in::read_all(&base.join("tools"));
     let (going, staying): (Vec<_>, Vec<_>) =
@@ -55,9 +55,10 @@ pub fn remove(rack: &Rack, name: &str) -> Result<()> {
             .strip_prefix(&family)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with("__"));
         let is_dropped = going.iter().any(|own| own == name) && !staying.iter().any(|other| other == name);
-        of_server || (is_dropped && !rack.with_view(|view| view.is_built_in_group(name.trim_start_matches("group:"))))
+        of_server
+            || (is_dropped && !session.with_view(|view| view.is_built_in_group(name.trim_start_matches("group:"))))
     };
-    rack.change_settings(|settings| {
+    settings_file.change(|settings| {
         if !document::remove(settings, &["plugins"], name) & !document::remove(settings, &["mcp", "servers"], name) {
             let names: Vec<&str> = installed.keys().map(String::as_str).collect();
             bail!(NotFound, "there is no plugin or MCP server {name:?}. {}", nearest::choices(name, &names));

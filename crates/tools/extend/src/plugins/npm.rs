@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use toolrack_api::exec::{Command, Keep, Trust};
+use toolrack_api::exec::{Command, Keep};
 use toolrack_api::fs::create_private_dir;
 use toolrack_api::{Context, Error, Result, bail, error};
 
@@ -69,16 +69,14 @@ impl Package {
         ];
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let command = Command {
-            remedy: "install Node.js",
-            env: variables.filter(|(name, _)| name.to_ascii_lowercase().starts_with("npm_config_")).collect(),
-            keep: Keep::Exact(2000),
-            ..Command::new("npm", args, folder, Trust::Full)
-        };
+        let mut command = Command::new("npm", args, folder);
+        command.remedy = "install Node.js";
+        command.env = variables.filter(|(name, _)| name.to_ascii_lowercase().starts_with("npm_config_")).collect();
+        command.keep = Keep::Exact(2000);
         cx.progress(&format!("npm install {wanted}"));
-        let (code, [_, (stderr, _)]) = cx.run_helper(command).await?;
-        let said = String::from_utf8_lossy(&stderr);
-        match code {
+        let finished = cx.commands().output(command).await?;
+        let said = String::from_utf8_lossy(&finished.stderr);
+        match finished.exit_code {
             Some(0) => {}
             _ if said.contains("E404") || said.contains("ETARGET") => bail!(NotFound, "the registry has no {wanted}"),
             _ => bail!(Failed, "npm did not install {wanted}: {}", said.trim()),

@@ -25,12 +25,11 @@ impl Tree {
     pub fn new(cx: &Context, path: Option<&str>, filter: Filter) -> Result<Self> {
         let base = cx.resolve_or_workspace(path)?;
 
-        let rack = cx.rack();
         let mut settings = *cx.settings::<Settings>();
-        if !rack.may_index() {
+        if cx.view().option("no_index").is_some() {
             settings.index = false;
         }
-        Ok(Self { base, walk: Walk::default(), filter, index: rack.state(), settings })
+        Ok(Self { base, walk: Walk::default(), filter, index: cx.shared_state(), settings })
     }
 
     /// For a glob that may itself say where to look: from the root, from home, or from a parent folder.

@@ -13,21 +13,28 @@ mod transfer;
 mod undo;
 mod write;
 
-use toolrack_api::Registry;
+use toolrack_api::{Group, Registry};
 
-/// Adds the file tools, as the group `files`.
-pub fn register(registry: &mut Registry) {
-    const GROUP: &str = "files";
-    registry
-        .add(GROUP, read::Read)
-        .add(GROUP, write::Write)
-        .add(GROUP, edit::Edit)
-        .add(GROUP, apply_patch::ApplyPatch)
-        .add(GROUP, glob::Glob)
-        .add(GROUP, grep::Grep)
-        .add(GROUP, list_files::ListFiles)
-        .add(GROUP, file_ops::FileOps)
-        .add(GROUP, atomic_ops::AtomicOps)
-        .add(GROUP, undo::Undo)
-        .section::<toolrack_index::Settings>("search");
+/// The group `files`: reading, searching, editing, patching, moving and undo.
+pub struct FilesGroup;
+
+impl Group for FilesGroup {
+    fn name(&self) -> &str {
+        "files"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry
+            .tool(read::Read)
+            .tool(write::Write)
+            .tool(edit::Edit)
+            .tool(apply_patch::ApplyPatch)
+            .tool(glob::Glob)
+            .tool(grep::Grep)
+            .tool(list_files::ListFiles)
+            .tool(file_ops::FileOps)
+            .tool(atomic_ops::AtomicOps)
+            .tool(undo::Undo)
+            .section::<toolrack_index::Settings>("search");
+    }
 }

@@ -12,7 +12,7 @@ use toolrack_api::{Error, Result, bail, error};
 use super::Step;
 
 pub(super) const MODEL_NAME: &str = "all-MiniLM-L6-v2";
-const HUB_URL: &str = "https://huggingface.co";
+pub(super) const HUB_URL: &str = "https://huggingface.co";
 /// How long the server may send nothing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 

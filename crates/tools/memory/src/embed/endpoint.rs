@@ -8,7 +8,7 @@ use toolrack_api::{Result, bail, clip, error};
 
 use super::Settings;
 
-const OPENAI_URL: &str = "https://api.openai.com/v1";
+pub(super) const OPENAI_URL: &str = "https://api.openai.com/v1";
 const MAX_RESPONSE_BYTES: usize = 32 << 20;
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// How much of a response an error quotes.

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 
 use toolrack_api::fs::Folders;
 use toolrack_api::util::lock;
-use toolrack_api::{Result, bail};
+use toolrack_api::{Registry, Result, bail};
 
 pub(crate) use settings::Settings;
 pub(crate) use vector::Embedding;
@@ -25,6 +25,13 @@ pub(crate) use vector::Embedding;
 use self::local::ModelCache;
 use self::settings::Provider;
 use crate::{Memory, MemoryScope};
+
+/// Names the addresses that embedding uses when the settings give none.
+pub(crate) fn register_services(registry: &mut Registry) {
+    registry.service(endpoint::OPENAI_URL);
+    registry.service(std::env::var("HF_ENDPOINT").unwrap_or_default());
+    registry.service(download::HUB_URL);
+}
 
 /// How far `set_up` has come.
 #[derive(Debug, Clone, Copy)]

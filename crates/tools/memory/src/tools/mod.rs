@@ -13,25 +13,32 @@ mod timeline;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use toolrack_api::{Context, Declaration, Effect, Expectation, Registry, Result, SelfTest, Subject, Tier};
+use toolrack_api::{Context, Declaration, Effect, Expectation, Group, Registry, Result, SelfTest, Subject, Tier};
 
 use crate::store::{StoreResult, Writer};
 use crate::{Memory, MemoryScope};
 
-const GROUP: &str = "memory";
+/// The group `memory`: facts and transcripts that last.
+pub struct MemoryGroup;
 
-/// Adds the memory tools, as the group `memory`.
-pub fn register(registry: &mut Registry) {
-    let memory = Arc::new(Memory::default());
-    registry.add(GROUP, save::Save { memory: memory.clone() });
-    registry.add(GROUP, search::Search { memory: memory.clone() });
-    registry.add(GROUP, get::tool(memory.clone()));
-    registry.add(GROUP, context::tool(memory.clone()));
-    registry.add(GROUP, timeline::tool(memory.clone()));
-    registry.add(GROUP, pin::tool(memory.clone()));
-    registry.add(GROUP, forget::tool(memory.clone()));
-    registry.add(GROUP, browse::tool(memory));
-    registry.section::<crate::embed::Settings>("embeddings");
+impl Group for MemoryGroup {
+    fn name(&self) -> &str {
+        "memory"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        let memory = Arc::new(Memory::default());
+        registry.tool(save::Save { memory: memory.clone() });
+        registry.tool(search::Search { memory: memory.clone() });
+        registry.tool(get::tool(memory.clone()));
+        registry.tool(context::tool(memory.clone()));
+        registry.tool(timeline::tool(memory.clone()));
+        registry.tool(pin::tool(memory.clone()));
+        registry.tool(forget::tool(memory.clone()));
+        registry.tool(browse::tool(memory));
+        registry.section::<crate::embed::Settings>("embeddings");
+        crate::embed::register_services(registry);
+    }
 }
 
 fn declare(name: &str, tier: Tier, description: &str) -> Declaration {

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+use toolrack_api::exec::{self, Command};
 use toolrack_api::{Context, Declaration, Expectation, Result, SelfTest};
-use toolrack_policy::shell::Source;
 
-use crate::launch::{Code, Spelling, check_text};
+use crate::launch::check_text;
 use crate::options::Options;
 
 pub(super) struct CodeExec;
@@ -27,14 +27,6 @@ pub(super) struct Args {
     options: Options,
 }
 
-/// Before version 22, Node does not notice by itself that code is a module.
-fn is_module(code: &str) -> bool {
-    let starts = |line: &str| ["import ", "import{", "export "].iter().any(|start| line.starts_with(start));
-    let awaits_at_top =
-        |line: &str| !line.starts_with([' ', '\t', '/']) && line.contains("await ") && !line.contains("async");
-    code.lines().any(starts) || (code.lines().any(awaits_at_top) && !code.contains("require("))
-}
-
 impl super::CommandTool for CodeExec {
     type Args = Args;
 
@@ -47,27 +39,14 @@ impl super::CommandTool for CodeExec {
             })
     }
 
-    fn spell(&self, Args { language, code, options }: Args, cx: &Context) -> Result<(Spelling, Options)> {
+    fn command(&self, Args { language, code, options }: Args, cx: &Context) -> Result<(Command, Options)> {
         check_text("code", &code)?;
-        let (programs, remedy, args, option, extension): ([_; 2], _, &[&str], _, _) = match language {
-            Language::Shell => return Ok((super::bash::spelling(&code, cx), options)),
-            Language::Python => (["python3", "python"], "install Python 3", &[], "-c", "py"),
-            Language::Javascript if is_module(&code) => {
-                (["node", "nodejs"], "install Node.js", &["--input-type=module"], "-e", "mjs")
-            }
-            Language::Javascript => (["node", "nodejs"], "install Node.js", &[], "-e", "cjs"),
+        let workspace = cx.scope().roots().base();
+        let command = match language {
+            Language::Shell => super::bash::command_of(&code, cx),
+            Language::Python => Command::code(exec::Language::Python, code, workspace),
+            Language::Javascript => Command::code(exec::Language::JavaScript, code, workspace),
         };
-        let spelling = Spelling {
-            source: Source::Code { program: programs[0], code: code.clone() },
-            programs: programs.map(Into::into).into(),
-            remedy,
-            args: args.iter().map(|&arg| arg.into()).collect(),
-            code: Some(Code {
-                text: if code.starts_with('-') { format!("\n{code}") } else { code },
-                option,
-                as_file: (&[], extension),
-            }),
-        };
-        Ok((spelling, options))
+        Ok((command, options))
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Result, SelfTest, Tool, bail};
 
-use crate::git::{Git, GitOutput, NO_SUBMODULES};
+use crate::git::{Git, GitOutput, NO_SUBMODULES, plan_to_ask};
 
 const DIFF: [&str; 8] = [
     "diff",
@@ -20,7 +20,17 @@ const DIFF: [&str; 8] = [
     NO_SUBMODULES,
 ];
 
+const UNTRACKED: [&str; 7] =
+    ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z", "--"];
+
 pub(super) struct GitDiff;
+
+pub(super) struct PreparedDiff {
+    place: Place,
+    is_staged: bool,
+    /// A commit or a range.
+    base: Option<String>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
@@ -38,22 +48,25 @@ fn as_commits(base: &str) -> Result<String> {
         bail!(InvalidArguments, "base must name a commit or a range, such as main, HEAD~2 or main...HEAD");
     }
     let commit = |name: &str| format!("{}^{{commit}}", if name.is_empty() { "HEAD" } else { name });
-    let range = ["...", ".."]
-        .into_iter()
-        .find_map(|dots| base.split_once(dots).map(|(from, to)| format!("{}{dots}{}", commit(from), commit(to))));
-    Ok(range.unwrap_or_else(|| commit(base)))
+    for dots in ["...", ".."] {
+        if let Some((from, to)) = base.split_once(dots) {
+            return Ok(format!("{}{dots}{}", commit(from), commit(to)));
+        }
+    }
+    Ok(commit(base))
 }
 
 impl Tool for GitDiff {
     type Args = Args;
-    type Prepared = (Place, Vec<OsString>);
+    type Prepared = PreparedDiff;
     type Output = GitOutput;
 
     fn declaration(&self) -> Declaration {
-        super::looking_at_git(
+        super::declare_git_tool(
             "git_diff",
             "Show a unified diff of a git repository's unstaged changes, its staged ones, or all since a commit.",
         )
+        .argument_alias("ref", "base")
         .keywords("modified uncommitted compare")
         .self_test(|| {
             crate::git::in_a_repository(SelfTest::new(json!({ "staged": true }), Expectation::Says("+a")))
@@ -64,17 +77,24 @@ impl Tool for GitDiff {
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
         let place = cx.resolve_or_workspace(args.path.as_deref())?;
-        let base = args.base.as_deref().map(str::trim).filter(|base| !base.is_empty()).map(as_commits).transpose()?;
-        let compared = (args.staged == Some(true)).then(|| "--cached".into()).into_iter().chain(base.map(Into::into));
-        Ok(Plan::new((place.clone(), compared.collect())).reads([place]))
+        let base = match args.base.as_deref().map(str::trim) {
+            None | Some("") => None,
+            Some(base) => Some(as_commits(base)?),
+        };
+        Ok(plan_to_ask(PreparedDiff { place: place.clone(), is_staged: args.staged == Some(true), base }, place))
     }
 
-    async fn run(&self, (place, mut words): Self::Prepared, cx: &Context) -> Result<GitOutput> {
+    async fn run(&self, PreparedDiff { place, is_staged, base }: PreparedDiff, cx: &Context) -> Result<GitOutput> {
         let git = Git::open(&place, cx).await?;
-        let of_work_tree = !words.iter().any(|word| word == "--cached" || word.to_string_lossy().contains(".."));
-        let others = ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z", "--"];
-        let untracked =
-            if of_work_tree { git.run(&others, std::slice::from_ref(&git.pathspec)).await? } else { Vec::new() };
+        let is_of_work_tree = !is_staged && !base.as_ref().is_some_and(|base| base.contains(".."));
+        let has_untracked =
+            is_of_work_tree && !git.run(&UNTRACKED, std::slice::from_ref(&git.pathspec)).await?.is_empty();
+
+        let mut words: Vec<OsString> = Vec::new();
+        if is_staged {
+            words.push("--cached".into());
+        }
+        words.extend(base.map(OsString::from));
         words.extend(["--".into(), git.pathspec.clone()]);
         let names = git.run(&[&DIFF[..], &["--name-only", "-z", "--no-renames"]].concat(), &words).await?;
         let denied = git.denied(names.split(|&byte| byte == 0));
@@ -83,7 +103,7 @@ impl Tool for GitDiff {
         Ok(GitOutput {
             output: String::from_utf8_lossy(&output).into(),
             if_empty,
-            has_untracked: !untracked.is_empty(),
+            has_untracked,
             left_out: denied.len(),
             has_submodules: git.has_submodules(),
         })

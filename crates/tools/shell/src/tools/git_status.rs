@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Result, SelfTest, Tool};
 
-use crate::git::{Git, GitOutput, NO_SUBMODULES};
+use crate::git::{Git, GitOutput, NO_SUBMODULES, plan_to_ask};
 
 pub(super) struct GitStatus;
 
@@ -21,7 +21,7 @@ impl Tool for GitStatus {
     type Output = GitOutput;
 
     fn declaration(&self) -> Declaration {
-        super::looking_at_git(
+        super::declare_git_tool(
             "git_status",
             "Show the changed and untracked files of a git repository, as git status --porcelain does.",
         )
@@ -33,14 +33,16 @@ impl Tool for GitStatus {
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Place>> {
         let place = cx.resolve_or_workspace(args.path.as_deref())?;
-        Ok(Plan::new(place.clone()).reads([place]))
+        Ok(plan_to_ask(place.clone(), place))
     }
 
     async fn run(&self, place: Place, cx: &Context) -> Result<GitOutput> {
         let git = Git::open(&place, cx).await?;
         let mut specs = vec![git.pathspec.clone()];
         let names = git.run(&["status", "--porcelain=v1", "-z", "--no-renames", NO_SUBMODULES, "--"], &specs).await?;
-        specs.extend(git.denied(names.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..))));
+        // Each entry is two letters, a space and the path.
+        let paths = names.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..));
+        specs.extend(git.denied(paths));
         let output = if names.is_empty() {
             names
         } else {

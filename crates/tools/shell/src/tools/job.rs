@@ -1,23 +1,22 @@
 //! `job`: following, typing into and ending commands that are still running.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use toolrack_api::exec::MAX_COMMAND_BYTES;
 use toolrack_api::{
-    Context, Declaration, Effect, Expectation, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool, bail, clip, error,
+    Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Subject, Tier, Tool, bail, clip,
 };
-use toolrack_policy::shell::{MAX_BYTES, ShellContext};
 
 use crate::jobs::{Jobs, Started};
-use crate::launch::{analysed, follow};
-use crate::options::seconds;
-use crate::report::{self, state};
+use crate::launch::follow;
+use crate::options::{seconds, with_option_aliases};
+use crate::report::{Report, state};
 
 /// How long `write` waits for a reply, unless the call says.
-const REPLY_TIME: Duration = Duration::from_millis(400);
+const REPLY_TIMEOUT: Duration = Duration::from_millis(400);
 
 pub(super) struct JobTool;
 
@@ -41,104 +40,135 @@ pub(super) struct Args {
     timeout: Option<f64>,
 }
 
-fn list(jobs: &Jobs) -> Rendered {
-    let (mut rows, mut lines) = (Vec::new(), Vec::new());
-    for (id, started) in jobs.list() {
-        let (status, command) = (started.job.status(), clip(&started.shown, 100).replace('\n', " "));
-        lines.push(format!("{id} {}: {command}", state(&status)));
-        rows.push(
-            json!({ "job_id": id, "command": command, "running": status.running, "exit_code": status.exit_code }),
-        );
+pub(super) struct PreparedAction {
+    args: Args,
+    /// There is none for `list`, or if `write` names no job that exists.
+    started: Option<Started>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum JobOutput {
+    One(Report),
+    /// For list
+    All {
+        jobs: Vec<ListedJob>,
+    },
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ListedJob {
+    job_id: String,
+    command: String,
+    running: bool,
+    exit_code: Option<i32>,
+    #[serde(skip)]
+    state: String,
+}
+
+impl Output for JobOutput {
+    fn text(&self) -> String {
+        match self {
+            Self::One(report) => report.text.clone(),
+            Self::All { jobs } if jobs.is_empty() => "There are no jobs.".into(),
+            Self::All { jobs } => {
+                let lines: Vec<String> =
+                    jobs.iter().map(|job| format!("{} {}: {}", job.job_id, job.state, job.command)).collect();
+                lines.join("\n")
+            }
+        }
     }
-    Rendered {
-        data: json!({ "jobs": rows }),
-        text: if lines.is_empty() { "There are no jobs.".into() } else { lines.join("\n") },
+}
+
+fn list(jobs: &Jobs) -> JobOutput {
+    let mut listed = Vec::new();
+    for (job_id, started) in jobs.list() {
+        let status = started.job.status();
+        listed.push(ListedJob {
+            job_id,
+            command: clip(&started.shown, 100).replace('\n', " "),
+            running: status.running,
+            exit_code: status.exit_code,
+            state: state(&status),
+        });
     }
+    JobOutput::All { jobs: listed }
 }
 
 impl Tool for JobTool {
     type Args = Args;
-    /// No job is named for `list`.
-    type Prepared = (Args, Option<Arc<Started>>);
-    type Output = Rendered;
+    type Prepared = PreparedAction;
+    type Output = JobOutput;
 
     fn declaration(&self) -> Declaration {
-        Declaration::new(
-            "job",
-            "Follow a running command: read or wait for its new output, write to its terminal, kill it, or list all.",
-        )
-        .effect(Effect::Internal, Tier::T0)
-        .at_most(&[Effect::Process], Tier::T4)
-        .timeout(Duration::from_secs(120))
-        .subject(Subject::None)
-        .keywords("background process stop status")
-        .self_test(|| {
-            SelfTest::new(json!({ "action": "wait", "job_id": "j1" }), Expectation::Says("late"))
-                .after(toolrack_api::USUAL_SHELL, json!({ "command": "sleep 0.3; echo late", "background": true }))
-        })
+        let description =
+            "Follow a running command: read or wait for its new output, write to its terminal, kill it, or list all.";
+        with_option_aliases(Declaration::new("job", description))
+            .effect(Effect::Internal, Tier::T0)
+            .at_most(&[Effect::Process], Tier::T4)
+            .timeout(Duration::from_secs(120))
+            .subject(Subject::None)
+            .keywords("background process stop status")
+            .returns::<JobOutput>()
+            .self_test(|| {
+                SelfTest::new(json!({ "action": "wait", "job_id": "j1" }), Expectation::Says("late"))
+                    .after(toolrack_api::USUAL_SHELL, json!({ "command": "sleep 0.3; echo late", "background": true }))
+            })
     }
 
-    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
+    async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedAction>> {
         seconds(args.timeout)?;
         if args.action == Action::List {
-            return Ok(Plan::new((args, None)));
+            return Ok(Plan::new(PreparedAction { args, started: None }));
         }
-        let id = args
-            .job_id
-            .as_deref()
-            .ok_or_else(|| error!(InvalidArguments, "this action needs job_id; list shows them"))?;
+        let Some(id) = &args.job_id else {
+            bail!(InvalidArguments, "this action needs job_id; list shows them");
+        };
         let found = cx.state::<Jobs>().find(id);
         if args.action != Action::Write {
-            return Ok(Plan::new((args, Some(found?))).keeping_own_time());
+            return Ok(Plan::new(PreparedAction { args, started: Some(found?) }).keeping_own_time());
         }
-        let Some(input) = args.input.clone().filter(|input| input.len() <= MAX_BYTES) else {
+        let Some(input) = args.input.clone().filter(|input| input.len() <= MAX_COMMAND_BYTES) else {
             bail!(InvalidArguments, "write needs input, of up to 1 MiB");
         };
-        // Whether a job exists is no reason to answer differently for a caller that may not write to any.
-        let Ok(started) = found else { return Ok(Plan::new((args, None)).needs(Effect::Process, Tier::T3)) };
-        // What is typed into a shell or a database client is judged as if it had been piped in from the start.
-        let mut script = analysed(
-            started.source.clone(),
-            ShellContext { input: input.clone(), ..started.around.clone() },
-            started.shown.len(),
-            cx,
-        )
-        .await?;
-        script.text = input;
-        let plan = Plan::new((args, Some(started.clone()))).runs(script).keeping_own_time();
-        Ok(if started.unconfined { plan.destructive("the job runs outside the sandbox") } else { plan })
-    }
-
-    fn preview(&self, (args, started): &Self::Prepared, _: &Context) -> Result<Option<String>> {
-        Ok(args
-            .input
-            .as_ref()
-            .zip(started.as_ref())
-            .map(|(input, started)| format!("{input}\nTyped into: {}", started.shown)))
-    }
-
-    async fn run(&self, (args, started): Self::Prepared, cx: &Context) -> Result<Rendered> {
-        let Some(started) = started else {
-            return match args.job_id.filter(|_| args.action != Action::List) {
-                Some(id) => Err(error!(NotFound, "there is no job {:?}; list shows them", clip(&id, 40))),
-                None => Ok(list(&cx.state())),
-            };
+        let Ok(started) = found else {
+            // A caller that may not write to any job is refused, whether or not this one exists.
+            return Ok(Plan::new(PreparedAction { args, started: None }).needs(Effect::Process, Tier::T3));
         };
-        let usual = match args.action {
+        let job = started.job.clone();
+        Ok(Plan::new(PreparedAction { args, started: Some(started) }).types_into(job, input).keeping_own_time())
+    }
+
+    fn preview(&self, prepared: &PreparedAction, _: &Context) -> Result<Option<String>> {
+        match (&prepared.args.input, &prepared.started) {
+            (Some(input), Some(started)) => Ok(Some(format!("{input}\nTyped into: {}", started.shown))),
+            _ => Ok(None),
+        }
+    }
+
+    async fn run(&self, PreparedAction { args, started }: PreparedAction, cx: &Context) -> Result<JobOutput> {
+        if args.action == Action::List {
+            return Ok(list(&cx.state()));
+        }
+        let Some(started) = started else {
+            bail!(NotFound, "there is no job {:?}; list shows them", clip(&args.job_id.unwrap_or_default(), 40));
+        };
+        let usual_wait = match args.action {
             Action::Write => {
                 started.job.write(args.input.unwrap_or_default().into())?;
-                REPLY_TIME
+                REPLY_TIMEOUT
             }
             Action::Kill => {
                 started.job.stop();
-                started.job.until(|_| false).await;
+                started.job.until(|status| !status.running).await;
                 Duration::ZERO
             }
             Action::Wait => cx.timeout(),
             Action::Read | Action::List => Duration::ZERO,
         };
-        let patience = seconds(args.timeout)?.unwrap_or(usual).min(cx.yield_after().unwrap_or(Duration::MAX));
-        follow(&started.job, cx, Some(patience), |_| false).await;
-        Ok(report::of(&started, args.job_id, cx))
+        let wait = seconds(args.timeout)?.unwrap_or(usual_wait);
+        let longest = wait.min(cx.yield_after().unwrap_or(Duration::MAX));
+        follow(&started.job, cx, longest, |status| !status.running).await;
+        Ok(JobOutput::One(Report::take(&started, args.job_id, cx)))
     }
 }

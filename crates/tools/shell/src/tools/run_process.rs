@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+use toolrack_api::exec::{Command, MAX_COMMAND_BYTES, expand_in_argument};
 use toolrack_api::{Context, Declaration, Expectation, Result, SelfTest, bail};
-use toolrack_policy::shell::{MAX_BYTES, Source, expand_in_argument};
 
-use crate::launch::{Spelling, check_text, folder_names};
+use crate::launch::{check_text, folder_names};
 use crate::options::Options;
 
 pub(super) struct RunProcess;
@@ -31,42 +31,38 @@ impl super::CommandTool for RunProcess {
         )
         .unlisted()
         .keywords("execute spawn command")
-        .self_test(|| match cfg!(windows) {
-            true => SelfTest::new(
-                json!({ "command": "cmd", "args": ["/c", "echo", "$x"] }),
-                Expectation::Says("exit 0\n$x"),
-            ),
-            false => {
-                SelfTest::new(json!({ "command": "echo", "args": ["$HOME; x"] }), Expectation::Says("exit 0\n$HOME; x"))
-            }
-        })
+        .self_test(self_test)
     }
 
-    fn spell(&self, Args { command, args, options }: Args, cx: &Context) -> Result<(Spelling, Options)> {
-        check_text("command", &command)?;
-        let (names, args) = (folder_names(cx), args.unwrap_or_default());
+    fn command(&self, Args { command: program, args, options }: Args, cx: &Context) -> Result<(Command, Options)> {
+        check_text("command", &program)?;
+        let args = args.unwrap_or_default();
         if args.iter().any(|arg| arg.contains('\0')) {
             bail!(InvalidArguments, "an argument cannot hold a NUL");
         }
-        if args.iter().map(|arg| arg.len() + 1).sum::<usize>() > MAX_BYTES {
+        if args.iter().map(|arg| arg.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES {
             bail!(TooLarge, "args are over 1 MiB; pass them in a file or on stdin");
         }
-        if command.contains(' ')
-            && !command.split(' ').next().is_some_and(|first| first.contains(std::path::is_separator))
+        // A path may have a space in it, but a bare name may not.
+        if let Some((first_word, _)) = program.split_once(' ')
+            && !first_word.contains(std::path::is_separator)
         {
             bail!(InvalidArguments, "command is the program alone; put the other words in args, or use bash");
         }
-        let words: Vec<String> = [command].iter().chain(&args).map(|word| expand_in_argument(word, &names)).collect();
-        let (programs, args) = (words[..1].to_vec(), words[1..].to_vec());
-        Ok((
-            Spelling {
-                source: Source::Words(words),
-                programs,
-                remedy: "install it, or give its path",
-                args,
-                code: None,
-            },
-            options,
-        ))
+        let names = folder_names(cx);
+        let args = args.iter().map(|arg| expand_in_argument(arg, &names));
+        let mut command = Command::new(expand_in_argument(&program, &names), args, cx.scope().roots().base());
+        command.remedy = "install it, or give its path";
+        Ok((command, options))
     }
+}
+
+fn self_test() -> SelfTest {
+    if cfg!(windows) {
+        return SelfTest::new(
+            json!({ "command": "cmd", "args": ["/c", "echo", "$x"] }),
+            Expectation::Says("exit 0\n$x"),
+        );
+    }
+    SelfTest::new(json!({ "command": "echo", "args": ["$HOME; x"] }), Expectation::Says("exit 0\n$HOME; x"))
 }

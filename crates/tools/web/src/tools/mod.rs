@@ -4,18 +4,24 @@ mod web_fetch;
 mod web_search;
 mod youtube;
 
-use toolrack_api::{Declaration, Effect, Registry, Subject, Tier};
+use toolrack_api::{Declaration, Effect, Group, Registry, Subject, Tier};
 
-const GROUP: &str = "web";
+/// The group `web`: fetching, searching, and transcripts of videos.
+pub struct WebGroup;
 
-/// Adds the web tools, as the group `web`.
-pub fn register(registry: &mut Registry) {
-    registry.add(GROUP, web_fetch::WebFetch);
-    registry.add(GROUP, web_search::WebSearch);
-    registry.add(GROUP, youtube::YouTube);
+impl Group for WebGroup {
+    fn name(&self) -> &str {
+        "web"
+    }
 
-    registry.section::<crate::search::Settings>("web_search");
-    registry.section::<crate::youtube::Settings>("youtube");
+    fn register(&self, registry: &mut Registry) {
+        registry.tool(web_fetch::WebFetch);
+        registry.tool(web_search::WebSearch);
+        registry.tool(youtube::YouTube);
+
+        registry.section::<crate::search::Settings>("web_search");
+        registry.section::<crate::youtube::Settings>("youtube");
+    }
 }
 
 /// What the three declarations share: the tool contacts the outside, and a rule about it names a host.

@@ -97,7 +97,7 @@ impl Tool for WebSearch {
         let PreparedSearch { engine, request, query, max_results } = search;
         let provider = engine.name.clone();
 
-        let reply = engine.send(request, &cx.network()).await?;
+        let reply = engine.send(request, cx.http()).await?;
         let mut results = cx.with_files(move |_| engine.read_hits(&reply)).await?;
 
         let mut seen_urls = HashSet::new();

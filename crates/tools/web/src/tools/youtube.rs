@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use toolrack_api::exec::Isolation;
 use toolrack_api::{Context, Declaration, Expectation, Output, Plan, Result, SelfTest, Tool, bail};
 
 use super::{declare_web_tool, non_empty};
@@ -121,7 +122,9 @@ impl Tool for YouTube {
 
         let settings = cx.settings::<Settings>();
         let destination = (&settings.home_url()?).into();
-        Ok(Plan::new(VideoQuery { id, language }).contacts_service(destination, settings.is_configured()))
+        let plan = Plan::new(VideoQuery { id, language }).contacts_service(destination, settings.is_configured());
+        // The captions may be on another host.
+        Ok(plan.contacts_any_host().starts_helper([crate::youtube::YT_DLP], Isolation::Sandboxed))
     }
 
     async fn run(&self, query: VideoQuery, cx: &Context) -> Result<VideoOutput> {

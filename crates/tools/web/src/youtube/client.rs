@@ -48,7 +48,7 @@ pub(super) struct Client {
 
 impl Client {
     pub fn new(cx: &Context) -> Self {
-        Self { settings: cx.settings(), http: cx.network() }
+        Self { settings: cx.settings(), http: cx.http().clone() }
     }
 
     /// The body of the reply. Any status but 200 is an error.

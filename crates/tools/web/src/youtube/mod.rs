@@ -9,6 +9,8 @@ mod player;
 mod video;
 mod yt_dlp;
 
+pub(crate) use yt_dlp::PROGRAM as YT_DLP;
+
 use toolrack_api::net::Request;
 use toolrack_api::{Context, Error, ErrorCode, Result, bail};
 

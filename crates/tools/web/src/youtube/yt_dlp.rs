@@ -1,10 +1,11 @@
 //! A video's details from the program yt-dlp, if the user has installed it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use toolrack_api::exec::{Command, Keep, Trust, find_program};
+use toolrack_api::exec::{Command, Keep, find_program};
 use toolrack_api::{Context, Result, clip, error};
 use url::Url;
 
@@ -12,7 +13,7 @@ use super::video::{Track, Video};
 use super::{MAX_REPLY_BYTES, Settings};
 use crate::lenient;
 
-const PROGRAM: &str = "yt-dlp";
+pub(crate) const PROGRAM: &str = "yt-dlp";
 const OPTIONS: [&str; 6] =
     ["--ignore-config", "--no-cache-dir", "--no-playlist", "--no-warnings", "--ignore-no-formats-error", "--dump-json"];
 const TIMEOUT: Duration = Duration::from_secs(40);
@@ -55,28 +56,17 @@ pub(super) async fn is_installed(cx: &Context) -> Result<bool> {
 
 pub(super) async fn video(id: &str, settings: &Settings, cx: &Context) -> Result<Video> {
     let watch_url = settings.endpoint("/watch", &format!("v={id}"))?;
-    let (_exit_code, [(stdout, _), (stderr, _)]) = cx.run_helper(command(&watch_url)).await?;
-    cx.with_files(move |_| parse_output(&stdout, &stderr)).await
+    let finished = cx.commands().output(command(&watch_url)).await?;
+    cx.with_files(move |_| parse_output(&finished.stdout, &finished.stderr)).await
 }
 
 fn command(watch_url: &Url) -> Command {
-    let mut args: Vec<_> = OPTIONS.into_iter().map(Into::into).collect();
-    args.push("--".into());
-    args.push(watch_url.as_str().into());
-
-    Command {
-        approved_client_files: Vec::new(),
-        programs: vec![PROGRAM.into()],
-        remedy: "install yt-dlp",
-        args,
-        cwd: "/".into(),
-        env: Vec::new(),
-        stdin: None,
-        terminal: false,
-        timeout: Some(TIMEOUT),
-        trust: Trust::Confined { write: false, network: true },
-        keep: Keep::Exact(MAX_REPLY_BYTES),
-    }
+    let mut command = Command::new(PROGRAM, OPTIONS, Path::new("/"));
+    command.args.extend(["--".into(), watch_url.as_str().into()]);
+    command.remedy = "install yt-dlp";
+    command.timeout = Some(TIMEOUT);
+    command.keep = Keep::Exact(MAX_REPLY_BYTES);
+    command
 }
 
 fn parse_output(stdout: &[u8], stderr: &[u8]) -> Result<Video> {

@@ -135,6 +135,17 @@ impl Output for FileOpResult {
     }
 }
 
+/// Only for the schema: some actions give the result of another tool.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+#[expect(dead_code, reason = "no value of it is made")]
+enum OwnOrForwarded {
+    /// For move, copy, delete and mkdir
+    Own(FileOpResult),
+    /// For the other actions: the data of the tool that they stand for
+    Forwarded(serde_json::Map<String, serde_json::Value>),
+}
+
 impl Tool for FileOps {
     type Args = Args;
     type Prepared = PreparedFileOp;
@@ -145,7 +156,7 @@ impl Tool for FileOps {
                            The actions list, read, write, edit and search are list_files, read, write, edit and glob.";
         with_file_aliases(reading_tool("file_ops", description))
             .at_most(&[Effect::Write], Tier::T2)
-            .returns::<FileOpResult>()
+            .returns::<OwnOrForwarded>()
             .unlisted()
             .keywords("rename remove directory mv cp rm mkdir")
             .self_test(|| {

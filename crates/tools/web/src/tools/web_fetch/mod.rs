@@ -123,7 +123,7 @@ fn self_test() -> SelfTest {
 
 impl PreparedFetch {
     async fn receive(&self, cx: &Context) -> Result<Received> {
-        let mut response = cx.network().send(self.request.clone()).await?;
+        let mut response = cx.http().send(self.request.clone()).await?;
         let head = ResponseHead::of(&response);
 
         // An error page is shown, and never saved in the place of the file.

@@ -1,0 +1,146 @@
+//! From a verdict to the handles that a tool gets. A call has three contexts in turn, each with more rights.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use toolrack_api::Context;
+use toolrack_api::backend::{ContextParts, Entry, RequestedAccess, context_of, context_parts};
+use toolrack_exec::CommandGrants;
+use toolrack_fs::{Grant, PathFilter};
+use toolrack_policy::{DecisionBasis, Intent};
+use toolrack_types::{Cancel, Effect, Result, lock};
+
+use super::GateCall;
+use super::commands::{AnalysedCommands, Clearance, check_helpers};
+use super::judging::{Judged, Origin};
+use crate::settings::Settings;
+use crate::{SessionState, audit};
+
+impl GateCall {
+    /// For `plan`: it can read inside the roots, and no more.
+    pub(super) fn planning_context(&self, entry: &Arc<Entry>, via: &[String], origin: &Origin) -> Context {
+        let intent = self.intent(entry, via, &RequestedAccess::default(), None);
+        let grant = Grant { hidden: hidden_paths(&self.settings, &intent), ..Grant::default() };
+        let policy = self.session.policy(&self.settings);
+        let mut open_effects = policy.open.clone();
+        open_effects.retain(|&effect| policy.is_open(effect));
+
+        context_of(ContextParts {
+            session: self.session.clone(),
+            snapshot: self.settings.snapshot.clone(),
+            entry: entry.clone(),
+            files: grant.into_files(self.settings.snapshot.scope.clone(), self.cancel.clone()),
+            commands: CommandGrants::default()
+                .into_commands(self.session.processes.clone(), self.settings.conditions()),
+            http: self.session.closed_permit(&self.settings).into_http(),
+            settings_file: None,
+            progress: origin.progress.clone(),
+            prompters: origin.prompters.clone(),
+            limits: self.settings.tools.get(entry.name()).map(|table| table.limits.clone()).unwrap_or_default(),
+            open_effects,
+            timeout: self.settings.timeout(entry),
+            yield_after: self.session.yields.load(Relaxed).then(|| self.settings.shell.yield_after()),
+            is_running: false,
+            is_scripted: origin.is_scripted,
+            depth: self.depth,
+        })
+    }
+
+    /// For `preview`: it can also read what the plan named, and learn how its commands would run.
+    pub(super) fn preview_context(&self, judged: &Judged) -> Context {
+        context_of(self.granted(judged, false))
+    }
+
+    /// For `run`: it can do all that the verdict was about.
+    pub(super) fn running_context(&self, judged: &Judged) -> Context {
+        let mut parts = self.granted(judged, true);
+        parts.is_running = true;
+        parts.http = self.session.call_permit(&self.settings, &judged.intent, judged.access.any_host).into_http();
+        if judged.access.any_host {
+            let hosts = judged.access.hosts.iter().map(|(to, _)| (judged.entry.name().into(), to.clone()));
+            lock(&self.session.allowed_hosts).extend(hosts);
+        }
+        if judged.access.changes_settings {
+            parts.settings_file = Some(self.session.engine.settings_file());
+        }
+        context_of(parts)
+    }
+
+    fn granted(&self, judged: &Judged, may_act: bool) -> ContextParts {
+        let Judged { entry, access, intent, .. } = judged;
+        let scope = &self.settings.snapshot.scope;
+        let mut grant = Grant { hidden: hidden_paths(&self.settings, intent), ..Grant::default() };
+        let names_changes = intent.effects.contains(&Effect::Write) || intent.paths.iter().any(|path| path.writes);
+        grant.write = may_act && names_changes;
+        for ((place, access), used) in access.paths.iter().zip(&intent.paths) {
+            if scope.root_of(place.path()).is_none() {
+                grant.outside.push((place.path().to_owned(), *access));
+            }
+            // A preview must be able to rehearse the change that a person is about to see.
+            if used.is_client_file && (judged.is_approved || !may_act) {
+                grant.client_files.push(place.path().to_owned());
+            }
+        }
+        if let Some(own_folders) = entry.declared.own_folders {
+            grant.own_folders = own_folders(self.session.view(&self.settings));
+        }
+
+        let clearance = Clearance {
+            policy: &self.session.policy(&self.settings),
+            effects: &intent.effects,
+            is_endorsed: judged.decision.basis != DecisionBasis::Open,
+            client_files: &grant.client_files,
+        };
+        let mut command_grants = judged.commands.grants(access, &clearance);
+        command_grants.may_start = may_act;
+
+        let mut parts = context_parts(&judged.planning_context).clone();
+        parts.commands = command_grants.into_commands(self.session.processes.clone(), self.settings.conditions());
+        parts.files = grant.into_files(scope.clone(), self.cancel.clone());
+        parts
+    }
+}
+
+/// For a source's discovery: it can start the helpers that its plan names, and reach the services.
+pub(crate) fn discovery_context(
+    session: &Arc<SessionState>,
+    settings: &Arc<Settings>,
+    stand_in: Arc<Entry>,
+    access: &RequestedAccess,
+) -> Result<Context> {
+    let effects = &stand_in.declared.effects;
+    check_helpers(access, effects)?;
+    let no_files: &[PathBuf] = &[];
+    let clearance =
+        Clearance { policy: &session.policy(settings), effects, is_endorsed: false, client_files: no_files };
+    let mut grants = AnalysedCommands::default().grants(access, &clearance);
+    grants.may_start = true;
+
+    let gate_call = GateCall {
+        session: session.clone(),
+        settings: settings.clone(),
+        cancel: Cancel::under(&session.ended),
+        depth: 0,
+        record: audit::Entry::default(),
+    };
+    let mut parts = context_parts(&gate_call.planning_context(&stand_in, &[], &Origin::default())).clone();
+    parts.commands = grants.into_commands(session.processes.clone(), settings.conditions());
+    parts.http = session.services_permit(settings).into_http();
+    Ok(context_of(parts))
+}
+
+/// The paths that a walk must leave out, since reading them would be denied or would need its own approval.
+pub(super) fn hidden_paths(settings: &Settings, intent: &Intent) -> Option<PathFilter> {
+    let not_yet_asked = settings.policy.ask.iter().filter(|rule| !rule.catches(intent));
+    let guarding = settings.policy.deny.iter().chain(not_yet_asked).filter(|rule| rule.guards_paths_of(intent, false));
+    let rules: Vec<_> = guarding.cloned().collect();
+    if rules.is_empty() {
+        return None;
+    }
+    let scope = settings.snapshot.scope.clone();
+    Some(Arc::new(move |path| {
+        let spellings = scope.spellings(path);
+        rules.iter().any(|rule| rule.catches_path(spellings.iter()))
+    }))
+}

@@ -1,0 +1,69 @@
+//! Running the groups' middleware around a call.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolrack_api::backend::{call_info, context_of, context_parts};
+use toolrack_api::{CallInfo, Context, Reply};
+use toolrack_fs::{Access, Grant};
+use toolrack_types::{Cancel, Result};
+
+use super::judging::Judged;
+use super::limits::guarded;
+use super::{GateCall, add_note, change_id};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+fn describe(judged: &Judged) -> CallInfo {
+    let Judged { intent, access, arguments, .. } = judged;
+    let changes = access.paths.iter().filter(|(_, access)| *access == Access::Write);
+    let places = changes.map(|(place, _)| place.clone()).collect();
+    call_info(&intent.tool, arguments.clone(), intent.effects.clone(), intent.tier, places)
+}
+
+impl GateCall {
+    pub(super) async fn before_middleware(&self, judged: &Judged) -> Result<()> {
+        let all = &self.session.engine.registry.middleware;
+        if all.is_empty() {
+            return Ok(());
+        }
+        let call = Arc::new(describe(judged));
+        let cx = &judged.planning_context;
+        for middleware in all {
+            guarded(cx, Some(TIMEOUT), middleware.clone().before(call.clone(), cx.clone())).await?;
+        }
+        Ok(())
+    }
+
+    /// The call has happened, so middleware that fails is only reported.
+    pub(super) async fn after_middleware(&self, judged: &Judged, result: &mut Result<Reply>) {
+        let all = &self.session.engine.registry.middleware;
+        if all.is_empty() {
+            return;
+        }
+        let mut call = describe(judged);
+        if let Some(id) = change_id(result).map(str::to_owned) {
+            let cx = self.context_after(judged);
+            let changed = cx.with_files(move |files| Ok(files.past_change(Some(&id))?.places(files))).await;
+            call.changed_paths = changed.unwrap_or_default();
+        }
+        let call = Arc::new(call);
+        let outcome = Arc::new(result.clone());
+        for middleware in all {
+            let cx = self.context_after(judged);
+            match guarded(&cx, Some(TIMEOUT), middleware.clone().after(call.clone(), outcome.clone(), cx.clone())).await
+            {
+                Ok(notes) => notes.iter().for_each(|note| add_note(result, &note.text)),
+                Err(error) => add_note(result, &format!("middleware failed: {}", error.message)),
+            }
+        }
+    }
+
+    /// The planning context with a stop signal of its own, since the call's has fired if it ran out of time.
+    fn context_after(&self, judged: &Judged) -> Context {
+        let mut parts = context_parts(&judged.planning_context).clone();
+        let grant = Grant { hidden: super::grants::hidden_paths(&self.settings, &judged.intent), ..Grant::default() };
+        parts.files = grant.into_files(self.settings.snapshot.scope.clone(), Cancel::under(&self.session.ended));
+        context_of(parts)
+    }
+}

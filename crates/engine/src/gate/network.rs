@@ -1,0 +1,70 @@
+//! What a call may reach on the network. Its permit carries the gate's verdict on to wherever a redirect leads.
+
+use std::sync::Arc;
+
+use toolrack_net::{Destination, Permit};
+use toolrack_policy::{DecisionBasis, HostUse, Intent, Policy, Reach, Verdict};
+use toolrack_types::Effect;
+
+use crate::SessionState;
+use crate::settings::Settings;
+
+impl SessionState {
+    /// It reaches nothing.
+    pub(crate) fn closed_permit(&self, settings: &Settings) -> Permit {
+        Permit {
+            rules: settings.network.clone(),
+            named: Vec::new(),
+            any_host: false,
+            objection: Arc::new(|_| Some("this call was not allowed to use the network".into())),
+            is_service: Arc::new(|_| false),
+            supervisors: Vec::new(),
+            connections: self.engine.connections.clone(),
+        }
+    }
+
+    /// It reaches the services, and the public hosts to which they redirect.
+    pub(crate) fn services_permit(&self, settings: &Arc<Settings>) -> Permit {
+        let mut permit = self.closed_permit(settings);
+        let settings = settings.clone();
+        let connections = permit.connections.clone();
+        permit.is_service = Arc::new(move |to| settings.services.contains(to) || connections.is_linked(to));
+        permit.objection = Arc::new(|_| None);
+        permit.supervisors = self.processes.supervisors();
+        permit
+    }
+
+    /// It also reaches the hosts of a call that the gate let through.
+    pub(super) fn call_permit(&self, settings: &Arc<Settings>, allowed: &Intent, any_host: bool) -> Permit {
+        let mut permit = self.services_permit(settings);
+        if !allowed.effects.contains(&Effect::External) {
+            return permit;
+        }
+        permit.named =
+            allowed.hosts.iter().map(|used| Destination { host: used.host.clone(), port: used.port }).collect();
+        permit.any_host = any_host;
+        let settings = settings.clone();
+        let allowed = allowed.clone();
+        permit.objection = Arc::new(move |to| objection(&settings.policy, &allowed, to));
+        permit
+    }
+}
+
+/// Judges `to` as if the call that was `allowed` had named it.
+fn objection(policy: &Policy, allowed: &Intent, to: &Destination) -> Option<String> {
+    let mut intent = allowed.clone();
+    intent.hosts = vec![HostUse { host: to.host.clone(), port: to.port, reach: Reach::Inside }];
+    intent.paths.clear();
+    let decision = policy.judge(&intent);
+    if decision.verdict == Verdict::Allow {
+        return None;
+    }
+    // Whoever allowed a site expects it to move between http and https, or to add or drop its www.
+    let is_same_site = |used: &HostUse| {
+        used.host.trim_start_matches("www.") == to.host.trim_start_matches("www.") && matches!(to.port, 80 | 443)
+    };
+    if decision.basis != DecisionBasis::Forbidden && allowed.hosts.iter().any(is_same_site) {
+        return None;
+    }
+    Some(format!("{to} was not allowed for this call: {}", decision.reason))
+}

@@ -1,0 +1,72 @@
+//! What the settings refer to, in whichever table: variables that hold secrets, and the addresses of services.
+
+use std::sync::OnceLock;
+
+use toml::de::{DeTable, DeValue};
+use toolrack_net::{Destination, Url};
+use toolrack_types::variables::{expand, sounds_secret, variables_in};
+
+/// The string that `value` is, or the strings in the list that it is.
+fn texts<'a>(value: &'a DeValue) -> Vec<&'a str> {
+    match value.as_array() {
+        Some(items) => items.iter().filter_map(|item| item.get_ref().as_str()).collect(),
+        None => value.as_str().into_iter().collect(),
+    }
+}
+
+/// Every key that ends in `_env` names variables that hold secrets. So does a `${NAME}` in a header, or with a name
+/// such as a secret has.
+pub(super) fn collect_secret_variables(table: &DeTable, in_headers: bool, found: &mut Vec<String>) {
+    for (key, value) in table {
+        let key = key.get_ref();
+        if let DeValue::Table(inner) = value.get_ref() {
+            collect_secret_variables(inner, key == "headers", found);
+        }
+        for text in texts(value.get_ref()) {
+            for reference in variables_in(text) {
+                if in_headers || sounds_secret(key) || sounds_secret(reference.name) {
+                    found.push(reference.name.into());
+                }
+            }
+            if key.ends_with("_env") {
+                found.push(text.into());
+            }
+        }
+    }
+}
+
+/// The addresses that groups registered, and those that the user wrote in the groups' tables.
+pub(crate) struct Services {
+    /// Any of these may be a URL.
+    texts: Vec<String>,
+    /// Most runs reach no service, so they are read on first use.
+    destinations: OnceLock<Vec<Destination>>,
+}
+
+impl Services {
+    pub(super) fn new(registered: &[String]) -> Self {
+        Self { texts: registered.to_vec(), destinations: OnceLock::new() }
+    }
+
+    /// Adds what a group's table holds.
+    pub(super) fn add(&mut self, value: &DeValue) {
+        match value {
+            DeValue::String(text) => self.texts.push(text.to_string()),
+            DeValue::Array(items) => items.iter().for_each(|item| self.add(item.get_ref())),
+            DeValue::Table(table) => table.values().for_each(|member| self.add(member.get_ref())),
+            _ => {}
+        }
+    }
+
+    pub fn contains(&self, to: &Destination) -> bool {
+        let destination = |text: &String| {
+            let url = Url::parse(expand(text, "").ok()?.trim()).ok()?;
+            url.has_host().then(|| Destination::from(&url))
+        };
+        let services = self.destinations.get_or_init(|| self.texts.iter().filter_map(destination).collect());
+        services.iter().any(|service| match service.host.strip_prefix("*.") {
+            Some(domain) => service.port == to.port && to.host.ends_with(&format!(".{domain}")),
+            None => service == to,
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! A program to run.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::{Code, Keep, Language};
+
+/// A program to run, with its input and its limits. Make one with [`new`](Self::new) or [`code`](Self::code), and then
+/// set the fields that you need.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Command {
+    /// Names or paths to try in turn.
+    pub programs: Vec<String>,
+    /// What to install if none is found.
+    pub remedy: &'static str,
+    /// The arguments.
+    pub args: Vec<OsString>,
+    /// Text for an interpreter. If it is given, its language decides the program and the arguments.
+    pub code: Option<Code>,
+    /// The real folder to start in.
+    pub cwd: PathBuf,
+    /// Variables beyond those of toolrack's own that the settings pass on.
+    pub env: Vec<(String, String)>,
+    /// Its input. Otherwise stdin is closed.
+    pub stdin: Option<Vec<u8>>,
+    /// Give it a terminal.
+    pub terminal: bool,
+    /// End it after this long.
+    pub timeout: Option<Duration>,
+    /// How much of its output to keep.
+    pub keep: Keep,
+    /// `Some(true)` asks the gate for the network, and `Some(false)` goes without. By default it has the network if the
+    /// external effect is open.
+    pub network: Option<bool>,
+    /// Asks the gate to run it with no sandbox, which always needs a person's approval.
+    pub unsandboxed: bool,
+}
+
+impl Command {
+    /// A program with its arguments. It has no input, no time limit and no variables of its own.
+    pub fn new(program: impl Into<String>, args: impl IntoIterator<Item = impl Into<OsString>>, cwd: &Path) -> Self {
+        Self {
+            programs: vec![program.into()],
+            remedy: "install it, or give its whole path",
+            args: args.into_iter().map(Into::into).collect(),
+            code: None,
+            cwd: cwd.into(),
+            env: Vec::new(),
+            stdin: None,
+            terminal: false,
+            timeout: None,
+            keep: Keep::ForReading,
+            network: None,
+            unsandboxed: false,
+        }
+    }
+
+    /// Shell text or other code, for the interpreter of its language.
+    pub fn code(language: Language, text: impl Into<String>, cwd: &Path) -> Self {
+        let mut command = Self::new(language.programs()[0], Vec::<OsString>::new(), cwd);
+        command.code = Some(Code { language, text: text.into() });
+        command
+    }
+}
+
+/// How a helper program is confined. A helper is one that the tool chooses, and not the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Isolation {
+    /// It can write nothing and has no network, where the system can enforce that. Denied paths are not hidden from it.
+    ReadOnly,
+    /// It runs in the sandbox, like a command. It can write only in a call with the process effect.
+    Sandboxed,
+    /// It runs as the user would run it. The gate refuses this in a call that neither runs programs nor reaches out.
+    Unconfined,
+}

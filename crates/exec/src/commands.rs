@@ -1,0 +1,186 @@
+//! The handle through which a call starts programs.
+
+use std::sync::Arc;
+
+use toolrack_types::{Result, bail, error};
+
+use crate::{Command, Conditions, Keep, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
+
+/// What [`Commands::output`] keeps of each stream, unless the command says otherwise.
+const USUAL_OUTPUT_BYTES: usize = 4 << 20;
+
+/// A command that the gate has judged.
+#[derive(Debug, Clone)]
+pub struct GrantedCommand {
+    /// The only command that may start.
+    pub command: Command,
+    /// Its text, as a person should see it.
+    pub text: String,
+    /// What it may do.
+    pub rights: Rights,
+}
+
+/// A helper program that the gate has allowed, with any arguments.
+#[derive(Debug, Clone)]
+pub struct GrantedHelper {
+    /// The names or paths under which it may start.
+    pub programs: Vec<String>,
+    /// How far it is trusted.
+    pub trust: Trust,
+}
+
+/// What the gate allowed a call to start.
+#[derive(Debug, Clone, Default)]
+pub struct CommandGrants {
+    /// The commands of its plan.
+    pub commands: Vec<GrantedCommand>,
+    /// The helpers of its plan.
+    pub helpers: Vec<GrantedHelper>,
+    /// False until the call runs.
+    pub may_start: bool,
+}
+
+impl CommandGrants {
+    /// The handle with these rights. What it starts belongs to `processes`.
+    pub fn into_commands(self, processes: Arc<Processes>, conditions: Conditions) -> Commands {
+        Commands { grants: Arc::new(self), processes, conditions }
+    }
+}
+
+/// One call's way to start programs: those that its plan named, confined as the gate decided.
+#[derive(Clone)]
+pub struct Commands {
+    grants: Arc<CommandGrants>,
+    processes: Arc<Processes>,
+    conditions: Conditions,
+}
+
+/// What a program left behind.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Finished {
+    /// Its exit status, unless toolrack ended it.
+    pub exit_code: Option<i32>,
+    /// Its standard output.
+    pub stdout: Vec<u8>,
+    /// Its standard error.
+    pub stderr: Vec<u8>,
+    /// `stdout` is only the start.
+    pub is_stdout_cut: bool,
+    /// `stderr` is only the start.
+    pub is_stderr_cut: bool,
+}
+
+/// How a planned command will run, for a preview.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Sandboxing {
+    /// The command's text, as a person should see it.
+    pub text: String,
+    /// A sandbox confines it.
+    pub is_confined: bool,
+    /// It can use the network.
+    pub has_network: bool,
+}
+
+/// Programs that outlive a session or end before it. They all end when the last clone of this is dropped.
+#[derive(Clone, Default)]
+pub struct ProcessGroup(Arc<Processes>);
+
+impl ProcessGroup {
+    /// Ends its programs, and refuses new ones.
+    pub fn end(&self) {
+        self.0.end();
+    }
+}
+
+impl Commands {
+    /// The same rights. What this handle starts belongs to `group`, and not to the session.
+    pub fn in_group(&self, group: &ProcessGroup) -> Self {
+        Self { processes: group.0.clone(), ..self.clone() }
+    }
+
+    /// How `command` will run. Fails if the plan did not name it.
+    pub fn sandboxing(&self, command: &Command) -> Result<Sandboxing> {
+        let Some(granted) = self.granted(command) else {
+            bail!(Denied, "this command is not one that the call's plan named");
+        };
+        let trust = granted.rights.trust;
+        Ok(Sandboxing {
+            text: granted.text.clone(),
+            is_confined: self.processes.is_confined(&self.conditions.sandbox, trust),
+            has_network: !matches!(trust, Trust::Confined { network: false, .. }),
+        })
+    }
+
+    /// Starts `command`. It is ended when the guard is dropped, unless that is released first.
+    pub async fn start(&self, command: Command) -> Result<StopOnDrop> {
+        self.launch(command, |processes, command, rights, conditions| {
+            Ok(StopOnDrop::new(processes.start(command, rights, conditions)?))
+        })
+        .await
+    }
+
+    /// Starts a program to talk to, and gives its stdin and stdout. The job keeps only the end of its stderr.
+    pub async fn start_piped(&self, command: Command) -> Result<(StopOnDrop, Sender, Receiver)> {
+        self.launch(command, |processes, command, rights, conditions| {
+            let (job, input, output) = processes.start_piped(command, rights, conditions)?;
+            Ok((StopOnDrop::new(job), input, output))
+        })
+        .await
+    }
+
+    /// Runs `command` to its end. Of each stream it keeps the first 4 MiB, or what [`Keep::Exact`] says.
+    pub async fn output(&self, command: Command) -> Result<Finished> {
+        let guard = self
+            .launch(command, |processes, mut command, rights, conditions| {
+                if !matches!(command.keep, Keep::Exact(_)) {
+                    command.keep = Keep::Exact(USUAL_OUTPUT_BYTES);
+                }
+                Ok(StopOnDrop::new(processes.start(command, rights, conditions)?))
+            })
+            .await?;
+        let job = guard.job();
+        job.until(|status| status.exited).await;
+        let status = job.status();
+        if let Some(failure) = status.failure {
+            return Err(failure);
+        }
+        let [(stdout, is_stdout_cut), (stderr, is_stderr_cut)] = job.take_exact();
+        Ok(Finished { exit_code: status.exit_code, stdout, stderr, is_stdout_cut, is_stderr_cut })
+    }
+
+    fn granted(&self, command: &Command) -> Option<&GrantedCommand> {
+        self.grants.commands.iter().find(|granted| granted.command == *command)
+    }
+
+    fn rights_of(&self, command: &Command) -> Result<Rights> {
+        if !self.grants.may_start {
+            bail!(Denied, "no program can start before the gate has allowed the call");
+        }
+        if let Some(granted) = self.granted(command) {
+            return Ok(granted.rights.clone());
+        }
+        let is_plain = command.code.is_none() && !command.programs.is_empty();
+        for helper in &self.grants.helpers {
+            if is_plain && command.programs.iter().all(|program| helper.programs.contains(program)) {
+                return Ok(Rights { trust: helper.trust, client_files: Vec::new() });
+            }
+        }
+        bail!(Denied, "{:.80} is not a command that the call's plan named", command.programs.join(" or "))
+    }
+
+    /// Starting blocks for a millisecond or so. The guard is made on that thread, so that a call which is cancelled
+    /// meanwhile still ends its program.
+    async fn launch<T: Send + 'static>(
+        &self,
+        command: Command,
+        start: fn(&Processes, Command, &Rights, &Conditions) -> Result<T>,
+    ) -> Result<T> {
+        let rights = self.rights_of(&command)?;
+        let processes = self.processes.clone();
+        let conditions = self.conditions.clone();
+        let starting = tokio::task::spawn_blocking(move || start(&processes, command, &rights, &conditions));
+        starting.await.map_err(|cause| error!(Failed, "the program could not be started: {cause}"))?
+    }
+}

@@ -1,0 +1,148 @@
+//! The thread that reads a job's output and follows its supervisor, whether or not anyone waits.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use toolrack_sandbox::{Child, Event, Stage};
+use toolrack_types::{Error, error, lock};
+
+use super::Job;
+use crate::streams::{read_ready, wait};
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// All that a pipe can hold. Reading on until it is empty might never end, since a leftover process may keep writing.
+const CHUNKS_IN_A_PIPE: usize = 256;
+/// What outlives the command by less than this, such as the `tee` of a process substitution, is not worth a job.
+const LEFTOVER_TIMEOUT: Duration = Duration::from_millis(100);
+/// A supervisor that has not ended its tree this long after being asked has been stopped or killed.
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+/// A command can stop its own supervisor, so the thread never waits longer for an event.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Watcher {
+    job: Arc<Job>,
+    outputs: [Option<File>; 2],
+    buffer: Vec<u8>,
+    /// When the command runs out of time.
+    time_out_at: Option<Instant>,
+    /// When to say that the command has exited, although what it started still runs.
+    announce_exit_at: Option<Instant>,
+    /// When to stop waiting for a tree that was asked to end.
+    give_up_at: Option<Instant>,
+}
+
+impl Watcher {
+    pub fn new(job: Arc<Job>, outputs: [Option<File>; 2]) -> Self {
+        Self {
+            time_out_at: job.command.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            job,
+            outputs,
+            buffer: Vec::with_capacity(CHUNK_BYTES),
+            announce_exit_at: None,
+            give_up_at: None,
+        }
+    }
+
+    pub fn run(mut self, mut child: Child) {
+        while let Some(longest_wait) = self.check_deadlines() {
+            let has_event = wait(&mut child, &self.outputs, longest_wait);
+            self.read(1);
+            if !has_event {
+                continue;
+            }
+            match child.next_event() {
+                Event::Over => break,
+                Event::Exited { code, leftovers } => self.note_exit(code, leftovers),
+                Event::Failed(step, cause) => {
+                    let failure = self.failure(step, &cause);
+                    self.job.status.send_modify(|status| status.failure = Some(failure));
+                }
+            }
+        }
+        // Dropping the child kills what is left, which must come first. If nothing is left, it only collects the
+        // supervisor. That takes a while, and nobody need wait for it.
+        if child.is_empty() {
+            self.finish();
+            drop(child);
+        } else {
+            drop(child);
+            self.finish();
+        }
+    }
+
+    /// Acts on the deadlines that have passed, and gives the time until the next. `None` means that it is time to give up.
+    fn check_deadlines(&mut self) -> Option<Duration> {
+        let now = Instant::now();
+        let has_passed = |deadline: Option<Instant>| deadline.is_some_and(|at| at <= now);
+        if self.give_up_at.is_none() && has_passed(self.time_out_at) {
+            self.job.time_out();
+        }
+        if self.job.status.borrow().stopped {
+            self.give_up_at.get_or_insert(now + STOP_TIMEOUT);
+        }
+        if has_passed(self.give_up_at) {
+            return None;
+        }
+        if has_passed(self.announce_exit_at) {
+            self.announce_exit_at = None;
+            self.read(CHUNKS_IN_A_PIPE);
+            self.job.status.send_modify(|status| status.exited = true);
+        }
+        let deadlines = [self.announce_exit_at, self.give_up_at.or(self.time_out_at)];
+        let next = deadlines.into_iter().flatten().min().unwrap_or(now + LONGEST_WAIT);
+        Some(next.saturating_duration_since(now).min(LONGEST_WAIT))
+    }
+
+    fn note_exit(&mut self, code: i32, has_leftovers: bool) {
+        // Nobody is woken yet, since the output has not been read.
+        self.job.status.send_if_modified(|status| {
+            status.exit_code = if status.stopped { None } else { Some(code) };
+            false
+        });
+        self.announce_exit_at = has_leftovers.then(|| Instant::now() + LEFTOVER_TIMEOUT);
+    }
+
+    fn finish(&mut self) {
+        self.read(CHUNKS_IN_A_PIPE);
+        lock(&self.job.capture).finish();
+        *lock(&self.job.input) = None;
+        *lock(&self.job.stopper) = None;
+        self.job.status.send_modify(|status| {
+            status.running = false;
+            status.exited = true;
+        });
+    }
+
+    /// Reads what is ready of each stream, up to this many chunks.
+    fn read(&mut self, chunks: usize) {
+        for (stream, output) in self.outputs.iter_mut().enumerate() {
+            for _ in 0..chunks {
+                let Some(file) = output else { break };
+                self.buffer.clear();
+                match read_ready(file, &mut self.buffer).map_err(|cause| cause.kind()) {
+                    Ok(1..) => lock(&self.job.capture).push(stream, &self.buffer),
+                    Err(io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => break,
+                    Ok(0) | Err(_) => *output = None,
+                }
+            }
+        }
+    }
+
+    fn failure(&self, step: Stage, cause: &io::Error) -> Error {
+        let name = self.job.command.programs.first().map_or("", String::as_str);
+        if matches!(step, Stage::Mounts | Stage::Restrictions) {
+            return error!(Unavailable, "{step} failed: {cause}; --sandbox container or off avoids it");
+        }
+        match cause.kind() {
+            io::ErrorKind::ArgumentListTooLong => {
+                error!(TooLarge, "the arguments of {name} are too long; pass them in a file or on stdin")
+            }
+            io::ErrorKind::NotFound if step == Stage::Execute => {
+                error!(Unavailable, "the interpreter that {name} names is not installed")
+            }
+            _ => error!(Failed, "{step} failed for {name}: {cause}"),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The ways to run a program: in the system's own sandbox, in a container, or unconfined.
+
+pub(crate) mod container;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use toolrack_sandbox::{Confinement, Enforcement, Sandbox};
+use toolrack_types::{Result, bail};
+
+use crate::environment::Environment;
+use crate::{Command, Conditions, SandboxMode, SandboxRules, Trust};
+
+/// What a runner is asked to run.
+pub(crate) struct RunnerInput<'a> {
+    pub command: &'a Command,
+    pub env: Environment,
+    pub confinement: &'a Confinement,
+    pub conditions: &'a Conditions,
+    /// The command's `TMPDIR`.
+    pub scratch: &'a Path,
+}
+
+/// The process to start on this machine.
+pub(crate) struct Prepared {
+    /// The executable's path, and then its arguments.
+    pub words: Vec<OsString>,
+    pub env: Vec<(OsString, OsString)>,
+    /// The system's sandbox must apply the confinement to this process.
+    pub needs_sandbox: bool,
+    /// If the work goes on elsewhere, the command that ends it.
+    pub remote_stop: Option<Vec<OsString>>,
+}
+
+/// One way to run a program. To add another, implement this and name it in `choose`.
+pub(crate) trait Runner {
+    /// What it enforces, or `None` if it confines nothing.
+    fn enforcement(&self) -> Option<&Enforcement>;
+
+    /// Whether a read-only path stays so even if it does not exist yet.
+    fn guards_missing_paths(&self) -> bool {
+        false
+    }
+
+    fn prepare(&self, input: RunnerInput) -> Result<Prepared>;
+}
+
+/// The runner for a program with this trust.
+pub(crate) fn choose(sandbox: &Sandbox, rules: &SandboxRules, trust: Trust) -> Result<Box<dyn Runner>> {
+    let network = match trust {
+        _ if rules.mode == SandboxMode::Off => return Ok(Box::new(Unconfined)),
+        Trust::Full => return Ok(Box::new(Unconfined)),
+        Trust::Inspecting => {
+            return Ok(match sandbox.enforcement(false) {
+                Some(enforcement) => Box::new(Native(enforcement)),
+                None => Box::new(Unconfined),
+            });
+        }
+        Trust::Confined { network, .. } => network,
+    };
+    if cfg!(windows) {
+        bail!(
+            Unavailable,
+            "Windows has no sandbox for commands; start toolrack with --sandbox off to run them unconfined"
+        );
+    }
+    if rules.mode == SandboxMode::Container {
+        return Ok(Box::new(container::Container::new()));
+    }
+    if let Some(enforcement) = sandbox.enforcement(network) {
+        return Ok(Box::new(Native(enforcement)));
+    }
+    if rules.mode == SandboxMode::Auto && rules.container.image.is_some() {
+        return Ok(Box::new(container::Container::new()));
+    }
+    bail!(
+        Unavailable,
+        "this system has no sandbox to confine commands; start toolrack with --sandbox container, \
+         or with --sandbox off to run them unconfined"
+    )
+}
+
+fn run_directly(input: RunnerInput, needs_sandbox: bool) -> Result<Prepared> {
+    let mut words = vec![crate::programs::resolve(input.command, &input.env)?.into()];
+    words.extend_from_slice(&input.command.args);
+    Ok(Prepared { words, env: input.env.into_iter().collect(), needs_sandbox, remote_stop: None })
+}
+
+struct Unconfined;
+
+impl Runner for Unconfined {
+    fn enforcement(&self) -> Option<&Enforcement> {
+        None
+    }
+
+    fn prepare(&self, input: RunnerInput) -> Result<Prepared> {
+        run_directly(input, false)
+    }
+}
+
+/// Namespaces, Landlock and seccomp on Linux, and Seatbelt on macOS.
+struct Native(Enforcement);
+
+impl Runner for Native {
+    fn enforcement(&self) -> Option<&Enforcement> {
+        Some(&self.0)
+    }
+
+    fn guards_missing_paths(&self) -> bool {
+        cfg!(target_os = "macos")
+    }
+
+    fn prepare(&self, input: RunnerInput) -> Result<Prepared> {
+        run_directly(input, true)
+    }
+}

@@ -1,0 +1,166 @@
+//! Approvals and questions that wait for the person at the console.
+
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use toolrack_api::util::{lock, random_name};
+use toolrack_api::{Answer, Answers, Approval, Effect, NoAnswer, Question, Result, Tier, asker, bail};
+use toolrack_engine::{Engine, Prompters};
+
+/// A prompt as the API shows it.
+#[derive(Clone, Serialize)]
+pub(crate) struct ShownPrompt {
+    #[serde(flatten)]
+    content: Content,
+    id: String,
+    channel: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Content {
+    Approval {
+        tool: String,
+        tier: Tier,
+        effects: Vec<Effect>,
+        reason: String,
+        details: String,
+        lasting: Option<String>,
+    },
+    Questions {
+        questions: Vec<Question>,
+    },
+}
+
+/// Where a prompt's answer goes.
+enum ReplyTo {
+    Approval(oneshot::Sender<Answer>),
+    Questions { count: usize, sender: oneshot::Sender<Answers> },
+}
+
+struct Prompt {
+    shown: ShownPrompt,
+    reply_to: ReplyTo,
+}
+
+/// The answer to one question.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Given {
+    One(String),
+    Several(Vec<String>),
+}
+
+pub(crate) struct PendingPrompts {
+    engine: Arc<Engine>,
+    /// The oldest first.
+    waiting: Mutex<Vec<Prompt>>,
+}
+
+/// Takes a prompt off the console when its call no longer waits.
+struct PromptGuard {
+    prompts: Arc<PendingPrompts>,
+    id: String,
+}
+
+impl Drop for PromptGuard {
+    fn drop(&mut self) {
+        lock(&self.prompts.waiting).retain(|prompt| prompt.shown.id != self.id);
+        self.prompts.announce_change();
+    }
+}
+
+fn answers_in(body: &Value) -> Answers {
+    let mut answers = Vec::new();
+    for given in Vec::<Given>::deserialize(&body["answers"]).ok()? {
+        answers.push(match given {
+            Given::One(text) => vec![text],
+            Given::Several(texts) => texts,
+        });
+    }
+    Some(answers)
+}
+
+impl PendingPrompts {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        Self { engine, waiting: Mutex::default() }
+    }
+
+    fn announce_change(&self) {
+        self.engine.announce(|| json!({ "event": "approvals" }));
+    }
+
+    fn add(self: Arc<Self>, content: Content, channel: Option<String>, reply_to: ReplyTo) -> PromptGuard {
+        let id = random_name('a');
+        lock(&self.waiting).push(Prompt { shown: ShownPrompt { content, id: id.clone(), channel }, reply_to });
+        self.announce_change();
+        PromptGuard { prompts: self, id }
+    }
+
+    async fn approve(self: Arc<Self>, approval: Approval, channel: Option<String>) -> Answer {
+        let Approval { tool, tier, effects, reason, details, lasting, .. } = approval;
+        let content = Content::Approval { tool, tier, effects, reason, details, lasting };
+        let (sender, answer) = oneshot::channel();
+        let _guard = self.add(content, channel, ReplyTo::Approval(sender));
+        answer.await.unwrap_or(Answer::Unanswered(NoAnswer::ServerStopped))
+    }
+
+    async fn ask(self: Arc<Self>, questions: Vec<Question>, channel: Option<String>) -> Answers {
+        let (sender, answers) = oneshot::channel();
+        let reply_to = ReplyTo::Questions { count: questions.len(), sender };
+        let _guard = self.add(Content::Questions { questions }, channel, reply_to);
+        answers.await.unwrap_or(None)
+    }
+
+    /// The person at the console, for the calls of a channel.
+    pub fn prompters(self: &Arc<Self>, channel: Option<String>) -> Prompters {
+        let approver = {
+            let prompts = self.clone();
+            let channel = channel.clone();
+            move |approval| prompts.clone().approve(approval, channel.clone())
+        };
+        let prompts = self.clone();
+        let ask = move |questions| prompts.clone().ask(questions, channel.clone());
+        Prompters { approver: Some(Arc::new(approver)), asker: Some(asker(ask)) }
+    }
+
+    pub fn list(&self) -> Vec<ShownPrompt> {
+        lock(&self.waiting).iter().map(|prompt| prompt.shown.clone()).collect()
+    }
+
+    /// `body` is `{answer}`, or for questions `{answers}`: for each a text or a list of texts.
+    pub fn answer(&self, id: &str, body: &Value) -> Result<()> {
+        let chosen = Answer::NAMED.iter().find(|(name, _)| body["answer"] == *name).map(|(_, answer)| *answer);
+        let answers = answers_in(body);
+        let mut waiting = lock(&self.waiting);
+        let Some(position) = waiting.iter().position(|prompt| prompt.shown.id == id) else {
+            bail!(NotFound, "that no longer waits for an answer");
+        };
+
+        // A prompt stays if its answer is malformed.
+        if let ReplyTo::Questions { count, .. } = waiting[position].reply_to {
+            let is_complete = answers.as_ref().is_some_and(|given| given.len() == count);
+            if !is_complete && chosen != Some(Answer::No) {
+                bail!(InvalidArguments, "give {count} answers, or the answer no");
+            }
+        } else if chosen.is_none() {
+            bail!(InvalidArguments, "answer must be once, session, always or no");
+        }
+
+        match waiting.remove(position).reply_to {
+            ReplyTo::Approval(sender) => {
+                let _ = sender.send(chosen.unwrap_or(Answer::No));
+            }
+            ReplyTo::Questions { sender, .. } => {
+                let _ = sender.send(answers);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn dismiss_all(&self) {
+        lock(&self.waiting).clear();
+    }
+}
