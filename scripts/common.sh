@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by scripts/test and bench/run, which source it from the project's root.
+# Shared by the scripts and bench/run, which source it from the project's root.
 
 # Otherwise `set -e` is off inside $(...), and a function that is called there goes on after a failure.
 shopt -s inherit_errexit
@@ -103,4 +103,14 @@ is_light() {
     return 1
   fi
   ! grep -E '^(libsqlite3-sys|rustls|ring|openssl|rquickjs)' <<<"$crates"
+}
+
+# in_clean_environment COMMAND... runs it with none of the machine's variables, and a home of its own.
+in_clean_environment() {
+  local home status=0
+  home=$(mktemp -d)
+  env -i "PATH=$PATH:$target/powershell/bin" "HOME=$home" "TOOLCHAIN=$(rustc --print sysroot)" \
+    "CARGO_TARGET_DIR=$target" "$@" || status=$?
+  rm -rf "$home"
+  return "$status"
 }

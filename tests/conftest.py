@@ -1,6 +1,7 @@
 """Each test drives the real binary in a scratch workspace, with a scratch home and a cleared environment."""
 
 import contextlib
+import functools
 import json
 import os
 import random
@@ -12,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import jsonschema
 import pytest
 from http_server import HttpServer
 from loopback import Site
@@ -24,6 +26,29 @@ BINARY = BUILD / "toolrack"
 NODE_MODULES = BUILD.parent / "npm/node_modules"
 NODE = shutil.which("node", path=f"{BUILD.parent}/node/bin:{os.environ['PATH']}")
 MODEL = BUILD.parent / "model/cache/models/all-MiniLM-L6-v2"
+
+
+@functools.cache
+def output_schema(tool):
+    """None for a tool that only passes another's data on, or that a test has added."""
+    with tempfile.TemporaryDirectory(prefix="toolrack-test-") as home:
+        command = [BINARY, "call", "get_tool_schema", f"name={tool}", "--json", "--no-workspace"]
+        done = subprocess.run(command, env={"HOME": home}, capture_output=True, text=True)
+    return json.loads(done.stdout).get("data", {}).get("output_schema")
+
+
+def check_data(tool, envelope):
+    """Every result that a test gets must fit its tool's schema. Data that the gate has cut lacks some keys."""
+    if envelope["ok"] and "data is over 1 MiB" not in envelope["text"] and (schema := output_schema(tool)):
+        jsonschema.validate(envelope["data"], schema)
+
+
+class CheckedClient(StdioClient):
+    def call(self, tool, /, **arguments):
+        result = super().call(tool, **arguments)
+        if "structuredContent" in result:
+            check_data(tool, result["structuredContent"])
+        return result
 
 
 class Rack:
@@ -67,6 +92,7 @@ class Rack:
         assert done.stdout, done.stderr
         envelope = json.loads(done.stdout)
         assert len(envelope["text"].encode()) <= 30_000
+        check_data(tool, envelope)
         return envelope
 
     def ok(self, tool, /, **arguments):
@@ -98,7 +124,7 @@ class Rack:
 
     def serve(self, **options):
         command = [*self.prefix, self.binary, "serve", "--structured", *self.flags]
-        return StdioClient(command, self.env, self.work, **options)
+        return CheckedClient(command, self.env, self.work, **options)
 
     def sh(self, command, **arguments):
         return self.ok("bash", command=command, **arguments)

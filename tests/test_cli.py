@@ -82,3 +82,13 @@ def test_completions_complete_although_the_settings_are_broken(rack):
     done = subprocess.run(["bash"], input=f"{script}\n{ask}", env=rack.env, capture_output=True, text=True)
     assert done.stdout.split() == ["claude-desktop", "claude-code"]
     assert all("allow-write" in rack.cli("completions", shell).stdout for shell in ("zsh", "fish", "powershell"))
+
+
+def test_the_log_has_one_span_for_a_call_and_none_of_its_arguments(rack):
+    call = ["call", "write", "path=name-in-arguments", "content=text-in-arguments", "--allow-write"]
+    assert rack.cli(*call).stderr == ""
+    rack.env["TOOLRACK_LOG"] = "trace"
+    log = rack.cli(*call).stderr
+    (closed,) = [line for line in log.splitlines() if "close" in line]
+    assert 'call{tool=write caller="local"}' in closed and "time.busy" in closed
+    assert "in-arguments" not in log

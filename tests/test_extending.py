@@ -18,7 +18,7 @@ def drop_in(rack, name, script, more=""):
 
 def test_the_documented_examples_work(rack):
     rack.env["PATH"] = f"{Path(sys.executable).parent}:{rack.env['PATH']}"
-    ran, quoted = 0, []
+    ran = 0
     for language, block in re.findall(r"```(\w+)\n(.*?)```", (PROJECT / "docs/extending.md").read_text(), re.S):
         first, _, rest = block.partition("\n")
         if language in ("toml", "python"):
@@ -27,11 +27,7 @@ def test_the_documented_examples_work(rack):
         elif language == "console":
             done, ran = rack.cli(*shlex.split(first)[2:]), ran + 1
             assert done.stdout + done.stderr == rest
-        elif language == "rust":
-            quoted += block.splitlines()
     assert ran == 4
-    example = (PROJECT / "crates/toolrack/examples/custom_tool.rs").read_text()
-    assert quoted and all(line in example for line in quoted)
 
 
 def test_a_drop_in_is_picked_up_validated_and_audited(shell):

@@ -1,0 +1,54 @@
+"""What a released toolrack stored still opens. It wrote the fixtures, with WORKSPACE for the workspace. Never write them again.
+
+The fixtures of the memory store, task records and bot.json are opened beside the other tests of those.
+"""
+
+import json
+
+from conftest import PROJECT
+
+FIXTURES = PROJECT / "tests/fixtures"
+
+
+def unpack(entries, folder, workspace):
+    for name, entry in entries.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if "link" in entry:
+            path.symlink_to(entry["link"])
+        else:
+            path.write_bytes(entry["text"].replace("WORKSPACE", str(workspace)).encode())
+            path.chmod(entry["mode"])
+
+
+def test_every_change_in_a_journal_of_version_1_is_undone(rack):
+    """It holds an edit, a new file in a new folder, a deleted file, a moved folder and a deleted link."""
+    fixture = json.loads((FIXTURES / "journal-1.json").read_text())
+    unpack(fixture["journal"], rack.home / "state/journal", rack.work)
+    unpack(fixture["workspace"], rack.work, rack.work)
+
+    for _ in range(5):
+        rack.ok("undo")
+
+    tree = rack.tree()
+    assert {name: content for name, (content, _) in tree.items()} == {
+        "kept.txt": b"one\r\ntwo\r\n",
+        "gone.txt": b"gone\n",
+        "old": None,
+        "old/run.sh": b"#!/bin/sh\n",
+        "link": "kept.txt",
+    }
+    assert tree["old/run.sh"][1] & 0o777 == 0o755
+    assert rack.ok("write", path="next.txt", content="x")["change_id"] == "c11"
+
+
+def test_an_audit_log_of_version_1_is_shown_whole_and_goes_on(rack):
+    written = (FIXTURES / "audit-1.jsonl").read_text().replace("WORKSPACE", str(rack.work))
+    (rack.home / "state").mkdir()
+    (rack.home / "state/audit.jsonl").write_text(written)
+    rack.ok("write", path="next.txt", content="x")
+
+    *old, new = [json.loads(line) for line in rack.cli("log", "--json").stdout.splitlines()]
+    assert old == [json.loads(line) for line in written.splitlines()]
+    assert new["paths"] == ["next.txt"]
+    assert "bash needs --allow-process" in rack.cli("log", "--denied").stdout
