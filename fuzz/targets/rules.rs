@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [rule, command] = fields(input).map(text);
     let Ok(rule) = Rule::parse(&rule) else { return };
     assert_eq!(Rule::parse(&rule.to_string()).unwrap().to_string(), rule.to_string());
-    if rule.check_as_path().is_ok() {
+    if rule.with_plain_path().is_ok() {
         rule.catches_path([&command].into_iter());
     }
     let around = Surroundings { cwd: "/work".into(), home: Some("/home/user".into()), ..Surroundings::default() };
