@@ -55,7 +55,7 @@ def test_no_file_tool_changes_them_unasked(shell):
     shell.fails("denied", "apply_patch", patch="--- /dev/null\n+++ b/.zed/tasks.json\n@@ -0,0 +1 @@\n+new\n")
     shell.fails("denied", "atomic_ops", action="replace", path=".vscode", pattern="old", replacement="new")
     shell.fails("denied", "atomic_ops", action="replace", path=".", pattern="old", replacement="new")
-    shell.fails("denied", "file_ops", action="delete", path=".vscode")
+    shell.fails("denied", "file_ops", action="delete", path=".vscode", recursive=True)
     for source in ("mine", "link"):
         shell.fails("denied", "file_ops", action="move", path=source, destination=".claude")
     assert shell.ok("read", path=".vscode/settings.json")["content"] == "old"

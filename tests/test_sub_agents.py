@@ -245,7 +245,7 @@ async def test_questions_and_a_childs_approvals_reach_the_clients_user(agent, mo
 
     async def fill(_, params):
         forms.append(params)
-        content = {"answer1": "Red", "answer2": ["S"], "other2": "XL"} if "Colour?" in params.message else {}
+        content = {"answer1": "Red", "answer2": ["S"], "other2": "XL"} if "Colour?" in params.message else {"allow": "once"}
         return ElicitResult(action="decline" if "Really?" in params.message else "accept", content=content)
 
     server = StdioServerParameters(command=str(BINARY), args=["serve", "--ask"], env=agent.env, cwd=agent.work)
@@ -256,6 +256,6 @@ async def test_questions_and_a_childs_approvals_reach_the_clients_user(agent, mo
         ]
         answered = await client.call_tool("ask_user_question", {"questions": questions})
         assert answered.content[0].text == 'Colour? Red\nSizes? ["S","XL"]' and "Red: warm" in forms[0].message
-        assert "chose not to" in (await client.call_tool("ask_user", {"question": "Really?"})).content[0].text
+        assert "no answer came" in (await client.call_tool("ask_user", {"question": "Really?"})).content[0].text
         await client.call_tool("spawn", {"prompt": doing("write", path="f", content="x")})
     assert agent.get("f") == "x" and "Allow write" in forms[-1].message
