@@ -1,129 +1,190 @@
 //! A local folder of drop-in tools or skills. It is copied, so that a later change to it is not installed unasked.
 
 use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use toolrack_api::fs::{Files, Kind, Walk, create_private_dir};
+use toolrack_api::fs::{Files, Found, Kind, Walk, create_private_dir};
 use toolrack_api::util::sha256;
-use toolrack_api::{Context, Error, Place, Result, bail, error};
+use toolrack_api::{Context, Error, Place, Result, bail};
 
 use super::swap::Swap;
-use crate::manifest::{self, Manifest};
+use crate::drop_in::manifest::{self, Manifest};
 
+const SKILL_FILE: &str = "SKILL.md";
 const MAX_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 10_000;
 /// `NAME/`, `tools/NAME/` and `skills/CATEGORY/NAME/` are looked at.
 const MAX_DEPTH: usize = 3;
 
-struct File {
+/// A tool or a skill, with all its files in memory.
+pub(super) struct Part {
+    /// Where it goes: `tools/NAME` or `skills/NAME`.
+    pub folder: String,
+    /// `None` for a skill.
+    manifest: Option<Manifest>,
+    files: Vec<PartFile>,
+}
+
+struct PartFile {
     /// Relative to its tool or skill.
     path: PathBuf,
     bytes: Vec<u8>,
     permissions: fs::Permissions,
 }
 
-/// A tool or a skill.
-pub(super) struct Part {
-    /// `tools/NAME` or `skills/NAME`.
-    pub folder: String,
-    manifest: Option<Manifest>,
-    files: Vec<File>,
-}
-
-/// Reads all that would be installed, with the rights of the call.
-pub(super) fn read(files: &Files, source: &Place, cx: &Context) -> Result<Vec<Part>> {
+/// Reads all that would be installed, with the rights of the call. This blocks.
+pub(super) fn read(source: &Place, cx: &Context) -> Result<Vec<Part>> {
     if source.kind() != Some(Kind::Directory) {
         bail!(NotFound, "{source} is not a folder; spec is a folder, npm:PACKAGE or a server's URL");
     }
-    let found = files
-        .walk(source, Walk { no_ignore: true, max_depth: None, all_kinds: true }, &|path, _| {
-            !path.ends_with("__pycache__")
-        })?
-        .0;
-    let marks = found
-        .iter()
-        .map(|entry| entry.path())
-        .filter(|path| path.ends_with(manifest::FILE) || path.ends_with("SKILL.md"));
-    let mut marks: Vec<&Path> =
-        marks.filter(|mark| mark.ancestors().take(MAX_DEPTH + 2).any(|above| above == source.path())).collect();
-    marks.sort_by_key(|mark| mark.components().count());
-    let (mut parts, mut roots, mut room, mut count) = (Vec::<Part>::new(), Vec::<&Path>::new(), MAX_BYTES, 0);
-    for (mark, root) in marks.into_iter().filter_map(|mark| Some((mark, mark.parent()?))) {
-        if roots.iter().any(|known| root != *known && root.starts_with(known)) {
-            continue;
+    let everything = Walk { no_ignore: true, max_depth: None, all_kinds: true };
+    let (entries, _) = cx.files().walk(source, everything, &|path, _| !path.ends_with("__pycache__"))?;
+
+    let mut reader = Reader { files: cx.files(), source, bytes_left: MAX_BYTES, files_left: MAX_FILES };
+    let mut parts: Vec<Part> = Vec::new();
+    for marker in markers(&entries, source.path()) {
+        let files = reader.files_below(marker.root, &entries)?;
+        let part = Part::new(&marker, files, cx)?;
+        if parts.iter().any(|other| other.folder == part.folder) {
+            bail!(Conflict, "{source} has two of {}", part.folder);
         }
-        roots.push(root);
-        let mut own = Vec::new();
-        for entry in found.iter().filter(|entry| entry.kind != Kind::Directory) {
-            let Ok(path) = entry.path().strip_prefix(root) else { continue };
-            let place = files.scope().resolve(&entry.path().to_string_lossy())?;
-            if !place.path().starts_with(source.path()) || place.kind() != Some(Kind::File) {
-                bail!(
-                    Unsupported,
-                    "{} is neither a file nor a link to one in the folder",
-                    files.scope().show(entry.path())
-                );
-            }
-            count += 1;
-            if count > MAX_FILES || place.size().is_some_and(|size| size > room as u64) {
-                bail!(TooLarge, "a plugin can have {MAX_FILES} files and {} MiB", MAX_BYTES >> 20);
-            }
-            let permissions = place.path().metadata().map_err(|cause| Error::io(&place, &cause))?.permissions();
-            let bytes = files.read(&place, room)?;
-            room -= bytes.len();
-            own.push(File { path: path.into(), bytes, permissions });
-        }
-        let written = own.iter().find(|file| mark.ends_with(manifest::FILE) && file.path == Path::new(manifest::FILE));
-        let broken = |fault| error!(InvalidArguments, "{} is broken: {fault}", files.scope().show(mark));
-        let manifest = written.map(|file| Manifest::parse(&file.bytes)).transpose().map_err(broken)?;
-        let folder = match &manifest {
-            Some(Manifest { name, .. }) if cx.view().is_built_in(name) => {
-                bail!(Conflict, "a built-in tool is called {name}")
-            }
-            Some(Manifest { name, .. }) => format!("tools/{name}"),
-            None => {
-                format!("skills/{}", root.file_name().unwrap_or_default().to_string_lossy().trim_start_matches('.'))
-            }
-        };
-        if parts.iter().any(|part| part.folder == folder) {
-            bail!(Conflict, "{source} has two of {folder}");
-        }
-        parts.push(Part { folder, manifest, files: own });
+        parts.push(part);
     }
+
     if parts.is_empty() {
-        bail!(NotFound, "{source} holds no {} and no SKILL.md", manifest::FILE);
+        bail!(NotFound, "{source} holds no {} and no {SKILL_FILE}", manifest::FILE);
     }
     Ok(parts)
 }
 
+/// A `tool.toml` or a `SKILL.md`, which makes its folder a part.
+struct Marker<'a> {
+    file: &'a Path,
+    root: &'a Path,
+}
+
+/// The markers among `entries`, the shallowest first. One that lies deeper inside another part is just a file of that.
+fn markers<'a>(entries: &'a [Found], source: &Path) -> Vec<Marker<'a>> {
+    let mut candidates = Vec::new();
+    for entry in entries {
+        let file = entry.path();
+        if !file.ends_with(manifest::FILE) && !file.ends_with(SKILL_FILE) {
+            continue;
+        }
+        if let Some(root) = file.parent()
+            && let Ok(relative) = root.strip_prefix(source)
+            && relative.components().count() <= MAX_DEPTH
+        {
+            candidates.push(Marker { file, root });
+        }
+    }
+    candidates.sort_by_key(|marker| marker.root.components().count());
+
+    let mut markers: Vec<Marker> = Vec::new();
+    for marker in candidates {
+        let is_nested = markers.iter().any(|outer| marker.root != outer.root && marker.root.starts_with(outer.root));
+        if !is_nested {
+            markers.push(marker);
+        }
+    }
+    markers
+}
+
+/// Reads the files of one plugin, within the limits for all its parts together.
+struct Reader<'a> {
+    files: &'a Files,
+    source: &'a Place,
+    bytes_left: usize,
+    files_left: usize,
+}
+
+impl Reader<'_> {
+    fn files_below(&mut self, root: &Path, entries: &[Found]) -> Result<Vec<PartFile>> {
+        let mut files = Vec::new();
+        for entry in entries {
+            if entry.kind != Kind::Directory
+                && let Ok(relative) = entry.path().strip_prefix(root)
+            {
+                files.push(self.file(entry.path(), relative)?);
+            }
+        }
+        Ok(files)
+    }
+
+    fn file(&mut self, path: &Path, relative: &Path) -> Result<PartFile> {
+        let scope = self.files.scope();
+        let place = scope.resolve(&path.to_string_lossy())?;
+        if !place.path().starts_with(self.source.path()) || place.kind() != Some(Kind::File) {
+            bail!(Unsupported, "{} is neither a file nor a link to one in the folder", scope.show(path));
+        }
+        if self.files_left == 0 || place.size().is_some_and(|size| size > self.bytes_left as u64) {
+            bail!(TooLarge, "a plugin can have {MAX_FILES} files and {} MiB", MAX_BYTES >> 20);
+        }
+
+        let metadata = place.path().metadata().map_err(|cause| Error::io(&place, &cause))?;
+        let bytes = self.files.read(&place, self.bytes_left)?;
+        self.files_left -= 1;
+        self.bytes_left -= bytes.len();
+        Ok(PartFile { path: relative.into(), bytes, permissions: metadata.permissions() })
+    }
+}
+
 impl Part {
-    /// For an approval. The hash makes it a conflict if any file changes while that waits.
-    pub fn describe(&self) -> String {
-        let hashes: String = self.files.iter().map(|file| format!("{:?}{}", file.path, sha256(&file.bytes))).collect();
-        let runs = self
-            .manifest
-            .as_ref()
-            .map(|tool| format!(", which runs {:?} as {}", tool.command, tool.tier.unwrap_or(toolrack_api::Tier::T3)));
-        format!(
-            "{}{}; {} files, hash {:.12}",
-            self.folder,
-            runs.unwrap_or_default(),
-            self.files.len(),
-            sha256(hashes.as_bytes())
-        )
+    fn new(marker: &Marker, files: Vec<PartFile>, cx: &Context) -> Result<Self> {
+        let manifest_file = files.iter().find(|file| file.path == Path::new(manifest::FILE));
+        if marker.file.ends_with(manifest::FILE)
+            && let Some(manifest_file) = manifest_file
+        {
+            let manifest = match Manifest::parse(&manifest_file.bytes) {
+                Ok(manifest) => manifest,
+                Err(fault) => bail!(InvalidArguments, "{} is broken: {fault}", cx.scope().show(marker.file)),
+            };
+            if cx.view().is_built_in(&manifest.name) {
+                bail!(Conflict, "a built-in tool is called {}", manifest.name);
+            }
+            return Ok(Self { folder: format!("tools/{}", manifest.name), manifest: Some(manifest), files });
+        }
+
+        let name = marker.root.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Self { folder: format!("skills/{}", name.trim_start_matches('.')), manifest: None, files })
     }
 
     pub fn tool_name(&self) -> Option<&str> {
-        self.manifest.as_ref().map(|tool| &*tool.name)
+        Some(&self.manifest.as_ref()?.name)
     }
 
+    /// For an approval. The hash makes it a conflict if any file changes while that waits.
+    pub fn describe(&self) -> String {
+        let runs = match &self.manifest {
+            Some(manifest) => format!(", which runs {:?} as {}", manifest.command, manifest.tier()),
+            None => String::new(),
+        };
+        format!("{}{runs}; {} files, hash {:.12}", self.folder, self.files.len(), self.hash())
+    }
+
+    fn hash(&self) -> String {
+        let listing: String = self.files.iter().map(|file| format!("{:?}{}", file.path, sha256(&file.bytes))).collect();
+        sha256(listing.as_bytes())
+    }
+
+    /// Writes its files to where `swap` will take them from. This blocks.
     pub fn stage(&self, swap: &Swap) -> Result<()> {
-        self.files.iter().try_for_each(|File { path, bytes, permissions }| {
-            let to = swap.staged(&self.folder).join(path);
-            let written = to.parent().map_or(Ok(()), create_private_dir).and_then(|()| fs::write(&to, bytes));
-            written
-                .and_then(|()| fs::set_permissions(&to, permissions.clone()))
-                .map_err(|cause| Error::io(to.display(), &cause))
-        })
+        let root = swap.staging_path(&self.folder);
+        for file in &self.files {
+            let path = root.join(&file.path);
+            file.write_to(&path).map_err(|cause| Error::io(path.display(), &cause))?;
+        }
+        Ok(())
+    }
+}
+
+impl PartFile {
+    fn write_to(&self, path: &Path) -> io::Result<()> {
+        if let Some(parent) = path.parent() {
+            create_private_dir(parent)?;
+        }
+        fs::write(path, &self.bytes)?;
+        fs::set_permissions(path, self.permissions.clone())
     }
 }

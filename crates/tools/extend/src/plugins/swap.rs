@@ -1,82 +1,96 @@
 //! Moving folders into and out of place beside the settings, so that all of it can be taken back.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::{self, Path, PathBuf};
 
 use tempfile::TempDir;
 use toolrack_api::fs::create_private_dir;
 use toolrack_api::{Error, Result, bail};
 
-/// Unless it is kept, dropping it undoes its moves.
+/// A series of moves. Unless it is committed, dropping it undoes them. All its work blocks.
+///
+/// A `folder` is relative to the settings, such as `tools/NAME`.
 pub(super) struct Swap {
-    base: PathBuf,
+    settings_folder: PathBuf,
     /// On the same file system, and passed over by the search for tools and skills.
     scratch: TempDir,
-    moves: Vec<(PathBuf, PathBuf)>,
+    moves: Vec<Move>,
+}
+
+struct Move {
+    from: PathBuf,
+    to: PathBuf,
 }
 
 impl Swap {
-    pub fn new(base: &Path) -> Result<Self> {
-        let scratch =
-            create_private_dir(base).and_then(|()| tempfile::Builder::new().prefix(".plugin-").tempdir_in(base));
-        Ok(Self {
-            base: base.into(),
-            scratch: scratch.map_err(|cause| Error::io(base.display(), &cause))?,
-            moves: Vec::new(),
-        })
+    pub fn new(settings_folder: &Path) -> Result<Self> {
+        let scratch = scratch_in(settings_folder).map_err(|cause| Error::io(settings_folder.display(), &cause))?;
+        Ok(Self { settings_folder: settings_folder.into(), scratch, moves: Vec::new() })
     }
 
-    /// Where to build what `bring` will put at `folder`.
-    pub fn staged(&self, folder: &str) -> PathBuf {
+    /// Where to build what `put_in` will move to `folder`.
+    pub fn staging_path(&self, folder: &str) -> PathBuf {
         self.scratch.path().join("new").join(folder)
     }
 
-    /// The names come from the settings, where a slip of the hand must not cost some other folder.
-    fn place(&self, folder: &str) -> Result<PathBuf> {
-        match folder.split_once('/') {
-            Some(("tools" | "skills" | "plugins", name))
-                if !matches!(name, "" | "." | "..") && !name.contains(std::path::is_separator) =>
-            {
-                Ok(self.base.join(folder))
-            }
-            _ => bail!(InvalidArguments, "{folder:?} is not a plugin's folder"),
+    /// Moves `folder` away, if it exists.
+    pub fn take_out(&mut self, folder: &str) -> Result<()> {
+        let path = self.final_path(folder)?;
+        if path.symlink_metadata().is_err() {
+            return Ok(());
         }
+        let backup = self.scratch.path().join("old").join(folder);
+        self.apply(Move { from: path, to: backup })
     }
 
-    fn shift(&mut self, from: PathBuf, to: PathBuf) -> Result<()> {
-        let moved = to.parent().map_or(Ok(()), create_private_dir).and_then(|()| fs::rename(&from, &to));
-        moved.map_err(|cause| Error::io(to.display(), &cause))?;
-        self.moves.push((from, to));
-        Ok(())
-    }
-
-    pub fn take_away(&mut self, folder: &str) -> Result<()> {
-        match self.place(folder)? {
-            place if place.symlink_metadata().is_ok() => {
-                self.shift(place, self.scratch.path().join("old").join(folder))
-            }
-            _ => Ok(()),
+    /// Moves what was staged for `folder` into place.
+    pub fn put_in(&mut self, folder: &str) -> Result<()> {
+        let path = self.final_path(folder)?;
+        if path.symlink_metadata().is_ok() {
+            bail!(Conflict, "{} exists, and is not this plugin's", path.display());
         }
+        self.apply(Move { from: self.staging_path(folder), to: path })
     }
 
-    pub fn bring(&mut self, folder: &str) -> Result<()> {
-        match self.place(folder)? {
-            place if place.symlink_metadata().is_ok() => {
-                bail!(Conflict, "{} exists, and is not this plugin's", place.display())
-            }
-            place => self.shift(self.staged(folder), place),
-        }
-    }
-
-    pub fn keep(mut self) {
+    /// Keeps the moves, and deletes what was taken out.
+    pub fn commit(mut self) {
         self.moves.clear();
     }
+
+    /// The names come from the settings, where a typing mistake must not cost some other folder.
+    fn final_path(&self, folder: &str) -> Result<PathBuf> {
+        let (parent, name) = folder.split_once('/').unwrap_or_default();
+        let is_plain_name = !matches!(name, "" | "." | "..") && !name.contains(path::is_separator);
+        if !matches!(parent, "tools" | "skills" | "plugins") || !is_plain_name {
+            bail!(InvalidArguments, "{folder:?} is not a plugin's folder");
+        }
+        Ok(self.settings_folder.join(folder))
+    }
+
+    fn apply(&mut self, step: Move) -> Result<()> {
+        let failed = |cause| Error::io(step.to.display(), &cause);
+        if let Some(parent) = step.to.parent() {
+            create_private_dir(parent).map_err(failed)?;
+        }
+        fs::rename(&step.from, &step.to).map_err(failed)?;
+        self.moves.push(step);
+        Ok(())
+    }
+}
+
+fn scratch_in(folder: &Path) -> io::Result<TempDir> {
+    create_private_dir(folder)?;
+    tempfile::Builder::new().prefix(".plugin-").tempdir_in(folder)
 }
 
 impl Drop for Swap {
     fn drop(&mut self) {
-        let failures = self.moves.iter().rev().filter(|(from, to)| fs::rename(to, from).is_err()).count();
-        // What could not be put back is at least not deleted.
-        self.scratch.disable_cleanup(failures > 0);
+        for step in self.moves.iter().rev() {
+            if fs::rename(&step.to, &step.from).is_err() {
+                // What could not be put back is at least not deleted.
+                self.scratch.disable_cleanup(true);
+            }
+        }
     }
 }
