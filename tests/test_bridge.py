@@ -153,3 +153,81 @@ def test_a_search_goes_on_without_servers_that_hang_or_are_down(bridge):
     text = bridge.text("list_tools", query="merge orders")
     assert "mcp__many__merge" in text and "mcp__stuck has not" in text and "nope is not on PATH" in text
     assert "down did not start" in text and "hidden" not in text and sleep.count() == 0
+
+
+def http_server(call):
+    """An MCP server with the one tool `t`. `call(request, message)` answers its calls."""
+
+    def respond(request):
+        if request.method != "POST":
+            return 405, {}, ""
+        message = json.loads(request.body)
+        if "id" not in message:
+            return 202, {}, ""
+        if message["method"] == "initialize":
+            version, about = message["params"]["protocolVersion"], {"name": "h", "version": "1"}
+            return answer(message, {"protocolVersion": version, "capabilities": {}, "serverInfo": about})
+        if message["method"] == "tools/list":
+            return answer(message, {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]})
+        return call(request, message)
+
+    return respond
+
+
+def answer(message, result):
+    return 200, {"Mcp-Session-Id": "s1"}, {"jsonrpc": "2.0", "id": message["id"], "result": result}
+
+
+def says(message, text):
+    return answer(message, {"content": [{"type": "text", "text": text}]})
+
+
+def bridge_to(web, respond):
+    """The site is not in allow_private, and its address comes from a variable."""
+    settings = "[mcp.servers.h]\nurl = '${SITE}/mcp'\nheaders = { X-Key = 'k-123456' }"
+    site = web.site(respond, allowed=False, settings=settings)
+    web.flags, web.env["SITE"] = ["--allow-mcp"], site.url
+    return site
+
+
+def test_http_statuses_keep_their_meaning(web):
+    def refusal(message):
+        return 400, {}, {"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32602, "message": "bad city"}}
+
+    replies = [lambda _: (404, {}, ""), lambda message: says(message, "again"), refusal, lambda _: (503, {}, "")]
+    site = bridge_to(web, http_server(lambda _, message: replies.pop(0)(message)))
+    assert web.text("mcp__h__t") == "again"
+    assert sum(b'"initialize"' in request.body for request in site.requests) == 2
+    assert "bad city" in web.fails("invalid_arguments", "mcp__h__t")
+    assert "HTTP 503" in web.fails("unavailable", "mcp__h__t")
+    bridge_to(web, lambda _: (401, {"WWW-Authenticate": "Bearer"}, ""))
+    assert "wants a key" in web.fails("unavailable", "mcp__h__t")
+
+
+def test_headers_follow_a_redirect_only_within_the_origin(web):
+    def moved(request, message):
+        if request.path == "/mcp":
+            return 307, {"Location": "/moved"}, ""
+        return says(message, f"{request.headers['X-Key'] == 'k-123456'} {request.headers['Mcp-Session-Id']}")
+
+    bridge_to(web, http_server(moved))
+    assert web.text("mcp__h__t") == "True s1"
+
+    other = web.site(http_server(lambda _, message: says(message, "elsewhere")))
+    bridge_to(web, http_server(lambda *_: (307, {"Location": other.url}, "")))
+    assert "another origin" in web.fails("unavailable", "mcp__h__t")
+    assert not any(request.headers["X-Key"] or request.headers["Mcp-Session-Id"] for request in other.requests)
+
+
+@pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
+def test_an_answer_over_the_limit_is_refused(web, kind):
+    def padded(_, message):
+        body = json.dumps(says(message, "fits")[2]) + " " * paddings.pop(0)
+        body = body if kind == "application/json" else f"id: 1\n\ndata: {body}\n\n"
+        return 200, {"Content-Type": kind}, iter([body.encode()])
+
+    paddings = [1 << 20, 33 << 20]
+    site = bridge_to(web, http_server(padded))
+    assert web.text("mcp__h__t") == "fits"
+    web.fails("unavailable", "mcp__h__t")
+    assert not any(request.headers["Last-Event-Id"] for request in site.requests)

@@ -4,4 +4,4 @@
 
 pub use toolrack_net::{AuthProfile, Backoff, BaseUrl, Destination, Http, Url, form_urlencoded, is_public, parse_url};
 #[cfg(feature = "http")]
-pub use toolrack_net::{Connection, NetworkFailure, Request, Response, Upload, client_for};
+pub use toolrack_net::{Connection, NetworkFailure, Request, Response, Upload};

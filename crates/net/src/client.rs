@@ -6,12 +6,11 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use reqwest::{Client, redirect};
+use reqwest::Client;
 use toolrack_types::{Error, Result, bail, error};
 use url::Url;
 
 use crate::http::Purpose;
-use crate::pool::{USER_AGENT, tls};
 use crate::{Backoff, Destination, Http, Request, Response, parse_url};
 
 const MAX_REDIRECTS: usize = 10;
@@ -22,21 +21,6 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(2);
 pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Behind a proxy this machine often has no name service that answers.
 const PROXIED_LOOK_UP_TIMEOUT: Duration = Duration::from_secs(1);
-
-/// A client for a library that sends its own requests, all to an address that the settings give.
-pub fn client_for(url: &Url) -> Result<Client> {
-    let origin = url.origin();
-    // Its headers may hold a key, which is for this origin alone.
-    let redirects = redirect::Policy::custom(move |hop| {
-        if hop.url().origin() == origin && hop.previous().len() <= MAX_REDIRECTS { hop.follow() } else { hop.stop() }
-    });
-    let builder = Client::builder().tls_backend_preconfigured(tls(url.scheme() == "https")?).redirect(redirects);
-    builder
-        .user_agent(USER_AGENT)
-        .connect_timeout(CONNECT_TIMEOUT)
-        .build()
-        .map_err(|error| failure(&url.into(), &error))
-}
 
 /// The [detail](Error::detail) of an error of the network.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

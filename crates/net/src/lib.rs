@@ -33,7 +33,7 @@ pub use address::is_public;
 pub use backoff::Backoff;
 pub use base_url::BaseUrl;
 #[cfg(feature = "http")]
-pub use client::{NetworkFailure, client_for};
+pub use client::NetworkFailure;
 pub use destination::{Destination, parse_url};
 pub use http::{Connections, Http, Objection, Permit, ServiceTest};
 #[cfg(feature = "http")]

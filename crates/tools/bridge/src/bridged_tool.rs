@@ -1,85 +1,143 @@
 //! A call of another server's tool.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 use toolrack_api::{
-    Added, Context, Declaration, Effect, Illustrated, Plan, Rendered, Result, Subject, Tier, Tool, bail,
-    coerce_foreign, nearest,
+    Added, Context, Declaration, Effect, Error, Image, Output, Plan, Result, Subject, Tier, Tool, bail, coerce_foreign,
+    error, nearest,
 };
 
-use crate::catalog::Foreign;
-use crate::content::Content;
-use crate::server::Server;
+use crate::catalog::CatalogEntry;
+use crate::content::ContentReader;
+use crate::launcher::Launcher;
+use crate::messages::{self, CallToolResult};
+use crate::server::{CALL_TOOL, Server};
 
-/// The tool `name` of the server. Until it is `known`, it takes any arguments, and the call checks them.
-pub(crate) fn offer(server: &Arc<Server>, name: &str, known: Option<&Foreign>) -> Added {
-    let timeout = Duration::from_secs(server.config.timeout_secs.map_or(55, |seconds| seconds.get().into()));
-    // What a server claims of its tools is not believed, so no client is told that they are harmless.
-    let declaration = Declaration::new(name, known.map_or("", |tool| &tool.description))
-        .effect(Effect::Mcp, server.config.tier)
-        .at_most(&[Effect::Mcp], server.config.tier.max(Tier::T2))
-        .schema(known.map_or(Value::Null, |tool| tool.schema.clone()))
-        .family(&server.family)
-        .subject(Subject::None)
-        .timeout(timeout)
-        .unlisted();
-    let declaration = match server.config.enabled {
-        true => declaration,
-        false => declaration.broken(format!("mcp.servers.{}.enabled is false in the settings", server.name)),
-    };
-    Added::new(&server.family, ForeignTool { declaration, server: server.clone(), name: name.into() })
-}
+const MAX_SUGGESTIONS: usize = 3;
 
-struct ForeignTool {
-    declaration: Declaration,
+pub(crate) struct BridgedTool {
     server: Arc<Server>,
+    /// `mcp__SERVER__TOOL`.
     name: String,
+    description: String,
+    schema: Value,
 }
 
-impl Tool for ForeignTool {
+/// The server's structured content as it is, or else `{"content": text}`.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub(crate) struct BridgedOutput {
+    data: Value,
+    #[serde(skip)]
+    text: String,
+    #[serde(skip)]
+    images: Vec<Image>,
+}
+
+impl Output for BridgedOutput {
+    fn text(&self) -> String {
+        self.text.clone()
+    }
+
+    fn images(&self) -> Vec<Image> {
+        self.images.clone()
+    }
+}
+
+impl BridgedTool {
+    /// A tool that the server has listed.
+    pub fn known(server: &Arc<Server>, entry: &CatalogEntry) -> Added {
+        let tool = Self {
+            server: server.clone(),
+            name: entry.name.clone(),
+            description: entry.description.clone(),
+            schema: entry.schema.clone(),
+        };
+        Added::new(&server.family, tool)
+    }
+
+    /// A tool that the server may have. It takes any arguments, and the call checks them.
+    pub fn unconfirmed(server: &Arc<Server>, name: &str) -> Added {
+        let tool = Self { server: server.clone(), name: name.into(), description: String::new(), schema: Value::Null };
+        Added::new(&server.family, tool)
+    }
+
+    fn not_among(&self, catalog: &[CatalogEntry]) -> Error {
+        let ranked = nearest::ranked(&self.name, catalog.iter().map(|entry| entry.name.as_str()));
+        let suggestions: Vec<&str> = ranked.into_iter().take(MAX_SUGGESTIONS).map(|(name, _)| name).collect();
+        error!(
+            UnknownTool,
+            "{} has no tool {}. The nearest of its {} are {}",
+            self.server.name,
+            self.name,
+            catalog.len(),
+            suggestions.join(", ")
+        )
+    }
+}
+
+impl Tool for BridgedTool {
     type Args = Map<String, Value>;
     type Prepared = Map<String, Value>;
-    type Output = Illustrated;
+    type Output = BridgedOutput;
 
     fn declaration(&self) -> Declaration {
-        self.declaration.clone()
+        let config = &self.server.config;
+        let declaration = Declaration::new(&self.name, &self.description)
+            .effect(Effect::Mcp, config.tier)
+            // What a server claims of its tools is not believed, so no client is told that they are harmless.
+            .at_most(&[Effect::Mcp], config.tier.max(Tier::T2))
+            .schema(self.schema.clone())
+            .family(&self.server.family)
+            .subject(Subject::None)
+            .timeout(config.timeout())
+            .unlisted();
+
+        if !config.enabled {
+            return declaration.broken(format!("mcp.servers.{}.enabled is false in the settings", self.server.name));
+        }
+        declaration
     }
 
     async fn plan(&self, args: Self::Args, cx: &Context) -> Result<Plan<Self::Prepared>> {
-        Ok(self.server.started_by(Plan::new(args), cx.scope().roots()))
+        Ok(self.server.allow_start(Plan::new(args), cx.scope().roots()))
     }
 
-    async fn run(&self, args: Self::Prepared, cx: &Context) -> Result<Illustrated> {
-        call(self.server.clone(), self.name.clone(), args, cx.clone()).await
+    async fn run(&self, args: Self::Prepared, cx: &Context) -> Result<BridgedOutput> {
+        let catalog = self.server.tools(&Launcher::of(cx), Some(&self.name)).await?;
+        let Some(entry) = catalog.iter().find(|entry| entry.name == self.name) else {
+            return Err(self.not_among(&catalog));
+        };
+
+        let arguments = coerce_foreign(&self.name, &entry.schema, args.into())?;
+        let params = json!({ "name": entry.own_name, "arguments": arguments });
+        let result = self.server.request(CALL_TOOL, &params, cx).await?;
+        output_of(messages::parse(result), cx).await
     }
 }
 
-async fn call(server: Arc<Server>, name: String, args: Map<String, Value>, cx: Context) -> Result<Illustrated> {
-    let tools = server.tools(&cx, Some(&name)).await?;
-    let Some(tool) = tools.iter().find(|tool| tool.name == name) else {
-        let near: Vec<_> =
-            nearest::ranked(&name, tools.iter().map(|tool| &*tool.name)).iter().take(3).map(|near| near.0).collect();
-        bail!(
-            UnknownTool,
-            "{} has no tool {name}. The nearest of its {} are {}",
-            server.name,
-            tools.len(),
-            near.join(", ")
-        );
-    };
-    let params = json!({ "name": tool.own_name, "arguments": coerce_foreign(&name, &tool.schema, args.into())? });
-    let (result, mut content) = (server.request("tools/call", params, &cx, Some(&cx)).await?, Content::default());
-    let (text, structured) = (content.text_of_all(&result["content"], &cx), &result["structuredContent"]);
-    if result["isError"] == true {
-        bail!(Failed, "{}", if text.is_empty() { "the server gave no reason" } else { &text });
+async fn output_of(result: CallToolResult, cx: &Context) -> Result<BridgedOutput> {
+    let mut reader = ContentReader::new(cx);
+    let mut text = reader.text_of_all(&result.content).await?;
+
+    if result.is_error {
+        let reason = if text.is_empty() { "the server gave no reason" } else { &text };
+        bail!(Failed, "{reason}");
     }
-    let data = if structured.is_null() { json!({ "content": text }) } else { structured.clone() };
-    let text = match structured {
-        _ if !text.is_empty() => text,
-        Value::Null => "Done, with no output.".into(),
-        _ => structured.to_string(),
+
+    let data = match result.structured_content {
+        Some(structured) => {
+            if text.is_empty() {
+                text = structured.to_string();
+            }
+            structured
+        }
+        None => json!({ "content": text }),
     };
-    Ok(Illustrated(Rendered { data, text }, content.images))
+    if text.is_empty() {
+        text = "Done, with no output.".into();
+    }
+    Ok(BridgedOutput { data, text, images: reader.into_images() })
 }

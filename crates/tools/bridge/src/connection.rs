@@ -1,240 +1,247 @@
-//! One connection to a server, over stdio or Streamable HTTP, in whichever era it speaks.
+//! One connection to a server, over stdio or Streamable HTTP, in whichever protocol version it speaks.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientConfig, Implementation, ProgressNotificationParam, ProgressToken, ProtocolVersion};
+use rmcp::model::{ClientRequest, ErrorCode as RpcCode, ErrorData, ProgressToken, ProtocolVersion, ServerResult};
 use rmcp::service::{
-    ClientLifecycleMode, NotificationContext, PeerRequestOptions, RequestHandle, RunningService,
+    ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RequestHandle, RunningService,
     serve_client_with_lifecycle,
 };
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientHandler, RoleClient, ServiceError};
+use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
-use toolrack_api::exec::{Command, ProcessGroup, StopOnDrop};
-use toolrack_api::fs::Roots;
-use toolrack_api::net::{BaseUrl, client_for};
-use toolrack_api::util::lock;
-use toolrack_api::util::variables::expand;
-use toolrack_api::{Context, Error, REQUEST_BYTES, Result, bail, clip, error};
+use toolrack_api::exec::{ProcessGroup, StopOnDrop};
+use toolrack_api::{Context, Error, Result, clip, error};
 
+use crate::launcher::Launcher;
+use crate::notifications::NotificationHandler;
 use crate::settings::Config;
 
-/// How long a server that has closed its output gets to exit, so that its status and last words are known.
-const LAST_WORDS_TIME: Duration = Duration::from_millis(300);
-
-#[derive(Default)]
-struct Heard {
-    /// The calls that wait, by their progress tokens.
-    callers: Mutex<HashMap<ProgressToken, Context>>,
-    tools_changed: AtomicBool,
-}
-
-struct Handler(Arc<Heard>);
-
-impl ClientHandler for Handler {
-    async fn on_progress(&self, report: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
-        let figures =
-            || report.total.map_or(report.progress.to_string(), |total| format!("{} of {total}", report.progress));
-        if let Some(cx) = lock(&self.0.callers).get(&report.progress_token) {
-            cx.progress(&clip(&report.message.clone().unwrap_or_else(figures), 1000));
-        }
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.tools_changed.store(true, SeqCst);
-    }
-
-    fn get_info(&self) -> ClientConfig {
-        let mut info = ClientConfig::default();
-        info.client_info = Implementation::new("toolrack", env!("CARGO_PKG_VERSION"));
-        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-        info
-    }
-}
-
-/// Why a request brought no result.
-pub(crate) enum Failure {
-    /// It never reached the server, so it can be sent again.
-    Unsent(Error),
-    Other(Error),
-}
+/// How long a server that has closed its output gets to exit, so that its status and the end of its stderr are known.
+const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
+const MAX_CAUSE_BYTES: usize = 300;
 
 pub(crate) struct Connection {
-    service: RunningService<RoleClient, Handler>,
+    service: RunningService<RoleClient, NotificationHandler>,
+    /// `None` for a server on HTTP.
     process: Option<StopOnDrop>,
-    heard: Arc<Heard>,
     is_broken: AtomicBool,
 }
 
-/// Tells the server when a request is given up.
-struct Waiting<'a>(Option<RequestHandle<RoleClient>>, ProgressToken, &'a Heard);
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        lock(&self.2.callers).remove(&self.1);
-        if let Some((request, runtime)) = self.0.take().zip(tokio::runtime::Handle::try_current().ok()) {
-            runtime.spawn(request.cancel(None));
-        }
-    }
+/// Why a connection could not be opened.
+enum OpenFailure {
+    /// The server did not take this handshake, but may take the other.
+    Handshake(Error),
+    Fatal(Error),
 }
 
-/// The innermost cause says the most, and rmcp's outer ones name Rust types and the URL, which may hold a key.
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let text = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
-    let text = text.rsplit_once("] error: ").map_or(&*text, |(_, cause)| cause);
-    clip(text.split(" for url (").next().unwrap_or(text), 300).into()
+/// Why a request brought no result.
+pub(crate) struct RequestFailure {
+    pub error: Error,
+    /// If not, the request can be sent again.
+    pub may_have_arrived: bool,
 }
 
-/// How a server's process ended, with the last that it wrote to stderr.
-async fn last_words(process: Option<&StopOnDrop>) -> Option<String> {
-    let job = process?.job();
-    tokio::time::timeout(LAST_WORDS_TIME, job.until(|status| status.exited)).await.ok()?;
-    let (status, said) = (job.status(), job.recent());
-    let ended = status.exit_code.map_or("it was ended".into(), |code| format!("it exited with {code}"));
-    Some(status.failure.map_or_else(|| format!("{ended}. {}", said.trim()).trim_end().into(), |error| error.message))
-}
-
-/// A path or an argument of the settings, with its variables and `~` replaced.
-pub(crate) fn spell_path(written: &str, roots: &Roots) -> Result<String> {
-    let text = expand(written, &roots.base().display().to_string())?;
-    match (text.strip_prefix("~/"), &roots.folders.user_home) {
-        (Some(rest), Some(home)) => Ok(home.join(rest).display().to_string()),
-        _ => Ok(text),
-    }
-}
-
+/// Opening.
 impl Connection {
     /// Nearly every server takes `initialize`, and one that does not says so at once. An old one that is sent
     /// `server/discover` first may crash or never answer.
-    pub async fn open(config: &Config, processes: &ProcessGroup, cx: &Context) -> Result<Self> {
-        match Self::open_as(ClientLifecycleMode::Initialize, config, processes, cx).await? {
+    pub async fn open(config: &Config, processes: &ProcessGroup, launcher: &Launcher) -> Result<Self> {
+        let first_refusal = match Self::open_with(ClientLifecycleMode::Initialize, config, processes, launcher).await {
+            Ok(connection) => return Ok(connection),
+            Err(OpenFailure::Fatal(error)) => return Err(error),
+            Err(OpenFailure::Handshake(error)) => error,
+        };
+
+        let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        match Self::open_with(discover, config, processes, launcher).await {
             Ok(connection) => Ok(connection),
-            Err(refusal) => {
-                let stateless = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-                Self::open_as(stateless, config, processes, cx).await?.map_err(|_| refusal)
-            }
+            Err(OpenFailure::Fatal(error)) => Err(error),
+            Err(OpenFailure::Handshake(_)) => Err(first_refusal),
         }
     }
 
-    /// The inner error is one that the other era might not meet.
-    async fn open_as(
-        era: ClientLifecycleMode,
+    async fn open_with(
+        handshake: ClientLifecycleMode,
         config: &Config,
         processes: &ProcessGroup,
-        cx: &Context,
-    ) -> Result<Result<Self>> {
-        let (roots, heard) = (cx.scope().roots(), Arc::new(Heard::default()));
-        let (workspace, handler) = (roots.base().display().to_string(), Handler(heard.clone()));
-        let text = |text: &String| expand(text, &workspace);
-        let (served, process) = if let Some(program) = &config.command {
-            let path = |written: &String| spell_path(written, roots);
-            // Not in the workspace, where `npx` or `python -m` would run a model's files in place of the server's.
-            let cwd = roots.folders.config.join(config.cwd.as_ref().map(path).transpose()?.unwrap_or_default());
-            let _ = toolrack_api::fs::create_private_dir(&roots.folders.config);
-            let args = config.args.iter().map(path).collect::<Result<Vec<_>>>()?;
-            let mut command = Command::new(path(program)?, args, &cwd);
-            for (name, value) in &config.env {
-                command.env.push((name.clone(), text(value)?));
-            }
-            let (process, input, output) = cx.commands().in_group(processes).start_piped(command).await?;
-            let transport = AsyncRwTransport::new_client(output, input);
-            (
-                serve_client_with_lifecycle(handler, transport.with_max_line_length(REQUEST_BYTES), era).await,
-                Some(process),
-            )
+        launcher: &Launcher,
+    ) -> Result<Self, OpenFailure> {
+        let handler = NotificationHandler::default();
+        let mut process = None;
+
+        let served = if let Some(program) = &config.command {
+            let (started, transport) =
+                launcher.start_program(program, config, processes).await.map_err(OpenFailure::Fatal)?;
+            process = Some(started);
+            serve_client_with_lifecycle(handler, transport, handshake).await
         } else {
-            let Ok(BaseUrl(url)) = text(config.url.as_ref().unwrap_or(&String::new()))?.try_into() else {
-                bail!(InvalidArguments, "its url must start with http:// or https://");
-            };
-            let header = |(name, value): (&String, &String)| {
-                let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(text(value)?.trim()).ok());
-                pair.ok_or_else(|| {
-                    error!(InvalidArguments, "its header {name} has a character that headers cannot hold")
-                })
-            };
-            let headers = config.headers.iter().map(header).collect::<Result<_>>()?;
-            let options = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-            let options = options.max_sse_event_size(REQUEST_BYTES).max_json_response_size(REQUEST_BYTES);
-            (
-                serve_client_with_lifecycle(
-                    handler,
-                    StreamableHttpClientTransport::with_client(client_for(&url)?, options),
-                    era,
-                )
-                .await,
-                None,
-            )
+            let transport = launcher.http_transport(config).map_err(OpenFailure::Fatal)?;
+            serve_client_with_lifecycle(handler, transport, handshake).await
         };
+
         match served {
-            Ok(service) => Ok(Ok(Self { service, process, heard, is_broken: false.into() })),
-            Err(refusal) if refusal.is_authorization_required() => {
-                bail!(
-                    Unavailable,
-                    "it wants a key; set headers.Authorization to \"Bearer ${{VARIABLE}}\". OAuth is not supported"
-                )
-            }
-            Err(refusal @ rmcp::service::ClientInitializeError::JsonRpcError(_)) => {
-                Ok(Err(error!(Unavailable, "{}", root_cause(&refusal))))
-            }
-            Err(cause) => match last_words(process.as_ref()).await {
-                Some(words) => bail!(Unavailable, "{words}"),
-                None => Ok(Err(error!(Unavailable, "{}", root_cause(&cause)))),
-            },
+            Ok(service) => Ok(Self { service, process, is_broken: AtomicBool::new(false) }),
+            Err(cause) => Err(open_failure(cause, process.as_ref()).await),
         }
     }
+}
 
+async fn open_failure(cause: ClientInitializeError, process: Option<&StopOnDrop>) -> OpenFailure {
+    if cause.is_authorization_required() {
+        return OpenFailure::Fatal(error!(
+            Unavailable,
+            "it wants a key; set headers.Authorization to \"Bearer ${{VARIABLE}}\". OAuth is not supported"
+        ));
+    }
+
+    let has_answered = matches!(cause, ClientInitializeError::JsonRpcError(_));
+    if !has_answered && let Some(report) = exit_report(process).await {
+        return OpenFailure::Fatal(error!(Unavailable, "{report}"));
+    }
+    OpenFailure::Handshake(error!(Unavailable, "{}", root_cause(&cause)))
+}
+
+/// Using.
+impl Connection {
     pub fn is_alive(&self) -> bool {
         let has_exited = self.process.as_ref().is_some_and(|process| !process.job().status().running);
-        !has_exited && !self.is_broken.load(SeqCst) && !self.service.is_transport_closed()
+        !has_exited && !self.is_broken.load(Ordering::SeqCst) && !self.service.is_transport_closed()
     }
 
     /// Whether the server has said that its tools changed, since this was last asked.
     pub fn take_tools_changed(&self) -> bool {
-        self.heard.tools_changed.swap(false, SeqCst)
+        self.service.service().take_tools_changed()
     }
 
     /// Dropping the future cancels the request at the server. Its progress goes to `caller`.
-    pub async fn request(&self, method: &str, params: &Value, caller: Option<&Context>) -> Result<Value, Failure> {
-        let request = serde_json::from_value(json!({ "method": method, "params": params }));
-        let request = request.map_err(|cause| Failure::Other(error!(InvalidArguments, "{cause}")))?;
-        let sent = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
-        let (answer, was_sent) = match sent {
-            Ok(handle) => {
-                let token = handle.progress_token.clone();
-                lock(&self.heard.callers).extend(caller.map(|cx| (token.clone(), cx.clone())));
-                let mut waiting = Waiting(None, token, &self.heard);
-                let answer = (&mut waiting.0.insert(handle).rx).await;
-                waiting.0 = None;
-                (answer.unwrap_or(Err(ServiceError::TransportClosed)), true)
-            }
-            Err(cause) => (Err(cause), false),
-        };
-        match answer {
-            Ok(result) => Ok(json!(result)),
-            Err(ServiceError::McpError(refusal)) => Err(Failure::Other(match refusal.code.0 {
-                -32002 => error!(NotFound, "{}", refusal.message),
-                -32601 => error!(Unsupported, "the server has no {method}"),
-                -32602 => error!(InvalidArguments, "{}", refusal.message),
-                _ => error!(Failed, "{}", refusal.message),
-            })),
+    pub async fn request(
+        &self,
+        method: &str,
+        params: &Value,
+        caller: Option<&Context>,
+    ) -> Result<Value, RequestFailure> {
+        let request: ClientRequest = match serde_json::from_value(json!({ "method": method, "params": params })) {
+            Ok(request) => request,
             Err(cause) => {
-                self.is_broken.store(true, SeqCst);
-                let how = last_words(self.process.as_ref()).await.unwrap_or_else(|| root_cause(&cause));
+                let error = error!(InvalidArguments, "{cause}").with_source(cause);
+                return Err(RequestFailure { error, may_have_arrived: false });
+            }
+        };
+
+        let handle = match self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await {
+            Ok(handle) => handle,
+            Err(cause) => return Err(self.give_up(&cause, false).await),
+        };
+
+        match PendingRequest::new(handle, self.service.service(), caller).answer().await {
+            Ok(result) => Ok(json!(result)),
+            Err(ServiceError::McpError(refusal)) => {
+                Err(RequestFailure { error: error_of_refusal(&refusal, method), may_have_arrived: true })
+            }
+            Err(cause) => {
                 // A write to a closed pipe has not arrived. A failed HTTP request may have.
-                if !was_sent || (self.process.is_some() && matches!(cause, ServiceError::TransportSend(_))) {
-                    return Err(Failure::Unsent(error!(Unavailable, "the server is gone: {how}")));
-                }
-                Err(Failure::Other(error!(
-                    Unavailable,
-                    "the server broke off, perhaps after acting; the next call connects anew. Cause: {how}"
-                )))
+                let is_closed_pipe = self.process.is_some() && matches!(cause, ServiceError::TransportSend(_));
+                Err(self.give_up(&cause, !is_closed_pipe).await)
             }
         }
     }
+
+    /// Marks the connection as broken, and says why.
+    async fn give_up(&self, cause: &ServiceError, may_have_arrived: bool) -> RequestFailure {
+        self.is_broken.store(true, Ordering::SeqCst);
+
+        let reason = match exit_report(self.process.as_ref()).await {
+            Some(report) => report,
+            None => root_cause(cause),
+        };
+        let error = if may_have_arrived {
+            error!(
+                Unavailable,
+                "the server broke off, perhaps after acting; the next call connects anew. Cause: {reason}"
+            )
+        } else {
+            error!(Unavailable, "the server is gone: {reason}")
+        };
+        RequestFailure { error, may_have_arrived }
+    }
+}
+
+/// A request that has been sent. Dropping it before its answer tells the server that it is given up.
+struct PendingRequest<'a> {
+    /// `None` once the answer has come.
+    handle: Option<RequestHandle<RoleClient>>,
+    progress_token: ProgressToken,
+    handler: &'a NotificationHandler,
+}
+
+impl<'a> PendingRequest<'a> {
+    fn new(handle: RequestHandle<RoleClient>, handler: &'a NotificationHandler, caller: Option<&Context>) -> Self {
+        let progress_token = handle.progress_token.clone();
+        if let Some(caller) = caller {
+            handler.add_caller(progress_token.clone(), caller.clone());
+        }
+        Self { handle: Some(handle), progress_token, handler }
+    }
+
+    async fn answer(mut self) -> Result<ServerResult, ServiceError> {
+        let Some(handle) = &mut self.handle else { return Err(ServiceError::TransportClosed) };
+        let received = (&mut handle.rx).await;
+        self.handle = None;
+        received.unwrap_or(Err(ServiceError::TransportClosed))
+    }
+}
+
+impl Drop for PendingRequest<'_> {
+    fn drop(&mut self) {
+        self.handler.remove_caller(&self.progress_token);
+        if let Some(handle) = self.handle.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(handle.cancel(None));
+        }
+    }
+}
+
+fn error_of_refusal(refusal: &ErrorData, method: &str) -> Error {
+    let message = &refusal.message;
+    match refusal.code {
+        RpcCode::RESOURCE_NOT_FOUND => error!(NotFound, "{message}"),
+        RpcCode::METHOD_NOT_FOUND => error!(Unsupported, "the server has no {method}"),
+        RpcCode::INVALID_PARAMS => error!(InvalidArguments, "{message}"),
+        _ => error!(Failed, "{message}"),
+    }
+}
+
+/// The innermost cause says the most, and rmcp's outer ones name Rust types.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut innermost = error;
+    while let Some(source) = innermost.source() {
+        innermost = source;
+    }
+
+    // Some of rmcp's errors have their cause only in their text, after `Transport [TYPE] error: `.
+    let text = innermost.to_string();
+    let cause = match text.rsplit_once("] error: ") {
+        Some((_, cause)) => cause,
+        None => &text,
+    };
+    clip(cause, MAX_CAUSE_BYTES).into()
+}
+
+/// How a server's process ended, with the last that it wrote to stderr. `None` if there is none, or it still runs.
+async fn exit_report(process: Option<&StopOnDrop>) -> Option<String> {
+    let job = process?.job();
+    tokio::time::timeout(EXIT_TIMEOUT, job.until(|status| status.exited)).await.ok()?;
+
+    let status = job.status();
+    if let Some(failure) = status.failure {
+        return Some(failure.message);
+    }
+    let ending = match status.exit_code {
+        Some(code) => format!("it exited with {code}"),
+        None => "it was ended".into(),
+    };
+    let report = format!("{ending}. {}", job.recent().trim());
+    Some(report.trim_end().into())
 }

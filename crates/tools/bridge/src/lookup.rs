@@ -1,172 +1,130 @@
-//! `mcp_read_resource` and `mcp_get_prompt`.
+//! What `mcp_read_resource` and `mcp_get_prompt` share. Both take `server:item`, or `server:` for the list of items.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use toolrack_api::{
-    Context, Declaration, Effect, Expectation, Illustrated, Plan, Rendered, Result, SelfTest, Subject, Tier, Tool,
-    View, bail, clip, error, nearest, server_name,
+    Context, Declaration, Effect, Expectation, Plan, Reply, Result, SelfTest, Subject, Tier, View, bail, clip, nearest,
+    server_name,
 };
 
-use crate::content::Content;
+use crate::bridge::Bridge;
+use crate::messages::{self, ListKind, ListedItem};
 use crate::server::Server;
-use crate::{Bridge, Settings};
+use crate::settings::{DEFAULT_TIMEOUT, Settings};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
-    Resource,
-    Prompt,
+const MAX_DESCRIPTION_BYTES: usize = 200;
+
+/// How one of the two tools names things.
+pub(crate) struct Lookup {
+    pub tool: &'static str,
+    /// The argument that holds `server:item`.
+    pub argument: &'static str,
+    /// The list of its items. Their key is the same in the tool's result.
+    pub list: ListKind,
+    /// What a listed item is asked for by.
+    pub id_of: fn(&ListedItem) -> Option<&str>,
 }
 
-pub(crate) struct Lookup(pub Bridge, pub Kind);
-
-pub(crate) struct Wanted {
-    server: Arc<Server>,
+/// What a call asks for.
+pub(crate) struct Target {
+    pub server: Arc<Server>,
     /// Empty for the list of all.
-    name: String,
-    arguments: Value,
+    pub item: String,
 }
 
 impl Lookup {
-    fn key(&self) -> &'static str {
-        if self.1 == Kind::Resource { "uri" } else { "name" }
-    }
-
-    async fn list(&self, server: &Server, cx: &Context) -> Result<Rendered> {
-        let key = if self.1 == Kind::Resource { "resources" } else { "prompts" };
-        let mut all = server.list(&format!("{key}/list"), key, cx).await?;
-        if self.1 == Kind::Resource {
-            all.extend(server.list("resources/templates/list", "resourceTemplates", cx).await?);
-        }
-        let line = |item: &Value| {
-            let name = item[self.key()].as_str().or(item["uriTemplate"].as_str()).unwrap_or_default();
-            let argument = |one: &Value| {
-                format!(
-                    " {}{}",
-                    one["name"].as_str().unwrap_or_default(),
-                    if one["required"] == true { "" } else { "?" }
-                )
-            };
-            let arguments: String = item["arguments"].as_array().into_iter().flatten().map(argument).collect();
-            format!(
-                "{}:{name}{arguments} - {}",
-                server.name,
-                clip(item["description"].as_str().unwrap_or_default(), 200)
-            )
-        };
-        let text = if all.is_empty() {
-            format!("{} has no {key}.", server.name)
-        } else {
-            all.iter().map(line).collect::<Vec<_>>().join("\n")
-        };
-        Ok(Rendered { data: json!({ key: all }), text })
-    }
-}
-
-/// Lists each server's, and takes the first that needs no argument.
-fn self_test(view: View, [tool, key, listed, given]: [&'static str; 4]) -> SelfTest {
-    let settings = view.section::<Settings>();
-    let servers: Vec<_> =
-        settings.servers.0.iter().filter(|(_, server)| server.enabled).map(|(name, _)| name.clone()).collect();
-    let probe = SelfTest::new(json!({}), Expectation::Gives(given)).contacting_outside();
-    let probe = servers.iter().fold(probe, |probe, server| probe.after(tool, json!({ key: format!("{server}:") })));
-    probe.completed_by(move |lists, args| {
-        let is_plain =
-            |item: &&Value| item["arguments"].as_array().into_iter().flatten().all(|one| one["required"] != true);
-        let first = servers.iter().zip(lists).find_map(|(server, list)| {
-            let name = list.data[listed].as_array()?.iter().filter(is_plain).find_map(|item| item[key].as_str())?;
-            Some(format!("{server}:{name}"))
-        });
-        args[key] = first.ok_or_else(|| error!(Unavailable, "no server has {listed} that need no arguments"))?.into();
-        Ok(())
-    })
-}
-
-impl Tool for Lookup {
-    type Args = Map<String, Value>;
-    type Prepared = Wanted;
-    type Output = Illustrated;
-
-    fn declaration(&self) -> Declaration {
-        let text = |description: &str| json!({ "type": "string", "description": description });
-        let (name, description, properties) = match self.1 {
-            Kind::Resource => (
-                "mcp_read_resource",
-                "Read a resource of a connected MCP server, or list them.",
-                json!({ "uri": text("server:URI, or server: for the list") }),
-            ),
-            Kind::Prompt => (
-                "mcp_get_prompt",
-                "Get a prompt of a connected MCP server, or list them.",
-                json!({
-                    "name": text("server:prompt, or server: for the list"),
-                    "arguments": { "type": "object", "additionalProperties": { "type": "string" } },
-                }),
-            ),
-        };
-        Declaration::new(name, description)
+    pub fn declaration(&self, description: &str) -> Declaration {
+        Declaration::new(self.tool, description)
             .effect(Effect::Mcp, Tier::T1)
-            .schema(json!({ "type": "object", "properties": properties, "required": [self.key()] }))
             .subject(Subject::None)
-            .timeout(Duration::from_secs(55))
+            .timeout(DEFAULT_TIMEOUT)
             .unlisted()
-            .self_test_by_settings(match self.1 {
-                Kind::Resource => |view| Ok(self_test(view, ["mcp_read_resource", "uri", "resources", "content"])),
-                Kind::Prompt => |view| Ok(self_test(view, ["mcp_get_prompt", "name", "prompts", "messages"])),
-            })
-            .available_if(|view| {
-                view.section::<Settings>()
-                    .servers
-                    .0
-                    .is_empty()
-                    .then(|| "no MCP server is set up; toolrack plugin adds one".into())
-            })
+            .available_if(lacks_servers)
     }
 
-    async fn plan(&self, mut args: Self::Args, cx: &Context) -> Result<Plan<Wanted>> {
-        let (arguments, servers) = (args.remove("arguments").unwrap_or(json!({})), self.0.servers(cx.view()));
-        let whole = args.get(self.key()).and_then(Value::as_str).unwrap_or_default().trim();
-        let (named, name) = whole.split_once(':').unwrap_or((whole, ""));
-        let Some(server) = servers.iter().find(|server| server.name == server_name(named) && server.config.enabled)
-        else {
-            let names: Vec<_> =
-                servers.iter().filter(|server| server.config.enabled).map(|server| &*server.name).collect();
-            bail!(
-                NotFound,
-                "{} must start with a server's name and a colon. {}",
-                self.key(),
-                nearest::choices(named, &names)
-            );
+    /// What a call asks for whose argument is `written`.
+    pub fn target(&self, bridge: &Bridge, written: &str, cx: &Context) -> Result<Target> {
+        let written = written.trim();
+        let (written_server, item) = written.split_once(':').unwrap_or((written, ""));
+
+        let servers = bridge.enabled_servers(cx.view());
+        let wanted = server_name(written_server);
+        let Some(server) = servers.iter().find(|server| server.name == wanted) else {
+            let names: Vec<&str> = servers.iter().map(|server| server.name.as_str()).collect();
+            let choices = nearest::choices(written_server, &names);
+            bail!(NotFound, "{} must start with a server's name and a colon. {choices}", self.argument);
         };
-        let plan = Plan::new(Wanted { server: server.clone(), name: name.into(), arguments });
-        let plan = server.started_by(plan, cx.scope().roots());
-        Ok(plan.needs(Effect::Mcp, server.config.tier).in_family(server.family.clone()))
+        Ok(Target { server: server.clone(), item: item.into() })
     }
 
-    async fn run(&self, Wanted { server, name, arguments }: Wanted, cx: &Context) -> Result<Illustrated> {
-        let mut content = Content::default();
-        let rendered = if name.is_empty() {
-            self.list(&server, cx).await?
-        } else if self.1 == Kind::Resource {
-            let result = server.request("resources/read", json!({ "uri": name }), cx, Some(cx)).await?;
-            let text = content.text_of_all(&result["contents"], cx);
-            Rendered { data: json!({ "content": text, "mime_type": result["contents"][0]["mimeType"] }), text }
-        } else {
-            let result =
-                server.request("prompts/get", json!({ "name": name, "arguments": arguments }), cx, Some(cx)).await?;
-            let message = |message: &Value| {
-                let (role, said) =
-                    (message["role"].as_str().unwrap_or("user"), content.text_of(&message["content"], cx));
-                (format!("{role}: {said}"), json!({ "role": role, "content": said }))
-            };
-            let (lines, messages): (Vec<_>, Vec<_>) =
-                result["messages"].as_array().into_iter().flatten().map(message).unzip();
-            Rendered {
-                data: json!({ "description": result["description"], "messages": messages }),
-                text: lines.join("\n\n"),
+    /// The items of a server's list, one on each line.
+    pub fn list_text(&self, server: &Server, items: &[Value]) -> String {
+        if items.is_empty() {
+            return format!("{} has no {}.", server.name, self.list.key);
+        }
+        let lines: Vec<String> = items.iter().map(|item| self.line(server, &messages::parse(item.clone()))).collect();
+        lines.join("\n")
+    }
+
+    /// Such as `weather:forecast city days? - Tomorrow's weather`.
+    fn line(&self, server: &Server, item: &ListedItem) -> String {
+        let id = (self.id_of)(item).or(item.uri_template.as_deref()).unwrap_or_default();
+
+        let mut arguments = String::new();
+        for argument in &item.arguments {
+            arguments.push(' ');
+            arguments.push_str(&argument.name);
+            if !argument.required {
+                arguments.push('?');
             }
-        };
-        Ok(Illustrated(rendered, content.images))
+        }
+        format!("{}:{id}{arguments} - {}", server.name, clip(&item.description, MAX_DESCRIPTION_BYTES))
     }
+
+    /// Lists each server's items, and then asks for the first that needs no argument.
+    pub fn self_test(&'static self, view: View, expectation: Expectation) -> SelfTest {
+        let mut test = SelfTest::new(json!({}), expectation).contacting_outside();
+        let mut servers = Vec::new();
+        for (name, config) in &view.section::<Settings>().servers.by_name {
+            if config.enabled {
+                test = test.after(self.tool, json!({ self.argument: format!("{name}:") }));
+                servers.push(name.clone());
+            }
+        }
+
+        test.completed_by(move |lists, args| {
+            for (server, list) in servers.iter().zip(lists) {
+                if let Some(id) = self.first_without_arguments(list) {
+                    args[self.argument] = format!("{server}:{id}").into();
+                    return Ok(());
+                }
+            }
+            bail!(Unavailable, "no server has {} that need no arguments", self.list.key)
+        })
+    }
+
+    fn first_without_arguments(&self, list: &Reply) -> Option<String> {
+        for json in list.data.get(self.list.key)?.as_array()? {
+            let item: ListedItem = messages::parse(json.clone());
+            let needs_arguments = item.arguments.iter().any(|argument| argument.required);
+            if !needs_arguments && let Some(id) = (self.id_of)(&item) {
+                return Some(id.into());
+            }
+        }
+        None
+    }
+}
+
+/// The plan of a call that is judged like one of a tool of `server`.
+pub(crate) fn plan_on<T>(server: &Server, prepared: T, cx: &Context) -> Plan<T> {
+    let plan = Plan::new(prepared).needs(Effect::Mcp, server.config.tier).in_family(server.family.clone());
+    server.allow_start(plan, cx.scope().roots())
+}
+
+fn lacks_servers(view: View) -> Option<String> {
+    if view.section::<Settings>().servers.by_name.is_empty() {
+        return Some("no MCP server is set up; toolrack plugin adds one".into());
+    }
+    None
 }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use serde::Deserialize;
 use toolrack_api::{Tier, server_name};
+
+/// How long a request to a server may take, unless the settings say otherwise.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -12,11 +16,14 @@ pub(crate) struct Settings {
     pub servers: Servers,
 }
 
-/// By their portable names.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "BTreeMap<String, Config>")]
-pub(crate) struct Servers(pub BTreeMap<String, Config>);
+pub(crate) struct Servers {
+    /// The keys are the portable forms of the names that the user wrote.
+    pub by_name: BTreeMap<String, Config>,
+}
 
+/// One server: either a program or an address.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
@@ -27,14 +34,42 @@ pub(crate) struct Config {
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub tier: Tier,
-    pub timeout_secs: Option<NonZeroU32>,
+    timeout_secs: Option<NonZeroU32>,
     pub enabled: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        let (command, args, env, cwd, url, headers, timeout_secs) = Default::default();
-        Self { command, args, env, cwd, url, headers, timeout_secs, tier: Tier::T1, enabled: true }
+        Self {
+            command: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            cwd: None,
+            url: None,
+            headers: BTreeMap::new(),
+            tier: Tier::T1,
+            timeout_secs: None,
+            enabled: true,
+        }
+    }
+}
+
+impl Config {
+    /// How long a call of one of its tools may take.
+    pub fn timeout(&self) -> Duration {
+        match self.timeout_secs {
+            Some(seconds) => Duration::from_secs(seconds.get().into()),
+            None => DEFAULT_TIMEOUT,
+        }
+    }
+
+    /// Whether it names exactly one transport, and has no key of the other.
+    fn has_one_transport(&self) -> bool {
+        match (&self.command, &self.url) {
+            (Some(_), None) => self.headers.is_empty(),
+            (None, Some(_)) => self.args.is_empty() && self.env.is_empty() && self.cwd.is_none(),
+            _ => false,
+        }
     }
 }
 
@@ -42,21 +77,17 @@ impl TryFrom<BTreeMap<String, Config>> for Servers {
     type Error = String;
 
     fn try_from(written: BTreeMap<String, Config>) -> Result<Self, String> {
-        let mut servers = BTreeMap::new();
+        let mut by_name = BTreeMap::new();
         for (name, config) in written {
-            match (&config.command, &config.url) {
-                (Some(_), None) if config.headers.is_empty() => {}
-                (None, Some(_)) if config.args.is_empty() && config.env.is_empty() && config.cwd.is_none() => {}
-                _ => {
-                    return Err(format!(
-                        "the MCP server {name} needs either command, args and env, or url and headers"
-                    ));
-                }
+            if !config.has_one_transport() {
+                return Err(format!("the MCP server {name} needs either command, args and env, or url and headers"));
             }
-            if servers.insert(server_name(&name), config).is_some() {
-                return Err(format!("two MCP servers would both be called {}; rename one", server_name(&name)));
+            let portable_name = server_name(&name);
+            if by_name.contains_key(&portable_name) {
+                return Err(format!("two MCP servers would both be called {portable_name}; rename one"));
             }
+            by_name.insert(portable_name, config);
         }
-        Ok(Self(servers))
+        Ok(Self { by_name })
     }
 }

@@ -1,10 +1,11 @@
 //! Drop-in tools, and the plugins that bring them, skills and MCP servers.
 //!
-//! - A *drop-in tool* is a folder `tools/NAME/` beside the settings, with a `tool.toml` that names a program. The program
-//!   gets the arguments as JSON on stdin, and its stdout is the result. Start at `drop_in/mod.rs`.
-//! - A *plugin* is what one `plugin_install` added: an npm package or a URL that is an MCP server, or a folder of drop-in
-//!   tools and skills. `[plugins.NAME]` in the settings records it, so that [`plugins::remove`] can take it out again.
-//!   Start at `plugins/install.rs`. Folders are moved by a `Swap`, which undoes its moves if the settings cannot be changed.
+//! - A *drop-in tool* is a folder `tools/NAME/` beside the settings, with a `tool.toml` that names a program. The
+//!   program gets the arguments as JSON on stdin, and its stdout is the result. Start at `drop_in/mod.rs`.
+//! - A *plugin* is what one `plugin_install` added: an npm package or a URL that is an MCP server, or a folder of
+//!   drop-in tools and skills. `[plugins.NAME]` in the settings records it, so that [`plugins::remove`] can take it out
+//!   again. Start at `plugins/install.rs`. Folders are moved by a `Swap`, which undoes its moves if the settings cannot
+//!   be changed.
 //! - [`plugins::import`] copies the MCP servers of another client's settings, without their secrets.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
