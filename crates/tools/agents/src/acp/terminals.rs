@@ -1,94 +1,195 @@
-//! An agent's terminals, which are jobs of its session.
+//! An agent's terminals, which are background jobs of its session.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Mutex;
 
-use agent_client_protocol::v1::schema::CreateTerminalRequest;
-use serde_json::{Value, json};
+use agent_client_protocol::v1::schema::{
+    CreateTerminalRequest, CreateTerminalResponse, KillTerminalResponse, ReleaseTerminalResponse,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use toolrack_api::util::lock;
-use toolrack_api::{Result, Session, bail, error};
+use toolrack_api::{Reply, Result, Session, USUAL_SHELL, bail};
 
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
+/// How long one call of `job` waits. It waits for all that a command has started, which may never end.
+const WAIT_SECONDS: u32 = 2;
+
+/// What is needed of every request about a terminal that exists.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TerminalRequest {
+    pub terminal_id: String,
+}
+
+/// The response to `terminal/output`. Unlike the library's type, it sends what is unknown as null.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TerminalOutput {
+    output: String,
+    truncated: bool,
+    /// None while it runs.
+    exit_status: Option<ExitStatus>,
+}
+
+/// The response to `terminal/wait_for_exit`. One of its fields is null.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ExitStatus {
+    exit_code: Option<i32>,
+    signal: Option<&'static str>,
+}
+
+/// What is needed of the result of a shell tool, or of `job`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JobReport {
+    job_id: Option<String>,
+    /// Only what is new since the last report, like `stderr`.
+    stdout: String,
+    stderr: String,
+    truncated: bool,
+    running: bool,
+    exit_code: Option<i32>,
+}
+
+impl JobReport {
+    fn from_reply(reply: Reply) -> Self {
+        Self::deserialize(reply.data).unwrap_or_default()
+    }
+}
+
+/// The `action` of the tool `job`.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum JobAction {
+    Read,
+    Wait,
+    Kill,
+}
 
 struct Terminal {
-    output: String,
-    limit: usize,
-    truncated: bool,
-    /// Null while it runs.
-    exit: Value,
+    state: TerminalOutput,
+    /// Beyond this, the oldest output goes.
+    max_bytes: usize,
 }
 
 impl Terminal {
-    /// Adds a job's report.
-    fn note(&mut self, report: &Value) {
-        self.output.extend(["stdout", "stderr"].iter().filter_map(|stream| report[*stream].as_str()));
-        let surplus = self.output.ceil_char_boundary(self.output.len().saturating_sub(self.limit));
-        self.truncated |= !self.output.drain(..surplus).as_str().is_empty() || report["truncated"] == true;
-        match &report["exit_code"] {
-            Value::Null if report["running"] == true => {}
-            Value::Null => self.exit = json!({ "exitCode": null, "signal": "SIGTERM" }),
-            code => self.exit = json!({ "exitCode": code, "signal": null }),
+    fn add_report(&mut self, report: &JobReport) {
+        let state = &mut self.state;
+        state.output.push_str(&report.stdout);
+        state.output.push_str(&report.stderr);
+
+        let surplus = state.output.len().saturating_sub(self.max_bytes);
+        let first_kept = state.output.ceil_char_boundary(surplus);
+        state.output.drain(..first_kept);
+        if surplus > 0 || report.truncated {
+            state.truncated = true;
+        }
+
+        if report.exit_code.is_some() {
+            state.exit_status = Some(ExitStatus { exit_code: report.exit_code, signal: None });
+        } else if !report.running {
+            state.exit_status = Some(ExitStatus { exit_code: None, signal: Some("SIGTERM") });
         }
     }
 }
 
-/// By the ids of their jobs.
-#[derive(Default)]
-pub(super) struct Terminals(Mutex<HashMap<String, Terminal>>);
+/// The terminals of one agent. Each has the id of its job.
+pub(super) struct Terminals {
+    session: Session,
+    by_id: Mutex<HashMap<String, Terminal>>,
+}
 
 impl Terminals {
-    pub async fn create(&self, session: &Session, cwd: &Path, request: CreateTerminalRequest) -> Result<Value> {
-        let env: HashMap<_, _> = request.env.iter().map(|variable| (&variable.name, &variable.value)).collect();
-        let cwd = cwd.join(request.cwd.unwrap_or_default());
-        // With no arguments, agents mean shell text.
-        let tool = if request.args.is_empty() { toolrack_api::USUAL_SHELL } else { "run_process" };
-        let args = Some(request.args).filter(|args| !args.is_empty());
-        let call = json!({ "command": request.command, "args": args, "env": env, "cwd": cwd.to_string_lossy(), "background": true });
-        let report = session.call(tool, call).await?.data;
-        let limit = request
-            .output_byte_limit
-            .and_then(|bytes| usize::try_from(bytes).ok())
-            .unwrap_or(usize::MAX)
-            .min(MAX_OUTPUT_BYTES);
-        let mut terminal = Terminal { output: String::new(), limit, truncated: false, exit: Value::Null };
-        terminal.note(&report);
-        lock(&self.0).insert(report["job_id"].as_str().unwrap_or_default().into(), terminal);
-        Ok(json!({ "terminalId": report["job_id"] }))
+    pub fn new(session: Session) -> Self {
+        Self { session, by_id: Mutex::default() }
     }
 
-    pub async fn act(&self, session: &Session, action: &str, id: &Value) -> Result<Value> {
-        let (id, unknown) = (id.as_str().unwrap_or_default(), || error!(NotFound, "there is no such terminal"));
-        let job_action = match action {
-            "output" => "read",
-            "wait_for_exit" => "wait",
-            "kill" | "release" => "kill",
-            _ => bail!(UnknownTool, "toolrack has no terminal/{action:.80}"),
+    pub async fn create(&self, agent_cwd: &Path, request: CreateTerminalRequest) -> Result<CreateTerminalResponse> {
+        let report = self.start_job(agent_cwd, &request).await?;
+
+        let max_bytes = match request.output_byte_limit {
+            Some(bytes) => bytes.min(MAX_OUTPUT_BYTES as u64) as usize,
+            None => MAX_OUTPUT_BYTES,
         };
+        let mut terminal = Terminal { state: TerminalOutput::default(), max_bytes };
+        terminal.add_report(&report);
+
+        let id = report.job_id.unwrap_or_default();
+        lock(&self.by_id).insert(id.clone(), terminal);
+        Ok(CreateTerminalResponse::new(id))
+    }
+
+    pub async fn output(&self, id: &str) -> Result<TerminalOutput> {
+        self.call_job(id, JobAction::Read).await?;
+        self.with_terminal(id, |terminal| terminal.state.clone())
+    }
+
+    pub async fn wait_for_exit(&self, id: &str) -> Result<ExitStatus> {
         loop {
-            let has_exited = !lock(&self.0).get(id).ok_or_else(unknown)?.exit.is_null();
             // What the command left running would keep a wait from ending.
-            let job_action = if has_exited && job_action == "wait" { "read" } else { job_action };
-            let report = session
-                .call(
-                    "job",
-                    json!({ "action": job_action, "job_id": id, "timeout": (job_action == "wait").then_some(2) }),
-                )
-                .await?;
-            let mut terminals = lock(&self.0);
-            let terminal = terminals.get_mut(id).ok_or_else(unknown)?;
-            terminal.note(&report.data);
-            match action {
-                "output" => {
-                    return Ok(
-                        json!({ "output": terminal.output, "truncated": terminal.truncated, "exitStatus": terminal.exit }),
-                    );
-                }
-                "wait_for_exit" if terminal.exit.is_null() => {}
-                "wait_for_exit" => return Ok(terminal.exit.clone()),
-                "release" => return Ok(terminals.remove(id).map_or(Value::Null, |_| json!({}))),
-                _ => return Ok(json!({})),
+            let has_exited = self.exit_status(id)?.is_some();
+            let action = if has_exited { JobAction::Read } else { JobAction::Wait };
+            self.call_job(id, action).await?;
+
+            if let Some(status) = self.exit_status(id)? {
+                return Ok(status);
             }
+        }
+    }
+
+    pub async fn kill(&self, id: &str) -> Result<KillTerminalResponse> {
+        self.call_job(id, JobAction::Kill).await?;
+        Ok(KillTerminalResponse::new())
+    }
+
+    pub async fn release(&self, id: &str) -> Result<ReleaseTerminalResponse> {
+        self.call_job(id, JobAction::Kill).await?;
+        lock(&self.by_id).remove(id);
+        Ok(ReleaseTerminalResponse::new())
+    }
+
+    async fn start_job(&self, agent_cwd: &Path, request: &CreateTerminalRequest) -> Result<JobReport> {
+        let env: HashMap<_, _> = request.env.iter().map(|variable| (&variable.name, &variable.value)).collect();
+        let cwd = agent_cwd.join(request.cwd.clone().unwrap_or_default());
+
+        // With no arguments, agents mean shell text.
+        let is_shell_text = request.args.is_empty();
+        let tool = if is_shell_text { USUAL_SHELL } else { "run_process" };
+        let program_args = if is_shell_text { None } else { Some(&request.args) };
+
+        let args = json!({
+            "command": request.command,
+            "args": program_args,
+            "env": env,
+            "cwd": cwd.to_string_lossy(),
+            "background": true,
+        });
+        let reply = self.session.call(tool, args).await?;
+        Ok(JobReport::from_reply(reply))
+    }
+
+    /// Calls the tool `job`, and adds what it reports to the terminal.
+    async fn call_job(&self, id: &str, action: JobAction) -> Result<()> {
+        // A job that is not an open terminal must not be touched.
+        self.with_terminal(id, |_| ())?;
+
+        let timeout = if action == JobAction::Wait { Some(WAIT_SECONDS) } else { None };
+        let reply = self.session.call("job", json!({ "action": action, "job_id": id, "timeout": timeout })).await?;
+        let report = JobReport::from_reply(reply);
+        self.with_terminal(id, |terminal| terminal.add_report(&report))
+    }
+
+    fn exit_status(&self, id: &str) -> Result<Option<ExitStatus>> {
+        self.with_terminal(id, |terminal| terminal.state.exit_status)
+    }
+
+    fn with_terminal<T>(&self, id: &str, work: impl FnOnce(&mut Terminal) -> T) -> Result<T> {
+        match lock(&self.by_id).get_mut(id) {
+            Some(terminal) => Ok(work(terminal)),
+            None => bail!(NotFound, "there is no such terminal"),
         }
     }
 }
