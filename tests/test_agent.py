@@ -166,6 +166,30 @@ def test_odd_fields_and_a_wrong_content_type_lose_nothing_else(agent):
         assert sent_back["function"] == {"name": "glob", "arguments": '{"pattern":"*"}'}
 
 
+def events(*chunks):
+    stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    return Raw((200, {"Content-Type": "text/event-stream"}, stream))
+
+
+def test_a_later_null_does_not_erase_a_calls_signature(agent):
+    signature = {"google": {"thought_signature": "signed"}}
+    pieces = [
+        {"index": 0, "id": "c1", "function": {"name": "glob"}, "extra_content": signature},
+        {"index": 0, "function": {"arguments": '{"pattern": "*"}'}, "extra_content": None},
+    ]
+    model = agent.model(events(*({"choices": [{"delta": {"tool_calls": [piece]}}]} for piece in pieces)), "Done.")
+    assert agent.run("go")["output"] == "Done."
+    (sent_back,) = model.bodies[1]["messages"][-2]["tool_calls"]
+    assert sent_back["extra_content"] == signature
+
+
+def test_a_too_long_error_in_a_stream_is_known_in_any_case(agent):
+    model = agent.model(events({"error": {"message": "Context Length exceeded"}}), "Retried.")
+    report = agent.run("go")
+    assert report["status"] == "failed" and "too long for the model" in report["error"]
+    assert len(model.bodies) == 1
+
+
 def test_thinking_blocks_go_back_verbatim(agent):
     blocks = [
         {"signature": "signed", "type": "thinking", "thinking": "Hmm.", "new_field": {"a": None}},

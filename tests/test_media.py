@@ -91,6 +91,14 @@ def test_a_vision_model_sees_the_picture_and_falls_back_to_tesseract(agent, prov
     assert len(model.bodies) == 2
 
 
+def test_a_picture_that_is_too_large_for_the_model_names_a_remedy_that_exists(agent):
+    agent.flags = ["--allow-external"]
+    table = "[vision]\nbase_url = 'URL/v1'\nname = 'eye'\napi_key_env = 'MODEL_KEY'\n"
+    agent.model(Raw((413, {}, "no")), settings=table)
+    text = agent.text("vision", action="understand", image=ENCODED)
+    assert "smaller picture" in text and "context_tokens" not in text
+
+
 def test_without_tesseract_the_settings_order_decides_and_the_gate_still_judges(agent):
     table = "[vision]\norder = ['tesseract', 'eye']\n[vision.providers.eye]\n"
     model = agent.model("Words", settings=table + "base_url = 'URL/v1'\nname = 'eye'\napi_key_env = 'MODEL_KEY'")

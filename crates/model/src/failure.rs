@@ -7,6 +7,7 @@ use serde_json::Value;
 use toolrack_api::net::Response;
 use toolrack_api::{Error, ErrorCode, clip};
 
+use crate::settings::SECTION;
 use crate::{Model, lenient};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,7 +65,8 @@ pub(crate) fn server_message(json: &Value) -> Option<String> {
 }
 
 pub(crate) fn says_too_long(server_message: &str) -> bool {
-    TOO_LONG.iter().any(|words| server_message.contains(words))
+    let message = server_message.to_lowercase();
+    TOO_LONG.iter().any(|words| message.contains(words))
 }
 
 /// The failure that a response with an error status stands for.
@@ -96,7 +98,12 @@ fn diagnose(model: &Model, status: u16, message: &str) -> (ErrorCode, String) {
     let may_be_about_content = matches!(status, 400 | 422 | 500);
 
     if status == 413 || (may_be_about_content && says_too_long(message)) {
-        let diagnosis = format!("finds the conversation too long; see {section}.context_tokens and max_tokens");
+        // Only `[model]` has settings for the size of a request. The other tables serve questions about a picture.
+        let diagnosis = if *section == SECTION {
+            format!("finds the conversation too long; see {section}.context_tokens and max_tokens")
+        } else {
+            "finds the request too large; use a smaller picture or a shorter prompt".into()
+        };
         return (ErrorCode::TooLarge, diagnosis);
     }
     if may_be_about_content && (message.contains("image") || message.contains("multimodal")) {

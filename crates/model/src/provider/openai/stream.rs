@@ -79,8 +79,7 @@ struct CallDelta {
     id: String,
     #[serde(deserialize_with = "lenient::field")]
     function: FunctionDelta,
-    /// To be sent back exactly as it is.
-    #[serde(deserialize_with = "lenient::present")]
+    /// To be sent back exactly as it is. Null counts as absent, so that it does not erase an earlier piece's.
     extra_content: Option<Value>,
 }
 
