@@ -82,7 +82,7 @@ impl Writer {
 pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,
-        Err(cause) => Err(error!(Failed, "the task's record cannot be written: {cause}").with_source(cause)),
+        Err(cause) => Err(error!(Failed, "the task's record cannot be read or written: {cause}").with_source(cause)),
     }
 }
 

@@ -39,13 +39,13 @@ fn longest_json(text: &str) -> Option<Value> {
 }
 
 /// The form that a final answer must have: a task's `output_schema`.
-pub struct Wanted {
+pub struct OutputSchema {
     schema: Value,
     /// None for a schema that is only a name, which asks for any JSON.
     validator: Option<jsonschema::Validator>,
 }
 
-impl Wanted {
+impl OutputSchema {
     /// Fails if `schema` is a faulty JSON Schema.
     pub fn new(schema: &Value) -> Result<Self> {
         if schema.is_string() {

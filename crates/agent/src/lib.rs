@@ -9,6 +9,9 @@
 //!   the holder of its [`Claim`] may write it.
 //! - The [`Inbox`] takes messages for an agent that is at work, and [`Event`]s tell a listener what it does.
 //!
+//! The `toolrack` crate exports [`Agent`], so each of its public methods is a promise to users. What only toolrack's
+//! own crates need is in [`AgentExt`].
+//!
 //! Start reading at `agent/run.rs`, which begins and ends a run, and then `agent/turns.rs`, which is the loop. The
 //! clients of the model providers are in the crate `toolrack-model`.
 //!
@@ -27,11 +30,11 @@ mod repeats;
 mod report;
 mod trim;
 
-pub use agent::{Agent, MAIN};
+pub use agent::{Agent, AgentExt, MAIN};
 pub use claim::Claim;
 pub use event::{Event, call_in_brief};
 pub use inbox::Inbox;
-pub use json_answer::{Wanted, json_in};
+pub use json_answer::{OutputSchema, json_in};
 pub use prompt::Prompt;
 pub use record::Record;
 pub use report::{Report, Status};

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolrack_api::fs::stored;
-use toolrack_api::{Error, Result, Session, clip, error};
+use toolrack_api::{Error, Result, Session, bail, clip, error};
 use toolrack_model::AssistantMessage;
 
 use crate::claim::{is_claimed, off_thread, record_file, records_newest_first};
@@ -34,35 +34,29 @@ pub struct Record {
     pub messages: Vec<Message>,
 }
 
-fn tasks_folder(session: &Session) -> PathBuf {
-    session.with_view(|view| view.scope().roots().folders.state.join("tasks"))
+/// The records that one session may see: those of its workspace and channel. Reading them blocks.
+struct Store {
+    folder: PathBuf,
+    workspace: String,
+    channel: Option<String>,
 }
 
-fn workspace_of(session: &Session) -> String {
-    session.with_view(|view| view.scope().roots().base().display().to_string())
-}
-
-impl Record {
-    /// A task of `session` that has not begun.
-    pub fn new(session: &Session, agent: &str) -> Self {
-        Self {
-            format: FORMAT,
-            workspace: workspace_of(session),
+impl Store {
+    fn of(session: &Session) -> Self {
+        session.with_view(|view| Self {
+            folder: view.scope().roots().folders.state.join("tasks"),
+            workspace: view.scope().roots().base().display().to_string(),
             channel: session.caller().channel().map(Into::into),
-            report: Report::new(agent),
-            options: Value::Null,
-            messages: Vec::new(),
-        }
+        })
     }
 
-    /// The task with this id, if it is of the session's workspace and channel.
-    pub fn load(session: &Session, id: &str) -> Result<Self> {
+    fn load(&self, id: &str) -> Result<Record> {
         let unknown = || error!(NotFound, "there is no task {:?} in this workspace", clip(id, MAX_ID_BYTES));
         if id.len() > MAX_ID_BYTES || !id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(unknown());
         }
 
-        let file = record_file(&tasks_folder(session), id);
+        let file = record_file(&self.folder, id);
         // The claim is looked at first, since a task writes its last record before it lets go.
         let was_claimed = is_claimed(&file);
         let bytes = match fs::read(&file) {
@@ -71,8 +65,8 @@ impl Record {
             Err(cause) => return Err(Error::io(file.display(), &cause)),
         };
 
-        let mut record: Self = stored::parse(&file, &bytes, FORMAT)?;
-        if record.workspace != workspace_of(session) || record.channel.as_deref() != session.caller().channel() {
+        let mut record: Record = stored::parse(&file, &bytes, FORMAT)?;
+        if record.workspace != self.workspace || record.channel != self.channel {
             return Err(unknown());
         }
         if !record.report.status.is_final() && !was_claimed && !is_claimed(&file) {
@@ -81,34 +75,61 @@ impl Record {
         Ok(record)
     }
 
-    /// The session's latest task by this kind of agent.
-    pub fn latest(session: &Session, agent: &str) -> Option<Self> {
-        for file in records_newest_first(&tasks_folder(session)) {
+    fn latest(&self, agent: &str) -> Result<Record> {
+        for file in records_newest_first(&self.folder) {
             let Some(id) = file.file_stem().and_then(|stem| stem.to_str()) else { continue };
-            if let Ok(record) = Self::load(session, id)
+            if let Ok(record) = self.load(id)
                 && record.report.agent == agent
             {
-                return Some(record);
+                return Ok(record);
             }
         }
-        None
+        bail!(NotFound, "this workspace has no conversation yet")
+    }
+}
+
+impl Record {
+    /// A task of `session` that has not begun.
+    pub fn new(session: &Session, agent: &str) -> Self {
+        let Store { workspace, channel, .. } = Store::of(session);
+        Self {
+            format: FORMAT,
+            workspace,
+            channel,
+            report: Report::new(agent),
+            options: Value::Null,
+            messages: Vec::new(),
+        }
+    }
+
+    /// The task with this id, if it is of the session's workspace and channel.
+    pub async fn load(session: &Session, id: &str) -> Result<Self> {
+        let store = Store::of(session);
+        let id = id.to_owned();
+        off_thread(move || store.load(&id)).await
+    }
+
+    /// The session's latest task by this kind of agent.
+    pub(crate) async fn latest(session: &Session, agent: &'static str) -> Result<Self> {
+        let store = Store::of(session);
+        off_thread(move || store.latest(agent)).await
     }
 
     /// Takes the right to run it. Fails if it is being run, by this toolrack or another.
     pub async fn claim(&self, session: &Session) -> Result<Claim> {
-        let folder = tasks_folder(session);
+        let folder = Store::of(session).folder;
         let id = self.report.task_id.clone();
         off_thread(move || Claim::acquire(&folder, &id)).await
-    }
-
-    /// Like `claim`, for a caller that is not async.
-    pub(crate) fn claim_blocking(&self, session: &Session) -> Result<Claim> {
-        Claim::acquire(&tasks_folder(session), &self.report.task_id)
     }
 
     /// What the task is for, if whoever started it said so.
     pub(crate) fn description(&self) -> Option<&str> {
         self.options.get("description")?.as_str()
+    }
+
+    /// Sets the outcome of a task that no [`Agent`](crate::Agent) runs.
+    pub fn finish(&mut self, status: Status, output: Value, error: Option<String>) {
+        self.report.finish(status, output, error);
     }
 
     /// Ends it with what it has said and done since it was last asked for something.

@@ -89,7 +89,7 @@ impl Report {
     }
 
     /// Sets the outcome. The summary becomes the first line of the error, or else of the output.
-    pub fn finish(&mut self, status: Status, output: Value, error: Option<String>) {
+    pub(crate) fn finish(&mut self, status: Status, output: Value, error: Option<String>) {
         self.status = status;
         self.output = output;
         self.error = error;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tokio::sync::Notify;
-use toolrack_agent::{Agent, MAIN, Prompt, Record, Report, Status};
+use toolrack_agent::{Agent, AgentExt, MAIN, Prompt, Record, Report, Status};
 use toolrack_api::util::lock;
 use toolrack_api::{ErrorCode, Result, Session, bail, clip, error};
 
@@ -80,7 +80,7 @@ impl Worker {
     }
 
     async fn run_agent(&self, conversation: &mut Conversation, kind: EntryKind) -> Result<Report> {
-        let mut record = self.load_record(&conversation.session, kind)?;
+        let mut record = self.load_record(&conversation.session, kind).await?;
         let entry = self.store_start(kind, &record.report.task_id).await;
 
         // The record takes the entry's id in the same step as its text, so the id tells whether it has that text.
@@ -96,7 +96,7 @@ impl Worker {
         }
         record.options = json!({ ENTRY_ID_KEY: entry.id });
 
-        let agent = Agent::of_record(conversation.session.handle(), record)?;
+        let agent = Agent::from_record(conversation.session.handle(), record)?;
         let mut agent = agent.instructions(self.instructions()).offering(&CHAT_TOOLS);
 
         // A heartbeat has a record of its own, and does not share the conversation's prompt.
@@ -121,9 +121,10 @@ impl Worker {
     }
 
     /// The chat's record for this kind of entry, or a new one if there is none.
-    fn load_record(&self, session: &Session, kind: EntryKind) -> Result<Record> {
-        if let Some(id) = record_id(&mut self.chat_state(), kind) {
-            match Record::load(session, id) {
+    async fn load_record(&self, session: &Session, kind: EntryKind) -> Result<Record> {
+        let id = record_id(&mut self.chat_state(), kind).clone();
+        if let Some(id) = id {
+            match Record::load(session, &id).await {
                 Ok(record) => return Ok(record),
                 Err(cause) if cause.code == ErrorCode::NotFound => {}
                 Err(cause) => return Err(error!(Failed, "{}; /new starts afresh", cause.message).with_source(cause)),

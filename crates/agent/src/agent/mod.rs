@@ -1,15 +1,17 @@
 //! The [`Agent`], and how one is set up.
 
 mod ask;
+mod ext;
 mod run;
 mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_api::{Result, Session, bail, error};
+use toolrack_api::{Result, Session, bail};
 use toolrack_model::Answer;
 
+pub use self::ext::AgentExt;
 use crate::event::Listener;
 use crate::limits::LimitOverrides;
 use crate::{Claim, Event, Inbox, Model, Prompt, Record};
@@ -42,43 +44,22 @@ impl Agent {
     /// A new conversation. Fails if no model is named.
     pub fn new(session: Session) -> Result<Self> {
         let record = Record::new(&session, MAIN);
-        Self::of_record(session, record)
+        Self::from_record(session, record)
     }
 
     /// Goes on with the conversation that has this `task_id`, or else with the workspace's latest.
-    pub fn resume(session: Session, task_id: Option<&str>) -> Result<Self> {
+    pub async fn resume(session: Session, task_id: Option<&str>) -> Result<Self> {
         let record = match task_id {
-            Some(id) => Record::load(&session, id)?,
-            None => Record::latest(&session, MAIN)
-                .ok_or_else(|| error!(NotFound, "this workspace has no conversation yet"))?,
+            Some(id) => Record::load(&session, id).await?,
+            None => Record::latest(&session, MAIN).await?,
         };
         if record.report.agent != MAIN {
             bail!(InvalidArguments, "that is a sub-agent's task, which send_message resumes");
         }
 
-        let mut agent = Self::of_record(session, record)?;
-        agent.claim = Some(agent.record.claim_blocking(&agent.session)?);
+        let mut agent = Self::from_record(session, record)?;
+        agent.claim = Some(agent.record.claim(&agent.session).await?);
         Ok(agent)
-    }
-
-    /// An agent for the conversation in `record`, of any kind. Fails if no model is named.
-    pub fn of_record(session: Session, record: Record) -> Result<Self> {
-        chosen_model(&session, None)?;
-        Ok(Self {
-            session,
-            record,
-            claim: None,
-            instructions: Vec::new(),
-            extra_tools: &[],
-            prompt: None,
-            model_name: None,
-            thinking: None,
-            limits: LimitOverrides::default(),
-            listener: Arc::new(|_| {}),
-            inbox: Inbox::new(),
-            partial_answer: Answer::default(),
-            bytes_per_token: f64::from(ask::USUAL_BYTES_PER_TOKEN),
-        })
     }
 
     /// Adds to what the model is told before the conversation.
@@ -114,36 +95,6 @@ impl Agent {
     pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
         self.listener = Arc::new(listener);
         self
-    }
-
-    /// Another model of a provider that the settings name, and whether it should think.
-    #[must_use]
-    pub fn model(mut self, name: Option<String>, thinking: Option<bool>) -> Self {
-        self.model_name = name;
-        self.thinking = thinking;
-        self
-    }
-
-    /// Tools to offer beside the everyday ones, where they can be used.
-    #[must_use]
-    pub fn offering(mut self, tools: &'static [&'static str]) -> Self {
-        self.extra_tools = tools;
-        self
-    }
-
-    /// The prompt, once a run has gathered it. It can be handed on to the next agent of the same conversation.
-    pub fn prompt(&mut self) -> &mut Option<Prompt> {
-        &mut self.prompt
-    }
-
-    /// A way to send it messages while it runs.
-    pub fn inbox(&self) -> Inbox {
-        self.inbox.clone()
-    }
-
-    /// The conversation so far, and how its task stands.
-    pub fn record(&self) -> &Record {
-        &self.record
     }
 
     fn is_main(&self) -> bool {

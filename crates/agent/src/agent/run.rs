@@ -16,15 +16,15 @@ impl Agent {
     /// Works until the model has its answer, a limit is met, or its server fails. The conversation is kept either way,
     /// also if the future is dropped, and the next run goes on from it.
     pub async fn run(&mut self, task: &str) -> Report {
-        if let Err(error) = self.begin(task).await {
+        if let Err(error) = self.add_task(task).await {
             self.record.report.finish(Status::Failed, "".into(), Some(error.message));
             return self.record.report.clone();
         }
-        self.carry_on().await
+        self.work_on_task().await
     }
 
-    /// The first half of [`run`](Self::run): adds the task to the conversation, and stores it as queued.
-    pub async fn begin(&mut self, task: &str) -> Result<()> {
+    /// Adds the task to the conversation, and stores it as queued.
+    pub(super) async fn add_task(&mut self, task: &str) -> Result<()> {
         if task.trim().is_empty() {
             bail!(InvalidArguments, "the task is empty");
         }
@@ -42,8 +42,8 @@ impl Agent {
         self.try_save().await
     }
 
-    /// The second half of [`run`](Self::run): works on the task that was begun.
-    pub async fn carry_on(&mut self) -> Report {
+    /// Takes turns until the queued task ends, and stores how it did.
+    pub(super) async fn work_on_task(&mut self) -> Report {
         self.record.report.status = Status::Running;
         let settings = *self.session.with_view(|view| view.section::<Limits>());
         let limits = settings.with_overrides(&self.limits);
@@ -51,7 +51,7 @@ impl Agent {
         let session_ended = self.session.ended();
         let work = tokio::time::timeout(limits.timeout, self.take_turns(limits));
         let Some(outcome) = session_ended.run_until_cancelled(work).await else {
-            return self.interrupt().await;
+            return self.cancel_task().await;
         };
         match outcome {
             Ok(Ok(output)) => self.record.report.finish(Status::Done, output, None),
@@ -64,8 +64,7 @@ impl Agent {
         self.record.report.clone()
     }
 
-    /// Marks a run whose future was dropped as cancelled.
-    pub async fn interrupt(&mut self) -> Report {
+    pub(super) async fn cancel_task(&mut self) -> Report {
         self.stop_short(Status::Cancelled, "it was cancelled");
         self.save().await;
         self.record.report.clone()

@@ -9,7 +9,7 @@ use toolrack_model::{Answer, Ending, ToolCall};
 use super::Agent;
 use crate::limits::RunLimits;
 use crate::repeats::Repeats;
-use crate::{Message, Prompt, Wanted, calls};
+use crate::{Message, OutputSchema, Prompt, calls};
 
 /// How often an answer that is empty or of the wrong form is sent back.
 const MAX_CORRECTIONS: usize = 2;
@@ -18,11 +18,11 @@ impl Agent {
     /// Gives the run's output.
     pub(super) async fn take_turns(&mut self, limits: RunLimits) -> Result<Value> {
         let RunLimits { max_turns, max_tokens, .. } = limits;
-        let wanted = match &self.record.report.output_schema {
+        let output_schema = match &self.record.report.output_schema {
             Value::Null => None,
-            schema => Some(Wanted::new(schema)?),
+            schema => Some(OutputSchema::new(schema)?),
         };
-        self.prepare(wanted.as_ref()).await;
+        self.prepare(output_schema.as_ref()).await;
 
         let tokens_before = self.record.report.tokens;
         let mut repeats = Repeats::default();
@@ -45,7 +45,7 @@ impl Agent {
             }
 
             check_ending(ending)?;
-            match read_output(&message.text, wanted.as_ref()) {
+            match read_output(&message.text, output_schema.as_ref()) {
                 Ok(output) => {
                     if self.inbox.close_if_empty() {
                         return Ok(output);
@@ -67,11 +67,11 @@ impl Agent {
     }
 
     /// What comes before the first turn.
-    async fn prepare(&mut self, wanted: Option<&Wanted>) {
+    async fn prepare(&mut self, output_schema: Option<&OutputSchema>) {
         if self.prompt.is_none() {
             let mut instructions = self.instructions.clone();
-            if let Some(wanted) = wanted {
-                instructions.push(wanted.instruction());
+            if let Some(output_schema) = output_schema {
+                instructions.push(output_schema.instruction());
             }
             let with_memory = self.is_main();
             self.prompt = Some(Prompt::gather(&self.session, instructions, with_memory).await);
@@ -124,12 +124,12 @@ fn check_ending(ending: Ending) -> Result<()> {
 }
 
 /// The output that a final answer holds, or what is wrong with it.
-fn read_output(answer: &str, wanted: Option<&Wanted>) -> Result<Value, String> {
+fn read_output(answer: &str, output_schema: Option<&OutputSchema>) -> Result<Value, String> {
     if answer.trim().is_empty() {
         return Err("it is empty".into());
     }
-    match wanted {
-        Some(wanted) => wanted.read(answer),
+    match output_schema {
+        Some(output_schema) => output_schema.read(answer),
         None => Ok(answer.trim().into()),
     }
 }

@@ -95,7 +95,7 @@ impl Tasks {
     pub async fn find(&self, id: &str, cx: &Context) -> Result<Found> {
         let id = id.trim();
         let task = lock(&self.unfinished).get(id).cloned();
-        let mut record = Record::load(&cx.session(), id)?;
+        let mut record = Record::load(&cx.session(), id).await?;
 
         // The stored status lags behind. But a task that has ended since it was read counts as running, because
         // this record does not hold its result.

@@ -9,7 +9,7 @@ use clap::Args;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use toolrack::{Agent, Report, Result, Session, Status, Toolrack, json};
-use toolrack_agent::Message;
+use toolrack_agent::{AgentExt, Message};
 use toolrack_api::{REQUEST_BYTES, bail, clip, error};
 
 use crate::args::Flags;
@@ -56,9 +56,9 @@ impl Options {
         self.resume.as_ref().map(Option::as_deref).or(self.last.then_some(None))
     }
 
-    fn agent(&self, session: Session, resumed: Option<Option<&str>>, screen: &Arc<Screen>) -> Result<Agent> {
+    async fn agent(&self, session: Session, resumed: Option<Option<&str>>, screen: &Arc<Screen>) -> Result<Agent> {
         let mut agent = match resumed {
-            Some(id) => Agent::resume(session, id)?,
+            Some(id) => Agent::resume(session, id).await?,
             None => Agent::new(session)?,
         };
         agent = self.max_turns.into_iter().fold(agent, |agent, turns| agent.max_turns(turns.get()));
@@ -88,7 +88,7 @@ async fn turn(agent: &mut Agent, task: &str, screen: &Screen) -> Report {
 
 pub async fn run(session: Session, options: &Options, words: &[String], as_json: bool) -> Result<bool> {
     let screen = Arc::new(Screen::new(!as_json && io::stdout().is_terminal()));
-    let (mut agent, mut task) = (options.agent(session, options.resumed(), &screen)?, words.join(" "));
+    let (mut agent, mut task) = (options.agent(session, options.resumed(), &screen).await?, words.join(" "));
     if task == "-" {
         task.clear();
         let read = io::stdin().take(REQUEST_BYTES as u64 + 1).read_to_string(&mut task);
@@ -141,7 +141,7 @@ pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options, termina
         );
     };
     let screen = Arc::new(Screen::new(true));
-    let mut agent = options.agent(flags.session(rack), options.resumed(), &screen)?;
+    let mut agent = options.agent(flags.session(rack), options.resumed(), &screen).await?;
     let config = rustyline::Config::builder().max_history_size(1000).map(|builder| builder.build());
     let mut editor = config
         .and_then(DefaultEditor::with_config)
@@ -167,7 +167,7 @@ pub async fn interact(rack: &Toolrack, flags: &Flags, options: &Options, termina
             "/resume" if !agent.record().messages.is_empty() => screen.note(DIM, "This is the last conversation."),
             command if matches!(command.split(' ').next(), Some("/new" | "/clear" | "/resume")) => {
                 let resumed = command.strip_prefix("/resume").map(|id| Some(id.trim()).filter(|id| !id.is_empty()));
-                match options.agent(flags.session(rack), resumed, &screen) {
+                match options.agent(flags.session(rack), resumed, &screen).await {
                     Ok(other) => {
                         agent = other;
                         recap(&agent, &screen);

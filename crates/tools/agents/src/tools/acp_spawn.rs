@@ -117,7 +117,7 @@ fn finish(record: &mut Record, outcome: Outcome, session: &Session) {
     };
     let answer = session.redacted(&outcome.answer);
     let error = outcome.error.map(|error| session.redacted(&error.message));
-    record.report.finish(status, answer.into(), error);
+    record.finish(status, answer.into(), error);
 }
 
 /// Why no agent can be started, if none can.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolrack_agent::{Agent, Event, Model, Record, Report, Wanted, call_in_brief};
+use toolrack_agent::{Agent, AgentExt, Event, Model, OutputSchema, Record, Report, call_in_brief};
 use toolrack_api::{
     ChildLimits, Context, Declaration, Effect, Expectation, Plan, Result, SelfTest, Session, Tier, Tool, bail, clip,
     error,
@@ -78,7 +78,7 @@ impl Options {
     /// Fails for what would keep the sub-agent from starting, so that nobody is asked to approve that.
     fn check(&self, cx: &Context) -> Result<()> {
         if let Some(schema) = &self.output_schema {
-            Wanted::new(schema)?;
+            OutputSchema::new(schema)?;
         }
         Model::chosen(cx.view(), self.model.as_deref())?;
         self.timeout(cx)?;
@@ -228,7 +228,7 @@ impl Spawn {
 
         // It takes no more messages, so it is about to write its last record.
         task.wait(cx, Duration::MAX).await;
-        let last_record = Record::load(&cx.session(), &record.report.task_id)?;
+        let last_record = Record::load(&cx.session(), &record.report.task_id).await?;
         Ok(Resumed::Ended(last_record))
     }
 
@@ -247,16 +247,16 @@ impl Spawn {
         let task_session = session.handle();
         let progress = Progress::new();
         let listener = progress_listener(options.observe_profile.unwrap_or_default(), progress.clone());
-        let mut agent = Agent::of_record(session, record)?
+        let mut agent = Agent::from_record(session, record)?
             .instructions(options.agent_type().instructions())
             .timeout(options.timeout(cx)?)
             .model(options.model, options.thinking)
             .on_event(listener);
-        agent.begin(prompt).await?;
+        agent.enqueue(prompt).await?;
 
         let task = Task::new(task_session, agent.record().report.clone(), progress, Some(agent.inbox()));
         let work = async move |dequeued| match dequeued {
-            Dequeued::Ready => agent.carry_on().await,
+            Dequeued::Ready => agent.run_queued().await,
             Dequeued::Cancelled => agent.interrupt().await,
         };
         Ok(self.tasks.start(task, work))
