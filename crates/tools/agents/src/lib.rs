@@ -7,8 +7,8 @@
 //! - Its `Task` is in memory until it ends. `Tasks` holds them all, and limits how many run at once.
 //!
 //! `spawn` starts a task on toolrack's own loop, which is in `toolrack-agent`. `acp_spawn` starts one on another agent
-//! program, and the module `acp` talks to that. `task_status`, `task_wait`, `send_message` and `task_cancel` find a task
-//! by its id. `plan_create` and `ask_user` start none: they put one request to the model or to the user.
+//! program, and the module `acp` talks to that. `task_status`, `task_wait`, `send_message` and `task_cancel` find a
+//! task by its id. `plan_create` and `ask_user` start none: they put one request to the model or to the user.
 //!
 //! Each tool has a file in `tools`. Start reading at `tools/spawn.rs`, and then `tasks.rs`.
 //!
