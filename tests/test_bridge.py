@@ -216,7 +216,7 @@ def test_headers_follow_a_redirect_only_within_the_origin(web):
     other = web.site(http_server(lambda _, message: says(message, "elsewhere")))
     bridge_to(web, http_server(lambda *_: (307, {"Location": other.url}, "")))
     assert "another origin" in web.fails("unavailable", "mcp__h__t")
-    assert not any(request.headers["X-Key"] or request.headers["Mcp-Session-Id"] for request in other.requests)
+    assert other.requests == []
 
 
 @pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])

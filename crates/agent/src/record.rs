@@ -35,14 +35,14 @@ pub struct Record {
 }
 
 /// The records that one session may see: those of its workspace and channel. Reading them blocks.
-struct Store {
+pub(crate) struct Store {
     folder: PathBuf,
     workspace: String,
     channel: Option<String>,
 }
 
 impl Store {
-    fn of(session: &Session) -> Self {
+    pub fn of(session: &Session) -> Self {
         session.with_view(|view| Self {
             folder: view.scope().roots().folders.state.join("tasks"),
             workspace: view.scope().roots().base().display().to_string(),
@@ -50,7 +50,7 @@ impl Store {
         })
     }
 
-    fn load(&self, id: &str) -> Result<Record> {
+    pub fn load(&self, id: &str) -> Result<Record> {
         let unknown = || error!(NotFound, "there is no task {:?} in this workspace", clip(id, MAX_ID_BYTES));
         if id.len() > MAX_ID_BYTES || !id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(unknown());
@@ -75,7 +75,12 @@ impl Store {
         Ok(record)
     }
 
-    fn latest(&self, agent: &str) -> Result<Record> {
+    pub fn claim(&self, id: &str) -> Result<Claim> {
+        Claim::acquire(&self.folder, id)
+    }
+
+    /// The latest task by this kind of agent.
+    pub fn latest(&self, agent: &str) -> Result<Record> {
         for file in records_newest_first(&self.folder) {
             let Some(id) = file.file_stem().and_then(|stem| stem.to_str()) else { continue };
             if let Ok(record) = self.load(id)
@@ -109,17 +114,11 @@ impl Record {
         off_thread(move || store.load(&id)).await
     }
 
-    /// The session's latest task by this kind of agent.
-    pub(crate) async fn latest(session: &Session, agent: &'static str) -> Result<Self> {
-        let store = Store::of(session);
-        off_thread(move || store.latest(agent)).await
-    }
-
     /// Takes the right to run it. Fails if it is being run, by this toolrack or another.
     pub async fn claim(&self, session: &Session) -> Result<Claim> {
-        let folder = Store::of(session).folder;
+        let store = Store::of(session);
         let id = self.report.task_id.clone();
-        off_thread(move || Claim::acquire(&folder, &id)).await
+        off_thread(move || store.claim(&id)).await
     }
 
     /// What the task is for, if whoever started it said so.

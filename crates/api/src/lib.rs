@@ -65,7 +65,7 @@ pub use session::{ChildLimits, PrompterGuard, Session};
 pub use settings_file::{SettingsFile, toml_edit};
 pub use source::{Added, Discovery, Source};
 pub use text::{clip, on_one_line, subject_of, without_comments};
-pub use tool::{Illustrated, Output, Pending, Rendered, Tool};
+pub use tool::{Output, Pending, Tool};
 pub use toolrack_exec::SandboxMode;
 pub use toolrack_fs::Place;
 pub use toolrack_policy::Verdict;

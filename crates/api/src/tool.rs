@@ -97,38 +97,6 @@ impl Output for String {
     }
 }
 
-/// A result that is put together by hand.
-#[derive(Debug, Serialize)]
-#[serde(transparent)]
-pub struct Rendered {
-    /// For programs.
-    pub data: Value,
-    /// For models.
-    #[serde(skip)]
-    pub text: String,
-}
-
-impl Output for Rendered {
-    fn text(&self) -> String {
-        self.text.clone()
-    }
-}
-
-/// A result with pictures.
-#[derive(Debug, Serialize)]
-#[serde(transparent)]
-pub struct Illustrated(pub Rendered, #[serde(skip)] pub Vec<Image>);
-
-impl Output for Illustrated {
-    fn text(&self) -> String {
-        self.0.text()
-    }
-
-    fn images(&self) -> Vec<Image> {
-        self.1.clone()
-    }
-}
-
 /// Work that has not been done yet.
 pub type Pending<T> = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
 /// A tool's `Prepared`, of any type.

@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use toolrack_api::net::{BaseUrl, Request, Url};
+use toolrack_api::net::{BaseUrl, Http, Request, Url};
 use toolrack_api::util::variables;
 use toolrack_api::{Context, Error, ErrorCode, Result, bail, error};
 
@@ -20,24 +20,26 @@ pub struct Account {
     /// Its table.
     pub settings: Settings,
     pub(crate) host: Host,
+    /// It is as old as `settings`, so it reaches their address even if the file has changed since.
+    pub(crate) network: Http,
 }
 
 impl Account {
     /// The account under the settings as they are now. `None` unless they name a token.
     pub fn current(service: Service, host: &Host) -> Option<Self> {
         let settings = host.settings(service)?;
-        Some(Self { service, settings, host: host.clone() })
+        Some(Self { service, settings, host: host.clone(), network: host.network() })
     }
 
     /// The account under the settings that a tool's call runs with. `None` unless they name a token.
     pub fn for_call(service: Service, cx: &Context) -> Option<Self> {
         let settings = service.settings(cx.view())?;
-        Some(Self { service, settings, host: Host::for_call(cx) })
+        Some(Self { service, settings, host: Host::for_call(cx), network: cx.http().clone() })
     }
 
     /// The same account, which reaches what the call `cx` can.
     pub fn with_rights_of(&self, cx: &Context) -> Self {
-        Self { host: Host::for_call(cx), ..self.clone() }
+        Self { network: cx.http().clone(), ..self.clone() }
     }
 
     pub(crate) fn token(&self) -> Result<String> {
@@ -90,7 +92,7 @@ impl Account {
     }
 
     async fn exchange(&self, request: Request) -> Result<ApiResponse> {
-        let mut response = self.host.network().send(request).await?;
+        let mut response = self.network.send(request).await?;
         let body = response.bytes(MAX_RESPONSE_BYTES).await?;
         Ok(ApiResponse::new(&response, &body, &self.host))
     }
@@ -98,7 +100,7 @@ impl Account {
     /// Fetches a file, once. [`ChatService::download_request`](crate::ChatService::download_request) makes `request`.
     pub async fn download(&self, request: Request) -> Result<Vec<u8>> {
         let requested_url = request.url.clone();
-        let mut response = self.host.network().send(request).await?;
+        let mut response = self.network.send(request).await?;
         if response.status() != 200 {
             bail!(Failed, "{} answers HTTP {}", self.service.name(), response.status());
         }

@@ -102,6 +102,9 @@ impl Http {
             }
             tracing::debug!(%to, status = response.status(), "response");
             match redirect_target(&response)? {
+                Some(next) if request.stays_in_origin && next.origin() != first_origin => {
+                    bail!(Denied, "the server redirects to another origin, {}", next.origin().ascii_serialization());
+                }
                 Some(next) => request.redirect(next, response.status()),
                 None => return Ok(response),
             }

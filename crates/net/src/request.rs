@@ -62,6 +62,7 @@ pub struct Request {
     credential: Option<Credential>,
     pub(crate) is_to_service: bool,
     pub(crate) trusts_links: bool,
+    pub(crate) stays_in_origin: bool,
     accepts_compression: bool,
 }
 
@@ -83,6 +84,7 @@ impl Request {
             credential: None,
             is_to_service: false,
             trusts_links: false,
+            stays_in_origin: false,
             accepts_compression: true,
         }
     }
@@ -97,6 +99,11 @@ impl Request {
     /// with `Response::bytes`, each URL in it counts as a service too.
     pub fn trusting_links(self) -> Self {
         Self { trusts_links: true, ..self }
+    }
+
+    /// Fails on a redirect to another origin, before anything is sent there.
+    pub fn within_origin(self) -> Self {
+        Self { stays_in_origin: true, ..self }
     }
 
     /// Asks for a body that is not compressed.
@@ -186,9 +193,9 @@ impl Request {
             // Any other header may be a key that was meant for the first site.
             let mut harmless = HeaderMap::new();
             for (name, value) in &self.headers {
-                if name.as_str().starts_with("accept")
-                    || ["user-agent", "content-type", "range"].contains(&name.as_str())
-                {
+                let is_usual = name.as_str().starts_with("accept")
+                    || ["user-agent", "content-type", "range"].contains(&name.as_str());
+                if is_usual && !value.is_sensitive() {
                     harmless.insert(name, value.clone());
                 }
             }

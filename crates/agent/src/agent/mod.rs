@@ -14,6 +14,7 @@ use toolrack_model::Answer;
 pub use self::ext::AgentExt;
 use crate::event::Listener;
 use crate::limits::LimitOverrides;
+use crate::record::Store;
 use crate::{Claim, Event, Inbox, Model, Prompt, Record};
 
 /// The kind of an agent that a person talks to.
@@ -48,17 +49,20 @@ impl Agent {
     }
 
     /// Goes on with the conversation that has this `task_id`, or else with the workspace's latest.
-    pub async fn resume(session: Session, task_id: Option<&str>) -> Result<Self> {
+    ///
+    /// It reads the conversation's file, and so blocks for a moment.
+    pub fn resume(session: Session, task_id: Option<&str>) -> Result<Self> {
+        let store = Store::of(&session);
         let record = match task_id {
-            Some(id) => Record::load(&session, id).await?,
-            None => Record::latest(&session, MAIN).await?,
+            Some(id) => store.load(id)?,
+            None => store.latest(MAIN)?,
         };
         if record.report.agent != MAIN {
             bail!(InvalidArguments, "that is a sub-agent's task, which send_message resumes");
         }
 
         let mut agent = Self::from_record(session, record)?;
-        agent.claim = Some(agent.record.claim(&agent.session).await?);
+        agent.claim = Some(store.claim(&agent.record.report.task_id)?);
         Ok(agent)
     }
 

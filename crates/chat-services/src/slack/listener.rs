@@ -76,7 +76,7 @@ impl Listener {
     }
 
     async fn open_socket(&self, url: &Url) -> Result<Socket, Failure> {
-        let network = self.account.host.network();
+        let network = &self.account.network;
         let uses_tls = url.scheme() == "wss";
         let stream = network.connect_to_service(&Destination::from(url), uses_tls).await.map_err(Failure::temporary)?;
         let (socket, _response) = tokio_tungstenite::client_async(url.as_str(), stream).await.map_err(broken)?;

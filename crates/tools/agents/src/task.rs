@@ -62,7 +62,7 @@ impl Task {
     /// False if the task would never read it.
     pub fn send_message(&self, text: &str) -> bool {
         match &self.inbox {
-            Some(inbox) => inbox.send(text),
+            Some(inbox) => inbox.send(&self.session.redacted(text)),
             None => false,
         }
     }

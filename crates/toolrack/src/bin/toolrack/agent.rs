@@ -58,7 +58,7 @@ impl Options {
 
     async fn agent(&self, session: Session, resumed: Option<Option<&str>>, screen: &Arc<Screen>) -> Result<Agent> {
         let mut agent = match resumed {
-            Some(id) => Agent::resume(session, id).await?,
+            Some(id) => Agent::resume(session, id)?,
             None => Agent::new(session)?,
         };
         agent = self.max_turns.into_iter().fold(agent, |agent, turns| agent.max_turns(turns.get()));

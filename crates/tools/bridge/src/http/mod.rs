@@ -80,15 +80,8 @@ impl GuardedClient {
     }
 
     async fn send(&self, request: Request) -> Result<Response, TransportError> {
-        let response = self.http.send(request).await.map_err(network_error)?;
-
-        // Only the configured origin speaks for the server. Another one was not sent its key or the session's id.
-        let origin = response.url.origin();
-        if origin != self.url.origin() {
-            let reason = format!("a redirect to another origin, {}", origin.ascii_serialization());
-            return Err(TransportError::UnexpectedServerResponse(reason.into()));
-        }
-        Ok(response)
+        // Only the configured origin speaks for the server.
+        self.http.send(request.within_origin()).await.map_err(network_error)
     }
 
     fn events_of(&self, response: Response) -> EventStream {
