@@ -1,11 +1,15 @@
-//! `toolrack approvals`: what answers "always" have saved.
+//! `toolrack approvals`: what the answer "always" has saved.
+
+use std::process::ExitCode;
 
 use clap::Subcommand;
-use toolrack::{Result, Toolrack, json};
-use toolrack_api::bail;
-use toolrack_engine::SavedApproval;
+use toolrack::{Result, bail, json};
+use toolrack_engine::{Engine, SavedApproval};
 
-use crate::{say, say_table};
+use crate::app::App;
+use crate::output::{say, say_table};
+
+const NOTHING_SAVED: &str = "Nothing is saved. Rules in security.allow, which hold in every workspace, are not listed.";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -22,41 +26,47 @@ pub enum Command {
     },
 }
 
-pub fn run(rack: &Toolrack, command: Option<Command>, as_json: bool) -> Result<bool> {
-    let engine = crate::engine_of(rack)?;
-    let saved = engine.saved_approvals()?;
-    let Some(Command::Remove { which, all }) = command else {
-        show(
-            &saved,
-            as_json,
-            "Nothing is saved. Rules in security.allow, which hold in every workspace, are not listed.",
-        );
-        return Ok(true);
-    };
+pub fn run(app: &App, command: Option<Command>, as_json: bool) -> Result<ExitCode> {
+    let mut approvals = app.engine.saved_approvals()?;
+    match command {
+        None | Some(Command::List) => show(&approvals, as_json, NOTHING_SAVED),
+        Some(Command::Remove { which, all }) => {
+            let workspace = app.engine.roots().base().to_string_lossy();
+            if all {
+                approvals.retain(|approval| approval.workspace == workspace);
+            } else {
+                approvals = only_named(approvals, &which, &workspace)?;
+            }
+            remove(&app.engine, &approvals, as_json)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
 
-    let workspace = engine.roots().base().to_string_lossy();
-    let is_named = |approval: &SavedApproval, name: &str| {
-        approval.id == name || (approval.workspace == workspace && approval.value == name)
-    };
-    for name in &which {
-        if !saved.iter().any(|approval| is_named(approval, name)) {
+/// The approvals that `names` stand for. Each name must be an id, or a rule that is saved for `workspace`.
+fn only_named(mut approvals: Vec<SavedApproval>, names: &[String], workspace: &str) -> Result<Vec<SavedApproval>> {
+    for name in names {
+        if !approvals.iter().any(|approval| has_name(approval, name, workspace)) {
             bail!(NotFound, "{name:?} is not saved for this workspace, and is no id; toolrack approvals lists them");
         }
     }
-    let mut chosen = saved.clone();
-    if all {
-        chosen.retain(|approval| approval.workspace == workspace);
-    } else {
-        chosen.retain(|approval| which.iter().any(|name| is_named(approval, name)));
-    }
-    if !chosen.is_empty() {
-        engine.remove_approvals(&chosen)?;
+    approvals.retain(|approval| names.iter().any(|name| has_name(approval, name, workspace)));
+    Ok(approvals)
+}
+
+fn has_name(approval: &SavedApproval, name: &str, workspace: &str) -> bool {
+    approval.id == name || (approval.workspace == workspace && approval.value == name)
+}
+
+fn remove(engine: &Engine, approvals: &[SavedApproval], as_json: bool) -> Result<()> {
+    if !approvals.is_empty() {
+        engine.remove_approvals(approvals)?;
         if !as_json {
             say("Removed:");
         }
     }
-    show(&chosen, as_json, "Nothing is saved for this workspace.");
-    Ok(true)
+    show(approvals, as_json, "Nothing is saved for this workspace.");
+    Ok(())
 }
 
 fn show(approvals: &[SavedApproval], as_json: bool, if_empty: &str) {
@@ -65,7 +75,11 @@ fn show(approvals: &[SavedApproval], as_json: bool, if_empty: &str) {
     } else if approvals.is_empty() {
         say(if_empty);
     } else {
-        let row = |saved: &SavedApproval| [&saved.id, &saved.workspace, &saved.list, &saved.value].map(String::clone);
-        say_table(&approvals.iter().map(row).collect::<Vec<_>>());
+        let rows: Vec<_> = approvals.iter().map(row).collect();
+        say_table(&rows);
     }
+}
+
+fn row(approval: &SavedApproval) -> [String; 4] {
+    [approval.id.clone(), approval.workspace.clone(), approval.list.clone(), approval.value.clone()]
 }

@@ -1,6 +1,6 @@
 //! Reading a line from the terminal in a way that can be given up, since a question can time out.
 
-pub use os::Keyboard;
+pub use os::{Keyboard, open_display};
 
 #[cfg(unix)]
 mod os {
@@ -10,32 +10,50 @@ mod os {
 
     use rustix::termios::{QueueSelector, tcflush};
 
-    /// A blocked read could not be given up, and would take the next line that is typed.
-    const LOOK_UP: Duration = Duration::from_millis(20);
+    const TERMINAL: &str = "/dev/tty";
+    /// It polls, because a blocked read could not be given up, and would take the next line that is typed.
+    const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-    pub struct Keyboard(File);
+    /// Where questions are written, whatever stdout and stderr are.
+    pub fn open_display() -> Option<File> {
+        File::options().write(true).open(TERMINAL).ok()
+    }
+
+    pub struct Keyboard {
+        input: File,
+    }
 
     impl Keyboard {
-        /// With the screen.
-        pub fn open() -> Option<(Self, File)> {
-            let input = File::open("/dev/tty").ok()?;
+        pub fn open() -> Option<Self> {
+            let input = File::open(TERMINAL).ok()?;
+            // Reads no longer block.
             rustix::io::ioctl_fionbio(&input, true).ok()?;
-            Some((Self(input), File::options().write(true).open("/dev/tty").ok()?))
+            Some(Self { input })
         }
 
-        pub fn drop_typeahead(&mut self) {
-            let _ = tcflush(&self.0, QueueSelector::IFlush);
+        pub fn discard_typeahead(&mut self) {
+            let _ = tcflush(&self.input, QueueSelector::IFlush);
         }
 
         /// `None` at the end of the input.
-        pub async fn line(&mut self) -> Option<String> {
-            let (mut line, mut byte) = (Vec::new(), [0]);
+        pub async fn read_line(&mut self) -> Option<String> {
+            let mut line = Vec::new();
             loop {
-                match self.0.read(&mut byte) {
-                    Ok(1) if byte == *b"\n" => return Some(String::from_utf8_lossy(&line).into()),
-                    Ok(1) => line.extend(byte),
+                let byte = self.read_byte().await?;
+                if byte == b'\n' {
+                    return Some(String::from_utf8_lossy(&line).into_owned());
+                }
+                line.push(byte);
+            }
+        }
+
+        async fn read_byte(&mut self) -> Option<u8> {
+            let mut byte = 0;
+            loop {
+                match self.input.read(std::slice::from_mut(&mut byte)) {
+                    Ok(1) => return Some(byte),
                     Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                        tokio::time::sleep(LOOK_UP).await;
+                        tokio::time::sleep(POLL_INTERVAL).await;
                     }
                     _ => return None,
                 }
@@ -49,36 +67,57 @@ mod os {
     use std::fs::File;
     use std::io::{BufRead, BufReader};
 
-    use tokio::sync::oneshot::{Receiver, channel};
+    use tokio::sync::oneshot::{self, Receiver};
 
-    /// A console's read cannot be given up, so the next question takes over the one that is under way.
-    pub struct Keyboard(File, Option<Receiver<String>>);
+    /// Where questions are written, whatever stdout and stderr are.
+    pub fn open_display() -> Option<File> {
+        open_console("CONOUT$")
+    }
+
+    fn open_console(name: &str) -> Option<File> {
+        File::options().read(true).write(true).open(name).ok()
+    }
+
+    pub struct Keyboard {
+        input: File,
+        /// A console's read cannot be given up, so the next question takes over the one that is under way.
+        pending: Option<Receiver<String>>,
+    }
 
     impl Keyboard {
-        /// With the screen.
-        pub fn open() -> Option<(Self, File)> {
-            let open = |name| File::options().read(true).write(true).open(name).ok();
-            Some((Self(open("CONIN$")?, None), open("CONOUT$")?))
+        pub fn open() -> Option<Self> {
+            let input = open_console("CONIN$")?;
+            Some(Self { input, pending: None })
         }
 
-        pub fn drop_typeahead(&mut self) {
-            self.1.take_if(|reading| reading.try_recv().is_ok());
+        pub fn discard_typeahead(&mut self) {
+            if let Some(pending) = &mut self.pending
+                && pending.try_recv().is_ok()
+            {
+                self.pending = None;
+            }
         }
 
         /// `None` at the end of the input.
-        pub async fn line(&mut self) -> Option<String> {
-            let input = self.0.try_clone().ok()?;
-            let start = || {
-                let ((sender, reading), mut line) = (channel(), Vec::new());
-                std::thread::spawn(move || {
-                    BufReader::new(input).read_until(b'\n', &mut line).ok().filter(|&count| count > 0)?;
-                    sender.send(String::from_utf8_lossy(&line).into()).ok()
-                });
-                reading
-            };
-            let line = self.1.get_or_insert_with(start).await.ok();
-            self.1 = None;
+        pub async fn read_line(&mut self) -> Option<String> {
+            let input = self.input.try_clone().ok()?;
+            let pending = self.pending.get_or_insert_with(|| start_reading(input));
+            let line = pending.await.ok();
+            self.pending = None;
             line
         }
+    }
+
+    /// Reads one line on a new thread. At the end of the input, the channel closes without one.
+    fn start_reading(input: File) -> Receiver<String> {
+        let (sender, receiver) = oneshot::channel();
+        std::thread::spawn(move || {
+            let mut line = Vec::new();
+            let read = BufReader::new(input).read_until(b'\n', &mut line);
+            if read.is_ok_and(|count| count > 0) {
+                let _ = sender.send(String::from_utf8_lossy(&line).into_owned());
+            }
+        });
+        receiver
     }
 }

@@ -1,42 +1,122 @@
-//! `toolrack log`.
+//! `toolrack log`: the latest entries of the audit log.
 
-use serde_json::Value;
-use toolrack::{Result, Toolrack};
-use toolrack_api::{clip, error};
+use std::process::ExitCode;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use toolrack::{Result, Value, clip, error};
 use toolrack_engine::audit;
 
-use crate::{say, say_table};
+use crate::app::App;
+use crate::output::{say, say_table};
 
-pub fn show(rack: &Toolrack, count: usize, tool: Option<&str>, only_denied: bool, as_json: bool) -> Result<bool> {
-    let engine = crate::engine_of(rack)?;
-    let tool = tool.map(|name| engine.tool_name(name).unwrap_or(name.into()));
-    let tool = tool.as_deref();
-    let wanted =
-        |entry: &Value| tool.is_none_or(|tool| entry["tool"] == tool) && (!only_denied || entry["error"] == "denied");
-    let entries = audit::latest(engine.folders(), count, wanted)
-        .map_err(|cause| error!(Failed, "cannot read the audit log: {cause}"))?;
-    if as_json {
-        entries.iter().for_each(say);
-    } else {
-        say_table(&entries.iter().map(row).collect::<Vec<_>>());
-    }
-    Ok(true)
+const DENIED: &str = "denied";
+const SHOWN_SUBJECT_BYTES: usize = 200;
+
+/// Which entries to show.
+pub struct Filter {
+    pub count: usize,
+    pub tool: Option<String>,
+    pub only_denied: bool,
 }
 
-fn row(entry: &Value) -> [String; 5] {
-    let text = |key: &str, otherwise: &str| entry[key].as_str().unwrap_or(otherwise).to_owned();
-    let subjects = ["commands", "hosts", "paths"]
-        .iter()
-        .filter_map(|key| entry[key].as_array())
-        .flatten()
-        .filter_map(Value::as_str);
-    let subjects = clip(&subjects.collect::<Vec<_>>().join("  |  "), 200).into_owned();
-    let outcome = entry["change_id"].as_str().map_or_else(|| text("error", "ok"), |id| format!("ok {id}"));
-    let detail = if entry["error"] == "denied" {
-        let approval = entry["approval"].as_str().map(|answer| format!("approval: {answer}; ")).unwrap_or_default();
-        format!("{subjects} ({approval}{})", text("reason", "refused while running"))
+impl Filter {
+    /// This may see every line of the log, so it looks at the JSON in place.
+    fn accepts(&self, entry: &Value) -> bool {
+        if let Some(tool) = &self.tool
+            && entry["tool"] != *tool
+        {
+            return false;
+        }
+        !self.only_denied || entry["error"] == DENIED
+    }
+}
+
+pub fn run(app: &App, mut filter: Filter, as_json: bool) -> Result<ExitCode> {
+    // An alias stands for its tool. An unknown name stays, since the log may be older than the settings.
+    if let Some(name) = &filter.tool
+        && let Ok(own_name) = app.engine.tool_name(name)
+    {
+        filter.tool = Some(own_name);
+    }
+    let entries = audit::latest(app.engine.folders(), filter.count, |entry| filter.accepts(entry))
+        .map_err(|cause| error!(Failed, "cannot read the audit log: {cause}").with_source(cause))?;
+
+    if as_json {
+        for entry in &entries {
+            say(entry);
+        }
     } else {
-        subjects
-    };
-    [text("time", ""), text("tool", ""), text("verdict", "-"), outcome, detail.trim().into()]
+        let mut table = Vec::new();
+        for entry in &entries {
+            let row = Row::deserialize(entry).unwrap_or_default();
+            table.push(row.into_cells());
+        }
+        say_table(&table);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What the table shows of an entry.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Row {
+    #[serde(deserialize_with = "or_default")]
+    time: String,
+    #[serde(deserialize_with = "or_default")]
+    tool: String,
+    #[serde(deserialize_with = "or_default")]
+    verdict: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    reason: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    approval: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    error: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    change_id: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    commands: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    hosts: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    paths: Vec<String>,
+}
+
+/// Another version of toolrack may have written the entry. A field of an unknown shape must not hide the others.
+fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: D) -> Result<T, D::Error> {
+    let value = Value::deserialize(field)?;
+    Ok(T::deserialize(value).unwrap_or_default())
+}
+
+impl Row {
+    fn into_cells(self) -> [String; 5] {
+        let outcome = self.outcome();
+        let detail = self.detail();
+        let verdict = self.verdict.unwrap_or_else(|| "-".to_owned());
+        [self.time, self.tool, verdict, outcome, detail]
+    }
+
+    /// `ok`, with the id that `toolrack undo` takes if there is one, or the error's code.
+    fn outcome(&self) -> String {
+        match &self.change_id {
+            Some(id) => format!("ok {id}"),
+            None => self.error.as_deref().unwrap_or("ok").to_owned(),
+        }
+    }
+
+    /// What the call was about, and why it was denied if it was.
+    fn detail(&self) -> String {
+        let subjects = [self.commands.as_slice(), &self.hosts, &self.paths].concat().join("  |  ");
+        let mut detail = clip(&subjects, SHOWN_SUBJECT_BYTES).into_owned();
+
+        if self.error.as_deref() == Some(DENIED) {
+            let reason = self.reason.as_deref().unwrap_or("refused while running");
+            match &self.approval {
+                Some(answer) => detail += &format!(" (approval: {answer}; {reason})"),
+                None => detail += &format!(" ({reason})"),
+            }
+        }
+        detail.trim().to_owned()
+    }
 }

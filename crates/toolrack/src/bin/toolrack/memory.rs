@@ -3,16 +3,21 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressStyle};
-use toolrack::{Error, Result, Toolrack};
-use toolrack_api::bail;
-use toolrack_api::util::warn;
+use tempfile::NamedTempFile;
+use toolrack::{Error, Result, bail};
 use toolrack_memory::{Imported, MAX_IMPORT_BYTES, Memory, MemoryScope, Step};
 
-use crate::say;
+use crate::app::App;
+use crate::input::read_at_most;
+use crate::output::{report, say};
+
+/// How every export begins.
+const EXPORT_START: &[u8] = br#"{"format":"#;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -39,84 +44,138 @@ pub enum Command {
     },
 }
 
-pub async fn run(rack: &Toolrack, command: Command) -> bool {
-    let (memory, scope) = (Arc::new(Memory::default()), MemoryScope::of_session(&rack.session()));
-    let named = |file: Option<PathBuf>| file.filter(|file| file != Path::new("-"));
-    let done = match command {
+/// Which entries an export holds.
+#[derive(Clone, Copy)]
+struct Selection {
+    only_here: bool,
+    with_forgotten: bool,
+}
+
+pub async fn run(app: &App, command: Command) -> ExitCode {
+    let memory = Arc::new(Memory::default());
+    let scope = MemoryScope::of_session(&app.toolrack.session());
+
+    let result = match command {
         Command::Setup => set_up(&memory, &scope).await,
-        Command::Export { file, here, forgotten } => export(&memory, &scope, named(file), here, forgotten).await,
+        Command::Export { file, here, forgotten } => {
+            let selection = Selection { only_here: here, with_forgotten: forgotten };
+            match unless_dash(file) {
+                Some(file) => export_to_file(&memory, &scope, selection, &file).await,
+                None => export_to_stdout(&memory, &scope, selection).await,
+            }
+        }
         Command::Import { file, here } => {
-            import(&memory, &scope, named(file), here).await.map_err(|error| error.within("nothing was imported"))
+            let imported = import(&memory, &scope, unless_dash(file), here).await;
+            imported.map_err(|error| error.within("nothing was imported"))
         }
     };
-    done.map_err(|error| warn(error.message)).is_ok()
+    report(result)
+}
+
+/// `-` means stdin or stdout, as no file does.
+fn unless_dash(file: Option<PathBuf>) -> Option<PathBuf> {
+    file.filter(|file| file != Path::new("-"))
 }
 
 async fn set_up(memory: &Arc<Memory>, scope: &MemoryScope) -> Result<()> {
     let bar = ProgressBar::no_length();
-    let report = |step| {
-        let (what, figures, done, total) = match step {
-            Step::Fetching { done, total } => {
-                ("Fetching the model", "{decimal_bytes}/{decimal_total_bytes}", done, total)
-            }
-            Step::Embedding { done, total } => ("Embedding entries", "{pos}/{len}", done, total),
-        };
-        if bar.message() != what {
-            let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {figures}, {{eta}} left"));
-            bar.set_style(style.unwrap_or(ProgressStyle::default_bar()));
-            bar.set_message(what);
-            bar.reset();
-        }
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
-    };
-    let model = memory.set_up(scope, &report).await;
+    let result = memory.set_up(scope, &|step| show_progress(&bar, step)).await;
     bar.finish_and_clear();
-    say(format_args!("memory_search now also goes by meaning, with {}.", model?));
+
+    let model = result?;
+    say(format_args!("memory_search now also goes by meaning, with {model}."));
     Ok(())
 }
 
-async fn export(
-    memory: &Memory,
-    scope: &MemoryScope,
-    file: Option<PathBuf>,
-    here: bool,
-    forgotten: bool,
-) -> Result<()> {
-    let Some(file) = file else {
-        return memory.export(scope, here, forgotten, BufWriter::new(io::stdout())).await.map(drop);
+fn show_progress(bar: &ProgressBar, step: Step) {
+    let (done, total) = match step {
+        Step::Fetching { done, total } => {
+            enter_phase(bar, "Fetching the model", "{decimal_bytes}/{decimal_total_bytes}");
+            (done, total)
+        }
+        Step::Embedding { done, total } => {
+            enter_phase(bar, "Embedding entries", "{pos}/{len}");
+            (done, total)
+        }
     };
-    let unwritable = |cause| Error::io(file.display(), &cause);
-    let target = file.canonicalize().unwrap_or(file.clone());
-    let is_export = || {
-        let mut start = Vec::new();
-        File::open(&target).and_then(|old| old.take(10).read_to_end(&mut start)).is_ok()
-            && b"{\"format\":".starts_with(&start)
-    };
-    if target.exists() && !(target.is_file() && is_export()) {
+    bar.set_length(total as u64);
+    bar.set_position(done as u64);
+}
+
+/// Starts the bar afresh, unless it has this `label` already. `counter` is the template for its numbers.
+fn enter_phase(bar: &ProgressBar, label: &'static str, counter: &str) {
+    if bar.message() == label {
+        return;
+    }
+    let template = format!("{{msg}} {{wide_bar}} {counter}, {{eta}} left");
+    let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar.set_style(style);
+    bar.set_message(label);
+    bar.reset();
+}
+
+async fn export_to_stdout(memory: &Memory, scope: &MemoryScope, selection: Selection) -> Result<()> {
+    let writer = BufWriter::new(io::stdout());
+    memory.export(scope, selection.only_here, selection.with_forgotten, writer).await?;
+    Ok(())
+}
+
+async fn export_to_file(memory: &Memory, scope: &MemoryScope, selection: Selection, file: &Path) -> Result<()> {
+    let target = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    if target.exists() && !is_export(&target) {
         bail!(Conflict, "{} exists and is not an export; name another file, or none for stdout", file.display());
     }
-    // An export that fails must not destroy the one before it.
-    let staged = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new("."))).map_err(unwritable)?;
-    let count = memory.export(scope, here, forgotten, BufWriter::new(staged.reopen().map_err(unwritable)?)).await?;
-    staged.as_file().sync_data().and_then(|()| Ok(staged.persist(&target)?)).map_err(unwritable)?;
+
+    // An export that fails must not destroy the one before it, so it is written to another file first.
+    let cannot_write = |cause| Error::io(file.display(), &cause);
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let staged = NamedTempFile::new_in(folder).map_err(cannot_write)?;
+    let writer = BufWriter::new(staged.reopen().map_err(cannot_write)?);
+    let count = memory.export(scope, selection.only_here, selection.with_forgotten, writer).await?;
+
+    staged.as_file().sync_data().map_err(cannot_write)?;
+    staged.persist(&target).map_err(|failure| cannot_write(failure.error))?;
     say(format_args!("Exported {count} entries to {}.", file.display()));
     Ok(())
 }
 
-async fn import(memory: &Memory, scope: &MemoryScope, file: Option<PathBuf>, here: bool) -> Result<()> {
-    let (mut bytes, most) = (Vec::new(), MAX_IMPORT_BYTES as u64);
-    let name = file.as_ref().map_or("stdin".into(), |file| file.display().to_string());
-    let size = match file.map(File::open) {
-        Some(Ok(file)) if file.metadata().is_ok_and(|metadata| metadata.len() > most) => Ok(usize::MAX),
-        Some(file) => file.and_then(|file| file.take(most + 1).read_to_end(&mut bytes)),
-        None => io::stdin().take(most + 1).read_to_end(&mut bytes),
-    };
-    if size.map_err(|cause| Error::io(&name, &cause))? > MAX_IMPORT_BYTES {
-        bail!(TooLarge, "{name} is over {} GiB; split it between lines", MAX_IMPORT_BYTES >> 30);
+/// Whether `path` is a file that begins as an export does. An empty one counts.
+fn is_export(path: &Path) -> bool {
+    if !path.is_file() {
+        return false;
     }
+    let Ok(file) = File::open(path) else {
+        return false;
+    };
+    let mut start = Vec::new();
+    let read = file.take(EXPORT_START.len() as u64).read_to_end(&mut start);
+    read.is_ok() && EXPORT_START.starts_with(&start)
+}
+
+async fn import(memory: &Memory, scope: &MemoryScope, file: Option<PathBuf>, here: bool) -> Result<()> {
+    let name = match &file {
+        Some(file) => file.display().to_string(),
+        None => "stdin".to_owned(),
+    };
+    let bytes = read_import(file.as_deref()).map_err(|cause| Error::io(&name, &cause))?;
+    let Some(bytes) = bytes else {
+        bail!(TooLarge, "{name} is over {} GiB; split it between lines", MAX_IMPORT_BYTES >> 30);
+    };
+
     let Imported { created, updated, unchanged } =
         memory.import(scope, &bytes, here).await.map_err(|error| error.within(name))?;
     say(format_args!("Imported {created} new entries and updated {updated}; {unchanged} were known."));
     Ok(())
+}
+
+/// The contents of the file, or else of stdin. `None` if they are too large.
+fn read_import(path: Option<&Path>) -> io::Result<Option<Vec<u8>>> {
+    let Some(path) = path else {
+        return read_at_most(io::stdin(), MAX_IMPORT_BYTES);
+    };
+    let file = File::open(path)?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_IMPORT_BYTES as u64) {
+        return Ok(None);
+    }
+    read_at_most(file, MAX_IMPORT_BYTES)
 }

@@ -1,14 +1,17 @@
 //! `toolrack plugin`.
 
-use std::io::Read;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use clap::Subcommand;
-use toolrack::{Answer, Call, Error, Result, Session, SettingsFile, json};
-use toolrack_api::{REQUEST_BYTES, bail};
+use toolrack::{Answer, Call, Error, REQUEST_BYTES, Result, Session, SettingsFile, bail, json};
 use toolrack_extend::plugins;
 
-use crate::{say, say_table};
+use crate::app::App;
+use crate::flags::absolute;
+use crate::input::read_at_most;
+use crate::output::{report, say, say_table};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -31,42 +34,57 @@ pub enum Command {
     Import { file: PathBuf },
 }
 
-pub async fn run(session: &Session, settings: &SettingsFile, command: Command) -> bool {
-    let done = match command {
+pub async fn run(app: &App, session: &Session, command: Command) -> ExitCode {
+    let settings = app.engine.settings_file();
+    let result = match command {
         Command::Install { spec, name, args } => install(session, spec, name, args).await,
         Command::List => {
-            let rows = plugins::list(session)
-                .into_iter()
-                .map(|(name, plugin)| [name, plugin.source, plugin.folders.join(", ")]);
-            say_table(&[["PLUGIN", "SOURCE", "FOLDERS"].map(String::from)].into_iter().chain(rows).collect::<Vec<_>>());
+            list(session);
             Ok(())
         }
-        Command::Remove { name } => {
-            plugins::remove(session, settings, &name).map(|()| say(format_args!("Removed {name}.")))
-        }
-        Command::Import { file } => import(settings, &file).map_err(|error| error.within(file.display())),
+        Command::Remove { name } => remove(session, &settings, &name),
+        Command::Import { file } => import(&settings, &file).map_err(|error| error.within(file.display())),
     };
-    done.map_err(|error| toolrack_api::util::warn(error.message)).is_ok()
+    report(result)
 }
 
-async fn install(session: &Session, spec: String, name: Option<String>, args: Vec<String>) -> Result<()> {
-    // A person means a folder from where they stand, which need not be the workspace.
-    let spec = toolrack_api::fs::canonical(&spec).map_or(spec, |folder| folder.display().to_string());
-    let call = Call::new(
-        "plugin_install",
-        json!({ "spec": spec, "name": name, "args": Some(args).filter(|args| !args.is_empty()) }),
-    );
-    // The person who types the command has thereby approved it.
-    session.run(call.approver(|_| async { Answer::Once })).await.map(|reply| say(reply.text))
-}
-
-fn import(settings: &SettingsFile, file: &Path) -> Result<()> {
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(file).and_then(|opened| opened.take(REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|cause| Error::io("the file", &cause))? > REQUEST_BYTES {
-        bail!(TooLarge, "it is over 32 MiB");
+async fn install(session: &Session, mut spec: String, name: Option<String>, args: Vec<String>) -> Result<()> {
+    // A person means a path from the current folder, which need not be the workspace.
+    if let Ok(folder) = toolrack::fs::canonical(&spec) {
+        spec = folder.display().to_string();
     }
-    let source = std::path::absolute(file).unwrap_or(file.into());
-    plugins::import(settings, &bytes, &source.display().to_string()).map(|report| report.iter().for_each(say))
+    let args = if args.is_empty() { None } else { Some(args) };
+    let call = Call::new("plugin_install", json!({ "spec": spec, "name": name, "args": args }));
+
+    // The person who types the command has thereby approved it.
+    let reply = session.run(call.approver(|_| async { Answer::Once })).await?;
+    say(reply.text);
+    Ok(())
+}
+
+fn list(session: &Session) {
+    let mut table = vec![["PLUGIN", "SOURCE", "FOLDERS"].map(String::from)];
+    for (name, plugin) in plugins::list(session) {
+        table.push([name, plugin.source, plugin.folders.join(", ")]);
+    }
+    say_table(&table);
+}
+
+fn remove(session: &Session, settings: &SettingsFile, name: &str) -> Result<()> {
+    plugins::remove(session, settings, name)?;
+    say(format_args!("Removed {name}."));
+    Ok(())
+}
+
+fn import(settings: &SettingsFile, path: &Path) -> Result<()> {
+    let cannot_read = |cause| Error::io("the file", &cause);
+    let file = File::open(path).map_err(cannot_read)?;
+    let Some(bytes) = read_at_most(file, REQUEST_BYTES).map_err(cannot_read)? else {
+        bail!(TooLarge, "it is over 32 MiB");
+    };
+
+    for line in plugins::import(settings, &bytes, &absolute(path))? {
+        say(line);
+    }
+    Ok(())
 }

@@ -1,35 +1,86 @@
-//! `toolrack serve --http`.
+//! `toolrack serve` and `toolrack bot`, which run until they are told to stop.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
 
-use toolrack::{Result, Toolrack};
-use toolrack_api::util::warn;
+use toolrack::util::warn;
+use toolrack::{Listening, McpServer, Result, Session, bail};
 
-use crate::args::Flags;
+use crate::app::App;
 use crate::signals::stop_signal;
 
-pub async fn over_http(rack: &Toolrack, flags: &Flags, address: &str, structured: bool) -> Result<bool> {
-    let stop = stop_signal()?;
-    let port = address.trim_start_matches(':').parse::<u16>();
-    let address = port.map_or(address.into(), |port| format!("127.0.0.1:{port}"));
-    let server = flags
-        .channel
-        .iter()
-        .fold(rack.http_server().ask(flags.ask).structured(structured), |server, id| server.channel(id));
-    let listening = server.bind(&address).await.map_err(|error| error.within(&address))?;
+pub async fn run(app: &App, session: Session, http_address: Option<&str>, structured: bool) -> Result<ExitCode> {
+    if app.engine.roots().workspace.is_none() && !app.flags.no_workspace {
+        warn("started in / or at home, so there is no workspace; pass --workspace DIR");
+    }
+    match http_address {
+        Some(address) => over_http(app, address, structured).await,
+        None => over_stdio(app, session, structured).await,
+    }
+}
 
+pub async fn run_bot(app: &App) -> Result<ExitCode> {
+    if app.flags.channel.is_some() {
+        bail!(InvalidArguments, "the bot's channels are telegram and slack; leave out --channel");
+    }
+    toolrack_bot::run(app.engine.clone(), stop_signal()?).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn over_stdio(app: &App, session: Session, structured: bool) -> Result<ExitCode> {
+    let server = McpServer::new(session).structured(structured).ask(app.flags.ask);
+    let served = server.serve_stdio_until(stop_signal()?).await;
+    Ok(exit_status_of_server(served))
+}
+
+async fn over_http(app: &App, address: &str, structured: bool) -> Result<ExitCode> {
+    let stop = stop_signal()?;
+
+    let mut server = app.toolrack.http_server().ask(app.flags.ask).structured(structured);
+    if let Some(channel) = &app.flags.channel {
+        server = server.channel(channel);
+    }
+    let address = full_address(address);
+    let listening = server.bind(&address).await.map_err(|error| error.within(&address))?;
+    announce(app, &listening);
+
+    let served = listening.serve(stop).await;
+    Ok(exit_status_of_server(served))
+}
+
+/// A port alone, as in `8080` or `:8080`, is one on the loopback address.
+fn full_address(address: &str) -> String {
+    match address.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => address.to_owned(),
+    }
+}
+
+/// Tells the person how to reach the console.
+fn announce(app: &App, listening: &Listening) {
     let url = listening.url();
     match listening.own_token() {
-        Some(token) if std::io::stderr().is_terminal() => warn(format_args!("the console is at {url}#token={token}")),
+        Some(token) if io::stderr().is_terminal() => warn(format_args!("the console is at {url}#token={token}")),
         // A file or a pipe may end up in a log, or with an agent.
         Some(_) => {
-            let file = crate::engine_of(rack)?.folders().token_file();
+            let file = app.engine.folders().token_file();
             warn(format_args!("the console is at {url} and its token is in {}", file.display()));
         }
         None => warn(format_args!("the console is at {url}")),
     }
+
     if !listening.address().ip().is_loopback() {
         warn("this address is open to the network, and plain HTTP shows the token to it; put TLS in front");
     }
-    Ok(listening.serve(stop).await.map_err(warn).is_ok())
+}
+
+/// A server that fails once it has started is no fault of usage. Its error is printed with its code.
+fn exit_status_of_server(served: Result<()>) -> ExitCode {
+    match served {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            warn(error);
+            ExitCode::FAILURE
+        }
+    }
 }

@@ -1,8 +1,10 @@
-//! Ending in good order.
+//! The signals that tell a server to stop.
 
-use toolrack_api::{Result, error};
+use std::io;
 
-/// Completes when the process is told to end.
+use toolrack::{Error, Result, error};
+
+/// Starts to listen at once. The future completes when the process is told to end.
 pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (interrupt, terminate) = {
@@ -11,9 +13,17 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     };
     #[cfg(windows)]
     let (interrupt, terminate) = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_close());
-    let deaf = |cause| error!(Failed, "cannot wait for signals: {cause}");
-    let (mut interrupt, mut terminate) = (interrupt.map_err(deaf)?, terminate.map_err(deaf)?);
+
+    let mut interrupt = interrupt.map_err(cannot_listen)?;
+    let mut terminate = terminate.map_err(cannot_listen)?;
     Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
     })
+}
+
+fn cannot_listen(cause: io::Error) -> Error {
+    error!(Failed, "cannot wait for signals: {cause}").with_source(cause)
 }

@@ -3,170 +3,219 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use tokio::sync::Mutex;
-use toolrack::{Answer, Answers, Approval, Approver, Builder, Question};
+use tokio::sync::{Mutex, MutexGuard};
+use toolrack::{Answer, Answers, Approval, Approver, Builder, NoAnswer, Question};
 
-use crate::keyboard::Keyboard;
+use crate::keyboard::{Keyboard, open_display};
+use crate::style::Style;
 
-pub const DIM: &str = "2";
-pub const BOLD: &str = "1";
-pub const RED: &str = "31";
-const GREEN: &str = "32";
-
-/// Set while a question is on the screen, which nothing else should then write on.
-pub static IS_ASKING: AtomicBool = AtomicBool::new(false);
-
+static IS_ASKING: AtomicBool = AtomicBool::new(false);
+/// Set while the interactive prompt waits for the next task.
 static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
 
-pub fn styled(style: &str, text: &str) -> String {
-    let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    if is_plain { text.into() } else { format!("\x1b[{style}m{text}\x1b[0m") }
+/// Whether a question is on the screen, which nothing else should then write on.
+pub fn is_asking() -> bool {
+    IS_ASKING.load(Ordering::SeqCst)
 }
 
-/// The terminal passes an arrow key on as its escape sequence.
-fn without_keys(line: &str) -> String {
-    let mut parts = line.split("\x1b[");
-    let first = parts.next().unwrap_or_default();
-    parts.fold(first.into(), |text, part| {
-        text + part.split_once(|c: char| c.is_ascii_alphabetic() || c == '~').map_or("", |(_, rest)| rest)
-    })
+/// What becomes of keys that were pressed before a question was shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Typeahead {
+    Keep,
+    /// What was typed while an agent worked is no answer to a question that the person had not seen.
+    Discard,
 }
 
-struct Tty {
-    input: Keyboard,
-    output: File,
-}
-
-/// One person's turn at the terminal.
-struct Dialogue<'a>(tokio::sync::MutexGuard<'a, Tty>);
-
-impl Drop for Dialogue<'_> {
-    fn drop(&mut self) {
-        IS_ASKING.store(false, SeqCst);
-    }
-}
-
-impl Dialogue<'_> {
-    fn say(&mut self, text: &str) {
-        let _ = self.0.output.write_all(text.as_bytes());
-    }
-
-    /// `None` at the end of the input.
-    async fn reply_to(&mut self, prompt: &str) -> Option<String> {
-        self.say(prompt);
-        self.0.input.line().await.map(|line| without_keys(line.trim()))
-    }
-
-    async fn answer(
-        &mut self,
-        Question { question, header, options, multi_select, .. }: &Question,
-    ) -> Option<Vec<String>> {
-        let topic = header.as_ref().map(|header| format!("{header}: ")).unwrap_or_default();
-        self.say(&format!("{}\n", styled(BOLD, &format!("{topic}{question}"))));
-        for (option, number) in options.iter().zip(1..) {
-            let meaning = option.description.as_ref().map(|text| styled(DIM, &format!(" {text}")));
-            self.say(&format!("  {number}. {}{}\n", option.label, meaning.unwrap_or_default()));
-        }
-        let how = match (options.len(), multi_select) {
-            (0, _) => "Your answer: ",
-            (_, true) => "Numbers, or your own answer: ",
-            (_, false) => "A number, or your own answer: ",
-        };
-        let reply = loop {
-            if let Some(reply) = Some(self.reply_to(how).await?).filter(|reply| !reply.is_empty()) {
-                break reply;
-            }
-        };
-        let label = |number: &str| Some(options.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.label.clone());
-        let chosen: Option<Vec<_>> = reply.split([',', ' ']).filter(|part| !part.is_empty()).map(label).collect();
-        Some(chosen.filter(|chosen| *multi_select || chosen.len() == 1).unwrap_or(vec![reply]))
-    }
-}
-
+/// The person at the terminal, who is asked one thing at a time.
 #[derive(Clone)]
 pub struct Terminal {
     tty: Arc<Mutex<Tty>>,
-    /// What was typed while an agent worked is no answer to a question that the person had not seen.
-    drops_typeahead: bool,
+    typeahead: Typeahead,
+}
+
+struct Tty {
+    keyboard: Keyboard,
+    display: File,
 }
 
 impl Terminal {
     /// The terminal, if the command was typed at one, or if `--ask` says to use it although streams are redirected.
-    pub fn open(insist: bool, drops_typeahead: bool) -> Option<Self> {
-        if !(insist || (io::stdin().is_terminal() && io::stderr().is_terminal())) {
+    pub fn open(even_if_redirected: bool, typeahead: Typeahead) -> Option<Self> {
+        let is_redirected = !io::stdin().is_terminal() || !io::stderr().is_terminal();
+        if is_redirected && !even_if_redirected {
             return None;
         }
-        let (input, output) = Keyboard::open()?;
-        Some(Self { tty: Arc::new(Mutex::new(Tty { input, output })), drops_typeahead })
+        let tty = Tty { keyboard: Keyboard::open()?, display: open_display()? };
+        Some(Self { tty: Arc::new(Mutex::new(tty)), typeahead })
     }
 
-    /// Makes it the person whom `builder`'s rack asks.
+    /// Has the engine ask here, for approvals and for the answers to a tool's questions.
     pub fn attach(self, builder: Builder) -> Builder {
         builder.approver(self.clone()).asker(move |questions| self.clone().ask(questions))
     }
 
     /// Keeps questions waiting while `prompt` reads the keyboard, which would take their answers.
-    pub async fn lend<T>(&self, prompt: impl Future<Output = T>) -> T {
-        let _turn = self.tty.lock().await;
-        IS_PROMPTING.store(true, SeqCst);
+    pub async fn while_prompting<T>(&self, prompt: impl Future<Output = T>) -> T {
+        let _tty = self.tty.lock().await;
+        IS_PROMPTING.store(true, Ordering::SeqCst);
         let typed = prompt.await;
-        IS_PROMPTING.store(false, SeqCst);
+        IS_PROMPTING.store(false, Ordering::SeqCst);
         typed
     }
 
-    async fn dialogue(&self) -> Dialogue<'_> {
-        if IS_PROMPTING.load(SeqCst) {
-            let _ = write!(
-                io::stderr(),
-                "\r\n{}\r\n",
-                styled(BOLD, "A background task has a question. Press Enter to see it.")
-            );
+    /// Waits until the terminal is free, and takes it.
+    async fn start_dialogue(&self) -> Dialogue<'_> {
+        if IS_PROMPTING.load(Ordering::SeqCst) {
+            let notice = Style::Bold.apply("A background task has a question. Press Enter to see it.");
+            let _ = write!(io::stderr(), "\r\n{notice}\r\n");
         }
+
         let mut tty = self.tty.lock().await;
-        IS_ASKING.store(true, SeqCst);
-        if self.drops_typeahead {
-            tty.input.drop_typeahead();
+        IS_ASKING.store(true, Ordering::SeqCst);
+        if self.typeahead == Typeahead::Discard {
+            tty.keyboard.discard_typeahead();
         }
-        Dialogue(tty)
+        Dialogue { tty }
     }
 
     async fn ask(self, questions: Vec<Question>) -> Answers {
-        let (mut dialogue, mut answers) = (self.dialogue().await, Vec::new());
+        let mut dialogue = self.start_dialogue().await;
+        let mut answers = Vec::new();
         for question in &questions {
-            answers.push(dialogue.answer(question).await?);
+            answers.push(dialogue.ask(question).await?);
         }
         Some(answers)
     }
 }
 
-fn coloured(message: &str) -> String {
-    let has_diff = message.contains("\n@@ ");
-    let line = |line: &str| match line.bytes().next() {
-        Some(b'+') if has_diff => styled(GREEN, line) + "\n",
-        Some(b'-') if has_diff => styled(RED, line) + "\n",
-        _ => format!("{line}\n"),
-    };
-    message.lines().map(line).collect()
-}
-
 impl Approver for Terminal {
     async fn approve(&self, approval: Approval) -> Answer {
-        let (mut dialogue, lasts) = (self.dialogue().await, approval.lasting.is_some());
-        dialogue.say(&coloured(&approval.message()));
-        let prompt = format!("[y] once  {}[N] no: ", if lasts { "[s] for this session  [a] always  " } else { "" });
+        let mut dialogue = self.start_dialogue().await;
+        dialogue.say(&with_coloured_diff(&approval.message()));
+
+        let can_remember = approval.lasting.is_some();
+        let prompt =
+            if can_remember { "[y] once  [s] for this session  [a] always  [N] no: " } else { "[y] once  [N] no: " };
         loop {
-            let Some(typed) = dialogue.reply_to(&prompt).await else {
-                return Answer::Unanswered(toolrack::NoAnswer::CannotAsk);
+            let Some(typed) = dialogue.read_reply(prompt).await else {
+                return Answer::Unanswered(NoAnswer::CannotAsk);
             };
             match typed.to_lowercase().as_str() {
                 "y" | "yes" | "o" | "once" => return Answer::Once,
-                "s" | "session" if lasts => return Answer::Session,
-                "a" | "always" if lasts => return Answer::Always,
+                "s" | "session" if can_remember => return Answer::Session,
+                "a" | "always" if can_remember => return Answer::Always,
                 "" | "n" | "no" => return Answer::No,
                 _ => {}
             }
         }
     }
+}
+
+/// Sole use of the terminal, for one approval or one set of questions.
+struct Dialogue<'a> {
+    tty: MutexGuard<'a, Tty>,
+}
+
+impl Drop for Dialogue<'_> {
+    fn drop(&mut self) {
+        IS_ASKING.store(false, Ordering::SeqCst);
+    }
+}
+
+impl Dialogue<'_> {
+    fn say(&mut self, text: &str) {
+        let _ = self.tty.display.write_all(text.as_bytes());
+    }
+
+    /// `None` at the end of the input.
+    async fn read_reply(&mut self, prompt: &str) -> Option<String> {
+        self.say(prompt);
+        let line = self.tty.keyboard.read_line().await?;
+        Some(without_escape_sequences(line.trim()))
+    }
+
+    /// The labels that the person chose, or their own words. `None` at the end of the input.
+    async fn ask(&mut self, question: &Question) -> Option<Vec<String>> {
+        self.show(question);
+
+        let prompt = if question.options.is_empty() {
+            "Your answer: "
+        } else if question.multi_select {
+            "Numbers, or your own answer: "
+        } else {
+            "A number, or your own answer: "
+        };
+        let mut reply = String::new();
+        while reply.is_empty() {
+            reply = self.read_reply(prompt).await?;
+        }
+
+        match chosen_labels(question, &reply) {
+            Some(labels) => Some(labels),
+            None => Some(vec![reply]),
+        }
+    }
+
+    fn show(&mut self, question: &Question) {
+        let title = match &question.header {
+            Some(header) => format!("{header}: {}", question.question),
+            None => question.question.clone(),
+        };
+        self.say(&format!("{}\n", Style::Bold.apply(&title)));
+
+        for (option, number) in question.options.iter().zip(1..) {
+            let mut line = format!("  {number}. {}", option.label);
+            if let Some(description) = &option.description {
+                line += &Style::Dim.apply(&format!(" {description}"));
+            }
+            line.push('\n');
+            self.say(&line);
+        }
+    }
+}
+
+/// The labels of the options whose numbers `reply` gives. `None` if it is no valid choice.
+fn chosen_labels(question: &Question, reply: &str) -> Option<Vec<String>> {
+    let mut labels = Vec::new();
+    for word in reply.split([',', ' ']).filter(|word| !word.is_empty()) {
+        let number: usize = word.parse().ok()?;
+        let option = question.options.get(number.checked_sub(1)?)?;
+        labels.push(option.label.clone());
+    }
+
+    if !question.multi_select && labels.len() != 1 {
+        return None;
+    }
+    Some(labels)
+}
+
+/// The terminal passes an arrow key on as its escape sequence: `ESC [`, and all up to a letter or `~`.
+fn without_escape_sequences(line: &str) -> String {
+    let mut parts = line.split("\x1b[");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        if let Some((_sequence, rest)) = part.split_once(|c: char| c.is_ascii_alphabetic() || c == '~') {
+            text.push_str(rest);
+        }
+    }
+    text
+}
+
+/// `message`, with added lines in green and removed ones in red if it holds a diff.
+fn with_coloured_diff(message: &str) -> String {
+    let has_diff = message.contains("\n@@ ");
+    let mut coloured = String::new();
+    for line in message.lines() {
+        if has_diff && line.starts_with('+') {
+            coloured += &Style::Green.apply(line);
+        } else if has_diff && line.starts_with('-') {
+            coloured += &Style::Red.apply(line);
+        } else {
+            coloured += line;
+        }
+        coloured.push('\n');
+    }
+    coloured
 }

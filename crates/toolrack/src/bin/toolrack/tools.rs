@@ -1,36 +1,59 @@
 //! `toolrack tools`.
 
-use serde_json::{Value, json};
-use toolrack::{Effect, Result, SchemaFormat, Session, ToolInfo};
+use std::process::ExitCode;
 
+use toolrack::util::warn;
+use toolrack::{Effect, Result, SchemaFormat, Session, ToolInfo, Value, json};
+use toolrack_engine::SessionState;
+
+use crate::app::App;
 use crate::args::Format;
-use crate::{reference, say, say_table};
+use crate::output::{say, say_pretty, say_table};
+use crate::reference;
 
-pub fn effects(effects: &[Effect]) -> String {
-    effects.iter().map(|effect| effect.as_str()).collect::<Vec<_>>().join(", ")
-}
-
-pub fn show(session: &Session, as_json: bool, format: Option<Format>) -> Result<bool> {
-    let export =
-        |format| say(format_args!("{:#}", session.tools().iter().map(|tool| tool.to_json(format)).collect::<Value>()));
-    match format {
-        Some(Format::Mcp) => export(SchemaFormat::Mcp),
-        Some(Format::Openai) => export(SchemaFormat::OpenAi),
-        Some(Format::OpenaiStrict) => export(SchemaFormat::OpenAiStrict),
-        Some(Format::Anthropic) => export(SchemaFormat::Anthropic),
-        Some(Format::Gemini) => export(SchemaFormat::Gemini),
-        Some(Format::Markdown) => say(reference::markdown(&session.inventory())),
-        None if as_json => say(format_args!("{:#}", json!(session.inventory()))),
-        None => {
-            let heading = ["TOOL", "GROUP", "EFFECT", "TIER", "STATE"].map(String::from);
-            say_table(&[heading].into_iter().chain(session.inventory().into_iter().map(row)).collect::<Vec<_>>());
+pub async fn run(app: &App, session: &Session, as_json: bool, format: Option<Format>) -> Result<ExitCode> {
+    // It shows the tools as `toolrack serve` would offer them.
+    SessionState::of(session)?.serve(app.flags.ask);
+    if format.is_none() || session.is_selective() {
+        for problem in session.discover().await {
+            warn(problem);
         }
     }
-    Ok(true)
+
+    match format {
+        Some(Format::Mcp) => print_definitions(session, SchemaFormat::Mcp),
+        Some(Format::Openai) => print_definitions(session, SchemaFormat::OpenAi),
+        Some(Format::OpenaiStrict) => print_definitions(session, SchemaFormat::OpenAiStrict),
+        Some(Format::Anthropic) => print_definitions(session, SchemaFormat::Anthropic),
+        Some(Format::Gemini) => print_definitions(session, SchemaFormat::Gemini),
+        Some(Format::Markdown) => say(reference::markdown(&session.inventory())),
+        None if as_json => say_pretty(&json!(session.inventory())),
+        None => print_table(session.inventory()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_definitions(session: &Session, format: SchemaFormat) {
+    let definitions: Value = session.tools().iter().map(|tool| tool.to_json(format)).collect();
+    say_pretty(&definitions);
+}
+
+fn print_table(tools: Vec<ToolInfo>) {
+    let mut table = vec![["TOOL", "GROUP", "EFFECT", "TIER", "STATE"].map(String::from)];
+    table.extend(tools.into_iter().map(row));
+    say_table(&table);
 }
 
 fn row(tool: ToolInfo) -> [String; 5] {
-    let on = if tool.listed { "listed" } else { "on, found by list_tools" };
-    let state = tool.reason.map_or(on.into(), |reason| format!("off: {reason}"));
-    [tool.name, tool.group, effects(&tool.effects), tool.tier.to_string(), state]
+    let state = match &tool.reason {
+        Some(reason) => format!("off: {reason}"),
+        None if tool.listed => "listed".to_owned(),
+        None => "on, found by list_tools".to_owned(),
+    };
+    [tool.name, tool.group, effect_names(&tool.effects, ", "), tool.tier.to_string(), state]
+}
+
+pub fn effect_names(effects: &[Effect], separator: &str) -> String {
+    let names: Vec<_> = effects.iter().map(|effect| effect.as_str()).collect();
+    names.join(separator)
 }

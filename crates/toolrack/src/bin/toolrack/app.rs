@@ -1,0 +1,119 @@
+//! Builds the engine that a command needs, and runs the command.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::CommandFactory;
+use toolrack::util::warn;
+use toolrack::{Effect, Result, Session, Toolrack, json};
+use toolrack_engine::{Engine, SessionState};
+
+use crate::args::{Cli, Command};
+use crate::flags::Flags;
+use crate::output::say;
+use crate::terminal::{Terminal, Typeahead};
+use crate::{agent, approvals, call, check, connect, interactive, log, memory, plugin, serve, tools};
+
+/// What the commands work with.
+pub struct App {
+    pub toolrack: Toolrack,
+    /// The binary is a front end, and so works on the engine itself where the library offers no way.
+    pub engine: Arc<Engine>,
+    pub flags: Flags,
+}
+
+impl App {
+    fn build(flags: Flags, command: Option<&Command>, terminal: Option<Terminal>) -> Result<Self> {
+        let mut builder = flags.builder();
+        if let Some(terminal) = terminal {
+            builder = terminal.attach(builder);
+        }
+
+        let is_long_lived = matches!(command, None | Some(Command::Serve { .. } | Command::Run { .. } | Command::Bot));
+        if !is_long_lived {
+            builder = builder.no_index();
+        }
+        // The person who types `toolrack undo` has thereby allowed it.
+        if matches!(command, Some(Command::Undo { .. })) {
+            builder = builder.allow(Effect::Write);
+        }
+
+        let toolrack = builder.build()?;
+        let engine = SessionState::of(&toolrack.session())?.engine().clone();
+        if let Some(channel) = &flags.channel
+            && !engine.has_channel(channel)?
+        {
+            warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
+        }
+        Ok(Self { toolrack, engine, flags })
+    }
+
+    /// A new session, in the channel that `--channel` names.
+    pub fn session(&self) -> Session {
+        self.flags.session(&self.toolrack)
+    }
+}
+
+/// Does what the command line says. An error is one of usage or settings.
+pub async fn run(cli: Cli) -> Result<ExitCode> {
+    // A shell's start-up runs this, and must not trip over the settings.
+    if let Some(Command::Completions { shell }) = cli.command {
+        return Ok(print_completions(shell));
+    }
+
+    let terminal = terminal_for(cli.command.as_ref(), &cli.flags);
+    let app = App::build(cli.flags, cli.command.as_ref(), terminal.clone())?;
+    match cli.command {
+        Some(command) => run_command(&app, command, cli.agent).await,
+        None => interactive::run(&app, &cli.agent, terminal).await,
+    }
+}
+
+/// The terminal, for the commands that ask their questions there.
+fn terminal_for(command: Option<&Command>, flags: &Flags) -> Option<Terminal> {
+    match command {
+        Some(Command::Call { .. } | Command::Undo { .. }) => Terminal::open(flags.ask, Typeahead::Keep),
+        Some(Command::Run { .. }) | None => Terminal::open(flags.ask, Typeahead::Discard),
+        _ => None,
+    }
+}
+
+/// `earlier_options` are the agent's options that stood before the command.
+async fn run_command(app: &App, command: Command, earlier_options: agent::Options) -> Result<ExitCode> {
+    let session = app.session();
+    match command {
+        Command::Run { task, json, options } => agent::run(session, &options.or(earlier_options), &task, json).await,
+        Command::Serve { http, structured } => serve::run(app, session, http.as_deref(), structured).await,
+        Command::Bot => serve::run_bot(app).await,
+        Command::Call { tool, arguments, json } => {
+            let arguments = call::parse_arguments(&arguments)?;
+            Ok(call::run(&session, &tool, arguments, json).await)
+        }
+        Command::Undo { change_id, json } => {
+            let arguments = json!({ "change_id": change_id });
+            Ok(call::run(&session, "undo", arguments, json).await)
+        }
+        Command::Explain { tool, arguments, json } => {
+            let arguments = call::parse_arguments(&arguments)?;
+            Ok(call::explain(&session, &tool, arguments, json).await)
+        }
+        Command::Tools { json, format } => tools::run(app, &session, json, format).await,
+        Command::Check { tools, json } => check::run(app, &tools, json).await,
+        Command::Connect { client } => connect::run(app, client),
+        Command::Completions { shell } => Ok(print_completions(shell)),
+        Command::Memory(command) => Ok(memory::run(app, command).await),
+        Command::Plugin(command) => Ok(plugin::run(app, &session, command).await),
+        Command::Approvals { command, json } => approvals::run(app, command, json),
+        Command::Log { count, tool, denied, json } => {
+            let filter = log::Filter { count, tool, only_denied: denied };
+            log::run(app, filter, json)
+        }
+    }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> ExitCode {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "toolrack", &mut script);
+    say(String::from_utf8_lossy(&script).trim_end());
+    ExitCode::SUCCESS
+}
