@@ -43,12 +43,17 @@ impl Tool for WordCount {
     }
 
     async fn run(&self, path: String, cx: &Context) -> Result<Count> {
-        let (mut words, mut next) = (0, Some(1));
-        while let Some(line) = next {
+        let mut words = 0;
+
+        // `read` gives a long file in pages, and each says where the next one starts.
+        let mut next_line = Some(1);
+        while let Some(line) = next_line {
             cx.progress(&format!("counting from line {line}"));
             let page = cx.call("read", json!({ "path": path, "start_line": line })).await?;
-            words += page.data["content"].as_str().unwrap_or_default().split_whitespace().count();
-            next = page.data["next_line"].as_u64();
+
+            let content = page.data["content"].as_str().unwrap_or_default();
+            words += content.split_whitespace().count();
+            next_line = page.data["next_line"].as_u64();
         }
         Ok(Count { words })
     }
@@ -60,11 +65,22 @@ struct SumArgs {
     numbers: Vec<f64>,
 }
 
+/// A tool that touches nothing needs no plan, so a closure is enough.
+fn sum_tool() -> impl Tool {
+    let declaration = Declaration::new("sum", "Add numbers.").effect(Effect::Internal, Tier::T0);
+    tool_fn(declaration, |args: SumArgs, _cx| async move {
+        let sum: f64 = args.numbers.iter().sum();
+        Ok(json!({ "sum": sum }))
+    })
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let sum = Declaration::new("sum", "Add numbers.").effect(Effect::Internal, Tier::T0);
-    let sum = tool_fn(sum, |args: SumArgs, _| async move { Ok(json!({ "sum": args.numbers.iter().sum::<f64>() })) });
-    let rack =
-        Toolrack::builder().workspace(".").with_files().register("text", WordCount).register("maths", sum).build()?;
-    McpServer::new(rack.session()).serve_stdio().await
+    let toolrack = Toolrack::builder()
+        .workspace(".")
+        .with_files()
+        .register("text", WordCount)
+        .register("maths", sum_tool())
+        .build()?;
+    McpServer::new(toolrack.session()).serve_stdio().await
 }

@@ -8,8 +8,14 @@ use toolrack::{Effect, Result, Toolrack, envelope};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let [tool, arguments] = [1, 2].map(|place| std::env::args().nth(place).unwrap_or_default());
-    let rack = Toolrack::builder().allow(Effect::Write).with_files().with_agents().user_settings().build()?;
-    println!("{}", envelope(&rack.session().call(&tool, arguments.into()).await));
+    let mut words = std::env::args().skip(1);
+    let tool = words.next().unwrap_or_default();
+    let arguments = words.next().unwrap_or_default();
+
+    let toolrack = Toolrack::builder().allow(Effect::Write).with_files().with_agents().user_settings().build()?;
+
+    // Arguments may be given as a string that holds JSON, as many models send them.
+    let result = toolrack.session().call(&tool, arguments.into()).await;
+    println!("{}", envelope(&result));
     Ok(())
 }
