@@ -100,6 +100,10 @@ fn destructive() {
         rm -rf {target,/usr}
         cd / && rm -rf usr
         cd && rm -rf notes
+        eval 'cd /'; rm -rf usr
+        command eval cd /; rm -rf usr
+        source /dev/stdin <<< 'cd /'; rm -rf usr
+        bash -c 'cd build'; rm -rf *
         (cd build); rm -rf *
         for d in /usr; do rm -rf $d; done
         echo /usr | xargs rm -rf
@@ -147,6 +151,10 @@ fn ordinary() {
         rm -rf /tmp/build "$OUT" "$OUT"/x '~'
         cd build && rm -rf *
         (cd /; ls); rm -rf target
+        (eval 'cd /'); rm -rf target
+        bash -c 'cd /'; rm -rf target
+        bash <<< 'cd /'; rm -rf target
+        eval 'cd build' && rm -rf *
         find . -name '*.pyc' -delete
         find . -name __pycache__ -exec rm -rf {} +
         find . -type f -exec chmod 644 {} +

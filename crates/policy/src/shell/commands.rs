@@ -50,7 +50,7 @@ impl Analysis<'_> {
             "popd" => self.return_to_earlier_folder(),
             "cd" if args.first().is_some_and(|word| word.text == "-") => self.return_to_earlier_folder(),
             "cd" | "pushd" => self.change_folder(args),
-            "eval" => self.analyse_shell_text(&join_words(args), input),
+            "eval" => self.analyse_in_same_shell(&join_words(args), input),
             "watch" => {
                 let command = after_options(args, &["-n", "--interval"]);
                 self.analyse_shell_text(&join_words(command), input);
@@ -99,7 +99,9 @@ impl Analysis<'_> {
 
         // With `-s` the operands are arguments for the commands on stdin.
         let file = if has_short_option(options, 's') { None } else { rest.first() };
+        let outer_cwd = self.cwd.clone();
         self.check_code_source(file, Language::Shell, input);
+        self.cwd = outer_cwd;
     }
 
     fn analyse_interpreter_call(&mut self, args: &[Word], input: &Input) {
@@ -122,12 +124,19 @@ impl Analysis<'_> {
             self.mark_destructive(RUNS_A_DOWNLOAD);
         } else if reads_stdin && language == Language::Shell {
             self.mark_opaque("a shell in it reads its commands from stdin");
-            self.analyse_shell_text(&Word::plain(&input.text), &Rc::default());
+            self.analyse_in_same_shell(&Word::plain(&input.text), &Rc::default());
         }
     }
 
-    /// Analyses a word that is run as shell text, as by `eval` or `bash -c`.
+    /// Analyses a word that is run as shell text, as by `bash -c`. A `cd` in it does not move the commands after it.
     pub(super) fn analyse_shell_text(&mut self, word: &Word, input: &Rc<Input>) {
+        let outer_cwd = self.cwd.clone();
+        self.analyse_in_same_shell(word, input);
+        self.cwd = outer_cwd;
+    }
+
+    /// Analyses text that the shell at hand runs itself, as for `eval` and `source`. A `cd` in it lasts.
+    fn analyse_in_same_shell(&mut self, word: &Word, input: &Rc<Input>) {
         if word.downloaded {
             self.mark_destructive(RUNS_A_DOWNLOAD);
         }
@@ -137,9 +146,7 @@ impl Analysis<'_> {
 
         // An unknown part stays unknown when it is parsed again.
         let text = word.text.replace(UNKNOWN, "${unknown}");
-        let outer_cwd = self.cwd.clone();
         self.analyse_nested_bash(&text, input);
-        self.cwd = outer_cwd;
     }
 }
 
