@@ -217,9 +217,10 @@ impl Supervisor {
 
     /// Runs the command with `/dev/null` for its three streams, and waits for it.
     fn run_remote_stop(&self, remote_stop: &ExecStrings, stack: Stack, tid: &ChildTid) {
-        // `open` gives the lowest free number. The streams were closed, but the signalfd has since taken the first.
-        raw::close(STDIN);
         let execute = || {
+            // `open` gives the lowest free number. The streams were closed, but the signalfd has since taken the first.
+            // This closes only the child's copy: the supervisor goes on polling its own.
+            raw::close(STDIN);
             for _stream in [STDIN, STDOUT, STDERR] {
                 // SAFETY: the only pointer is to a literal.
                 unsafe { libc::open(c"/dev/null".as_ptr(), libc::O_RDWR) };
