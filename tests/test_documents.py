@@ -120,6 +120,23 @@ def test_a_word_document_keeps_its_structure(rack):
     assert rack.ok("read", path="a")["content"] == "## Survey\nDepth &\ttide\n- Buoy\n| North berth | 12 |\n" + rest
 
 
+@pytest.mark.parametrize(
+    ("start", "override"), [(0, ""), (1, '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="0"/></w:lvlOverride>')]
+)
+def test_a_word_list_can_start_at_zero(rack, start, override):
+    namespace = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    level = f'<w:lvl w:ilvl="0"><w:start w:val="{start}"/><w:numFmt w:val="decimal"/><w:lvlText w:val="%1."/></w:lvl>'
+    definition = f'<w:abstractNum {namespace} w:abstractNumId="90">{level}</w:abstractNum>'
+    numbered = f'<w:num {namespace} w:numId="91"><w:abstractNumId w:val="90"/>{override}</w:num>'
+    document = docx.Document()
+    document.part.numbering_part.element.extend(map(docx.oxml.parse_xml, [definition, numbered]))
+    for text in "abc":
+        item = f'<w:numPr {namespace}><w:ilvl w:val="0"/><w:numId w:val="91"/></w:numPr>'
+        document.add_paragraph(text).paragraph_format.element.get_or_add_pPr().append(docx.oxml.parse_xml(item))
+    document.save(rack.work / "a.docx")
+    assert rack.ok("read", path="a.docx")["content"] == "0. a\n1. b\n2. c\n"
+
+
 def test_a_spreadsheet_gives_rows_dates_and_far_cells(rack):
     workbook(rack.work / "a.xlsx")
     assert rack.ok("read", path="a.xlsx")["content"].splitlines() == [

@@ -31,8 +31,8 @@ struct Level {
     /// Such as `%1.%2)`, where `%1` stands for the number of the outermost level.
     pattern: String,
     start: usize,
-    /// The number of the latest item, or 0 before the first.
-    current: usize,
+    /// The number of the latest item, if there has been one.
+    current: Option<usize>,
 }
 
 impl Lists {
@@ -59,13 +59,14 @@ impl Lists {
         let levels = self.definitions.get_mut(&list.definition_id)?;
 
         let level = levels.get_mut(depth)?;
-        level.current = match list.restart_at.take() {
-            Some(number) => number,
-            None if level.current == 0 => level.start,
-            None => level.current + 1,
+        let number = match (list.restart_at.take(), level.current) {
+            (Some(restart), _) => restart,
+            (None, Some(previous)) => previous + 1,
+            (None, None) => level.start,
         };
+        level.current = Some(number);
         for deeper in levels.iter_mut().skip(depth + 1) {
-            deeper.current = 0;
+            deeper.current = None;
         }
 
         let level = levels.get(depth)?;
@@ -89,7 +90,7 @@ impl Level {
             format: property(node, "numFmt").unwrap_or_default().into(),
             pattern: property(node, "lvlText").unwrap_or_default().into(),
             start: item_number(node, "start").unwrap_or(1),
-            current: 0,
+            current: None,
         }
     }
 }
@@ -105,7 +106,7 @@ fn fill_pattern(pattern: &str, levels: &[Level]) -> String {
     let mut marker = pattern.to_owned();
     for (index, level) in levels.iter().enumerate() {
         let placeholder = format!("%{}", index + 1);
-        let number = level.current.max(level.start);
+        let number = level.current.unwrap_or(level.start);
         marker = marker.replace(&placeholder, &format_number(number, &level.format));
     }
     marker
