@@ -162,6 +162,13 @@ def test_a_pdf_becomes_text_and_a_bad_one_an_error(web):
         web.fails("unsupported", "web_fetch", url=site.url + path)
 
 
+def test_a_pdf_is_not_partial_for_what_its_own_text_says(web):
+    body = pdf("BT /F 12 Tf 50 700 Td ([stopped before page 2]) Tj ET")
+    site = web.site(lambda request: (200, {"Content-Type": "application/pdf"}, body))
+    text = web.text("web_fetch", url=site.url)
+    assert "[stopped before page 2]" in text and "later pages" not in text
+
+
 @pytest.mark.parametrize(
     ("encoding", "body"),
     [

@@ -1,14 +1,14 @@
 //! Both sides of the boundary around the parsers. Only a string of options and bytes can cross it.
 //!
 //! The options are the kind, a space, and the parts. The output is the text or an error's message, and then a status
-//! byte that says which.
+//! byte that says which, and whether the text is partial.
 
 use std::time::Duration;
 
 use toolrack_sandbox::{Parser, isolated};
 use toolrack_types::{Error, ErrorCode, Result, bail, error};
 
-use crate::{Kind, Parts, parse, remove_control_characters};
+use crate::{Kind, Parsed, Parts, parse, remove_control_characters};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_MEMORY_MIB: u64 = 512;
@@ -19,10 +19,11 @@ pub const PARSER: Parser =
 
 /// The errors that a parser can give. The status byte of each is its index.
 const ERROR_CODES: [ErrorCode; 3] = [ErrorCode::Unsupported, ErrorCode::InvalidArguments, ErrorCode::TooLarge];
-const SUCCESS_STATUS: u8 = u8::MAX;
+const COMPLETE_STATUS: u8 = u8::MAX;
+const PARTIAL_STATUS: u8 = u8::MAX - 1;
 
 /// The caller's side: starts the parser, and decodes its output.
-pub(crate) fn parse_isolated(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
+pub(crate) fn parse_isolated(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let options = format!("{} {parts}", kind_name(kind));
     let output = isolated(&PARSER, &options, bytes)
         .map_err(|cause| error!(Failed, "cannot start the document reader: {cause}").with_source(cause))?;
@@ -36,14 +37,15 @@ pub(crate) fn parse_isolated(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<
     let text = String::from_utf8_lossy(&output).into_owned();
     match ERROR_CODES.get(usize::from(status)) {
         Some(&code) => Err(Error::new(code, text)),
-        None => Ok(text),
+        None => Ok(Parsed { text, is_partial: status == PARTIAL_STATUS }),
     }
 }
 
 /// The isolated side: parses, and encodes the result.
 fn answer_request(options: &str, bytes: &[u8]) -> Vec<u8> {
     let (mut text, status) = match parse_with_options(options, bytes) {
-        Ok(text) => (text, SUCCESS_STATUS),
+        Ok(parsed) if parsed.is_partial => (parsed.text, PARTIAL_STATUS),
+        Ok(parsed) => (parsed.text, COMPLETE_STATUS),
         Err(error) => (error.message, error_status(error.code)),
     };
     remove_control_characters(&mut text);
@@ -53,7 +55,7 @@ fn answer_request(options: &str, bytes: &[u8]) -> Vec<u8> {
     output
 }
 
-fn parse_with_options(options: &str, bytes: &[u8]) -> Result<String> {
+fn parse_with_options(options: &str, bytes: &[u8]) -> Result<Parsed> {
     let (kind, parts) = options.split_once(' ').unwrap_or_default();
     parse(kind_named(kind), bytes, &Parts::parse(parts)?)
 }

@@ -25,7 +25,15 @@ use toolrack_types::{Error, Result, bail, error};
 
 /// The text of these pages or sheets, each after a line that names it.
 pub fn text(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
-    isolation::parse_isolated(kind, bytes, parts)
+    let parsed = isolation::parse_isolated(kind, bytes, parts)?;
+    Ok(parsed.text)
+}
+
+/// What a parser gives.
+struct Parsed {
+    text: String,
+    /// Whether a limit stopped the reading before the last wanted page or sheet.
+    is_partial: bool,
 }
 
 /// As many pages of a PDF as its limits allow.
@@ -39,14 +47,13 @@ pub struct PdfText {
 
 /// Reads a PDF from its first page on.
 pub fn pdf_text(bytes: &[u8]) -> Result<PdfText> {
-    let whole = text(Kind::Pdf, bytes, &Parts::default())?;
-    let (_count_line, pages) = whole.split_once('\n').unwrap_or_default();
-    let is_partial = pages.contains(&parts::stop_marker(pdf::UNIT));
-    Ok(PdfText { text: pages.trim_end().into(), is_partial })
+    let parsed = isolation::parse_isolated(Kind::Pdf, bytes, &Parts::default())?;
+    let (_count_line, pages) = parsed.text.split_once('\n').unwrap_or_default();
+    Ok(PdfText { text: pages.trim_end().into(), is_partial: parsed.is_partial })
 }
 
 /// Runs the parser for `kind`. Call it only in isolation.
-fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
+fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     match kind {
         Kind::Pdf => pdf::text(bytes, parts),
         Kind::Archive => parse_archive(bytes, parts),
@@ -54,14 +61,14 @@ fn parse(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<String> {
     }
 }
 
-fn parse_archive(bytes: &[u8], parts: &Parts) -> Result<String> {
+fn parse_archive(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let Some(text) = word::text(bytes)? else {
         return sheets::text(bytes, parts);
     };
     if !parts.contains(1) {
         bail!(InvalidArguments, "a Word document has no fixed pages; use start_line");
     }
-    Ok(text)
+    Ok(Parsed { text, is_partial: false })
 }
 
 /// The cause is kept only as text, since nothing else leaves the isolation.

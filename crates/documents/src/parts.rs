@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use toolrack_types::{Result, bail};
 
+use crate::Parsed;
+
 // After this much, no further part is begun, so that a long document gives its start rather than a timeout.
 const TIME_BUDGET: Duration = Duration::from_secs(3);
 pub(crate) const BYTE_BUDGET: usize = 8 << 20;
@@ -55,26 +57,23 @@ impl Parts {
     }
 
     /// Joins what `read` gives for each wanted one of `count` parts, after a line with that count.
-    pub(crate) fn read_each(&self, unit: &str, count: usize, mut read: impl FnMut(usize) -> String) -> Result<String> {
+    pub(crate) fn read_each(&self, unit: &str, count: usize, mut read: impl FnMut(usize) -> String) -> Result<Parsed> {
         self.check(unit, count)?;
 
         let started = Instant::now();
         let mut text = String::new();
+        let mut is_partial = false;
         for number in (1..=count).filter(|&number| self.contains(number)) {
             let is_over_budget = started.elapsed() > TIME_BUDGET || text.len() > BYTE_BUDGET;
             if is_over_budget && !text.is_empty() {
-                text.push_str(&format!("{} {number}; read with pages=\"{number}-\" goes on]", stop_marker(unit)));
+                text.push_str(&format!("[stopped before {unit} {number}; read with pages=\"{number}-\" goes on]"));
+                is_partial = true;
                 break;
             }
             text.push_str(&format!("[{unit} {number}]{}\n", read(number).trim_end()));
         }
-        Ok(format!("[{unit}s: {count}]\n{text}"))
+        Ok(Parsed { text: format!("[{unit}s: {count}]\n{text}"), is_partial })
     }
-}
-
-/// How the last line starts when the budget ran out.
-pub(crate) fn stop_marker(unit: &str) -> String {
-    format!("[stopped before {unit}")
 }
 
 /// `3`, `2-5`, `40-` or `-5`.
@@ -92,5 +91,17 @@ fn parse_bound(text: &str, if_omitted: usize) -> Option<usize> {
     match text.trim() {
         "" => Some(if_omitted),
         number => number.parse().ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_is_partial_only_if_a_part_is_left_out() {
+        let fill_budget = |_| "x".repeat(BYTE_BUDGET);
+        assert!(!Parts::default().read_each("page", 1, fill_budget).unwrap().is_partial);
+        assert!(Parts::default().read_each("page", 2, fill_budget).unwrap().is_partial);
     }
 }

@@ -6,20 +6,18 @@ use pdf_extract::{Document, Object, PlainTextOutput, output_doc_page};
 use toolrack_types::{Result, bail};
 
 use crate::kind::{PDF_MAGIC, find};
-use crate::{Parts, damaged};
+use crate::{Parsed, Parts, damaged};
 
-/// What the parts of a PDF are called.
-pub(crate) const UNIT: &str = "page";
 /// A font has no glyph with a higher number, whatever its ranges say.
 const MAX_GLYPH_ID: i64 = 0xffff;
 
-pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<String> {
+pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let document = load(bytes)?;
     let page_count = document.get_pages().len();
 
     let mut found_text = false;
     let mut found_unreadable_page = false;
-    let text = parts.read_each(UNIT, page_count, |number| match page_text(&document, number as u32) {
+    let parsed = parts.read_each("page", page_count, |number| match page_text(&document, number as u32) {
         Some(text) if text.is_empty() => " has no text".into(),
         Some(text) => {
             found_text = true;
@@ -32,7 +30,7 @@ pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<String> {
     })?;
 
     if found_text {
-        return Ok(text);
+        return Ok(parsed);
     }
     if found_unreadable_page || page_count == 0 {
         return Err(damaged("no page can be read; pdftotext may do better"));

@@ -10,11 +10,11 @@ use toolrack_types::{Error, Result, error};
 
 use self::rows::{Position, RowWriter};
 use self::values::format_value;
-use crate::Parts;
+use crate::{Parsed, Parts};
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
-pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<String> {
+pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| not_a_spreadsheet(bytes))?;
     let sheets = workbook.sheets_metadata().to_vec();
     parts.read_each("sheet", sheets.len(), |number| sheet_text(&mut workbook, &sheets[number - 1]))
