@@ -142,6 +142,13 @@ def test_a_listed_skill_loads_by_its_listed_name(rack, name):
     assert rack.ok("skill_load", name=rack.ok("skill_search")["skills"][0]["name"])["instructions"] == "A"
 
 
+def test_a_skill_is_unlisted_however_true_is_written(rack):
+    values = ["false # true", "no", "true", "true # note", "True", "yes", "ON", "'true' # note"]
+    for number, value in enumerate(values):
+        skill(rack.work / f".agents/skills/s{number}", f"---\ndisable-model-invocation: {value}\n---\nA")
+    assert [row["name"] for row in rack.ok("skill_search")["skills"]] == ["s0", "s1"]
+
+
 def test_a_skill_opens_nothing_beyond_itself(rack):
     root, secret = skill(rack.user / ".agents/skills/s", "Text"), rack.outside / "secret"
     secret.write_text("private"), (root / "notes.md").write_text("ok"), (root / ".env").write_text("KEY=1")

@@ -58,7 +58,7 @@ impl Skill {
             name: name(&front_matter, &folder_name),
             folder_name,
             description,
-            is_unlisted: field(&front_matter, "disable-model-invocation").as_deref() == Some("true"),
+            is_unlisted: is_true(&front_matter, "disable-model-invocation"),
             root,
             file: target.path().into(),
             instructions: body.into(),
@@ -112,12 +112,21 @@ fn field(front_matter: &Yaml, key: &str) -> Option<String> {
     if text.is_empty() { None } else { Some(text.into()) }
 }
 
+/// Whether a field has one of YAML's words for true.
+fn is_true(front_matter: &Yaml, key: &str) -> bool {
+    let written = field(front_matter, key).unwrap_or_default().to_ascii_lowercase();
+    matches!(before_comment(&written), "true" | "yes" | "on")
+}
+
+fn before_comment(text: &str) -> &str {
+    text.split(" #").next().unwrap_or_default()
+}
+
 /// The name in the front matter, or else that of the folder.
 fn name(front_matter: &Yaml, folder_name: &str) -> String {
     let written = field(front_matter, "name").unwrap_or_default();
-    let before_comment = written.split(" #").next().unwrap_or_default();
 
-    let mut name = bare_name(before_comment);
+    let mut name = bare_name(before_comment(&written));
     if name.is_empty() {
         name = bare_name(folder_name);
     }
