@@ -136,6 +136,16 @@ CLIENT_SETTINGS = """{
 }"""
 
 
+def test_import_gives_secrets_with_long_names_a_variable_each(rack):
+    env = {f"{'A' * 64}_{number}_TOKEN": f"made-up-{number}" for number in range(4)}
+    rack.put("mcp.json", json.dumps({"mcpServers": {"db": {"command": "x", "env": env}}}))
+    assert rack.cli("plugin", "import", "mcp.json").returncode == 0
+    stored = tomllib.loads((rack.home / "config.toml").read_text())["mcp"]["servers"]["db"]["env"]
+    with_server = "DB_" + "A" * 61
+    variables = ["A" * 64, with_server, with_server + "_2", with_server + "_3"]
+    assert sorted(stored.values()) == sorted("${" + variable + "}" for variable in variables)
+
+
 def test_import_translates_servers_and_stores_no_secret(rack):
     rack.put("mcp.json", CLIENT_SETTINGS.replace("\n", "\r\n").encode("utf-16"))
     said = rack.cli("plugin", "import", "mcp.json").stdout

@@ -105,14 +105,15 @@ impl<'a> SecretReplacer<'a> {
 
     /// Two different secrets never share a variable, which would hand one service's key to another.
     fn assign_variable(&mut self, name: &str, secret: &str) -> String {
+        let with_server = variable_name(&format!("{}_{name}", self.server));
         let mut attempt = 0;
         loop {
-            let candidate = match attempt {
-                0 => name.to_owned(),
-                1 => format!("{}_{name}", self.server),
-                _ => format!("{}_{name}_{attempt}", self.server),
+            let variable = match attempt {
+                0 => variable_name(name),
+                1 => with_server.clone(),
+                // `variable_name` cuts a long name short, so the number is added after it.
+                _ => format!("{with_server}_{attempt}"),
             };
-            let variable = variable_name(&candidate);
             let assigned_secret = self.assigned.entry(variable.clone()).or_insert_with(|| secret.into());
             if assigned_secret == secret {
                 return variable;
