@@ -38,6 +38,15 @@ def test_forms(rack, before, patch, after):
 
 
 @pytest.mark.parametrize(
+    ("before", "loose", "reindented"), [("a\n", False, False), ("a \n", True, False), ("  a\n", True, True)]
+)
+def test_the_summary_says_how_a_hunk_was_fitted(rack, before, loose, reindented):
+    rack.put("f", before)
+    text = rack.text("apply_patch", patch=f"{HEAD}@@\n-a\n+b\n")
+    assert ("other whitespace" in text, "re-indented" in text) == (loose, reindented)
+
+
+@pytest.mark.parametrize(
     ("patch", "code"),
     [
         ("just words", "invalid_arguments"),

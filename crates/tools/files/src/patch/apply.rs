@@ -13,6 +13,8 @@ pub(crate) struct Applied {
     pub splices: Vec<Splice>,
     /// Some hunk matched only with other whitespace.
     pub matched_loosely: bool,
+    /// Some hunk was given the indentation of the file.
+    pub reindented: bool,
 }
 
 struct PlacedHunk<'a> {
@@ -72,7 +74,8 @@ pub(crate) fn apply(document: &Document, hunks: &[Hunk], cancel: &Cancel) -> Res
         splice.verbatim = verbatim;
     }
     let matched_loosely = placed.iter().any(|hunk| !hunk.placement.is_exact);
-    Ok(Applied { splices, matched_loosely })
+    let reindented = placed.iter().any(PlacedHunk::is_reindented);
+    Ok(Applied { splices, matched_loosely, reindented })
 }
 
 /// A patch that has CRs, exactly where the file does, came from a diff program and means the endings that it gives.
@@ -81,6 +84,10 @@ fn gives_line_endings(document: &Document, file: &Lines, placed: &[PlacedHunk]) 
 }
 
 impl PlacedHunk<'_> {
+    fn is_reindented(&self) -> bool {
+        self.placement.reindent.as_ref().is_some_and(|reindent| reindent.changes_anything())
+    }
+
     fn has_cr(&self) -> bool {
         self.hunk.lines.iter().any(|line| line.text.ends_with('\r'))
     }

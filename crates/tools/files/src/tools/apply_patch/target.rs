@@ -39,6 +39,7 @@ struct PatchedContent {
     bytes: Vec<u8>,
     diff: Diff,
     matched_loosely: bool,
+    reindented: bool,
 }
 
 impl Target {
@@ -161,8 +162,13 @@ impl Target {
             changes.write(self.place.path(), patched.bytes)?;
             diff = patched.diff;
 
-            let note =
-                if patched.matched_loosely { "; matched with other whitespace, and re-indented to fit" } else { "" };
+            let note = if patched.reindented {
+                "; matched with other whitespace, and re-indented to fit"
+            } else if patched.matched_loosely {
+                "; matched with other whitespace"
+            } else {
+                ""
+            };
             summary += &format!(" ({}{note})", diff.stat());
         }
 
@@ -215,7 +221,7 @@ impl Target {
         let after = Document::in_format(&bytes, before.format());
         check(before.text(), after.text()).map_err(in_file)?;
         let diff = Diff::new(&self.place.to_string(), before.text(), after.text());
-        Ok(PatchedContent { bytes, diff, matched_loosely: applied.matched_loosely })
+        Ok(PatchedContent { bytes, diff, matched_loosely: applied.matched_loosely, reindented: applied.reindented })
     }
 }
 
