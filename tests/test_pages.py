@@ -98,6 +98,7 @@ def test_a_thread_keeps_every_post_and_its_author(web, kind):
         "<ul><li><label><input type=checkbox> Have KEPT it</label></ul>",
         "<div class=highlight><code><span class=hljs-comment>// KEPT</span> int x;</code></div>",
         "<h3><button>KEPT?</button></h3>",
+        "<div class=has-sidebar><p>This part is KEPT with the rest.</p></div>",
     ],
 )
 def test_content_that_is_named_like_clutter_stays(web, part):

@@ -16,8 +16,9 @@ const BOILERPLATE_ROLES: [&str; 7] =
     ["navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"];
 const SCREEN_READER_CLASSES: [&str; 3] = ["sr-only", "visually-hidden", "screen-reader-text"];
 
-const DESCRIPTIVE_PREFIXES: [&str; 7] = ["has-", "with-", "no-", "tag-", "category-", "author-", "topic-"];
-/// A shorter class, such as `author-bio`, names the element itself even with such a prefix.
+const DESCRIPTIVE_PREFIXES: [&str; 4] = ["has-", "with-", "no-", "tag-"];
+/// These describe the content only in a long class. A short one, such as `author-bio`, names the element itself.
+const AMBIGUOUS_PREFIXES: [&str; 3] = ["category-", "author-", "topic-"];
 const MIN_DESCRIPTIVE_CLASS_BYTES: usize = 13;
 
 /// How many of a table's first nodes are searched for a header cell.
@@ -143,9 +144,12 @@ fn names_have_word(names: &str, words: &str) -> bool {
         .any(|word| words.split_ascii_whitespace().any(|known| known == word))
 }
 
-/// A class such as `has-left-sidebar` or `category-social` describes the content, and is none of those things itself.
+/// A class such as `has-sidebar` or `category-social` describes the content, and is none of those things itself.
 fn describes_content(class: &str) -> bool {
-    class.len() >= MIN_DESCRIPTIVE_CLASS_BYTES && DESCRIPTIVE_PREFIXES.iter().any(|prefix| class.starts_with(prefix))
+    if DESCRIPTIVE_PREFIXES.iter().any(|prefix| class.starts_with(prefix)) {
+        return true;
+    }
+    class.len() >= MIN_DESCRIPTIVE_CLASS_BYTES && AMBIGUOUS_PREFIXES.iter().any(|prefix| class.starts_with(prefix))
 }
 
 /// Appends `shareBar` as `share bar `.
@@ -159,4 +163,19 @@ fn push_lowercase_words(out: &mut String, name: &str) {
         follows_lowercase = c.is_ascii_lowercase();
     }
     out.push(' ');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_that_describes_the_content_is_no_boilerplate() {
+        for class in ["has-sidebar", "tag-social", "category-social"] {
+            assert!(!names_have_word(class, BOILERPLATE_WORDS), "{class}");
+        }
+        for class in ["sidebar", "category-nav"] {
+            assert!(names_have_word(class, BOILERPLATE_WORDS), "{class}");
+        }
+    }
 }
