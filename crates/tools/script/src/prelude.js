@@ -37,6 +37,7 @@
   /** @type {(thrown: any) => object} */
   const describeThrown = (thrown) => ({
     code: ifString(thrown?.code),
+    is_null: thrown === null,
     message: toText(thrown),
     name: thrown instanceof Error ? ifString(thrown.name) : undefined,
     stack: ifString(thrown?.stack),

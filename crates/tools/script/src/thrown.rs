@@ -7,8 +7,6 @@ use toolrack_api::{Error, ErrorCode, clip, error};
 use crate::{FILE_NAME, MEMORY_BYTES};
 
 const MAX_MESSAGE_BYTES: usize = 4000;
-/// QuickJS throws `null` when it has no memory left even for an error.
-const NO_MEMORY_FOR_AN_ERROR: &str = "null";
 /// This has no type of its own, so it is known by its text.
 const OUT_OF_MEMORY: &str = "InternalError: out of memory";
 
@@ -23,6 +21,8 @@ pub(crate) struct Thrown {
     stack: Option<String>,
     /// toolrack's code, if it is the failure of a tool.
     code: Option<String>,
+    /// QuickJS throws `null` when it has no memory left even for an error. A script's own `null` looks the same.
+    is_null: bool,
 }
 
 impl Thrown {
@@ -30,22 +30,29 @@ impl Thrown {
     pub fn catch(js: &Ctx) -> Self {
         let value = js.catch();
 
-        let mut thrown = Self::default();
+        let mut thrown = Self { is_null: value.is_null(), ..Self::default() };
         if let Some(exception) = value.as_exception() {
             thrown.stack = exception.stack();
             thrown.name = exception.get("name").ok();
         }
         thrown.message = match value.get::<Coerced<String>>() {
             Ok(Coerced(message)) => message,
-            Err(_) => NO_MEMORY_FOR_AN_ERROR.into(),
+            Err(_) => OUT_OF_MEMORY.into(),
         };
         thrown
     }
 
     pub fn into_error(self) -> Error {
         let message = self.message.as_str();
-        if matches!(message, NO_MEMORY_FOR_AN_ERROR | OUT_OF_MEMORY) {
-            return error!(TooLarge, "the script needs more than {} MiB; keep less at once", MEMORY_BYTES >> 20);
+        let limit_mib = MEMORY_BYTES >> 20;
+        if message == OUT_OF_MEMORY {
+            return error!(TooLarge, "the script needs more than {limit_mib} MiB; keep less at once");
+        }
+        if self.is_null {
+            return error!(
+                TooLarge,
+                "the script threw null, or needs more than {limit_mib} MiB; throw an Error, or keep less at once"
+            );
         }
 
         let error = if let Some(code) = self.error_code() {
