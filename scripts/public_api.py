@@ -19,6 +19,8 @@ NOT_OWN = r'<h2 id="(?:deref-methods|blanket-implementations|implementors|foreig
 SIGNATURE = r'<pre class="rust item-decl">(.*?)</pre>|<h[34] class="code-header">(.*?)</h[34]>'
 # Nightly's own traits, and those that change with a private field.
 UNSTABLE_TRAIT = r"impl.*\b(Freeze|Unpin|UnsafeUnpin|UnwindSafe|RefUnwindSafe|StructuralPartialEq)\b|impl.* !\w+ for "
+# Other crates' own items, which change with those crates. Only their being there is recorded.
+FOREIGN = r"(toml_edit|schemars|serde|Value|net::Url|net::form_urlencoded|exec::Sender|exec::Receiver)(::|$)"
 
 
 def plain(markup: str) -> str:
@@ -47,6 +49,9 @@ def current_api() -> list[str]:
     lines = set()
     for page in PAGES.rglob("*.*.html"):
         name = "::".join([*page.parent.relative_to(PAGES).parts, page.name.split(".")[1]])
+        if foreign := re.match(FOREIGN, name):
+            lines.add(f"{foreign[1]}: re-exported")
+            continue
         for signature in signatures(page.read_text()):
             lines.add(f"{name}: {signature}")
     if not any(line.startswith("Toolrack: pub fn builder") for line in lines):

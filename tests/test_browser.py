@@ -1,6 +1,7 @@
 """The browser tool, on real Chromium and loopback sites."""
 
 import contextlib
+import contextlib
 import json
 import re
 import socket
@@ -295,3 +296,13 @@ def test_text_goes_into_its_own_field_or_nowhere(visit):
     browser.value("modal.showModal()")
     assert "focus" in browser.fails("timeout", "fill", selector="#editor", text="secret", timeout=0.2)
     assert browser.value("inner.value") == "keep"
+
+
+def test_a_tab_can_leave_a_link_that_the_guard_refused(web, visit):
+    closed = web.site(lambda _: page("private"), allowed=False)
+    browser = visit(f"<a href='{closed.url}'>away</a>")
+    with contextlib.suppress(RuntimeError):
+        browser("click", selector="a")
+    browser("back")
+    assert browser.value("document.querySelector('a').textContent") == "away"
+    assert closed.requests == []

@@ -219,3 +219,10 @@ def test_git_tools_run_nothing_of_the_repositorys_and_show_no_denied_file(rack):
     assert not marker.exists()
     subprocess.run(["git", "status"], cwd=rack.work, env=rack.env, capture_output=True, stdin=subprocess.DEVNULL)
     assert marker.exists(), "plain git would have run them"
+
+
+def test_input_for_a_terminal_is_judged_to_its_last_word(shell):
+    shell.configure("[security]\ndeny = ['bash(git push)']")
+    for tty in (False, True):
+        assert shell.verdict("bash", command="sh", stdin="git status", tty=tty) == "allow"
+        assert shell.verdict("bash", command="sh", stdin="git push", tty=tty) == "deny"

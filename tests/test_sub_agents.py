@@ -245,7 +245,9 @@ async def test_questions_and_a_childs_approvals_reach_the_clients_user(agent, mo
 
     async def fill(_, params):
         forms.append(params)
-        content = {"answer1": "Red", "answer2": ["S"], "other2": "XL"} if "Colour?" in params.message else {"allow": "once"}
+        content = (
+            {"answer1": "Red", "answer2": ["S"], "other2": "XL"} if "Colour?" in params.message else {"allow": "once"}
+        )
         return ElicitResult(action="decline" if "Really?" in params.message else "accept", content=content)
 
     server = StdioServerParameters(command=str(BINARY), args=["serve", "--ask"], env=agent.env, cwd=agent.work)

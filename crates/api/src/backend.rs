@@ -22,7 +22,7 @@ pub use crate::declaration::Declared;
 pub use crate::definition::{definition_of, entry_of, explanation, tool_info};
 pub use crate::middleware::{AnyMiddleware, call_info};
 pub use crate::plan::{HostClaim, Next, RequestedAccess, plan_parts};
-pub use crate::registry::{Entry, RegistryParts, Section, registry_parts};
+pub use crate::registry::{Entry, RegistryParts, Section, Service, registry_parts};
 pub use crate::schema::coerce_arguments;
 pub use crate::session::{backend_of, session_of};
 pub use crate::settings_file::settings_file_of;
@@ -52,7 +52,7 @@ pub trait Backend: Any + Send + Sync {
 
     fn registry(&self) -> &RegistryParts;
     fn snapshot(&self) -> Arc<Snapshot>;
-    fn services(&self, is_open: bool) -> Http;
+    fn services(&self, tool: Option<&Arc<Entry>>) -> Http;
     fn session_states(&self) -> &States;
     fn shared_states(&self) -> &States;
     fn announce(&self, event: serde_json::Value);

@@ -11,7 +11,7 @@ use toolrack_fs::{Files, Scope, is_anchored};
 use toolrack_net::{AuthProfile, Http};
 
 use crate::backend::{Backend, Entry, Progress, Prompters, Snapshot, view_of};
-use crate::session::Holder;
+use crate::session::{Holder, HoldingTool};
 use crate::{
     Asker, Call, Caller, ChildLimits, Effect, Error, Limit, Place, Reply, Result, Session, SettingsFile, View, bail,
     error, nearest,
@@ -19,7 +19,7 @@ use crate::{
 
 /// A tool's link to the gate during one call. Clones share it.
 ///
-/// During [`Tool::plan`](crate::Tool::plan) it can read files inside the roots, and no more. During
+/// During [`Tool::plan`](crate::Tool::plan) its handles can read files inside the roots, and no more. During
 /// [`Tool::run`](crate::Tool::run) its handles have the rights that the plan asked for:
 ///
 /// ```
@@ -94,8 +94,8 @@ impl ContextParts {
 
 /// The handles.
 impl Context {
-    /// Files inside the roots, and those that [`Plan::reads`](crate::Plan::reads) and [`Plan::writes`](crate::Plan::writes)
-    /// named. Its methods block, so do all but the smallest work in [`with_files`](Self::with_files).
+    /// It reads inside the roots and what [`Plan::reads`](crate::Plan::reads) named, and changes what
+    /// [`Plan::writes`](crate::Plan::writes) named. Its methods block, so do all but the smallest work in [`with_files`](Self::with_files).
     pub fn files(&self) -> &Files {
         &self.0.files
     }
@@ -173,18 +173,26 @@ impl Context {
 
     /// The call's session. Dropping this does not end it.
     pub fn session(&self) -> Session {
-        Session { backend: self.0.session.clone(), holder: self.holder(), is_owner: false }
+        Session { backend: self.0.session.clone(), holder: Holder::Tool(self.holder()), is_owner: false }
     }
 
     /// A session below this call's, as for a sub-agent. It can do no more than its parent, and ends with it. Fails if
     /// `limits` names an unknown tool.
     pub fn child(&self, limits: ChildLimits) -> Result<Session> {
         let backend = self.0.session.clone().child(limits, self.0.prompters.approver.is_some())?;
-        Ok(Session { backend, holder: self.holder(), is_owner: true })
+        // Its calls are those of an agent of its own.
+        let holder = HoldingTool { depth: 0, is_scripted: false, ..self.holder() };
+        Ok(Session { backend, holder: Holder::Tool(holder), is_owner: true })
     }
 
-    fn holder(&self) -> Holder {
-        if self.0.is_running { Holder::RunningTool } else { Holder::PlanningTool }
+    fn holder(&self) -> HoldingTool {
+        HoldingTool {
+            entry: self.0.entry.clone(),
+            is_running: self.0.is_running,
+            http: self.0.http.clone(),
+            depth: self.0.depth + 1,
+            is_scripted: self.0.is_scripted,
+        }
     }
 }
 

@@ -1,4 +1,7 @@
 //! Files: the [`Files`] handle, and what it takes and gives.
+//!
+//! The functions here that take a bare path, such as those of [`stored`], are for a group's own files in toolrack's state
+//! and cache folders. The gate does not see them, so never give them a path that a model chose.
 
 #[cfg(feature = "pictures")]
 pub use toolrack_fs::picture;

@@ -52,7 +52,7 @@ impl Note {
 
 /// Runs around every call that the gate has not denied. It can refuse a call or add a note, and never allow one.
 ///
-/// Its context can read files inside the roots, and no more. Each method has 30 seconds.
+/// The handles of its context can read files inside the roots, and no more. Each method has 30 seconds.
 ///
 /// ```
 /// use toolrack_api::{CallInfo, Context, Middleware, Note, Reply, Result};

@@ -90,7 +90,8 @@ impl<T> Plan<T> {
         Self { next: Next::Forward { tool, args, as_action: false }, access: RequestedAccess::default() }
     }
 
-    /// Like [`forward`](Self::forward), for an action of this tool: choosing or allowing this tool covers it too.
+    /// Like [`forward`](Self::forward), for an action of this tool: choosing or allowing this tool covers it too. `tool`
+    /// must be in the same group.
     pub fn action(tool: &str, args: Value) -> Self {
         Self { next: Next::Forward { tool: tool.into(), args, as_action: true }, access: RequestedAccess::default() }
     }

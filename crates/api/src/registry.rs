@@ -68,7 +68,7 @@ pub struct RegistryParts {
     pub sections: Vec<Section>,
     pub sources: Vec<Box<dyn Source>>,
     pub middleware: Vec<Arc<dyn AnyMiddleware>>,
-    pub services: Vec<String>,
+    pub services: Vec<Service>,
     pub unknown_tool_hint: Option<&'static str>,
 }
 
@@ -110,7 +110,7 @@ impl Registry {
     /// key that ends in `_env` is the name of a variable, and that variable's value is redacted everywhere.
     pub fn section<T: DeserializeOwned + Send + Sync + 'static>(&mut self, name: &'static str) -> &mut Self {
         let parse: ParseSection = |table| Ok(Arc::new(T::deserialize(table)?));
-        self.parts.sections.push(Section { name, kind: TypeId::of::<T>(), parse });
+        self.parts.sections.push(Section { group: self.group.clone(), name, kind: TypeId::of::<T>(), parse });
         self
     }
 
@@ -122,10 +122,10 @@ impl Registry {
 
     /// Names the default address of a service, such as `https://api.example.com` or `https://*.example.com`.
     ///
-    /// A running tool may reach a service with `Request::to_service` even if its plan named no host. Every URL that the user
-    /// writes in a group's table of settings is a service too.
+    /// A running tool of this group may reach it with `Request::to_service`, even if its plan named no host. Every URL that
+    /// the user writes in the group's table of settings is a service too.
     pub fn service(&mut self, url: impl Into<String>) -> &mut Self {
-        self.parts.services.push(url.into());
+        self.parts.services.push(Service { group: self.group.clone(), url: url.into() });
         self
     }
 
@@ -186,12 +186,23 @@ type ParseSection = fn(ValueDeserializer) -> Result<Arc<dyn Any + Send + Sync>, 
 
 /// A table of the settings that belongs to a group.
 pub struct Section {
+    /// The group.
+    pub group: String,
     /// The table's name.
     pub name: &'static str,
     /// The type that it is read into.
     pub kind: TypeId,
     /// Reads it.
     pub parse: ParseSection,
+}
+
+/// An address that the tools of one group may reach.
+#[derive(Clone)]
+pub struct Service {
+    /// The group.
+    pub group: String,
+    /// The address.
+    pub url: String,
 }
 
 /// A tool with what it declared.

@@ -8,7 +8,7 @@ use toolrack_fs::Files;
 use toolrack_net::Http;
 
 use crate::approval::visible;
-use crate::backend::{Backend, Prompters, view_of};
+use crate::backend::{Backend, Entry, Prompters, view_of};
 use crate::{
     Approval, Call, Caller, Context, Definition, Effect, Explanation, Reply, Result, Tier, ToolInfo, View, clip, error,
 };
@@ -16,14 +16,25 @@ use crate::{
 const MAX_DETAIL_BYTES: usize = 20_000;
 
 /// Who has a [`Session`], which decides what they may do with it.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub(crate) enum Holder {
     /// The program that built the toolrack.
     Program,
-    /// A tool during `plan`.
-    PlanningTool,
-    /// A tool that the gate has let run.
-    RunningTool,
+    /// A tool, which got it from its context.
+    Tool(HoldingTool),
+}
+
+#[derive(Clone)]
+pub(crate) struct HoldingTool {
+    pub entry: Arc<Entry>,
+    /// The gate has let its call run.
+    pub is_running: bool,
+    /// The handle that it had then.
+    pub http: Http,
+    /// The session's calls count as nested this deep.
+    pub depth: usize,
+    /// Nobody can be asked about the session's calls.
+    pub is_scripted: bool,
 }
 
 /// Makes calls through the gate, for one [`Caller`].
@@ -43,7 +54,7 @@ pub fn session_of(backend: Arc<dyn Backend>) -> Session {
 
 /// What keeps `session`, unless a tool holds it.
 pub fn backend_of(session: &Session) -> Option<Arc<dyn Backend>> {
-    (session.holder == Holder::Program).then(|| session.backend.clone())
+    matches!(session.holder, Holder::Program).then(|| session.backend.clone())
 }
 
 /// How a child session's rights are fewer than its parent's.
@@ -78,15 +89,18 @@ impl Session {
 
     /// Like [`call`](Self::call), with options.
     pub async fn run(&self, mut call: Call) -> Result<Reply> {
-        call.0.is_from_program = self.holder == Holder::Program;
-        // Otherwise a tool could approve its own calls.
-        if !call.0.is_from_program {
+        let mut depth = 0;
+        call.0.is_from_program = matches!(self.holder, Holder::Program);
+        if let Holder::Tool(tool) = &self.holder {
+            // Otherwise a tool could approve its own calls.
             call.0.prompters.approver = None;
+            call.0.is_scripted |= tool.is_scripted;
+            depth = tool.depth;
         }
-        self.backend.clone().run(call, self.backend.ended(), 0).await
+        self.backend.clone().run(call, self.backend.ended(), depth).await
     }
 
-    /// What the gate would say to a call. Nothing runs.
+    /// What the gate would say to a call. Only its `plan` runs.
     pub async fn explain(&self, tool: &str, args: Value) -> Explanation {
         self.backend.clone().explain(Call::new(tool, args)).await
     }
@@ -133,6 +147,9 @@ impl Session {
 
     /// Like [`discover`](Self::discover), for some servers. `wanted` gets a stand-in for all the tools of each.
     pub async fn discover_where(&self, wanted: impl Fn(&Definition) -> bool + Sync) -> Vec<String> {
+        if matches!(&self.holder, Holder::Tool(tool) if !tool.is_running) {
+            return vec!["no server can start before the gate has allowed the call".into()];
+        }
         self.backend.clone().discover(&wanted).await
     }
 
@@ -181,10 +198,14 @@ impl Session {
         self.with_view(|view| view.redacted(text))
     }
 
-    /// A handle that reaches the [services](crate::Registry::service) of the settings, and nothing else. If the session
-    /// came from a tool's `plan`, it reaches nothing.
+    /// A handle that reaches the [services](crate::Registry::service), and nothing else. If a tool has the session, those
+    /// are the services of its group, and during `plan` there are none.
     pub fn services(&self) -> Http {
-        self.backend.services(self.holder != Holder::PlanningTool)
+        match &self.holder {
+            Holder::Program => self.backend.services(None),
+            Holder::Tool(tool) if tool.is_running => self.backend.services(Some(&tool.entry)),
+            Holder::Tool(tool) => tool.http.clone(),
+        }
     }
 
     /// Whether someone can answer `ask_user`.
@@ -221,7 +242,7 @@ impl Session {
 impl Session {
     /// The same session. Dropping this does not end it.
     pub fn handle(&self) -> Self {
-        Self { backend: self.backend.clone(), holder: self.holder, is_owner: false }
+        Self { backend: self.backend.clone(), holder: self.holder.clone(), is_owner: false }
     }
 
     /// Fires when the session ends. Firing it cancels the session's calls.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use toolrack_api::backend::{
-    Backend, Boxed, Prompters, RegistryParts, Snapshot, States, backend_of, call_parts, entry_of, view_of,
+    Backend, Boxed, Entry, Prompters, RegistryParts, Snapshot, States, backend_of, call_parts, entry_of, view_of,
 };
 use toolrack_api::{
     ActiveChat, Answer, Approval, Call, ChildLimits, Definition, Explanation, Pending, Reply, Session, ToolInfo, View,
@@ -139,10 +139,8 @@ impl Backend for SessionState {
         self.engine.settings().snapshot.clone()
     }
 
-    fn services(&self, is_open: bool) -> Http {
-        let settings = self.engine.settings();
-        let permit = if is_open { self.services_permit(&settings) } else { self.closed_permit(&settings) };
-        permit.into_http()
+    fn services(&self, tool: Option<&Arc<Entry>>) -> Http {
+        self.services_permit(&self.engine.settings(), tool).into_http()
     }
 
     fn session_states(&self) -> &States {

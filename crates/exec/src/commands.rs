@@ -164,7 +164,11 @@ impl Commands {
         let is_plain = command.code.is_none() && !command.programs.is_empty();
         for helper in &self.grants.helpers {
             if is_plain && command.programs.iter().all(|program| helper.programs.contains(program)) {
-                return Ok(Rights { trust: helper.trust, client_files: Vec::new() });
+                let mut trust = helper.trust;
+                if let Trust::Confined { network, .. } = &mut trust {
+                    *network &= command.network != Some(false);
+                }
+                return Ok(Rights { trust, client_files: Vec::new() });
             }
         }
         bail!(Denied, "{:.80} is not a command that the call's plan named", command.programs.join(" or "))

@@ -1,8 +1,9 @@
 //! The handle through which one call touches files.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::journal::tree;
@@ -14,15 +15,41 @@ use toolrack_types::{Cancel, Error, Result, Standing, bail};
 /// Says whether a real path is covered.
 pub type PathFilter = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
+/// The paths that a plan said it would change.
+#[derive(Default)]
+pub struct PlannedChanges {
+    named: HashSet<PathBuf>,
+    /// The folders that they are in, which a change may have to make or remove.
+    above: HashSet<PathBuf>,
+}
+
+impl PlannedChanges {
+    /// Adds `path`, with all below it.
+    pub fn add(&mut self, path: &Path) {
+        self.named.insert(path.into());
+        for folder in path.ancestors().skip(1) {
+            if !self.above.insert(folder.into()) {
+                break;
+            }
+        }
+    }
+
+    fn cover(&self, path: &Path) -> bool {
+        self.above.contains(path) || path.ancestors().any(|ancestor| self.named.contains(ancestor))
+    }
+}
+
 /// What the gate allowed a call, beyond reading inside the roots.
 #[derive(Clone, Default)]
 pub struct Grant {
-    /// The call may change files.
-    pub write: bool,
+    /// What the call may change, if anything.
+    pub changes: Option<Arc<PlannedChanges>>,
     /// Paths outside the roots that a person approved, with all below them.
     pub outside: Vec<(PathBuf, Access)>,
     /// Paths that rules keep from this call, and so from its walks.
     pub hidden: Option<PathFilter>,
+    /// Those of them that it cannot open either. The others are open during `plan`, which must be able to name them.
+    pub unreadable: Option<PathFilter>,
     /// The files of agent clients and editors that a person allowed this call to change.
     pub client_files: Vec<PathBuf>,
     /// Where the user keeps files for this tool. See [`Files::also_reading`].
@@ -108,10 +135,20 @@ impl Files {
                 self.scope.show(path)
             );
         }
+        if access == Access::Write && self.grant.changes.as_ref().is_some_and(|planned| !planned.cover(path)) {
+            bail!(Denied, "{} is not a path that the call's plan said it would change", self.scope.show(path));
+        }
         Ok(())
     }
 
     fn admit_standing(&self, path: &Path, standing: Standing, access: Access) -> Result<()> {
+        // The roots and the rules are compared with real paths, which `..` would get round.
+        if path.is_relative() || path.components().any(|part| part == Component::ParentDir) {
+            bail!(Denied, "{} is not a real path; resolve it first", path.display());
+        }
+        if access == Access::Read && self.grant.unreadable.as_ref().is_some_and(|covers| covers(path)) {
+            bail!(Denied, "a rule in the settings keeps {} from this call", self.scope.show(path));
+        }
         let approved = |(folder, given): &(PathBuf, Access)| {
             path.starts_with(folder) && (*given == Access::Write || access == Access::Read)
         };

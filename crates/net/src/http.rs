@@ -21,29 +21,35 @@ pub struct Connections {
     #[cfg(feature = "http")]
     pub(crate) pool: crate::pool::Pool,
     /// The addresses that services have lately named in their answers, the latest last.
-    linked: Mutex<Vec<Destination>>,
+    linked: Mutex<Vec<Link>>,
+}
+
+#[derive(PartialEq)]
+struct Link {
+    service: Destination,
+    named: Destination,
 }
 
 impl Connections {
     /// Takes the addresses of all URLs in a service's answer for services too.
-    pub(crate) fn trust_links_in(&self, answer: &[u8]) {
+    pub(crate) fn trust_links_in(&self, service: &Destination, answer: &[u8]) {
         const MAX_LINKED: usize = 64;
         let text = String::from_utf8_lossy(answer).replace("\\/", "/");
         let mut linked = lock(&self.linked);
         for word in text.split(|c: char| c == '"' || c.is_whitespace()).filter(|word| word.contains("://")) {
             let Ok(url) = url::Url::parse(word) else { continue };
-            let destination = Destination::from(&url);
-            linked.retain(|known| *known != destination);
+            let link = Link { service: service.clone(), named: Destination::from(&url) };
+            linked.retain(|known| *known != link);
             if linked.len() == MAX_LINKED {
                 linked.remove(0);
             }
-            linked.push(destination);
+            linked.push(link);
         }
     }
 
-    /// Whether a service has named this address in an answer whose links are trusted.
-    pub fn is_linked(&self, to: &Destination) -> bool {
-        lock(&self.linked).contains(to)
+    /// The services that have named this address in an answer whose links are trusted.
+    pub fn services_that_named(&self, to: &Destination) -> Vec<Destination> {
+        lock(&self.linked).iter().filter(|link| link.named == *to).map(|link| link.service.clone()).collect()
     }
 }
 

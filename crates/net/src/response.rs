@@ -107,7 +107,7 @@ impl Response {
         };
         self.stream(limit, keep).await?;
         if let Some(connections) = &self.links_go_to {
-            connections.trust_links_in(&body);
+            connections.trust_links_in(&Destination::from(&self.url), &body);
         }
         Ok(body)
     }

@@ -168,16 +168,21 @@ impl GateCall {
         let bytes = code_bytes + command.args.iter().map(|arg| arg.len()).sum::<usize>();
         let scope = cx.scope();
         let write_roots = self.session.processes.write_roots(&self.settings.conditions());
+        let mut input = clip(input, shell::MAX_BYTES).into_owned();
+        if command.terminal {
+            // A terminal takes Ctrl-D for itself, so the program never sees it.
+            input.retain(|c| c != '\x04');
+        }
         let context = ShellContext {
             cwd: command.cwd.clone(),
             home: scope.roots().folders.user_home.clone(),
             workspace: scope.roots().workspace.clone(),
             writable: [scope.writable_roots(), &write_roots].concat(),
             env: command.env.clone(),
-            input: clip(input, shell::MAX_BYTES).into(),
+            input,
         };
         let source = source_of(command);
-        if bytes + input.len() <= SHORT_BYTES {
+        if bytes + context.input.len() <= SHORT_BYTES {
             return Ok(shell::analyse(&source, &context));
         }
         cx.with_files(move |_| Ok(shell::analyse(&source, &context))).await

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use toolrack_api::Context;
-use toolrack_api::backend::{ContextParts, Entry, RequestedAccess, context_of, context_parts};
+use toolrack_api::backend::{ContextParts, Entry, RequestedAccess, context_of, context_parts, settings_file_of};
 use toolrack_exec::CommandGrants;
-use toolrack_fs::{Grant, PathFilter};
-use toolrack_policy::{DecisionBasis, Intent};
-use toolrack_types::{Cancel, Effect, Result, lock};
+use toolrack_fs::{Access, Grant, PathFilter, PlannedChanges};
+use toolrack_policy::{DecisionBasis, Intent, Rule};
+use toolrack_types::{Cancel, Result, bail, lock};
 
 use super::GateCall;
 use super::commands::{AnalysedCommands, Clearance, check_helpers};
@@ -21,7 +21,7 @@ impl GateCall {
     /// For `plan`: it can read inside the roots, and no more.
     pub(super) fn planning_context(&self, entry: &Arc<Entry>, via: &[String], origin: &Origin) -> Context {
         let intent = self.intent(entry, via, &RequestedAccess::default(), None);
-        let grant = Grant { hidden: hidden_paths(&self.settings, &intent), ..Grant::default() };
+        let grant = reading_grant(&self.settings, &intent);
         let policy = self.session.policy(&self.settings);
         let mut open_effects = policy.open.clone();
         open_effects.retain(|&effect| policy.is_open(effect));
@@ -56,13 +56,21 @@ impl GateCall {
     pub(super) fn running_context(&self, judged: &Judged) -> Context {
         let mut parts = self.granted(judged, true);
         parts.is_running = true;
-        parts.http = self.session.call_permit(&self.settings, &judged.intent, judged.access.any_host).into_http();
+        parts.http =
+            self.session.call_permit(&self.settings, &judged.entry, &judged.intent, judged.access.any_host).into_http();
         if judged.access.any_host {
             let hosts = judged.access.hosts.iter().map(|(to, _)| (judged.entry.name().into(), to.clone()));
             lock(&self.session.allowed_hosts).extend(hosts);
         }
         if judged.access.changes_settings {
-            parts.settings_file = Some(self.session.engine.settings_file());
+            let engine = self.session.engine.clone();
+            let call = self.cancel.token().clone();
+            parts.settings_file = Some(settings_file_of(move |change| {
+                if call.is_cancelled() {
+                    bail!(Cancelled, "the call is over");
+                }
+                engine.change_settings(change)
+            }));
         }
         context_of(parts)
     }
@@ -70,9 +78,12 @@ impl GateCall {
     fn granted(&self, judged: &Judged, may_act: bool) -> ContextParts {
         let Judged { entry, access, intent, .. } = judged;
         let scope = &self.settings.snapshot.scope;
-        let mut grant = Grant { hidden: hidden_paths(&self.settings, intent), ..Grant::default() };
-        let names_changes = intent.effects.contains(&Effect::Write) || intent.paths.iter().any(|path| path.writes);
-        grant.write = may_act && names_changes;
+        let mut grant = reading_grant(&self.settings, intent);
+        // Whatever needed an approval has been named by now.
+        grant.unreadable = grant.hidden.clone();
+        if may_act {
+            grant.changes = planned_changes(access);
+        }
         for ((place, access), used) in access.paths.iter().zip(&intent.paths) {
             if scope.root_of(place.path()).is_none() {
                 grant.outside.push((place.path().to_owned(), *access));
@@ -126,15 +137,30 @@ pub(crate) fn discovery_context(
     };
     let mut parts = context_parts(&gate_call.planning_context(&stand_in, &[], &Origin::default())).clone();
     parts.commands = grants.into_commands(session.processes.clone(), settings.conditions());
-    parts.http = session.services_permit(settings).into_http();
+    parts.http = session.services_permit(settings, Some(&stand_in)).into_http();
     Ok(context_of(parts))
 }
 
-/// The paths that a walk must leave out, since reading them would be denied or would need its own approval.
-pub(super) fn hidden_paths(settings: &Settings, intent: &Intent) -> Option<PathFilter> {
-    let not_yet_asked = settings.policy.ask.iter().filter(|rule| !rule.catches(intent));
-    let guarding = settings.policy.deny.iter().chain(not_yet_asked).filter(|rule| rule.guards_paths_of(intent, false));
-    let rules: Vec<_> = guarding.cloned().collect();
+fn planned_changes(access: &RequestedAccess) -> Option<Arc<PlannedChanges>> {
+    let mut planned = None;
+    for (place, access) in &access.paths {
+        if *access == Access::Write {
+            planned.get_or_insert_with(PlannedChanges::default).add(place.path());
+        }
+    }
+    planned.map(Arc::new)
+}
+
+/// The right to read inside the roots, but for what a rule denies. A walk also leaves out what would need its own approval.
+pub(super) fn reading_grant(settings: &Settings, intent: &Intent) -> Grant {
+    let guards_reading = |rule: &&Rule| rule.guards_paths_of(intent, false);
+    let denying: Vec<Rule> = settings.policy.deny.iter().filter(guards_reading).cloned().collect();
+    let mut hiding = denying.clone();
+    hiding.extend(settings.policy.ask.iter().filter(guards_reading).filter(|rule| !rule.catches(intent)).cloned());
+    Grant { hidden: caught_by(hiding, settings), unreadable: caught_by(denying, settings), ..Grant::default() }
+}
+
+fn caught_by(rules: Vec<Rule>, settings: &Settings) -> Option<PathFilter> {
     if rules.is_empty() {
         return None;
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use toolrack_api::backend::{Entry, HostClaim, RequestedAccess};
 use toolrack_fs::{Access, ClientFiles, Kind, Place};
@@ -25,7 +26,7 @@ impl GateCall {
 
     pub(super) fn intent(
         &self,
-        entry: &Entry,
+        entry: &Arc<Entry>,
         via: &[String],
         access: &RequestedAccess,
         script: Option<Script>,
@@ -49,8 +50,8 @@ impl GateCall {
         intent
     }
 
-    fn host_use(&self, entry: &Entry, to: &Destination, claim: HostClaim) -> HostUse {
-        let permit = self.session.services_permit(&self.settings);
+    fn host_use(&self, entry: &Arc<Entry>, to: &Destination, claim: HostClaim) -> HostUse {
+        let permit = self.session.services_permit(&self.settings, Some(entry));
         let was_allowed = || lock(&self.session.allowed_hosts).contains(&(entry.name().into(), to.clone()));
         let standing = match (claim, permit.standing(to)) {
             (HostClaim::Service, _) if (permit.is_service)(to) => Standing::Inside,

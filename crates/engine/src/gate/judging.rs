@@ -61,9 +61,12 @@ impl GateCall {
         let mut args = call.args;
         // The tools of which this call is an action.
         let mut via = Vec::new();
+        let session = self.session.clone();
+        let settings = self.settings.clone();
+        let view = session.view(&settings);
 
         for _ in 0..MAX_NESTING {
-            let entry = entry_of(&self.session.view(&self.settings).tool(&name)?).clone();
+            let entry = entry_of(&view.tool(&name)?).clone();
             self.record.tool = entry.name().into();
             self.record.called_as = (call.tool != entry.name()).then(|| call.tool.clone());
             let may_be_unselected = call.is_from_program || entry.declared.is_callable_unselected;
@@ -79,6 +82,11 @@ impl GateCall {
 
             let commands = self.analyse_commands(&mut access, &cx).await?;
             let intent = self.intent(&entry, &via, &access, commands.script.clone());
+            if let Some(family) = &intent.family
+                && view.is_built_in(family)
+            {
+                bail!(Denied, "{family} is a tool, so it cannot be the family of {}", entry.name());
+            }
             super::commands::check_helpers(&access, &intent.effects)?;
             let decision = self.policy(&intent.effects).judge(&intent);
 
@@ -100,6 +108,10 @@ impl GateCall {
                 }
                 Next::Forward { tool, args: inner_args, as_action } => {
                     if as_action {
+                        // Choosing or allowing one tool must not open a tool of another group.
+                        if view.tool(&tool)?.group() != entry.group {
+                            bail!(Denied, "{tool} is in another group, so it cannot be an action of {}", entry.name());
+                        }
                         via.push(intent.tool);
                     } else if decision.verdict == Verdict::Allow {
                         via.clear();

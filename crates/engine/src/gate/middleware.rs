@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use toolrack_api::backend::{call_info, context_of, context_parts};
 use toolrack_api::{CallInfo, Context, Reply};
-use toolrack_fs::{Access, Grant};
+use toolrack_fs::Access;
 use toolrack_types::{Cancel, Result};
 
 use super::judging::Judged;
@@ -62,7 +62,7 @@ impl GateCall {
     /// The planning context with a stop signal of its own, since the call's has fired if it ran out of time.
     fn context_after(&self, judged: &Judged) -> Context {
         let mut parts = context_parts(&judged.planning_context).clone();
-        let grant = Grant { hidden: super::grants::hidden_paths(&self.settings, &judged.intent), ..Grant::default() };
+        let grant = super::grants::reading_grant(&self.settings, &judged.intent);
         parts.files = grant.into_files(self.settings.snapshot.scope.clone(), Cancel::under(&self.session.ended));
         context_of(parts)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use toolrack_api::backend::Entry;
 use toolrack_net::{Destination, Permit};
 use toolrack_policy::{DecisionBasis, HostUse, Intent, Policy, Reach, Verdict};
 use toolrack_types::Effect;
@@ -23,20 +24,31 @@ impl SessionState {
         }
     }
 
-    /// It reaches the services, and the public hosts to which they redirect.
-    pub(crate) fn services_permit(&self, settings: &Arc<Settings>) -> Permit {
+    /// It reaches the services of `tool`'s group, and the public hosts to which they redirect. With no tool, it reaches
+    /// those of all groups.
+    pub(crate) fn services_permit(&self, settings: &Arc<Settings>, tool: Option<&Arc<Entry>>) -> Permit {
         let mut permit = self.closed_permit(settings);
         let settings = settings.clone();
         let connections = permit.connections.clone();
-        permit.is_service = Arc::new(move |to| settings.services.contains(to) || connections.is_linked(to));
+        let tool = tool.cloned();
+        permit.is_service = Arc::new(move |to| {
+            let is_own = |address: &Destination| settings.services.contains(address, tool.as_deref());
+            is_own(to) || connections.services_that_named(to).iter().any(is_own)
+        });
         permit.objection = Arc::new(|_| None);
         permit.supervisors = self.processes.supervisors();
         permit
     }
 
     /// It also reaches the hosts of a call that the gate let through.
-    pub(super) fn call_permit(&self, settings: &Arc<Settings>, allowed: &Intent, any_host: bool) -> Permit {
-        let mut permit = self.services_permit(settings);
+    pub(super) fn call_permit(
+        &self,
+        settings: &Arc<Settings>,
+        tool: &Arc<Entry>,
+        allowed: &Intent,
+        any_host: bool,
+    ) -> Permit {
+        let mut permit = self.services_permit(settings, Some(tool));
         if !allowed.effects.contains(&Effect::External) {
             return permit;
         }

@@ -116,7 +116,7 @@ fn read_tables<'a>(
             "auth_profiles" => tables.auth_profiles = typed(raw)?,
             name => match registry.sections.iter().find(|section| section.name == name) {
                 Some(section) => {
-                    services.add(raw.get_ref());
+                    services.add(&section.group, raw.get_ref());
                     tables.of_groups.insert(section.kind, (section.parse)(ValueDeserializer::from(raw))?);
                 }
                 None if launch.absent.tables.contains(&name) => {}

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use toml::de::{DeTable, DeValue};
+use toolrack_api::backend::{Entry, Service};
 use toolrack_net::{Destination, Url};
 use toolrack_types::variables::{expand, sounds_secret, variables_in};
 
@@ -37,36 +38,45 @@ pub(super) fn collect_secret_variables(table: &DeTable, in_headers: bool, found:
 
 /// The addresses that groups registered, and those that the user wrote in the groups' tables.
 pub(crate) struct Services {
-    /// Any of these may be a URL.
-    texts: Vec<String>,
-    /// Most runs reach no service, so they are read on first use.
-    destinations: OnceLock<Vec<Destination>>,
+    /// Each is a service if its text is a URL.
+    candidates: Vec<Service>,
+    /// With their groups. Most runs reach no service, so they are read on first use.
+    destinations: OnceLock<Vec<(String, Destination)>>,
+}
+
+fn destination_of(text: &str) -> Option<Destination> {
+    let url = Url::parse(expand(text, "").ok()?.trim()).ok()?;
+    url.has_host().then(|| Destination::from(&url))
+}
+
+fn covers(service: &Destination, to: &Destination) -> bool {
+    match service.host.strip_prefix("*.") {
+        Some(domain) => service.port == to.port && to.host.ends_with(&format!(".{domain}")),
+        None => service == to,
+    }
 }
 
 impl Services {
-    pub(super) fn new(registered: &[String]) -> Self {
-        Self { texts: registered.to_vec(), destinations: OnceLock::new() }
+    pub(super) fn new(registered: &[Service]) -> Self {
+        Self { candidates: registered.to_vec(), destinations: OnceLock::new() }
     }
 
-    /// Adds what a group's table holds.
-    pub(super) fn add(&mut self, value: &DeValue) {
+    /// Adds what a table of `group` holds.
+    pub(super) fn add(&mut self, group: &str, value: &DeValue) {
         match value {
-            DeValue::String(text) => self.texts.push(text.to_string()),
-            DeValue::Array(items) => items.iter().for_each(|item| self.add(item.get_ref())),
-            DeValue::Table(table) => table.values().for_each(|member| self.add(member.get_ref())),
+            DeValue::String(text) => self.candidates.push(Service { group: group.into(), url: text.to_string() }),
+            DeValue::Array(items) => items.iter().for_each(|item| self.add(group, item.get_ref())),
+            DeValue::Table(table) => table.values().for_each(|member| self.add(group, member.get_ref())),
             _ => {}
         }
     }
 
-    pub fn contains(&self, to: &Destination) -> bool {
-        let destination = |text: &String| {
-            let url = Url::parse(expand(text, "").ok()?.trim()).ok()?;
-            url.has_host().then(|| Destination::from(&url))
-        };
-        let services = self.destinations.get_or_init(|| self.texts.iter().filter_map(destination).collect());
-        services.iter().any(|service| match service.host.strip_prefix("*.") {
-            Some(domain) => service.port == to.port && to.host.ends_with(&format!(".{domain}")),
-            None => service == to,
-        })
+    /// Whether `to` is a service of `tool`'s group, or with no tool, of any group.
+    pub fn contains(&self, to: &Destination, tool: Option<&Entry>) -> bool {
+        let destinations = self.destinations.get_or_init(|| {
+            let with_destination = |service: &Service| Some((service.group.clone(), destination_of(&service.url)?));
+            self.candidates.iter().filter_map(with_destination).collect()
+        });
+        destinations.iter().any(|(group, service)| covers(service, to) && tool.is_none_or(|tool| tool.is_in(group)))
     }
 }

@@ -116,8 +116,11 @@ impl Files {
     ///
     /// No other toolrack changes a file while `describe` runs. If another program does, `describe` runs again.
     pub fn change<T>(&self, describe: impl Fn(&mut Changes) -> Result<T>) -> Result<(T, Option<String>)> {
-        if !self.grant.write {
+        if self.grant.changes.is_none() {
             bail!(Denied, "this call was not allowed to change files");
+        }
+        if self.cancel.token().is_cancelled() {
+            bail!(Cancelled, "the call is over");
         }
         let roots = self.scope.roots();
         let journal = Journal::of(&roots.folders);
@@ -142,7 +145,10 @@ impl Files {
 
     /// Runs `describe` for its value alone, changing nothing.
     pub fn rehearse<T>(&self, describe: impl Fn(&mut Changes) -> Result<T>) -> Result<T> {
-        describe(&mut Changes::new(self, false))
+        // The plan of a dry run names no change.
+        let mut files = self.clone();
+        files.grant.changes = None;
+        describe(&mut Changes::new(&files, false))
     }
 
     /// [`rehearse`](Self::rehearse) for a dry run, otherwise [`change`](Self::change).

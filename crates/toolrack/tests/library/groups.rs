@@ -171,3 +171,38 @@ async fn a_tool_sees_whom_its_session_is_for() {
     assert_eq!(rack.session().call("whoami", json!({})).await.unwrap().text, "local");
     assert_eq!(rack.session_for(Caller::named("ci")).call("whoami", json!({})).await.unwrap().text, "ci");
 }
+
+/// Passes its call on to `read`, as an action or as a call of its own.
+struct Relay {
+    as_action: bool,
+}
+
+impl Tool for Relay {
+    type Args = PathArgs;
+    type Prepared = ();
+    type Output = String;
+
+    fn declaration(&self) -> Declaration {
+        Declaration::new("relay", "For a test.").effect(Effect::Read, Tier::T0)
+    }
+
+    async fn plan(&self, args: PathArgs, _: &Context) -> Result<Plan<()>> {
+        let args = json!({ "path": args.path });
+        Ok(if self.as_action { Plan::action("read", args) } else { Plan::forward("read".into(), args) })
+    }
+
+    async fn run(&self, (): (), _: &Context) -> Result<String> {
+        bail!(Failed, "it only passes calls on")
+    }
+}
+
+#[tokio::test]
+async fn choosing_a_tool_opens_none_of_another_group() {
+    let scratch = Scratch::new();
+    std::fs::write(scratch.path("a.txt"), "a").unwrap();
+    for (group, as_action, is_allowed) in [("files", true, true), ("own", true, false), ("own", false, false)] {
+        let rack = scratch.builder().with_files().register(group, Relay { as_action }).only(["relay"]).build().unwrap();
+        let code = rack.session().call("relay", json!({ "path": "a.txt" })).await.err().map(|error| error.code);
+        assert_eq!(code, if is_allowed { None } else { Some(ErrorCode::Denied) }, "{group} {as_action}");
+    }
+}

@@ -48,6 +48,10 @@ impl Page<'_> {
         self.read_tab(|tab| tab.url.clone())
     }
 
+    pub fn is_error_page(&self) -> bool {
+        self.read_tab(|tab| tab.is_error_page)
+    }
+
     fn target_id(&self) -> String {
         self.read_tab(|tab| tab.target_id.clone())
     }

@@ -21,6 +21,8 @@ pub(crate) struct Tab {
     pub target_id: String,
     pub session: String,
     pub url: String,
+    /// `url` did not load.
+    pub is_error_page: bool,
     /// From a navigation's request until its document is parsed, or it is given up.
     pub is_navigating: bool,
     pub is_loading: bool,
@@ -74,6 +76,7 @@ impl Tab {
             }
             TabEvent::Navigated(navigated) if self.is_main_frame(&navigated.frame.id) => {
                 self.url = navigated.frame.shown_url();
+                self.is_error_page = navigated.frame.is_error_page();
                 self.has_crashed = false;
                 self.dialog = None;
                 self.pending_requests.clear();

@@ -133,6 +133,10 @@ impl BrowserSlot {
 fn site_of_tab(tab_id: Option<&str>, cx: &Context) -> Option<Destination> {
     let browser = cx.state::<BrowserSlot>().running()?;
     let page = browser.page(tab_id).ok()?;
+    // It never got to its address, which may be one that no call can be about.
+    if page.is_error_page() {
+        return None;
+    }
     let url = parse_url(&page.url()).ok()?;
     Some(Destination::from(&url))
 }

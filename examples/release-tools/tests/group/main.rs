@@ -1,5 +1,6 @@
 //! The group in a real toolrack, with a scratch workspace and servers on loopback.
 
+mod sealed_files;
 mod sealed_handles;
 mod tools;
 

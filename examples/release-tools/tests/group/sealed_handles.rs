@@ -4,7 +4,9 @@ use toolrack::exec::Command;
 use toolrack::net::{Destination, Request, parse_url};
 use toolrack::schemars::JsonSchema;
 use toolrack::serde::Deserialize;
-use toolrack::{Context, Declaration, Effect, ErrorCode, Plan, Result, Session, Tier, Tool, Value, json};
+use toolrack::{
+    Context, Declaration, Effect, ErrorCode, Group, Plan, Registry, Result, Session, Tier, Tool, Value, json,
+};
 
 use crate::{Project, Site};
 
@@ -93,4 +95,31 @@ async fn only_the_command_of_the_plan_runs_and_only_during_run() {
 
     session.call("careless", json!({ "named": "named", "used": "named" })).await.unwrap();
     assert!(project.path("named").exists());
+}
+
+/// A group whose service is at this address.
+struct WithService(String);
+
+impl Group for WithService {
+    fn name(&self) -> &str {
+        "serviced"
+    }
+
+    fn register(&self, registry: &mut Registry) {
+        registry.service(&self.0);
+    }
+}
+
+#[tokio::test]
+async fn a_service_is_open_only_to_the_tools_of_its_group() {
+    let service = Site::start();
+    let project = Project::with_settings("");
+    let session_with_tool_in =
+        |group| project.open().group(WithService(service.url())).register(group, Careless).build().unwrap().session();
+    let args = json!({ "named": "a", "used": service.url(), "as_service": true });
+
+    assert_denied(&session_with_tool_in("other"), args.clone()).await;
+    assert_eq!(service.connections(), 0);
+    session_with_tool_in("serviced").call("careless", args).await.unwrap();
+    assert_eq!(service.connections(), 1);
 }

@@ -174,6 +174,10 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    pub fn is_error_page(&self) -> bool {
+        self.unreachable_url.is_some()
+    }
+
     /// The URL as the address bar shows it. For an error page, that is the one that did not load.
     pub fn shown_url(&self) -> String {
         match &self.unreachable_url {
