@@ -1,7 +1,6 @@
 """The browser tool, on real Chromium and loopback sites."""
 
 import contextlib
-import contextlib
 import json
 import re
 import socket

@@ -1,6 +1,7 @@
-"""What a released toolrack stored still opens. It wrote the fixtures, with WORKSPACE for the workspace. Never write them again.
+"""What a released toolrack stored still opens.
 
-The fixtures of the memory store, task records and bot.json are opened beside the other tests of those.
+That toolrack wrote the fixtures, in which WORKSPACE stands for the workspace. Never write them again. Those of the
+memory store, task records and bot.json are opened beside the other tests of those.
 """
 
 import json
