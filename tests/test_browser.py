@@ -305,3 +305,11 @@ def test_a_tab_can_leave_a_link_that_the_guard_refused(web, visit):
     browser("back")
     assert browser.value("document.querySelector('a').textContent") == "away"
     assert closed.requests == []
+
+
+def test_an_invalid_selector_is_called_so_however_long_it_is(visit):
+    browser = visit("<button>Go</button>")
+    for others in ("", "#other, " * 200):
+        for action in ("click", "wait"):
+            assert "CSS" in browser.fails("invalid_arguments", action, selector=others + "button:nope", timeout=1)
+            browser(action, selector=others + "button")

@@ -60,8 +60,8 @@ impl std::error::Error for PageException {}
 /// What the script returned, or an error for what it threw.
 fn result_of(evaluation: Evaluation) -> Result<RemoteObject> {
     let Some(details) = evaluation.exception_details else { return Ok(evaluation.result) };
-    let message = details.message();
-    Err(error!(Failed, "{message}").with_source(PageException::classify(&message)))
+    let exception = PageException::classify(&details.full_message());
+    Err(error!(Failed, "{}", details.message()).with_source(exception))
 }
 
 /// An expression for the function `name` of `helpers.js`. It leaves nothing behind in the page.

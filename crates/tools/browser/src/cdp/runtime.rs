@@ -116,14 +116,18 @@ pub(crate) struct ExceptionDetails {
 }
 
 impl ExceptionDetails {
-    /// What the script threw.
-    pub fn message(&self) -> String {
-        let message = match (&self.exception.description, &self.exception.value) {
+    /// What the script threw, however long that is.
+    pub fn full_message(&self) -> String {
+        match (&self.exception.description, &self.exception.value) {
             (Some(description), _) => description.clone(),
             (None, Some(value)) => value.text(),
             (None, None) => self.text.clone(),
-        };
-        clip(&message, MAX_EXCEPTION_BYTES).into_owned()
+        }
+    }
+
+    /// As much of it as is worth showing.
+    pub fn message(&self) -> String {
+        clip(&self.full_message(), MAX_EXCEPTION_BYTES).into_owned()
     }
 }
 
