@@ -313,3 +313,35 @@ def test_an_invalid_selector_is_called_so_however_long_it_is(visit):
         for action in ("click", "wait"):
             assert "CSS" in browser.fails("invalid_arguments", action, selector=others + "button:nope", timeout=1)
             browser(action, selector=others + "button")
+
+
+def test_a_dialog_that_comes_before_the_action_is_a_conflict(visit):
+    browser = visit("""<button disabled>Go</button><input id=asks onfocus="this.onfocus = null; confirm('Sure?')">
+        <input id=short oninput="this.value == 'ab' && confirm('Sure?')">""")
+    for action, arguments in (("click", {"selector": "button"}), ("wait", {"text": "never"})):
+        browser.value("setTimeout(() => confirm('Sure?'), 500)")
+        assert "Sure?" in browser.fails("conflict", action, **arguments)
+        browser("dialog")
+    browser.fails("conflict", "fill", selector="#asks", text="lost")
+    browser("dialog")
+    assert "after 2 of 4 characters" in browser.fails("conflict", "type", selector="#short", text="abcd")
+    browser("dialog")
+    assert browser.value("[asks.value, short.value]") == ["", "ab"]
+
+
+def test_an_action_that_opens_a_dialog_is_done(web, visit):
+    web.put("note.txt")
+    browser = visit("""<body oninput="confirm('Sure?')"><select id=size><option>S<option>L</select>
+        <input id=day type=date><input id=words><input id=note type=file>""")
+    for action, arguments in (
+        ("select", {"selector": "#size", "text": "L"}),
+        ("fill", {"selector": "#day", "text": "2031-02-03"}),
+        ("fill", {"selector": "#words", "text": "a"}),
+        ("type", {"text": "b"}),
+        ("press", {"text": "c"}),
+        ("upload", {"selector": "#note", "paths": ["note.txt"]}),
+    ):
+        said = browser(action, **arguments)
+        assert "Done." in said and 'confirm "Sure?"' in said, action
+        browser("dialog")
+    assert browser.value("[size.value, day.value, words.value, note.files.length]") == ["L", "2031-02-03", "abc", 1]

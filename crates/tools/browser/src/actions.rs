@@ -2,13 +2,15 @@
 
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
-use toolrack_api::{Context, Error, ErrorCode, Output, Result, bail, clip, error};
+use toolrack_api::{Context, Error, Output, Result, bail, clip, error};
 
 use crate::args::{Action, Args, PreparedAction};
 use crate::cdp::page::HandleJavaScriptDialog;
 use crate::deadlines::Deadlines;
+use crate::element::{Attempt, FieldState};
 use crate::output::{ActionData, BrowserOutput};
 use crate::page::Page;
+use crate::script::Handle;
 
 const DONE: &str = "Done.";
 const MAX_NEW_TEXT_BYTES: usize = 300;
@@ -111,12 +113,7 @@ impl Page<'_> {
             tab.file_chooser = None;
         });
 
-        let summary = match self.interact(call, deadline).await {
-            Ok(summary) => summary,
-            // The action itself has opened a dialog, or closed the tab.
-            Err(error) if error.code == ErrorCode::Conflict => DONE.to_owned(),
-            Err(error) => return Err(error),
-        };
+        let summary = self.interact(call, deadline).await?;
         self.settle().await;
         let new_text = self.new_text(watcher).await;
         let page = self.info().await;
@@ -161,7 +158,11 @@ impl Page<'_> {
             Action::Upload => self.upload(call.required_target()?, &call.uploads, deadline).await?,
             Action::Select => self.select(call, deadline).await?,
             Action::Dialog => self.answer_dialog(&call.args).await?,
-            Action::Scroll => return self.scroll(target, call.args.direction.as_deref(), deadline).await,
+            Action::Scroll => {
+                if let Some(position) = self.scroll(target, call.args.direction.as_deref(), deadline).await? {
+                    return Ok(position);
+                }
+            }
             // Only `wait` is left.
             _ => self.wait(call, deadline).await?,
         }
@@ -173,9 +174,14 @@ impl Page<'_> {
             Some(values) => values.clone(),
             None => vec![call.required_text()?.to_owned()],
         };
-        let attempt = |list| self.try_on_field(list, "selectOptions", json!([options]));
+        let attempt = |list| self.try_to_select(list, &options);
         self.retry_on_element(call.required_target()?, deadline, attempt).await?;
         Ok(())
+    }
+
+    async fn try_to_select(&self, list: Handle, options: &[String]) -> Result<Attempt<FieldState>> {
+        let attempt = self.act(self.try_on_field(&list, "selectOptions", json!([options]))).await?;
+        Ok(attempt.unwrap_or(Attempt::Done(FieldState::Ready)))
     }
 
     async fn answer_dialog(&self, args: &Args) -> Result<()> {

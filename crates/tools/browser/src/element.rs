@@ -43,13 +43,13 @@ impl<T> Attempt<T> {
     }
 }
 
-/// What a function of `helpers.js` has done to a form field.
+/// How a function of `helpers.js` has left a form field.
 #[derive(PartialEq)]
-pub(crate) enum FieldUpdate {
-    /// What it was asked to.
-    Done,
-    /// It has also set the field's value, so there is nothing left to type.
-    ValueSet,
+pub(crate) enum FieldState {
+    /// As it was asked to.
+    Ready,
+    /// It has the focus, but it is a picker, such as of a date, and takes no typing.
+    Picker,
 }
 
 impl Page<'_> {
@@ -138,9 +138,9 @@ impl Page<'_> {
 
     /// Calls a function of `helpers.js` that acts on a form field.
     ///
-    /// Such a function returns `""`, `"set"`, or why it cannot act yet. It throws if the call makes no sense.
-    pub async fn try_on_field(&self, field: Handle, helper: &str, arguments: Value) -> Result<Attempt<FieldUpdate>> {
-        let answer = match self.call_helper_on(&field, helper, arguments).await {
+    /// Such a function returns `""`, `"picker"`, or why it cannot act yet. It throws if the call makes no sense.
+    pub async fn try_on_field(&self, field: &Handle, helper: &str, arguments: Value) -> Result<Attempt<FieldState>> {
+        let answer = match self.call_helper_on(field, helper, arguments).await {
             Ok(answer) => answer,
             Err(error) if error.code == ErrorCode::Failed => {
                 return Err(error!(InvalidArguments, "{}", error.message).with_source(error));
@@ -149,8 +149,8 @@ impl Page<'_> {
         };
 
         Ok(match answer.as_str().unwrap_or_default() {
-            "" => Attempt::Done(FieldUpdate::Done),
-            "set" => Attempt::Done(FieldUpdate::ValueSet),
+            "" => Attempt::Done(FieldState::Ready),
+            "picker" => Attempt::Done(FieldState::Picker),
             reason => Attempt::refused(reason),
         })
     }

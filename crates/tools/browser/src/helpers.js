@@ -253,7 +253,7 @@ const PICKER_TYPES = /^(date|time|month|week|color|range)/;
  * @param {any} fieldOrLabel
  * @param {FocusPurpose} purpose
  * @param {string} text
- * @returns {string} why it cannot be; or "set" for a field that takes no typing, and has been given `text`
+ * @returns {string} why it cannot be; or "picker" for a field that takes no typing
  */
 function focusField(fieldOrLabel, purpose, text) {
   const field = fieldOrLabel.control ?? fieldOrLabel;
@@ -272,10 +272,7 @@ function focusField(fieldOrLabel, purpose, text) {
   field.focus();
   if (!hasFocus(field)) return "it does not take the focus; a dialog may be over it";
 
-  if (entersText && PICKER_TYPES.test(field.type)) {
-    setPickerValue(field, text);
-    return "set";
-  }
+  if (entersText && PICKER_TYPES.test(field.type)) return "picker";
 
   if (purpose === "replace" || (purpose === "append" && !hadFocus)) {
     const selection = field.ownerDocument.getSelection();
@@ -297,10 +294,11 @@ function hasFocus(field) {
 
 /**
  * Gives a date, colour or range input its value. It throws if the input does not take that.
- * @param {HTMLInputElement} field
+ * @param {any} fieldOrLabel
  * @param {string} text
  */
-function setPickerValue(field, text) {
+function setPickerValue(fieldOrLabel, text) {
+  const field = fieldOrLabel.control ?? fieldOrLabel;
   const oldValue = field.value;
   // This goes past the field's own setter, by which React tells its changes from the user's.
   Reflect.set(Object.getPrototypeOf(field), "value", text, field);

@@ -6,9 +6,10 @@ use tokio::time::Instant;
 use toolrack_api::Result;
 
 use crate::cdp::input::{DispatchKeyEvent, InsertText, Key, KeyEventKind};
-use crate::element::{FieldUpdate, Target};
+use crate::element::{Attempt, FieldState, Target};
 use crate::keys;
 use crate::page::Page;
+use crate::script::Handle;
 
 /// A longer text is inserted whole, as a paste would.
 const MAX_TYPED_CHARS: usize = 300;
@@ -38,8 +39,8 @@ impl Page<'_> {
     /// Adds text to the target, or to whatever has the focus.
     pub async fn type_text(&self, target: Option<&Target>, text: &str, deadline: Instant) -> Result<()> {
         if let Some(target) = target {
-            let update = self.focus(target, FocusPurpose::Append, text, deadline).await?;
-            if update == FieldUpdate::ValueSet {
+            let field = self.focus(target, FocusPurpose::Append, text, deadline).await?;
+            if field == FieldState::Picker {
                 return Ok(());
             }
         }
@@ -47,21 +48,27 @@ impl Page<'_> {
             return self.insert_text(text).await;
         }
 
-        for character in text.chars() {
-            match character {
-                '\r' => {}
-                '\n' | ' '.. => self.press_and_release(keys::for_char(character, keys::NO_MODIFIERS)).await?,
-                // As a key, a tab would move the focus.
-                control => self.insert_text(&control.to_string()).await?,
+        for (typed, character) in text.chars().enumerate() {
+            if let Err(error) = self.type_character(character).await {
+                return Err(error.within(format!("after {typed} of {} characters", text.chars().count())));
             }
         }
         Ok(())
     }
 
+    async fn type_character(&self, character: char) -> Result<()> {
+        match character {
+            '\r' => Ok(()),
+            '\n' | ' '.. => self.press_and_release(keys::for_char(character, keys::NO_MODIFIERS)).await,
+            // As a key, a tab would move the focus.
+            control => self.insert_text(&control.to_string()).await,
+        }
+    }
+
     /// Replaces the target's text.
     pub async fn fill(&self, target: &Target, text: &str, deadline: Instant) -> Result<()> {
-        let update = self.focus(target, FocusPurpose::Replace, text, deadline).await?;
-        if update == FieldUpdate::ValueSet {
+        let field = self.focus(target, FocusPurpose::Replace, text, deadline).await?;
+        if field == FieldState::Picker {
             return Ok(());
         }
 
@@ -72,18 +79,25 @@ impl Page<'_> {
         self.insert_text(text).await
     }
 
-    async fn focus(
-        &self,
-        target: &Target,
-        purpose: FocusPurpose,
-        text: &str,
-        deadline: Instant,
-    ) -> Result<FieldUpdate> {
-        let attempt = |field| self.try_on_field(field, "focusField", json!([purpose, text]));
-        self.retry_on_element(target, deadline, attempt).await
+    /// A picker takes no typing, so this also gives it `text`.
+    async fn focus(&self, target: &Target, purpose: FocusPurpose, text: &str, deadline: Instant) -> Result<FieldState> {
+        self.retry_on_element(target, deadline, |field| self.try_to_focus(field, purpose, text)).await
     }
 
-    async fn press_and_release(&self, mut key: Key) -> Result<()> {
+    async fn try_to_focus(&self, field: Handle, purpose: FocusPurpose, text: &str) -> Result<Attempt<FieldState>> {
+        let attempt = self.try_on_field(&field, "focusField", json!([purpose, text])).await?;
+        if matches!(attempt, Attempt::Done(FieldState::Picker)) {
+            self.act(self.try_on_field(&field, "setPickerValue", json!([text]))).await?;
+        }
+        Ok(attempt)
+    }
+
+    async fn press_and_release(&self, key: Key) -> Result<()> {
+        self.act(self.send_key_events(key)).await?;
+        Ok(())
+    }
+
+    async fn send_key_events(&self, mut key: Key) -> Result<()> {
         let types_text = key.text.as_ref().is_some_and(|text| !text.is_empty());
         let kind = if types_text { KeyEventKind::Down } else { KeyEventKind::RawDown };
         self.call(DispatchKeyEvent { kind, key: &key }).await?;
@@ -94,7 +108,7 @@ impl Page<'_> {
     }
 
     async fn insert_text(&self, text: &str) -> Result<()> {
-        self.call(InsertText { text }).await?;
+        self.act(self.call(InsertText { text })).await?;
         Ok(())
     }
 }

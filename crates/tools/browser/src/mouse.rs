@@ -47,7 +47,8 @@ struct ClickPoint {
 impl Page<'_> {
     pub async fn hover(&self, target: &Target, deadline: Instant) -> Result<()> {
         let point = self.wait_for_point(target, Readiness::Reachable, deadline).await?;
-        self.send_mouse_event(MouseEvent::Moved, point).await
+        self.act(self.send_mouse_event(MouseEvent::Moved, point)).await?;
+        Ok(())
     }
 
     pub async fn click(&self, target: &Target, deadline: Instant) -> Result<()> {
@@ -60,12 +61,18 @@ impl Page<'_> {
 
         // Sent together, since a move alone is held back until the next frame.
         let sending = events.map(|event| self.send_mouse_event(event, point));
-        futures_util::future::try_join_all(sending).await?;
+        self.act(futures_util::future::try_join_all(sending)).await?;
         Ok(())
     }
 
-    /// Turns the wheel over the target, or over the middle of the page. Returns a sentence on where that ended.
-    pub async fn scroll(&self, target: Option<&Target>, direction: Option<&str>, deadline: Instant) -> Result<String> {
+    /// Turns the wheel over the target, or over the middle of the page. Returns a sentence on where that ended,
+    /// unless it has opened a dialog or closed the tab.
+    pub async fn scroll(
+        &self,
+        target: Option<&Target>,
+        direction: Option<&str>,
+        deadline: Instant,
+    ) -> Result<Option<String>> {
         let viewport = self.call(cdp::page::GetLayoutMetrics {}).await?.css_layout_viewport;
         let width = viewport.client_width.unwrap_or(DEFAULT_VIEWPORT_SIDE);
         let height = viewport.client_height.unwrap_or(DEFAULT_VIEWPORT_SIDE);
@@ -85,6 +92,10 @@ impl Page<'_> {
             Some(target) => self.wait_for_point(target, Readiness::Reachable, deadline).await?,
             None => Point { x: width / 2.0, y: height / 2.0 },
         };
+        self.act(self.turn_wheel(point, delta_x, delta_y)).await
+    }
+
+    async fn turn_wheel(&self, point: Point, delta_x: f64, delta_y: f64) -> Result<String> {
         self.send_mouse_event(MouseEvent::Wheel { delta_x, delta_y }, point).await?;
 
         let position = self.call_helper(&self.session, "scrollPosition", json!([point.x, point.y])).await?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::timeout;
-use toolrack_api::{Error, Result, clip, error};
+use toolrack_api::{Error, ErrorCode, Result, clip, error};
 
 use crate::browser::Browser;
 use crate::cdp::{self, Command};
@@ -84,6 +84,27 @@ impl Page<'_> {
             biased;
             reason = self.devtools().wait_for(|state| self.why_session_is_unusable(state, session)) => Err(reason?),
             answer = self.devtools().call(session, command) => answer,
+        }
+    }
+
+    /// Runs the step that makes an action take effect, such as the click itself.
+    ///
+    /// If the step opens a dialog or closes the tab, it gets no answer. That is a success, with `None`.
+    /// If either has happened before the step, nothing is done, and that is an error.
+    pub async fn act<T>(&self, step: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+        self.ensure_usable()?;
+        match step.await {
+            Ok(answer) => Ok(Some(answer)),
+            Err(error) if error.code == ErrorCode::Conflict => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Fails if the tab has closed or crashed, or shows a dialog.
+    pub fn ensure_usable(&self) -> Result<()> {
+        match self.why_unusable(&self.devtools().state()) {
+            Some(reason) => Err(reason),
+            None => Ok(()),
         }
     }
 

@@ -22,7 +22,7 @@ impl Page<'_> {
         let element = self.wait_for_element(target, deadline).await?;
         if self.call_helper_on(&element, "isFileInput", json!([])).await?.is_true() {
             let node = NodeHandle::ObjectId(&element.object_id);
-            self.call_in(&element.session, SetFileInputFiles { files: &files, node }).await?;
+            self.act(self.call_in(&element.session, SetFileInputFiles { files: &files, node })).await?;
             return Ok(());
         }
 
@@ -31,13 +31,14 @@ impl Page<'_> {
             bail!(InvalidArguments, "{target} takes only one file");
         }
         let node = NodeHandle::BackendNodeId(chooser.backend_node_id);
-        self.call_in(&chooser.session, SetFileInputFiles { files: &files, node }).await?;
+        self.act(self.call_in(&chooser.session, SetFileInputFiles { files: &files, node })).await?;
         Ok(())
     }
 
     async fn open_file_chooser(&self, target: &Target, deadline: Instant) -> Result<FileChooser> {
         self.click(target, deadline).await?;
         let _ = timeout(FILE_CHOOSER_TIMEOUT, self.wait_until(|tab, _| tab.file_chooser.is_some())).await;
+        self.ensure_usable()?;
 
         let Some(chooser) = self.read_tab(|tab| tab.file_chooser.clone()) else {
             bail!(InvalidArguments, "{target} was clicked, but asked for no file");
