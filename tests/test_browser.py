@@ -345,3 +345,14 @@ def test_an_action_that_opens_a_dialog_is_done(web, visit):
         assert "Done." in said and 'confirm "Sure?"' in said, action
         browser("dialog")
     assert browser.value("[size.value, day.value, words.value, note.files.length]") == ["L", "2031-02-03", "abc", 1]
+
+
+def test_the_names_of_forms_and_fields_do_not_mislead_a_click(visit):
+    browser = visit("""<input type=button name=control form=veil onclick="document.title = 'hit'">
+        <form id=veil name=host style="position:fixed;inset:0;margin:0;padding:99px">
+        <input name=parentNode><input name=assignedSlot><input name=parentElement></form>""")
+    assert "covered by <form id=veil>" in browser.fails("timeout", "click", selector="[name=control]", timeout=0.2)
+    assert "The page is 0" in browser("scroll")
+    browser.value("veil.hidden = true")
+    browser("click", selector="[name=control]")
+    assert browser.value("document.title") == "hit"

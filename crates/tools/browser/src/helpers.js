@@ -19,6 +19,17 @@ function nextFrame() {
 }
 
 /**
+ * A named element hides the property of that name on its form or document, as `<form name=host>` does.
+ * This reads the real one.
+ * @param {Node} node
+ * @param {string} name
+ * @returns {any}
+ */
+function builtIn(node, name) {
+  return Reflect.get(Object.getPrototypeOf(node), name, node);
+}
+
+/**
  * @param {Element} element
  * @returns {boolean}
  */
@@ -188,7 +199,7 @@ function testSpots(element) {
 function clickReaches(hit, element) {
   if (!hit) return false;
   // Text that is slotted into a component counts as its host.
-  return isWithin(hit, element) || hit === element.getRootNode().host;
+  return isWithin(hit, element) || hit === builtIn(element.getRootNode(), "host");
 }
 
 /**
@@ -198,8 +209,9 @@ function clickReaches(hit, element) {
  */
 function isWithin(node, element) {
   if (!node) return false;
-  if (node === element || node.control === element) return true;
-  return isWithin(node.assignedSlot ?? node.parentNode ?? node.host, element);
+  if (node === element || builtIn(node, "control") === element) return true;
+  const parent = builtIn(node, "assignedSlot") ?? builtIn(node, "parentNode") ?? builtIn(node, "host");
+  return isWithin(parent, element);
 }
 
 /**
@@ -453,7 +465,7 @@ async function scrollPosition(x = 0, y = 0) {
   await nextFrame();
 
   let area = document.elementFromPoint(x, y);
-  while (area && !scrollsVertically(area)) area = area.parentElement;
+  while (area && !scrollsVertically(area)) area = builtIn(area, "parentElement");
 
   const { scrollTop, scrollHeight, clientHeight } = area ?? document.scrollingElement ?? document.documentElement;
   const subject = area ? "The area" : "The page";
