@@ -5,6 +5,7 @@ import json
 import re
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -356,3 +357,15 @@ def test_the_names_of_forms_and_fields_do_not_mislead_a_click(visit):
     browser.value("veil.hidden = true")
     browser("click", selector="[name=control]")
     assert browser.value("document.title") == "hit"
+
+
+def test_a_download_over_the_limit_is_cancelled(visit):
+    def trickle():
+        for _ in range(1000):
+            yield bytes(4096)
+            time.sleep(0.05)
+
+    headers = {"Content-Disposition": "attachment; filename=huge.bin", "Content-Length": str(513 << 20)}
+    browser = visit(lambda request: (200, headers, trickle()) if request.path == "/huge" else page("<a href=/huge>Get"))
+    said = [browser("click", selector="a")]
+    eventually(lambda: said.append(browser("list_tabs")) or "over 512 MiB" in "".join(said))

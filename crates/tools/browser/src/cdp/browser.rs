@@ -17,6 +17,7 @@ command!(SetDownloadBehavior<'_>, "Browser.setDownloadBehavior");
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CancelDownload<'a> {
     pub guid: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub browser_context_id: Option<&'a str>,
 }
 command!(CancelDownload<'_>, "Browser.cancelDownload");
