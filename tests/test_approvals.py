@@ -7,6 +7,7 @@ import subprocess
 
 import anyio
 import pytest
+from loopback import page
 from mcp.types import ElicitResult
 from test_mcp import connect, eras
 
@@ -31,8 +32,8 @@ class Person:
         return ElicitResult(action="accept", content={"allow": answer})
 
 
-async def outcomes(rack, mode, person, *calls):
-    async with connect(rack, mode, "serve", "--ask", "--structured", elicitation_callback=person) as client:
+async def outcomes(rack, mode, person, *calls, flags=()):
+    async with connect(rack, mode, "serve", "--ask", "--structured", *flags, elicitation_callback=person) as client:
         assert {"write", "bash"} <= {tool.name for tool in (await client.list_tools()).tools}
         results = [(await client.call_tool(tool, arguments)).structured_content for tool, arguments in calls]
     assert person.answers == []
@@ -170,6 +171,19 @@ async def test_a_destructive_call_is_only_ever_approved_once(rack):
     unconfined = bash("touch ../outside/f", unsandboxed=True)
     assert await outcomes(rack, "auto", Person("always", "decline"), unconfined, unconfined) == ["ok", "denied"]
     assert (rack.outside / "f").exists() and "allow" not in (rack.home / "config.toml").read_text()
+
+
+async def test_a_private_page_that_was_approved_once_can_be_used_but_not_loaded_again(web):
+    site = web.site(lambda _: page("<button>Go</button>"), allowed=False)
+    person = Person("once", "no")
+    calls = [
+        ("browser", {"action": "open_tab", "url": site.url}),
+        ("browser", {"action": "click", "selector": "button"}),
+        ("browser", {"action": "navigate", "url": site.url + "/again"}),
+    ]
+    assert await outcomes(web, "auto", person, *calls, flags=["--allow-external"]) == ["ok", "ok", "denied"]
+    assert len(person.asked) == 2 and "/again" in person.asked[1]
+    assert "/again" not in [request.path for request in site.requests]
 
 
 async def test_an_approval_lapses_when_the_file_or_the_settings_change_meanwhile(rack):
