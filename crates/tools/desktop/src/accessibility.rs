@@ -30,6 +30,7 @@ const WHOLE_TEXT: (i32, i32) = (0, -1);
 
 /// An application, a window, or anything in one.
 #[derive(Clone, PartialEq)]
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct Accessible {
     /// Its application's name on the bus, which is never given to another.
     bus_name: String,

@@ -85,6 +85,8 @@ impl LocalDesktop<'_> {
         };
 
         let refs = self.cx.state::<Refs>();
+        refs.forget_if_full();
+
         let mut lines = Vec::new();
         for line in outline(&bus, &options).await {
             let mut text = format!("{}{}", " ".repeat(line.indent), line.text);
