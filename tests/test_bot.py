@@ -268,6 +268,19 @@ def test_stop_ends_a_run(bot):
     hang.set()
 
 
+def test_new_is_refused_whole_while_the_queue_is_full(bot):
+    queue = [{"id": f"j{number}", "work": "message", "spot": {"chat": "42"}, "text": "work"} for number in range(1000)]
+    (bot.home / "state").mkdir()
+    (bot.home / "state/bot.json").write_text(json.dumps({"format": 1, "chats": {"telegram:42": {"queue": queue}}}))
+    answers = threading.Semaphore(0)
+    model = bot.begin("telegram", lambda body: answers.acquire() and "Finished")
+    eventually(lambda: model.bodies)
+    bot.telegram.say(42, "/new")
+    eventually(lambda: bot.telegram.texts(42))
+    answers.release()
+    eventually(lambda: bot.telegram.texts(42) == ["Too many messages are waiting; send this again later.", "Finished"])
+
+
 def test_an_album_arrives_as_one_message_with_its_files_in_the_cache(bot):
     model = bot.begin("telegram", "Seen")
     telegram = bot.telegram

@@ -138,6 +138,7 @@ impl ServiceInbox {
         };
 
         match command {
+            _ if stored == Stored::QueueFull => notify("Too many messages are waiting; send this again later."),
             Some(Command::Help) => notify(HELP),
             Some(Command::Stop) => {
                 let was_running = bot.workers.stop_agent(chat_name);
@@ -151,7 +152,6 @@ impl ServiceInbox {
                 bot.workers.stop_agent(chat_name);
                 bot.wake_worker(chat_name);
             }
-            _ if stored == Stored::QueueFull => notify("Too many messages are waiting; send this again later."),
             _ => bot.wake_worker(chat_name),
         }
     }
