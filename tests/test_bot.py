@@ -9,6 +9,7 @@ import time
 import pytest
 from chats import APP_TOKEN, TOKEN, Slack, Telegram
 from conftest import BINARY, PROJECT, eventually, self_signed
+from loopback import page
 from models import Raw
 
 WRITE = ("write", {"path": "note.txt", "content": "<!channel> *raw*\n"})
@@ -293,6 +294,18 @@ def test_an_album_arrives_as_one_message_with_its_files_in_the_cache(bot):
     files = sorted((bot.home / "cache/files").rglob("*.*"))
     assert [file.read_bytes() for file in files] == [b"\xff\xd8", b"%PDF"] and files[1].name.endswith("_x__a.pdf")
     assert all(str(words) in last_words(model.bodies[0]) for words in (*files, "these", "too big"))
+
+
+@pytest.mark.parametrize(("service", "reason"), [("telegram", "telegram shows a web page"), ("slack", "files:read")])
+def test_a_download_that_ends_at_a_web_page_is_explained_by_its_own_service(bot, service, reason):
+    model, fake = bot.begin(service, "Seen"), getattr(bot, service)
+    fake.download = lambda request: page("Sign in") if request.path == "/in" else (302, {"Location": "/in"}, "")
+    if service == "slack":
+        fake.say("D1", "this", files=[{"name": "a.csv", "url_private_download": f"{fake.site.url}/a"}])
+    else:
+        fake.say(42, document={"file_id": "a", "file_name": "a.csv"})
+    eventually(lambda: model.bodies)
+    assert reason in last_words(model.bodies[0])
 
 
 def test_the_heartbeat_fires_a_missed_item_once_in_its_own_chat(bot):

@@ -108,7 +108,7 @@ impl Account {
         let is_web_page = response.header("content-type").is_some_and(|kind| kind.starts_with("text/html"));
         let was_redirected = response.url != requested_url;
         if is_web_page && was_redirected {
-            bail!(Denied, "Slack shows its sign-in page; add files:read");
+            bail!(Denied, "{}", self.service.explain_web_page());
         }
         response.bytes(MAX_DOWNLOAD_BYTES).await
     }

@@ -157,6 +157,11 @@ pub trait ChatService: Send + Sync + 'static {
         let name = self.name();
         Box::pin(async move { bail!(Unsupported, "files cannot be fetched from {name}") })
     }
+
+    /// What to say when a download is redirected to a web page.
+    fn explain_web_page(&self) -> String {
+        format!("{} shows a web page in place of the file", self.name())
+    }
 }
 
 /// A handle to one chat service. It dereferences to the service's [`ChatService`].

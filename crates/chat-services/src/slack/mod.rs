@@ -164,6 +164,10 @@ impl ChatService for Slack {
             account.authorize(Request::new(url).to_service(true))
         })
     }
+
+    fn explain_web_page(&self) -> String {
+        "Slack shows its sign-in page; add files:read".to_owned()
+    }
 }
 
 fn is_direct_message_id(id: &str) -> bool {
