@@ -395,6 +395,19 @@ def test_slack_is_heard_once_across_reconnects_and_restarts(bot):
     slack.check_types(bot.outside)
 
 
+def test_slack_forgets_old_messages_while_connected_and_does_not_fetch_them_again(bot):
+    bot.begin("slack", echo)
+    slack, days_later = bot.slack, f"{time.time() + 3 * 86400:.6f}"
+    slack.say("D1", "one")
+    slack.say("D1", "two", ts=days_later)
+    eventually(lambda: slack.texts("D1") == ["re: one", "re: two"])
+    assert bot.state()["chats"]["slack:D1"]["seen"] == [days_later]
+    slack.socket.socket.shutdown(2)
+    eventually(lambda: slack.connections == 2)
+    slack.say("D1", "three", ts=f"{float(days_later) + 1:.6f}")
+    eventually(lambda: slack.texts("D1") == ["re: one", "re: two", "re: three"])
+
+
 def test_slack_approvals_files_and_reactions(bot):
     other = ("write", {"path": "b", "content": "x" * 7000})
     model = bot.begin("slack", [("message_react", {"emoji": "eyes"}), WRITE], "Written", other, "Also")

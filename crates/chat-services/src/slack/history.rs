@@ -105,9 +105,24 @@ fn start_marks(bookmarks: &mut dyn Bookmarks, allowed_chat_names: &[String]) {
 
 /// Moves the mark on, and forgets the messages that are too old to come again.
 fn advance_mark(mark: &mut HistoryMark, read_to: String) {
-    let cutoff = seconds(&read_to) - MAX_REDELIVERY_SECS;
-    mark.seen.retain(|ts| seconds(ts) > cutoff);
-    mark.read_to = Some(read_to);
+    forget_old_messages(mark, seconds(&read_to));
+    move_forward(mark, read_to);
+}
+
+/// Forgets the messages that are too old to be sent again at the time `now`.
+pub(super) fn forget_old_messages(mark: &mut HistoryMark, now: f64) {
+    let cutoff = now - MAX_REDELIVERY_SECS;
+    let old: Vec<String> = mark.seen.extract_if(.., |ts| seconds(ts) <= cutoff).collect();
+    for ts in old {
+        // If the history gave it again, it would count as new.
+        move_forward(mark, ts);
+    }
+}
+
+fn move_forward(mark: &mut HistoryMark, read_to: String) {
+    if mark.read_to.as_deref().is_none_or(|current| seconds(current) < seconds(&read_to)) {
+        mark.read_to = Some(read_to);
+    }
 }
 
 /// The threads that the bot is in, and those below the missed messages.

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use toolrack_api::{ReplyTarget, Result, clip};
 
 use super::Slack;
+use super::history::forget_old_messages;
 use super::listener::Listener;
 use super::responses::{Message, SlashCommand};
 use crate::{Attachment, ChatService, HistoryMark, IncomingMessage, Receipt};
@@ -96,6 +97,7 @@ fn note_message(mark: &mut HistoryMark, ts: String, joined_thread: Option<String
     if mark.read_to.is_none() {
         mark.read_to = Some(ts.clone());
     }
+    forget_old_messages(mark, seconds(&ts));
     mark.seen.insert(ts)
 }
 
