@@ -3,7 +3,7 @@
 #![no_main]
 
 use toolrack_fuzz::{fields, text};
-use toolrack_policy::shell::{Source, ShellContext, analyse};
+use toolrack_policy::shell::{ShellContext, Source, analyse};
 use toolrack_policy::{Effect, Intent, Policy, Rule, Tier};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -6,7 +6,7 @@
 #[cfg(feature = "pictures")]
 pub use toolrack_fs::picture;
 pub use toolrack_fs::{
-    Access, Ending, Files, Folders, Found, Kind, OutputFile, Roots, Scope, Walk, below, canonical, create_private_dir,
-    folder_lock, identity, is_anchored, is_root, journal, lock_folder, name_of, private_options, read_at, slashed,
-    stored, text,
+    Access, Ending, Files, Folders, Found, Kind, OutputFile, Roots, Scope, TEMPORARY_EXTENSION, Walk, below, canonical,
+    create_private_dir, folder_lock, identity, is_anchored, is_root, journal, lock_folder, name_of, private_options,
+    read_at, slashed, stored, text,
 };

@@ -15,6 +15,9 @@ use toolrack_types::{Cancel, Error, Result, Standing, bail};
 /// Says whether a real path is covered.
 pub type PathFilter = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
+/// A change may move a file out of the way by adding this to its name. The plan need not name that path.
+pub const TEMPORARY_EXTENSION: &str = "toolrack-renamed";
+
 /// The paths that a plan said it would change.
 #[derive(Default)]
 pub struct PlannedChanges {
@@ -35,6 +38,10 @@ impl PlannedChanges {
     }
 
     fn cover(&self, path: &Path) -> bool {
+        let is_temporary = path.extension().is_some_and(|extension| extension == TEMPORARY_EXTENSION);
+        if is_temporary && self.named.contains(&path.with_extension("")) {
+            return true;
+        }
         self.above.contains(path) || path.ancestors().any(|ancestor| self.named.contains(ancestor))
     }
 }

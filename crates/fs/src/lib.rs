@@ -30,7 +30,7 @@ pub mod sys;
 pub mod text;
 mod walk;
 
-pub use files::{Files, Grant, PathFilter, PlannedChanges};
+pub use files::{Files, Grant, PathFilter, PlannedChanges, TEMPORARY_EXTENSION};
 pub use folders::Folders;
 pub use output_file::OutputFile;
 pub use paths::{

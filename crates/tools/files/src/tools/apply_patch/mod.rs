@@ -125,7 +125,7 @@ fn order_git_diff(targets: &mut [Target]) {
             && let Some(source) = &target.source
             && paths.contains(source.path())
         {
-            target.temporary_source = Some(source.path().with_added_extension("toolrack-renamed"));
+            target.temporary_source = Some(source.path().with_added_extension(toolrack_api::fs::TEMPORARY_EXTENSION));
         }
     }
 }
