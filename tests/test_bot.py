@@ -1,6 +1,7 @@
 """`toolrack bot` on a scripted model and the fakes of chats.py."""
 
 import json
+import os
 import shutil
 import subprocess
 import threading
@@ -237,10 +238,18 @@ def test_outages_limits_refusals_and_a_migrated_group(bot):
     assert "first words" in model.heard(2) and "could not finish" in telegram.texts(new)[2] and not telegram.texts(-8)
 
 
+def empty_settings(bot):
+    """A file that has only just been emptied is taken for an editor's save, so this one is made older."""
+    empty = bot.home / "empty.toml"
+    empty.touch()
+    os.utime(empty, (0, 0))
+    empty.replace(bot.home / "config.toml")
+
+
 def test_messages_wait_while_the_settings_are_empty(bot):
     bot.begin("telegram", echo)
     settings = (bot.home / "config.toml").read_text()
-    bot.configure("")
+    empty_settings(bot)
     bot.telegram.say(42, "one")
     eventually(lambda: "no token_env" in bot.log())
     bot.configure(settings)
@@ -250,7 +259,7 @@ def test_messages_wait_while_the_settings_are_empty(bot):
 def test_slack_messages_wait_while_the_settings_are_empty(bot):
     bot.begin("slack", echo)
     settings, slack = (bot.home / "config.toml").read_text(), bot.slack
-    bot.configure("")
+    empty_settings(bot)
     slack.say("D1", "one", is_pushed=False)
     slack.socket.socket.shutdown(2)
     eventually(lambda: "no token_env" in bot.log())

@@ -45,6 +45,13 @@ impl SettingsSource {
         }
     }
 
+    /// How long ago the file was last written. If it is gone, its folder tells.
+    fn unchanged_for(&self) -> Option<Duration> {
+        let path = self.path()?;
+        let metadata = path.metadata().or_else(|_| path.parent().unwrap_or(path).metadata()).ok()?;
+        metadata.modified().ok()?.elapsed().ok()
+    }
+
     /// `fault`, after the file's name.
     fn describe(&self, fault: &str) -> String {
         match self.path() {
@@ -137,7 +144,8 @@ impl LiveSettings {
         let has_changed = state.contents.as_ref() != Some(&contents);
 
         if has_changed && state.contents.is_some() && contents.as_ref().is_ok_and(String::is_empty) {
-            let waited = state.emptied_at.get_or_insert_with(Instant::now).elapsed();
+            let seen_for = state.emptied_at.get_or_insert_with(Instant::now).elapsed();
+            let waited = seen_for.max(self.source.unchanged_for().unwrap_or_default());
             if waited < SAVE_TIME {
                 return Current {
                     settings: state.good.clone(),
