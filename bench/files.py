@@ -62,7 +62,8 @@ def read_and_edit(setup: Setup) -> Iterator[Row]:
 
         for which in range(3):
             (setup.scratch / f"{which}.rs").write_text(source)
-        ours, rust, node = medians(200, [partial(edit, which, itertools.count()) for which in range(3)])
+        edits = [partial(edit, which, itertools.count()) for which in range(3)]
+        ours, rust, node = medians(200, edits, writes=True)
         require((setup.scratch / "0.rs").read_text() == source.replace("(2500, 0)", "(2500, 201)"), "the edits")
         yield Row("One edit in 5,000 lines", ours, 1, RUST, rust)
         yield Row("One edit in 5,000 lines", ours, None, NODE, node)

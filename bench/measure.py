@@ -1,5 +1,6 @@
 """Timing several contenders in turn, so that load on the machine touches all alike."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -51,11 +52,17 @@ class Row:
         return f"| {self.work} | {figure(self.ours)} | {peer} | {ratio} | {target}{'' if self.met() else ' MISSED'} |"
 
 
-def medians(rounds: int, contenders: Sequence[Callable[[], object]]) -> list[float]:
-    """The median milliseconds of each contender, after a round to warm up."""
+def medians(rounds: int, contenders: Sequence[Callable[[], object]], *, writes: bool = False) -> list[float]:
+    """The median milliseconds of each contender, after a round to warm up.
+
+    If they write, the disk is flushed before each turn. A contender that syncs would otherwise wait for what another
+    has left unsynced.
+    """
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds + 1):
         for taken, contender in zip(times, contenders, strict=True):
+            if writes:
+                os.sync()
             started = time.perf_counter()
             contender()
             taken.append((time.perf_counter() - started) * 1000)

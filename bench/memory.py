@@ -76,6 +76,7 @@ def save_and_search(setup: Setup) -> Iterator[Row]:
                     "port" in peer.text("create_entities", entities=[entity(next(numbers), "port")]), "the peer's save"
                 ),
             ],
+            writes=True,
         )
         yield Row("Save among 10,000 memories", ours, 1 / 10, "server-memory", theirs)
         ours, theirs = medians(

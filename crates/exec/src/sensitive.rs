@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::watch::Watcher;
-use toolrack_fs::{Access, Scope};
+use toolrack_fs::{Access, Listings, Scope};
 use toolrack_types::{Result, Standing, bail};
 
 /// Entries in folders this deep below a root are still looked at.
@@ -157,7 +157,11 @@ fn is_git_bulk(folder: &Path) -> bool {
 
 /// Adds what the patterns without wildcards name. That takes no scan, so it is looked up each time.
 fn add_exact_paths(scope: &Scope, paths: &mut SensitivePaths) -> Result<()> {
+    let mut listings = Listings::default();
     for anchor in scope.anchors()?.filter(|anchor| anchor.is_exact) {
+        if !listings.may_exist(&anchor.path) {
+            continue;
+        }
         let Ok(meta) = anchor.path.symlink_metadata() else { continue };
         let Some(real) = with_real_parent(&anchor.path) else { continue };
 

@@ -21,6 +21,7 @@ mod folders;
 #[cfg(target_os = "linux")]
 pub mod inotify;
 pub mod journal;
+mod listings;
 mod output_file;
 mod paths;
 #[cfg(feature = "pictures")]
@@ -32,6 +33,7 @@ mod walk;
 
 pub use files::{Files, Grant, PathFilter, PlannedChanges, TEMPORARY_EXTENSION};
 pub use folders::Folders;
+pub use listings::Listings;
 pub use output_file::OutputFile;
 pub use paths::{
     Access, Anchor, ClientFiles, Folder, PathRules, Pattern, PatternList, Place, Roots, Scope, client_paths_in,

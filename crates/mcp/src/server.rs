@@ -9,9 +9,10 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use toolrack_api::{Result, SchemaFormat, Session, error};
+use toolrack_api::{Definition, Result, SchemaFormat, Session, error};
 
 use crate::calls::Calls;
 use crate::stdio::Stdio;
@@ -117,15 +118,18 @@ pub(crate) struct Handler {
 impl Handler {
     /// Runs `notify` after each change of the listing, until it fails or the client is gone.
     async fn watch_listing<F: Future<Output = bool>>(&self, peer: &Peer<RoleServer>, notify: impl Fn() -> F) {
-        let listing = || self.session.tools().iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect::<Vec<_>>();
-        let mut listed = listing();
+        // The schemas are made only when two listings are compared, since a start would have to wait for them.
+        let as_json = |tools: &[Definition]| -> Vec<Value> {
+            tools.iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect()
+        };
+        let mut listed = self.session.tools();
         loop {
             let slept = self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await;
             if slept.is_none() || peer.is_transport_closed() {
                 return;
             }
-            let current = listing();
-            if current != listed && !notify().await {
+            let current = self.session.tools();
+            if as_json(&current) != as_json(&listed) && !notify().await {
                 return;
             }
             listed = current;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Place, Scope, real_path};
-use crate::Kind;
+use crate::{Kind, Listings};
 
 const FILES: [&str; 4] = [".mcp.json", ".claude.json", ".devcontainer.json", "claude_desktop_config.json"];
 const EXTENSION: &str = "code-workspace";
@@ -106,11 +106,17 @@ impl Scope {
     }
 }
 
-/// The paths directly in `folder` that clients look for, and what exists in their folders there.
+/// The paths directly in `folder` that clients look for and that may exist, and what exists in their folders there.
 pub fn client_paths_in(folder: &Path) -> Vec<PathBuf> {
+    let mut listings = Listings::default();
     let mut paths: Vec<PathBuf> = FILES.iter().map(|name| folder.join(name)).collect();
+    paths.retain(|path| listings.may_exist(path));
+
     for (name, _) in FOLDERS.iter().chain(&SHARED_FOLDERS) {
         let holder = folder.join(name);
+        if !listings.may_exist(&holder) {
+            continue;
+        }
         if let Ok(entries) = holder.read_dir() {
             for entry in entries.flatten() {
                 if role_at(name.as_ref(), Some(&entry.file_name())).is_some() {
