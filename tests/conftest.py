@@ -204,6 +204,18 @@ def rack():
         yield Rack(Path(scratch).resolve())
 
 
+@pytest.fixture(params=["one file system", "two file systems"])
+def anywhere(request, rack):
+    """The journal often lies on another file system than the workspace, where nothing can be renamed into it."""
+    if request.param == "one file system":
+        yield rack
+        return
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as home:
+        assert os.stat(home).st_dev != rack.work.stat().st_dev
+        rack.home, rack.env["TOOLRACK_HOME"] = Path(home), home
+        yield rack
+
+
 @pytest.fixture
 def distant_home():
     """An empty home outside /tmp, which commands may write anyway."""

@@ -47,7 +47,7 @@ def test_a_drop_in_is_confined_bounded_and_ended(shell):
     drop_in(shell, "touch", 'touch "$TOOLRACK_WORKSPACE/made" && ! touch tool.toml && echo ok')
     drop_in(shell, "flood", "seq 100000")
     drop_in(shell, "hang", str(sleep), "timeout_secs = 1")
-    assert shell.text("touch") == "ok" and shell.ok("flood")["truncated"]
+    assert shell.text("touch") == "ok\n[change c1: created made]" and shell.ok("flood")["truncated"]
     shell.fails("timeout", "hang")
     assert sleep.count() == 0
     shell.flags = ["--allow-process"]

@@ -1,28 +1,15 @@
 """Changes land whole or not at all, whatever interrupts them, and can be undone."""
 
 import collections
+import fcntl
 import json
 import os
 import random
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 
 CHANGING_CALLS = "write,pwrite64,ftruncate,fchmod,rename,renameat,renameat2,mkdir,mkdirat,unlinkat,copy_file_range"
-
-
-@pytest.fixture(params=["one file system", "two file systems"])
-def anywhere(request, rack):
-    """The journal often lies on another file system than the workspace, where nothing can be renamed into it."""
-    if request.param == "one file system":
-        yield rack
-        return
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as home:
-        assert os.stat(home).st_dev != rack.work.stat().st_dev
-        rack.home, rack.env["TOOLRACK_HOME"] = Path(home), home
-        yield rack
 
 
 def populate(rack, seed):
@@ -97,6 +84,61 @@ def test_a_full_disk_at_any_step_is_an_error_that_changes_nothing(anywhere):
             rack.ok("list_files")
         assert rack.tree() == (before if done.returncode else after), f"{name} {nth}: {done.stderr}"
     assert failures > 10
+
+
+def test_the_disk_has_the_record_before_the_first_rename_and_the_files_before_it_is_done(rack):
+    """That order is what lets the next start complete or revert a change after a power cut."""
+    patch, log = populate(rack, 1), rack.outside / "trace"
+    rack.prefix = ["strace", "-f", "-y", "-o", log, "-e", "trace=write,fsync,renameat,renameat2"]
+    rack.ok("apply_patch", patch=patch)
+    calls = [call for call in log.read_text().splitlines() if "/sessions/" not in call]
+
+    def lines_with(*parts):
+        return [at for at, call in enumerate(calls) if all(part in call for part in parts)]
+
+    renames, record_syncs = lines_with("renameat"), lines_with("fsync", "pending/record")
+    first_mark, (done,) = lines_with("pending/record>", '".')[0], lines_with("pending/record>", '"!"')
+    assert any(first_mark < at < renames[0] for at in record_syncs) and record_syncs[-1] > done
+    assert lines_with("fsync", "pending/0>")[0] < renames[0] and lines_with("fsync", ".toolrack-")[-1] < renames[0]
+    assert any(renames[-1] < at < done for at in lines_with("fsync", str(rack.work)))
+
+
+def test_sigterm_lets_a_change_finish_and_a_killed_ones_staging_files_are_never_shown(rack):
+    patch = populate(rack, 1)
+    rack.ok("apply_patch", patch=patch)
+    after = rack.tree()
+    traced(rack, "apply_patch", {"patch": populate(rack, 1)}, "renameat2:signal=TERM:when=1")
+    assert rack.tree() == after
+
+    populate(rack, 1)
+    rack.git("init", "-q")
+    with rack.serve() as survivor:
+        traced(rack, "apply_patch", {"patch": patch}, "renameat2:signal=KILL:when=1")
+        assert any(name.startswith(".toolrack-") for name in rack.tree())
+        for tool, arguments in (("grep", {"pattern": "."}), ("list_files", {}), ("git_status", {})):
+            assert ".toolrack-" not in survivor.text(tool, **arguments)
+
+
+def test_small_changes_to_a_large_file_take_little_room_and_are_all_undone(rack):
+    content = os.urandom(2_500_000).hex()
+    rack.put("log", content)
+    with rack.serve() as server:
+        for _ in range(10):
+            server.call("write", path="log", content="x\n", mode="append")
+        assert sum(path.stat().st_size for path in rack.home.rglob("*") if path.is_file()) < 7_000_000
+        server.call("undo", to="c1")
+    assert rack.get("log") == content
+
+
+def test_a_workspace_does_not_wait_for_anothers_journal(rack):
+    rack.ok("write", path="a", content="a")
+    (lock,) = rack.home.glob("state/journal/workspaces/*/lock")
+    rack.configure("[tools.write]\ntimeout_secs = 1")
+    with lock.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        rack.fails("timeout", "write", path="a", content="b")
+        rack.flags += ["--workspace", str(rack.outside)]
+        assert rack.ok("write", path="a", content="b")["change_id"] == "c2"
 
 
 def test_recovery_spares_what_a_person_has_typed_since(rack):
@@ -185,7 +227,7 @@ def test_format_1_of_the_journal_is_read_and_a_newer_one_is_left_alone(rack):
     rewrite = {"step": "rewrite", "path": str(rack.work / "f"), "after_sha256": rack.ok("read", path="f")["sha256"]}
     steps = [{**rewrite, "mode_before": 420, "mode_after": 420, "in_place": False}]
     (change / "0").write_text("before")
-    (change / "record").write_text(f"{json.dumps({**header, 'format': 2})}\n[]\n!")
-    assert "newer" in rack.fails("unavailable", "undo")
+    (change / "record").write_text(f"{json.dumps({**header, 'format': 3})}\n[]\n!")
+    assert "newer" in rack.cli("undo").stderr and (change / "0").exists()
     (change / "record").write_text(f"{json.dumps(header)}\n{json.dumps(steps)}\n.!")
     assert (rack.ok("undo")["change_id"], rack.get("f")) == ("c8", "before")

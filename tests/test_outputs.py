@@ -16,16 +16,17 @@ grep: matches files count truncated next_offset
 list_files: entries total truncated next_offset
 file_ops: path files change_id
 atomic_ops: files count change_id references
-undo: files undone change_id
+undo: files restored removed undone undone_changes not_covered change_id
+changes: changes diff truncated
 bash: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
-bash: summary output_kind output_schema output error tokens
+bash: change_id summary output_kind output_schema output error tokens
 powershell: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
-powershell: summary output_kind output_schema output error tokens
+powershell: change_id summary output_kind output_schema output error tokens
 run_process: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
-run_process: summary output_kind output_schema output error tokens
+run_process: change_id summary output_kind output_schema output error tokens
 code_exec: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
-code_exec: summary output_kind output_schema output error tokens
-job: exit_code stdout stderr truncated timed_out running job_id output_path sandbox jobs
+code_exec: change_id summary output_kind output_schema output error tokens
+job: exit_code stdout stderr truncated timed_out running job_id output_path sandbox jobs change_id
 git_status: output
 git_diff: output
 execute: value logs calls

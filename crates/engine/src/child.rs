@@ -29,6 +29,7 @@ impl SessionState {
             Some(names) => Some(Selection::only(&names, self.view(&self.engine.settings()))?),
         };
         let mut child = Self::new(self.engine.clone(), self.caller.clone());
+        child.mark = Arc::new(self.mark.child());
         child.ended = self.ended.child_token();
         child.can_ask = (can_ask || self.can_ask.load(Relaxed)).into();
         child.remembered = self.remembered.clone();

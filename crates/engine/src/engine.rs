@@ -9,7 +9,7 @@ use tokio::sync::broadcast;
 use toml_edit::DocumentMut;
 use toolrack_api::backend::{Prompters, RegistryParts, States, registry_parts, session_of, settings_file_of, view_of};
 use toolrack_api::{ActiveChat, Registry, SandboxMode, Session, SettingsFile, View, nearest};
-use toolrack_fs::{Files, Folders, Grant, Roots, journal};
+use toolrack_fs::{Files, Folders, Grant, Roots, recording};
 use toolrack_net::Connections;
 use toolrack_types::{Caller, Cancel, Effect, Result, bail, warn};
 
@@ -86,7 +86,7 @@ impl Engine {
         let view = view_of(&first.snapshot, &registry, None);
         let selection = launch.only.as_deref().map(|names| Selection::only(names, view)).transpose()?;
         // Reading still works, and the next change reports the fault again.
-        if let Err(error) = journal::recover(&roots.folders) {
+        if let Err(error) = recording::recover(&first.snapshot.scope) {
             warn(error.message);
         }
         Ok(Arc::new(Self {

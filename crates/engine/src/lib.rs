@@ -30,3 +30,4 @@ pub use engine::{Engine, Launch};
 pub use session_state::SessionState;
 pub use settings::SavedApproval;
 pub use toolrack_api::backend::Prompters;
+pub use toolrack_fs::stop_changes;

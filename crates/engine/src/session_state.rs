@@ -15,6 +15,7 @@ use toolrack_api::{
     ActiveChat, Answer, Approval, Call, ChildLimits, Definition, Explanation, Pending, Reply, Session, ToolInfo, View,
 };
 use toolrack_exec::Processes;
+use toolrack_fs::SessionMark;
 use toolrack_net::{Destination, Http};
 use toolrack_types::{Caller, Result, error, lock};
 
@@ -27,6 +28,8 @@ use crate::{Engine, discovery};
 pub struct SessionState {
     pub(crate) engine: Arc<Engine>,
     pub(crate) caller: Caller,
+    /// Its name in the undo journal.
+    pub(crate) mark: Arc<SessionMark>,
     pub(crate) chat: Option<Arc<ActiveChat>>,
     pub(crate) parent: Option<ParentLink>,
     pub(crate) ended: CancellationToken,
@@ -55,6 +58,7 @@ impl SessionState {
             can_ask: engine.launch.prompters.approver.is_some().into(),
             engine,
             caller,
+            mark: Arc::default(),
             chat: None,
             parent: None,
             ended: CancellationToken::new(),
@@ -85,6 +89,11 @@ impl SessionState {
     pub fn serve(&self, can_ask: bool) {
         self.yields.store(true, Relaxed);
         self.can_ask.fetch_or(can_ask, Relaxed);
+    }
+
+    /// For the command line: a person makes its calls, whose `undo` takes the latest change of any session.
+    pub fn give_to_person(&self) {
+        self.mark.give_to_person();
     }
 
     /// Names who is asked about this session's calls and its children's, in place of the engine's.
@@ -199,6 +208,7 @@ impl Backend for SessionState {
     fn end(&self) {
         self.ended.cancel();
         self.processes.end();
+        self.mark.end();
     }
 
     fn calls_finished(&self) -> Boxed<'_, ()> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use toolrack_sandbox::{ChangeFilter, Confinement};
+use toolrack_sandbox::Confinement;
 
 use toolrack_fs::ClientFiles;
 use toolrack_fs::client_paths_in;
@@ -54,10 +54,8 @@ impl ClientGuard {
         };
         self.approved.iter().any(|approved| path.starts_with(approved) || is_scratch_beside(approved))
     }
-}
 
-impl ChangeFilter for ClientGuard {
-    fn allows_change(&self, path: &Path) -> bool {
+    pub fn allows_change(&self, path: &Path) -> bool {
         if !self.files.covers_for_commands(path) || self.is_approved(path) {
             return true;
         }
@@ -68,7 +66,7 @@ impl ChangeFilter for ClientGuard {
         false
     }
 
-    fn allows_moving_folder(&self, from: &Path, to: &Path) -> bool {
+    pub fn allows_moving_folder(&self, from: &Path, to: &Path) -> bool {
         for path in client_paths_in(from) {
             let was_free_to_write = !self.files.covers_for_commands(&path) && path.symlink_metadata().is_ok();
             if was_free_to_write && !self.allows_change(&to.join(toolrack_fs::below(from, &path))) {

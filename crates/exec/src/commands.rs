@@ -1,10 +1,10 @@
 //! The handle through which a call starts programs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use toolrack_types::{Result, bail, error};
+use toolrack_types::{Result, bail, error, lock};
 
-use crate::{Command, Conditions, Keep, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
+use crate::{Command, Conditions, Job, Keep, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
 
 /// What [`Commands::output`] keeps of each stream, unless the command says otherwise.
 const USUAL_OUTPUT_BYTES: usize = 4 << 20;
@@ -43,8 +43,13 @@ pub struct CommandGrants {
 impl CommandGrants {
     /// The handle with these rights. What it starts belongs to `processes`.
     pub fn into_commands(self, processes: Arc<Processes>, conditions: Conditions) -> Commands {
-        Commands { grants: Arc::new(self), processes, conditions }
+        Commands { grants: Arc::new(self), processes, conditions, recorded: Arc::default() }
     }
+}
+
+/// The programs that `commands` has started and whose changes are recorded. It is for the gate, which reports those.
+pub fn take_recorded_jobs(commands: &Commands) -> Vec<Arc<Job>> {
+    std::mem::take(&mut lock(&commands.recorded))
 }
 
 /// One call's way to start programs: those that its plan named, confined as the gate decided.
@@ -53,6 +58,7 @@ pub struct Commands {
     grants: Arc<CommandGrants>,
     processes: Arc<Processes>,
     conditions: Conditions,
+    recorded: Arc<Mutex<Vec<Arc<Job>>>>,
 }
 
 /// What a program left behind.
@@ -115,19 +121,25 @@ impl Commands {
 
     /// Starts `command`. It is ended when the guard is dropped, unless that is released first.
     pub async fn start(&self, command: Command) -> Result<StopOnDrop> {
-        self.launch(command, |processes, command, rights, conditions| {
-            Ok(StopOnDrop::new(processes.start(command, rights, conditions)?))
-        })
-        .await
+        let guard = self
+            .launch(command, |processes, command, rights, conditions| {
+                Ok(StopOnDrop::new(processes.start(command, rights, conditions)?))
+            })
+            .await?;
+        self.note_started(guard.job());
+        Ok(guard)
     }
 
     /// Starts a program to talk to, and gives its stdin and stdout. The job keeps only the end of its stderr.
     pub async fn start_piped(&self, command: Command) -> Result<(StopOnDrop, Sender, Receiver)> {
-        self.launch(command, |processes, command, rights, conditions| {
-            let (job, input, output) = processes.start_piped(command, rights, conditions)?;
-            Ok((StopOnDrop::new(job), input, output))
-        })
-        .await
+        let (guard, input, output) = self
+            .launch(command, |processes, command, rights, conditions| {
+                let (job, input, output) = processes.start_piped(command, rights, conditions)?;
+                Ok((StopOnDrop::new(job), input, output))
+            })
+            .await?;
+        self.note_started(guard.job());
+        Ok((guard, input, output))
     }
 
     /// Runs `command` to its end. Of each stream it keeps the first 4 MiB, or what [`Keep::Exact`] says.
@@ -141,6 +153,7 @@ impl Commands {
             })
             .await?;
         let job = guard.job();
+        self.note_started(job);
         job.until(|status| status.exited).await;
         let status = job.status();
         if let Some(failure) = status.failure {
@@ -148,6 +161,12 @@ impl Commands {
         }
         let [(stdout, is_stdout_cut), (stderr, is_stderr_cut)] = job.take_exact();
         Ok(Finished { exit_code: status.exit_code, stdout, stderr, is_stdout_cut, is_stderr_cut })
+    }
+
+    fn note_started(&self, job: &Arc<Job>) {
+        if job.confined.recording.is_some() {
+            lock(&self.recorded).push(job.clone());
+        }
     }
 
     fn granted(&self, command: &Command) -> Option<&GrantedCommand> {
@@ -168,7 +187,9 @@ impl Commands {
                 if let Trust::Confined { network, .. } = &mut trust {
                     *network &= command.network != Some(false);
                 }
-                return Ok(Rights { trust, client_files: Vec::new() });
+                // An unconfined helper, such as a browser or a server, may run for hours beside a person's own work.
+                let is_recorded = matches!(trust, Trust::Confined { write: true, .. });
+                return Ok(Rights { trust, client_files: Vec::new(), is_recorded });
             }
         }
         bail!(Denied, "{:.80} is not a command that the call's plan named", command.programs.join(" or "))

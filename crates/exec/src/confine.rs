@@ -123,8 +123,10 @@ impl Processes {
 
         for folder in &always {
             // A link in a place that commands can write may be their doing, so it is not followed.
-            if let Ok(real) = folder.canonicalize()
-                && (real == *folder || !is_below_writable(folder))
+            if sys::is_real_path(folder) {
+                confinement.writable.push(folder.clone());
+            } else if !is_below_writable(folder)
+                && let Ok(real) = folder.canonicalize()
             {
                 confinement.writable.push(real);
             }

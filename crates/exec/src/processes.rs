@@ -4,10 +4,12 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use toolrack_fs::{ClientFiles, Scope};
+use toolrack_fs::recording::{Method, Recording};
+use toolrack_fs::{Author, ClientFiles, Scope};
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 use toolrack_types::{Error, Result, Secrets, bail, error, lock};
 
+use crate::change_filter::CommandFilter;
 use crate::client_guard::ClientGuard;
 use crate::environment::{self, Environment};
 use crate::runner::{self, Runner, RunnerInput};
@@ -39,6 +41,8 @@ pub struct Rights {
     pub trust: Trust,
     /// The files of agent clients and editors that a person allowed it to change.
     pub client_files: Vec<PathBuf>,
+    /// What it changes in the roots goes into the undo journal.
+    pub is_recorded: bool,
 }
 
 /// The settings that a program starts under.
@@ -52,6 +56,8 @@ pub struct Conditions {
     pub sandbox: Arc<SandboxRules>,
     /// What its output file must not hold.
     pub secrets: Arc<Secrets>,
+    /// The call, as the undo journal names it.
+    pub author: Option<Arc<Author>>,
 }
 
 /// What confined a job, for its result and for a hint when it fails.
@@ -73,6 +79,7 @@ pub struct Confined {
     /// The gate let it out of the sandbox, as opposed to the sandbox being off.
     pub is_exempt: bool,
     client_guard: Option<Arc<ClientGuard>>,
+    pub(crate) recording: Option<Arc<Recording>>,
 }
 
 impl Confined {
@@ -116,6 +123,11 @@ impl Processes {
         runner.enforcement().is_some_and(|enforcement| enforcement.hides)
     }
 
+    /// How the changes of a program with this trust would be found.
+    pub fn recording_method(&self, rules: &SandboxRules, trust: Trust) -> Method {
+        runner::choose(&self.sandbox, rules, trust).map_or(Method::Scan, |runner| recording_method(&*runner))
+    }
+
     pub(crate) fn start(&self, command: Command, rights: &Rights, conditions: &Conditions) -> Result<Arc<Job>> {
         Ok(self.launch(command, rights, conditions, false)?.job)
     }
@@ -143,10 +155,12 @@ impl Processes {
         let mut env = environment::for_command(&command, conditions, &scratch);
 
         let mut confinement = Confinement::default();
-        let mut confined = Confined { by: "off".into(), is_exempt: rights.trust == Trust::Full, ..Confined::default() };
+        let recording = start_recording(&*runner, rights, conditions)?;
+        let is_exempt = rights.trust == Trust::Full;
+        let mut confined = Confined { by: "off".into(), is_exempt, recording, ..Confined::default() };
         if runner.enforcement().is_some() {
             confinement = self.confinement(conditions, rights.trust, &scratch)?;
-            confined = complete(&mut confinement, &*runner, rights, conditions);
+            complete(&mut confinement, &mut confined, &*runner, rights, conditions);
             add_sandbox_variables(&mut env, &confinement, &command, &conditions.scope);
         }
         let input = RunnerInput { command: &command, env, confinement: &confinement, conditions, scratch: &scratch };
@@ -206,11 +220,36 @@ impl Drop for Processes {
     }
 }
 
-/// Adds the guard of clients' settings to `confinement`, and describes the whole.
-fn complete(confinement: &mut Confinement, runner: &dyn Runner, rights: &Rights, conditions: &Conditions) -> Confined {
+fn recording_method(runner: &dyn Runner) -> Method {
+    if runner.enforcement().is_some_and(|enforcement| enforcement.filters_changes) {
+        Method::Watch
+    } else {
+        Method::Scan
+    }
+}
+
+/// `None` for a program whose changes are not recorded, or that can make none.
+fn start_recording(runner: &dyn Runner, rights: &Rights, conditions: &Conditions) -> Result<Option<Arc<Recording>>> {
+    let can_write = runner.enforcement().is_none() || matches!(rights.trust, Trust::Confined { write: true, .. });
+    if !rights.is_recorded || !can_write {
+        return Ok(None);
+    }
+    let is_exempt = rights.trust == Trust::Full;
+    Recording::start(&conditions.scope, conditions.author.clone(), recording_method(runner), is_exempt).map(Some)
+}
+
+/// Adds the guard of clients' settings to `confinement`, and describes the whole in `confined`.
+fn complete(
+    confinement: &mut Confinement,
+    confined: &mut Confined,
+    runner: &dyn Runner,
+    rights: &Rights,
+    conditions: &Conditions,
+) {
     let may_write = matches!(rights.trust, Trust::Confined { write: true, .. });
-    let mut confined = Confined { read_only: !may_write, offline: !confinement.network, ..Confined::default() };
-    let Some(enforcement) = runner.enforcement() else { return confined };
+    confined.read_only = !may_write;
+    confined.offline = !confinement.network;
+    let Some(enforcement) = runner.enforcement() else { return };
     confined.by = enforcement.by.clone();
     confined.gaps = enforcement.gaps.clone();
 
@@ -218,7 +257,8 @@ fn complete(confinement: &mut Confinement, runner: &dyn Runner, rights: &Rights,
         let files = ClientFiles::find(conditions.scope.clone());
         let guard = Arc::new(ClientGuard::new(files, rights.client_files.clone()));
         guard.protect_paths(confinement, runner.guards_missing_paths());
-        confinement.change_filter = Some(guard.clone());
+        let filter = CommandFilter { client_guard: guard.clone(), recording: confined.recording.clone() };
+        confinement.change_filter = Some(Arc::new(filter));
         confined.client_guard = Some(guard);
         if !enforcement.filters_changes && !runner.guards_missing_paths() {
             confined.gaps.push("making new settings for agent clients and editors");
@@ -228,7 +268,6 @@ fn complete(confinement: &mut Confinement, runner: &dyn Runner, rights: &Rights,
     confined.hidden = confinement.hidden.clone();
     // A hint must not blame this for a failure, since the command's own output files are in it.
     confined.hidden.retain(|path| *path != conditions.scope.roots().all_outputs);
-    confined
 }
 
 /// Tells git and npm how to do without the files that are hidden from them.

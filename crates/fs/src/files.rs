@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::journal::tree;
 use crate::paths::{Role, joined};
 use crate::text::Document;
-use crate::{Access, Kind, Place, Scope, create_private_dir, sys};
+use crate::{Access, Author, Kind, Place, Scope, create_private_dir, sys};
 use toolrack_types::{Cancel, Error, Result, Standing, bail};
 
 /// Says whether a real path is covered.
@@ -37,6 +37,10 @@ impl PlannedChanges {
         }
     }
 
+    pub(crate) fn named(&self) -> Vec<&Path> {
+        self.named.iter().map(PathBuf::as_path).collect()
+    }
+
     fn cover(&self, path: &Path) -> bool {
         let is_temporary = path.extension().is_some_and(|extension| extension == TEMPORARY_EXTENSION);
         if is_temporary && self.named.contains(&path.with_extension("")) {
@@ -51,6 +55,8 @@ impl PlannedChanges {
 pub struct Grant {
     /// What the call may change, if anything.
     pub changes: Option<Arc<PlannedChanges>>,
+    /// The call, as the journal names it.
+    pub author: Option<Arc<Author>>,
     /// Paths outside the roots that a person approved, with all below them.
     pub outside: Vec<(PathBuf, Access)>,
     /// Paths that rules keep from this call, and so from its walks.

@@ -7,7 +7,8 @@
 //!   which is the real path behind any links, and says whether that is inside the roots, outside them, or barred.
 //! - A [`Files`] handle opens, walks and changes places, and refuses any that its call was not granted. Only the
 //!   engine makes a handle, from a [`Grant`]. A walk gives [`Found`] entries, which can be opened with no more checks.
-//! - Every change goes through the [`journal`], which makes it all-or-nothing and undoable.
+//! - Every change goes through the [`journal`], which makes it all-or-nothing and undoable. What a command changes
+//!   gets there through a [`recording`].
 //! - [`text`] decodes a file and maps changes of its text back onto its bytes, so that all other bytes stay.
 //! - Below all of these, [`sys`] makes the system calls. It follows no link, so a path that was judged cannot be made
 //!   to lead elsewhere before it is used.
@@ -18,6 +19,7 @@
 
 mod files;
 mod folders;
+mod git;
 #[cfg(target_os = "linux")]
 pub mod inotify;
 pub mod journal;
@@ -26,6 +28,7 @@ mod output_file;
 mod paths;
 #[cfg(feature = "pictures")]
 pub mod picture;
+pub mod recording;
 pub mod stored;
 pub mod sys;
 pub mod text;
@@ -33,6 +36,8 @@ mod walk;
 
 pub use files::{Files, Grant, PathFilter, PlannedChanges, TEMPORARY_EXTENSION};
 pub use folders::Folders;
+pub use journal::author::{Author, SessionMark};
+pub use journal::commit::stop_changes;
 pub use listings::Listings;
 pub use output_file::OutputFile;
 pub use paths::{

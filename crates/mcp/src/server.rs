@@ -119,9 +119,8 @@ impl Handler {
     /// Runs `notify` after each change of the listing, until it fails or the client is gone.
     async fn watch_listing<F: Future<Output = bool>>(&self, peer: &Peer<RoleServer>, notify: impl Fn() -> F) {
         // The schemas are made only when two listings are compared, since a start would have to wait for them.
-        let as_json = |tools: &[Definition]| -> Vec<Value> {
-            tools.iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect()
-        };
+        let as_json =
+            |tools: &[Definition]| -> Vec<Value> { tools.iter().map(|tool| tool.to_json(SchemaFormat::Mcp)).collect() };
         let mut listed = self.session.tools();
         loop {
             let slept = self.closed.run_until_cancelled(tokio::time::sleep(LISTING_CHECK)).await;

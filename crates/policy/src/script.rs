@@ -18,6 +18,10 @@ pub struct Script {
     pub redirects: Vec<Word>,
     /// The files that it plainly changes, as absolute paths. It may change others too.
     pub changed: Vec<PathBuf>,
+    /// The paths that it plainly removes with all that they hold.
+    pub removed: Vec<PathBuf>,
+    /// The folders from which it plainly removes all that git ignores.
+    pub cleaned: Vec<PathBuf>,
     /// The whole text parsed without an error.
     pub parsed: bool,
     /// Why its commands do not tell all that it does. No rule about commands can then allow it.

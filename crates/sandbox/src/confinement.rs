@@ -4,13 +4,31 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// Says which changes a command may make in the folders that it can write. It gets real paths.
+/// A system call that is about to change files. It may yet fail.
+#[derive(Debug, Clone, Copy)]
+pub enum Change<'a> {
+    /// The file is opened for writing or cut short. It may not exist yet.
+    Write(&'a Path),
+    /// The entry is removed.
+    Remove(&'a Path),
+    /// The folder is made.
+    MakeFolder(&'a Path),
+    /// A link or a pipe is made there, or the entry gets another mode or a second name. No contents are lost.
+    Adjust(&'a Path),
+    /// The first entry takes the place of the second, or the two swap places.
+    Rename(&'a Path, &'a Path),
+}
+
+/// Says which changes a command may make in the folders that it can write, and learns of each. It gets real paths.
 pub trait ChangeFilter: std::fmt::Debug + Send + Sync {
     /// Whether the entry at `path` may be made, written, moved or removed. Empty folders are not asked about.
     fn allows_change(&self, path: &Path) -> bool;
 
     /// Whether what the folder `from` holds may appear in `to`.
     fn allows_moving_folder(&self, from: &Path, to: &Path) -> bool;
+
+    /// Runs while the command waits to make a change that is allowed. An error becomes that of the system call.
+    fn before(&self, change: Change) -> std::io::Result<()>;
 }
 
 /// A command may read all but `hidden`, and write only `writable`. The deepest path that applies decides.

@@ -35,6 +35,7 @@ mod report;
 mod seatbelt;
 #[cfg(windows)]
 mod windows;
+mod writers;
 
 use std::ffi::OsString;
 use std::io;
@@ -46,7 +47,7 @@ use std::path::PathBuf;
 
 #[cfg(unix)]
 pub use child::{Child, Stopper};
-pub use confinement::{ChangeFilter, Confinement, Enforcement, Layer, layer_at};
+pub use confinement::{Change, ChangeFilter, Confinement, Enforcement, Layer, layer_at};
 pub use heap::release_free_memory;
 #[cfg(unix)]
 pub use isolated::{init_parsers, isolated, limited};
@@ -56,6 +57,7 @@ pub use linux::Sandbox;
 pub use portable::Sandbox;
 #[cfg(windows)]
 pub use windows::{Child, Sandbox, Stopper, init_parsers, isolated, limited, waiting_bytes};
+pub use writers::has_writers;
 
 /// A function that is given untrusted bytes, and so runs [`isolated()`].
 #[derive(Debug)]

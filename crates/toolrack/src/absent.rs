@@ -49,6 +49,7 @@ const TOOLS: &[AbsentTool] = &[
     tool("files", &["file_ops"], Paths),
     tool("files", &["atomic_ops"], Paths),
     tool("files", &["undo"], Paths),
+    tool("files", &["changes"], Paths),
     tool("shell", &["bash", "shell"], Command),
     tool("shell", &["powershell"], Command),
     tool("shell", &["run_process"], Command),

@@ -43,7 +43,7 @@ pub(crate) struct Entry {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     paths: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    commands: Vec<String>,
+    pub commands: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hosts: Vec<String>,
     /// The person's answer, if one was asked.

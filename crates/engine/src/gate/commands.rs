@@ -92,7 +92,7 @@ impl AnalysedCommands {
         for (command, analysed) in access.commands.iter().zip(&self.each) {
             let confined = Trust::Confined { write: may_write, network: command.network.unwrap_or(is_network_open) };
             let trust = if analysed.is_unconfined { Trust::Full } else { confined };
-            let rights = Rights { trust, client_files: clearance.client_files.to_vec() };
+            let rights = Rights { trust, client_files: clearance.client_files.to_vec(), is_recorded: true };
             grants.commands.push(GrantedCommand { command: command.clone(), text: analysed.text.clone(), rights });
         }
 
@@ -131,6 +131,9 @@ impl GateCall {
             if let Some(danger) = &script.danger {
                 make_destructive(access, danger);
             }
+            if let Some(loss) = self.lasting_loss(&script, is_unconfined, cx).await? {
+                make_destructive(access, &loss);
+            }
             if command.unsandboxed && !is_exempt {
                 make_destructive(access, "it runs outside the sandbox");
             }
@@ -154,6 +157,9 @@ impl GateCall {
             script.text = input;
             if let Some(danger) = &script.danger {
                 make_destructive(access, danger);
+            }
+            if let Some(loss) = self.lasting_loss(&script, job.confined.is_exempt, cx).await? {
+                make_destructive(access, &loss);
             }
             if job.confined.is_exempt {
                 make_destructive(access, "the job runs outside the sandbox");

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use toolrack_api::Context;
 use toolrack_api::backend::{ContextParts, Entry, RequestedAccess, context_of, context_parts, settings_file_of};
-use toolrack_exec::CommandGrants;
+use toolrack_exec::{CommandGrants, Conditions};
 use toolrack_fs::{Access, Grant, PathFilter, PlannedChanges};
 use toolrack_policy::{DecisionBasis, Intent, Rule};
-use toolrack_types::{Cancel, Result, bail, lock};
+use toolrack_types::{Cancel, Effect, Result, bail, lock};
 
 use super::GateCall;
 use super::commands::{AnalysedCommands, Clearance, check_helpers};
@@ -21,7 +21,8 @@ impl GateCall {
     /// For `plan`: it can read inside the roots, and no more.
     pub(super) fn planning_context(&self, entry: &Arc<Entry>, via: &[String], origin: &Origin) -> Context {
         let intent = self.intent(entry, via, &RequestedAccess::default(), None);
-        let grant = reading_grant(&self.settings, &intent);
+        let mut grant = reading_grant(&self.settings, &intent);
+        grant.author = Some(self.author(entry));
         let policy = self.session.policy(&self.settings);
         let mut open_effects = policy.open.clone();
         open_effects.retain(|&effect| policy.is_open(effect));
@@ -81,8 +82,10 @@ impl GateCall {
         let mut grant = reading_grant(&self.settings, intent);
         // Whatever needed an approval has been named by now.
         grant.unreadable = grant.hidden.clone();
+        let author = self.author(entry);
+        grant.author = Some(author.clone());
         if may_act {
-            grant.changes = planned_changes(access);
+            grant.changes = planned_changes(access, &intent.effects);
         }
         for ((place, access), used) in access.paths.iter().zip(&intent.paths) {
             if scope.root_of(place.path()).is_none() {
@@ -107,7 +110,8 @@ impl GateCall {
         command_grants.may_start = may_act;
 
         let mut parts = context_parts(&judged.planning_context).clone();
-        parts.commands = command_grants.into_commands(self.session.processes.clone(), self.settings.conditions());
+        let conditions = Conditions { author: Some(author), ..self.settings.conditions() };
+        parts.commands = command_grants.into_commands(self.session.processes.clone(), conditions);
         parts.files = grant.into_files(scope.clone(), self.cancel.clone());
         parts
     }
@@ -141,8 +145,9 @@ pub(crate) fn discovery_context(
     Ok(context_of(parts))
 }
 
-fn planned_changes(access: &RequestedAccess) -> Option<Arc<PlannedChanges>> {
-    let mut planned = None;
+fn planned_changes(access: &RequestedAccess, effects: &[Effect]) -> Option<Arc<PlannedChanges>> {
+    // An undo may have nothing to name, if all that it puts back is denied or protected.
+    let mut planned = effects.contains(&Effect::Write).then(PlannedChanges::default);
     for (place, access) in &access.paths {
         if *access == Access::Write {
             planned.get_or_insert_with(PlannedChanges::default).add(place.path());

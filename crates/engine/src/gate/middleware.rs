@@ -42,9 +42,9 @@ impl GateCall {
             return;
         }
         let mut call = describe(judged);
-        if let Some(id) = change_id(result).map(str::to_owned) {
+        if let Some(id) = change_id(result).or(self.record.change_id.as_deref()).map(str::to_owned) {
             let cx = self.context_after(judged);
-            let changed = cx.with_files(move |files| Ok(files.past_change(Some(&id))?.places(files))).await;
+            let changed = cx.with_files(move |files| Ok(files.past_change(&id)?.places(files))).await;
             call.changed_paths = changed.unwrap_or_default();
         }
         let call = Arc::new(call);

@@ -1,6 +1,7 @@
 //! The one path that every call takes, from whichever front end. [`GateCall::judge_and_run`] has its steps in order.
 
 mod asking;
+mod changes;
 mod commands;
 mod grants;
 mod hooks;
@@ -145,6 +146,7 @@ impl GateCall {
         let timeout = if judged.access.keeps_own_time { None } else { Some(cx.timeout()) };
         let work = judged.entry.tool.clone().run(prepared, cx.clone());
         let mut result = limits::guarded(&cx, timeout, work).await;
+        self.report_command_changes(&cx, &mut result).await;
 
         if result.is_ok() {
             for note in judged.access.paths.iter().filter_map(|(place, _)| place.note()).take(MAX_PATH_NOTES) {
@@ -192,7 +194,9 @@ impl GateCall {
         record.channel = self.session.caller.channel().map(Into::into);
         record.ok = result.is_ok();
         record.error = result.as_ref().err().map(|error| error.code);
-        record.change_id = change_id(result).map(Into::into);
+        if let Some(id) = change_id(result) {
+            record.change_id = Some(id.into());
+        }
         record.duration_ms = (started.elapsed().as_secs_f64() * 1e5).round() / 100.0;
         tracing::info!(
             verdict = record.verdict.map(tracing::field::debug),

@@ -56,6 +56,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub fn conditions(&self) -> Conditions {
         Conditions {
+            author: None,
             scope: self.snapshot.scope.clone(),
             shell: self.shell.clone(),
             sandbox: self.sandbox.clone(),

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
 
 use tokio::sync::watch;
+use toolrack_fs::recording::ChangeReport;
 use toolrack_sandbox::{Child, Stopper};
 use toolrack_types::{Error, Result, bail, lock};
 
@@ -144,6 +145,11 @@ impl Job {
         lock(&self.capture).take(is_final)
     }
 
+    /// What it has changed in the roots since this was last asked. A change is filed once the command has exited.
+    pub fn take_changes(&self) -> ChangeReport {
+        self.confined.recording.as_ref().map(|recording| recording.take_report()).unwrap_or_default()
+    }
+
     /// Stdout and stderr as they were written, each with whether it is only the start.
     pub(crate) fn take_exact(&self) -> [(Vec<u8>, bool); 2] {
         lock(&self.capture).take_exact()
@@ -175,6 +181,11 @@ impl StopOnDrop {
     /// Lets the job outlast the call.
     pub fn release(mut self) -> Arc<Job> {
         self.is_released = true;
+        if let Some(recording) = &self.job.confined.recording
+            && self.job.status().running
+        {
+            recording.leave_in_background();
+        }
         self.job.clone()
     }
 }

@@ -49,6 +49,9 @@ impl Watcher {
         while let Some(longest_wait) = self.check_deadlines() {
             let has_event = wait(&mut child, &self.outputs, longest_wait);
             self.read(1);
+            if let Some(recording) = &self.job.confined.recording {
+                recording.tick();
+            }
             if !has_event {
                 continue;
             }
@@ -88,6 +91,9 @@ impl Watcher {
         if has_passed(self.announce_exit_at) {
             self.announce_exit_at = None;
             self.read(CHUNKS_IN_A_PIPE);
+            if let Some(recording) = &self.job.confined.recording {
+                recording.checkpoint();
+            }
             self.job.status.send_modify(|status| status.exited = true);
         }
         let deadlines = [self.announce_exit_at, self.give_up_at.or(self.time_out_at)];
@@ -107,6 +113,9 @@ impl Watcher {
     fn finish(&mut self) {
         self.read(CHUNKS_IN_A_PIPE);
         lock(&self.job.capture).finish();
+        if let Some(recording) = &self.job.confined.recording {
+            recording.finish();
+        }
         *lock(&self.job.input) = None;
         *lock(&self.job.stopper) = None;
         self.job.status.send_modify(|status| {

@@ -1,16 +1,31 @@
-//! Carrying a change out: stage all that is slow or may fail, then put it in place by renames.
+//! Carrying a staged change out, by renames.
+//!
+//! One rename is all-or-nothing by itself. For more, the disk must have the record and the backups before the first,
+//! and all of them before the record says that it is done. Then even a power cut leaves what `settle` can end.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::RwLock;
 
-use super::changes::{Changes, Contents, Op, Rewrite, Source};
-use super::record::{FORMAT, Header, Recorder, RewriteStep, Step, StoredPath, backup_path, new_contents_path};
-use super::write::{create_replacement, fill, overwrite};
-use super::{Journal, Lock, tree};
-use crate::sys::{self, Kind};
+use super::changes::{Changes, Op, Rewrite, Source};
+use super::record::{Header, Recorder, Step, backup_path, new_contents_path};
+use super::stage::scratch_paths;
+use super::tidy::Usage;
+use super::versions::MAX_SHOWN_BYTES;
+use super::write::overwrite;
+use super::{Journal, flush, tree};
+use crate::sys;
 use toolrack_types::{Cancel, Error, error};
+
+/// Each change of this process holds it for reading.
+static COMMITTING: RwLock<()> = RwLock::new(());
+
+/// Waits for the changes that this process is making, and lets no other begin. It is for a process that is about to exit.
+pub fn stop_changes() {
+    std::mem::forget(COMMITTING.write());
+}
 
 /// Why a change was not made.
 pub(super) enum Failure {
@@ -28,22 +43,27 @@ impl From<Error> for Failure {
 }
 
 /// Makes the change and gives its number, or `None` if it was empty. After a failure all is as it was.
-pub(super) fn commit(journal: &Journal, lock: &Lock, changes: Changes) -> Result<Option<u64>, Failure> {
+pub(super) fn commit(journal: &Journal, changes: Changes) -> Result<Option<u64>, Failure> {
     if changes.is_empty() {
         return Ok(None);
     }
-    let number = lock.next_number(journal).map_err(journal.error())?;
-    let header = header_of(&changes, number);
-    let transaction = Transaction { journal, folder: journal.pending(), changes: &changes, header };
+    let _committing = COMMITTING.read();
+    let header = header_of(journal, &changes).map_err(journal.error())?;
+    let number = header.number;
+    // An empty folder that is left over does no harm.
+    let ops = changes.view.ops().iter().filter(|op| !matches!(op, Op::MakeDir(_)));
+    let has_many_steps = changes.view.rewrites.len() + ops.count() > 1;
+    let transaction = Transaction { journal, folder: journal.pending(), changes: &changes, header, has_many_steps };
 
     let outcome = transaction.run();
+    if outcome.is_ok() {
+        transaction.keep_new_contents();
+        journal.note_usage(transaction.usage());
+    }
     let settled = journal.settle();
 
-    let Err(failure) = outcome else {
-        // If settling failed, that tidying can wait for the next change.
-        journal.prune_after(number);
-        return Ok(Some(number));
-    };
+    // If only settling failed, that tidying can wait for the next change.
+    let Err(failure) = outcome else { return Ok(Some(number)) };
     if let Err(cause) = settled {
         let error = error!(Failed, "the change failed, and so did its rollback, which the next call retries: {cause}");
         return Err(error.with_source(cause).into());
@@ -51,158 +71,106 @@ pub(super) fn commit(journal: &Journal, lock: &Lock, changes: Changes) -> Result
     Err(failure)
 }
 
-fn header_of(changes: &Changes, number: u64) -> Header {
+fn header_of(journal: &Journal, changes: &Changes) -> io::Result<Header> {
     let roots = changes.files.scope.roots();
-    let workspace = if changes.is_aside { roots.folders.file_state() } else { roots.base().to_owned() };
-    Header {
-        format: FORMAT,
-        number,
-        workspace: workspace.into(),
-        reverts: changes.reverts.map(|reverted| reverted.number),
-        is_undo: changes.reverts.is_some_and(|reverted| !reverted.was_undo),
-        scratch: scratch_paths(changes, number),
-    }
-}
+    let author = changes.files.grant.author.as_ref().map(|author| author.sign(&roots.folders)).transpose()?;
+    let number = journal.next_number(roots)?;
 
-/// A temporary name for each step, near its target so that a rename can join the two.
-fn scratch_paths(changes: &Changes, number: u64) -> Vec<StoredPath> {
-    let vacated: HashSet<&Path> = changes.ops.iter().filter_map(Op::vacated).collect();
-    let rewritten = changes.rewrites.keys().map(PathBuf::as_path);
-    let targets = rewritten.chain(changes.ops.iter().map(Op::target));
-
-    let mut paths = Vec::new();
-    for (index, target) in targets.enumerate() {
-        let folder = nearest_stable_folder(target, &vacated);
-        let name = format!(".toolrack-{}-{number}-{index}.tmp", std::process::id());
-        paths.push(folder.join(name).into());
+    let mut header = Header::new(number, roots.base(), author);
+    header.scratch = scratch_paths(changes, number);
+    if let Some(undoing) = &changes.undoing {
+        header.undoes = undoing.changes.clone();
+        header.is_undo = !undoing.is_redo;
+        header.maker = undoing.maker;
     }
-    paths
-}
-
-/// The nearest folder above `path` that exists, and that the change leaves where it is.
-fn nearest_stable_folder<'a>(path: &'a Path, vacated: &HashSet<&Path>) -> &'a Path {
-    for folder in path.ancestors().skip(1) {
-        let goes_away = folder.ancestors().any(|above| vacated.contains(above));
-        if !goes_away && matches!(sys::kind(folder), Ok(Some(Kind::Directory))) {
-            return folder;
-        }
-    }
-    Path::new("/")
+    Ok(header)
 }
 
 /// One attempt at a change. Its steps are the rewrites and then the operations, and are known by their index.
-struct Transaction<'a> {
-    journal: &'a Journal,
+pub(super) struct Transaction<'a> {
+    pub journal: &'a Journal,
     /// Holds the record and the backups.
-    folder: PathBuf,
-    changes: &'a Changes<'a>,
+    pub folder: PathBuf,
+    pub changes: &'a Changes<'a>,
     header: Header,
+    pub has_many_steps: bool,
 }
 
 impl Transaction<'_> {
     fn run(&self) -> Result<(), Failure> {
-        let files = self.changes.files;
         let journal_error = self.journal.error();
 
         let mut recorder = Recorder::start(&self.folder, &self.header).map_err(&journal_error)?;
+        let record = recorder.path().to_owned();
+        self.flush(|| vec![self.folder.clone(), record.clone()])?;
         let steps = self.stage_all()?;
         recorder.write_steps(&steps).map_err(&journal_error)?;
+        self.flush(|| self.staged_paths())?;
 
         // From here on a timeout is ignored, and the caller gets the real result.
-        files.cancel.commit()?;
-        let mut rewrites = self.changes.rewrites.values();
-        for (index, step) in steps.iter().enumerate() {
-            let rewrite = rewrites.next();
-            if let Some(rewrite) = rewrite {
-                self.require_unchanged(step.path(), rewrite)?;
+        self.changes.files.cancel.commit()?;
+        let rewrites: Vec<&Rewrite> = self.changes.view.rewrites.values().collect();
+        let mut start = 0;
+        while start < steps.len() {
+            let end = start + independent_count(&steps[start..]);
+            recorder.begin_steps(end - start).map_err(&journal_error)?;
+            self.flush(|| vec![record.clone()])?;
+
+            for (index, step) in steps.iter().enumerate().take(end).skip(start) {
+                let rewrite = rewrites.get(index).copied();
+                if let Err(failure) = self.require_unchanged(step.path(), rewrite) {
+                    let _ = recorder.withdraw_steps(end - index);
+                    return Err(failure);
+                }
+                if let Err(error) = self.apply(index, step, rewrite) {
+                    let _ = recorder.withdraw_steps(end - index - 1);
+                    return Err(self.failure_at(step.path(), error));
+                }
             }
-            recorder.begin_step().map_err(&journal_error)?;
-            self.apply(index, step, rewrite).map_err(|error| self.failure_at(step.path(), error))?;
+            self.flush(|| self.changed_paths(&steps, start..end))?;
+            start = end;
         }
 
         recorder.finish().map_err(&journal_error)?;
+        // The change stands, whether or not this succeeds.
+        let _ = self.flush(|| vec![record.clone()]);
         Ok(())
     }
 
-    fn scratch(&self, index: usize) -> &Path {
+    pub fn scratch(&self, index: usize) -> &Path {
         &self.header.scratch[index]
     }
 
-    fn stage_all(&self) -> Result<Vec<Step>, Error> {
-        let files = self.changes.files;
-        let mut steps = Vec::new();
-        for (path, rewrite) in &self.changes.rewrites {
-            files.cancel.check()?;
-            let index = steps.len();
-            let backup = backup_path(&self.folder, index);
-            fs::write(backup, rewrite.before.bytes.as_slice()).map_err(self.journal.error())?;
-            steps.push(self.stage_rewrite(index, path, rewrite).map_err(files.io_error(path))?);
+    fn flush(&self, paths: impl FnOnce() -> Vec<PathBuf>) -> Result<(), Error> {
+        if !self.has_many_steps {
+            return Ok(());
         }
-        for op in &self.changes.ops {
-            steps.push(self.stage_op(steps.len(), op)?);
-        }
-        Ok(steps)
+        flush::with_their_folders(&paths()).map_err(|cause| Error::io("syncing the change", &cause))
     }
 
-    fn stage_rewrite(&self, index: usize, path: &Path, rewrite: &Rewrite) -> io::Result<Step> {
-        let before = &rewrite.before.meta;
-        // A rename would part hard links, and needs a replacement that can be given the same owner and attributes.
-        let may_rename = !cfg!(windows) && before.links == 1 && !self.changes.without_renames;
-
-        let in_place;
-        if may_rename && let Ok(replacement) = create_replacement(path, self.scratch(index), rewrite.mode) {
-            fill(&replacement, &rewrite.after, rewrite.mode)?;
-            in_place = false;
-        } else {
-            // Writing in place can tear, so the old contents must be safe first, even from a power cut.
-            File::options().write(true).open(backup_path(&self.folder, index))?.sync_data()?;
-            fs::write(new_contents_path(&self.folder, index), rewrite.after.as_slice())?;
-            in_place = true;
+    /// The record, the backups and all that waits under a scratch name.
+    fn staged_paths(&self) -> Vec<PathBuf> {
+        let mut paths = all_at(&self.folder);
+        for scratch in &self.header.scratch {
+            paths.append(&mut all_at(scratch));
         }
-
-        Ok(Step::Rewrite(RewriteStep {
-            path: path.into(),
-            after_sha256: rewrite.after_sha256.clone(),
-            mode_before: before.mode,
-            mode_after: rewrite.mode,
-            in_place,
-        }))
+        paths
     }
 
-    fn stage_op(&self, index: usize, op: &Op) -> Result<Step, Error> {
-        let files = self.changes.files;
-        match op {
-            Op::MakeDir(path) => Ok(Step::MakeDir { path: path.clone().into() }),
-            Op::Remove(path) => Ok(Step::Remove { path: path.clone().into() }),
-            Op::Add { path, source } => self.stage_add(index, path, source).map_err(files.io_error(path)),
-            Op::Move { from, to, unaltered } => {
-                let fingerprint = match unaltered {
-                    // The file may have been rewritten after the move was described.
-                    Some(disk) if !self.changes.rewrites.contains_key(disk) => {
-                        tree::fingerprint(disk, &files.cancel).map_err(files.io_error(from))?
-                    }
-                    _ => None,
-                };
-                Ok(Step::Move { from: from.clone().into(), to: to.clone().into(), fingerprint })
+    /// What these steps have touched, with the backups that they had to copy.
+    fn changed_paths(&self, steps: &[Step], made: std::ops::Range<usize>) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for index in made {
+            paths.extend(steps[index].paths().into_iter().map(Path::to_owned));
+            if matches!(steps[index], Step::Remove { .. }) && self.scratch(index).symlink_metadata().is_ok() {
+                paths.append(&mut all_at(&backup_path(&self.folder, index)));
             }
         }
+        paths
     }
 
-    fn stage_add(&self, index: usize, path: &Path, source: &Source) -> io::Result<Step> {
-        let cancel = &self.changes.files.cancel;
-        let staged = match source {
-            Source::Backup(backup) if !self.changes.without_renames => backup.as_path(),
-            _ => {
-                let scratch = self.scratch(index);
-                create_from(source, scratch, cancel)?;
-                scratch
-            }
-        };
-        let fingerprint = tree::fingerprint(staged, cancel)?;
-        Ok(Step::Add { path: path.into(), from: staged.into(), fingerprint })
-    }
-
-    fn require_unchanged(&self, path: &Path, rewrite: &Rewrite) -> Result<(), Failure> {
+    fn require_unchanged(&self, path: &Path, rewrite: Option<&Rewrite>) -> Result<(), Failure> {
+        let Some(rewrite) = rewrite else { return Ok(()) };
         let now = sys::meta(path).map_err(self.changes.files.io_error(path))?;
         if now != Some(rewrite.before.meta) {
             return Err(Failure::ChangedMeanwhile(path.to_owned()));
@@ -219,7 +187,8 @@ impl Transaction<'_> {
             Step::MakeDir { path } => sys::make_dir(path, sys::DEFAULT_FOLDER_MODE),
             Step::Add { from, path, .. } => sys::rename_new(from, path),
             Step::Move { from, to, .. } => sys::rename_new(from, to),
-            Step::Remove { path } => self.move_to_backup(index, path),
+            Step::Remove { path, .. } => self.move_to_backup(index, path),
+            Step::SetMode { path, after, .. } => sys::change_mode(path, *after),
         }
     }
 
@@ -233,6 +202,9 @@ impl Transaction<'_> {
         // The journal is on another file system, so it gets a copy. The original waits under its scratch name.
         let partial = new_contents_path(&self.folder, index);
         tree::copy(path, &partial, true, &Cancel::default())?;
+        if !self.has_many_steps {
+            flush::with_their_folders(&all_at(&partial))?;
+        }
         sys::rename_new(path, self.scratch(index))?;
         sys::rename_new(&partial, &backup)
     }
@@ -247,20 +219,63 @@ impl Transaction<'_> {
             _ => Failure::Error(self.changes.files.io_error(path)(error)),
         }
     }
+
+    /// The new contents of each step that has some.
+    fn new_contents(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        let rewritten = self.changes.view.rewrites.values().map(|rewrite| Some(rewrite.after.as_slice()));
+        let added = self.changes.view.ops().iter().map(|op| match op {
+            Op::Add { source: Source::Bytes(contents), .. } => Some(contents.bytes.as_slice()),
+            _ => None,
+        });
+        rewritten.chain(added).enumerate().filter_map(|(index, bytes)| Some((index, bytes?)))
+    }
+
+    /// They serve only to show the change later, so it stands without them.
+    fn keep_new_contents(&self) {
+        for (index, bytes) in self.new_contents() {
+            let path = new_contents_path(&self.folder, index);
+            if bytes.len() as u64 <= MAX_SHOWN_BYTES && !path.exists() && fs::write(&path, bytes).is_err() {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        let old_bytes: usize = self.changes.view.rewrites.values().map(|rewrite| rewrite.before.bytes.len()).sum();
+        let new_bytes: usize = self.new_contents().map(|(_, bytes)| bytes.len()).sum();
+        let plain_bytes = (old_bytes + new_bytes) as u64;
+
+        let mut bytes = plain_bytes;
+        if self.changes.view.ops().iter().any(|op| matches!(op, Op::Remove(_))) {
+            let entries = tree::entries(&self.folder, &Cancel::default()).unwrap_or_default();
+            bytes = entries.iter().map(|(_, meta)| meta.size).sum();
+        }
+        Usage { changes: 1, bytes, plain_bytes }
+    }
 }
 
-/// Makes the entry that `source` describes at `scratch`.
-fn create_from(source: &Source, scratch: &Path, cancel: &Cancel) -> io::Result<()> {
-    match source {
-        Source::Bytes(Contents { bytes, mode: None }) => {
-            let mut file = sys::create_new(scratch, sys::DEFAULT_FILE_MODE)?;
-            file.write_all(bytes)
+/// `path` and all below it. Empty if nothing is there.
+fn all_at(path: &Path) -> Vec<PathBuf> {
+    let entries = tree::entries(path, &Cancel::default()).unwrap_or_default();
+    entries.iter().map(|(relative, _)| crate::paths::joined(path, relative)).collect()
+}
+
+/// How many of the first steps can be marked as begun together.
+///
+/// A rollback tells whether a step was made by looking at its paths. For a move, a folder or a mode, it would be misled if
+/// an earlier step that should have changed those paths had not been made.
+fn independent_count(steps: &[Step]) -> usize {
+    let mut changed: HashSet<&Path> = HashSet::new();
+    for (index, step) in steps.iter().enumerate() {
+        let depends_on_earlier = |path: &&Path| path.ancestors().any(|above| changed.contains(above));
+        if matches!(step, Step::Move { .. } | Step::MakeDir { .. } | Step::SetMode { .. })
+            && step.paths().iter().any(depends_on_earlier)
+        {
+            return index;
         }
-        Source::Bytes(Contents { bytes, mode: Some(mode) }) => {
-            let file = sys::create_new(scratch, sys::PRIVATE_FILE_MODE)?;
-            fill(&file, bytes, *mode)
+        if matches!(step, Step::Add { .. } | Step::Remove { .. } | Step::Move { .. }) {
+            changed.extend(step.paths());
         }
-        Source::Copy { from, keep_identity } => tree::copy(from, scratch, *keep_identity, cancel),
-        Source::Backup(backup) => tree::copy(backup, scratch, true, cancel),
     }
+    steps.len()
 }

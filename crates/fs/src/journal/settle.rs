@@ -6,9 +6,9 @@ use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use super::record::{Record, RewriteStep, Step, backup_path, new_contents_path, undone_mark};
+use super::record::{Record, RewriteStep, Step, backup_path, mark_undone, new_contents_path};
 use super::write::{create_replacement, fill, overwrite};
-use super::{Journal, tree};
+use super::{Journal, fingerprint, flush, tree};
 use crate::{Kind, sys};
 use toolrack_types::{Cancel, sha256, warn};
 
@@ -38,10 +38,10 @@ impl Journal {
 
     /// Moves the record among the finished changes.
     fn file_finished(&self, record: &Record) -> io::Result<()> {
-        if let Some(number) = record.header.reverts {
-            let reverted = self.change(number);
-            if reverted.exists() {
-                fs::write(undone_mark(&reverted), "")?;
+        for undone in &record.header.undoes {
+            let folder = self.change(undone.number);
+            if folder.exists() {
+                mark_undone(&folder, undone)?;
             }
         }
         fs::rename(&record.folder, self.change(record.header.number))
@@ -87,16 +87,25 @@ fn roll_back(record: &Record) -> io::Result<()> {
         }
         record.rewind(index)?;
     }
+
+    // The backups go next, so the disk must have what was put back.
+    let begun = record.steps.iter().take(record.steps_begun);
+    let touched: Vec<PathBuf> = begun.flat_map(Step::paths).map(Path::to_owned).collect();
+    let _ = flush::with_their_folders(&touched);
     Ok(())
 }
 
-/// Takes one step back, whether it was made or only begun.
+/// Takes one step back, whether or not it was made.
 fn roll_back_step(record: &Record, index: usize, step: &Step) -> io::Result<Rollback> {
     let Some(scratch) = record.header.scratch.get(index) else {
         return Err(io::Error::other("the record lacks a scratch name"));
     };
 
     match step {
+        // The replacement is still there, so the rename was never made.
+        Step::Rewrite(rewrite) if !rewrite.in_place && is_unused_replacement(scratch, rewrite)? => {
+            Ok(Rollback::Restored)
+        }
         Step::Rewrite(rewrite) => roll_back_rewrite(&record.folder, index, rewrite, scratch),
         Step::MakeDir { path } => {
             // It stays if it was never made, or if someone has put something in it.
@@ -105,14 +114,20 @@ fn roll_back_step(record: &Record, index: usize, step: &Step) -> io::Result<Roll
         }
         // The source is still there, so the rename was never made.
         Step::Add { from, .. } | Step::Move { from, .. } if sys::exists(from)? => Ok(Rollback::Restored),
-        Step::Add { path, from, fingerprint } => {
-            if tree::fingerprint(path, &Cancel::default())? != *fingerprint {
+        Step::Add { path, from, fingerprint: staged, .. } => {
+            if fingerprint(path, &Cancel::default())? != *staged {
                 return Ok(Rollback::Spared);
             }
             move_back(path, from)
         }
         Step::Move { from, to, .. } => move_back(to, from),
-        Step::Remove { path } => {
+        Step::SetMode { path, before, after } => {
+            if sys::meta(path)?.is_some_and(|meta| meta.mode == *after) {
+                sys::change_mode(path, *before)?;
+            }
+            Ok(Rollback::Restored)
+        }
+        Step::Remove { path, .. } => {
             let backup = backup_path(&record.folder, index);
             if sys::exists(scratch)? {
                 move_back(scratch, path)
@@ -123,6 +138,11 @@ fn roll_back_step(record: &Record, index: usize, step: &Step) -> io::Result<Roll
             }
         }
     }
+}
+
+fn is_unused_replacement(scratch: &Path, step: &RewriteStep) -> io::Result<bool> {
+    let staged = read_if_file(scratch)?;
+    Ok(staged.is_some_and(|bytes| sha256(&bytes) == step.after_sha256 && step.mode_before == step.mode_after))
 }
 
 fn roll_back_rewrite(folder: &Path, index: usize, step: &RewriteStep, scratch: &Path) -> io::Result<Rollback> {
@@ -153,7 +173,10 @@ fn roll_back_rewrite(folder: &Path, index: usize, step: &RewriteStep, scratch: &
 
 fn restore_file(path: &Path, scratch: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     tree::remove(scratch)?;
-    let staged = create_replacement(path, scratch, mode).and_then(|file| fill(&file, bytes, mode));
+    let staged = create_replacement(path, scratch, mode).and_then(|file| {
+        fill(&file, bytes, mode)?;
+        file.sync_data()
+    });
     match staged {
         Ok(()) => sys::rename_over(scratch, path),
         // A full disk has no room for a second copy.

@@ -1,23 +1,19 @@
-//! Listing, copying, removing and fingerprinting a file or a whole folder, never through a link.
+//! Listing, copying and removing a file or a whole folder, never through a link.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-
-use sha2::{Digest, Sha256};
 
 use crate::paths::joined;
 use crate::sys::{self, Kind, Meta};
 use toolrack_types::Cancel;
 
-/// A fingerprint reads this much content. Past it, a file's size and time stand in.
-const FINGERPRINT_BYTES: u64 = 64 << 20;
 /// A mode without its set-id and sticky bits.
 const PERMISSION_BITS: u32 = 0o777;
 /// What it takes to remove the entries of a folder.
 const OWNER_WRITE_AND_ENTER: u32 = 0o300;
 
-fn check_cancelled(cancel: &Cancel) -> io::Result<()> {
+pub(super) fn check_cancelled(cancel: &Cancel) -> io::Result<()> {
     cancel.check().map_err(io::Error::other)
 }
 
@@ -87,7 +83,7 @@ fn copy_metadata(source: &File, target: &File, meta: &Meta, keep_identity: bool)
 }
 
 /// Removes `root` and all below it, if it exists.
-pub(super) fn remove(root: &Path) -> io::Result<()> {
+pub(crate) fn remove(root: &Path) -> io::Result<()> {
     let all = match entries(root, &Cancel::default()) {
         Ok(all) => all,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -105,46 +101,4 @@ pub(super) fn remove(root: &Path) -> io::Result<()> {
         sys::remove(&joined(root, relative), meta.kind)?;
     }
     Ok(())
-}
-
-/// A hash of the names and contents at `root`, or `None` if there is nothing. Records store it, so it must not change.
-pub(super) fn fingerprint(root: &Path, cancel: &Cancel) -> io::Result<Option<String>> {
-    if !sys::exists(root)? {
-        return Ok(None);
-    }
-
-    let mut hash = Sha256::new();
-    let mut budget = FINGERPRINT_BYTES;
-    let mut contents = Vec::new();
-    for (relative, meta) in entries(root, cancel)? {
-        if meta.kind == Kind::Other {
-            continue;
-        }
-        check_cancelled(cancel)?;
-
-        let path = joined(root, &relative);
-        contents.clear();
-        let tag = match meta.kind {
-            Kind::File if meta.size <= budget => {
-                budget -= meta.size;
-                sys::open_read(&path)?.take(meta.size).read_to_end(&mut contents)?;
-                b'f'
-            }
-            Kind::File => {
-                contents.extend(format!("{} {}", meta.size, meta.modified.seconds).bytes());
-                b's'
-            }
-            Kind::Symlink => {
-                contents.extend(sys::read_link(&path)?.as_os_str().as_encoded_bytes());
-                b'l'
-            }
-            _ => b'd',
-        };
-
-        hash.update(relative.as_os_str().as_encoded_bytes());
-        hash.update([0, tag]);
-        hash.update((contents.len() as u64).to_le_bytes());
-        hash.update(&contents);
-    }
-    Ok(Some(hex::encode(hash.finalize())))
 }

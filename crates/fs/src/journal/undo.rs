@@ -1,210 +1,229 @@
-//! Taking a finished change back, as a new change.
+//! Choosing finished changes, and taking them back as one new change.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::time::UNIX_EPOCH;
-use std::{fs, io};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use super::changes::{Changes, Reverted, Source};
-use super::record::{Record, RewriteStep, Step, backup_path, undone_mark};
-use super::{Journal, change_id, tree};
-use crate::{Access, Files, Kind, Place, sys};
-use toolrack_types::{Error, Result, bail, error, sha256};
+use super::changes::{Changes, Undoing};
+use super::history::{changes_in, innermost, places_of};
+use super::record::{Maker, Step, Undone};
+use super::selection::{Selection, Share, is_about_folder_alone};
+use super::summary::{ChangedPath, summarise_view};
+use super::{Journal, Past};
+use crate::{Files, Place};
+use toolrack_types::{Result, bail};
 
-/// A finished change.
-#[derive(Debug)]
-pub struct Past {
-    record: Record,
+/// Which changes to take back.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Which<'a> {
+    /// The session's own latest, or else the latest of a session that has ended.
+    Latest,
+    /// The one with this id.
+    Only(&'a str),
+    /// The one with this id, and all after it.
+    BackTo(&'a str),
 }
 
-impl Past {
-    /// `None` if the journal has no such change.
-    fn load(journal: &Journal, number: u64) -> Result<Option<Self>> {
-        let record = Record::load(&journal.change(number)).map_err(journal.error())?;
-        Ok(record.map(|record| Self { record }))
+/// Changes that have been chosen to be taken back.
+#[derive(Debug)]
+pub struct Undo {
+    journal: Journal,
+    /// The latest first.
+    changes: Vec<Past>,
+    /// If there are any, only these paths are put back.
+    paths: Vec<PathBuf>,
+    passed_over: Vec<String>,
+}
+
+impl Undo {
+    /// The changes, the latest first.
+    pub fn changes(&self) -> &[Past] {
+        &self.changes
     }
 
-    /// Its id.
-    pub fn id(&self) -> String {
-        change_id(self.record.header.number)
+    /// The ids of the changes in between that may be a person's work, and so stay.
+    pub fn passed_over(&self) -> &[String] {
+        &self.passed_over
     }
 
-    /// Whether it has been taken back.
-    pub fn is_undone(&self) -> bool {
-        undone_mark(&self.record.folder).exists()
-    }
-
-    /// When it was made or undone, in seconds.
-    pub fn unix_time(&self) -> Option<u64> {
-        let modified = self.record.folder.metadata().ok()?.modified().ok()?;
-        let since_epoch = modified.duration_since(UNIX_EPOCH).ok()?;
-        Some(since_epoch.as_secs())
-    }
-
-    /// What it touched, less the folders that it made on the way to something else.
+    /// What the plan must name.
     pub fn places(&self, files: &Files) -> Vec<Place> {
-        let mut paths: Vec<&Path> = self.record.steps.iter().flat_map(Step::paths).collect();
-        paths.sort_unstable();
-        paths.dedup();
-
-        let mut places = Vec::new();
-        for (at, path) in paths.iter().enumerate() {
-            // In sorted order, what a folder holds comes right after it.
-            let holds_next = paths.get(at + 1).is_some_and(|next| next.starts_with(path));
-            if !holds_next {
-                let kind = sys::kind(path).unwrap_or(None);
-                places.push(files.scope.place(path.to_path_buf(), kind));
+        let mut paths: Vec<&Path> = Vec::new();
+        let mut folders: Vec<&Path> = Vec::new();
+        for (past, step) in self.steps() {
+            let list = if is_about_folder_alone(step) { &mut folders } else { &mut paths };
+            for path in step.paths() {
+                if !(restores_barred_paths(past, files) && files.scope.is_barred_by_pattern(path)) {
+                    list.push(path);
+                }
             }
         }
-        places
+
+        // Naming a path lets the call change the folders above it too.
+        let mut named = innermost(folders.iter().chain(&paths).copied().collect());
+        named.append(&mut paths);
+        named.sort_unstable();
+        named.dedup();
+        places_of(&named, files)
     }
 
-    /// Whether it was made in `workspace`, and was not an undo.
-    fn is_listed_in(&self, workspace: &Path) -> bool {
-        let header = &self.record.header;
-        *header.workspace == *workspace && !header.is_undo
+    /// The steps that are to be taken back, each with its change.
+    fn steps(&self) -> Vec<(&Past, &Step)> {
+        let mut steps = Vec::new();
+        for past in &self.changes {
+            let selection = Selection::of(past, &self.paths);
+            let selected = past.record.steps.iter().filter(|step| selection.share_of_step(step) != Share::Nothing);
+            steps.extend(selected.map(|step| (past, step)));
+        }
+        steps
+    }
+
+    fn describe(&self, changes: &mut Changes) -> Result<Vec<ChangedPath>> {
+        let is_redo = self.changes.iter().all(|past| past.record.header.is_undo);
+        let maker = self.changes.iter().map(|past| past.record.header.maker).max().unwrap_or_default();
+        let mut undoing = Undoing { changes: Vec::new(), is_redo, maker, restores_barred_paths: false };
+
+        for past in &self.changes {
+            if past.is_undone() {
+                bail!(Conflict, "{} has been undone already", past.id());
+            }
+            let selection = Selection::of(past, &self.paths);
+            let mut undone = Undone { number: past.number, paths: Vec::new() };
+            if selection.leaves_any(&past.record.steps) {
+                undone.paths = self.paths.iter().map(|path| path.clone().into()).collect();
+            }
+            undoing.changes.push(undone);
+        }
+        changes.undoing = Some(undoing);
+
+        for past in &self.changes {
+            if let Some(undoing) = &mut changes.undoing {
+                undoing.restores_barred_paths = restores_barred_paths(past, changes.files);
+            }
+            changes.revert(past, &Selection::of(past, &self.paths))?;
+        }
+        changes.require_sound_repositories()?;
+        Ok(summarise_view(&changes.view, changes.files.scope.roots()))
+    }
+}
+
+/// No tool may write a denied or protected path. But what any command could change, such as the settings of a
+/// repository that it made, must be put back too. What took an approval to change takes a person to put back.
+fn restores_barred_paths(past: &Past, files: &Files) -> bool {
+    match past.record.header.maker {
+        _ if !past.is_in_workspace(files) => false,
+        Maker::FileTool => false,
+        Maker::Command => true,
+        Maker::ExemptCommand => files.is_for_person(),
     }
 }
 
 impl Files {
-    /// The change with this id, or else the workspace's latest that has not been undone.
-    pub fn past_change(&self, id: Option<&str>) -> Result<Past> {
-        let Some(id) = id else { return self.latest_change() };
+    /// Chooses the changes. If there are any `paths`, only those and what they hold are put back.
+    pub fn plan_undo(&self, which: Which, paths: &[Place]) -> Result<Undo> {
+        self.update_history();
+        let mut paths: Vec<PathBuf> = paths.iter().map(|place| place.path().to_owned()).collect();
+        let mut changes = match which {
+            Which::Latest => vec![self.latest_change(&paths)?],
+            Which::Only(id) => vec![self.past_change(id)?],
+            Which::BackTo(id) => changes_back_to(self.past_change(id)?)?,
+        };
 
-        let journal = Journal::of(&self.scope.roots().folders);
-        if let Ok(number) = id.trim().trim_start_matches('c').parse()
-            && let Some(past) = Past::load(&journal, number)?
-        {
-            return Ok(past);
+        let mut passed_over = Vec::new();
+        if matches!(which, Which::BackTo(_)) {
+            // The last is the one that was named.
+            let later = changes.len().saturating_sub(1);
+            passed_over.extend(changes.extract_if(..later, |past| past.is_uncertain()).map(|past| past.id()));
         }
-        bail!(NotFound, "there is no change {id:?}; pass the change_id of a result, or none for the latest")
+        if !paths.is_empty() {
+            follow_moves(&changes, &mut paths);
+            changes.retain(|past| Selection::of(past, &paths).takes_any(&past.record.steps));
+        }
+        let Some(first) = changes.first() else {
+            bail!(NotFound, "nothing is left to undo there; changes shows what each change touched");
+        };
+        Ok(Undo { journal: first.journal.clone(), changes, paths, passed_over })
     }
 
-    fn latest_change(&self) -> Result<Past> {
+    /// Takes the changes back, all or none. Gives what that does, and the id of the new change unless it is a dry run.
+    ///
+    /// It is a `conflict` if anything that they touched has changed since.
+    pub fn undo(&self, undo: &Undo, dry_run: bool) -> Result<(Vec<ChangedPath>, Option<String>)> {
+        if dry_run {
+            return Ok((self.rehearse(|changes| undo.describe(changes))?, None));
+        }
+        let paths: Vec<&Path> = undo.steps().into_iter().flat_map(|(_, step)| step.paths()).collect();
+        self.change_in(&undo.journal, &paths, |changes| undo.describe(changes))
+    }
+
+    fn is_for_person(&self) -> bool {
+        self.grant.author.as_ref().is_some_and(|author| author.session.is_person())
+    }
+
+    fn latest_change(&self, paths: &[PathBuf]) -> Result<Past> {
+        let is_sub_agent = self.grant.author.as_ref().is_some_and(|author| author.session.is_child());
+        let mut of_ended_session = None;
+        let mut of_other_session = None;
+
         for past in self.past_changes() {
             let past = past?;
-            if !past.is_undone() {
+            let is_relevant = paths.is_empty() || Selection::of(&past, paths).takes_any(&past.record.steps);
+            if past.is_undone() || past.is_uncertain() || !is_relevant {
+                continue;
+            }
+            if self.is_for_person() || past.is_own(self) {
                 return Ok(past);
             }
-        }
-        bail!(NotFound, "there is no change to undo in this workspace")
-    }
-
-    /// The workspace's changes, the latest first, less those that were undos.
-    pub fn past_changes(&self) -> impl Iterator<Item = Result<Past>> {
-        let roots = self.scope.roots();
-        let journal = Journal::of(&roots.folders);
-        journal.numbers().into_iter().filter_map(move |number| match Past::load(&journal, number) {
-            Ok(Some(past)) if past.is_listed_in(roots.base()) => Some(Ok(past)),
-            Ok(_) => None,
-            Err(error) => Some(Err(error)),
-        })
-    }
-}
-
-/// How the attempt to revert one step ended.
-enum StepUndo<'a> {
-    Done,
-    /// This path has changed since the step was made.
-    BlockedBy(&'a Path),
-}
-
-impl Changes<'_> {
-    /// Takes `past` back. It is a `conflict` if anything that it touched has changed since.
-    pub fn revert(&mut self, past: &Past) -> Result<()> {
-        if past.is_undone() {
-            bail!(Conflict, "{} has been undone already", past.id());
-        }
-        let record = &past.record;
-        self.reverts = Some(Reverted { number: record.header.number, was_undo: record.header.is_undo });
-
-        for (index, step) in record.steps.iter().enumerate().rev() {
-            let backup = backup_path(&record.folder, index);
-            let is_last = index + 1 == record.steps.len();
-            if let StepUndo::BlockedBy(changed) = self.revert_step(step, &backup, is_last)? {
-                bail!(
-                    Conflict,
-                    "{} has changed since {}, so nothing was undone; undo the later changes first, or edit it",
-                    self.show(changed),
-                    past.id()
-                );
+            if is_sub_agent || past.has_live_session(self) {
+                of_other_session.get_or_insert(past);
+            } else {
+                of_ended_session.get_or_insert(past);
             }
         }
-        Ok(())
-    }
 
-    fn revert_step<'s>(&mut self, step: &'s Step, backup: &Path, is_last: bool) -> Result<StepUndo<'s>> {
-        match step {
-            Step::Rewrite(rewrite) => self.revert_rewrite(rewrite, backup),
-            Step::MakeDir { path } => self.revert_make_dir(path, is_last),
-            Step::Add { path, fingerprint, .. } => self.revert_add(path, fingerprint.as_deref()),
-            Step::Remove { path } => self.revert_remove(path, backup),
-            Step::Move { from, to, fingerprint } => self.revert_move(from, to, fingerprint.as_deref()),
+        match (of_ended_session, of_other_session) {
+            (Some(past), _) => Ok(past),
+            (None, Some(other)) => bail!(
+                NotFound,
+                "this session has no change to undo; the latest, {}, is another session's, and needs its change_id",
+                other.id()
+            ),
+            _ if paths.is_empty() => bail!(NotFound, "there is no change to undo in this workspace"),
+            _ => bail!(NotFound, "no change that is left to undo has touched those paths; changes lists them"),
         }
-    }
-
-    fn revert_rewrite<'s>(&mut self, step: &'s RewriteStep, backup: &Path) -> Result<StepUndo<'s>> {
-        let path = &*step.path;
-        if self.kind(path)? != Some(Kind::File) || sha256(&self.read(path)?) != step.after_sha256 {
-            return Ok(StepUndo::BlockedBy(path));
-        }
-
-        // If the step left the mode alone, so does its undo.
-        let mode = if step.mode_before == step.mode_after { self.mode(path)? } else { Some(step.mode_before) };
-        let before = fs::read(backup).map_err(backup_is_lost)?;
-        self.write_with_mode(path, Arc::new(before), mode)?;
-        Ok(StepUndo::Done)
-    }
-
-    fn revert_make_dir<'s>(&mut self, path: &'s Path, is_last: bool) -> Result<StepUndo<'s>> {
-        let is_empty_folder = self.kind(path)? == Some(Kind::Directory) && !self.holds_anything(path)?;
-        if is_empty_folder {
-            self.remove(path)?;
-        } else if is_last {
-            // A folder that was made only as a parent may stay; one that was the point of the change may not.
-            return Ok(StepUndo::BlockedBy(path));
-        }
-        Ok(StepUndo::Done)
-    }
-
-    fn revert_add<'s>(&mut self, path: &'s Path, fingerprint: Option<&str>) -> Result<StepUndo<'s>> {
-        if self.fingerprint(path)?.as_deref() != fingerprint {
-            return Ok(StepUndo::BlockedBy(path));
-        }
-        self.remove(path)?;
-        Ok(StepUndo::Done)
-    }
-
-    fn revert_remove<'s>(&mut self, path: &'s Path, backup: &Path) -> Result<StepUndo<'s>> {
-        if self.kind(path)?.is_some() {
-            return Ok(StepUndo::BlockedBy(path));
-        }
-        let was_folder = backup.symlink_metadata().map_err(backup_is_lost)?.is_dir();
-        self.files.admit_path(path, was_folder, Access::Write)?;
-        self.add(path, Source::Backup(backup.to_owned()))?;
-        Ok(StepUndo::Done)
-    }
-
-    fn revert_move<'s>(&mut self, from: &'s Path, to: &'s Path, fingerprint: Option<&str>) -> Result<StepUndo<'s>> {
-        if self.kind(from)?.is_some() {
-            return Ok(StepUndo::BlockedBy(from));
-        }
-        if self.kind(to)?.is_none() {
-            return Ok(StepUndo::BlockedBy(to));
-        }
-        if fingerprint.is_some() && self.fingerprint(to)?.as_deref() != fingerprint {
-            return Ok(StepUndo::BlockedBy(to));
-        }
-        self.rename(to, from)?;
-        Ok(StepUndo::Done)
-    }
-
-    fn fingerprint(&self, path: &Path) -> Result<Option<String>> {
-        let Some(disk) = self.backing(path) else { return Ok(None) };
-        tree::fingerprint(&disk, &self.files.cancel).map_err(self.files.io_error(path))
     }
 }
 
-fn backup_is_lost(cause: io::Error) -> Error {
-    error!(Unavailable, "the journal no longer holds the earlier contents: {cause}").with_source(cause)
+/// Adds the other names that the `paths` have had in these changes.
+fn follow_moves(changes: &[Past], paths: &mut Vec<PathBuf>) {
+    let mut wanted: HashSet<PathBuf> = paths.iter().cloned().collect();
+    // A name is followed forwards in time, and then backwards.
+    for past in changes.iter().rev().chain(changes) {
+        for step in past.record.steps.iter().filter(|step| matches!(step, Step::Move { .. })) {
+            let (named, others): (Vec<&Path>, Vec<&Path>) =
+                step.paths().into_iter().partition(|end| end.ancestors().any(|above| wanted.contains(above)));
+            if let ([_], [other]) = (&named[..], &others[..]) {
+                wanted.insert(other.to_path_buf());
+                paths.push(other.to_path_buf());
+            }
+        }
+    }
+}
+
+/// `first` and those after it, the latest first. What has been undone stays so.
+fn changes_back_to(first: Past) -> Result<Vec<Past>> {
+    let mut changes = Vec::new();
+    for past in changes_in(first.journal.clone()) {
+        let past = past?;
+        if past.number <= first.number {
+            break;
+        }
+        if !past.is_undone() {
+            changes.push(past);
+        }
+    }
+    if !first.is_undone() {
+        changes.push(first);
+    }
+    Ok(changes)
 }

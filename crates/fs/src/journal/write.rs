@@ -20,12 +20,11 @@ pub(super) fn create_replacement(path: &Path, scratch: &Path, mode: u32) -> io::
     Ok(replacement)
 }
 
-/// Fills an empty file. It syncs, so that a power cut after the rename cannot leave an empty file where the user's was.
+/// Fills an empty file. Sync it before the rename, or a power cut could leave an empty file where the user's was.
 pub(super) fn fill(mut file: &File, bytes: &[u8], mode: u32) -> io::Result<()> {
     file.write_all(bytes)?;
     // Writing clears the set-id bits.
-    sys::set_mode(file, mode)?;
-    file.sync_data()
+    sys::set_mode(file, mode)
 }
 
 /// Writes in place. If that breaks off, the file holds a mix of the old and the new contents.

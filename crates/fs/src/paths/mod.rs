@@ -20,6 +20,7 @@ pub use patterns::{Anchor, PatternList};
 pub use resolve::is_anchored;
 pub(crate) use resolve::real_path;
 pub use roots::Roots;
+pub(crate) use roots::read_pointer;
 pub use rules::{Folder, PathRules, Pattern};
 pub use scope::Scope;
 

@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::real_path;
 use crate::Folders;
+use crate::journal::layout::Shared;
 use toolrack_types::{Result, bail, sha256};
 
 /// A file that only points to a git folder is far smaller than this.
@@ -28,6 +30,7 @@ pub struct Roots {
     /// The folder in there that is this workspace's. The others are private.
     pub outputs: PathBuf,
     base: PathBuf,
+    pub(crate) shared: Arc<Shared>,
 }
 
 impl Roots {
@@ -59,7 +62,8 @@ impl Roots {
         let all_outputs = folders.file_cache().join("output");
         let outputs = all_outputs.join(format!("{base_hash:.12}"));
 
-        Ok(Self { workspace, folders, settings_files, git_folder, writable, all_outputs, outputs, base })
+        let shared = Arc::default();
+        Ok(Self { workspace, folders, settings_files, git_folder, writable, all_outputs, outputs, base, shared })
     }
 
     /// Where relative paths are: the workspace, or else `file_cache_dir`.
@@ -97,7 +101,7 @@ fn worktree_git_folder(workspace: &Path) -> Option<PathBuf> {
 }
 
 /// The real path that `file` names after `prefix`.
-fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+pub(crate) fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let meta = file.symlink_metadata().ok()?;
     if !meta.is_file() || meta.len() >= MAX_POINTER_BYTES {
         return None;

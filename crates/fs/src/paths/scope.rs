@@ -9,6 +9,7 @@ use super::patterns::{self, Anchor, PatternList};
 use super::rules::{DENIED, PROTECTED, Pattern};
 use super::{Access, PathRules, Place, Roots, credentials};
 use crate::Kind;
+use crate::journal::is_staging_file;
 use crate::sys::slashed;
 use toolrack_types::{Result, Standing};
 
@@ -161,9 +162,25 @@ impl Scope {
         self.is_private(path) || self.denied().is_ok_and(|list| list.matches_entry(path, is_folder))
     }
 
-    /// Like `is_denied_entry`, with git's own folder.
+    /// Like `is_denied_entry`, with git's own folder and the files that a change is staging.
     pub fn is_never_walked(&self, path: &Path, is_folder: bool) -> bool {
-        path.file_name().is_some_and(|name| name == ".git") || self.is_denied_entry(path, is_folder)
+        path.file_name().is_some_and(|name| name == ".git")
+            || is_staging_file(path)
+            || self.is_denied_entry(path, is_folder)
+    }
+
+    /// Whether `path` is in a root, and only a denied or protected pattern keeps tools from writing it.
+    pub(crate) fn is_barred_by_pattern(&self, path: &Path) -> bool {
+        if self.root_of(path).is_none() || self.is_toolracks_own(path) || self.client_role(path).is_some() {
+            return false;
+        }
+        let is_barred = |is_folder| matches!(self.standing_of(path, is_folder, Access::Write), Standing::Barred(_));
+        is_barred(false) || is_barred(true)
+    }
+
+    /// Whether `path` is among toolrack's settings, state or cache, and not in a root there.
+    pub(crate) fn is_toolracks_own(&self, path: &Path) -> bool {
+        self.is_private(path) || self.is_in_own_folder(path, self.root_of(path))
     }
 
     /// Whether both deny the same.

@@ -3,10 +3,10 @@
 use std::fs::FileType;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a directory entry is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// A regular file.
@@ -34,7 +34,7 @@ impl From<FileType> for Kind {
 }
 
 /// The facts about an entry. Two equal values mean that it has not changed in between.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meta {
     /// What it is.
     pub kind: Kind,
@@ -51,27 +51,46 @@ pub struct Meta {
     pub(crate) changed: Timestamp,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Meta {
+    /// Whether both are of one entry that has not been written in between. It may have been moved, or given a mode.
+    pub(crate) fn has_contents_of(&self, other: &Self) -> bool {
+        let is_unwritten = self.kind == Kind::Directory || (self.size == other.size && self.modified == other.modified);
+        self.id == other.id && self.kind == other.kind && is_unwritten
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Owner {
     pub user: u32,
     pub group: u32,
 }
 
 /// The same for all hard links to one file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct FileId {
     pub device: u64,
     pub inode: u64,
 }
 
 /// A time since 1970.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Timestamp {
     pub seconds: i64,
     pub nanoseconds: i64,
 }
 
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        let since_1970 = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self { seconds: since_1970.as_secs().cast_signed(), nanoseconds: since_1970.subsec_nanos().into() }
+    }
+}
+
 impl Timestamp {
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
     /// A time that is out of range becomes the start of 1970.
     pub fn to_system_time(self) -> SystemTime {
         let seconds = u64::try_from(self.seconds).unwrap_or(0);

@@ -15,9 +15,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use dunce::canonicalize as canonical;
-use meta::{FileId, Owner, Timestamp};
+pub(crate) use meta::{FileId, Owner, Timestamp};
 pub use meta::{Kind, Meta};
 pub use os::*;
+pub use toolrack_sandbox::has_writers;
 
 /// The umask narrows the default modes.
 pub(crate) const DEFAULT_FILE_MODE: u32 = 0o666;
@@ -32,6 +33,12 @@ pub(crate) fn kind(path: &Path) -> io::Result<Option<Kind>> {
 
 pub(crate) fn exists(path: &Path) -> io::Result<bool> {
     Ok(meta(path)?.is_some())
+}
+
+/// Whether something is at the absolute `path`, with no link or `..` on the way. It is quicker than resolving the path.
+pub fn is_real_path(path: &Path) -> bool {
+    let has_dots = path.components().any(|part| part == std::path::Component::ParentDir);
+    !has_dots && matches!(kind(path), Ok(Some(kind)) if kind != Kind::Symlink)
 }
 
 /// `None` for anything but a regular file.
@@ -72,6 +79,17 @@ pub fn is_local(folder: &Path) -> bool {
 #[cfg(not(target_os = "linux"))]
 pub fn is_local(_: &Path) -> bool {
     false
+}
+
+/// False only if no process has the file open for writing, or mapped so.
+pub(crate) fn may_be_open_for_writing(path: &Path) -> bool {
+    let Ok(file) = open_read(path) else { return true };
+    has_writers(&file).unwrap_or(true)
+}
+
+/// When the entry was made. A move does not change that. `None` if the file system does not say.
+pub(crate) fn birth(path: &Path) -> Option<Timestamp> {
+    Some(path.symlink_metadata().ok()?.created().ok()?.into())
 }
 
 /// The device and inode, which tell the file at `path` from one that takes its place.

@@ -128,11 +128,10 @@ pub(crate) fn children(path: &Path) -> io::Result<Vec<(OsString, Meta)>> {
     for entry in raw::Dir::read_from(&folder)? {
         let entry = entry?;
         let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        let stat = raw::statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW);
         if name == "." || name == ".." {
             continue;
         }
-        match stat {
+        match raw::statat(&folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW) {
             Ok(stat) => found.push((name.to_owned(), stat.into())),
             // It was removed after it was listed.
             Err(Errno::NOENT) => {}
@@ -191,6 +190,33 @@ pub(crate) fn make_link(target: &Path, path: &Path) -> io::Result<()> {
 
 pub(crate) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     Ok(raw::fchmod(file, Mode::from_raw_mode(mode as _))?)
+}
+
+/// Like `set_mode`, for an entry that need not be readable.
+pub(crate) fn change_mode(path: &Path, mode: u32) -> io::Result<()> {
+    let mode = Mode::from_raw_mode(mode as _);
+    #[cfg(target_os = "linux")]
+    {
+        // Linux has no call that leaves a link alone, but a descriptor's name in /proc leads to just that entry.
+        use std::os::fd::AsRawFd;
+        let entry = open(path, OFlags::PATH, 0)?;
+        if Meta::from(raw::fstat(&entry)?).kind == Kind::Symlink {
+            return Err(Errno::LOOP.into());
+        }
+        Ok(raw::chmod(format!("/proc/self/fd/{}", entry.as_raw_fd()), mode)?)
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let (folder, name) = open_parent(path)?;
+        Ok(raw::chmodat(folder, name, mode, AtFlags::SYMLINK_NOFOLLOW)?)
+    }
+}
+
+/// Gives the file at `from` a second name.
+pub(crate) fn hard_link(from: &Path, to: &Path) -> io::Result<()> {
+    let (from_folder, from_name) = open_parent(from)?;
+    let (to_folder, to_name) = open_parent(to)?;
+    Ok(raw::linkat(from_folder, from_name, to_folder, to_name, AtFlags::empty())?)
 }
 
 pub(crate) fn set_owner(file: &File, owner: Owner) -> io::Result<()> {

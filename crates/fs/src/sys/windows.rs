@@ -187,6 +187,16 @@ pub(crate) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(permissions)
 }
 
+/// Like `set_mode`, for an entry that need not be writable.
+pub(crate) fn change_mode(path: &Path, mode: u32) -> io::Result<()> {
+    set_mode(&open_folder(path)?, mode)
+}
+
+/// Gives the file at `from` a second name.
+pub(crate) fn hard_link(from: &Path, to: &Path) -> io::Result<()> {
+    pinned(from, || pinned(to, || fs::hard_link(from, to)))
+}
+
 pub(crate) fn set_owner(_: &File, _: Owner) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }

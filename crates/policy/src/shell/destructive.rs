@@ -1,7 +1,9 @@
 //! The destructive commands (T4), for which a person is always asked.
 
+use std::path::Path;
+
 use super::analysis::{Analysis, Input};
-use super::arguments::{has_option, operands};
+use super::arguments::{has_option, operands, option_value};
 use super::paths::RecursiveChange;
 use crate::Word;
 use crate::word::after_git_options;
@@ -80,8 +82,11 @@ impl Analysis<'_> {
     }
 
     fn check_git(&mut self, args: &[Word]) {
-        let Some((subcommand, args)) = after_git_options(args).split_first() else { return };
+        let from_subcommand = after_git_options(args);
+        let git_options = &args[..args.len() - from_subcommand.len()];
+        let Some((subcommand, args)) = from_subcommand.split_first() else { return };
         match subcommand.text.as_str() {
+            "clean" => self.note_clean(git_options, args),
             "push" if is_forced_push(args) => {
                 self.mark_destructive("git push --force overwrites the remote's history");
             }
@@ -89,6 +94,25 @@ impl Analysis<'_> {
                 self.mark_destructive("git reset --hard discards uncommitted work");
             }
             _ => {}
+        }
+    }
+
+    /// Notes where `git clean` removes ignored folders.
+    fn note_clean(&mut self, git_options: &[Word], args: &[Word]) {
+        let mut paths = operands(args);
+        let removes_folders = has_option(args, &['d'], "") || !paths.is_empty();
+        let spares_some = has_option(args, &['n'], "dry-run") || has_option(args, &['e'], "exclude");
+        if !has_option(args, &['x', 'X'], "") || !removes_folders || spares_some {
+            return;
+        }
+
+        if paths.is_empty() {
+            paths.push(Word::plain("."));
+        }
+        let folder = option_value(git_options, &["-C"]).map_or(".", |word| &word.text);
+        for path in paths {
+            let path = Path::new(folder).join(&path.text);
+            self.script.cleaned.extend(self.wholly_reached(&path.to_string_lossy()));
         }
     }
 

@@ -80,8 +80,18 @@ impl Analysis<'_> {
                     self.mark_destructive(format!("it {} {reached}", change.verb()));
                     return;
                 }
+                if matches!(change, RecursiveChange::Remove) {
+                    self.script.removed.extend(self.wholly_reached(&path));
+                }
             }
         }
+    }
+
+    /// The path of which `target` means all, as `data` and `data/*` do.
+    pub(super) fn wholly_reached(&self, target: &str) -> Option<PathBuf> {
+        let (known_part, pattern) = split_before_pattern(target);
+        let means_all = pattern.is_empty() || MATCH_ALL_PATTERNS.contains(&pattern.trim_end_matches('/'));
+        if means_all && !target.is_empty() { self.absolute_path(known_part) } else { None }
     }
 
     /// Describes what a recursive command on `target` would reach that it must not reach unasked.

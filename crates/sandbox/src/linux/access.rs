@@ -2,8 +2,9 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
@@ -43,9 +44,24 @@ fn create_empty_ruleset() -> Result<RulesetCreated, RulesetError> {
         .create()
 }
 
+/// All that a ruleset is made from. A rule is tied to a file, and not to its path.
+#[derive(PartialEq)]
+struct Recipe {
+    restricted: BitFlags<AccessFs>,
+    scopes: BitFlags<Scope>,
+    paths: AllowedPaths,
+    /// The device and inode of each of the paths.
+    files: Vec<Option<(u64, u64)>>,
+}
+
+/// The ruleset of a session's last command, which the next can nearly always use too.
+#[derive(Default)]
+pub(super) struct LastRuleset(Mutex<Option<(Recipe, OwnedFd)>>);
+
 /// A command's ruleset. `None` if the kernel has no Landlock.
 pub(super) fn ruleset(
     confinement: &Confinement,
+    last: &LastRuleset,
     has_namespaces: bool,
     has_own_pids: bool,
 ) -> io::Result<Option<OwnedFd>> {
@@ -71,8 +87,18 @@ pub(super) fn ruleset(
     scopes.set(Scope::Signal, !has_own_pids);
     scopes.set(Scope::AbstractUnixSocket, !has_own_network);
 
-    let ruleset = create_ruleset(restricted, scopes, &paths).map_err(io::Error::other)?;
-    Ok(ruleset.into())
+    let identity = |path: &PathBuf| path.symlink_metadata().ok().map(|meta| (meta.dev(), meta.ino()));
+    let files = paths.writable.iter().chain(&paths.readable).map(identity).collect();
+    let recipe = Recipe { restricted, scopes, paths, files };
+
+    let mut last = last.0.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, ruleset)) = last.as_ref().filter(|(known, _)| *known == recipe) {
+        return ruleset.try_clone().map(Some);
+    }
+    let ruleset = create_ruleset(restricted, scopes, &recipe.paths).map_err(io::Error::other)?;
+    let Some(ruleset) = Option::<OwnedFd>::from(ruleset) else { return Ok(None) };
+    *last = Some((recipe, ruleset.try_clone()?));
+    Ok(Some(ruleset))
 }
 
 /// A ruleset that refuses the `restricted` kinds of access everywhere but in `paths`.
@@ -111,6 +137,7 @@ fn allow(ruleset: RulesetCreated, path: &Path, access: BitFlags<AccessFs>) -> Re
 }
 
 /// The paths that get a rule, each with all that is below it.
+#[derive(PartialEq)]
 struct AllowedPaths {
     writable: Vec<PathBuf>,
     readable: Vec<PathBuf>,

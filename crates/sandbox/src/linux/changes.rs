@@ -19,8 +19,8 @@ use rustix::io::Errno;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 
 use super::raw::checked;
-use super::syscalls::{self, WRITING_FLAGS};
-use crate::ChangeFilter;
+use super::syscalls::{self, FCHMODAT2, WRITING_FLAGS};
+use crate::{Change, ChangeFilter};
 
 const THREAD_STACK_BYTES: usize = 256 << 10;
 const MAX_LINKS: usize = 40;
@@ -70,17 +70,16 @@ impl ListenerSupport {
     }
 }
 
-/// Starts the thread for one command. Gives the socket to which that command must send its listener.
-pub(super) fn watch(filter: Arc<dyn ChangeFilter>) -> io::Result<UnixStream> {
-    let (ours, theirs) = UnixStream::pair()?;
+/// Starts the thread for one command, which sends its listener to the other end of `socket`.
+pub(super) fn watch(socket: UnixStream, filter: Arc<dyn ChangeFilter>) -> io::Result<()> {
     thread::Builder::new().name("command-changes".into()).stack_size(THREAD_STACK_BYTES).spawn(move || {
-        let listener = receive_listener(&ours);
-        drop(ours);
+        let listener = receive_listener(&socket);
+        drop(socket);
         if let Some(listener) = listener {
             serve(&listener, &*filter);
         }
     })?;
-    Ok(theirs)
+    Ok(())
 }
 
 fn receive_listener(socket: &UnixStream) -> Option<OwnedFd> {
@@ -133,52 +132,117 @@ struct PathArgument {
     follows: bool,
 }
 
+/// What a held system call does.
+enum Call {
+    Write(PathArgument),
+    /// Makes a link, a pipe or a socket.
+    Create(PathArgument),
+    Remove(PathArgument),
+    Link(PathArgument, PathArgument),
+    Rename(PathArgument, PathArgument),
+    // These change no file's contents, so the filter only learns of them.
+    MakeFolder(PathArgument),
+    RemoveFolder(PathArgument),
+    SetMode(PathArgument),
+    SetModeOfOpenFile {
+        descriptor: u64,
+    },
+}
+
+impl Call {
+    fn decode(number: c_long, args: [u64; 6]) -> Self {
+        let here = libc::AT_FDCWD as u64;
+        let entry = |folder, address| PathArgument { folder, address, follows: false };
+        let file = |folder, address| PathArgument { folder, address, follows: true };
+        let has_flag = |index: usize, flag: i32| args[index] & flag as u64 != 0;
+        match number {
+            libc::SYS_openat => Self::Write(file(args[0], args[1])),
+            libc::SYS_truncate => Self::Write(file(here, args[0])),
+            libc::SYS_unlinkat if has_flag(2, libc::AT_REMOVEDIR) => Self::RemoveFolder(entry(args[0], args[1])),
+            libc::SYS_unlinkat => Self::Remove(entry(args[0], args[1])),
+            libc::SYS_mknodat => Self::Create(entry(args[0], args[1])),
+            libc::SYS_symlinkat => Self::Create(entry(args[1], args[2])),
+            libc::SYS_linkat => Self::Link(file(args[0], args[1]), entry(args[2], args[3])),
+            libc::SYS_mkdirat => Self::MakeFolder(entry(args[0], args[1])),
+            libc::SYS_fchmod => Self::SetModeOfOpenFile { descriptor: args[0] },
+            libc::SYS_fchmodat | FCHMODAT2 => Self::SetMode(file(args[0], args[1])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_open | libc::SYS_creat => Self::Write(file(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_unlink => Self::Remove(entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_mknod => Self::Create(entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_symlink => Self::Create(entry(here, args[1])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_link => Self::Link(entry(here, args[0]), entry(here, args[1])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_rename => Self::Rename(entry(here, args[0]), entry(here, args[1])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_mkdir => Self::MakeFolder(entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_rmdir => Self::RemoveFolder(entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_chmod => Self::SetMode(file(here, args[0])),
+            // `renameat` and `renameat2`.
+            _ => Self::Rename(entry(args[0], args[1]), entry(args[2], args[3])),
+        }
+    }
+}
+
+fn announce(filter: &dyn ChangeFilter, change: Change) -> Result<(), Errno> {
+    filter.before(change).map_err(|error| match error.kind() {
+        io::ErrorKind::StorageFull => Errno::NOSPC,
+        _ => Errno::from_io_error(&error).unwrap_or(Errno::IO),
+    })
+}
+
 /// The thread that waits in a system call.
 struct Caller {
     tid: u32,
 }
 
 impl Caller {
-    fn judge(&self, call: c_long, args: [u64; 6], filter: &dyn ChangeFilter) -> Result<(), Errno> {
-        let here = libc::AT_FDCWD as u64;
-        let entry = |folder, address| PathArgument { folder, address, follows: false };
-        let file = |folder, address| PathArgument { folder, address, follows: true };
-        let (source, target) = match call {
-            libc::SYS_openat => (None, file(args[0], args[1])),
-            libc::SYS_openat2 => {
-                let mut flags = [0; 8];
-                self.read(args[2], &mut flags)?;
-                // It has ways of its own to resolve a path. Programs fall back to `openat`.
-                return if u64::from_ne_bytes(flags) & WRITING_FLAGS == 0 { Ok(()) } else { Err(Errno::NOSYS) };
-            }
-            libc::SYS_truncate => (None, file(here, args[0])),
-            libc::SYS_unlinkat | libc::SYS_mknodat => (None, entry(args[0], args[1])),
-            libc::SYS_symlinkat => (None, entry(args[1], args[2])),
-            libc::SYS_linkat => (Some(file(args[0], args[1])), entry(args[2], args[3])),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_open | libc::SYS_creat => (None, file(here, args[0])),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_unlink | libc::SYS_mknod => (None, entry(here, args[0])),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_symlink => (None, entry(here, args[1])),
-            #[cfg(target_arch = "x86_64")]
-            libc::SYS_link | libc::SYS_rename => (Some(entry(here, args[0])), entry(here, args[1])),
-            // `renameat` and `renameat2`.
-            _ => (Some(entry(args[0], args[1])), entry(args[2], args[3])),
-        };
+    fn judge(&self, number: c_long, args: [u64; 6], filter: &dyn ChangeFilter) -> Result<(), Errno> {
+        if number == libc::SYS_openat2 {
+            let mut flags = [0; 8];
+            self.read(args[2], &mut flags)?;
+            // It has ways of its own to resolve a path. Programs fall back to `openat`.
+            return if u64::from_ne_bytes(flags) & WRITING_FLAGS == 0 { Ok(()) } else { Err(Errno::NOSYS) };
+        }
 
-        let target = self.real_path(target)?;
-        let source = source.map(|argument| self.real_path(argument)).transpose()?;
-        let mut is_allowed = filter.allows_change(&target);
-        if let Some(source) = source {
-            is_allowed = is_allowed && filter.allows_change(&source);
-            // Two folders can also be exchanged.
-            for (from, to) in [(&source, &target), (&target, &source)] {
-                let is_folder = from.symlink_metadata().is_ok_and(|meta| meta.is_dir());
-                is_allowed = is_allowed && (!is_folder || filter.allows_moving_folder(from, to));
+        match Call::decode(number, args) {
+            Call::Write(path) => announce(filter, Change::Write(&self.allowed_path(path, filter)?)),
+            Call::Create(path) => announce(filter, Change::Adjust(&self.allowed_path(path, filter)?)),
+            Call::Remove(path) => announce(filter, Change::Remove(&self.allowed_path(path, filter)?)),
+            Call::Link(source, target) => {
+                announce(filter, Change::Adjust(&self.allowed_path(source, filter)?))?;
+                announce(filter, Change::Adjust(&self.allowed_path(target, filter)?))
+            }
+            Call::Rename(source, target) => {
+                let target = self.allowed_path(target, filter)?;
+                let source = self.allowed_path(source, filter)?;
+                // Two folders can also be exchanged.
+                for (from, to) in [(&source, &target), (&target, &source)] {
+                    let is_folder = from.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+                    if is_folder && !filter.allows_moving_folder(from, to) {
+                        return Err(Errno::ACCESS);
+                    }
+                }
+                announce(filter, Change::Rename(&source, &target))
+            }
+            Call::MakeFolder(path) => announce(filter, Change::MakeFolder(&self.real_path(path)?)),
+            Call::SetMode(path) => announce(filter, Change::Adjust(&self.real_path(path)?)),
+            Call::RemoveFolder(path) => announce(filter, Change::Remove(&self.real_path(path)?)),
+            Call::SetModeOfOpenFile { descriptor } => {
+                announce(filter, Change::Adjust(&self.own_link(&format!("fd/{}", descriptor as i32))?))
             }
         }
-        if is_allowed { Ok(()) } else { Err(Errno::ACCESS) }
+    }
+
+    fn allowed_path(&self, argument: PathArgument, filter: &dyn ChangeFilter) -> Result<PathBuf, Errno> {
+        let path = self.real_path(argument)?;
+        if filter.allows_change(&path) { Ok(path) } else { Err(Errno::ACCESS) }
     }
 
     fn folder(&self) -> PathBuf {

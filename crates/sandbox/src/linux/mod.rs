@@ -24,6 +24,7 @@ mod changes;
 mod children;
 mod clone;
 mod exec;
+mod filter;
 mod keeper;
 mod launch;
 mod mounts;
@@ -41,7 +42,7 @@ use std::thread::JoinHandle;
 use std::{io, thread};
 
 use crate::child::SupervisorPid;
-use crate::{Child, Confinement, Enforcement, Program};
+use crate::{ChangeFilter, Child, Confinement, Enforcement, Program};
 use exec::ExecStrings;
 use keeper::Keeper;
 use launch::Launch;
@@ -56,6 +57,7 @@ use syscalls::Sockets;
 #[derive(Default)]
 pub struct Sandbox {
     keeper: Mutex<KeeperState>,
+    last_ruleset: access::LastRuleset,
 }
 
 #[derive(Default)]
@@ -76,7 +78,7 @@ impl Sandbox {
     /// Starts `program`, confined if a confinement is given.
     pub fn spawn(&self, program: Program, confinement: Option<&Confinement>) -> io::Result<Child> {
         let prepared = match confinement {
-            Some(confinement) => PreparedConfinement::new(confinement, self.keeper())?,
+            Some(confinement) => PreparedConfinement::new(confinement, self.keeper(), &self.last_ruleset)?,
             None => PreparedConfinement::default(),
         };
         let (our_socket, their_socket) = UnixStream::pair()?;
@@ -101,13 +103,19 @@ impl Sandbox {
         let pid = SupervisorPid::default();
         let launcher = launch.start_thread(pid.clone())?;
         let keeper = prepared.keeper;
-        Ok(Child::new(our_socket, pid.clone(), move |exited_cleanly| {
+        let child = Child::new(our_socket, pid.clone(), move |exited_cleanly| {
             reap_supervisor(&pid, &launcher, exited_cleanly);
             // A supervisor that was killed has left its tree to the keeper.
             if !exited_cleanly && let Some(keeper) = keeper {
                 keeper.end_orphans();
             }
-        }))
+        });
+
+        // It is not needed before the command's first change, so it starts while the supervisor makes its mounts.
+        if let Some((socket, filter)) = prepared.change_filter {
+            changes::watch(socket, filter)?;
+        }
+        Ok(child)
     }
 
     /// The session's keeper, which is started if there is none or it has died. `None` if the kernel refuses.
@@ -141,25 +149,34 @@ struct PreparedConfinement {
     ruleset: Option<OwnedFd>,
     /// Where the command sends its seccomp listener, if its changes are filtered.
     listener_socket: Option<OwnedFd>,
+    /// The other end of that socket, and what judges the changes.
+    change_filter: Option<(UnixStream, Arc<dyn ChangeFilter>)>,
 }
 
 impl PreparedConfinement {
-    fn new(confinement: &Confinement, keeper: Option<Arc<Keeper>>) -> io::Result<Self> {
+    fn new(
+        confinement: &Confinement,
+        keeper: Option<Arc<Keeper>>,
+        last_ruleset: &access::LastRuleset,
+    ) -> io::Result<Self> {
         let has_namespaces = keeper.is_some();
         let has_own_pids = keeper.as_ref().is_some_and(|keeper| keeper.has_own_pids());
 
-        let ruleset = access::ruleset(confinement, has_namespaces, has_own_pids)?;
+        let ruleset = access::ruleset(confinement, last_ruleset, has_namespaces, has_own_pids)?;
         if !has_namespaces && ruleset.is_none() {
             return Err(io::ErrorKind::Unsupported.into());
         }
 
         let mut listener_flags = None;
         let mut listener_socket = None;
+        let mut change_filter = None;
         if let Some(filter) = &confinement.change_filter
             && let Some(flags) = changes::listener_flags(has_namespaces)
         {
             listener_flags = Some(flags);
-            listener_socket = Some(changes::watch(Arc::clone(filter))?.into());
+            let (ours, theirs) = UnixStream::pair()?;
+            listener_socket = Some(theirs.into());
+            change_filter = Some((ours, Arc::clone(filter)));
         }
 
         let mut namespaces = Vec::new();
@@ -183,7 +200,15 @@ impl PreparedConfinement {
             listener_flags,
         };
 
-        Ok(Self { keeper, namespaces, mounts, restrictions: Some(restrictions), ruleset, listener_socket })
+        Ok(Self {
+            keeper,
+            namespaces,
+            mounts,
+            restrictions: Some(restrictions),
+            ruleset,
+            listener_socket,
+            change_filter,
+        })
     }
 }
 

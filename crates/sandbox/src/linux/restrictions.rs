@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_ulong};
 
-use seccompiler::sock_filter;
+use libc::sock_filter;
 
 use super::raw::{self, SysResult, checked};
 use super::syscalls;
@@ -16,7 +16,7 @@ pub(super) struct Restrictions {
     /// There is a Landlock ruleset to enter.
     pub landlock: bool,
     /// The seccomp filter.
-    pub filter: Option<&'static [sock_filter]>,
+    pub filter: Option<Vec<sock_filter>>,
     /// Given if the filter holds changes, and so needs a listener.
     pub listener_flags: Option<c_ulong>,
 }
@@ -32,7 +32,7 @@ impl Restrictions {
             raw::enter_ruleset(ruleset)?;
         }
 
-        let Some(filter) = self.filter else { return Ok(()) };
+        let Some(filter) = &self.filter else { return Ok(()) };
         let listener = syscalls::install(filter, self.listener_flags.unwrap_or(0))?;
         if self.listener_flags.is_some() {
             // The command's own copy closes when it executes.

@@ -1,15 +1,11 @@
 //! The seccomp filters. A command's refuses the system calls that no everyday command needs and that reach past the
 //! other mechanisms, and holds those that change files for `changes`. A parser's allows computing and nothing else.
 
-use std::collections::BTreeMap;
 use std::ffi::{c_int, c_long, c_ulong};
-use std::sync::OnceLock;
 
-use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule, sock_filter,
-};
+use libc::sock_filter;
 
+use super::filter::{self, Filter, Test, Verdict};
 use super::raw::{self, SysResult, checked};
 
 const REFUSED: &[c_long] = &[
@@ -36,7 +32,14 @@ const CHANGING: &[c_long] = &[
     libc::SYS_symlinkat,
     libc::SYS_linkat,
     libc::SYS_renameat2,
+    libc::SYS_unlinkat,
+    libc::SYS_mkdirat,
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    FCHMODAT2,
 ];
+/// The libc crate does not name it everywhere. It has this number on every processor.
+pub(super) const FCHMODAT2: c_long = 452;
 #[cfg(target_arch = "x86_64")]
 const CHANGING_IN_OLDER_WAYS: &[c_long] = &[
     libc::SYS_creat,
@@ -46,6 +49,9 @@ const CHANGING_IN_OLDER_WAYS: &[c_long] = &[
     libc::SYS_link,
     libc::SYS_rename,
     libc::SYS_renameat,
+    libc::SYS_mkdir,
+    libc::SYS_rmdir,
+    libc::SYS_chmod,
 ];
 /// `renameat`, which the libc crate does not name everywhere.
 #[cfg(not(target_arch = "x86_64"))]
@@ -74,21 +80,19 @@ const FOR_PARSING: &[c_long] = &[
     libc::SYS_exit_group,
 ];
 
-const RETURN: u32 = libc::BPF_RET | libc::BPF_K;
-
-type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+const REFUSE: Verdict = Verdict::Refuse(libc::EPERM);
 
 pub(super) fn is_supported() -> bool {
     // SAFETY: it takes no pointers.
     let has_seccomp = unsafe { libc::prctl(libc::PR_GET_SECCOMP) } >= 0;
-    has_seccomp && seccompiler::TargetArch::try_from(std::env::consts::ARCH).is_ok()
+    has_seccomp && filter::ARCHITECTURE.is_some()
 }
 
 /// Binds the calling thread and all that it starts. With the flag for a listener, it gives the listener.
 pub(super) fn install(filter: &[sock_filter], flags: c_ulong) -> SysResult<c_int> {
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut() };
     let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only reads them.
+    // SAFETY: the kernel only reads the instructions.
     checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
 }
 
@@ -96,7 +100,7 @@ pub(super) fn install(filter: &[sock_filter], flags: c_ulong) -> SysResult<c_int
 pub(super) fn probe_listener() -> Option<c_ulong> {
     const LISTENER: c_ulong = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     raw::prctl(libc::PR_SET_NO_NEW_PRIVS, 1).ok()?;
-    let allow_all = [statement(RETURN, libc::SECCOMP_RET_ALLOW, 0)];
+    let allow_all = [filter::give(Verdict::Allow)];
     // With the first, from Linux 5.19, a signal does not interrupt a call that is being judged.
     for flags in [LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, LISTENER] {
         if let Ok(listener) = install(&allow_all, flags) {
@@ -127,104 +131,31 @@ impl Sockets {
     }
 }
 
-/// The filter for a command, unless the kernel or the processor has none. Each variant is compiled once.
-pub(super) fn for_command(sockets: Sockets, holds_changes: bool) -> Option<&'static [sock_filter]> {
-    /// One for each value of `Sockets`.
-    type Cache = [OnceLock<Option<BpfProgram>>; 3];
-    static HOLDING_CHANGES: Cache = [const { OnceLock::new() }; 3];
-    static NOT_HOLDING_CHANGES: Cache = [const { OnceLock::new() }; 3];
+/// The filter for a command, unless the kernel or the processor has none.
+pub(super) fn for_command(sockets: Sockets, holds_changes: bool) -> Option<Vec<sock_filter>> {
+    let mut filter = Filter::new().filter(|_| is_supported())?;
+    filter.calls(REFUSED, REFUSE);
 
-    let cache = if holds_changes { &HOLDING_CHANGES } else { &NOT_HOLDING_CHANGES };
-    cache[sockets as usize].get_or_init(|| compile_for_command(sockets, holds_changes)).as_deref()
-}
+    let typing_into_terminal = [libc::TIOCSTI as u32, libc::TIOCLINUX as u32];
+    filter.call_by_argument(libc::SYS_ioctl, 1, Test::IsOneOf(&typing_into_terminal), REFUSE, Verdict::Allow);
+    let families: Vec<u32> = sockets.families().iter().map(|family| family.cast_unsigned()).collect();
+    if !families.is_empty() {
+        filter.call_by_argument(libc::SYS_socket, 0, Test::IsOneOf(&families), Verdict::Allow, REFUSE);
+    }
 
-fn compile_for_command(sockets: Sockets, holds_changes: bool) -> Option<BpfProgram> {
-    if !is_supported() {
-        return None;
+    if holds_changes {
+        filter.calls(&[CHANGING, CHANGING_IN_OLDER_WAYS].concat(), Verdict::Hold);
+        let is_for_writing = Test::HasAnyBitOf(WRITING_FLAGS as u32);
+        filter.call_by_argument(libc::SYS_openat, 2, is_for_writing, Verdict::Hold, Verdict::Allow);
+        #[cfg(target_arch = "x86_64")]
+        filter.call_by_argument(libc::SYS_open, 1, is_for_writing, Verdict::Hold, Verdict::Allow);
     }
-    let refusing = refusing(sockets.families()).ok()?;
-    if !holds_changes {
-        return Some(refusing);
-    }
-    Some(one_after_another(refusing, holding_changes().ok()?))
+    Some(filter.finish(Verdict::Allow))
 }
 
 /// The filter for a parser, unless the kernel or the processor has none.
-pub(super) fn for_parser() -> Option<BpfProgram> {
-    if !is_supported() {
-        return None;
-    }
-    let refuse = SeccompAction::Errno(libc::EPERM as _);
-    compile(every_call(FOR_PARSING), SeccompAction::Allow, refuse).ok()
-}
-
-fn statement(code: u32, k: u32, jump_if_false: u8) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: jump_if_false, k }
-}
-
-fn every_call(calls: &[c_long]) -> Rules {
-    calls.iter().map(|&call| (call as _, Vec::new())).collect()
-}
-
-fn argument(index: u8, test: SeccompCmpOp, value: u64) -> Result<SeccompCondition, BackendError> {
-    SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value)
-}
-
-fn compile(rules: Rules, on_match: SeccompAction, otherwise: SeccompAction) -> Result<BpfProgram, BackendError> {
-    SeccompFilter::new(rules, otherwise, on_match, std::env::consts::ARCH.try_into()?)?.try_into()
-}
-
-/// Sockets are limited to `families`, unless that is empty.
-fn refusing(families: &[c_int]) -> Result<BpfProgram, BackendError> {
-    let mut rules = every_call(REFUSED);
-    // These two type into a terminal.
-    for request in [libc::TIOCSTI, libc::TIOCLINUX] {
-        let rule = SeccompRule::new(vec![argument(1, SeccompCmpOp::Eq, request as _)?])?;
-        rules.entry(libc::SYS_ioctl as _).or_default().push(rule);
-    }
-    if !families.is_empty() {
-        let none_of_them =
-            families.iter().map(|&family| argument(0, SeccompCmpOp::Ne, family as _)).collect::<Result<_, _>>()?;
-        rules.insert(libc::SYS_socket as _, vec![SeccompRule::new(none_of_them)?]);
-    }
-    let program = compile(rules, SeccompAction::Errno(libc::EPERM as _), SeccompAction::Allow)?;
-    // x86-64 has a second numbering of the same calls, with bit 30 set.
-    let other_numbering = vec![
-        statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        statement(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1 << 30, 1),
-        statement(RETURN, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0),
-    ];
-    Ok([other_numbering, program].concat())
-}
-
-/// Making or removing an empty folder changes no file, and is not held.
-fn holding_changes() -> Result<BpfProgram, BackendError> {
-    let mut rules = every_call(&[CHANGING, CHANGING_IN_OLDER_WAYS].concat());
-    let flag_is = |index, flag: c_int, value: c_int| {
-        SeccompRule::new(vec![argument(index, SeccompCmpOp::MaskedEq(flag as _), value as _)?])
-    };
-    rules.insert(libc::SYS_unlinkat as _, vec![flag_is(2, libc::AT_REMOVEDIR, 0)?]);
-    for flag in [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC] {
-        rules.entry(libc::SYS_openat as _).or_default().push(flag_is(2, flag, flag)?);
-        #[cfg(target_arch = "x86_64")]
-        rules.entry(libc::SYS_open as _).or_default().push(flag_is(1, flag, flag)?);
-    }
-    // seccompiler has no action for a listener, so another stands in for it.
-    let mut program = compile(rules, SeccompAction::Log, SeccompAction::Allow)?;
-    for step in &mut program {
-        if *step == statement(RETURN, libc::SECCOMP_RET_LOG, 0) {
-            step.k = libc::SECCOMP_RET_USER_NOTIF;
-        }
-    }
-    Ok(program)
-}
-
-/// What `first` allows goes on to `second`. Installing two filters would take twice as long.
-fn one_after_another(mut first: BpfProgram, second: BpfProgram) -> BpfProgram {
-    for (steps_after, step) in (0..).zip(first.iter_mut().rev()) {
-        if *step == statement(RETURN, libc::SECCOMP_RET_ALLOW, 0) {
-            *step = statement(libc::BPF_JMP | libc::BPF_JA, steps_after, 0);
-        }
-    }
-    [first, second].concat()
+pub(super) fn for_parser() -> Option<Vec<sock_filter>> {
+    let mut filter = Filter::new().filter(|_| is_supported())?;
+    filter.calls(FOR_PARSING, Verdict::Allow);
+    Some(filter.finish(REFUSE))
 }

@@ -136,7 +136,8 @@ impl Tool for TodoUpdate {
     }
 
     async fn run(&self, update: PreparedUpdate, cx: &Context) -> Result<TodoOutput> {
-        let (output, _change_id) = cx.with_files(move |files| files.change(|changes| update.apply(changes))).await?;
+        let (output, _change_id) =
+            cx.with_files(move |files| files.change_aside(|changes| update.apply(changes))).await?;
         Ok(output)
     }
 }
@@ -217,7 +218,6 @@ fn current_chat_id(view: View) -> Option<String> {
 
 impl PreparedUpdate {
     fn apply(&self, changes: &mut Changes) -> Result<TodoOutput> {
-        changes.is_aside = true;
         let mut lists = TodoLists::read(&self.files, changes)?;
         let now = ZonedDateTime::now();
         let warnings = lists.copy_due_items(&now)?;

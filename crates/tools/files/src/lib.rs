@@ -1,5 +1,5 @@
-//! The file tools: `read`, `write`, `edit`, `apply_patch`, `glob`, `grep`, `list_files`, `file_ops`, `atomic_ops` and
-//! `undo`.
+//! The file tools: `read`, `write`, `edit`, `apply_patch`, `glob`, `grep`, `list_files`, `file_ops`, `atomic_ops`,
+//! `undo` and `changes`.
 //!
 //! The tools are thin. The work is done in three modules that know nothing of a tool's arguments or results:
 //!
@@ -25,6 +25,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod editing;
+mod history;
 mod patch;
 mod search;
 mod tools;

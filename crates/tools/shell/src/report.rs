@@ -38,6 +38,8 @@ pub(crate) struct Report {
     job_id: Option<String>,
     /// The whole output, if it was cut
     output_path: Option<String>,
+    /// For undo and changes; null if it has changed no file
+    change_id: Option<String>,
     /// What confined it
     sandbox: String,
     #[serde(skip)]
@@ -82,9 +84,10 @@ fn first_line(status: &Status, job_id: Option<&str>) -> String {
 }
 
 impl Report {
-    /// Takes the job's new output.
+    /// Takes the job's new output and changes.
     pub fn take(started: &Started, job_id: Option<String>, cx: &Context) -> Self {
         let status = started.job.status();
+        let changes = started.job.take_changes();
         let confined = &started.job.confined;
         let Taken { stdout, stderr, cut, path, .. } = started.job.take();
         let mut sandbox = confined.by.clone();
@@ -93,6 +96,7 @@ impl Report {
         }
 
         let mut notes: Vec<String> = cut.iter().cloned().collect();
+        notes.extend(changes.notes);
         if status.timed_out {
             notes.push("pass a longer timeout, or background".into());
         }
@@ -121,6 +125,7 @@ impl Report {
             running: status.running,
             job_id,
             output_path: path,
+            change_id: changes.change_id,
             sandbox,
             text: lines.join("\n"),
         }

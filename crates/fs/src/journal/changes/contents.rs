@@ -4,8 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::view::Origin;
-use super::{Changes, Contents, Op, Rewrite, Snapshot, Source};
+use super::{Changes, Contents, Op, Origin, Rewrite, Snapshot, Source};
 use crate::{Access, sys};
 use toolrack_types::{Result, bail, sha256};
 
@@ -35,14 +34,20 @@ impl Changes<'_> {
     }
 
     pub(super) fn load(&mut self, path: &Path) -> Result<Contents> {
-        self.files.admit_path(path, false, Access::Read)?;
+        self.admit(path, false, Access::Read)?;
         self.files.require_file(path, self.kind(path)?)?;
 
-        if let Origin::Added { source: Source::Bytes(contents), .. } = self.origin(path) {
-            return Ok(contents.clone());
+        match self.view.origin(path) {
+            Origin::Added { source: Source::Bytes(contents), .. } => return Ok(contents.clone()),
+            Origin::Added { source: Source::Kept(kept), .. } => {
+                self.require_size(path, kept.contents.size())?;
+                let bytes = kept.contents.read().map_err(self.files.io_error(path))?;
+                return Ok(Contents { bytes: Arc::new(bytes), mode: Some(kept.mode) });
+            }
+            _ => {}
         }
-        let Some(disk) = self.backing(path) else { return Err(self.files.not_found(path)) };
-        if let Some(rewrite) = self.rewrites.get(&disk) {
+        let Some(disk) = self.view.backing(path) else { return Err(self.files.not_found(path)) };
+        if let Some(rewrite) = self.view.rewrites.get(&disk) {
             return Ok(Contents { bytes: rewrite.after.clone(), mode: Some(rewrite.mode) });
         }
         let snapshot = self.read_disk(&disk)?;
@@ -82,7 +87,7 @@ impl Changes<'_> {
     /// The `wanted` files that the change so far rewrites, or puts another file in the place of.
     pub fn replaced_files(&mut self, wanted: impl Fn(&Path) -> bool) -> Vec<Replaced> {
         let mut replaced = Vec::new();
-        for (path, rewrite) in &self.rewrites {
+        for (path, rewrite) in &self.view.rewrites {
             if wanted(path) {
                 let before = rewrite.before.bytes.clone();
                 replaced.push(Replaced { shown: self.show(path), before, after: rewrite.after.clone() });
@@ -90,7 +95,7 @@ impl Changes<'_> {
         }
 
         let mut added = Vec::new();
-        for op in &self.ops {
+        for op in self.view.ops() {
             if let Op::Add { path, .. } | Op::Move { to: path, .. } = op
                 && wanted(path)
             {
@@ -113,7 +118,7 @@ impl Changes<'_> {
         if meta.links <= 1 {
             return false;
         }
-        self.rewrites.iter().any(|(other, rewrite)| rewrite.before.meta.id == meta.id && other != path)
+        self.view.rewrites.iter().any(|(other, rewrite)| rewrite.before.meta.id == meta.id && other != path)
     }
 
     /// Gives the file new contents, creating it and its folders if need be. Gives their SHA-256.
@@ -131,7 +136,7 @@ impl Changes<'_> {
     }
 
     fn put(&mut self, path: &Path, contents: Contents, hash: &str) -> Result<()> {
-        self.files.admit_path(path, false, Access::Write)?;
+        self.admit(path, false, Access::Write)?;
         self.require_size(path, contents.bytes.len() as u64)?;
         self.held_bytes += contents.bytes.len();
         if self.held_bytes > MAX_CHANGE_BYTES {
@@ -140,12 +145,10 @@ impl Changes<'_> {
 
         let Some(kind) = self.kind(path)? else { return self.add(path, Source::Bytes(contents)) };
         self.files.require_file(path, Some(kind))?;
-        match self.origin(path) {
+        match self.view.origin(path) {
             Origin::Disk(disk) => self.rewrite(disk, contents, hash),
             Origin::Added { index, .. } => {
-                if let Some(Op::Add { source, .. }) = self.ops.get_mut(index) {
-                    *source = Source::Bytes(contents);
-                }
+                self.view.replace_source(index, Source::Bytes(contents));
                 Ok(())
             }
             _ => bail!(Unsupported, "{} cannot be changed in the call that adds its folder", self.show(path)),
@@ -153,7 +156,7 @@ impl Changes<'_> {
     }
 
     fn rewrite(&mut self, disk: PathBuf, contents: Contents, hash: &str) -> Result<()> {
-        let before = match self.rewrites.remove(&disk) {
+        let before = match self.view.rewrites.remove(&disk) {
             Some(earlier) => earlier.before,
             None => self.read_disk(&disk)?,
         };
@@ -170,7 +173,7 @@ impl Changes<'_> {
         }
 
         let rewrite = Rewrite { before, after: contents.bytes, after_sha256: hash.to_owned(), mode };
-        self.rewrites.insert(disk, rewrite);
+        self.view.rewrites.insert(disk, rewrite);
         Ok(())
     }
 }

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::view::Origin;
-use super::{Changes, Op, Source};
+use super::{Changes, Op, Origin, Source};
 use crate::journal::tree;
 use crate::paths::joined;
 use crate::{Access, Kind};
@@ -12,7 +11,7 @@ use toolrack_types::{Result, bail};
 impl Changes<'_> {
     /// Creates a folder and its parents, unless it exists.
     pub fn make_dir(&mut self, path: &Path) -> Result<()> {
-        self.files.admit_path(path, true, Access::Write)?;
+        self.admit(path, true, Access::Write)?;
         self.make_folders(path)
     }
 
@@ -21,10 +20,10 @@ impl Changes<'_> {
         self.require_not_root(path)?;
         self.admit_tree(path, &[(path, Access::Write)])?;
 
-        if let Origin::Disk(disk) = self.origin(path) {
-            self.rewrites.remove(&disk);
+        if let Origin::Disk(disk) = self.view.origin(path) {
+            self.view.rewrites.remove(&disk);
         }
-        self.ops.push(Op::Remove(path.to_owned()));
+        self.view.push(Op::Remove(path.to_owned()));
         Ok(())
     }
 
@@ -60,15 +59,27 @@ impl Changes<'_> {
             return self.remove(from);
         }
 
-        let unaltered = self.unaltered_backing(from);
+        // An undo may go on to change what is inside, so no fingerprint would hold.
+        let unaltered = if self.undoing.is_some() { None } else { self.view.unaltered_backing(from) };
         self.prepare_target(to)?;
-        self.ops.push(Op::Move { from: from.to_owned(), to: to.to_owned(), unaltered });
+        self.view.push(Op::Move { from: from.to_owned(), to: to.to_owned(), unaltered });
+        Ok(())
+    }
+
+    /// Sets the permission bits of a file or a folder that exists.
+    pub(in crate::journal) fn set_mode(&mut self, path: &Path, mode: u32) -> Result<()> {
+        let Some(entry) = self.entry(path)? else { return Err(self.files.not_found(path)) };
+        if entry.mode == Some(mode) {
+            return Ok(());
+        }
+        self.admit(path, entry.kind == Kind::Directory, Access::Write)?;
+        self.view.push(Op::SetMode { path: path.to_owned(), before: entry.mode.unwrap_or(mode), after: mode });
         Ok(())
     }
 
     pub(in crate::journal) fn add(&mut self, path: &Path, source: Source) -> Result<()> {
         self.prepare_target(path)?;
-        self.ops.push(Op::Add { path: path.to_owned(), source });
+        self.view.push(Op::Add { path: path.to_owned(), source });
         Ok(())
     }
 
@@ -77,11 +88,35 @@ impl Changes<'_> {
             // This fails, and says that a pipe, socket or device is not a regular file.
             return self.files.require_file(from, Some(Kind::Other));
         }
-        let source = match self.unaltered_backing(from) {
-            Some(disk) => Source::Copy { from: disk, keep_identity },
-            None => Source::Bytes(self.load(from)?),
-        };
-        self.add(to, source)
+        let mode = self.entry(from)?.and_then(|entry| entry.mode);
+        // An undo may have changed what the folder holds, so the folder on disk cannot stand for it.
+        if self.undoing.is_some() && self.kind(from)? == Some(Kind::Directory) {
+            self.make_folders(to)?;
+            for child in self.children(from)? {
+                if self.kind(&child)? != Some(Kind::Other) {
+                    self.add_copy(&child, &to.join(crate::below(from, &child)), keep_identity)?;
+                }
+            }
+        } else {
+            let source = self.source_of_copy(from, keep_identity)?;
+            self.add(to, source)?;
+        }
+
+        match mode {
+            Some(mode) if self.undoing.is_some() => self.set_mode(to, mode),
+            _ => Ok(()),
+        }
+    }
+
+    fn source_of_copy(&mut self, from: &Path, keep_identity: bool) -> Result<Source> {
+        if let Some(disk) = self.view.unaltered_backing(from) {
+            return Ok(Source::Copy { from: disk, keep_identity });
+        }
+        match self.view.origin(from) {
+            Origin::Added { source: Source::Kept(kept), .. } => Ok(Source::Kept(kept.clone())),
+            Origin::Added { source: Source::Link(target), .. } => Ok(Source::Link(target.clone())),
+            _ => Ok(Source::Bytes(self.load(from)?)),
+        }
     }
 
     /// Checks that nothing is at `path`, and makes the folders above it.
@@ -106,7 +141,9 @@ impl Changes<'_> {
                 Some(_) => bail!(Conflict, "{} is a file, so it cannot be a folder", self.show(folder)),
             }
         }
-        self.ops.extend(missing.into_iter().rev());
+        for op in missing.into_iter().rev() {
+            self.view.push(op);
+        }
         Ok(())
     }
 
@@ -133,7 +170,7 @@ impl Changes<'_> {
         self.admit_entry(Path::new(""), kind, uses)?;
 
         if kind == Kind::Directory
-            && let Some(disk) = self.backing(path)
+            && let Some(disk) = self.view.backing(path)
         {
             for (relative, meta) in tree::entries(&disk, &self.files.cancel).map_err(self.files.io_error(path))? {
                 self.admit_entry(&relative, meta.kind, uses)?;
@@ -144,7 +181,7 @@ impl Changes<'_> {
 
     fn admit_entry(&self, relative: &Path, kind: Kind, uses: &[(&Path, Access)]) -> Result<()> {
         for &(base, access) in uses {
-            self.files.admit_path(&joined(base, relative), kind == Kind::Directory, access)?;
+            self.admit(&joined(base, relative), kind == Kind::Directory, access)?;
         }
         Ok(())
     }

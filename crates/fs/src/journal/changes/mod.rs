@@ -5,32 +5,34 @@
 
 mod contents;
 mod entries;
+mod fingerprint;
 mod view;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use contents::{MAX_FILE_BYTES, Replaced};
 
-use crate::Files;
-use crate::sys::Meta;
-use toolrack_types::Cancel;
+pub(crate) use fingerprint::fingerprint;
+pub(super) use view::{Entry, Origin, View};
+
+use super::backups::Backup;
+use super::record::{Maker, Undone};
+use crate::sys::{Meta, Owner, Timestamp};
+use crate::{Access, Files, Kind, git};
+use toolrack_types::{Cancel, Result};
 
 /// The parts of one change. Paths are real paths, as [`Place::path`](crate::Place::path) gives them.
 pub struct Changes<'a> {
     pub(super) files: &'a Files,
     /// Copy and write in place, since renaming was refused: the paths are on different mounts.
     pub(super) without_renames: bool,
-    pub(super) rewrites: BTreeMap<PathBuf, Rewrite>,
-    pub(super) ops: Vec<Op>,
-    pub(super) reverts: Option<Reverted>,
-    /// It is a tool's own bookkeeping, which a plain `undo` in the workspace passes over.
-    pub is_aside: bool,
+    pub(super) view: View,
+    pub(super) undoing: Option<Undoing>,
     /// A file is usually read and then rewritten, which would otherwise read it again.
     last_read: Option<(PathBuf, Snapshot)>,
     /// The size of all the new contents, which are held in memory.
-    held_bytes: usize,
+    pub(super) held_bytes: usize,
 }
 
 /// A file on disk, as it was when it was read.
@@ -66,12 +68,24 @@ pub(super) enum Source {
     },
     /// What an earlier change removed and the journal kept.
     Backup(PathBuf),
+    /// A file that is made anew from contents in the journal.
+    Kept(KeptFile),
+    /// A symbolic link to this path.
+    Link(PathBuf),
+}
+
+#[derive(Clone)]
+pub(super) struct KeptFile {
+    pub contents: Backup,
+    pub mode: u32,
+    pub owner: Option<Owner>,
+    pub modified: Option<Timestamp>,
 }
 
 impl Source {
     fn path_on_disk(&self) -> Option<&Path> {
         match self {
-            Self::Bytes(_) => None,
+            Self::Bytes(_) | Self::Kept(_) | Self::Link(_) => None,
             Self::Copy { from, .. } | Self::Backup(from) => Some(from),
         }
     }
@@ -85,6 +99,11 @@ pub(super) enum Op {
         source: Source,
     },
     Remove(PathBuf),
+    SetMode {
+        path: PathBuf,
+        before: u32,
+        after: u32,
+    },
     /// `unaltered` is where the moved entry is on disk now, unless this change gives it other contents.
     Move {
         from: PathBuf,
@@ -97,7 +116,7 @@ impl Op {
     /// The path that it makes or removes.
     pub fn target(&self) -> &Path {
         match self {
-            Self::MakeDir(path) | Self::Add { path, .. } | Self::Remove(path) => path,
+            Self::MakeDir(path) | Self::Add { path, .. } | Self::Remove(path) | Self::SetMode { path, .. } => path,
             Self::Move { to, .. } => to,
         }
     }
@@ -106,30 +125,32 @@ impl Op {
     pub fn vacated(&self) -> Option<&Path> {
         match self {
             Self::Remove(path) | Self::Move { from: path, .. } => Some(path),
-            Self::MakeDir(_) | Self::Add { .. } => None,
+            Self::MakeDir(_) | Self::Add { .. } | Self::SetMode { .. } => None,
+        }
+    }
+
+    /// The path below which nothing can be staged, since it goes away or may not be writable all along.
+    pub fn unsettles(&self) -> Option<&Path> {
+        match self {
+            Self::SetMode { path, .. } => Some(path),
+            _ => self.vacated(),
         }
     }
 }
 
-/// The finished change that a change takes back.
-#[derive(Clone, Copy)]
-pub(super) struct Reverted {
-    pub number: u64,
-    pub was_undo: bool,
+/// What a change takes back.
+pub(super) struct Undoing {
+    pub changes: Vec<Undone>,
+    /// It takes back an undo.
+    pub is_redo: bool,
+    pub maker: Maker,
+    /// The change that is being reverted now may have its denied and protected paths put back.
+    pub restores_barred_paths: bool,
 }
 
 impl<'a> Changes<'a> {
     pub(super) fn new(files: &'a Files, without_renames: bool) -> Self {
-        Self {
-            files,
-            without_renames,
-            rewrites: BTreeMap::new(),
-            ops: Vec::new(),
-            reverts: None,
-            is_aside: false,
-            last_read: None,
-            held_bytes: 0,
-        }
+        Self { files, without_renames, view: View::default(), undoing: None, last_read: None, held_bytes: 0 }
     }
 
     /// The call's stop signal, for long loops.
@@ -139,7 +160,45 @@ impl<'a> Changes<'a> {
 
     /// Whether there is nothing to do and nothing to record.
     pub(super) fn is_empty(&self) -> bool {
-        self.rewrites.is_empty() && self.ops.is_empty() && self.reverts.is_none()
+        self.view.rewrites.is_empty() && self.view.ops().is_empty() && self.undoing.is_none()
+    }
+
+    /// What is at `path`, or `None` if nothing is.
+    pub fn kind(&self, path: &Path) -> Result<Option<Kind>> {
+        Ok(self.entry(path)?.map(|entry| entry.kind))
+    }
+
+    pub(super) fn entry(&self, path: &Path) -> Result<Option<Entry>> {
+        self.view.entry(path).map_err(self.files.io_error(path))
+    }
+
+    /// Whether `path` is a folder with anything in it.
+    pub fn holds_anything(&self, path: &Path) -> Result<bool> {
+        Ok(self.kind(path)? == Some(Kind::Directory) && !self.children(path)?.is_empty())
+    }
+
+    /// What the folder at `path` holds.
+    pub(super) fn children(&self, path: &Path) -> Result<Vec<PathBuf>> {
+        let mut children = Vec::new();
+        for name in self.view.possible_names(path).map_err(self.files.io_error(path))? {
+            let child = path.join(name);
+            if self.kind(&child)?.is_some() {
+                children.push(child);
+            }
+        }
+        Ok(children)
+    }
+
+    /// Fails unless the call may use `path` so.
+    pub(super) fn admit(&self, path: &Path, is_folder: bool, access: Access) -> Result<()> {
+        let restores_barred_paths = self.undoing.as_ref().is_some_and(|undoing| undoing.restores_barred_paths);
+        let scope = &self.files.scope;
+        // The objects of a repository that is taken away have no steps, and so no plan names them.
+        let is_in_git = || git::part_of(path, scope.roots()).is_some() && scope.root_of(path).is_some();
+        if restores_barred_paths && (is_in_git() || scope.is_barred_by_pattern(path)) {
+            return Ok(());
+        }
+        self.files.admit_path(path, is_folder, access)
     }
 
     pub(super) fn show(&self, path: &Path) -> String {

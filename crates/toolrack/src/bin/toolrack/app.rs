@@ -89,8 +89,13 @@ async fn run_command(app: &App, command: Command, earlier_options: agent::Option
             let arguments = call::parse_arguments(&arguments)?;
             Ok(call::run(&session, &tool, arguments, json).await)
         }
-        Command::Undo { change_id, json } => {
-            let arguments = json!({ "change_id": change_id });
+        Command::Changes { change_id, count, paths, json } => {
+            let arguments = json!({ "change_id": change_id, "limit": count, "paths": paths });
+            Ok(call::run(&session, "changes", arguments, json).await)
+        }
+        Command::Undo { change_id, to, paths, dry_run, json } => {
+            SessionState::of(&session)?.give_to_person();
+            let arguments = json!({ "change_id": change_id, "to": to, "paths": paths, "dry_run": dry_run });
             Ok(call::run(&session, "undo", arguments, json).await)
         }
         Command::Explain { tool, arguments, json } => {

@@ -82,10 +82,32 @@ pub enum Command {
     Connect { client: connect::Client },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Take back a change made by a file tool
-    Undo {
-        /// Default: the workspace's latest; `toolrack log` shows the ids
+    /// List what tools and commands have changed, or show one change as a diff
+    Changes {
         change_id: Option<String>,
+        /// How many to list
+        #[arg(short = 'n', long)]
+        count: Option<usize>,
+        /// Only what touched this file or folder; repeat it for more
+        #[arg(long = "path", value_name = "PATH")]
+        paths: Vec<String>,
+        /// Print the whole envelope
+        #[arg(long)]
+        json: bool,
+    },
+    /// Take back a change made by a tool or a command
+    Undo {
+        /// Default: the workspace's latest; `toolrack changes` shows the ids
+        change_id: Option<String>,
+        /// Take back this change and all after it
+        #[arg(long, value_name = "CHANGE_ID", conflicts_with = "change_id")]
+        to: Option<String>,
+        /// Put back only this file or folder; repeat it for more
+        #[arg(long = "path", alias = "paths", value_name = "PATH")]
+        paths: Vec<String>,
+        /// Only say what it would do
+        #[arg(long)]
+        dry_run: bool,
         /// Print the whole envelope
         #[arg(long)]
         json: bool,

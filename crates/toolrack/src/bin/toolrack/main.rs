@@ -10,14 +10,14 @@
 //! |---|---|
 //! | `run`, and no command at all | [`agent`], [`interactive`] |
 //! | `serve`, `bot` | [`serve`] |
-//! | `call`, `undo`, `explain` | [`call`] |
+//! | `call`, `undo`, `changes`, `explain` | [`call`] |
 //! | `tools` | [`tools`], with [`mod@reference`] for `docs/tools.md` |
 //! | `check` | [`check`], with [`self_test`] for each tool |
 //! | The others | [`approvals`], [`connect`], [`log`], [`memory`], [`plugin`] |
 //!
 //! The commands share the rest. [`input`] and [`output`] read stdin and print. [`terminal`] asks the person, through
 //! [`keyboard`]. [`screen`] shows an agent's work, and [`style`] has the colours. [`logging`] starts tracing, and
-//! [`signals`] tells a server when to stop.
+//! [`signals`] tells toolrack when to stop.
 //!
 //! The exit status is 0 for success, 1 for a tool's error, and 2 for bad usage or settings. A command returns
 //! `Ok(ExitCode)` for the first two, having printed any error itself, and `Err` for the last.
@@ -77,6 +77,12 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
+    match cli.command {
+        Some(Command::Call { .. } | Command::Undo { .. }) => signals::exit_between_changes(true)?,
+        // For the agent, Ctrl-C ends only the task.
+        Some(Command::Run { .. }) | None => signals::exit_between_changes(false)?,
+        _ => {}
+    }
     let runtime = runtime_for(cli.command.as_ref())
         .map_err(|cause| error!(Failed, "cannot start: {cause}").with_source(cause))?;
     runtime.block_on(app::run(cli))

@@ -1,4 +1,4 @@
-//! The signals that tell a server to stop.
+//! The signals that tell toolrack to stop.
 
 use std::io;
 
@@ -22,6 +22,39 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// For a command that is no server: SIGTERM, and SIGINT if `on_interrupt`, end it only between changes to files.
+///
+/// It listens on a thread of its own, since the main one may be waiting for input.
+#[cfg(unix)]
+pub fn exit_between_changes(on_interrupt: bool) -> Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut kinds = vec![SignalKind::terminate()];
+    if on_interrupt {
+        kinds.push(SignalKind::interrupt());
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().map_err(cannot_listen)?;
+    for kind in kinds {
+        let _in_runtime = runtime.enter();
+        let mut arrivals = signal(kind).map_err(cannot_listen)?;
+        runtime.spawn(async move {
+            arrivals.recv().await;
+            toolrack_engine::stop_changes();
+            // As a shell reports an end by this signal.
+            std::process::exit(128 + kind.as_raw_value());
+        });
+    }
+    let listen = move || runtime.block_on(std::future::pending::<()>());
+    std::thread::Builder::new().name("signals".into()).spawn(listen).map_err(cannot_listen)?;
+    Ok(())
+}
+
+/// Windows ends a process without asking. The next start completes or reverts its change.
+#[cfg(not(unix))]
+pub fn exit_between_changes(_: bool) -> Result<()> {
+    Ok(())
 }
 
 fn cannot_listen(cause: io::Error) -> Error {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use toolrack_api::fs::Files;
 use toolrack_api::fs::journal::Changes;
 use toolrack_api::fs::text::{Document, Format};
 use toolrack_api::util::sha256;
@@ -11,6 +12,7 @@ use crate::editing::Diff;
 
 /// Clients give up at a minute, and should hear why before that.
 const TIMEOUT: Duration = Duration::from_secs(55);
+const MAX_PATHS: usize = 1000;
 
 pub(super) fn reading_tool(name: &str, description: impl Into<String>) -> Declaration {
     Declaration::new(name, description).effect(Effect::Read, Tier::T0).timeout(TIMEOUT)
@@ -38,6 +40,15 @@ pub(super) const fn page_size(default: usize) -> Limit {
 /// For an argument that only some of a tool's actions need, so that the schema cannot require it.
 pub(super) fn required(value: Option<String>, name: &str) -> Result<String> {
     value.ok_or_else(|| error!(InvalidArguments, "this action needs {name}"))
+}
+
+/// The `paths` argument of `undo` and `changes`. A link stands for itself, as it does in a change.
+pub(super) fn resolve_entries(paths: Option<Vec<String>>, files: &Files) -> Result<Vec<Place>> {
+    let paths = paths.unwrap_or_default();
+    if paths.len() > MAX_PATHS {
+        bail!(TooLarge, "paths takes up to {MAX_PATHS}; name their folders instead");
+    }
+    paths.iter().map(|path| files.scope().resolve_entry(path)).collect()
 }
 
 /// The `encoding` argument. `None` means that it is to be detected.

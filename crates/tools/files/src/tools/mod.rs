@@ -2,6 +2,7 @@
 
 mod apply_patch;
 mod atomic_ops;
+mod changes;
 mod common;
 mod edit;
 mod file_ops;
@@ -15,7 +16,7 @@ mod write;
 
 use toolrack_api::{Group, Registry};
 
-/// The group `files`: reading, searching, editing, patching, moving and undo.
+/// The group `files`: reading, searching, editing, patching, moving, and the history with its undo.
 pub struct FilesGroup;
 
 impl Group for FilesGroup {
@@ -35,6 +36,7 @@ impl Group for FilesGroup {
             .tool(file_ops::FileOps)
             .tool(atomic_ops::AtomicOps)
             .tool(undo::Undo)
+            .tool(changes::ChangesTool)
             .section::<toolrack_index::Settings>("search");
     }
 }

@@ -7,6 +7,9 @@ use toolrack_api::{Context, Declaration, Expectation, Place, Plan, Result, SelfT
 
 use crate::git::{Git, GitOutput, NO_SUBMODULES, plan_to_ask};
 
+/// Leaves out the files that toolrack stages beside those that it is changing.
+const NO_STAGING_FILES: &str = ":(exclude,glob)**/.toolrack-*.tmp";
+
 pub(super) struct GitStatus;
 
 #[derive(Deserialize, JsonSchema)]
@@ -38,7 +41,7 @@ impl Tool for GitStatus {
 
     async fn run(&self, place: Place, cx: &Context) -> Result<GitOutput> {
         let git = Git::open(&place, cx).await?;
-        let mut specs = vec![git.pathspec.clone()];
+        let mut specs = vec![git.pathspec.clone(), NO_STAGING_FILES.into()];
         let names = git.run(&["status", "--porcelain=v1", "-z", "--no-renames", NO_SUBMODULES, "--"], &specs).await?;
         // Each entry is two letters, a space and the path.
         let paths = names.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..));
@@ -51,7 +54,7 @@ impl Tool for GitStatus {
         Ok(GitOutput {
             output: String::from_utf8_lossy(&output).into(),
             if_empty: "Nothing has changed.",
-            left_out: specs.len() - 1,
+            left_out: specs.len() - 2,
             has_untracked: false,
             has_submodules: git.has_submodules(),
         })

@@ -1,0 +1,84 @@
+//! The gate's part in undo: who makes a change, which commands undo could not take back, and what programs have changed.
+
+use std::sync::Arc;
+
+use toolrack_api::backend::Entry;
+use toolrack_api::{Context, Reply, clip};
+use toolrack_exec::{Trust, take_recorded_jobs};
+use toolrack_fs::Author;
+use toolrack_fs::recording::{Removal, first_irreplaceable};
+use toolrack_policy::Script;
+use toolrack_types::Result;
+
+use super::{GateCall, add_note};
+
+/// The history shows this much of a command.
+const MAX_COMMAND_BYTES: usize = 200;
+/// How many of a command's removals are looked into.
+const MAX_CHECKED_REMOVALS: usize = 500;
+
+impl GateCall {
+    /// Once the call has been judged, this has its command too, as the audit log will.
+    pub(super) fn author(&self, entry: &Entry) -> Arc<Author> {
+        let command = self.record.commands.first().map(|text| {
+            let mut text = text.clone();
+            self.settings.snapshot.secrets.text(&mut text);
+            clip(&text, MAX_COMMAND_BYTES).into_owned()
+        });
+        let caller = self.session.caller.name().to_owned();
+        Arc::new(Author { session: self.session.mark.clone(), caller, tool: entry.name().into(), command })
+    }
+
+    /// What the script plainly destroys that undo does not cover and no build makes again.
+    pub(super) async fn lasting_loss(
+        &self,
+        script: &Script,
+        is_unconfined: bool,
+        cx: &Context,
+    ) -> Result<Option<String>> {
+        let mut removals = Vec::new();
+        removals.extend(script.removed.iter().map(|path| (path.clone(), Removal::Everything)));
+        removals.extend(script.cleaned.iter().map(|path| (path.clone(), Removal::Ignored)));
+        if removals.is_empty() || script.danger.is_some() {
+            return Ok(None);
+        }
+
+        let trust = if is_unconfined { Trust::Full } else { Trust::Confined { write: true, network: false } };
+        let method = self.session.processes.recording_method(&self.settings.sandbox, trust);
+        cx.with_files(move |files| {
+            for (path, removal) in removals.into_iter().take(MAX_CHECKED_REMOVALS) {
+                if let Ok(place) = files.scope().resolve_target(&path.to_string_lossy())
+                    && let Some(loss) = first_irreplaceable(files.shared_scope(), place.path(), removal, method)
+                {
+                    return Ok(Some(loss));
+                }
+            }
+            Ok(None)
+        })
+        .await
+    }
+
+    /// Adds what the call's programs have changed to its result, unless its tool has done that.
+    pub(super) async fn report_command_changes(&mut self, cx: &Context, result: &mut Result<Reply>) {
+        for job in take_recorded_jobs(cx.commands()) {
+            // Its changes are filed once it has ended.
+            if job.status().stopped || cx.files().cancel().is_abandoned() {
+                job.stop();
+                job.until(|status| !status.running).await;
+            }
+
+            let report = job.take_changes();
+            for note in &report.notes {
+                add_note(result, note);
+            }
+            let Some(id) = report.change_id else { continue };
+            if let Ok(reply) = result
+                && let Some(data) = reply.data.as_object_mut()
+                && data.get("change_id").is_none_or(|known| known.is_null())
+            {
+                data.insert("change_id".into(), id.clone().into());
+            }
+            self.record.change_id = Some(id);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Writing a seccomp filter in classic BPF.
+//!
+//! The kernel compiles a filter anew for each command, in a time that follows its length. So this takes one instruction
+//! for each listed system call, where general libraries take five.
+
+use std::ffi::c_long;
+
+use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
+
+/// The kernel's `AUDIT_ARCH` for this processor. All of these are little-endian.
+pub(super) const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
+    Some(0xc000_003e)
+} else if cfg!(all(target_arch = "aarch64", target_endian = "little")) {
+    Some(0xc000_00b7)
+} else if cfg!(target_arch = "riscv64") {
+    Some(0xc000_00f3)
+} else {
+    None
+};
+
+/// Where the kernel's `seccomp_data` has each field.
+const NUMBER_OFFSET: u32 = 0;
+const ARCHITECTURE_OFFSET: u32 = 4;
+const ARGUMENTS_OFFSET: u32 = 16;
+const ARGUMENT_BYTES: u32 = 8;
+/// x86-64 has a second numbering of the same calls, which starts here.
+const OTHER_NUMBERING: u32 = 1 << 30;
+
+/// What becomes of a system call.
+#[derive(Clone, Copy)]
+pub(super) enum Verdict {
+    Allow,
+    /// It fails with this `errno`.
+    Refuse(i32),
+    /// It waits for the filter's listener.
+    Hold,
+    Kill,
+}
+
+/// A test of the low 32 bits of an argument.
+#[derive(Clone, Copy)]
+pub(super) enum Test<'a> {
+    IsOneOf(&'a [u32]),
+    HasAnyBitOf(u32),
+}
+
+/// Rules, of which the first that names a call decides it. Each list in one must be shorter than 250.
+pub(super) struct Filter {
+    program: Vec<sock_filter>,
+}
+
+impl Filter {
+    /// The rules hold only for this processor's own numbers, so a call by any others is never made.
+    pub fn new() -> Option<Self> {
+        let program = vec![
+            load(ARCHITECTURE_OFFSET),
+            jump(BPF_JEQ, ARCHITECTURE?, 1, 0),
+            give(Verdict::Kill),
+            load(NUMBER_OFFSET),
+            jump(BPF_JGE, OTHER_NUMBERING, 0, 1),
+            give(Verdict::Refuse(libc::ENOSYS)),
+        ];
+        Some(Self { program })
+    }
+
+    pub fn calls(&mut self, calls: &[c_long], verdict: Verdict) {
+        let numbers: Vec<u32> = calls.iter().map(|&call| call as u32).collect();
+        self.program.extend(if_one_of(&numbers, verdict));
+    }
+
+    /// Decides `call` by its argument with this index.
+    pub fn call_by_argument(&mut self, call: c_long, index: u32, test: Test, if_so: Verdict, otherwise: Verdict) {
+        let mut block = vec![load(ARGUMENTS_OFFSET + index * ARGUMENT_BYTES)];
+        match test {
+            Test::IsOneOf(values) => block.extend(if_one_of(values, if_so)),
+            Test::HasAnyBitOf(bits) => block.extend([jump(BPF_JSET, bits, 0, 1), give(if_so)]),
+        }
+        block.push(give(otherwise));
+
+        self.program.push(jump(BPF_JEQ, call as u32, 0, block.len() as u8));
+        self.program.append(&mut block);
+    }
+
+    /// The program, with this verdict for all other calls.
+    pub fn finish(mut self, otherwise: Verdict) -> Vec<sock_filter> {
+        self.program.push(give(otherwise));
+        self.program
+    }
+}
+
+/// Gives `verdict` if the loaded value is one of `values`, and otherwise goes on.
+fn if_one_of(values: &[u32], verdict: Verdict) -> Vec<sock_filter> {
+    let mut block = Vec::new();
+    for (index, &value) in values.iter().enumerate() {
+        let tests_left = (values.len() - index - 1) as u8;
+        // After the last test, a miss skips the verdict.
+        block.push(jump(BPF_JEQ, value, tests_left, u8::from(tests_left == 0)));
+    }
+    if !values.is_empty() {
+        block.push(give(verdict));
+    }
+    block
+}
+
+fn load(offset: u32) -> sock_filter {
+    sock_filter { code: (BPF_LD | BPF_W | BPF_ABS) as u16, jt: 0, jf: 0, k: offset }
+}
+
+/// Skips one of two numbers of instructions.
+fn jump(comparison: u32, value: u32, if_true: u8, if_false: u8) -> sock_filter {
+    sock_filter { code: (BPF_JMP | comparison | BPF_K) as u16, jt: if_true, jf: if_false, k: value }
+}
+
+pub(super) fn give(verdict: Verdict) -> sock_filter {
+    let k = match verdict {
+        Verdict::Allow => libc::SECCOMP_RET_ALLOW,
+        Verdict::Refuse(errno) => libc::SECCOMP_RET_ERRNO | errno.cast_unsigned(),
+        Verdict::Hold => libc::SECCOMP_RET_USER_NOTIF,
+        Verdict::Kill => libc::SECCOMP_RET_KILL_PROCESS,
+    };
+    sock_filter { code: (BPF_RET | BPF_K) as u16, jt: 0, jf: 0, k }
+}
