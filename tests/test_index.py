@@ -42,9 +42,10 @@ def test_only_candidates_are_read_and_a_changed_file_is_indexed_again(indexed):
         def skips_the_large_file():
             before = reads(server)
             assert "in the 41 text files" in server.text("grep", pattern="(?i)no_such_word|other_word")
-            return reads(server) - before < 100_000
+            # A search also reads a little about each process.
+            return reads(server) - before < 1_000_000
 
-        assert skips_the_large_file()
+        eventually(skips_the_large_file)
         large.write_text("marker\n" * 300_000)
         assert indexed.finds("marker") == ["large.txt"]
         eventually(skips_the_large_file)
@@ -85,6 +86,22 @@ def test_changes_by_roundabout_ways_are_seen(indexed):
         indexed.work.rename(indexed.outside / "old")
         indexed.put("new.c", "marker")
         assert indexed.finds("marker") == ["new.c"] and "was replaced" in indexed.log()
+
+
+@pytest.mark.parametrize("watches", [10, 1000])
+def test_a_map_that_is_still_open_and_a_later_hard_link_are_seen(indexed, watches):
+    """Ten watches are enough for the folders, and not for the files."""
+    limit = f'echo {watches} > /proc/sys/user/max_inotify_watches && exec "$@"'
+    indexed.prefix = ["unshare", "--map-root-user", "sh", "-c", limit, "sh"]
+    with indexed.start(), open(indexed.work / "d1/f1.c", "r+b") as file:
+        with mmap.mmap(file.fileno(), 0) as mapped:
+            mapped[:6] = b"marker"
+            assert indexed.finds("marker") == ["d1/f1.c"]
+            mapped[:6] = b"second"
+        assert indexed.finds("second") == ["d1/f1.c"]
+        os.link(indexed.work / "d0/f0.c", indexed.outside / "twin")
+        (indexed.outside / "twin").write_text("linked")
+        assert indexed.finds("linked") == ["d0/f0.c"] and "scan" not in indexed.log()
 
 
 def test_what_lay_outside_only_between_two_searches_leaves_no_trace(indexed):

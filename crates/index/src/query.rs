@@ -25,6 +25,10 @@ impl GramQuery {
     /// Asks for nothing, so that every file is a candidate.
     pub const NOTHING: Self = Self { grams: Grams::ALWAYS, has_non_ascii: false };
 
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.grams == Grams::ALWAYS
+    }
+
     /// Asks for one of these strings.
     pub fn any_of<'a>(strings: impl Iterator<Item = &'a str> + Clone) -> Self {
         let has_non_ascii = strings.clone().any(|string| !string.is_ascii());

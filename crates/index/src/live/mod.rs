@@ -1,7 +1,7 @@
 //! The index's life: started by a search, kept up by a thread, and dropped when its events cannot be trusted.
 //!
 //! A [`Tree`] holds the `list` of entries and their signatures. It learns of changes from its `watches`, and of those
-//! that send no event from `external_rules`. `search` answers from it, and the `worker` thread reads the files that
+//! that send no event from `external_rules` and `writers`. `search` answers from it, and the `worker` thread reads the files that
 //! have no signature yet.
 
 mod external_rules;
@@ -12,6 +12,7 @@ mod search;
 mod tree;
 mod watches;
 mod worker;
+mod writers;
 
 use std::ffi::OsStr;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -117,6 +118,10 @@ impl LiveIndex {
     /// `None` if the caller must walk the folder itself.
     pub fn find(&self, files: &Files, search: &Search) -> Option<Candidates> {
         let found = self.lock().with_tree(|tree| {
+            // Only a search of contents can be misled by a write.
+            if !search.need.is_nothing() {
+                tree.note_silent_writes();
+            }
             tree.catch_up(files.shared_scope())?;
             Ok(tree.find(files, search))
         });

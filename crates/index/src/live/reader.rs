@@ -18,7 +18,7 @@ const KEPT_BUFFER_BYTES: usize = 1 << 20;
 pub(super) enum ReadOutcome {
     Signature(Signature),
     HardLinked,
-    /// It is unreadable, too large, UTF-16, or no longer a file.
+    /// It is unreadable, too large, UTF-16, open for writing, or no longer a file.
     NotIndexable,
 }
 
@@ -35,6 +35,11 @@ impl FileReader {
         let Ok(meta) = file.metadata() else { return ReadOutcome::NotIndexable };
         if meta.nlink() > 1 {
             return ReadOutcome::HardLinked;
+        }
+
+        // It could be written through a memory map at any time. Closing it sends an event, and it is then read again.
+        if toolrack_fs::sys::has_writers(&file) == Some(true) {
+            return ReadOutcome::NotIndexable;
         }
 
         if meta.is_file()

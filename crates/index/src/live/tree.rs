@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, io, mem};
 
 use ignore::IncrementalIgnore;
@@ -14,9 +16,12 @@ use super::external_rules::ExternalRules;
 use super::list::{Content, Entry, List, UnreadFile, sort_key};
 use super::reader::ReadOutcome;
 use super::watches::{Changes, Watches};
+use super::writers::Writers;
 use crate::store::SignatureStore;
 
 const MAX_ENTRIES: usize = 2_000_000;
+/// A file's time can lag behind the clock.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
 pub(super) struct Tree {
     root: PathBuf,
@@ -28,6 +33,9 @@ pub(super) struct Tree {
     external_rules: ExternalRules,
     /// The ignore rules that have been loaded so far.
     ignore_rules: Option<IncrementalIgnore>,
+    writers: Writers,
+    /// When the files' times were last looked at.
+    checked_at: SystemTime,
 }
 
 /// What becomes of the signatures of files that are listed anew.
@@ -53,6 +61,8 @@ impl Tree {
             watches,
             external_rules,
             ignore_rules: None,
+            writers: Writers::default(),
+            checked_at: SystemTime::now(),
         };
         tree.relist(&[root], OldSignatures::Discard)?;
         Ok(tree)
@@ -67,6 +77,31 @@ impl Tree {
             changes.to_recheck.insert(self.root.clone());
         }
         self.apply(changes)
+    }
+
+    /// Marks the files that may have been written with no event. Call it before `catch_up`: a writer that is gone by
+    /// now has sent one.
+    pub fn note_silent_writes(&mut self) {
+        let writable = self.writers.find(&self.root);
+        for path in &writable.files {
+            self.mark_unread(path);
+        }
+        if self.watches.are_all_files_watched() && !writable.is_incomplete {
+            return;
+        }
+
+        // A new hard link, a write through it, and the first write through a map all show in the file's own times.
+        let since = mem::replace(&mut self.checked_at, SystemTime::now()) - CLOCK_SLACK;
+        let since = since.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
+        let mut changed = Vec::new();
+        for entry in self.list.entries.iter().filter(|entry| entry.found.kind == Kind::File) {
+            if fs::symlink_metadata(entry.found.path()).is_ok_and(|meta| meta.ctime() >= since) {
+                changed.push(entry.found.clone());
+            }
+        }
+        for file in changed {
+            self.mark_unread(file.path());
+        }
     }
 
     /// Takes in the changes that sent an event.

@@ -10,6 +10,7 @@ use super::{StaleReason, is_rule_entry};
 
 /// A busy writer can keep the queue from ever being empty; this is more than it held when the draining began.
 const MAX_EVENTS: usize = 2 << 20;
+const REMOVALS_BETWEEN_DRAINS: usize = 1000;
 const USER_LIMIT_FILE: &str = "/proc/sys/fs/inotify/max_user_watches";
 /// The kernel's lowest default.
 const ASSUMED_USER_LIMIT: usize = 8192;
@@ -61,6 +62,9 @@ pub(super) struct Watches {
     watched: HashMap<WatchId, Found>,
     /// How many watches the user may have. Their editor needs some too, so the index takes only a part.
     user_limit: usize,
+    watches_files: bool,
+    /// What was drained in passing, and is given with the next drain.
+    put_aside: Option<Result<Changes, StaleReason>>,
 }
 
 fn read_user_limit() -> Option<usize> {
@@ -74,7 +78,7 @@ impl Watches {
             StaleReason::Persistent(format!("inotify fails ({cause}); see fs.inotify.max_user_instances"))
         })?;
         let user_limit = read_user_limit().unwrap_or(ASSUMED_USER_LIMIT);
-        Ok(Self { inotify, watched: HashMap::new(), user_limit })
+        Ok(Self { inotify, watched: HashMap::new(), user_limit, watches_files: true, put_aside: None })
     }
 
     /// The queue of events, to wait on without holding the index's lock.
@@ -107,25 +111,52 @@ impl Watches {
         }
     }
 
-    /// Gives a file a watch of its own, if the workspace has so few `entries` that this is cheap.
+    /// Whether each file that has been read has a watch of its own.
+    pub fn are_all_files_watched(&self) -> bool {
+        self.watches_files
+    }
+
+    /// Gives a file a watch of its own, if there are enough watches for all the workspace's `entries`.
     ///
     /// Only such a watch hears of a new hard link to the file, or of a writer whose name for it is gone.
     pub fn watch_file(&mut self, file: &Found, entries: usize) -> Result<(), StaleReason> {
-        if entries >= self.user_limit / 4 {
+        self.watches_files &= entries < self.user_limit / 2;
+        if !self.watches_files {
             return Ok(());
         }
-        if self.watched.len() >= self.user_limit / 2 {
+        if self.watched.len() >= self.user_limit / 8 * 5 {
             return Err(StaleReason::Temporary("too many watches are of files that have left it"));
         }
 
         // Should it have become a folder, that one's watch must stay as it is.
         let flags = WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW | WatchFlags::MASK_ADD;
-        let Ok(watch) = self.inotify.add_watch(file.path(), flags) else { return Ok(()) };
+        let watch = match self.inotify.add_watch(file.path(), flags) {
+            Ok(watch) => watch,
+            // Other programs have taken the rest, and may need more.
+            Err(Errno::NOSPC) => {
+                self.stop_watching_files();
+                return Ok(());
+            }
+            Err(_) => return Ok(()),
+        };
         let is_of_folder = self.watched.get(&watch).is_some_and(|known| known.kind != Kind::File);
         if !is_of_folder {
             self.watched.insert(watch, file.clone());
         }
         Ok(())
+    }
+
+    fn stop_watching_files(&mut self) {
+        self.watches_files = false;
+        let of_files: Vec<_> = self.watched.extract_if(|_, found| found.kind == Kind::File).collect();
+        for batch in of_files.chunks(REMOVALS_BETWEEN_DRAINS) {
+            for (watch, _) in batch {
+                self.inotify.remove_watch(*watch);
+            }
+            // Each removal sends an event, and together they would overflow the queue.
+            let changes = self.drain();
+            self.put_aside = Some(changes);
+        }
     }
 
     /// Ends a folder's watch, unless a newer entry for that folder has taken it over.
@@ -140,7 +171,7 @@ impl Watches {
 
     /// Empties the queue.
     pub fn drain(&mut self) -> Result<Changes, StaleReason> {
-        let mut changes = Changes::default();
+        let mut changes = self.put_aside.take().transpose()?.unwrap_or_default();
         let drained = self.inotify.drain(MAX_EVENTS, |event| {
             let Some(watched) = self.watched.get(&event.watch) else { return };
             changes.add(&event, watched);
