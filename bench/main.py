@@ -15,6 +15,7 @@ import memory
 import search
 import shell
 import soak
+import undo
 import web
 from measure import Setup
 
@@ -24,6 +25,7 @@ AREAS = {
     "log": files.large_log,
     "search": search.beside_ripgrep,
     "shell": shell.commands,
+    "undo": undo.commands,
     "web": web.markdown,
     "browser": browser.actions,
     "script": extending.script,

@@ -9,6 +9,8 @@ from files import OPEN
 from measure import Row, Setup, medians, require
 from stdio_client import StdioClient
 
+BASH = shutil.which("bash") or "bash"
+
 
 def spawn(setup: Setup, *command: str) -> None:
     """As lean as starting a program can be, so that the peers carry none of Python's weight."""
@@ -20,13 +22,13 @@ def sandboxed(server: StdioClient) -> None:
 
 
 def commands(setup: Setup) -> Iterator[Row]:
-    bash, bwrap = (shutil.which(name) or name for name in ("bash", "bwrap"))
+    bwrap = shutil.which("bwrap") or "bwrap"
     for place, workspace in [("an empty workspace", setup.scratch), ("the Linux tree", setup.linux)]:
         view = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", str(workspace), str(workspace)]
-        wrapped = partial(spawn, setup, bwrap, *view, "--unshare-user", "--unshare-pid", bash, "-c", "true")
+        wrapped = partial(spawn, setup, bwrap, *view, "--unshare-user", "--unshare-pid", BASH, "-c", "true")
         with setup.serve(workspace, *OPEN) as server:
             ours, bare, bubblewrap = medians(
-                300, [partial(sandboxed, server), partial(spawn, setup, bash, "-c", "true"), wrapped]
+                300, [partial(sandboxed, server), partial(spawn, setup, BASH, "-c", "true"), wrapped]
             )
         yield Row(f"Sandboxed `true` in {place}", ours, 3, "`bash -c true`", bare)
         yield Row(f"Sandboxed `true` in {place}", ours, 1, "bubblewrap", bubblewrap)
