@@ -256,3 +256,36 @@ def test_a_command_that_stalls_before_it_starts_is_ended_by_its_timeout(shell):
         eventually(lambda: (shell.outside / "trace").read_text().count("+++ killed by") == 2)
         assert server.data("list_files")["entries"] == []
     assert (shell.outside / "trace").read_text().count("+++ killed by SIGKILL") == 2
+
+
+def test_env_templates_and_folders_hold_no_secret(shell):
+    for name in (".env.local.example", ".env/pyvenv.cfg", "sub/.env.example/a"):
+        shell.put(name, "open\n")
+        assert shell.ok("read", path=name)["content"].strip().endswith("open")
+    shell.configure('[files]\ndeny_paths = ["private/"]')
+    for name in (".env.local", ".env.d/a", ".env/.env", "private/.env.example", "private/.env/a"):
+        shell.put(name, "closed\n")
+        shell.fails("denied", "read", path=name)
+    assert shell.sh("grep -rhs -e open -e closed .")["stdout"] == "open\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "seen"),
+    [
+        ("PIP_INDEX_URL", "https://me:made/up@pass@mirror.example/simple", "https://mirror.example/simple"),
+        ("npm_config_registry", "https://mirror.example/@scope/?token=made-up", "https://mirror.example/@scope/"),
+        ("GOPROXY", "https://a:b@one.test?k=v,https://c@two.test|direct", "https://one.test,https://two.test|direct"),
+        ("GOPRIVATE", "example.com/*", "example.com/*"),
+        ("ANDROID_HOME", "/opt/android", "/opt/android"),
+    ],
+)
+def test_mirrors_and_sdks_reach_commands_without_credentials(shell, name, given, seen):
+    shell.env[name] = given
+    assert shell.sh(f'printf %s "${name}"')["stdout"] == seen
+
+
+def test_a_projects_own_gradle_can_write_its_caches_and_no_start_up_script(shell, distant_home):
+    shell.env["HOME"] = distant_home
+    shell.put("gradlew")
+    caches = ["touch ~/.gradle/caches/a.lock", "mkdir ~/.gradle/wrapper/dists"]
+    assert succeeding(shell, *caches, "touch ~/.gradle/init.gradle", "mkdir ~/.gradle/init.d") == caches

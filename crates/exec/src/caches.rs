@@ -5,9 +5,9 @@ use std::{env, fs};
 
 use crate::find_program;
 
-/// One cache. No program or setting lies in any of its parts.
+/// One cache. No setting or start-up script lies in any of its parts.
 struct Cache {
-    /// It is opened only if this is installed.
+    /// It is opened only if this is installed, or the workspace uses it.
     program: &'static str,
     /// The variable that moves it.
     variable: Option<&'static str>,
@@ -37,7 +37,28 @@ const CACHES: &[Cache] = &[
     whole("uv", Some("UV_CACHE_DIR"), ".cache/uv"),
     whole("go", Some("GOCACHE"), ".cache/go-build"),
     Cache { program: "go", variable: Some("GOPATH"), usual: "go", folders: &["pkg"], files: &[] },
+    Cache {
+        program: "gradle",
+        variable: Some("GRADLE_USER_HOME"),
+        usual: ".gradle",
+        folders: &["caches", "wrapper", "daemon", "native", "notifications", "workers", "jdks", ".tmp"],
+        files: &[],
+    },
+    Cache { program: "mvn", variable: None, usual: ".m2", folders: &["repository", "wrapper"], files: &[] },
+    Cache { program: "pnpm", variable: Some("PNPM_HOME"), usual: PNPM_HOME, folders: &["store"], files: &[] },
+    whole("pnpm", None, ".cache/pnpm"),
+    whole("yarn", Some("YARN_CACHE_FOLDER"), ".cache/yarn"),
+    whole("yarn", None, ".yarn/berry"),
+    whole("bun", Some("BUN_INSTALL_CACHE_DIR"), ".bun/install/cache"),
+    whole("poetry", Some("POETRY_CACHE_DIR"), ".cache/pypoetry"),
+    whole("pre-commit", Some("PRE_COMMIT_HOME"), ".cache/pre-commit"),
 ];
+
+const PNPM_HOME: &str = if cfg!(target_os = "macos") { "Library/pnpm" } else { ".local/share/pnpm" };
+
+/// A project that has this file uses that program, which then need not be on PATH.
+const SIGNS_OF_USE: [(&str, &str); 3] =
+    [("gradlew", "gradle"), ("mvnw", "mvn"), (".pre-commit-config.yaml", "pre-commit")];
 
 /// PowerShell does not start without these, though it need not write them.
 const POWERSHELL_FOLDERS: [&str; 2] = [".local/share/powershell/Modules", ".config/powershell"];
@@ -47,6 +68,12 @@ fn folder_in(variable: &str) -> Option<PathBuf> {
 }
 
 impl Cache {
+    fn is_wanted(&self, workspace: &Path) -> bool {
+        let is_used =
+            SIGNS_OF_USE.iter().any(|&(file, program)| program == self.program && workspace.join(file).exists());
+        is_used || find_program(self.program).is_some()
+    }
+
     fn location(&self, home: Option<&Path>) -> Option<PathBuf> {
         if let Some(moved) = self.variable.and_then(folder_in) {
             return Some(moved);
@@ -64,7 +91,7 @@ impl Cache {
 }
 
 /// The caches of the package managers that are installed. They are made now, since a command could not make them.
-pub(crate) fn package_caches(home: Option<&Path>) -> Vec<PathBuf> {
+pub(crate) fn package_caches(home: Option<&Path>, workspace: &Path) -> Vec<PathBuf> {
     if let Some(home) = home
         && find_program("pwsh").is_some()
     {
@@ -73,7 +100,7 @@ pub(crate) fn package_caches(home: Option<&Path>) -> Vec<PathBuf> {
         }
     }
     let mut all = Vec::new();
-    for cache in CACHES.iter().filter(|cache| find_program(cache.program).is_some()) {
+    for cache in CACHES.iter().filter(|cache| cache.is_wanted(workspace)) {
         let Some(base) = cache.location(home) else { continue };
         // Going through the components drops a final separator.
         let part = |name: &str| base.join(name).components().collect::<PathBuf>();

@@ -80,7 +80,10 @@ impl Processes {
         let home = conditions.scope.roots().folders.user_home.as_deref();
         match &conditions.sandbox.write_roots {
             Some(folders) => folders.iter().filter_map(|folder| folder.expanded(home)).collect(),
-            None => [&temporary_folders(), &self.caches.get_or_init(|| package_caches(home))[..]].concat(),
+            None => {
+                let caches = self.caches.get_or_init(|| package_caches(home, conditions.scope.roots().base()));
+                [&temporary_folders()[..], caches].concat()
+            }
         }
     }
 

@@ -19,6 +19,15 @@ const ALLOWED: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ XDG_CO
     CC CXX CFLAGS CXXFLAGS LDFLAGS PKG_CONFIG_PATH LD_LIBRARY_PATH SDKROOT DEVELOPER_DIR \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
 
+/// Where SDKs are, and where package managers keep their caches.
+const ALLOWED_PLACES: &str = "ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME ANDROID_NDK_ROOT FLUTTER_ROOT MAVEN_HOME \
+    YARN_CACHE_FOLDER BUN_INSTALL_CACHE_DIR POETRY_CACHE_DIR PRE_COMMIT_HOME";
+
+/// Where packages come from. A command gets these without the user and password that an address may hold.
+const MIRRORS: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL \
+    UV_EXTRA_INDEX_URL npm_config_registry NPM_CONFIG_REGISTRY YARN_REGISTRY YARN_NPM_REGISTRY_SERVER \
+    COREPACK_NPM_REGISTRY GOPROXY GONOPROXY GOPRIVATE GOSUMDB GONOSUMDB RUSTUP_DIST_SERVER RUSTUP_UPDATE_ROOT";
+
 /// Programs on Windows do not start without most of these.
 const ALLOWED_ON_WINDOWS: &str = "SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT OS USERPROFILE USERNAME HOMEDRIVE HOMEPATH \
     APPDATA LOCALAPPDATA PROGRAM* COMMONPROGRAM* PSMODULEPATH PROCESSOR_* NUMBER_OF_PROCESSORS INCLUDE LIB";
@@ -42,6 +51,7 @@ const UNATTENDED: &[(&str, &str)] = &[
 
 fn allowed_names(conditions: &Conditions) -> Vec<&str> {
     let mut names: Vec<&str> = ALLOWED.split_ascii_whitespace().collect();
+    names.extend(ALLOWED_PLACES.split_ascii_whitespace());
     if cfg!(windows) {
         names.extend(ALLOWED_ON_WINDOWS.split_ascii_whitespace());
     }
@@ -74,12 +84,37 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
         let Some(text) = name.to_str() else { continue };
         if text != "TOOLRACK_TOKEN" && allowed.iter().any(|pattern| name_matches(pattern, text)) {
             all.insert(name, value);
+        } else if MIRRORS.split_ascii_whitespace().any(|mirror| name_matches(mirror, text)) {
+            all.insert(name, without_credentials(&value.to_string_lossy()).into());
         }
     }
 
     all.extend([("TMPDIR".into(), scratch.into()), ("PWD".into(), command.cwd.clone().into())]);
     all.extend(command.env.iter().map(|(name, value)| (name.into(), value.into())));
     all
+}
+
+/// `text` without the `user:password@` and the query of each URL in it.
+fn without_credentials(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for after_scheme in parts {
+        // A password may hold any character, so all goes up to the last `@` that does not start a part of the path.
+        let login_end = after_scheme.rmatch_indices('@').find(|(at, _)| !after_scheme[..*at].ends_with('/'));
+        let address = &after_scheme[login_end.map_or(0, |(at, _)| at + 1)..];
+
+        kept += "://";
+        match address.split_once('?') {
+            Some((before, query)) => {
+                // What follows a separator starts the next address of a list.
+                let next = query.find([' ', ',', '|']).unwrap_or(query.len());
+                kept += before;
+                kept += &query[next..];
+            }
+            None => kept += address,
+        }
+    }
+    kept
 }
 
 /// What a program needs to show a window. Commands do not get these.

@@ -37,6 +37,16 @@ struct Line {
     is_negated: bool,
     /// It ends with `/`.
     folders_only: bool,
+    /// It is one of the defaults for env files.
+    is_about_env_files: bool,
+}
+
+impl Line {
+    fn applies_to(&self, is_folder: bool) -> bool {
+        // A folder of just this name is a Python environment.
+        let is_for_files_only = self.is_about_env_files && self.text == ".env";
+        if is_folder { !is_for_files_only } else { !self.folders_only }
+    }
 }
 
 impl PatternList {
@@ -49,7 +59,12 @@ impl PatternList {
 
         for (line, text) in texts.enumerate() {
             let is_negated = text.starts_with('!');
-            lines.push(Line { text: text.to_owned(), is_negated, folders_only: text.ends_with('/') });
+            lines.push(Line {
+                text: text.to_owned(),
+                is_negated,
+                folders_only: text.ends_with('/'),
+                is_about_env_files: false,
+            });
 
             let body = text.strip_prefix('!').unwrap_or(text).trim_end_matches('/');
             if body.starts_with(".git/") {
@@ -67,6 +82,13 @@ impl PatternList {
         Ok(Self { lines, names: Globs::new(&names)?, paths: Globs::new(&paths)?, anchors })
     }
 
+    /// Says that the first `count` lines are the defaults for env files, for which two things differ from gitignore's rules.
+    pub(super) fn mark_env_defaults(&mut self, count: usize) {
+        for line in self.lines.iter_mut().take(count) {
+            line.is_about_env_files = true;
+        }
+    }
+
     pub(super) fn anchors(&self) -> &[Anchor] {
         &self.anchors
     }
@@ -80,8 +102,13 @@ impl PatternList {
     pub fn covering(&self, path: &Path, is_folder: bool, root: Option<&Path>) -> Option<&str> {
         for (height, ancestor) in path.ancestors().enumerate() {
             let is_root_or_above = root.is_some_and(|root| root.starts_with(ancestor));
-            if let Some(line) = self.deciding_line(ancestor, is_folder || height > 0, !is_root_or_above) {
-                return if line.is_negated { None } else { Some(&line.text) };
+            let Some(line) = self.deciding_line(ancestor, is_folder || height > 0, !is_root_or_above) else { continue };
+            if !line.is_negated {
+                return Some(&line.text);
+            }
+            // A template's name lifts only the default for env files, and not the denial of a folder that it is in.
+            if !line.is_about_env_files {
+                return None;
             }
         }
         None
@@ -89,7 +116,7 @@ impl PatternList {
 
     /// The last line that matches the entry itself.
     fn deciding_line(&self, path: &Path, is_folder: bool, names_count: bool) -> Option<&Line> {
-        let applies = |&line: &usize| is_folder || !self.lines[line].folders_only;
+        let applies = |&line: &usize| self.lines[line].applies_to(is_folder);
 
         let mut last = self.paths.matching_lines(path).filter(applies).max();
         if names_count && let Some(name) = path.file_name() {

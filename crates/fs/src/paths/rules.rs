@@ -6,7 +6,16 @@ use serde::Deserialize;
 use toolrack_types::plain_pattern;
 
 /// The stores in `credentials` are denied too.
-pub(super) const DENIED: &[&str] = &[".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"];
+pub(super) const ENV_FILES: &[&str] = &[
+    ".env",
+    ".env.*",
+    "!.env.example",
+    "!.env.sample",
+    "!.env.template",
+    "!.env.*.example",
+    "!.env.*.sample",
+    "!.env.*.template",
+];
 
 /// Whatever makes git run a program later, outside any sandbox.
 pub(super) const PROTECTED: &[&str] = &[

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::patterns::{self, Anchor, PatternList};
-use super::rules::{DENIED, PROTECTED, Pattern};
+use super::rules::{ENV_FILES, PROTECTED, Pattern};
 use super::{Access, PathRules, Place, Roots, credentials};
 use crate::Kind;
 use crate::journal::is_staging_file;
@@ -284,8 +284,10 @@ impl Scope {
     fn denied(&self) -> Result<&PatternList> {
         let list = self.denied.get_or_init(|| {
             let stores = credentials::patterns(self.roots.folders.user_home.as_deref());
-            let defaults = DENIED.iter().copied().chain(stores.iter().map(String::as_str));
-            self.compile(defaults, &self.rules.deny_paths)
+            let defaults = ENV_FILES.iter().copied().chain(stores.iter().map(String::as_str));
+            let mut list = self.compile(defaults, &self.rules.deny_paths)?;
+            list.mark_env_defaults(ENV_FILES.len());
+            Ok(list)
         });
         list.as_ref().map_err(Clone::clone)
     }
