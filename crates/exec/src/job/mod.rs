@@ -147,7 +147,12 @@ impl Job {
 
     /// What it has changed in the roots since this was last asked. A change is filed once the command has exited.
     pub fn take_changes(&self) -> ChangeReport {
-        self.confined.recording.as_ref().map(|recording| recording.take_report()).unwrap_or_default()
+        match &self.confined.recording {
+            None => ChangeReport::default(),
+            Some(recording) if self.status().exited => recording.take_report(),
+            // A later report has what this one leaves out.
+            Some(recording) => recording.take_report_unless_busy(),
+        }
     }
 
     /// Stdout and stderr as they were written, each with whether it is only the start.

@@ -91,6 +91,7 @@ impl Subject {
 /// What one command changes.
 pub struct Recording {
     subject: Subject,
+    method: Method,
     state: Mutex<State>,
 }
 
@@ -135,7 +136,7 @@ impl Recording {
         };
 
         let state = Mutex::new(State { tracker: Some(tracker), findings: Findings::default() });
-        let recording = Arc::new(Self { subject, state });
+        let recording = Arc::new(Self { subject, method, state });
         if method == Method::Watch {
             let mut running = lock(&scope.roots().shared.recordings.running);
             running.retain(|other| other.strong_count() > 0);
@@ -195,7 +196,9 @@ impl Recording {
 
     /// Says that no call waits for the command any more.
     pub fn leave_in_background(&self) {
-        if let Some(Tracker::Scanned(scanned)) = &lock(&self.state).tracker {
+        if self.method == Method::Scan
+            && let Some(Tracker::Scanned(scanned)) = &lock(&self.state).tracker
+        {
             scanned.leave_in_background();
         }
     }
@@ -223,6 +226,12 @@ impl Recording {
     /// What has been filed and found since this was last asked.
     pub fn take_report(&self) -> ChangeReport {
         lock(&self.state).findings.take_report(&self.subject.scope)
+    }
+
+    /// The same, but it gives nothing rather than wait while a file is being saved.
+    pub fn take_report_unless_busy(&self) -> ChangeReport {
+        let Ok(mut state) = self.state.try_lock() else { return ChangeReport::default() };
+        state.findings.take_report(&self.subject.scope)
     }
 }
 
