@@ -434,3 +434,13 @@ def test_a_change_whose_record_was_lost_is_not_passed_over(shell):
     assert "c2 was lost" in shell.fails("unavailable", "undo")
     assert "its record was lost" in shell.text("changes")
     assert shell.ok("undo", change_id="c1")["removed"] == ["first"]
+
+
+def test_a_file_and_an_ignored_folder_that_take_each_others_place(either):
+    either.put(".gitignore", "build/\nout/\n")
+    either.put("build", "a script")
+    either.put("out/made", "x")
+    assert "does not cover" in (text := either.text("bash", command="rm -r build out; mkdir build; touch out"))
+    assert "out/ (ignored)" in text
+    either.ok("undo", paths=["build"])
+    assert either.get("build") == "a script"

@@ -27,7 +27,7 @@ pub(super) struct Differences {
     pub touched: Vec<Touched>,
     /// The folders that were not looked into, or not fully.
     pub left_out: Vec<PathBuf>,
-    /// The ignored folders that held tracked files, and are gone.
+    /// Ignored folders that are gone, and that the steps alone would not report.
     pub lost_folders: Vec<PathBuf>,
     pub has_too_many_paths: bool,
 }
@@ -132,6 +132,9 @@ impl<'a> Scan<'a> {
         let Some(new) = new else { return Ok(()) };
         if !is_folder {
             self.drop_children(path, true);
+            if old.is_some_and(|old| old.is_partial) {
+                self.found.lost_folders.push(path.clone());
+            }
         }
 
         let is_changed = match old {
@@ -140,7 +143,8 @@ impl<'a> Scan<'a> {
         };
         if is_changed {
             let before = old.map(|old| old.original.clone());
-            let is_unseen = cover != Cover::Covered;
+            // A file that an ignored folder has replaced must still come back.
+            let is_unseen = cover != Cover::Covered && old.is_none_or(|old| old.original.meta.kind == Kind::Directory);
             self.found.touched.push(Touched {
                 path: path.clone(),
                 before,
