@@ -444,3 +444,22 @@ def test_a_file_and_an_ignored_folder_that_take_each_others_place(either):
     assert "out/ (ignored)" in text
     either.ok("undo", paths=["build"])
     assert either.get("build") == "a script"
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+def test_undo_asks_git_for_objects_without_the_repositorys_settings(either, object_format):
+    """That git has no sandbox, and a command may have written the settings. These would stop any git that read them."""
+    rack = either
+    rack.put("a", "committed\n")
+    rack.git("init", "-q", f"--object-format={object_format}")
+    rack.git("add", "a")
+    rack.git("commit", "-qm", "start")
+    rack.git("update-ref", "refs/heads/lone", rack.git("commit-tree", "-m", "lone", "HEAD^{tree}").strip())
+    rack.sh("rm .git/refs/heads/lone .git/logs/refs/heads/lone")
+    rack.git("prune")
+    rack.put(".git/config", "[broken")
+
+    rack.sh("rm a")
+    rack.ok("undo")
+    assert rack.get("a") == "committed\n"
+    assert "has pruned" in rack.fails("conflict", "undo")

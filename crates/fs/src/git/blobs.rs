@@ -1,11 +1,13 @@
 //! Contents that git already holds, and that a scan therefore need not copy.
 
+use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
+use tempfile::TempDir;
 
 use crate::Scope;
 
@@ -20,9 +22,13 @@ pub(crate) fn is_blob(bytes: &[u8], id: &[u8]) -> bool {
 }
 
 /// A running `git cat-file`, which applies no filter and runs no hook.
+///
+/// It runs with no sandbox, and a command may have written the repository's settings. So git is given an empty
+/// repository of toolrack's own, and takes only the objects from the real one.
 pub(crate) struct BlobReader {
     git: Child,
     output: BufReader<ChildStdout>,
+    _empty_repository: TempDir,
 }
 
 impl BlobReader {
@@ -31,15 +37,24 @@ impl BlobReader {
         find_git(scope).is_some()
     }
 
-    pub fn start(git_folder: &Path, scope: &Scope) -> io::Result<Self> {
-        let mut command = Command::new(find_git(scope).ok_or(io::ErrorKind::NotFound)?);
-        command.arg("--git-dir").arg(git_folder).args(["--no-replace-objects", "cat-file", "--batch"]);
-        // Fetching a missing object could run a program that the repository's settings name.
-        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
+    /// `sample_id` is any id of the repository, whose length tells which hash that uses.
+    pub fn start(git_folder: &Path, sample_id: &str, scope: &Scope) -> io::Result<Self> {
+        let program = find_git(scope).ok_or(io::ErrorKind::NotFound)?;
+        let empty = empty_repository(sample_id, scope)?;
+
+        let mut command = Command::new(program);
+        command.args(["cat-file", "--batch"]).current_dir(empty.path());
+        // With no home in its environment, git finds none of the user's settings either.
+        command.env_clear().env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_DIR", empty.path());
+        // Programs on Windows may not start without it.
+        if let Some(system_root) = std::env::var_os("SYSTEMROOT") {
+            command.env("SYSTEMROOT", system_root);
+        }
+        command.env("GIT_OBJECT_DIRECTORY", super::common_folder(git_folder).join("objects"));
 
         let mut git = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let output = git.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { git, output: BufReader::new(output) })
+        Ok(Self { git, output: BufReader::new(output), _empty_repository: empty })
     }
 
     /// The object's contents. `None` if the repository no longer has it. `id` is in hexadecimal.
@@ -68,6 +83,20 @@ impl Drop for BlobReader {
         let _ = self.git.kill();
         let _ = self.git.wait();
     }
+}
+
+/// The least that git takes for a repository. It is in the private state, which no command can write.
+fn empty_repository(sample_id: &str, scope: &Scope) -> io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("git-").tempdir_in(&scope.roots().folders.state)?;
+    fs::create_dir(folder.path().join("refs"))?;
+    fs::write(folder.path().join("HEAD"), "ref: refs/heads/main\n")?;
+
+    let is_sha256 = sample_id.len() == Sha256::output_size() * 2;
+    if is_sha256 {
+        let settings = "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n";
+        fs::write(folder.path().join("config"), settings)?;
+    }
+    Ok(folder)
 }
 
 /// It runs with no sandbox, so it must not be one that a command could have written.

@@ -54,6 +54,10 @@ pub(crate) fn folder_of_work_tree(folder: &Path) -> Option<PathBuf> {
 
 /// The file of ignore rules that a repository keeps to itself.
 pub(crate) fn exclude_file(git_folder: &Path) -> PathBuf {
-    let common = read_pointer(&git_folder.join("commondir"), "");
-    common.as_deref().unwrap_or(git_folder).join("info/exclude")
+    common_folder(git_folder).join("info/exclude")
+}
+
+/// The git folder that all worktrees of the repository share.
+fn common_folder(git_folder: &Path) -> PathBuf {
+    read_pointer(&git_folder.join("commondir"), "").unwrap_or_else(|| git_folder.to_owned())
 }

@@ -71,12 +71,10 @@ impl Changes<'_> {
                 ids.extend(ids_in(&self.text_of(path)).difference(&ids_in(&text_on_disk(path))).cloned());
             }
         }
-        if ids.is_empty() {
-            return Ok(());
-        }
+        let Some(first_id) = ids.first() else { return Ok(()) };
 
         // Without git there is no way to tell, and nobody to mind.
-        let Ok(mut reader) = BlobReader::start(git_folder, &self.files.scope) else { return Ok(()) };
+        let Ok(mut reader) = BlobReader::start(git_folder, first_id, &self.files.scope) else { return Ok(()) };
         for id in ids {
             match reader.read(&id, MAX_BYTES) {
                 Ok(Some(_)) => {}

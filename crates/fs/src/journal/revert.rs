@@ -91,7 +91,10 @@ impl Reverting<'_, '_> {
         let Some(now) = self.changes.entry(path)? else { return Err(self.conflict(path)) };
         let contents = self.backup(index)?;
         // If the step left the mode alone, so does its undo.
-        let mode = if step.mode_before == step.mode_after { now.mode } else { None }.unwrap_or(step.mode_before);
+        let mode = match now.mode {
+            Some(present) if step.mode_before == step.mode_after => present,
+            _ => step.mode_before,
+        };
 
         let fits_in_memory =
             contents.size().max(now.size) <= MAX_FILE_BYTES && self.changes.held_bytes < MAX_HELD_BYTES;

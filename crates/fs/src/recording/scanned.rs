@@ -215,30 +215,40 @@ fn file(scope: &Scope, differences: &mut Differences, credited: Credited, writer
 /// A file that has appeared, and is older than the command, was moved here from where no scan looks. An undo could only
 /// take it away, and not put it back.
 fn leave_out_older_files(touched: &mut Vec<Touched>, started: Timestamp, scope: &Scope, findings: &mut Findings) {
-    let known: HashSet<FileId> = touched.iter().filter_map(|one| Some(one.before.as_ref()?.meta.id)).collect();
+    let mut known_ids: HashSet<FileId> = HashSet::new();
+    for before in touched.iter().filter_map(|one| one.before.as_ref()) {
+        known_ids.insert(before.meta.id);
+    }
+
     // What is in a folder that has moved moves back with it.
-    let is_known =
-        |one: &&Touched| one.after.is_some_and(|after| after.kind == Kind::Directory && known.contains(&after.id));
-    let moved: HashSet<PathBuf> = touched
-        .iter()
-        .filter(is_known)
-        .filter(|one| sys::birth(&one.path) < Some(started))
-        .map(|one| one.path.clone())
-        .collect();
+    let mut moved_folders = HashSet::new();
+    for one in touched.iter() {
+        if let Some(after) = one.after
+            && after.kind == Kind::Directory
+            && known_ids.contains(&after.id)
+            && sys::birth(&one.path).is_none_or(|birth| birth < started)
+        {
+            moved_folders.insert(one.path.clone());
+        }
+    }
 
     touched.retain(|one| {
-        let Some(after) = one.after.filter(|after| after.kind == Kind::File && one.before.is_none()) else {
-            return true;
-        };
-        let is_older = after.links == 1
-            && !known.contains(&after.id)
-            && sys::birth(&one.path).is_some_and(|birth| birth < started);
-        if !is_older || one.path.ancestors().any(|above| moved.contains(above)) {
+        let is_in_moved_folder = one.path.ancestors().any(|above| moved_folders.contains(above));
+        if is_in_moved_folder || !has_come_from_outside(one, &known_ids, started) {
             return true;
         }
         findings.note_uncovered(format!("{} (moved from where undo does not reach)", scope.show(&one.path)));
         false
     });
+}
+
+fn has_come_from_outside(one: &Touched, known_ids: &HashSet<FileId>, started: Timestamp) -> bool {
+    let (None, Some(after)) = (&one.before, one.after) else { return false };
+    // A file with another name is not lost when this one is taken away.
+    if after.kind != Kind::File || after.links > 1 || known_ids.contains(&after.id) {
+        return false;
+    }
+    sys::birth(&one.path).is_some_and(|birth| birth < started)
 }
 
 /// Copies the old contents that only git has into the journal, which must not depend on the repository.
@@ -247,7 +257,7 @@ fn fetch_blobs(scope: &Scope, touched: &mut [Touched], writer: &mut ChunkWriter)
     for before in touched.iter_mut().filter_map(|one| one.before.as_mut()) {
         let Saved::Blob { git_folder, id } = &before.contents else { continue };
         let reader =
-            readers.entry(git_folder.to_path_buf()).or_insert_with(|| BlobReader::start(git_folder, scope).ok());
+            readers.entry(git_folder.to_path_buf()).or_insert_with(|| BlobReader::start(git_folder, id, scope).ok());
 
         let read = reader.as_mut().map(|reader| reader.read(id, before.meta.size));
         if matches!(read, Some(Err(_))) {
