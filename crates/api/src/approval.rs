@@ -14,6 +14,9 @@ pub enum Answer {
     Session,
     /// Likewise, and it is saved in the settings file, for this workspace only.
     Always,
+    /// So may every call that stays in the workspace and the sandbox and can be undone, until the session ends. Unless
+    /// [`Approval::offers_workspace`], it counts as [`Once`](Self::Once).
+    Workspace,
     /// A person refused.
     No,
     /// No person chose anything. The call is denied, and its result and the audit log say why.
@@ -34,12 +37,22 @@ pub enum NoAnswer {
 
 impl Answer {
     /// What a person can choose, each with the word by which forms, routes and the audit log know it.
-    pub const NAMED: [(&str, Self); 4] =
-        [("no", Self::No), ("once", Self::Once), ("session", Self::Session), ("always", Self::Always)];
+    pub const NAMED: [(&str, Self); 5] = [
+        ("no", Self::No),
+        ("once", Self::Once),
+        ("session", Self::Session),
+        ("workspace", Self::Workspace),
+        ("always", Self::Always),
+    ];
+
+    /// Its word in [`NAMED`](Self::NAMED).
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|(_, answer)| *answer == self).map_or("unanswered", |(name, _)| name)
+    }
 
     /// Whether a person allowed the call.
     pub fn is_yes(self) -> bool {
-        matches!(self, Self::Once | Self::Session | Self::Always)
+        matches!(self, Self::Once | Self::Session | Self::Workspace | Self::Always)
     }
 }
 
@@ -57,14 +70,34 @@ pub struct Approval {
     pub reason: String,
     /// The command, the diff, or else the arguments. Characters that could disguise it are written out.
     pub details: String,
-    /// What [`Answer::Session`] or [`Answer::Always`] would cover. If `None`, any yes counts as [`Answer::Once`].
+    /// What [`Answer::Session`] or [`Answer::Always`] would cover. If `None`, they count as [`Answer::Once`].
     pub lasting: Option<String>,
+    /// [`Answer::Workspace`] would cover this call.
+    pub offers_workspace: bool,
 }
 
 impl Approval {
     /// A question about `tool`, that can only be approved once.
     pub fn new(tool: &str, tier: Tier, effects: Vec<Effect>, reason: &str, details: &str) -> Self {
-        Self { tool: tool.into(), tier, effects, reason: visible(reason), details: visible(details), lasting: None }
+        Self {
+            tool: tool.into(),
+            tier,
+            effects,
+            reason: visible(reason),
+            details: visible(details),
+            lasting: None,
+            offers_workspace: false,
+        }
+    }
+
+    /// The answers to offer.
+    pub fn answers(&self) -> Vec<Answer> {
+        let is_offered = |answer: &Answer| match answer {
+            Answer::Session | Answer::Always => self.lasting.is_some(),
+            Answer::Workspace => self.offers_workspace,
+            _ => true,
+        };
+        Answer::NAMED.iter().map(|(_, answer)| *answer).filter(is_offered).collect()
     }
 
     /// The whole question, ready to show.
@@ -73,6 +106,10 @@ impl Approval {
         let mut message = format!("Allow {tool} ({tier})?\n\n{}\n\nAsked because {reason}.", self.details.trim_end());
         if let Some(covered) = &self.lasting {
             message += &format!("\nA remembered approval covers {covered}.");
+        }
+        if self.offers_workspace {
+            message += "\nThe answer \"workspace\" covers, for this session, all edits and sandboxed commands that stay in \
+                        the workspace.";
         }
         message
     }

@@ -79,6 +79,7 @@ pub struct Declared {
     pub is_enabled: bool,
     pub is_callable_unselected: bool,
     pub requires_sandbox: bool,
+    pub is_defined_elsewhere: bool,
     pub answers_chat: bool,
     pub also_selects: Option<&'static str>,
     pub fault: Option<String>,
@@ -126,6 +127,7 @@ impl Declaration {
             is_enabled: true,
             is_callable_unselected: false,
             requires_sandbox: false,
+            is_defined_elsewhere: false,
             answers_chat: false,
             also_selects: None,
             fault: None,
@@ -233,6 +235,13 @@ impl Declaration {
     /// In a session that answers a chat, a call is internal and T1 unless its plan says more.
     pub fn answers_chat(mut self) -> Self {
         self.0.answers_chat = true;
+        self
+    }
+
+    /// Another program defines the tool. A remembered approval then ends when
+    /// [`Tool::current_definition`](crate::Tool::current_definition) changes.
+    pub fn defined_elsewhere(mut self) -> Self {
+        self.0.is_defined_elsewhere = true;
         self
     }
 

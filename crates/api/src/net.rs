@@ -2,6 +2,8 @@
 //!
 //! Name a host with [`Plan::contacts`](crate::Plan::contacts), and reach it through [`Context::http`](crate::Context::http).
 
-pub use toolrack_net::{AuthProfile, Backoff, BaseUrl, Destination, Http, Url, form_urlencoded, is_public, parse_url};
+pub use toolrack_net::{
+    AuthProfile, Backoff, BaseUrl, Destination, HostPattern, Http, Url, form_urlencoded, is_public, parse_url,
+};
 #[cfg(feature = "http")]
-pub use toolrack_net::{Connection, NetworkFailure, Request, Response, Upload};
+pub use toolrack_net::{Connection, FailedConnection, NetworkFailure, Request, Response, Upload};

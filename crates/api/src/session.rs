@@ -123,6 +123,7 @@ impl Session {
             reason: visible(reason),
             details: visible(&clip(&self.redacted(details), MAX_DETAIL_BYTES)),
             lasting: None,
+            offers_workspace: false,
         };
         self.backend.approves(approval).await
     }

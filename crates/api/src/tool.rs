@@ -68,6 +68,13 @@ pub trait Tool: Send + Sync + 'static {
         Ok(None)
     }
 
+    /// For a tool that is [defined elsewhere](Declaration::defined_elsewhere): its description and schema as they are now,
+    /// in any form. The context has the rights of the call.
+    fn current_definition(&self, cx: &Context) -> impl Future<Output = Result<String>> + Send {
+        let _ = cx;
+        async { Ok(String::new()) }
+    }
+
     /// Does the work. The future is dropped on a timeout or a cancellation, so it should not block its thread.
     fn run(&self, prepared: Self::Prepared, cx: &Context) -> impl Future<Output = Result<Self::Output>> + Send;
 }
@@ -108,6 +115,7 @@ pub trait AnyTool: Send + Sync {
     fn json_schema(&self) -> Value;
     fn plan(self: Arc<Self>, args: Value, cx: Context) -> Pending<Plan<Prepared>>;
     fn preview(&self, prepared: &Prepared, cx: &Context) -> Result<Option<String>>;
+    fn current_definition(self: Arc<Self>, cx: Context) -> Pending<String>;
     fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply>;
 }
 
@@ -128,6 +136,10 @@ impl<T: Tool> AnyTool for T {
 
     fn preview(&self, prepared: &Prepared, cx: &Context) -> Result<Option<String>> {
         prepared.downcast_ref().map_or(Ok(None), |prepared| Tool::preview(self, prepared, cx))
+    }
+
+    fn current_definition(self: Arc<Self>, cx: Context) -> Pending<String> {
+        Box::pin(async move { Tool::current_definition(&*self, &cx).await })
     }
 
     fn run(self: Arc<Self>, prepared: Prepared, cx: Context) -> Pending<Reply> {

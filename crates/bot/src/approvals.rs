@@ -21,13 +21,19 @@ pub(crate) struct Choice {
     pub outcome: &'static str,
 }
 
-pub(crate) const CHOICES: [Choice; 4] = [
+pub(crate) const CHOICES: [Choice; 5] = [
     Choice { answer: Answer::Once, word: "once", label: "Once", outcome: "Allowed once." },
     Choice {
         answer: Answer::Session,
         word: "session",
         label: "This conversation",
         outcome: "Allowed for this conversation.",
+    },
+    Choice {
+        answer: Answer::Workspace,
+        word: "workspace",
+        label: "Workspace",
+        outcome: "Allowed, with all that stays in the workspace.",
     },
     Choice { answer: Answer::Always, word: "always", label: "Always", outcome: "Allowed always." },
     Choice { answer: Answer::No, word: "no", label: "No", outcome: "Denied." },
@@ -44,7 +50,7 @@ fn parse_answer(word: &str) -> Option<Answer> {
     CHOICES.iter().find(|choice| choice.word == word).map(|choice| choice.answer)
 }
 
-/// `/approve [ID] [session|always]` or `/deny [ID]`.
+/// `/approve [ID] [session|workspace|always]` or `/deny [ID]`.
 #[derive(Clone, Copy)]
 pub(crate) struct TypedAnswer<'a> {
     pub is_approval: bool,

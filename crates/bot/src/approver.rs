@@ -77,7 +77,7 @@ impl OwnerApprover {
 
 /// An answer that is remembered is offered only if the gate has something to remember.
 fn is_offered(answer: Answer, approval: &Approval) -> bool {
-    approval.lasting.is_some() || matches!(answer, Answer::Once | Answer::No)
+    approval.answers().contains(&answer)
 }
 
 pub(crate) async fn is_private_chat_with_owner(chat: &mut Chat) -> Result<bool> {

@@ -234,4 +234,9 @@ impl Engine {
         };
         self.change_settings(|document| settings::save_approval(document, workspace, remembered))
     }
+
+    pub(crate) fn end_approval_of(&self, tool: &str) -> Result<()> {
+        let workspace = self.roots.base().to_string_lossy();
+        self.change_settings(|document| settings::end_approval_of(document, &workspace, tool))
+    }
 }

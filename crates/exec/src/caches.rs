@@ -1,9 +1,10 @@
 //! The caches of package managers, which every command may write.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use crate::find_program;
+use crate::home::path_in;
 
 /// One cache. No setting or start-up script lies in any of its parts.
 struct Cache {
@@ -63,10 +64,6 @@ const SIGNS_OF_USE: [(&str, &str); 3] =
 /// PowerShell does not start without these, though it need not write them.
 const POWERSHELL_FOLDERS: [&str; 2] = [".local/share/powershell/Modules", ".config/powershell"];
 
-fn folder_in(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
-}
-
 impl Cache {
     fn is_wanted(&self, workspace: &Path) -> bool {
         let is_used =
@@ -75,11 +72,11 @@ impl Cache {
     }
 
     fn location(&self, home: Option<&Path>) -> Option<PathBuf> {
-        if let Some(moved) = self.variable.and_then(folder_in) {
+        if let Some(moved) = self.variable.and_then(path_in) {
             return Some(moved);
         }
         if let Some(name) = self.usual.strip_prefix(".cache/") {
-            if let Some(system_cache) = folder_in("XDG_CACHE_HOME") {
+            if let Some(system_cache) = path_in("XDG_CACHE_HOME") {
                 return Some(system_cache.join(name));
             }
             if cfg!(target_os = "macos") {

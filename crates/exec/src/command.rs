@@ -4,6 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::Deserialize;
+use toolrack_net::{Destination, HostPattern};
+
 use crate::{Code, Keep, Language};
 
 /// A program to run, with its input and its limits. Make one with [`new`](Self::new) or [`code`](Self::code), and then
@@ -31,11 +34,59 @@ pub struct Command {
     pub timeout: Option<Duration>,
     /// How much of its output to keep.
     pub keep: Keep,
-    /// `Some(true)` asks the gate for the network, and `Some(false)` goes without. By default it has the network if the
-    /// external effect is open.
+    /// `Some(true)` asks the gate for all public hosts, and `Some(false)` goes without. By default it reaches them if the
+    /// external effect is open, and otherwise a person is asked about each.
     pub network: Option<bool>,
     /// Asks the gate to run it with no sandbox, which always needs a person's approval.
     pub unsandboxed: bool,
+    /// Asks the gate for more than the sandbox gives every command.
+    pub needs: Needs,
+    /// For a helper with [`Isolation::Service`], which must have it.
+    pub service: Option<Service>,
+}
+
+/// What a command needs beyond the roots.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Needs {
+    /// The real paths of files and folders to read.
+    pub read: Vec<PathBuf>,
+    /// Those to change too. One that does not exist is made as a folder. A socket is named here to connect to it.
+    pub write: Vec<PathBuf>,
+    /// Hosts to connect to.
+    pub hosts: Vec<Destination>,
+}
+
+/// The bounds of a helper that the user has configured.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Service {
+    /// A folder of its own, which becomes its `HOME`.
+    pub home: PathBuf,
+    /// What it may do in the roots.
+    pub workspace: WorkspaceAccess,
+    /// The only hosts that it may reach, which may be private. By default it reaches all public ones.
+    pub hosts: Option<Vec<HostPattern>>,
+}
+
+impl Service {
+    /// One that may write the roots and reach public hosts.
+    pub fn new(home: PathBuf) -> Self {
+        Self { home, workspace: WorkspaceAccess::Write, hosts: None }
+    }
+}
+
+/// What a program may do in the roots.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkspaceAccess {
+    /// Read and change them.
+    #[default]
+    Write,
+    /// Only read them.
+    Read,
+    /// It does not see them.
+    None,
 }
 
 impl Command {
@@ -54,6 +105,8 @@ impl Command {
             keep: Keep::ForReading,
             network: None,
             unsandboxed: false,
+            needs: Needs::default(),
+            service: None,
         }
     }
 
@@ -73,6 +126,10 @@ pub enum Isolation {
     ReadOnly,
     /// It runs in the sandbox, like a command. It can write only in a call with the process effect.
     Sandboxed,
+    /// It runs in the system's sandbox if there is one, within its [`Command::service`]. It also gets its
+    /// [`Command::needs`] and the paths in its arguments, with no question. The gate refuses this where it refuses
+    /// `Unconfined`.
+    Service,
     /// It runs as the user would run it. The gate refuses this in a call that neither runs programs nor reaches out.
     Unconfined,
 }

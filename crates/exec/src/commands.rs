@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use toolrack_types::{Result, bail, error, lock};
 
-use crate::{Command, Conditions, Job, Keep, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
+use crate::{Command, Conditions, Job, Keep, Needs, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
 
 /// What [`Commands::output`] keeps of each stream, unless the command says otherwise.
 const USUAL_OUTPUT_BYTES: usize = 4 << 20;
@@ -85,7 +85,7 @@ pub struct Sandboxing {
     pub text: String,
     /// A sandbox confines it.
     pub is_confined: bool,
-    /// It can use the network.
+    /// It can reach all public hosts.
     pub has_network: bool,
 }
 
@@ -184,12 +184,18 @@ impl Commands {
         for helper in &self.grants.helpers {
             if is_plain && command.programs.iter().all(|program| helper.programs.contains(program)) {
                 let mut trust = helper.trust;
+                if (trust == Trust::Service) != command.service.is_some() {
+                    bail!(InvalidArguments, "a helper has a service if its isolation is Service, and only then");
+                }
+                if matches!(trust, Trust::Confined { .. }) && command.needs != Needs::default() {
+                    bail!(Denied, "a helper cannot have needs; name the command with Plan::runs");
+                }
                 if let Trust::Confined { network, .. } = &mut trust {
                     *network &= command.network != Some(false);
                 }
                 // An unconfined helper, such as a browser or a server, may run for hours beside a person's own work.
                 let is_recorded = matches!(trust, Trust::Confined { write: true, .. });
-                return Ok(Rights { trust, client_files: Vec::new(), is_recorded });
+                return Ok(Rights { trust, client_files: Vec::new(), is_recorded, is_helper: true });
             }
         }
         bail!(Denied, "{:.80} is not a command that the call's plan named", command.programs.join(" or "))

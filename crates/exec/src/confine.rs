@@ -2,67 +2,42 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use toolrack_sandbox::Confinement;
+use toolrack_fs::git::folder_of_work_tree;
+use toolrack_fs::{Access, Denial, Kind, Protection, Scope, create_private_dir, sys};
+use toolrack_sandbox::{Confinement, Enforcement, Layer, StandIn, layer_at};
+use toolrack_types::{Error, Result, bail, lock};
 
-use super::{Conditions, Processes, Trust};
 use crate::caches::package_caches;
-use toolrack_fs::{Kind, Scope, create_private_dir, sys};
-use toolrack_types::{Error, Result, lock};
+use crate::extent::{Extent, Opened};
+use crate::home::{Followed, settings, toolchains};
+use crate::sensitive::SensitivePaths;
+use crate::workarounds::{cached_file, shared_cache};
+use crate::{Conditions, Processes, WorkspaceAccess, sockets};
 
-/// Whoever can talk to one of these can run programs outside the sandbox.
-const SYSTEM_SOCKETS: &[&str] = &[
-    "/run/docker.sock",
-    "/run/docker",
-    "/run/podman",
-    "/run/containerd",
-    "/run/dbus",
-    "/run/systemd/private",
-    "/tmp/.X11-unix",
-];
-const RUNTIME_SOCKETS: &[&str] = &["bus", "docker.sock", "podman", "systemd", "at-spi"];
-const SOCKET_VARIABLES: &[&str] = &["DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS"];
-const HOME_SOCKETS: &[&str] = &[".docker/run", ".docker/desktop"];
+/// Each needs a mount and a descriptor.
+const MAX_MOUNTED_PATHS: usize = 700;
 
 /// `TMPDIR`. A command can replace it with a link, which the next command must not be allowed to write through.
-pub(super) fn scratch_folder(scope: &Scope) -> Result<PathBuf> {
-    let folder = scope.roots().folders.file_cache().join("tmp");
-    make_real_folder(&folder).map_err(|cause| Error::io(folder.display(), &cause))?;
+pub(super) fn scratch_folder_in(parent: &Path) -> Result<PathBuf> {
+    let folder = parent.join("tmp");
+    make_real_folder(&folder)?;
     Ok(folder)
 }
 
-fn make_real_folder(folder: &Path) -> std::io::Result<()> {
-    match sys::meta(folder)? {
+fn make_real_folder(folder: &Path) -> Result<()> {
+    let failed = |cause| Error::io(folder.display(), &cause);
+    match sys::meta(folder).map_err(failed)? {
         Some(meta) if meta.kind == Kind::Directory => return Ok(()),
-        Some(meta) => sys::remove(folder, meta.kind)?,
+        Some(meta) => sys::remove(folder, meta.kind).map_err(failed)?,
         None => {}
     }
-    create_private_dir(folder)
+    create_private_dir(folder).map_err(failed)
 }
 
 fn make_folder(folder: &Path) -> Result<()> {
     create_private_dir(folder).map_err(|cause| Error::io(folder.display(), &cause))
-}
-
-/// The socket in an address such as `unix:///run/docker.sock` or `unix:path=/run/bus,guid=1`.
-fn socket_in(variable: &str) -> Option<PathBuf> {
-    let address = env::var(variable).ok()?;
-    let rest = address.strip_prefix("unix://").or(address.strip_prefix("unix:path="))?;
-    Some(rest.split(',').next()?.into())
-}
-
-/// The real paths of the sockets to hide.
-fn sockets(home: Option<&Path>) -> Vec<PathBuf> {
-    let Some((user, _)) = sys::user() else { return Vec::new() };
-    let runtime = PathBuf::from(env::var_os("XDG_RUNTIME_DIR").unwrap_or_else(|| format!("/run/user/{user}").into()));
-    let mut all: Vec<PathBuf> = SYSTEM_SOCKETS.iter().map(PathBuf::from).collect();
-    all.push(format!("/tmp/tmux-{user}").into());
-    all.extend(SOCKET_VARIABLES.iter().filter_map(|variable| socket_in(variable)));
-    all.extend(RUNTIME_SOCKETS.iter().map(|name| runtime.join(name)));
-    if let Some(home) = home {
-        all.extend(HOME_SOCKETS.iter().map(|name| home.join(name)));
-    }
-    all.iter().filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
 }
 
 /// macOS's `mktemp` and compilers use the user's folder in `/var/folders`, whatever a command's `TMPDIR` says.
@@ -72,6 +47,25 @@ fn temporary_folders() -> Vec<PathBuf> {
         folders.push(env::temp_dir());
     }
     folders
+}
+
+/// What one program was given.
+pub(crate) struct Request<'a> {
+    pub conditions: &'a Conditions,
+    pub enforcement: &'a Enforcement,
+    pub roots: WorkspaceAccess,
+    pub opened: Opened,
+    /// The folder that it starts in, and its program if toolrack's user chose that.
+    pub also_shown: Vec<Followed>,
+    pub scratch: &'a Path,
+}
+
+/// The same rights in two forms: for the kernel, and for looking single paths up.
+pub(crate) struct Outcome {
+    pub confinement: Confinement,
+    pub extent: Extent,
+    /// Some denied or protected paths may not have been found.
+    pub is_partial: bool,
 }
 
 impl Processes {
@@ -87,100 +81,312 @@ impl Processes {
         }
     }
 
-    pub(super) fn confinement(&self, conditions: &Conditions, trust: Trust, scratch: &Path) -> Result<Confinement> {
-        let Trust::Confined { write, network } = trust else { return Ok(Confinement::default()) };
-        let mut confinement = Confinement { network, ..Confinement::default() };
-        self.open_folders(&mut confinement, conditions, write, scratch)?;
-        self.hide_paths(&mut confinement, conditions)?;
+    pub(crate) fn confine(&self, request: Request) -> Result<Outcome> {
+        let mut builder = Builder::new(&request)?;
+        builder.open_folders(self.write_roots(request.conditions))?;
+        builder.hide_own_folders()?;
 
-        // Only this workspace's output files can be seen.
-        let roots = conditions.scope.roots();
-        if !roots.outputs.is_dir() {
-            make_folder(&roots.outputs)?;
+        // Without a filter, a scan is all that guards the folders that were opened.
+        let scope = if request.enforcement.filters_files { &request.conditions.scope } else { &builder.extent.scope };
+        let sensitive = lock(&self.sensitive).paths(scope)?;
+        let is_partial = sensitive.is_partial;
+
+        if let Some(home) = &request.conditions.scope.roots().folders.user_home {
+            builder.hide_home(home);
+            let toolchains =
+                self.toolchains.get_or_init(|| toolchains::find(home, &|path| builder.is_open_to_all(path)));
+            builder.show(toolchains.iter().chain(&request.also_shown));
+            builder.show_settings(home);
         }
-        confinement.hidden.push(roots.all_outputs.clone());
-        if write {
-            confinement.writable.push(roots.outputs.clone());
-        } else {
-            confinement.protected.push(roots.outputs.clone());
+        builder.cover(sensitive)?;
+
+        let Builder { confinement, extent, .. } = builder;
+        Ok(Outcome { confinement, extent, is_partial })
+    }
+}
+
+struct Builder<'a> {
+    request: &'a Request<'a>,
+    confinement: Confinement,
+    /// All but its layers and stand-ins, which the caller adds once the confinement is complete.
+    extent: Extent,
+    /// What the settings and the call let it read.
+    readable: Vec<Followed>,
+    write_roots: Vec<PathBuf>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(request: &'a Request) -> Result<Self> {
+        let Conditions { scope, sandbox, .. } = request.conditions;
+        let home = scope.roots().folders.user_home.as_deref();
+        let opened = &request.opened;
+
+        let mut readable = scope.configured_read_roots();
+        readable.extend(sandbox.read_roots.iter().filter_map(|folder| folder.expanded(home)));
+        readable.extend(opened.read.iter().cloned());
+        if request.roots != WorkspaceAccess::None {
+            readable.extend(scope.roots().work_tree.clone());
         }
-        Ok(confinement)
+        let readable: Vec<Followed> = readable.iter().filter_map(|path| Followed::from(path)).collect();
+
+        let mut users_folders = scope.writable_roots().to_vec();
+        users_folders.retain(|root| *root == scope.roots().base() || *root != scope.roots().folders.file_cache());
+        users_folders.extend(readable.iter().map(|path| path.real.clone()).chain(opened.write.iter().cloned()));
+        users_folders.retain(|folder| !folder.is_file());
+
+        let is_barred = |path: &&PathBuf| {
+            let root = scope.root_of(path).or(path.parent()).unwrap_or(path);
+            scope.is_private(path)
+                || scope.denial(path, path.is_dir(), root).is_some()
+                || scope.protection(path, path.is_dir()).is_some()
+        };
+        let lifted = Opened {
+            read: opened.read.iter().filter(is_barred).cloned().collect(),
+            write: opened.write.iter().filter(is_barred).cloned().collect(),
+        };
+        let has_secrets =
+            lifted.all().any(|path| scope.protection(path, path.is_dir()).is_none()) || sandbox.reveals_any();
+
+        let mut new_roots = opened.write.clone();
+        new_roots.retain(|path| path.is_dir() && scope.root_of(path).is_none() && !lifted.write.contains(path));
+        let extent = Extent {
+            scope: if new_roots.is_empty() { scope.clone() } else { Arc::new(scope.with_more_roots(new_roots)) },
+            layers: Vec::new(),
+            stand_ins: Vec::new(),
+            users_folders,
+            hidden_home: None,
+            opened: opened.clone(),
+            lifted,
+            revealed: sandbox.revealed_patterns(scope)?,
+            sockets: sandbox.sockets.iter().filter_map(|path| path.expanded(home)?.canonicalize().ok()).collect(),
+            has_secrets,
+        };
+        Ok(Self { request, confinement: Confinement::default(), extent, readable, write_roots: Vec::new() })
     }
 
-    /// Says what a command can write, and what it cannot although a folder above is writable.
-    fn open_folders(
-        &self,
-        confinement: &mut Confinement,
-        conditions: &Conditions,
-        write: bool,
-        scratch: &Path,
-    ) -> Result<()> {
-        let scope = &conditions.scope;
-        let folders = &scope.roots().folders;
-        let mut always = self.write_roots(conditions);
-        // Commands make POSIX semaphores there.
-        always.push("/dev/shm".into());
-        let is_below_writable = |path: &Path| {
-            always.iter().chain(scope.writable_roots()).any(|other| path != other && path.starts_with(other))
-        };
+    fn scope(&self) -> &'a Scope {
+        &self.request.conditions.scope
+    }
 
-        for folder in &always {
-            // A link in a place that commands can write may be their doing, so it is not followed.
-            if sys::is_real_path(folder) {
-                confinement.writable.push(folder.clone());
-            } else if !is_below_writable(folder)
-                && let Ok(real) = folder.canonicalize()
-            {
-                confinement.writable.push(real);
+    /// Whether some command may be able to write `path`. A home below /tmp is still a home.
+    fn is_open_to_all(&self, path: &Path) -> bool {
+        let home = self.scope().roots().folders.user_home.as_deref().filter(|home| path.starts_with(home));
+        let opens = |folder: &PathBuf| path.starts_with(folder) && home.is_none_or(|home| folder.starts_with(home));
+        self.scope().root_of(path).is_some() || self.write_roots.iter().any(opens)
+    }
+
+    /// Says what it can write, and what it cannot although a folder above is writable.
+    fn open_folders(&mut self, write_roots: Vec<PathBuf>) -> Result<()> {
+        self.write_roots = write_roots;
+        // Commands make POSIX semaphores there.
+        self.write_roots.push("/dev/shm".into());
+        for folder in self.write_roots.iter().filter_map(|folder| Followed::from(folder)) {
+            if !folder.passes_through(|path| self.is_open_to_all(path.parent().unwrap_or(path))) {
+                self.confinement.writable.push(folder.real);
+                self.confinement.links.extend(folder.links);
             }
         }
-        confinement.writable.push(scratch.to_owned());
+        self.confinement.writable.push(self.request.scratch.to_owned());
 
+        let scope = self.scope();
+        let folders = &scope.roots().folders;
         for own in [folders.file_state(), folders.config.clone()] {
             // What does not exist cannot be guarded, and a command could then make it.
-            if !own.exists() && (write || is_below_writable(&own)) {
+            if !own.exists() && (self.request.roots == WorkspaceAccess::Write || self.is_open_to_all(&own)) {
                 make_folder(&own)?;
             }
         }
-        if write {
-            confinement.writable.extend_from_slice(scope.writable_roots());
-        } else {
-            confinement.guarded.extend_from_slice(scope.writable_roots());
-        }
-        confinement.guarded.extend([folders.config.clone(), folders.state.clone(), folders.cache.clone()]);
+        let roots = match self.request.roots {
+            WorkspaceAccess::Write => &mut self.confinement.writable,
+            WorkspaceAccess::Read => &mut self.confinement.guarded,
+            WorkspaceAccess::None => &mut self.confinement.hidden,
+        };
+        roots.extend(scope.writable_roots().iter().filter(|root| !self.request.opened.write.contains(root)).cloned());
+        self.confinement.writable.extend(self.request.opened.write.iter().cloned());
         Ok(())
     }
 
-    /// Says what a command cannot read, and what it can only read.
-    fn hide_paths(&self, confinement: &mut Confinement, conditions: &Conditions) -> Result<()> {
-        let scope = &conditions.scope;
-        let roots = scope.roots();
-        let home = roots.folders.user_home.as_deref();
-        let (denied, protected) = lock(&self.sensitive).paths(scope)?;
-        confinement.protected = protected;
-
-        let is_revealed = conditions.sandbox.revealed(scope)?;
-        for path in denied {
-            if is_revealed(&path) {
-                confinement.protected.push(path);
-            } else {
-                confinement.hidden.push(path);
+    /// Of toolrack's own files it sees the user's tools and skills, and this workspace's output files.
+    fn hide_own_folders(&mut self) -> Result<()> {
+        let roots = self.scope().roots();
+        let folders = &roots.folders;
+        for folder in [&roots.outputs, &shared_cache(folders)] {
+            if !folder.is_dir() {
+                make_folder(folder)?;
             }
         }
-        for own in roots.settings_files.iter().chain([&roots.folders.state]) {
+
+        let confinement = &mut self.confinement;
+        confinement.guarded.extend([folders.config.clone(), folders.state.clone(), folders.cache.clone()]);
+        confinement.hidden.extend([folders.cache.clone(), roots.all_outputs.clone()]);
+        confinement.shown.push(shared_cache(folders));
+        match self.request.roots {
+            WorkspaceAccess::Write => confinement.writable.push(roots.outputs.clone()),
+            WorkspaceAccess::Read => confinement.shown.push(roots.outputs.clone()),
+            WorkspaceAccess::None => {}
+        }
+        for own in roots.settings_files.iter().chain([&folders.state]) {
             if own.symlink_metadata().is_ok() {
                 confinement.hidden.push(own.clone());
             }
         }
-        confinement.hidden.extend(sockets(home));
+        Ok(())
+    }
 
-        // Programs look into files such as ~/.netrc unasked, and some fail if one is there but cannot be read.
-        for path in &confinement.hidden {
-            let is_in_home = home.is_some_and(|home| path.starts_with(home)) && scope.root_of(path).is_none();
-            if is_in_home && !scope.is_private(path) && path.is_file() {
-                confinement.blank.push(path.clone());
+    fn hide_home(&mut self, home: &Path) {
+        let is_opened = self.extent.users_folders.iter().any(|folder| home.starts_with(folder))
+            || self.confinement.writable.iter().any(|folder| folder == home)
+            || self.write_roots.iter().any(|folder| folder.parent().is_none());
+        // Some accounts have a folder of the system's for a home.
+        let is_systems = home.parent().is_none()
+            || ["/usr", "/bin", "/sbin", "/etc", "/dev"].iter().any(|top| home.starts_with(top));
+        if !is_opened && !is_systems {
+            self.confinement.hidden.push(home.to_owned());
+            self.extent.hidden_home = Some(home.to_owned());
+        }
+
+        let mut readable = self.readable.clone();
+        readable.retain(|path| !path.passes_through(|link| self.is_open_to_all(link)));
+        self.show(readable.iter());
+    }
+
+    /// Makes those readable that are in a hidden home.
+    fn show<'p>(&mut self, paths: impl Iterator<Item = &'p Followed>) {
+        let Some(home) = self.extent.hidden_home.clone() else { return };
+        for path in paths {
+            let new_links = path.links.iter().filter(|link| link.path.starts_with(&home));
+            self.confinement.links.extend(new_links.cloned());
+            if self.is_hidden_only_by_home(&path.real, &home) {
+                self.confinement.shown.push(path.real.clone());
             }
+        }
+    }
+
+    fn is_hidden_only_by_home(&self, path: &Path, home: &Path) -> bool {
+        let Confinement { writable, guarded, hidden, shown, .. } = &self.confinement;
+        let mut with_own_rule = writable.iter().chain(guarded).chain(hidden).chain(shown);
+        let is_inside = |inner: &Path, outer: &Path| toolrack_sandbox::is_within(inner, outer) && inner != outer;
+        is_inside(path, home)
+            && !with_own_rule.any(|other| is_inside(other, home) && toolrack_sandbox::is_within(path, other))
+            && self.extent.denial(path, Access::Read).is_none()
+    }
+
+    fn show_settings(&mut self, home: &Path) {
+        for file in settings::find(home) {
+            let path = &file.place.real;
+            if file.place.passes_through(|link| self.is_open_to_all(link)) {
+                continue;
+            }
+            let is_denied = self.extent.denial(path, Access::Read).is_some();
+            let is_given_whole = !is_denied && (self.extent.is_users(path) || self.is_lifted(path));
+            // ~/.npmrc is denied whatever it holds.
+            let needs_stand_in = |cleaned: &settings::Cleaned| cleaned.differs || path.ends_with(".npmrc");
+
+            match file.cleaned.as_ref().filter(|cleaned| !is_given_whole && needs_stand_in(cleaned)) {
+                Some(cleaned) => {
+                    self.add_stand_in(path, &cleaned.text);
+                    self.confinement.links.extend(file.place.links);
+                }
+                None if toolchains::is_too_wide(path, home) => {}
+                None => self.show([&file.place].into_iter()),
+            }
+        }
+    }
+
+    /// Whether the call or `sandbox.reveal` opens a path that is otherwise denied or cleaned.
+    fn is_lifted(&self, path: &Path) -> bool {
+        let is_revealed = self.extent.revealed.as_ref().is_some_and(|list| list.covering(path, false, None).is_some());
+        is_revealed || self.extent.names_exactly(path)
+    }
+
+    fn add_stand_in(&mut self, path: &Path, text: &str) {
+        self.confinement.hidden.push(path.to_owned());
+        if let Some(source) = cached_file(&self.scope().roots().folders, "settings", text) {
+            self.confinement.stand_ins.push(StandIn { path: path.to_owned(), source });
+        }
+    }
+
+    /// Gives the denied and protected paths that exist rules of their own.
+    fn cover(&mut self, sensitive: SensitivePaths) -> Result<()> {
+        let has_filter = self.request.enforcement.filters_files;
+        let SensitivePaths { denied, mut protected, .. } = sensitive;
+        protected.retain(|path| self.needs_read_only_mount(path));
+
+        let mut denied: Vec<PathBuf> = denied.into_iter().collect();
+        if denied.len() + protected.len() > MAX_MOUNTED_PATHS && !has_filter {
+            bail!(
+                TooLarge,
+                "the sandbox can cover up to {MAX_MOUNTED_PATHS} denied and protected paths; \
+                 name their folders in the settings instead"
+            );
+        }
+        // The filter guards those that get no mount.
+        let mut protected: Vec<PathBuf> = protected.into_iter().collect();
+        if has_filter {
+            for paths in [&mut denied, &mut protected] {
+                paths.sort_by_key(|path| (self.extent.is_users(path), path.as_os_str().len()));
+                paths.truncate(MAX_MOUNTED_PATHS / 2);
+            }
+        }
+
+        let layers: Vec<(PathBuf, Layer)> = owned_layers(&self.confinement);
+        protected.retain(|path| layer_at(&layers, path) == Layer::Writable);
+        self.confinement.protected.extend(protected);
+        for path in denied {
+            self.cover_denied(path, &layers);
+        }
+        if !has_filter || self.request.conditions.sandbox.direct_network {
+            let known = sockets::well_known(self.scope().roots().folders.user_home.as_deref());
+            self.confinement.hidden.extend(known.into_iter().filter(|path| !self.extent.opens_socket(path)));
         }
         Ok(())
     }
+
+    fn cover_denied(&mut self, path: PathBuf, layers: &[(PathBuf, Layer)]) {
+        let is_folder = path.is_dir();
+        let denial = |access| self.extent.denial_of(&path, is_folder, access);
+        // A pattern that is a bare name can match outside the user's folders, where it does not count.
+        let Some(for_writing) = denial(Access::Write) else { return };
+        let is_hidden = layer_at(layers, &path) == Layer::Hidden;
+
+        if for_writing == Denial::EnvFile && self.scope().holds_no_secret(&path) {
+            return;
+        }
+        if denial(Access::Read).is_none() {
+            self.confinement.protected.push(path);
+            return;
+        }
+        if is_hidden || (self.request.enforcement.filters_files && self.extent.is_in_dependency_folder(&path)) {
+            return;
+        }
+        if path.is_file() && !self.extent.is_users(&path) {
+            // Programs look into files such as ~/.cargo/credentials unasked, and fail if one cannot be read.
+            self.add_stand_in(&path, "");
+        } else {
+            self.confinement.hidden.push(path);
+        }
+    }
+
+    /// With a filter, only the repository at the top of a root has mounts. Others can then be removed.
+    fn needs_read_only_mount(&self, path: &Path) -> bool {
+        if self.extent.lifted.write.iter().any(|lifted| lifted.starts_with(path) || path.starts_with(lifted)) {
+            return false;
+        }
+        let scope = &self.extent.scope;
+        let is_gits = matches!(scope.protection(path, path.is_dir()), Some(Protection::Git(_)));
+        let Some(root) = scope.root_of(path).filter(|_| is_gits && self.request.enforcement.filters_files) else {
+            return true;
+        };
+
+        let git_folder =
+            if scope.roots().git_folder.as_deref() == Some(root) { root.to_owned() } else { root.join(".git") };
+        let top = scope.roots().work_tree.as_deref().unwrap_or(scope.roots().base());
+        let is_of_other_worktree = path.starts_with(git_folder.join("worktrees"))
+            && !folder_of_work_tree(top).is_some_and(|own| own != git_folder && path.starts_with(own));
+        path.starts_with(git_folder) && !is_of_other_worktree
+    }
+}
+
+pub(crate) fn owned_layers(confinement: &Confinement) -> Vec<(PathBuf, Layer)> {
+    confinement.layers().into_iter().map(|(path, layer)| (path.to_owned(), layer)).collect()
 }

@@ -5,6 +5,9 @@ use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
+use toolrack_net::Destination;
+
+use crate::home::{settings, without_credentials_in_urls};
 use crate::{Command, Conditions};
 
 pub(super) type Environment = BTreeMap<OsString, OsString>;
@@ -85,7 +88,7 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
         if text != "TOOLRACK_TOKEN" && allowed.iter().any(|pattern| name_matches(pattern, text)) {
             all.insert(name, value);
         } else if MIRRORS.split_ascii_whitespace().any(|mirror| name_matches(mirror, text)) {
-            all.insert(name, without_credentials(&value.to_string_lossy()).into());
+            all.insert(name, without_credentials_in_urls(&value.to_string_lossy()).into());
         }
     }
 
@@ -94,27 +97,26 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
     all
 }
 
-/// `text` without the `user:password@` and the query of each URL in it.
-fn without_credentials(text: &str) -> String {
-    let mut parts = text.split("://");
-    let mut kept = parts.next().unwrap_or_default().to_owned();
-    for after_scheme in parts {
-        // A password may hold any character, so all goes up to the last `@` that does not start a part of the path.
-        let login_end = after_scheme.rmatch_indices('@').find(|(at, _)| !after_scheme[..*at].ends_with('/'));
-        let address = &after_scheme[login_end.map_or(0, |(at, _)| at + 1)..];
+/// The hosts of the package mirrors that the user's variables and settings name.
+pub fn package_mirrors(home: Option<&Path>) -> Vec<Destination> {
+    let mut lines: Vec<String> = MIRRORS.split_ascii_whitespace().filter_map(|name| env::var(name).ok()).collect();
+    let settings = home.map(settings::of_package_managers).unwrap_or_default();
+    // XML names its schemas by addresses too.
+    lines.extend(settings.lines().filter(|line| !line.contains("xmlns") && !line.contains(".xsd")).map(String::from));
 
-        kept += "://";
-        match address.split_once('?') {
-            Some((before, query)) => {
-                // What follows a separator starts the next address of a list.
-                let next = query.find([' ', ',', '|']).unwrap_or(query.len());
-                kept += before;
-                kept += &query[next..];
+    let mut mirrors = Vec::new();
+    for line in lines.iter().map(|line| without_credentials_in_urls(line)) {
+        for word in line.split(|c: char| c.is_whitespace() || "\"'<>,|=+".contains(c)) {
+            if word.starts_with("http")
+                && word.contains("://")
+                && let Ok(mirror) = Destination::parse(word)
+                && !mirrors.contains(&mirror)
+            {
+                mirrors.push(mirror);
             }
-            None => kept += address,
         }
     }
-    kept
+    mirrors
 }
 
 /// What a program needs to show a window. Commands do not get these.

@@ -1,6 +1,7 @@
 //! The counterpart of `watch` for systems without inotify.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 /// No value of this type can exist, so the paths are looked for each time.
 pub enum Watcher {}
@@ -18,7 +19,7 @@ impl Watcher {
         match *self {}
     }
 
-    pub fn is_quiet(&mut self, _: impl Fn(&Path) -> bool) -> bool {
+    pub fn changed_paths(&mut self) -> Option<BTreeSet<PathBuf>> {
         match *self {}
     }
 }

@@ -1,20 +1,23 @@
 //! One session's programs: starting them under a runner, and ending them all.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use toolrack_fs::recording::{Method, Recording};
-use toolrack_fs::{Author, ClientFiles, Scope};
+use toolrack_fs::{Author, Scope};
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 use toolrack_types::{Error, Result, Secrets, bail, error, lock};
 
-use crate::change_filter::CommandFilter;
-use crate::client_guard::ClientGuard;
-use crate::environment::{self, Environment};
+use crate::guard::SocketFiles;
+use crate::home::Followed;
+use crate::network::TrustFile;
 use crate::runner::{self, Runner, RunnerInput};
+use crate::sandboxed::Setup;
 use crate::streams::{self, Streams};
-use crate::{Command, Job, Keep, Receiver, SandboxRules, Sender, ShellRules, code, confine, sensitive};
+use crate::{Command, Confined, Gateway, Job, Keep, Receiver, SandboxRules, Sender, Servers, ShellRules};
+use crate::{code, confine, environment, sensitive};
 
 const MAX_RUNNING: usize = 128;
 
@@ -25,11 +28,13 @@ pub enum Trust {
     Confined {
         /// It may write the roots.
         write: bool,
-        /// It may use the machine's network.
+        /// It may reach all public hosts.
         network: bool,
     },
     /// It is read-only and offline where that can be enforced, with nothing hidden.
     Inspecting,
+    /// It runs in the system's sandbox if there is one, within its `Service`.
+    Service,
     /// It runs as the user would run it.
     Full,
 }
@@ -43,6 +48,8 @@ pub struct Rights {
     pub client_files: Vec<PathBuf>,
     /// What it changes in the roots goes into the undo journal.
     pub is_recorded: bool,
+    /// A tool has chosen its program, and not a model.
+    pub is_helper: bool,
 }
 
 /// The settings that a program starts under.
@@ -58,49 +65,26 @@ pub struct Conditions {
     pub secrets: Arc<Secrets>,
     /// The call, as the undo journal names it.
     pub author: Option<Arc<Author>>,
-}
-
-/// What confined a job, for its result and for a hint when it fails.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Confined {
-    /// The mechanisms, or `container`, or `off`.
-    pub by: String,
-    /// What is not enforced.
-    pub gaps: Vec<&'static str>,
-    /// The paths that it cannot read.
-    pub hidden: Vec<PathBuf>,
-    /// The paths in the roots that it cannot write.
-    pub protected: Vec<PathBuf>,
-    /// It cannot write the roots.
-    pub read_only: bool,
-    /// It has no network.
-    pub offline: bool,
-    /// The gate let it out of the sandbox, as opposed to the sandbox being off.
-    pub is_exempt: bool,
-    client_guard: Option<Arc<ClientGuard>>,
-    pub(crate) recording: Option<Arc<Recording>>,
-}
-
-impl Confined {
-    /// The files of agent clients and editors that it was kept from changing, since this was last asked.
-    pub fn take_refused_changes(&self) -> Vec<PathBuf> {
-        self.client_guard.as_ref().map(|guard| guard.take_refused()).unwrap_or_default()
-    }
+    /// Gives a confined program its proxy. With none, it has no network.
+    pub gateway: Option<Arc<dyn Gateway>>,
 }
 
 /// One session's programs.
 #[derive(Default)]
 pub struct Processes {
-    sandbox: Sandbox,
+    pub(crate) sandbox: Sandbox,
     pub(crate) sensitive: Mutex<sensitive::Cache>,
     pub(crate) caches: OnceLock<Vec<PathBuf>>,
-    running: Mutex<Running>,
+    pub(crate) toolchains: OnceLock<Vec<Followed>>,
+    pub(crate) socket_files: Arc<SocketFiles>,
+    pub(crate) trust_file: TrustFile,
+    servers: OnceLock<Servers>,
+    running: Arc<Mutex<Running>>,
 }
 
 #[derive(Default)]
-struct Running {
-    jobs: Vec<Arc<Job>>,
+pub(crate) struct Running {
+    pub jobs: Vec<Arc<Job>>,
     has_ended: bool,
 }
 
@@ -120,7 +104,7 @@ impl Processes {
     /// Whether denied paths would be hidden from a program with this trust.
     pub fn hides_denied_paths(&self, rules: &SandboxRules, trust: Trust) -> bool {
         let Ok(runner) = runner::choose(&self.sandbox, rules, trust) else { return false };
-        runner.enforcement().is_some_and(|enforcement| enforcement.hides)
+        runner.enforcement().is_some_and(|enforcement| enforcement.has_mounts || enforcement.filters_files)
     }
 
     /// How the changes of a program with this trust would be found.
@@ -151,23 +135,32 @@ impl Processes {
     fn launch(&self, asked: Command, rights: &Rights, conditions: &Conditions, is_piped: bool) -> Result<Started> {
         let runner = runner::choose(&self.sandbox, &conditions.sandbox, rights.trust)?;
         let command = code::spell_out(&asked, conditions.scope.roots())?;
-        let scratch = confine::scratch_folder(&conditions.scope)?;
+        let scratch = match (rights.trust, &command.service) {
+            (Trust::Service, Some(service)) => confine::scratch_folder_in(&service.home)?,
+            _ => confine::scratch_folder_in(&conditions.scope.roots().folders.file_cache())?,
+        };
         let mut env = environment::for_command(&command, conditions, &scratch);
 
         let mut confinement = Confinement::default();
         let recording = start_recording(&*runner, rights, conditions)?;
         let is_exempt = rights.trust == Trust::Full;
         let mut confined = Confined { by: "off".into(), is_exempt, recording, ..Confined::default() };
-        if runner.enforcement().is_some() {
-            confinement = self.confinement(conditions, rights.trust, &scratch)?;
-            complete(&mut confinement, &mut confined, &*runner, rights, conditions);
-            add_sandbox_variables(&mut env, &confinement, &command, &conditions.scope);
+        if let Some(enforcement) = runner.enforcement() {
+            let setup =
+                Setup { command: &command, rights, conditions, runner: &*runner, enforcement, scratch: &scratch };
+            confinement = self.set_up(&setup, &mut confined, &mut env)?;
         }
         let input = RunnerInput { command: &command, env, confinement: &confinement, conditions, scratch: &scratch };
         let prepared = runner.prepare(input)?;
 
         let failed = |cause| Error::io(format_args!("starting {}", command.programs.join(" or ")), &cause);
-        let (mut streams, stdio) = Streams::open(command.terminal, command.stdin.is_some()).map_err(failed)?;
+        let own_terminal = if command.terminal && prepared.needs_sandbox {
+            self.sandbox.open_terminal().map_err(failed)?
+        } else {
+            None
+        };
+        let (mut streams, stdio) =
+            Streams::open(command.terminal, own_terminal, command.stdin.is_some()).map_err(failed)?;
         let stdin = streams.input.take_if(|_| is_piped);
         let stdout = streams.outputs[0].take_if(|_| is_piped);
         let program = Program {
@@ -188,16 +181,21 @@ impl Processes {
         if running.jobs.len() >= MAX_RUNNING {
             bail!(TooLarge, "{MAX_RUNNING} commands are running already; wait for some, or end them with job");
         }
-        let child = self.sandbox.spawn(program, prepared.needs_sandbox.then_some(&confinement)).map_err(failed)?;
+        let child = match self.sandbox.spawn(program, prepared.needs_sandbox.then_some(&confinement)) {
+            Err(cause) if cause.kind() == ErrorKind::Unsupported => {
+                bail!(Unavailable, "{cause}; --sandbox container or off avoids it");
+            }
+            spawned => spawned.map_err(failed)?,
+        };
         tracing::debug!(sandbox = confined.by, "program started");
         let job = Job::watch(child, streams, asked, confined, conditions).map_err(failed)?;
         running.jobs.push(job.clone());
         Ok(Started { job, stdin, stdout })
     }
 
-    /// The processes that the running programs descend from.
-    pub fn supervisors(&self) -> Vec<i32> {
-        lock(&self.running).jobs.iter().filter_map(|job| job.supervisor()).collect()
+    /// The servers that its programs run, now and later.
+    pub fn servers(&self) -> Servers {
+        self.servers.get_or_init(|| Servers::new(&self.running)).clone()
     }
 
     /// Ends every program, and refuses new ones.
@@ -214,18 +212,16 @@ impl Drop for Processes {
     /// Waits, so that each tree has its moment to tidy up and none is left when toolrack exits.
     fn drop(&mut self) {
         self.end();
-        for job in &lock(&self.running).jobs {
+        // A job that is ending may still ask who the others are.
+        let jobs = lock(&self.running).jobs.clone();
+        for job in jobs {
             job.join();
         }
     }
 }
 
 fn recording_method(runner: &dyn Runner) -> Method {
-    if runner.enforcement().is_some_and(|enforcement| enforcement.filters_changes) {
-        Method::Watch
-    } else {
-        Method::Scan
-    }
+    if runner.enforcement().is_some_and(|enforcement| enforcement.filters_files) { Method::Watch } else { Method::Scan }
 }
 
 /// `None` for a program whose changes are not recorded, or that can make none.
@@ -236,44 +232,4 @@ fn start_recording(runner: &dyn Runner, rights: &Rights, conditions: &Conditions
     }
     let is_exempt = rights.trust == Trust::Full;
     Recording::start(&conditions.scope, conditions.author.clone(), recording_method(runner), is_exempt).map(Some)
-}
-
-/// Adds the guard of clients' settings to `confinement`, and describes the whole in `confined`.
-fn complete(
-    confinement: &mut Confinement,
-    confined: &mut Confined,
-    runner: &dyn Runner,
-    rights: &Rights,
-    conditions: &Conditions,
-) {
-    let may_write = matches!(rights.trust, Trust::Confined { write: true, .. });
-    confined.read_only = !may_write;
-    confined.offline = !confinement.network;
-    let Some(enforcement) = runner.enforcement() else { return };
-    confined.by = enforcement.by.clone();
-    confined.gaps = enforcement.gaps.clone();
-
-    if may_write {
-        let files = ClientFiles::find(conditions.scope.clone());
-        let guard = Arc::new(ClientGuard::new(files, rights.client_files.clone()));
-        guard.protect_paths(confinement, runner.guards_missing_paths());
-        let filter = CommandFilter { client_guard: guard.clone(), recording: confined.recording.clone() };
-        confinement.change_filter = Some(Arc::new(filter));
-        confined.client_guard = Some(guard);
-        if !enforcement.filters_changes && !runner.guards_missing_paths() {
-            confined.gaps.push("making new settings for agent clients and editors");
-        }
-    }
-    confined.protected = confinement.protected.clone();
-    confined.hidden = confinement.hidden.clone();
-    // A hint must not blame this for a failure, since the command's own output files are in it.
-    confined.hidden.retain(|path| *path != conditions.scope.roots().all_outputs);
-}
-
-/// Tells git and npm how to do without the files that are hidden from them.
-fn add_sandbox_variables(env: &mut Environment, confinement: &Confinement, command: &Command, scope: &Scope) {
-    env.extend(crate::workarounds::git_excludes(scope, confinement, command));
-    if let Some(settings) = crate::workarounds::npm_settings(scope, confinement) {
-        env.entry("npm_config_userconfig".into()).or_insert(settings.into());
-    }
 }

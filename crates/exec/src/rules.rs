@@ -52,6 +52,14 @@ pub struct SandboxRules {
     pub mode: SandboxMode,
     /// In place of `/tmp` and the package caches.
     pub write_roots: Option<Vec<Folder>>,
+    /// More of home that commands may read.
+    pub(crate) read_roots: Vec<Folder>,
+    /// The sockets of other programs that commands may connect to, or folders of them.
+    pub(crate) sockets: Vec<Folder>,
+    /// A command that may use the network does so with no proxy and no guard.
+    pub(crate) direct_network: bool,
+    pub(crate) max_memory_mb: Option<u64>,
+    pub(crate) max_processes: Option<u32>,
     /// Leading words of commands that run unconfined.
     pub exempt: Vec<String>,
     reveal: Vec<Pattern>,
@@ -66,7 +74,7 @@ pub(crate) struct ContainerRules {
     /// An image, or for Podman a folder that holds a root file system.
     pub image: Option<String>,
     pub memory: Option<String>,
-    /// The engine's network for commands that may use one.
+    /// The engine's network for commands that may use one. They then have no proxy.
     pub network: Option<String>,
     pub engine_args: Vec<String>,
     pub run_args: Vec<String>,
@@ -75,15 +83,23 @@ pub(crate) struct ContainerRules {
 impl SandboxRules {
     /// A test of whether commands may read a denied path. toolrack's own files are never revealed.
     pub fn revealed<'a>(&self, scope: &'a Scope) -> Result<impl Fn(&Path) -> bool + use<'a>> {
-        let mut list = None;
-        if !self.reveal.is_empty() {
-            let patterns = self.reveal.iter().map(|pattern| pattern.0.as_str());
-            list = Some(PatternList::new(patterns, scope.writable_roots(), &scope.roots().folders)?);
-        }
+        let list = self.revealed_patterns(scope)?;
         Ok(move |path: &Path| {
             let Some(list) = &list else { return false };
             !scope.is_private(path) && list.covering(path, path.is_dir(), scope.root_of(path)).is_some()
         })
+    }
+
+    pub(crate) fn revealed_patterns(&self, scope: &Scope) -> Result<Option<PatternList>> {
+        if !self.reveals_any() {
+            return Ok(None);
+        }
+        let patterns = self.reveal.iter().map(|pattern| pattern.0.as_str());
+        PatternList::new(patterns, scope.writable_roots(), &scope.roots().folders).map(Some)
+    }
+
+    pub(crate) fn reveals_any(&self) -> bool {
+        !self.reveal.is_empty()
     }
 
     /// No package cache is made, and no image is pulled.

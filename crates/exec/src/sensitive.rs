@@ -1,94 +1,63 @@
 //! Finding the denied and protected paths that exist, for the sandbox to cover.
 //!
-//! Looking through a large tree takes longer than most commands do. So on Linux the list is kept, and made again only
-//! after inotify has reported something that could change it. Its queue is read before each use, so it is never stale.
+//! Looking through a large tree takes longer than most commands do. So on Linux the list is kept, and only what inotify
+//! has reported is looked at again. Its queue is read before each use, so the list is never stale.
 
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::watch::Watcher;
-use toolrack_fs::{Access, Listings, Scope};
-use toolrack_types::{Result, Standing, bail};
+use toolrack_fs::{Access, Listings, Scope, is_in_dependency_folder};
+use toolrack_types::{Result, Standing};
 
-/// Entries in folders this deep below a root are still looked at.
-const DEPTH: usize = 3;
-/// Each needs a mount and a descriptor.
-const MAX_PATHS: usize = 700;
+/// The shallowest are read first. The user's editor needs its share of the kernel's watches.
+const MAX_FOLDERS: usize = 20_000;
+/// Where each command must wait for a whole scan over a network.
+const MAX_REMOTE_FOLDERS: usize = 500;
 /// The large parts of a git folder, which are not looked through.
 const GIT_BULK: [&str; 4] = ["objects", "refs", "logs", "lfs"];
 
 #[derive(Clone, Default)]
-struct SensitivePaths {
-    denied: Vec<PathBuf>,
-    protected: Vec<PathBuf>,
+pub(crate) struct SensitivePaths {
+    pub denied: BTreeSet<PathBuf>,
+    pub protected: BTreeSet<PathBuf>,
+    /// There were too many folders to read them all.
+    pub is_partial: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Cache {
     /// Closing a watcher is slow, so a process that runs a single command never opens one.
     has_scanned: bool,
-    last_scan: Option<WatchedScan>,
+    last_scan: Option<Scan>,
 }
 
-/// What a scan found, with a watch on every folder that it read.
-struct WatchedScan {
+struct Scan {
     scope: Arc<Scope>,
-    watcher: Watcher,
+    starts: Vec<PathBuf>,
+    /// It has a watch on every folder that was read. There is none if it could not.
+    watcher: Option<Watcher>,
+    folders_left: usize,
     paths: SensitivePaths,
 }
 
-impl WatchedScan {
-    fn is_current(&mut self, scope: &Arc<Scope>) -> bool {
-        let is_sensitive = |file: &Path| scope.is_denied_entry(file, false) || scope.is_protected_entry(file, false);
-        Arc::ptr_eq(&self.scope, scope) && self.watcher.is_quiet(is_sensitive)
-    }
-}
-
 impl Cache {
-    /// The denied paths, and the protected ones.
-    pub fn paths(&mut self, scope: &Arc<Scope>) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
-        let mut paths = if let Some(last_scan) = &mut self.last_scan
-            && last_scan.is_current(scope)
-        {
-            last_scan.paths.clone()
-        } else {
-            self.scan(scope)?
+    pub fn paths(&mut self, scope: &Arc<Scope>) -> Result<SensitivePaths> {
+        let is_current = self.last_scan.as_mut().is_some_and(|scan| Arc::ptr_eq(&scan.scope, scope) && scan.catch_up());
+        let scan = match self.last_scan.take() {
+            Some(scan) if is_current => scan,
+            outdated => Scan::new(scope, self.watcher_after(outdated))?,
         };
+
+        let mut paths = scan.paths.clone();
+        self.last_scan = Some(scan);
         add_exact_paths(scope, &mut paths)?;
-
-        if paths.denied.len() + paths.protected.len() > MAX_PATHS {
-            bail!(
-                TooLarge,
-                "the sandbox can cover up to {MAX_PATHS} denied and protected paths; \
-                 name their folders in the settings instead"
-            );
-        }
-        Ok((paths.denied, paths.protected))
-    }
-
-    fn scan(&mut self, scope: &Arc<Scope>) -> Result<SensitivePaths> {
-        let mut watcher = self.watcher_for_scan();
-        let mut pending = start_folders(scope)?;
-        let mut is_all_watched = pending.iter().all(|folder| toolrack_fs::is_local(&folder.path));
-
-        let mut paths = SensitivePaths::default();
-        while let Some(folder) = pending.pop() {
-            // Watched before it is read, so that nothing can fall between the two.
-            if is_all_watched && let Some(watcher) = &mut watcher {
-                is_all_watched = watcher.add(&folder.path);
-            }
-            scan_folder(scope, &folder, &mut paths, &mut pending);
-        }
-
-        if is_all_watched && let Some(watcher) = watcher {
-            self.last_scan = Some(WatchedScan { scope: scope.clone(), watcher, paths: paths.clone() });
-        }
         Ok(paths)
     }
 
-    /// Forgets the last scan, and reuses its watcher if it had one.
-    fn watcher_for_scan(&mut self) -> Option<Watcher> {
-        if let Some(WatchedScan { mut watcher, .. }) = self.last_scan.take() {
+    fn watcher_after(&mut self, outdated: Option<Scan>) -> Option<Watcher> {
+        if let Some(mut watcher) = outdated.and_then(|scan| scan.watcher) {
             watcher.reset();
             return Some(watcher);
         }
@@ -100,18 +69,93 @@ impl Cache {
     }
 }
 
-/// A folder that a scan has yet to read.
-struct PendingFolder {
-    path: PathBuf,
-    /// How many levels of folders below it are read too.
-    depth_left: usize,
+impl Scan {
+    fn new(scope: &Arc<Scope>, watcher: Option<Watcher>) -> Result<Self> {
+        let starts = start_folders(scope)?;
+        let is_local = starts.iter().all(|folder| toolrack_fs::is_local(folder));
+        let is_remote = cfg!(target_os = "linux") && !is_local;
+        let mut scan = Self {
+            scope: scope.clone(),
+            starts: starts.clone(),
+            watcher: watcher.filter(|_| is_local),
+            folders_left: if is_remote { MAX_REMOTE_FOLDERS } else { MAX_FOLDERS },
+            paths: SensitivePaths::default(),
+        };
+        scan.read_folders(starts.into());
+        Ok(scan)
+    }
+
+    /// Looks again at what has come or gone. False if only a new scan can tell.
+    fn catch_up(&mut self) -> bool {
+        let Some(changed) = self.watcher.as_mut().and_then(Watcher::changed_paths) else { return false };
+        let was_partial = self.paths.is_partial;
+
+        let mut pending = VecDeque::new();
+        for path in changed {
+            if self.starts.contains(&path) {
+                return false;
+            }
+            for known in [&mut self.paths.denied, &mut self.paths.protected] {
+                let inside = known.range(path.clone()..).take_while(|inner| inner.starts_with(&path));
+                for inner in inside.cloned().collect::<Vec<_>>() {
+                    known.remove(&inner);
+                }
+            }
+            if let Ok(meta) = path.symlink_metadata() {
+                self.look_at(path, meta.is_dir(), &mut pending);
+            }
+        }
+        self.read_folders(pending);
+        // Folders that have gone since the scan still count towards its limit.
+        self.watcher.is_some() && self.paths.is_partial == was_partial
+    }
+
+    fn read_folders(&mut self, mut pending: VecDeque<PathBuf>) {
+        while let Some(folder) = pending.pop_front() {
+            if self.folders_left == 0 {
+                self.paths.is_partial = true;
+                return;
+            }
+            self.folders_left -= 1;
+
+            // Watched before it is read, so that nothing can fall between the two.
+            self.watcher.take_if(|watcher| !watcher.add(&folder));
+            let Ok(entries) = folder.read_dir() else { continue };
+            for entry in entries.flatten() {
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                self.look_at(entry.path(), is_folder, &mut pending);
+            }
+        }
+    }
+
+    fn look_at(&mut self, path: PathBuf, is_folder: bool, pending: &mut VecDeque<PathBuf>) {
+        if self.scope.is_denied_entry(&path, is_folder) {
+            // The sandbox hides toolrack's private files by other means.
+            if !self.scope.is_private(&path) {
+                self.paths.denied.insert(path);
+            }
+            return;
+        }
+        if self.scope.is_protected_entry(&path, is_folder) {
+            self.paths.protected.insert(path.clone());
+        }
+        if is_folder && !is_git_bulk(&path) && !self.is_in_dependency_folder(&path) && !self.starts.contains(&path) {
+            pending.push_back(path);
+        }
+    }
+
+    fn is_in_dependency_folder(&self, path: &Path) -> bool {
+        let inside = self.starts.iter().rev().find_map(|start| path.strip_prefix(start).ok());
+        inside.is_some_and(is_in_dependency_folder)
+    }
 }
 
-/// The user's roots, and the folders in which a pattern with wildcards starts.
-fn start_folders(scope: &Scope) -> Result<Vec<PendingFolder>> {
+/// The user's roots, the work tree around them, and the folders in which a pattern with wildcards starts.
+fn start_folders(scope: &Scope) -> Result<Vec<PathBuf>> {
     let own = &scope.roots().folders;
     let mut paths = scope.writable_roots().to_vec();
     paths.retain(|root| *root != own.file_cache() && *root != own.file_state());
+    paths.extend(scope.roots().work_tree.clone());
     for anchor in scope.anchors()? {
         if !anchor.is_exact {
             paths.push(anchor.path.clone());
@@ -120,35 +164,7 @@ fn start_folders(scope: &Scope) -> Result<Vec<PendingFolder>> {
 
     paths.sort_unstable();
     paths.dedup();
-    Ok(paths.into_iter().map(|path| PendingFolder { path, depth_left: DEPTH }).collect())
-}
-
-fn scan_folder(scope: &Scope, folder: &PendingFolder, paths: &mut SensitivePaths, pending: &mut Vec<PendingFolder>) {
-    let Ok(entries) = folder.path.read_dir() else { return };
-    for entry in entries.flatten() {
-        let path = entry.path();
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-
-        if scope.is_denied_entry(&path, is_folder) {
-            // The sandbox hides toolrack's private files by other means.
-            if !scope.is_private(&path) {
-                paths.denied.push(path);
-            }
-            continue;
-        }
-        if scope.is_protected_entry(&path, is_folder) {
-            paths.protected.push(path.clone());
-        }
-
-        if !is_folder {
-            continue;
-        }
-        if path.ends_with(".git") {
-            pending.push(PendingFolder { path, depth_left: DEPTH });
-        } else if folder.depth_left > 0 && !is_git_bulk(&path) {
-            pending.push(PendingFolder { path, depth_left: folder.depth_left - 1 });
-        }
-    }
+    Ok(paths)
 }
 
 fn is_git_bulk(folder: &Path) -> bool {
@@ -167,9 +183,9 @@ fn add_exact_paths(scope: &Scope, paths: &mut SensitivePaths) -> Result<()> {
 
         let is_barred = |access| matches!(scope.standing_of(&anchor.path, meta.is_dir(), access), Standing::Barred(_));
         if is_barred(Access::Read) {
-            paths.denied.push(real);
+            paths.denied.insert(real);
         } else if is_barred(Access::Write) {
-            paths.protected.push(real);
+            paths.protected.insert(real);
         }
     }
     Ok(())

@@ -1,12 +1,9 @@
 //! Noticing, through inotify, that entries have come or gone in some folders.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use toolrack_fs::inotify::{Drained, Errno, Event, Inotify, ReadFlags, WatchFlags, WatchId};
-
-/// The user's editor needs its share of the kernel's watches.
-const MAX_WATCHES: usize = 20_000;
+use toolrack_fs::inotify::{Drained, Errno, Inotify, ReadFlags, WatchFlags, WatchId};
 
 pub struct Watcher {
     inotify: Inotify,
@@ -32,32 +29,25 @@ impl Watcher {
         let of_itself = WatchFlags::MOVE_SELF | WatchFlags::DELETE_SELF;
         match self.inotify.add_watch(folder, of_entries | of_itself) {
             Ok(watch) => {
-                let was_watched = self.folders.insert(watch, folder.to_owned()).is_some();
-                was_watched || self.folders.len() <= MAX_WATCHES
+                self.folders.insert(watch, folder.to_owned());
+                true
             }
             // A scan cannot read such a folder either.
-            Err(Errno::ACCESS) => true,
+            Err(Errno::ACCESS | Errno::NOENT) => true,
             Err(_) => false,
         }
     }
 
-    /// Reads all events. False if any was about a folder or a file that `matters`, or if some were lost.
-    pub fn is_quiet(&mut self, matters: impl Fn(&Path) -> bool) -> bool {
-        let mut is_quiet = true;
+    /// Reads all events, and gives the entries that have come or gone. `None` if some were lost.
+    pub fn changed_paths(&mut self) -> Option<BTreeSet<PathBuf>> {
+        let mut changed = BTreeSet::new();
         let drained = self.inotify.drain(usize::MAX, |event| {
-            if is_quiet {
-                is_quiet = self.file_of(&event).is_some_and(|file| !matters(&file));
+            let Some(folder) = self.folders.get(&event.watch) else { return };
+            changed.insert(event.name.map_or_else(|| folder.clone(), |name| folder.join(name)));
+            if event.flags.contains(ReadFlags::IGNORED) {
+                self.folders.remove(&event.watch);
             }
         });
-        is_quiet && drained == Ok(Drained::Complete)
-    }
-
-    /// The file that `event` is about. `None` if it is about a folder, or comes from an unknown watch.
-    fn file_of(&self, event: &Event) -> Option<PathBuf> {
-        if event.flags.contains(ReadFlags::ISDIR) {
-            return None;
-        }
-        let folder = self.folders.get(&event.watch)?;
-        Some(folder.join(event.name?))
+        (drained == Ok(Drained::Complete)).then_some(changed)
     }
 }

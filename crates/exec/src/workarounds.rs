@@ -2,19 +2,39 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use toolrack_fs::{Folders, Scope, create_private_dir, holds_credential};
+use toolrack_fs::{Folders, create_private_dir};
 use toolrack_sandbox::Confinement;
 use toolrack_types::sha256;
 
 use crate::Command;
+use crate::environment::Environment;
+use crate::extent::Extent;
+
+/// The variables that move a settings file, for a back end that cannot show its stand-in in its place.
+const MOVING_VARIABLES: [(&str, &str); 3] =
+    [(".gitconfig", "GIT_CONFIG_GLOBAL"), (".npmrc", "npm_config_userconfig"), ("pip.conf", "PIP_CONFIG_FILE")];
+
+pub(super) fn add_variables(env: &mut Environment, confinement: &Confinement, extent: &Extent, command: &Command) {
+    env.extend(git_excludes(extent, confinement, command));
+    if confinement.file_filter.is_none() {
+        for (name, variable) in MOVING_VARIABLES {
+            if let Some(stand_in) = confinement.stand_ins.iter().find(|stand_in| stand_in.path.ends_with(name)) {
+                env.entry(variable.into()).or_insert(stand_in.source.clone().into());
+            }
+        }
+    }
+}
 
 /// Has git ignore the hidden files, on which `git add -A` would otherwise fail. The user's own excludes are kept.
-pub(super) fn git_excludes(scope: &Scope, confinement: &Confinement, command: &Command) -> Vec<(OsString, OsString)> {
+fn git_excludes(extent: &Extent, confinement: &Confinement, command: &Command) -> Vec<(OsString, OsString)> {
+    let scope = &extent.scope;
     let mut names = String::new();
-    for path in &confinement.hidden {
-        let is_users = scope.root_of(path).is_some() && !scope.is_private(path) && *path != scope.roots().all_outputs;
+    // One that the command was given must not be committed either.
+    for path in confinement.hidden.iter().chain(extent.lifted.all().filter(|path| scope.is_env_file(path))) {
+        let is_users = extent.is_users(path) && !scope.is_private(path) && !extent.leads_to_something_shown(path);
         if is_users && let Some(name) = path.file_name().and_then(|name| name.to_str()) {
             names += &format!("\n{}", globset::escape(name));
         }
@@ -32,32 +52,21 @@ pub(super) fn git_excludes(scope: &Scope, confinement: &Confinement, command: &C
     ]
 }
 
-/// A copy of the hidden ~/.npmrc without its credentials, so that npm still knows the user's registry and proxy.
-pub(super) fn npm_settings(scope: &Scope, confinement: &Confinement) -> Option<PathBuf> {
-    let folders = &scope.roots().folders;
-    let file = folders.user_home.as_ref()?.join(".npmrc");
-    if !confinement.hidden.contains(&file) {
-        return None;
-    }
-    let bytes = fs::read(file).ok()?;
-    let mut kept = String::new();
-    for line in String::from_utf8_lossy(&bytes).lines() {
-        // A line that starts with // belongs to the login at one registry.
-        let is_setting = line.contains('=') && !line.trim_start().starts_with(['#', ';', '/']);
-        if is_setting && !holds_credential(line) {
-            kept.push_str(line);
-            kept.push('\n');
-        }
-    }
-    cached_file(folders, "npmrc", &kept)
+/// The part of toolrack's cache that commands can read.
+pub(crate) fn shared_cache(folders: &Folders) -> PathBuf {
+    folders.cache.join("sandbox")
 }
 
 /// A file with this content in toolrack's cache, which commands can read and not write.
-fn cached_file(folders: &Folders, name: &str, content: &str) -> Option<PathBuf> {
-    let file = folders.cache.join(format!("{name}-{:.16}", sha256(content.as_bytes())));
+pub(crate) fn cached_file(folders: &Folders, name: &str, content: &str) -> Option<PathBuf> {
+    let folder = shared_cache(folders);
+    let file = folder.join(format!("{name}-{:.16}", sha256(content.as_bytes())));
     if !fs::read(&file).is_ok_and(|stored| stored == content.as_bytes()) {
-        create_private_dir(&folders.cache).ok()?;
-        fs::write(&file, content).ok()?;
+        // Another command may start meanwhile, and must not read half of it.
+        create_private_dir(&folder).ok()?;
+        let mut staged = tempfile::NamedTempFile::new_in(&folder).ok()?;
+        staged.write_all(content.as_bytes()).ok()?;
+        staged.persist(&file).ok()?;
     }
     Some(file)
 }

@@ -19,7 +19,7 @@
 
 mod files;
 mod folders;
-mod git;
+pub mod git;
 #[cfg(target_os = "linux")]
 pub mod inotify;
 pub mod journal;
@@ -41,8 +41,8 @@ pub use journal::commit::stop_changes;
 pub use listings::Listings;
 pub use output_file::OutputFile;
 pub use paths::{
-    Access, Anchor, ClientFiles, Folder, PathRules, Pattern, PatternList, Place, Roots, Scope, client_paths_in,
-    holds_credential, is_anchored,
+    Access, Anchor, ClientFiles, Denial, Folder, PathRules, Pattern, PatternList, Place, Protection, Roots, Scope,
+    client_paths_in, holds_credential, is_anchored, is_in_dependency_folder, secrets_in_env_file,
 };
 pub use sys::{
     Kind, canonical, create_private_dir, folder_lock, identity, is_local, is_root, lock_folder, name_of,

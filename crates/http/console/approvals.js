@@ -5,7 +5,7 @@ import { attempt, block, button, el, part } from "./dom.js";
 
 /**
  * @typedef {{question: string, header?: string, multi_select: boolean, options: {label: string, description?: string}[]}} Question
- * @typedef {{id: string, channel?: string, questions?: Question[], tool: string, tier: string, reason: string, details: string, lasting?: string}} Waiting
+ * @typedef {{id: string, channel?: string, questions?: Question[], tool: string, tier: string, reason: string, details: string, lasting?: string, offers_workspace?: boolean}} Waiting
  */
 
 /** @type {Map<string, HTMLElement>} */
@@ -16,7 +16,7 @@ let latest = 0;
  * @param {Waiting} waiting
  * @returns {HTMLElement}
  */
-function approval({ id, channel, tool, tier, reason, details, lasting }) {
+function approval({ id, channel, tool, tier, reason, details, lasting, offers_workspace }) {
   const answer = (/** @type {string} */ answer) => () => request("POST", `approvals/${id}`, { answer });
   return el(
     "article",
@@ -29,6 +29,10 @@ function approval({ id, channel, tool, tier, reason, details, lasting }) {
       "row",
       button("Allow once", answer("once"), { className: "primary" }),
       lasting && button("For this session", answer("session")),
+      offers_workspace &&
+        button("All in the workspace", answer("workspace"), {
+          title: "For this session, all edits and sandboxed commands that stay in the workspace",
+        }),
       lasting && button("Always", answer("always")),
       button("Deny", answer("no")),
     ),

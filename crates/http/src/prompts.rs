@@ -28,6 +28,7 @@ enum Content {
         reason: String,
         details: String,
         lasting: Option<String>,
+        offers_workspace: bool,
     },
     Questions {
         questions: Vec<Question>,
@@ -100,8 +101,8 @@ impl PendingPrompts {
     }
 
     async fn approve(self: Arc<Self>, approval: Approval, channel: Option<String>) -> Answer {
-        let Approval { tool, tier, effects, reason, details, lasting, .. } = approval;
-        let content = Content::Approval { tool, tier, effects, reason, details, lasting };
+        let Approval { tool, tier, effects, reason, details, lasting, offers_workspace, .. } = approval;
+        let content = Content::Approval { tool, tier, effects, reason, details, lasting, offers_workspace };
         let (sender, answer) = oneshot::channel();
         let _guard = self.add(content, channel, ReplyTo::Approval(sender));
         answer.await.unwrap_or(Answer::Unanswered(NoAnswer::ServerStopped))

@@ -33,11 +33,14 @@ impl Forms {
     /// Some clients accept a form with no field by themselves, and others send a form's defaults unseen. So the one
     /// field is required and has no default.
     pub async fn approve(self, approval: Approval) -> Answer {
-        let (choices, meaning) = match approval.lasting {
-            Some(_) => {
-                (json!(["no", "once", "session", "always"]), "no, once, for this session, or always in this workspace")
+        let choices: Vec<&str> = approval.answers().into_iter().map(Answer::name).collect();
+        let meaning = match (&approval.lasting, approval.offers_workspace) {
+            (Some(_), true) => {
+                "no, once, for this session, all that stays in the workspace, or always in this workspace"
             }
-            None => (json!(["no", "once"]), "no, or once"),
+            (Some(_), false) => "no, once, for this session, or always in this workspace",
+            (None, true) => "no, once, or all that stays in the workspace",
+            (None, false) => "no, or once",
         };
         let schema = json!({
             "type": "object",

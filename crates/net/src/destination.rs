@@ -1,7 +1,7 @@
 //! Where a request goes.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use toolrack_types::{Result, bail, error};
 use url::Url;
@@ -20,6 +20,26 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// Reads `example.com`, `localhost:5432` or a URL. Without a port it is that of https.
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let url = if text.contains("://") { parse_url(text) } else { parse_url(&format!("https://{text}")) };
+        match url {
+            Ok(url) if !text.contains('*') => Ok(Self::from(&url)),
+            _ => {
+                bail!(InvalidArguments, "{text:.80} is no host; write example.com or localhost:5432, with no wildcard")
+            }
+        }
+    }
+
+    /// Whether allowing this allows `other` too. The ports of http and https count as one, as do the loopback's names.
+    pub fn covers(&self, other: &Self) -> bool {
+        let is_web = |to: &Self| matches!(to.port, 80 | 443);
+        let is_loopback = |to: &Self| matches!(to.host.as_str(), "localhost" | "127.0.0.1" | "[::1]");
+        let has_host = self.host == other.host || (is_loopback(self) && is_loopback(other));
+        has_host && (self.port == other.port || (is_web(self) && is_web(other)))
+    }
+
     /// Its addresses, if they need no look-up.
     pub(crate) fn known_addresses(&self) -> Option<Vec<IpAddr>> {
         if let Some(address) = literal(&self.host) {
@@ -35,6 +55,16 @@ impl From<&Url> for Destination {
             host: url.host_str().unwrap_or_default().trim_end_matches('.').into(),
             port: url.port_or_known_default().unwrap_or(0),
         }
+    }
+}
+
+impl From<SocketAddr> for Destination {
+    fn from(address: SocketAddr) -> Self {
+        let host = match address.ip() {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => format!("[{address}]"),
+        };
+        Self { host, port: address.port() }
     }
 }
 

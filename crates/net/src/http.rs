@@ -1,24 +1,24 @@
 //! The handle through which a call uses the network, and what it lets through.
 
-#![cfg_attr(not(feature = "http"), allow(dead_code, reason = "without the client, hosts are only judged"))]
-
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
 use toolrack_types::{Result, Standing, bail, lock};
 
 use crate::address::names_private;
-use crate::{Destination, HostPattern, NetworkRules, is_public, listeners};
+use crate::{Destination, HostPattern, NetworkRules, is_public};
 
 /// Gives the gate's objection, if it has one, to a destination that the call did not name.
 pub type Objection = Arc<dyn Fn(&Destination) -> Option<String> + Send + Sync>;
 /// Says whether a destination is a service.
 pub type ServiceTest = Arc<dyn Fn(&Destination) -> bool + Send + Sync>;
 
+/// Gives the loopback addresses at which a job of the session listens on a port.
+pub type JobServers = Arc<dyn Fn(u16) -> Vec<IpAddr> + Send + Sync>;
+
 /// The open connections that calls share. They belong to one Tokio runtime.
 #[derive(Default)]
 pub struct Connections {
-    #[cfg(feature = "http")]
     pub(crate) pool: crate::pool::Pool,
     /// The addresses that services have lately named in their answers, the latest last.
     linked: Mutex<Vec<Link>>,
@@ -66,8 +66,10 @@ pub struct Permit {
     pub objection: Objection,
     /// The services that it may reach.
     pub is_service: ServiceTest,
-    /// The supervisors of the session's running jobs, whose servers may be reached.
-    pub supervisors: Vec<i32>,
+    /// The servers of the session's jobs, which may be reached.
+    pub job_servers: JobServers,
+    /// The named hosts may lead to private addresses, since no model chose their names.
+    pub trusts_names: bool,
     /// Where connections are kept.
     pub connections: Arc<Connections>,
 }
@@ -115,11 +117,20 @@ impl Permit {
         if self.opened(to, &addresses).is_empty() { Standing::Outside } else { Standing::Inside }
     }
 
+    /// Whether a job of the session listens there.
+    pub fn is_job_server(&self, to: &Destination) -> bool {
+        let addresses = to.known_addresses().unwrap_or_default();
+        if !addresses.iter().any(IpAddr::is_loopback) {
+            return false;
+        }
+        (self.job_servers)(to.port).iter().any(|address| addresses.contains(address))
+    }
+
     /// Those of the private `addresses` that the settings or a job of the session open.
     fn opened(&self, to: &Destination, addresses: &[IpAddr]) -> Vec<IpAddr> {
         let mut of_jobs = Vec::new();
         if addresses.iter().any(IpAddr::is_loopback) {
-            of_jobs = listeners::of_jobs(&self.supervisors, to.port);
+            of_jobs = (self.job_servers)(to.port);
         }
         let mut opened = addresses.to_vec();
         opened.retain(|address| {
@@ -159,7 +170,7 @@ impl Permit {
     pub(crate) fn admit_addresses(&self, to: &Destination, mut addresses: Vec<IpAddr>) -> Result<Vec<IpAddr>> {
         addresses.retain(|address| !any_matches(&self.rules.deny_hosts, &address.to_string(), to.port));
         // A person's approval of a public-looking name says nothing about where it leads.
-        let is_approved = self.named.contains(to) && self.standing(to) == Standing::Outside;
+        let is_approved = self.named.contains(to) && (self.trusts_names || self.standing(to) == Standing::Outside);
         if !is_approved && !any_matches(&self.rules.allow_private, &to.host, to.port) {
             let opened = self.opened(to, &addresses);
             addresses.retain(|&address| is_public(address) || opened.contains(&address));
@@ -203,7 +214,8 @@ mod tests {
             any_host: false,
             objection: Arc::new(|_| None),
             is_service: Arc::new(|_| false),
-            supervisors: Vec::new(),
+            job_servers: Arc::new(|_| Vec::new()),
+            trusts_names: false,
             connections: Arc::default(),
         }
     }

@@ -7,40 +7,34 @@
 //! A *service* is an address that the user wrote in the settings, or a default that a group registered, such as a model's
 //! API. A request marked with `Request::to_service` may reach one even if it is private.
 //!
+//! A command has no such handle. All its connections go to a [`proxy`], which gets one for each host that is allowed.
+//!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod address;
 mod backoff;
 mod base_url;
-#[cfg(feature = "http")]
 mod client;
-#[cfg(feature = "http")]
 mod decompress;
 mod destination;
 mod http;
-mod listeners;
-#[cfg(feature = "http")]
 mod pool;
-#[cfg(feature = "http")]
+pub mod proxy;
+mod registries;
 mod request;
-#[cfg(feature = "http")]
 mod response;
 mod rules;
-#[cfg(feature = "http")]
+mod socks;
 mod tunnel;
 
 pub use address::is_public;
 pub use backoff::Backoff;
 pub use base_url::BaseUrl;
-#[cfg(feature = "http")]
 pub use client::NetworkFailure;
 pub use destination::{Destination, parse_url};
-pub use http::{Connections, Http, Objection, Permit, ServiceTest};
-#[cfg(feature = "http")]
+pub use http::{Connections, Http, JobServers, Objection, Permit, ServiceTest};
 pub use request::{Request, Upload};
-#[cfg(feature = "http")]
 pub use response::Response;
 pub use rules::{AuthProfile, HostPattern, NetworkRules};
-#[cfg(feature = "http")]
-pub use tunnel::Connection;
+pub use tunnel::{Connection, FailedConnection};
 pub use url::{Url, form_urlencoded};

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use reqwest::{Client, redirect, retry};
+use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use toolrack_types::{Result, error, lock};
@@ -77,9 +78,12 @@ pub(crate) fn tls(with_roots: bool) -> Result<ClientConfig> {
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with no more than a C compiler")]
+pub(crate) fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 fn new_tls(with_roots: bool) -> Result<ClientConfig, rustls::Error> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let builder = ClientConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions()?;
     let verifying = if with_roots {
         builder.with_platform_verifier()?
     } else {

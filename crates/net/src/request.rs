@@ -18,10 +18,16 @@ const FRAMING: [&str; 7] =
 pub(crate) struct Credential {
     pub name: HeaderName,
     pub value: HeaderValue,
-    prefixes: Vec<Url>,
+    pub prefixes: Vec<Url>,
 }
 
 impl Credential {
+    pub fn new(name: &str, value: &str, prefixes: Vec<Url>) -> Result<Self> {
+        let (name, mut value) = header(name, value)?;
+        value.set_sensitive(true);
+        Ok(Self { name, value, prefixes })
+    }
+
     pub fn goes_to(&self, url: &Url) -> bool {
         // Some servers decode these into a step out of the prefix.
         let path = url.path().to_ascii_lowercase().replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");
@@ -171,11 +177,7 @@ impl Request {
         let (header, value) = profile.header().ok_or_else(|| {
             error!(Unavailable, "auth_profile {name} needs the variable {}, which is not set", profile.secret_env)
         })?;
-        let request = self.with_credential(
-            header,
-            &value,
-            profile.url_prefixes.iter().filter_map(|prefix| prefix.parse().ok()).collect(),
-        )?;
+        let request = self.with_credential(header, &value, profile.prefixes())?;
         if !request.credential.as_ref().is_some_and(|credential| credential.goes_to(&request.url)) {
             bail!(Denied, "auth_profile {name} goes only to {}", profile.url_prefixes.join(", "));
         }
@@ -235,8 +237,6 @@ impl Request {
     }
 
     fn with_credential(self, name: &str, value: &str, prefixes: Vec<Url>) -> Result<Self> {
-        let (name, mut value) = header(name, value)?;
-        value.set_sensitive(true);
-        Ok(Self { credential: Some(Credential { name, value, prefixes }), ..self })
+        Ok(Self { credential: Some(Credential::new(name, value, prefixes)?), ..self })
     }
 }

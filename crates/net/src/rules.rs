@@ -17,7 +17,7 @@ pub struct NetworkRules {
 }
 
 /// A host, `*.domain`, an address or a block of addresses, with or without a port.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct HostPattern {
     host: String,
@@ -26,7 +26,7 @@ pub struct HostPattern {
 }
 
 /// The addresses that differ from one only in their last bits.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 struct Block {
     address: IpAddr,
     free_bits: u32,
@@ -82,6 +82,11 @@ impl HostPattern {
         Some(Self { host: host.trim_matches('.').into(), block, port })
     }
 
+    /// The one host name that it spells out, if it is no address and has no wildcard.
+    pub fn name(&self) -> Option<&str> {
+        if self.block.is_none() && !self.host.starts_with('*') { Some(&self.host) } else { None }
+    }
+
     /// A name covers its subdomains too.
     pub fn matches(&self, host: &str, port: u16) -> bool {
         if self.port.is_some_and(|wanted| wanted != port) {
@@ -118,9 +123,16 @@ pub struct AuthProfile {
     format: Format,
     /// The only URLs that it is sent to.
     pub url_prefixes: Vec<String>,
+    /// The proxy adds it to the requests of commands.
+    #[serde(default)]
+    pub(crate) commands: bool,
 }
 
 impl AuthProfile {
+    pub(crate) fn prefixes(&self) -> Vec<url::Url> {
+        self.url_prefixes.iter().filter_map(|prefix| prefix.parse().ok()).collect()
+    }
+
     /// The header's name and value, unless the variable is not set.
     pub fn header(&self) -> Option<(&str, String)> {
         let secret = std::env::var(&self.secret_env).ok().filter(|secret| !secret.trim().is_empty())?;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::Intercept;
+use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
@@ -17,10 +18,31 @@ use tower_service::Service;
 use crate::client::CONNECT_TIMEOUT;
 use crate::http::Purpose;
 use crate::pool::tls;
+use crate::socks::{self, Reply};
 use crate::{Destination, Http, NetworkFailure};
+
+const RELAY_BUFFER_BYTES: usize = 64 << 10;
 
 /// A stream, plain or with TLS.
 pub type Connection = Either<TcpStream, TlsStream<TcpStream>>;
+
+/// A connection that the guard refused, or that could not be made.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FailedConnection {
+    /// Where it was to go.
+    pub destination: Destination,
+    /// Why it did not.
+    pub error: Error,
+}
+
+pub(crate) async fn copy_both_ways(
+    client: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    server: &mut TcpStream,
+) -> io::Result<()> {
+    copy_bidirectional_with_sizes(client, server, RELAY_BUFFER_BYTES, RELAY_BUFFER_BYTES).await?;
+    Ok(())
+}
 
 fn cannot_connect(to: &Destination, cause: impl std::fmt::Display) -> Error {
     error!(Unavailable, "cannot connect to {to}: {cause}").with_source(NetworkFailure::NotSent)
@@ -43,6 +65,27 @@ impl Http {
     /// Connects to one of the admitted addresses of `to`, or through the system's proxy.
     pub async fn connect(&self, to: &Destination) -> Result<TcpStream> {
         self.dial(to, to.port == 443, Purpose::Request).await
+    }
+
+    /// Serves one SOCKS5 client until its connection ends. If that cannot be made, `on_failure` runs before the client
+    /// is told.
+    pub async fn serve_socks(
+        &self,
+        mut client: TcpStream,
+        on_failure: impl FnOnce(FailedConnection),
+    ) -> io::Result<()> {
+        client.set_nodelay(true)?;
+        let destination = socks::read_request(&mut client).await?;
+        match self.connect(&destination).await {
+            Ok(mut server) => {
+                socks::send_reply(&mut client, Reply::Succeeded).await?;
+                copy_both_ways(&mut client, &mut server).await
+            }
+            Err(error) => {
+                on_failure(FailedConnection { destination, error });
+                socks::send_reply(&mut client, Reply::NotAllowed).await
+            }
+        }
     }
 
     /// Connects to a service, with TLS if `is_secure`.

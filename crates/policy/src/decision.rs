@@ -22,7 +22,7 @@ pub enum DecisionBasis {
     Forbidden,
     /// An `ask` rule, T4, or a change to a client's settings. An answer holds for this call only.
     Caution,
-    /// A path is outside the roots, or a host is private.
+    /// A path is outside the roots or holds secrets, or a host is private.
     Outside,
     /// An effect is not open, and nothing else allows the call.
     Closed,
@@ -45,7 +45,7 @@ pub struct Decision {
 
 impl Decision {
     /// The verdict follows from the basis.
-    pub(crate) fn new(basis: DecisionBasis, reason: impl Into<String>) -> Self {
+    pub fn new(basis: DecisionBasis, reason: impl Into<String>) -> Self {
         let verdict = match basis {
             DecisionBasis::Forbidden => Verdict::Deny,
             DecisionBasis::Caution | DecisionBasis::Outside | DecisionBasis::Closed => Verdict::Ask,

@@ -11,6 +11,8 @@ pub enum Reach {
     Inside,
     /// Outside the roots.
     Outside,
+    /// An env file that a command asks for. Only a person can open it.
+    Secret,
     /// Denied or protected, for this reason.
     Barred(String),
 }
@@ -30,6 +32,8 @@ pub struct PathUse {
     pub writes: bool,
     /// The call changes it, and an agent client or an editor takes rights or programs to start from it.
     pub is_client_file: bool,
+    /// Why else a person must approve each such call, as the end of a sentence that starts with the path.
+    pub caution: Option<&'static str>,
     /// Whether it is in a root.
     pub reach: Reach,
 }

@@ -133,6 +133,12 @@ impl Policy {
             ));
         }
 
+        for path in &intent.paths {
+            if let Some(caution) = path.caution {
+                return Some(format!("{} {caution}, so it needs a person's approval each time", path.shown));
+            }
+        }
+
         if intent.tier == Tier::T4 {
             let reason = "this call is destructive (T4), which always needs a person's approval";
             return Some(match &intent.danger {
@@ -217,6 +223,10 @@ fn is_always_open(effect: Effect) -> bool {
 fn reason_it_is_outside(intent: &Intent) -> Option<String> {
     if let Some(host) = intent.hosts.iter().find(|host| host.reach == Reach::Outside) {
         return Some(format!("{host} is a private address; add it to network.allow_private to allow it"));
+    }
+
+    if let Some(file) = intent.paths.iter().find(|path| path.reach == Reach::Secret) {
+        return Some(format!("{} may hold secrets, so only a person or sandbox.reveal can open it", file.shown));
     }
 
     let path = intent.paths.iter().find(|path| path.reach == Reach::Outside)?;

@@ -20,6 +20,8 @@ pub struct Script {
     pub changed: Vec<PathBuf>,
     /// The paths that it plainly removes with all that they hold.
     pub removed: Vec<PathBuf>,
+    /// The files that it plainly removes or destroys one by one. For a pattern, this has its folder.
+    pub unlinked: Vec<PathBuf>,
     /// The folders from which it plainly removes all that git ignores.
     pub cleaned: Vec<PathBuf>,
     /// The whole text parsed without an error.

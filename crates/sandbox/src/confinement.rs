@@ -4,35 +4,10 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A system call that is about to change files. It may yet fail.
-#[derive(Debug, Clone, Copy)]
-pub enum Change<'a> {
-    /// The file is opened for writing or cut short. It may not exist yet.
-    Write(&'a Path),
-    /// The entry is removed.
-    Remove(&'a Path),
-    /// The folder is made.
-    MakeFolder(&'a Path),
-    /// A link or a pipe is made there, or the entry gets another mode or a second name. No contents are lost.
-    Adjust(&'a Path),
-    /// The first entry takes the place of the second, or the two swap places.
-    Rename(&'a Path, &'a Path),
-}
-
-/// Says which changes a command may make in the folders that it can write, and learns of each. It gets real paths.
-pub trait ChangeFilter: std::fmt::Debug + Send + Sync {
-    /// Whether the entry at `path` may be made, written, moved or removed. Empty folders are not asked about.
-    fn allows_change(&self, path: &Path) -> bool;
-
-    /// Whether what the folder `from` holds may appear in `to`.
-    fn allows_moving_folder(&self, from: &Path, to: &Path) -> bool;
-
-    /// Runs while the command waits to make a change that is allowed. An error becomes that of the system call.
-    fn before(&self, change: Change) -> std::io::Result<()>;
-}
+use crate::{FileFilter, SocketFilter};
 
 /// A command may read all but `hidden`, and write only `writable`. The deepest path that applies decides.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Confinement {
     /// Real paths that may be written.
     pub writable: Vec<PathBuf>,
@@ -42,12 +17,46 @@ pub struct Confinement {
     pub protected: Vec<PathBuf>,
     /// Paths that cannot be read.
     pub hidden: Vec<PathBuf>,
-    /// Those of the hidden files that should read as empty, where the back end can do that.
-    pub blank: Vec<PathBuf>,
-    /// Is asked about each change, where the back end can do that.
-    pub change_filter: Option<Arc<dyn ChangeFilter>>,
-    /// It may use the machine's network.
-    pub network: bool,
+    /// Paths inside a hidden folder that can be read after all.
+    pub shown: Vec<PathBuf>,
+    /// Links inside a hidden folder that lead to what is shown.
+    pub links: Vec<Link>,
+    /// Hidden files that read as another file, where the back end can do that.
+    pub stand_ins: Vec<StandIn>,
+    /// Is asked about each file that the command opens or changes, where the back end can do that.
+    pub file_filter: Option<Arc<dyn FileFilter>>,
+    /// What it can connect to.
+    pub network: Network,
+}
+
+/// A symbolic link.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    /// Where it is.
+    pub path: PathBuf,
+    /// What it holds.
+    pub target: PathBuf,
+}
+
+/// A file that a command reads in place of another.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StandIn {
+    /// The real path of the hidden file.
+    pub path: PathBuf,
+    /// The file whose contents the command gets.
+    pub source: PathBuf,
+}
+
+/// What a command can connect to.
+#[derive(Clone, Default)]
+pub enum Network {
+    /// Only the loopback that [`Enforcement::connections`] describes.
+    #[default]
+    Loopback,
+    /// What this filter allows. It needs [`Connections::Filtered`].
+    Filtered(Arc<dyn SocketFilter>),
+    /// Anything.
+    Direct,
 }
 
 /// The rule for a path and all below it. Of two for the same path, the later in this order wins.
@@ -61,17 +70,32 @@ pub enum Layer {
     Hidden,
 }
 
-/// What confined a command.
+/// How a back end keeps a command off the network.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Connections {
+    /// A [`SocketFilter`] can be asked about each.
+    Filtered,
+    /// The command has a loopback that only its session shares.
+    PrivateLoopback,
+    /// The command can reach all of the machine's loopback.
+    SharedLoopback,
+    /// The command can make none.
+    Refused,
+}
+
+/// What confines a command.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Enforcement {
     /// The mechanisms, such as `namespaces+landlock+seccomp`.
     pub by: String,
     /// What was asked for and is not enforced.
     pub gaps: Vec<&'static str>,
-    /// Hidden paths are hidden wherever they are.
-    pub hides: bool,
-    /// A [`ChangeFilter`] is asked.
-    pub filters_changes: bool,
+    /// The kernel itself keeps the rule of a path inside a writable folder.
+    pub has_mounts: bool,
+    /// A [`FileFilter`] is asked.
+    pub filters_files: bool,
+    /// How connections are limited.
+    pub connections: Connections,
 }
 
 impl Confinement {
@@ -82,14 +106,15 @@ impl Confinement {
             (&self.writable, Layer::Writable),
             (&self.guarded, Layer::ReadOnly),
             (&self.protected, Layer::ReadOnly),
+            (&self.shown, Layer::ReadOnly),
             (&self.hidden, Layer::Hidden),
         ] {
             rules.extend(paths.iter().map(|path| (path.as_path(), layer)));
         }
 
         // Of several rules for one path, the strictest comes first and is the one that is kept.
-        rules.sort_unstable_by_key(|&(path, layer)| (path, Reverse(layer)));
-        rules.dedup_by_key(|(path, _)| *path);
+        rules.sort_unstable_by_key(|&(path, layer)| (path.as_os_str(), Reverse(layer)));
+        rules.dedup_by_key(|(path, _)| path.as_os_str());
 
         let mut layers = Vec::new();
         for (path, layer) in rules {
@@ -103,10 +128,21 @@ impl Confinement {
 }
 
 /// The rule for `path` among [`Confinement::layers`].
-pub fn layer_at(layers: &[(&Path, Layer)], path: &Path) -> Layer {
-    let deepest = layers.iter().rfind(|(folder, _)| path.starts_with(folder));
+pub fn layer_at(layers: &[(impl AsRef<Path>, Layer)], path: &Path) -> Layer {
+    let deepest = layers.iter().rfind(|(folder, _)| is_within(path, folder.as_ref()));
     match deepest {
         Some(&(_, layer)) => layer,
         None => Layer::ReadOnly,
+    }
+}
+
+/// `Path::starts_with` for real paths. It compares bytes, since it runs for each file that a command opens.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    const SEPARATOR: u8 = std::path::MAIN_SEPARATOR as u8;
+    let folder = folder.as_os_str().as_encoded_bytes();
+    match path.as_os_str().as_encoded_bytes().strip_prefix(folder) {
+        Some([] | [SEPARATOR, ..]) => true,
+        Some(_) => folder.last() == Some(&SEPARATOR),
+        None => false,
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! - A [`Sandbox`] belongs to one session. [`Sandbox::enforcement`] says how well it can confine on this machine.
 //! - [`Sandbox::spawn`] starts a [`Program`], under a [`Confinement`] that says what it may read, write and reach.
+//!   On Linux, a [`FileFilter`] and a [`SocketFilter`] can also be asked about single system calls.
 //! - That gives a [`Child`]: one end of a socket whose other end a supervisor holds. The supervisor reports
 //!   [`Event`]s. It ends the whole process tree when the socket closes, which also happens if toolrack is killed.
 //!
@@ -22,6 +23,7 @@
 #[cfg(unix)]
 mod child;
 mod confinement;
+mod filters;
 mod heap;
 #[cfg(unix)]
 mod isolated;
@@ -47,7 +49,8 @@ use std::path::PathBuf;
 
 #[cfg(unix)]
 pub use child::{Child, Stopper};
-pub use confinement::{Change, ChangeFilter, Confinement, Enforcement, Layer, layer_at};
+pub use confinement::{Confinement, Connections, Enforcement, Layer, Link, Network, StandIn, is_within, layer_at};
+pub use filters::{FileCall, FileFilter, Handled, Route, SocketFilter};
 pub use heap::release_free_memory;
 #[cfg(unix)]
 pub use isolated::{init_parsers, isolated, limited};
@@ -93,14 +96,12 @@ pub enum Event {
 pub enum Stage {
     /// Making the process.
     Start = 0,
-    /// Making the sandbox's mounts.
-    Mounts = 1,
     /// Applying Landlock and seccomp.
-    Restrictions = 2,
+    Restrictions = 1,
     /// Entering the working folder.
-    Folder = 3,
+    Folder = 2,
     /// Executing the program.
-    Execute = 4,
+    Execute = 3,
 }
 
 /// What was being done, for an error message.
@@ -108,12 +109,20 @@ impl std::fmt::Display for Stage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Start => "starting",
-            Self::Mounts => "mounting the sandbox",
             Self::Restrictions => "entering the sandbox",
             Self::Folder => "entering the folder",
             Self::Execute => "executing",
         })
     }
+}
+
+/// The two ends of a pseudo-terminal.
+#[derive(Debug)]
+pub struct Terminal {
+    /// toolrack's end.
+    pub master: Stream,
+    /// The program's end.
+    pub slave: Stream,
 }
 
 /// A program to start.

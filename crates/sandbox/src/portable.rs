@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{self, Command, Stdio};
@@ -13,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use crate::child::{GRACE_PERIOD, SupervisorPid};
 use crate::report::{Report, exit_code_for_signal};
-use crate::{Child, Confinement, Enforcement, Program, seatbelt};
+use crate::{Child, Confinement, Connections, Enforcement, Program, Terminal, seatbelt};
 
 /// How often the group is looked at, once the program has ended and has left processes in it.
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
@@ -27,16 +28,31 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// What would confine a command, or `None` if nothing can.
-    pub fn enforcement(&self, network: bool) -> Option<Enforcement> {
+    pub fn enforcement(&self) -> Option<Enforcement> {
         if !cfg!(target_os = "macos") {
             return None;
         }
+        Some(Enforcement {
+            by: "seatbelt".into(),
+            gaps: vec![
+                "ending processes that leave their group",
+                "hiding the machine's loopback",
+                "denied and protected paths that are made later",
+            ],
+            has_mounts: true,
+            filters_files: false,
+            connections: Connections::SharedLoopback,
+        })
+    }
 
-        let mut gaps = vec!["ending processes that leave their group"];
-        if !network {
-            gaps.push("a private loopback");
-        }
-        Some(Enforcement { by: "seatbelt".into(), gaps, hides: true, filters_changes: false })
+    /// A session has no terminals of its own here.
+    pub fn open_terminal(&self) -> io::Result<Option<Terminal>> {
+        Ok(None)
+    }
+
+    /// A free port on the machine's loopback.
+    pub fn listen(&self) -> io::Result<TcpListener> {
+        TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
     }
 
     /// Starts `program`, confined if a confinement is given.
@@ -163,7 +179,9 @@ mod tests {
             remote_stop: None,
         };
         let sandbox = Sandbox::default();
-        assert_eq!(sandbox.enforcement(true).is_some(), cfg!(target_os = "macos"));
+        assert_eq!(sandbox.enforcement().is_some(), cfg!(target_os = "macos"));
+        assert!(sandbox.open_terminal().unwrap().is_none());
+        assert!(sandbox.listen().unwrap().local_addr().unwrap().ip().is_loopback());
         let mut child = sandbox.spawn(program, None).unwrap();
         assert!(matches!(child.next_event(), Event::Exited { code: 3, leftovers: true }));
         drop(child);

@@ -43,10 +43,9 @@ impl Report {
 impl Stage {
     fn from_number(number: i32) -> Self {
         match number {
-            1 => Self::Mounts,
-            2 => Self::Restrictions,
-            3 => Self::Folder,
-            4 => Self::Execute,
+            1 => Self::Restrictions,
+            2 => Self::Folder,
+            3 => Self::Execute,
             _ => Self::Start,
         }
     }

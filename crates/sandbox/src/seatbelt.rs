@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::{Confinement, Layer, layer_at};
+use crate::{Confinement, Layer, Network, layer_at};
 
 const BASE: &str = r#"(version 1)
 (allow default)
@@ -22,7 +22,7 @@ const OFFLINE: &str = r#"(deny network*)
 /// The words that go before a command, to run it under `confinement`.
 pub(crate) fn prefix(confinement: &Confinement) -> Vec<OsString> {
     let mut profile = Profile { text: BASE.to_owned(), parameters: Vec::new() };
-    if !confinement.network {
+    if !matches!(confinement.network, Network::Direct) {
         profile.text.push_str(OFFLINE);
     }
 

@@ -1,6 +1,7 @@
 //! Keeping the values of configured secrets out of results and logs.
 
 use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -12,6 +13,7 @@ const MIN_BYTES: usize = 6;
 /// What tools put where they cut text.
 const CUT: char = '…';
 
+#[derive(Clone)]
 struct Secret {
     value: String,
     mark: String,
@@ -34,7 +36,10 @@ impl Secret {
 
 /// The values to keep out of results, logs and output files.
 #[derive(Default)]
-pub struct Secrets(Vec<Secret>);
+pub struct Secrets {
+    /// The longest come first, since one may hold another.
+    all: Mutex<Arc<Vec<Secret>>>,
+}
 
 impl Secrets {
     /// The values of these variables and of the usual ones, and the HTTP server's token.
@@ -52,29 +57,49 @@ impl Secrets {
     }
 
     fn new<'a>(values: impl Iterator<Item = (&'a str, String)>) -> Self {
-        let mut secrets: Vec<Secret> = Vec::new();
+        let secrets = Self::default();
+        secrets.add(values);
+        secrets
+    }
+
+    /// Redacts these values too from now on, each under its name.
+    pub fn add<'a>(&self, values: impl Iterator<Item = (&'a str, String)>) {
+        let mut new = Vec::new();
         for (name, value) in values {
-            for form in forms_of(&value) {
-                if form.len() >= MIN_BYTES && !secrets.iter().any(|known| known.value == form) {
-                    secrets.push(Secret { value: form, mark: format!("[redacted:{name}]") });
-                }
+            for form in forms_of(&value).into_iter().filter(|form| form.len() >= MIN_BYTES) {
+                new.push(Secret { value: form, mark: format!("[redacted:{name}]") });
             }
         }
-        // The longest go first, since one may hold another.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
-        Self(secrets)
+        self.extend(new);
+    }
+
+    /// Redacts all that `earlier` does too.
+    pub fn add_those_of(&self, earlier: &Self) {
+        self.extend(earlier.current().to_vec());
+    }
+
+    fn extend(&self, new: Vec<Secret>) {
+        let mut all = crate::lock(&self.all);
+        let all = Arc::make_mut(&mut all);
+        all.extend(new);
+        all.sort_by(|a, b| b.value.len().cmp(&a.value.len()).then_with(|| a.value.cmp(&b.value)));
+        all.dedup_by(|later, earlier| later.value == earlier.value);
+    }
+
+    fn current(&self) -> Arc<Vec<Secret>> {
+        crate::lock(&self.all).clone()
     }
 
     /// Redacts the next piece of a stream. An end that may be the start of a secret waits in `held` for the next piece.
     pub fn piece<'a>(&self, held: &mut Vec<u8>, piece: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.0.is_empty() {
+        if self.current().is_empty() {
             return piece.into();
         }
         let mut bytes = std::mem::take(held);
         bytes.extend_from_slice(piece);
         self.bytes(&mut bytes);
         let mut keep_from = bytes.len();
-        for secret in &self.0 {
+        for secret in self.current().iter() {
             let earliest = bytes.len().saturating_sub(secret.value.len() - 1);
             let start = (earliest..keep_from).find(|&at| secret.value.as_bytes().starts_with(&bytes[at..]));
             keep_from = start.unwrap_or(keep_from);
@@ -85,7 +110,7 @@ impl Secrets {
 
     /// Replaces each secret in bytes that need not be text.
     pub fn bytes(&self, bytes: &mut Vec<u8>) {
-        for Secret { value, mark } in &self.0 {
+        for Secret { value, mark } in self.current().iter() {
             let mut redacted = Vec::new();
             let mut done = 0;
             for at in memchr::memmem::find_iter(bytes, value) {
@@ -102,7 +127,7 @@ impl Secrets {
 
     /// Replaces each secret, and what a cut has left of one.
     pub fn text(&self, text: &mut String) {
-        for secret in &self.0 {
+        for secret in self.current().iter() {
             if text.contains(&secret.value) {
                 *text = text.replace(&secret.value, &secret.mark);
             }
@@ -114,7 +139,7 @@ impl Secrets {
 
     /// Like `text`, for every key and string.
     pub fn json(&self, value: &mut Value) {
-        if self.0.is_empty() {
+        if self.current().is_empty() {
             return;
         }
         match value {
@@ -132,10 +157,10 @@ impl Secrets {
     }
 
     /// The mark in `new` that stands for a secret in `old`. Writing `new` over `old` would destroy that secret.
-    pub fn mark_over_secret(&self, old: &str, new: &str) -> Option<&str> {
+    pub fn mark_over_secret(&self, old: &str, new: &str) -> Option<String> {
         let endangered =
             |secret: &&Secret| new.contains(&secret.mark) && old.contains(&secret.value) && !old.contains(&secret.mark);
-        self.0.iter().find(endangered).map(|secret| secret.mark.as_str())
+        self.current().iter().find(endangered).map(|secret| secret.mark.clone())
     }
 }
 

@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use toolrack_fs::{Folders, create_private_dir};
+use toolrack_net::Destination;
 use toolrack_policy::{Decision, Intent};
+use toolrack_types::Secrets;
 
 use toolrack_api::{Effect, ErrorCode, Tier, Verdict, clip};
 
@@ -46,6 +48,9 @@ pub(crate) struct Entry {
     pub commands: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hosts: Vec<String>,
+    /// Those that its programs tried, and that the guard did not let through.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refused_hosts: Vec<String>,
     /// The person's answer, if one was asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<String>,
@@ -83,9 +88,28 @@ impl Entry {
         self.reason = Some(format!("{who} did not pass it"));
     }
 
-    pub fn judged(&mut self, intent: &Intent, decision: &Decision) {
+    pub fn add_host(&mut self, to: &Destination, is_allowed: bool) {
+        let list = if is_allowed { &mut self.hosts } else { &mut self.refused_hosts };
+        let host = to.to_string();
+        if !list.contains(&host) {
+            list.push(host);
+        }
+    }
+
+    /// Writes it to the log, with no secret in it.
+    pub fn append(&self, folders: &Folders, secrets: &Secrets) -> io::Result<()> {
+        let mut line = serde_json::to_value(self)?;
+        secrets.json(&mut line);
+        append(folders, &line)
+    }
+
+    pub fn decided(&mut self, decision: &Decision) {
         self.verdict = Some(decision.verdict);
         self.reason = Some(decision.reason.clone());
+    }
+
+    pub fn judged(&mut self, intent: &Intent, decision: &Decision) {
+        self.decided(decision);
         self.tier = Some(intent.tier);
         self.effects = intent.effects.clone();
         self.paths = intent.paths.iter().take(MAX_LISTED).map(|path| path.shown.clone()).collect();
@@ -101,7 +125,7 @@ fn file(folders: &Folders, age: usize) -> PathBuf {
     folders.state.join(if age == 0 { "audit.jsonl".into() } else { format!("audit.{age}.jsonl") })
 }
 
-pub(crate) fn append(folders: &Folders, entry: &Value) -> io::Result<()> {
+fn append(folders: &Folders, entry: &Value) -> io::Result<()> {
     let open = || toolrack_fs::private_options().read(true).append(true).create(true).open(file(folders, 0));
     let mut log = match open() {
         Ok(log) => log,

@@ -54,19 +54,26 @@ impl GateCall {
         };
         let to_remember = self.to_remember(&judged);
         let approval = self.approval(&judged, details, to_remember.as_ref())?;
+        let offered = approval.answers();
 
         let answer = match self.wait_for_yes(&*approver, approval).await {
-            Ok(answer) if to_remember.is_some() => answer,
+            Ok(answer) if offered.contains(&answer) => answer,
             Ok(_) => Answer::Once,
             Err(refusal) => return Err(self.refuse(refusal, &judged.decision.reason)),
         };
-        self.record.approval = Some(format!("{answer:?}").to_lowercase());
+        self.record.approval = Some(answer.name().into());
         judged.is_approved = true;
 
         self.require_still_allowed(&judged).await?;
         match (answer, to_remember) {
-            (Answer::Session, Some(remembered)) => self.remember_for_session(remembered),
-            (Answer::Always, Some(remembered)) => self.remember_always(remembered, &judged).await,
+            (Answer::Workspace, _) => {
+                let remembered = Remembered { covers_workspace: true, ..Remembered::default() };
+                self.session.remember(Answer::Session, remembered).await;
+            }
+            (Answer::Session | Answer::Always, Some(mut remembered)) => {
+                remembered.definition = self.current_definition(&judged).await?;
+                self.session.remember(answer, remembered).await;
+            }
             _ => {}
         }
 
@@ -130,12 +137,14 @@ impl GateCall {
         }
 
         let mut approval = Approval::new(&intent.tool, intent.tier, intent.effects.clone(), &decision.reason, &details);
+        approval.offers_workspace = decision.basis == DecisionBasis::Closed
+            && self.stays_in_workspace(intent, &judged.access, &judged.commands);
         if let Some(remembered) = to_remember {
             let workspace = self.session.engine.roots.base().display();
             let mut covered = format!("{}, in the workspace {workspace} only", remembered.describe());
             let has_network =
                 intent.effects.contains(&Effect::External) || self.settings.policy.is_open(Effect::External);
-            if intent.script.is_some() && !has_network {
+            if intent.script.is_some() && !has_network && !remembered.rules.is_empty() {
                 covered.push_str("; if saved, also when such a command asks for the network");
             }
             approval.lasting = Some(visible(&covered));

@@ -1,5 +1,6 @@
 //! The gate's part in undo: who makes a change, which commands undo could not take back, and what programs have changed.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use toolrack_api::backend::Entry;
@@ -43,6 +44,44 @@ impl GateCall {
             return Ok(None);
         }
 
+        self.first_loss(removals, is_unconfined, cx).await
+    }
+
+    /// The same for the files that the script removes one by one, also outside the roots.
+    pub(super) async fn loss_of_single_files(
+        &self,
+        script: &Script,
+        is_unconfined: bool,
+        cx: &Context,
+    ) -> Result<Option<String>> {
+        if script.unlinked.is_empty() {
+            return Ok(None);
+        }
+        let scratch = self.session.processes.write_roots(&self.settings.conditions());
+        let mut removals = Vec::new();
+        for path in script.unlinked.iter().take(MAX_CHECKED_REMOVALS) {
+            let Ok(place) = cx.scope().resolve_target(&path.to_string_lossy()) else { continue };
+            let is_scratch = scratch.iter().any(|folder| place.path().starts_with(folder));
+            if cx.scope().root_of(place.path()).is_some() {
+                removals.push((path.clone(), Removal::Everything));
+            } else if place.kind().is_some() && !is_scratch {
+                return Ok(Some(format!(
+                    "it removes {place}, which is outside the roots, so undo cannot bring it back"
+                )));
+            }
+        }
+        if removals.is_empty() {
+            return Ok(None);
+        }
+        self.first_loss(removals, is_unconfined, cx).await
+    }
+
+    async fn first_loss(
+        &self,
+        removals: Vec<(PathBuf, Removal)>,
+        is_unconfined: bool,
+        cx: &Context,
+    ) -> Result<Option<String>> {
         let trust = if is_unconfined { Trust::Full } else { Trust::Confined { write: true, network: false } };
         let method = self.session.processes.recording_method(&self.settings.sandbox, trust);
         cx.with_files(move |files| {

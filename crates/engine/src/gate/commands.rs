@@ -22,6 +22,8 @@ const MAX_CHECKED_WORDS: usize = 500;
 pub(super) struct AnalysedCommands {
     /// All of them as one, for the policy.
     pub script: Option<Script>,
+    /// What they plainly destroy for good, if that is too little to make the call T4. No remembered approval covers it.
+    pub lasting_loss: Option<String>,
     /// In the order of the plan.
     each: Vec<AnalysedCommand>,
 }
@@ -62,13 +64,19 @@ fn make_destructive(access: &mut RequestedAccess, reason: &str) {
 pub(super) fn check_helpers(access: &RequestedAccess, effects: &[Effect]) -> Result<()> {
     let is_far_reaching =
         effects.iter().any(|effect| !matches!(effect, Effect::Read | Effect::Internal | Effect::Write));
-    if !is_far_reaching && access.helpers.iter().any(|(_, isolation)| *isolation == Isolation::Unconfined) {
+    if !is_far_reaching
+        && access.helpers.iter().any(|(_, isolation)| matches!(isolation, Isolation::Unconfined | Isolation::Service))
+    {
         bail!(Denied, "a call needs the process or the external effect to start a helper with no sandbox");
     }
     Ok(())
 }
 
 impl AnalysedCommands {
+    pub fn any_is_unconfined(&self) -> bool {
+        self.each.iter().any(|command| command.is_unconfined)
+    }
+
     fn add_script(&mut self, script: Script) {
         let Some(all) = &mut self.script else {
             self.script = Some(script);
@@ -92,7 +100,8 @@ impl AnalysedCommands {
         for (command, analysed) in access.commands.iter().zip(&self.each) {
             let confined = Trust::Confined { write: may_write, network: command.network.unwrap_or(is_network_open) };
             let trust = if analysed.is_unconfined { Trust::Full } else { confined };
-            let rights = Rights { trust, client_files: clearance.client_files.to_vec(), is_recorded: true };
+            let rights =
+                Rights { trust, client_files: clearance.client_files.to_vec(), is_recorded: true, is_helper: false };
             grants.commands.push(GrantedCommand { command: command.clone(), text: analysed.text.clone(), rights });
         }
 
@@ -101,6 +110,7 @@ impl AnalysedCommands {
         for (programs, isolation) in &access.helpers {
             let trust = match isolation {
                 Isolation::Unconfined => Trust::Full,
+                Isolation::Service => Trust::Service,
                 Isolation::ReadOnly => Trust::Inspecting,
                 _ => Trust::Confined { write: runs_programs && may_write, network },
             };
@@ -140,6 +150,10 @@ impl GateCall {
             if command.network == Some(true) {
                 access.effects.push(Effect::External);
             }
+            if analysed.lasting_loss.is_none() {
+                analysed.lasting_loss = self.loss_of_single_files(&script, is_unconfined, cx).await?;
+            }
+            self.add_needs(command, access, cx)?;
             access.paths.push((cx.resolve(&command.cwd.to_string_lossy())?, Access::Read));
             for place in self.exposed_paths(command, &script, is_unconfined, cx)? {
                 access.paths.push((place, Access::Read));

@@ -1,18 +1,20 @@
 //! From a verdict to the handles that a tool gets. A call has three contexts in turn, each with more rights.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use toolrack_api::Context;
 use toolrack_api::backend::{ContextParts, Entry, RequestedAccess, context_of, context_parts, settings_file_of};
-use toolrack_exec::{CommandGrants, Conditions};
+use toolrack_exec::{CommandGrants, Conditions, Gateway};
 use toolrack_fs::{Access, Grant, PathFilter, PlannedChanges};
+use toolrack_net::Destination;
 use toolrack_policy::{DecisionBasis, Intent, Rule};
 use toolrack_types::{Cancel, Effect, Result, bail, lock};
 
 use super::GateCall;
 use super::commands::{AnalysedCommands, Clearance, check_helpers};
+use super::gateway::{CallGateway, CallNetwork, CallState};
 use super::judging::{Judged, Origin};
 use crate::settings::Settings;
 use crate::{SessionState, audit};
@@ -34,7 +36,7 @@ impl GateCall {
             files: grant.into_files(self.settings.snapshot.scope.clone(), self.cancel.clone()),
             commands: CommandGrants::default()
                 .into_commands(self.session.processes.clone(), self.settings.conditions()),
-            http: self.session.closed_permit(&self.settings).into_http(),
+            http: self.session.engine.closed_permit(&self.settings).into_http(),
             settings_file: None,
             progress: origin.progress.clone(),
             prompters: origin.prompters.clone(),
@@ -110,10 +112,36 @@ impl GateCall {
         command_grants.may_start = may_act;
 
         let mut parts = context_parts(&judged.planning_context).clone();
-        let conditions = Conditions { author: Some(author), ..self.settings.conditions() };
+        let mut conditions = Conditions { author: Some(author), ..self.settings.conditions() };
+        if may_act && !(access.commands.is_empty() && access.helpers.is_empty()) {
+            conditions.gateway = Some(self.gateway(entry, intent, &judged.origin));
+        }
         parts.commands = command_grants.into_commands(self.session.processes.clone(), conditions);
         parts.files = grant.into_files(scope.clone(), self.cancel.clone());
         parts
+    }
+
+    fn gateway(&self, entry: &Entry, intent: &Intent, origin: &Origin) -> Arc<dyn Gateway> {
+        let network = self.network.get_or_init(|| {
+            let state = CallState { approver: origin.prompters.approver.clone(), is_running: true, seen: Vec::new() };
+            Arc::new(CallNetwork {
+                session: Arc::downgrade(&self.session),
+                engine: Arc::downgrade(&self.session.engine),
+                tool: entry.name().into(),
+                tier: intent.tier,
+                named: intent
+                    .hosts
+                    .iter()
+                    .map(|used| Destination { host: used.host.clone(), port: used.port })
+                    .collect(),
+                has_saved_hosts: !self.settings.saved.hosts.is_empty(),
+                is_scripted: origin.is_scripted,
+                credentials: self.settings.command_credentials.clone(),
+                runtime: tokio::runtime::Handle::current(),
+                state: Mutex::new(state),
+            })
+        });
+        Arc::new(CallGateway(network.clone()))
     }
 }
 
@@ -132,15 +160,18 @@ pub(crate) fn discovery_context(
     let mut grants = AnalysedCommands::default().grants(access, &clearance);
     grants.may_start = true;
 
-    let gate_call = GateCall {
-        session: session.clone(),
-        settings: settings.clone(),
-        cancel: Cancel::under(&session.ended),
-        depth: 0,
-        record: audit::Entry::default(),
-    };
-    let mut parts = context_parts(&gate_call.planning_context(&stand_in, &[], &Origin::default())).clone();
-    parts.commands = grants.into_commands(session.processes.clone(), settings.conditions());
+    let gate_call =
+        GateCall::new(session.clone(), settings.clone(), Cancel::under(&session.ended), 0, audit::Entry::default());
+    let origin = Origin::default();
+    let gateway = gate_call.gateway(&stand_in, &gate_call.intent(&stand_in, &[], access, None), &origin);
+    // No line of the audit log is about a discovery, so each connection gets its own.
+    if let Some(network) = gate_call.network.get() {
+        network.end_call(&mut audit::Entry::default());
+    }
+
+    let mut parts = context_parts(&gate_call.planning_context(&stand_in, &[], &origin)).clone();
+    let conditions = Conditions { gateway: Some(gateway), ..settings.conditions() };
+    parts.commands = grants.into_commands(session.processes.clone(), conditions);
     parts.http = session.services_permit(settings, Some(&stand_in)).into_http();
     Ok(context_of(parts))
 }

@@ -24,6 +24,13 @@ impl GateCall {
         policy
     }
 
+    /// The settings' policy, less the approvals that are saved in them.
+    pub(super) fn policy_without_approvals(&self) -> Policy {
+        let mut policy = self.session.policy(&self.settings).into_owned();
+        policy.allow.truncate(policy.allow.len() - self.settings.saved.rule_count);
+        policy
+    }
+
     pub(super) fn intent(
         &self,
         entry: &Arc<Entry>,
@@ -58,7 +65,7 @@ impl GateCall {
             (HostClaim::AllowedEarlier, Standing::Outside) if was_allowed() => Standing::Inside,
             (_, standing) => standing,
         };
-        let reach = self.reach(standing, |remembered| remembered.private.contains(to));
+        let reach = self.reach(standing, |remembered| remembered.private.iter().any(|private| private.covers(to)));
         HostUse { host: to.host.clone(), port: to.port, reach }
     }
 
@@ -85,6 +92,7 @@ impl GateCall {
                 written: spell(place.written()),
                 is_folder: place.kind() == Some(Kind::Directory),
                 writes,
+                caution: None,
                 is_client_file: writes && client_files.as_ref().is_some_and(|files| files.covers(place)),
                 reach: self
                     .reach(scope.standing(place, *access), |remembered| remembered.covers(place.path(), *access)),

@@ -81,14 +81,15 @@ impl GateCall {
             let (next, mut access) = plan_parts(plan);
 
             let commands = self.analyse_commands(&mut access, &cx).await?;
-            let intent = self.intent(&entry, &via, &access, commands.script.clone());
+            let mut intent = self.intent(&entry, &via, &access, commands.script.clone());
+            self.put_needs_to_a_person(&mut intent, &access);
             if let Some(family) = &intent.family
                 && view.is_built_in(family)
             {
                 bail!(Denied, "{family} is a tool, so it cannot be the family of {}", entry.name());
             }
             super::commands::check_helpers(&access, &intent.effects)?;
-            let decision = self.policy(&intent.effects).judge(&intent);
+            let decision = self.decide(&intent, &access, &commands);
 
             match next {
                 Next::Run(prepared) => {

@@ -2,20 +2,25 @@
 
 mod asking;
 mod changes;
+mod command_hosts;
 mod commands;
+mod definitions;
+mod gateway;
 mod grants;
 mod hooks;
 mod intent;
 mod judging;
 mod limits;
 mod middleware;
+mod needs;
 mod network;
 mod refusal;
 mod remembered;
 mod watching;
+mod workspace;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -29,11 +34,13 @@ use tracing::Instrument;
 
 use crate::settings::Settings;
 use crate::{SessionState, audit, bounds};
+pub(crate) use definitions::PinnedDefinition;
+use gateway::CallNetwork;
 pub(crate) use grants::discovery_context;
 pub(crate) use hooks::Hook;
 use judging::{Judged, PlannedCall};
 use refusal::Refusal;
-pub(crate) use remembered::Remembered;
+pub(crate) use remembered::{AllowedHosts, Remembered};
 
 /// How many notes about look-alike names a result gets.
 const MAX_PATH_NOTES: usize = 10;
@@ -46,6 +53,8 @@ struct GateCall {
     /// How many calls this one is nested in.
     depth: usize,
     record: audit::Entry,
+    /// What the proxies of its programs share, once it may start some.
+    network: OnceLock<Arc<CallNetwork>>,
 }
 
 /// The call runs as a task of its own, so that it is ended and audited properly even if its caller goes away.
@@ -74,7 +83,7 @@ pub(crate) async fn explain(session: Arc<SessionState>, call: CallParts) -> Expl
     let (settings, _) = session.engine.settings_for_call().await;
     let tool = session.view(&settings).tool(&call.tool).ok();
     let cancel = Cancel::under(&session.ended);
-    let mut gate_call = GateCall { session, settings, cancel, depth: 0, record: audit::Entry::default() };
+    let mut gate_call = GateCall::new(session, settings, cancel, 0, audit::Entry::default());
     let mut answer = match gate_call.judge(call).await {
         Ok(PlannedCall { judged: Judged { intent, decision, .. }, .. }) => {
             explanation(decision.verdict, Some(intent.tier), intent.effects, decision.reason)
@@ -95,7 +104,7 @@ async fn pass(session: Arc<SessionState>, mut call: CallParts, cancel: Cancel, d
     let (settings, settings_fault) = session.engine.settings_for_call().await;
     let within_limits = limits::check(&call.args, depth);
     let record = audit::Entry::new(&call.tool, if within_limits.is_ok() { &call.args } else { &Value::Null });
-    let mut gate_call = GateCall { session, settings, cancel, depth, record };
+    let mut gate_call = GateCall::new(session, settings, cancel, depth, record);
 
     let id = gate_call.announce_start(&mut call);
     let mut result = match within_limits {
@@ -121,10 +130,22 @@ fn add_note(result: &mut Result<Reply>, note: &str) {
 }
 
 impl GateCall {
+    fn new(
+        session: Arc<SessionState>,
+        settings: Arc<Settings>,
+        cancel: Cancel,
+        depth: usize,
+        record: audit::Entry,
+    ) -> Self {
+        Self { session, settings, cancel, depth, record, network: OnceLock::new() }
+    }
+
     async fn judge_and_run(&mut self, mut call: CallParts) -> Result<Reply> {
         let files_go_to = call.files_go_to.take();
         let mut planned = self.judge(call).await?;
         self.record.judged(&planned.judged.intent, &planned.judged.decision);
+        self.end_outdated_approval(&mut planned.judged).await?;
+        self.record.decided(&planned.judged.decision);
         let approver = self.whom_to_ask(&planned.judged)?;
 
         // These come before the person, who should not be asked about what is then refused.
@@ -142,6 +163,7 @@ impl GateCall {
             return Reply::of(&json!({}));
         }
         self.require_sandbox(&judged)?;
+        self.redact_needed_secrets(&judged.access)?;
         let cx = self.running_context(&judged);
         let timeout = if judged.access.keeps_own_time { None } else { Some(cx.timeout()) };
         let work = judged.entry.tool.clone().run(prepared, cx.clone());
@@ -190,6 +212,9 @@ impl GateCall {
 
     fn audit(&mut self, result: &Result<Reply>, started: Instant) -> std::io::Result<()> {
         let record = &mut self.record;
+        if let Some(network) = self.network.get() {
+            network.end_call(record);
+        }
         record.workspace = self.session.engine.roots.base().display().to_string();
         record.channel = self.session.caller.channel().map(Into::into);
         record.ok = result.is_ok();
@@ -206,9 +231,7 @@ impl GateCall {
             "finished"
         );
 
-        let mut line = serde_json::to_value(&self.record)?;
-        self.settings.snapshot.secrets.json(&mut line);
-        audit::append(self.session.engine.folders(), &line)
+        self.record.append(self.session.engine.folders(), &self.settings.snapshot.secrets)
     }
 
     /// Adds a fault of toolrack's own to the first result after it appears.

@@ -162,6 +162,8 @@ impl LiveSettings {
             match contents.and_then(|text| self.parse(&text, registry, launch)) {
                 Ok(settings) => {
                     tracing::debug!("the settings were read again");
+                    // The values of an env file that a command was given are in no setting.
+                    settings.snapshot.secrets.add_those_of(&state.good.snapshot.secrets);
                     state.good = Arc::new(settings);
                     state.fault = None;
                 }

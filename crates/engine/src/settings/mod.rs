@@ -16,6 +16,7 @@ use std::time::Duration;
 use toolrack_api::backend::{Entry, Snapshot};
 use toolrack_exec::{Conditions, SandboxRules, ShellRules};
 use toolrack_net::NetworkRules;
+use toolrack_net::proxy::Credentials;
 use toolrack_policy::Policy;
 use toolrack_types::Tier;
 
@@ -23,7 +24,7 @@ use crate::gate::Hook;
 use crate::selection::Selection;
 pub(crate) use live::{LiveSettings, SettingsSource};
 pub use saved::SavedApproval;
-pub(crate) use saved::{list_approvals, remove_approval, save_approval};
+pub(crate) use saved::{end_approval_of, list_approvals, remove_approval, save_approval};
 
 /// One `[tools.NAME]` table.
 #[derive(Debug, Default)]
@@ -50,6 +51,10 @@ pub(crate) struct Settings {
     pub shell: Arc<ShellRules>,
     pub sandbox: Arc<SandboxRules>,
     pub network: Arc<NetworkRules>,
+    /// The auth profiles that the proxies of commands add.
+    pub command_credentials: Arc<Credentials>,
+    /// What the answer "always" has saved for this workspace, beyond what is part of the other settings.
+    pub saved: saved::Saved,
     pub services: references::Services,
 }
 
@@ -57,6 +62,7 @@ impl Settings {
     pub fn conditions(&self) -> Conditions {
         Conditions {
             author: None,
+            gateway: None,
             scope: self.snapshot.scope.clone(),
             shell: self.shell.clone(),
             sandbox: self.sandbox.clone(),

@@ -12,6 +12,7 @@ use toml::de::{DeTable, ValueDeserializer};
 use toolrack_api::backend::{RegistryParts, Snapshot, view_of};
 use toolrack_exec::{SandboxRules, ShellRules};
 use toolrack_fs::{PathRules, Roots, Scope};
+use toolrack_net::proxy::Credentials;
 use toolrack_net::{AuthProfile, NetworkRules};
 use toolrack_policy::Policy;
 use toolrack_types::{Effect, Secrets, Tier};
@@ -20,7 +21,7 @@ use super::Settings;
 use super::hooks::Hooks;
 use super::names::Names;
 use super::references::{Services, collect_secret_variables};
-use super::saved::WorkspaceApprovals;
+use super::saved::{Saved, WorkspaceApprovals};
 use super::syntax::{Fault, Parsed, seconds, table, typed, unknown};
 use crate::Launch;
 
@@ -161,6 +162,7 @@ fn settings(
     }
 
     let own_token = std::fs::read_to_string(roots.folders.token_file()).ok();
+    let command_credentials = Arc::new(Credentials::of(tables.auth_profiles.values()));
     let snapshot = Arc::new(Snapshot {
         scope: Arc::new(Scope::new(roots.clone(), tables.files)),
         sections: tables.of_groups,
@@ -175,13 +177,15 @@ fn settings(
     let names = Names { view: view_of(&snapshot, registry, None), absent: &launch.absent };
     let tools = names.tool_tables(tables.tools)?;
     let security = tables.security;
+    let saved_rules = names.saved_rules(&saved.allow);
+    let saved = Saved::new(saved_rules.len(), saved.hosts, saved.env_files, &saved.definitions);
     let usual = Policy::default();
     let policy = Policy {
         open: [&launch.open[..], &security.open].concat(),
         read_only: launch.read_only,
         auto_approve_up_to: security.auto_approve_up_to.unwrap_or(usual.auto_approve_up_to),
         deny_above: security.deny_above.unwrap_or(usual.deny_above),
-        allow: [names.allow_rules(&security.allow)?, names.saved_rules(&saved.allow)].concat(),
+        allow: [names.allow_rules(&security.allow)?, saved_rules].concat(),
         ask: names.guarding_rules(&security.ask)?,
         deny: [names.guarding_rules(&security.deny)?, tools.deny_rules].concat(),
         deny_tokens: tables.shell.deny_tokens.clone(),
@@ -207,6 +211,8 @@ fn settings(
         shell: tables.shell.into(),
         sandbox: tables.sandbox.into(),
         network: tables.network.into(),
+        command_credentials,
+        saved,
         services,
         snapshot,
     })

@@ -9,6 +9,7 @@ use toolrack_sandbox::{Child, Event, Stage};
 use toolrack_types::{Error, error, lock};
 
 use super::Job;
+use crate::limits::CHECK_INTERVAL;
 use crate::streams::{read_ready, wait};
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -18,8 +19,6 @@ const CHUNKS_IN_A_PIPE: usize = 256;
 const LEFTOVER_TIMEOUT: Duration = Duration::from_millis(100);
 /// A supervisor that has not ended its tree this long after being asked has been stopped or killed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
-/// A command can stop its own supervisor, so the thread never waits longer for an event.
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Watcher {
     job: Arc<Job>,
@@ -31,6 +30,8 @@ pub(super) struct Watcher {
     announce_exit_at: Option<Instant>,
     /// When to stop waiting for a tree that was asked to end.
     give_up_at: Option<Instant>,
+    /// When to look at what it uses and what it has written.
+    check_at: Instant,
 }
 
 impl Watcher {
@@ -42,6 +43,7 @@ impl Watcher {
             buffer: Vec::with_capacity(CHUNK_BYTES),
             announce_exit_at: None,
             give_up_at: None,
+            check_at: Instant::now() + CHECK_INTERVAL,
         }
     }
 
@@ -79,7 +81,12 @@ impl Watcher {
     fn check_deadlines(&mut self) -> Option<Duration> {
         let now = Instant::now();
         let has_passed = |deadline: Option<Instant>| deadline.is_some_and(|at| at <= now);
-        if self.give_up_at.is_none() && has_passed(self.time_out_at) {
+        if self.check_at <= now {
+            self.check_at = now + CHECK_INTERVAL;
+            self.check_sandbox();
+        }
+        let time_out_at = self.time_out_at.and_then(|at| at.checked_add(self.job.confined.time_spent_asking()));
+        if self.give_up_at.is_none() && has_passed(time_out_at) {
             self.job.time_out();
         }
         if self.job.status.borrow().stopped {
@@ -91,14 +98,29 @@ impl Watcher {
         if has_passed(self.announce_exit_at) {
             self.announce_exit_at = None;
             self.read(CHUNKS_IN_A_PIPE);
+            self.check_sandbox();
             if let Some(recording) = &self.job.confined.recording {
                 recording.checkpoint();
             }
             self.job.status.send_modify(|status| status.exited = true);
         }
-        let deadlines = [self.announce_exit_at, self.give_up_at.or(self.time_out_at)];
-        let next = deadlines.into_iter().flatten().min().unwrap_or(now + LONGEST_WAIT);
-        Some(next.saturating_duration_since(now).min(LONGEST_WAIT))
+        let deadlines = [self.announce_exit_at, self.give_up_at.or(time_out_at)];
+        let next = deadlines.into_iter().flatten().fold(self.check_at, Instant::min);
+        Some(next.saturating_duration_since(now))
+    }
+
+    fn check_sandbox(&self) {
+        let confined = &self.job.confined;
+        if let Some(guard) = &confined.guard {
+            guard.tick();
+        }
+        if let Some(limits) = confined.limits
+            && let Some(supervisor) = self.job.supervisor()
+            && let Some(excess) = limits.enforce(supervisor)
+        {
+            confined.obstacles.add(excess);
+            self.job.stop();
+        }
     }
 
     fn note_exit(&mut self, code: i32, has_leftovers: bool) {
@@ -113,6 +135,12 @@ impl Watcher {
     fn finish(&mut self) {
         self.read(CHUNKS_IN_A_PIPE);
         lock(&self.job.capture).finish();
+        if let Some(proxy) = &self.job.confined.proxy {
+            proxy.stop();
+        }
+        if let Some(guard) = &self.job.confined.guard {
+            guard.finish();
+        }
         if let Some(recording) = &self.job.confined.recording {
             recording.finish();
         }
@@ -141,7 +169,7 @@ impl Watcher {
 
     fn failure(&self, step: Stage, cause: &io::Error) -> Error {
         let name = self.job.command.programs.first().map_or("", String::as_str);
-        if matches!(step, Stage::Mounts | Stage::Restrictions) {
+        if step == Stage::Restrictions {
             return error!(Unavailable, "{step} failed: {cause}; --sandbox container or off avoids it");
         }
         match cause.kind() {

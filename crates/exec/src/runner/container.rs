@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use toolrack_sandbox::{Confinement, Enforcement, Layer};
+use toolrack_sandbox::{Confinement, Connections, Enforcement, Layer, Network};
 
 use super::{Prepared, Runner, RunnerInput};
 use crate::rules::ContainerRules;
-use crate::{Conditions, find_program};
+use crate::{Conditions, SandboxRules, find_program};
 use toolrack_types::{Error, Result, bail, error};
 
 const DEFAULT_IMAGE: &str = "debian:stable-slim";
@@ -21,13 +21,23 @@ pub(super) struct Container(Enforcement);
 
 impl Container {
     pub fn new() -> Self {
-        Self(Enforcement { by: "container".into(), gaps: Vec::new(), hides: true, filters_changes: false })
+        Self(Enforcement {
+            by: "container".into(),
+            gaps: Vec::new(),
+            has_mounts: true,
+            filters_files: false,
+            connections: Connections::Refused,
+        })
     }
 }
 
 impl Runner for Container {
     fn enforcement(&self) -> Option<&Enforcement> {
         Some(&self.0)
+    }
+
+    fn has_direct_network(&self, rules: &SandboxRules) -> bool {
+        rules.direct_network || rules.container.network.is_some()
     }
 
     fn prepare(&self, input: RunnerInput) -> Result<Prepared> {
@@ -84,7 +94,7 @@ impl ContainerEngine {
         } else if command.stdin.is_some() {
             words.push("-i".into());
         }
-        if !confinement.network {
+        if !matches!(confinement.network, Network::Direct) {
             words.extend(words_of(&["--network", "none"]));
         } else if let Some(network) = &rules.network {
             words.extend(words_of(&["--network", network]));

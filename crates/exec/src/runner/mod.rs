@@ -3,8 +3,11 @@
 pub(crate) mod container;
 
 use std::ffi::OsString;
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
+use toolrack_net::proxy::Proxy;
 use toolrack_sandbox::{Confinement, Enforcement, Sandbox};
 use toolrack_types::{Result, bail};
 
@@ -42,22 +45,36 @@ pub(crate) trait Runner {
         false
     }
 
+    /// Whether a program that may use the network does so with no proxy.
+    fn has_direct_network(&self, rules: &SandboxRules) -> bool {
+        rules.direct_network
+    }
+
+    /// Has `proxy` listen where the program can reach it, and gives its URL.
+    fn open_proxy(&self, sandbox: &Sandbox, proxy: &Arc<Proxy>, password: Option<String>) -> io::Result<String> {
+        let port = sandbox.listen()?;
+        let login = password.as_ref().map(|password| format!("toolrack:{password}@")).unwrap_or_default();
+        let url = format!("http://{login}{}", port.local_addr()?);
+        proxy.listen(port, password)?;
+        Ok(url)
+    }
+
     fn prepare(&self, input: RunnerInput) -> Result<Prepared>;
 }
 
 /// The runner for a program with this trust.
 pub(crate) fn choose(sandbox: &Sandbox, rules: &SandboxRules, trust: Trust) -> Result<Box<dyn Runner>> {
-    let network = match trust {
+    match trust {
         _ if rules.mode == SandboxMode::Off => return Ok(Box::new(Unconfined)),
         Trust::Full => return Ok(Box::new(Unconfined)),
-        Trust::Inspecting => {
-            return Ok(match sandbox.enforcement(false) {
+        Trust::Inspecting | Trust::Service => {
+            return Ok(match sandbox.enforcement() {
                 Some(enforcement) => Box::new(Native(enforcement)),
                 None => Box::new(Unconfined),
             });
         }
-        Trust::Confined { network, .. } => network,
-    };
+        Trust::Confined { .. } => {}
+    }
     if cfg!(windows) {
         bail!(
             Unavailable,
@@ -67,7 +84,7 @@ pub(crate) fn choose(sandbox: &Sandbox, rules: &SandboxRules, trust: Trust) -> R
     if rules.mode == SandboxMode::Container {
         return Ok(Box::new(container::Container::new()));
     }
-    if let Some(enforcement) = sandbox.enforcement(network) {
+    if let Some(enforcement) = sandbox.enforcement() {
         return Ok(Box::new(Native(enforcement)));
     }
     if rules.mode == SandboxMode::Auto && rules.container.image.is_some() {

@@ -10,7 +10,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{Winsize, tcsetwinsize};
 pub use tokio::net::unix::pipe::{Receiver, Sender};
-use toolrack_sandbox::Child;
+use toolrack_sandbox::{Child, Terminal};
 
 use super::Streams;
 
@@ -20,19 +20,21 @@ fn ours(descriptor: impl Into<OwnedFd>) -> io::Result<Option<File>> {
     Ok(Some(descriptor.into()))
 }
 
+fn open_terminal() -> io::Result<Terminal> {
+    let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
+    pty::grantpt(&master)?;
+    pty::unlockpt(&master)?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let slave = rustix::fs::open(pty::ptsname(&master, Vec::new())?, flags, Mode::empty())?;
+    Ok(Terminal { master, slave })
+}
+
 impl Streams {
-    /// Also gives the command's stdin, stdout and stderr.
-    pub fn open(terminal: bool, has_input: bool) -> io::Result<(Self, [OwnedFd; 3])> {
+    /// Also gives the command's stdin, stdout and stderr. `own_terminal` is one that the sandbox has opened for it.
+    pub fn open(terminal: bool, own_terminal: Option<Terminal>, has_input: bool) -> io::Result<(Self, [OwnedFd; 3])> {
         if terminal {
-            let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-            rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
-            pty::grantpt(&master)?;
-            pty::unlockpt(&master)?;
-            let slave = rustix::fs::open(
-                pty::ptsname(&master, Vec::new())?,
-                OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
-                Mode::empty(),
-            )?;
+            let Terminal { master, slave } = own_terminal.map_or_else(open_terminal, Ok)?;
             // macOS takes a size only once the other end is open.
             tcsetwinsize(&master, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 })?;
             let streams = Self { input: ours(master.try_clone()?)?, outputs: [ours(master)?, None] };

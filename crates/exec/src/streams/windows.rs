@@ -13,7 +13,11 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 impl Streams {
     /// Also gives the command's stdin, stdout and stderr.
-    pub fn open(terminal: bool, has_input: bool) -> io::Result<(Self, [Stream; 3])> {
+    pub fn open(
+        terminal: bool,
+        _: Option<toolrack_sandbox::Terminal>,
+        has_input: bool,
+    ) -> io::Result<(Self, [Stream; 3])> {
         if terminal {
             return Err(io::Error::other("a command cannot have a terminal on Windows; leave out tty"));
         }

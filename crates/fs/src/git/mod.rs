@@ -1,13 +1,16 @@
-//! What undo must know about git. Nothing here writes to a repository.
+//! What undo and the sandbox must know about git.
 
 mod blobs;
 mod index;
+mod protected;
+mod settings;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub(crate) use blobs::{BlobReader, is_blob};
 pub(crate) use index::{Tracked, stage_the_same};
+pub use protected::{GitFile, overwrite_git_file, read_git_file, restore_git_file, set_git_file_mode};
 
 use crate::Roots;
 use crate::paths::read_pointer;
@@ -47,7 +50,7 @@ pub(crate) fn part_of(path: &Path, roots: &Roots) -> Option<GitPart> {
 }
 
 /// The git folder of the work tree whose top is `folder`. In a worktree or a submodule, `.git` only points to it.
-pub(crate) fn folder_of_work_tree(folder: &Path) -> Option<PathBuf> {
+pub fn folder_of_work_tree(folder: &Path) -> Option<PathBuf> {
     let dot_git = folder.join(".git");
     if dot_git.symlink_metadata().ok()?.is_dir() { Some(dot_git) } else { read_pointer(&dot_git, "gitdir:") }
 }

@@ -30,6 +30,7 @@ pub(crate) struct Shared {
     pub queue: Mutex<()>,
     has_checked_numbers: AtomicBool,
     pub recordings: recording::Registry,
+    pub env_files: crate::paths::WrittenEnvFiles,
 }
 
 impl std::fmt::Debug for Shared {

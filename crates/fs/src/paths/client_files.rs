@@ -49,6 +49,12 @@ const VARIABLES: [&str; 2] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"];
 /// Packages often ship such files. No client is started in there, and installing must not need approvals.
 const DEPENDENCY_FOLDERS: [&str; 7] = ["node_modules", "site-packages", "vendor", "target", "Pods", ".venv", ".git"];
 
+/// Whether a package manager or a build has made the folder that `path` is in. `path` starts at a root.
+pub fn is_in_dependency_folder(path: &Path) -> bool {
+    let folders = path.parent().unwrap_or(path);
+    folders.iter().any(|name| name != ".git" && name != "vendor" && is_among(name, &DEPENDENCY_FOLDERS))
+}
+
 /// What a path is to the clients.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Role {

@@ -4,6 +4,7 @@
 
 mod client_files;
 mod credentials;
+mod env_files;
 mod lookalike;
 mod patterns;
 mod resolve;
@@ -14,15 +15,17 @@ mod scope;
 use std::path::{Path, PathBuf};
 
 pub(crate) use client_files::Role;
-pub use client_files::{ClientFiles, client_paths_in};
+pub use client_files::{ClientFiles, client_paths_in, is_in_dependency_folder};
 pub use credentials::holds_credential;
+pub(crate) use env_files::WrittenEnvFiles;
+pub use env_files::secrets_in_env_file;
 pub use patterns::{Anchor, PatternList};
 pub use resolve::is_anchored;
 pub(crate) use resolve::real_path;
 pub use roots::Roots;
 pub(crate) use roots::read_pointer;
 pub use rules::{Folder, PathRules, Pattern};
-pub use scope::Scope;
+pub use scope::{Denial, Protection, Scope};
 
 use crate::Kind;
 

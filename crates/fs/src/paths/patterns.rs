@@ -7,6 +7,7 @@ use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
 use super::joined;
 use crate::Folders;
 use crate::sys::slashed;
+use toolrack_sandbox::is_within;
 use toolrack_types::{Error, Result, error};
 
 const IGNORES_CASE: bool = cfg!(any(target_os = "macos", windows));
@@ -95,27 +96,34 @@ impl PatternList {
 
     /// Whether the entry itself matches, whatever its parents do.
     pub fn matches_entry(&self, path: &Path, is_folder: bool) -> bool {
-        self.deciding_line(path, is_folder, true).is_some_and(|line| !line.is_negated)
+        self.deciding_line(path, is_folder, true).is_some_and(|index| !self.lines[index].is_negated)
     }
 
     /// The pattern that covers `path` or a parent. Bare names count only below `root`.
     pub fn covering(&self, path: &Path, is_folder: bool, root: Option<&Path>) -> Option<&str> {
+        self.covering_line(path, is_folder, root).map(|line| self.lines[line].text.as_str())
+    }
+
+    /// Like `covering`, with the index of the pattern.
+    pub(super) fn covering_line(&self, path: &Path, is_folder: bool, root: Option<&Path>) -> Option<usize> {
         for (height, ancestor) in path.ancestors().enumerate() {
-            let is_root_or_above = root.is_some_and(|root| root.starts_with(ancestor));
-            let Some(line) = self.deciding_line(ancestor, is_folder || height > 0, !is_root_or_above) else { continue };
-            if !line.is_negated {
-                return Some(&line.text);
+            let is_root_or_above = root.is_some_and(|root| is_within(root, ancestor));
+            let Some(index) = self.deciding_line(ancestor, is_folder || height > 0, !is_root_or_above) else {
+                continue;
+            };
+            if !self.lines[index].is_negated {
+                return Some(index);
             }
             // A template's name lifts only the default for env files, and not the denial of a folder that it is in.
-            if !line.is_about_env_files {
+            if !self.lines[index].is_about_env_files {
                 return None;
             }
         }
         None
     }
 
-    /// The last line that matches the entry itself.
-    fn deciding_line(&self, path: &Path, is_folder: bool, names_count: bool) -> Option<&Line> {
+    /// The index of the last line that matches the entry itself.
+    fn deciding_line(&self, path: &Path, is_folder: bool, names_count: bool) -> Option<usize> {
         let applies = |&line: &usize| self.lines[line].applies_to(is_folder);
 
         let mut last = self.paths.matching_lines(path).filter(applies).max();
@@ -123,7 +131,7 @@ impl PatternList {
             let last_by_name = self.names.matching_lines(Path::new(name)).filter(applies).max();
             last = last.max(last_by_name);
         }
-        self.lines.get(last?)
+        last
     }
 }
 

@@ -21,8 +21,11 @@ pub struct Roots {
     pub folders: Folders,
     /// The settings files, which no tool may read or write.
     pub settings_files: Vec<PathBuf>,
-    /// The repository's git folder, if the workspace is a linked worktree.
+    /// The repository's git folder, if that is outside the workspace: for a linked worktree, a submodule, or a folder
+    /// inside a larger work tree.
     pub git_folder: Option<PathBuf>,
+    /// The top of that larger work tree. Commands can read it, or git would take all its other files for deleted.
+    pub work_tree: Option<PathBuf>,
     /// Every writable root.
     pub writable: Vec<PathBuf>,
     /// Holds the output files of every workspace.
@@ -37,7 +40,11 @@ impl Roots {
     /// Checks that the folders exist, and resolves their links.
     pub fn new(workspace: Option<&Path>, extra: &[PathBuf], folders: Folders, settings: Option<&Path>) -> Result<Self> {
         let workspace = workspace.map(existing_folder).transpose()?;
-        let git_folder = workspace.as_deref().and_then(worktree_git_folder);
+        let top = workspace.as_deref().and_then(|workspace| top_of_work_tree(workspace, &folders));
+        let mut git_folder = top.and_then(git_folder_of);
+        git_folder.take_if(|folder| workspace.as_ref().is_some_and(|workspace| folder.starts_with(workspace)));
+        let work_tree =
+            top.filter(|top| git_folder.is_some() && Some(*top) != workspace.as_deref()).map(Path::to_owned);
 
         let mut writable = Vec::new();
         for root in extra {
@@ -63,7 +70,18 @@ impl Roots {
         let outputs = all_outputs.join(format!("{base_hash:.12}"));
 
         let shared = Arc::default();
-        Ok(Self { workspace, folders, settings_files, git_folder, writable, all_outputs, outputs, base, shared })
+        Ok(Self {
+            workspace,
+            folders,
+            settings_files,
+            git_folder,
+            work_tree,
+            writable,
+            all_outputs,
+            outputs,
+            base,
+            shared,
+        })
     }
 
     /// Where relative paths are: the workspace, or else `file_cache_dir`.
@@ -80,13 +98,37 @@ fn existing_folder(path: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
-/// The repository's git folder, if `workspace` is a linked worktree.
-///
-/// The `.git` file is inside the workspace and so cannot be trusted: the repository must point back at it.
-fn worktree_git_folder(workspace: &Path) -> Option<PathBuf> {
-    let git_file = workspace.join(".git");
-    // This is `COMMON/worktrees/NAME`.
-    let own_folder = read_pointer(&git_file, "gitdir:")?;
+/// The nearest folder with a `.git`, from the workspace up. A repository of dotfiles in home does not count.
+fn top_of_work_tree<'a>(workspace: &'a Path, folders: &Folders) -> Option<&'a Path> {
+    let top = workspace.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?;
+    let holds_home = folders.user_home.as_ref().is_some_and(|home| home.starts_with(top));
+    // Commands and other users can write these.
+    let is_shared = ["/", "/tmp", "/var/tmp", "/private/tmp"].iter().any(|shared| top == Path::new(shared));
+    if top != workspace && (holds_home || is_shared) { None } else { Some(top) }
+}
+
+/// A `.git` file may be inside the workspace and so cannot be trusted: the repository must point back at it.
+fn git_folder_of(top: &Path) -> Option<PathBuf> {
+    let dot_git = top.join(".git");
+    if dot_git.symlink_metadata().ok()?.is_dir() {
+        return dot_git.join("objects").is_dir().then_some(dot_git);
+    }
+    let own_folder = read_pointer(&dot_git, "gitdir:")?;
+    if is_submodule_of(&own_folder, top) {
+        return Some(own_folder);
+    }
+    common_folder_of_worktree(&own_folder, &dot_git)
+}
+
+fn is_submodule_of(git_folder: &Path, top: &Path) -> bool {
+    let settings = fs::read_to_string(git_folder.join("config")).unwrap_or_default();
+    let mut work_trees = settings.lines().filter_map(|line| line.trim().strip_prefix("worktree = "));
+    let points_back = work_trees.any(|path| crate::canonical(git_folder.join(path)).is_ok_and(|real| real == top));
+    points_back && git_folder.join("objects").is_dir()
+}
+
+/// `own_folder` is `COMMON/worktrees/NAME`.
+fn common_folder_of_worktree(own_folder: &Path, git_file: &Path) -> Option<PathBuf> {
     let worktrees = own_folder.parent()?;
     if !worktrees.ends_with("worktrees") {
         return None;

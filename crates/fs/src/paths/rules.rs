@@ -25,6 +25,10 @@ pub(super) const PROTECTED: &[&str] = &[
     ".git/commondir",
     ".git/modules/**/hooks",
     ".git/modules/**/config",
+    ".git/modules/**/config.worktree",
+    ".git/modules/**/commondir",
+    ".git/worktrees/*/hooks",
+    ".git/worktrees/*/config",
     ".git/worktrees/*/config.worktree",
     ".git/worktrees/*/commondir",
 ];

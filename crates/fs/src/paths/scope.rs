@@ -9,6 +9,7 @@ use super::patterns::{self, Anchor, PatternList};
 use super::rules::{ENV_FILES, PROTECTED, Pattern};
 use super::{Access, PathRules, Place, Roots, credentials};
 use crate::Kind;
+use crate::git::GitFile;
 use crate::journal::is_staging_file;
 use crate::sys::slashed;
 use toolrack_types::{Result, Standing};
@@ -43,6 +44,24 @@ impl PackageSources {
     }
 }
 
+/// Why a pattern denies a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Denial {
+    /// Only for having the name of an env file. It may [hold no secret](Scope::holds_no_secret).
+    EnvFile,
+    /// For any other reason.
+    Other,
+}
+
+/// Why a pattern protects a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Protection {
+    /// By default, since git takes programs from it.
+    Git(GitFile),
+    /// The settings say so.
+    Settings,
+}
+
 /// The roots and the path settings of one moment. Patterns are compiled on first use.
 #[derive(Debug)]
 pub struct Scope {
@@ -75,6 +94,19 @@ impl Scope {
         let mut writable = roots.writable.clone();
         writable.extend(rules.roots.iter().filter_map(|root| root.real(home)));
         Self { roots, rules, writable, readable: OnceLock::new(), denied: OnceLock::new(), protected: OnceLock::new() }
+    }
+
+    /// The same rules, with these real folders as roots too.
+    pub fn with_more_roots(&self, more: Vec<PathBuf>) -> Self {
+        let mut scope = Self::new(self.roots.clone(), self.rules.clone());
+        scope.writable.extend(more);
+        scope
+    }
+
+    /// The real paths of `files.read_roots`.
+    pub fn configured_read_roots(&self) -> Vec<PathBuf> {
+        let home = self.roots.folders.user_home.as_deref();
+        self.rules.read_roots.iter().filter_map(|root| root.real(home)).collect()
     }
 
     /// The roots that were fixed at start.
@@ -139,7 +171,43 @@ impl Scope {
                 return standing;
             }
         }
-        self.standing_of(&place.real, is_folder, access)
+
+        let standing = self.standing_of(&place.real, is_folder, access);
+        let is_barred_from_reading = access == Access::Read && matches!(standing, Standing::Barred(_));
+        if is_barred_from_reading && self.is_env_file(&place.real) && self.holds_no_secret(&place.real) {
+            return Standing::Inside;
+        }
+        standing
+    }
+
+    /// Whether `path` is in a root, and is denied only for having the name of an env file.
+    pub fn is_env_file(&self, path: &Path) -> bool {
+        let Some(root) = self.root_of(path) else { return false };
+        !self.is_private(path) && self.denial(path, path.is_dir(), root) == Some(Denial::EnvFile)
+    }
+
+    /// Why a pattern denies `path`, if one does. Patterns that are bare names count only below `root`.
+    pub fn denial(&self, path: &Path, is_folder: bool, root: &Path) -> Option<Denial> {
+        let Ok(list) = self.denied() else { return Some(Denial::Other) };
+        let line = list.covering_line(path, is_folder, Some(root))?;
+        let is_in_denied_folder = path.parent().is_some_and(|folder| list.covering(folder, true, Some(root)).is_some());
+        if line < ENV_FILES.len() && !is_folder && !is_in_denied_folder {
+            Some(Denial::EnvFile)
+        } else {
+            Some(Denial::Other)
+        }
+    }
+
+    /// Why `path` is protected, if it is in a root and is.
+    pub fn protection(&self, path: &Path, is_folder: bool) -> Option<Protection> {
+        let root = self.root_of(path)?;
+        let Ok(list) = self.protected() else { return Some(Protection::Settings) };
+        match list.covering_line(&self.as_in_git(path), is_folder, Some(root)).map(|line| PROTECTED.get(line)) {
+            Some(Some(pattern)) => Some(Protection::Git(GitFile::of_pattern(pattern))),
+            Some(None) => Some(Protection::Settings),
+            None if !is_folder && path.ends_with(".git") => Some(Protection::Git(GitFile::Pointer)),
+            None => None,
+        }
     }
 
     /// Whether the real path `path` may be used for `access`.
@@ -276,8 +344,7 @@ impl Scope {
         self.readable.get_or_init(|| {
             let home = self.roots.folders.user_home.as_deref();
             let sources = PACKAGE_SOURCES.iter().filter_map(|sources| sources.locate(home));
-            let configured = self.rules.read_roots.iter().filter_map(|root| root.real(home));
-            sources.chain(configured).collect()
+            sources.chain(self.configured_read_roots()).collect()
         })
     }
 

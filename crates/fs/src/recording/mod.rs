@@ -34,7 +34,6 @@ use std::sync::{Arc, Mutex, Weak};
 
 pub use losses::{Removal, first_irreplaceable};
 pub use report::ChangeReport;
-pub use toolrack_sandbox::Change;
 
 use crate::journal::author::Author;
 use crate::journal::layout::Journal;
@@ -45,6 +44,21 @@ use report::Findings;
 use scanned::Scanned;
 use toolrack_types::{Error, Result, error, lock, warn};
 use watched::Watched;
+
+/// A system call that is about to change files. It may yet fail.
+#[derive(Debug, Clone, Copy)]
+pub enum Change<'a> {
+    /// The file is opened for writing or cut short. It may not exist yet.
+    Write(&'a Path),
+    /// The entry is removed.
+    Remove(&'a Path),
+    /// The folder is made.
+    MakeFolder(&'a Path),
+    /// A link or a pipe is made there, or the entry gets another mode or a second name. No contents are lost.
+    Adjust(&'a Path),
+    /// The first entry takes the place of the second, or the two swap places.
+    Rename(&'a Path, &'a Path),
+}
 
 /// How a recording learns what a command changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,6 +78,11 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
+    /// The files that a repository tracks now.
+    pub(crate) fn tracked(&self, git_folder: &Path) -> Arc<crate::git::Tracked> {
+        self.rule_cache.tracked(git_folder)
+    }
+
     fn running(&self) -> Vec<Arc<Recording>> {
         lock(&self.running).iter().filter_map(Weak::upgrade).collect()
     }

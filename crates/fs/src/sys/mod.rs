@@ -31,6 +31,18 @@ pub(crate) fn kind(path: &Path) -> io::Result<Option<Kind>> {
     Ok(meta(path)?.map(|meta| meta.kind))
 }
 
+/// Makes a link to `target` at `relative` below `folder`, and the folders on the way.
+pub fn link_below(folder: &Path, relative: &Path, target: &Path) -> io::Result<()> {
+    let mut path = folder.to_owned();
+    for name in relative {
+        if !exists(&path)? {
+            make_dir(&path, PRIVATE_FOLDER_MODE)?;
+        }
+        path.push(name);
+    }
+    make_link(target, &path)
+}
+
 pub(crate) fn exists(path: &Path) -> io::Result<bool> {
     Ok(meta(path)?.is_some())
 }
@@ -82,7 +94,7 @@ pub fn is_local(_: &Path) -> bool {
 }
 
 /// False only if no process has the file open for writing, or mapped so.
-pub(crate) fn may_be_open_for_writing(path: &Path) -> bool {
+pub fn may_be_open_for_writing(path: &Path) -> bool {
     let Ok(file) = open_read(path) else { return true };
     has_writers(&file).unwrap_or(true)
 }

@@ -51,6 +51,11 @@ impl Analysis<'_> {
             "rm" if has_option(args, &['r', 'R'], "recursive") => {
                 self.check_recursive_change(RecursiveChange::Remove, &operands(args));
             }
+            "rm" | "unlink" | "shred" | "truncate" => {
+                for operand in operands(args) {
+                    self.note_unlinked(&operand.text);
+                }
+            }
             "chmod" | "chown" | "chgrp" | "setfacl" if has_option(args, &['R'], "recursive") => {
                 self.check_recursive_modes(program, args);
             }
@@ -89,6 +94,9 @@ impl Analysis<'_> {
             "clean" => self.note_clean(git_options, args),
             "push" if is_forced_push(args) => {
                 self.mark_destructive("git push --force overwrites the remote's history");
+            }
+            "push" if deletes_remote_branch(args) => {
+                self.mark_destructive("it deletes a branch of the remote");
             }
             "reset" if has_option(args, &[], "hard") => {
                 self.mark_destructive("git reset --hard discards uncommitted work");
@@ -161,6 +169,11 @@ fn is_forced_push(args: &[Word]) -> bool {
     let forces =
         |word: &Word| word.text.starts_with("--force") || word.text.starts_with('+') || word.text == "--mirror";
     has_option(args, &['f'], "") || args.iter().any(forces)
+}
+
+fn deletes_remote_branch(args: &[Word]) -> bool {
+    let deletes = |word: &Word| word.text == "--prune" || (word.text.starts_with(':') && word.text.len() > 1);
+    has_option(args, &['d'], "delete") || args.iter().any(deletes)
 }
 
 fn runs_database_client(program: &str, args: &[Word]) -> bool {

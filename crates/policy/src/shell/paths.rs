@@ -87,6 +87,16 @@ impl Analysis<'_> {
         }
     }
 
+    pub(super) fn note_unlinked(&mut self, target: &str) {
+        for path in expand_braces(target).iter().filter(|path| !path.is_empty() && !path.starts_with(UNKNOWN)) {
+            let (known_part, pattern) = split_before_pattern(path);
+            // `rm *.log` says nothing about the folders beside those files.
+            if pattern.is_empty() || !matches!(known_part, "" | "./") {
+                self.script.unlinked.extend(self.absolute_path(known_part));
+            }
+        }
+    }
+
     /// The path of which `target` means all, as `data` and `data/*` do.
     pub(super) fn wholly_reached(&self, target: &str) -> Option<PathBuf> {
         let (known_part, pattern) = split_before_pattern(target);

@@ -12,7 +12,7 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags};
 
-use crate::{Confinement, Layer};
+use crate::{Confinement, Layer, Network};
 
 /// The devices that every command may write.
 const DEVICES: &[&str] =
@@ -78,11 +78,11 @@ pub(super) fn ruleset(
 
     let mut restricted = AccessFs::from_write(ABI::V3);
     restricted.set(AccessFs::ReadFile, !has_namespaces);
-    // Offline, a service behind a socket file would be a way out.
-    restricted.set(AccessFs::ResolveUnix, !confinement.network);
+    // A service behind a socket file would be a way out.
+    restricted.set(AccessFs::ResolveUnix, !matches!(confinement.network, Network::Direct));
 
     // A scope keeps the command from reaching other processes in a way that no namespace already prevents.
-    let has_own_network = has_namespaces && !confinement.network;
+    let has_own_network = has_namespaces && matches!(confinement.network, Network::Loopback);
     let mut scopes = BitFlags::<Scope>::empty();
     scopes.set(Scope::Signal, !has_own_pids);
     scopes.set(Scope::AbstractUnixSocket, !has_own_network);

@@ -32,6 +32,8 @@ pub(super) enum Verdict {
     Allow,
     /// It fails with this `errno`.
     Refuse(i32),
+    /// It reports success, and does nothing.
+    Ignore,
     /// It waits for the filter's listener.
     Hold,
     Kill,
@@ -68,12 +70,14 @@ impl Filter {
         self.program.extend(if_one_of(&numbers, verdict));
     }
 
-    /// Decides `call` by its argument with this index.
-    pub fn call_by_argument(&mut self, call: c_long, index: u32, test: Test, if_so: Verdict, otherwise: Verdict) {
+    /// Decides `call` by its argument with this index. The first test that holds gives the verdict.
+    pub fn call_by_argument(&mut self, call: c_long, index: u32, tests: &[(Test, Verdict)], otherwise: Verdict) {
         let mut block = vec![load(ARGUMENTS_OFFSET + index * ARGUMENT_BYTES)];
-        match test {
-            Test::IsOneOf(values) => block.extend(if_one_of(values, if_so)),
-            Test::HasAnyBitOf(bits) => block.extend([jump(BPF_JSET, bits, 0, 1), give(if_so)]),
+        for &(test, verdict) in tests {
+            match test {
+                Test::IsOneOf(values) => block.extend(if_one_of(values, verdict)),
+                Test::HasAnyBitOf(bits) => block.extend([jump(BPF_JSET, bits, 0, 1), give(verdict)]),
+            }
         }
         block.push(give(otherwise));
 
@@ -115,6 +119,7 @@ pub(super) fn give(verdict: Verdict) -> sock_filter {
     let k = match verdict {
         Verdict::Allow => libc::SECCOMP_RET_ALLOW,
         Verdict::Refuse(errno) => libc::SECCOMP_RET_ERRNO | errno.cast_unsigned(),
+        Verdict::Ignore => libc::SECCOMP_RET_ERRNO,
         Verdict::Hold => libc::SECCOMP_RET_USER_NOTIF,
         Verdict::Kill => libc::SECCOMP_RET_KILL_PROCESS,
     };

@@ -1,17 +1,18 @@
-//! The process that holds a session's namespaces, so that its commands share a loopback and see each other.
+//! The process that holds a session's namespaces, so that its commands see each other and share their terminals.
 //!
 //! It is the first process of its PID namespace. When it ends, the kernel kills all the others.
 //!
 //! toolrack makes a request by sending one byte, and the keeper answers with one when it is done. The first request
-//! tells it to set the namespaces up. Each later one tells it to end its orphans.
+//! tells it to set the namespaces up. A later one tells it to end its orphans, or to open something that is [`Wanted`].
 
 use std::ffi::c_int;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::net::Shutdown;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::ptr::null;
+use std::sync::{Mutex, PoisonError};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{getegid, geteuid};
@@ -22,10 +23,39 @@ use super::{children, clone, mounts};
 /// The number of the socket inside the keeper.
 const SOCKET: c_int = 0;
 
+/// The request for which the keeper opens nothing.
+const PLAIN_REQUEST: u8 = 0;
+
+/// What can only be opened from inside the namespaces.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    Udp4Socket = 1,
+    Udp6Socket,
+    Tcp4Socket,
+    /// The master end of a new terminal.
+    Terminal,
+}
+
+impl Wanted {
+    const ALL: [Self; 4] = [Self::Udp4Socket, Self::Udp6Socket, Self::Tcp4Socket, Self::Terminal];
+
+    fn open(self) -> SysResult<c_int> {
+        // SAFETY: the only pointer is to a literal.
+        checked(unsafe {
+            match self {
+                Self::Udp4Socket => libc::socket(libc::AF_INET, libc::SOCK_DGRAM, 0),
+                Self::Udp6Socket => libc::socket(libc::AF_INET6, libc::SOCK_DGRAM, 0),
+                Self::Tcp4Socket => libc::socket(libc::AF_INET, libc::SOCK_STREAM, 0),
+                Self::Terminal => libc::open(c"/dev/pts/ptmx".as_ptr(), libc::O_RDWR | libc::O_NOCTTY),
+            }
+        })
+    }
+}
+
 pub(super) struct Keeper {
     process: KeeperProcess,
-    user_namespace: File,
-    mount_namespace: File,
+    pub user_namespace: File,
+    pub mount_namespace: File,
     network_namespace: File,
     pid_namespace: Option<File>,
 }
@@ -53,7 +83,7 @@ impl Keeper {
                 PidNamespace::Inherited => None,
             },
         };
-        keeper.process.request()?;
+        keeper.process.request(PLAIN_REQUEST)?;
         Ok(keeper)
     }
 
@@ -69,8 +99,8 @@ impl Keeper {
     }
 
     /// The descriptors of the namespaces to enter, in the order to enter them.
-    pub fn namespaces(&self, with_network: bool) -> Vec<c_int> {
-        let mut namespaces = vec![self.user_namespace.as_raw_fd(), self.mount_namespace.as_raw_fd()];
+    pub fn namespaces(&self, view: &OwnedFd, with_network: bool) -> Vec<c_int> {
+        let mut namespaces = vec![self.user_namespace.as_raw_fd(), view.as_raw_fd()];
         if with_network {
             namespaces.push(self.network_namespace.as_raw_fd());
         }
@@ -82,7 +112,12 @@ impl Keeper {
 
     /// Ends the processes whose supervisor has died.
     pub fn end_orphans(&self) {
-        let _ = self.process.request();
+        let _ = self.process.request(PLAIN_REQUEST);
+    }
+
+    pub fn open(&self, wanted: Wanted) -> io::Result<OwnedFd> {
+        let opened = self.process.request(wanted as u8)?;
+        opened.ok_or_else(|| io::Error::from_raw_os_error(libc::EAFNOSUPPORT))
     }
 }
 
@@ -97,6 +132,8 @@ enum PidNamespace {
 struct KeeperProcess {
     pid: c_int,
     socket: UnixStream,
+    /// Held from a request until its answer.
+    turn: Mutex<()>,
 }
 
 impl KeeperProcess {
@@ -116,13 +153,14 @@ impl KeeperProcess {
         raw::restore_signals(&previous_mask);
 
         let pid = forked.map_err(io::Error::from_raw_os_error)?;
-        Ok(Self { pid, socket: our_socket })
+        Ok(Self { pid, socket: our_socket, turn: Mutex::default() })
     }
 
     /// Makes a request, and waits until the keeper has carried it out.
-    fn request(&self) -> io::Result<()> {
-        (&self.socket).write_all(&[0])?;
-        (&self.socket).read_exact(&mut [0])
+    fn request(&self, request: u8) -> io::Result<Option<OwnedFd>> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        (&self.socket).write_all(&[request])?;
+        raw::receive_descriptor(&self.socket)
     }
 }
 
@@ -163,7 +201,7 @@ fn keeper_main(socket: c_int, pids: PidNamespace) -> ! {
         raw::exit(1);
     }
     // The first request comes once the ids are mapped.
-    if !wait_for_request() || set_up_namespaces(pids).is_err() {
+    if next_request().is_none() || set_up_namespaces(pids).is_err() {
         raw::exit(1);
     }
     raw::become_helper(c"toolrack-keeper");
@@ -171,16 +209,30 @@ fn keeper_main(socket: c_int, pids: PidNamespace) -> ! {
     let _ = raw::prctl(libc::PR_SET_DUMPABLE, 0);
     answer_request();
 
-    while wait_for_request() {
-        children::kill_descendants();
-        answer_request();
+    while let Some(request) = next_request() {
+        match Wanted::ALL.into_iter().find(|wanted| *wanted as u8 == request) {
+            Some(wanted) => answer_with(wanted.open()),
+            None => {
+                children::kill_descendants();
+                answer_request();
+            }
+        }
     }
     raw::exit(0)
 }
 
-/// False once toolrack has closed its end.
-fn wait_for_request() -> bool {
-    raw::read(SOCKET, &mut [0]) > 0
+/// `None` once toolrack has closed its end.
+fn next_request() -> Option<u8> {
+    let mut request = [0];
+    if raw::read(SOCKET, &mut request) > 0 { Some(request[0]) } else { None }
+}
+
+fn answer_with(opened: SysResult<c_int>) {
+    let Ok(descriptor) = opened else { return answer_request() };
+    if raw::send_descriptor(SOCKET, descriptor).is_err() {
+        answer_request();
+    }
+    raw::close(descriptor);
 }
 
 fn answer_request() {
@@ -200,9 +252,20 @@ fn set_up_namespaces(pids: PidNamespace) -> SysResult {
     }
 
     bring_loopback_up()?;
+    mount_own_terminals()?;
 
     let trial_mount = mounts::clone_tree(c"/dev/null", libc::MOUNT_ATTR_RDONLY)?;
     raw::close(trial_mount);
+    Ok(())
+}
+
+/// A new `/dev/pts` hides the user's other terminals.
+fn mount_own_terminals() -> SysResult {
+    let kind = c"devpts".as_ptr();
+    let flags = libc::MS_NOSUID | libc::MS_NOEXEC;
+    let options = c"newinstance,ptmxmode=0666,mode=0600";
+    // SAFETY: the only pointers are to literals.
+    checked(unsafe { libc::mount(kind, c"/dev/pts".as_ptr(), kind, flags, options.as_ptr().cast()) })?;
     Ok(())
 }
 

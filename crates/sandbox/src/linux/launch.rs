@@ -38,7 +38,7 @@ impl Launch {
 
     /// Starts the supervisor, and waits until it has ended. All that it uses lives in this function's variables.
     fn run(self, supervisor_pid: &SupervisorPid) {
-        let Self { mut supervisor, descriptors, namespaces } = self;
+        let Self { supervisor, descriptors, namespaces } = self;
 
         let mut memory = Box::<[u128]>::new_uninit_slice(PROCESS_STACK_WORDS * 3);
         let (intermediate_stack, rest) = memory.split_at_mut(PROCESS_STACK_WORDS);
@@ -52,10 +52,7 @@ impl Launch {
         let to_close = descriptors.into_raw();
 
         // The supervisor becomes toolrack's child, and not that of the intermediate process.
-        let mut flags = libc::CLONE_PARENT;
-        if supervisor.mounts.is_some() {
-            flags |= libc::CLONE_NEWNS;
-        }
+        let flags = libc::CLONE_PARENT;
         let mut supervise = || -> c_int { supervisor.run(inherited, command_stack, &command_tid) };
 
         // Only a process without threads can enter a user namespace, and only its children are in the PID namespace.
@@ -95,7 +92,7 @@ impl Launch {
     }
 }
 
-fn enter_namespaces(namespaces: &[c_int]) -> SysResult {
+pub(super) fn enter_namespaces(namespaces: &[c_int]) -> SysResult {
     for &namespace in namespaces {
         // SAFETY: it takes no pointers.
         checked(unsafe { libc::setns(namespace, 0) })?;

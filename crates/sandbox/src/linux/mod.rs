@@ -2,13 +2,13 @@
 //!
 //! ```text
 //! toolrack ── keeper       holds the session's user, PID, mount and network namespaces
-//!         └── supervisor   one for each command: makes its mounts, adopts its orphans, ends its tree
+//!         └── supervisor   one for each command: adopts its orphans, ends its tree
 //!              └── command
 //! ```
 //!
-//! [`Sandbox::spawn`] prepares all that a command needs: its `mounts`, its Landlock rules (`access`), its seccomp
-//! filter (`syscalls`), and the thread that judges its `changes`. `launch` then starts the `supervisor`, which starts
-//! the command under its `restrictions`.
+//! [`Sandbox::spawn`] prepares all that a command needs: a namespace (`views`) with its `mounts`, its Landlock rules
+//! (`access`), its seccomp filter (`syscalls`), and the `broker`, a thread that judges the calls which that filter holds.
+//! `launch` then starts the `supervisor`, which starts the command under its `restrictions`.
 //!
 //! # Code that must not allocate, lock or panic
 //!
@@ -20,7 +20,7 @@
 #![allow(unsafe_code, reason = "forking and confining a process cannot be done without it")]
 
 mod access;
-mod changes;
+mod broker;
 mod children;
 mod clone;
 mod exec;
@@ -33,31 +33,39 @@ mod restrictions;
 mod supervisor;
 mod support;
 mod syscalls;
+mod views;
 
 use std::ffi::c_int;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::{io, thread};
 
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, unlockpt};
+
 use crate::child::SupervisorPid;
-use crate::{ChangeFilter, Child, Confinement, Enforcement, Program};
+use crate::{Child, Confinement, Enforcement, Network, Program, Terminal};
+use broker::Broker;
 use exec::ExecStrings;
-use keeper::Keeper;
+use keeper::{Keeper, Wanted};
 use launch::Launch;
 use mounts::Mounts;
 pub(crate) use raw::keep_only;
 use restrictions::Restrictions;
 use supervisor::{Descriptors, Supervisor};
 use support::KernelSupport;
-use syscalls::Sockets;
+use syscalls::{HeldFiles, Sockets};
+
+const LISTEN_BACKLOG: c_int = 1024;
 
 /// Starts one session's programs. Its namespaces are made on first use, and end with it.
 #[derive(Default)]
 pub struct Sandbox {
     keeper: Mutex<KeeperState>,
     last_ruleset: access::LastRuleset,
+    views: views::Views,
 }
 
 #[derive(Default)]
@@ -71,20 +79,37 @@ enum KeeperState {
 
 impl Sandbox {
     /// What would confine a command, or `None` if nothing can.
-    pub fn enforcement(&self, network: bool) -> Option<Enforcement> {
-        KernelSupport::detect(self.keeper().as_deref()).enforcement(network)
+    pub fn enforcement(&self) -> Option<Enforcement> {
+        KernelSupport::detect(self.keeper().as_deref()).enforcement()
     }
 
-    /// Starts `program`, confined if a confinement is given.
+    /// A new terminal among the session's own, if it has such.
+    pub fn open_terminal(&self) -> io::Result<Option<Terminal>> {
+        let Some(keeper) = self.keeper() else { return Ok(None) };
+        let master = keeper.open(Wanted::Terminal)?;
+        unlockpt(&master)?;
+        let slave = ioctl_tiocgptpeer(&master, OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+        Ok(Some(Terminal { master, slave }))
+    }
+
+    /// A free port on the loopback that a command with [`Network::Loopback`] has.
+    pub fn listen(&self) -> io::Result<TcpListener> {
+        let keeper = self.keeper().ok_or(io::ErrorKind::Unsupported)?;
+        let socket = keeper.open(Wanted::Tcp4Socket)?;
+        rustix::net::bind(&socket, &SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))?;
+        rustix::net::listen(&socket, LISTEN_BACKLOG)?;
+        Ok(socket.into())
+    }
+
+    /// Starts `program`, confined if a confinement is given. The error is `Unsupported` if that cannot be applied.
     pub fn spawn(&self, program: Program, confinement: Option<&Confinement>) -> io::Result<Child> {
         let prepared = match confinement {
-            Some(confinement) => PreparedConfinement::new(confinement, self.keeper(), &self.last_ruleset)?,
+            Some(confinement) => PreparedConfinement::new(confinement, self)?,
             None => PreparedConfinement::default(),
         };
         let (our_socket, their_socket) = UnixStream::pair()?;
 
         let supervisor = Supervisor {
-            mounts: prepared.mounts,
             restrictions: prepared.restrictions,
             command: ExecStrings::new(program.command)?.with_program_name(program.name)?,
             env: ExecStrings::environment(&program.env)?,
@@ -103,17 +128,18 @@ impl Sandbox {
         let pid = SupervisorPid::default();
         let launcher = launch.start_thread(pid.clone())?;
         let keeper = prepared.keeper;
+        let view = prepared.view;
         let child = Child::new(our_socket, pid.clone(), move |exited_cleanly| {
             reap_supervisor(&pid, &launcher, exited_cleanly);
+            drop(view); // The launcher needed it open.
             // A supervisor that was killed has left its tree to the keeper.
             if !exited_cleanly && let Some(keeper) = keeper {
                 keeper.end_orphans();
             }
         });
 
-        // It is not needed before the command's first change, so it starts while the supervisor makes its mounts.
-        if let Some((socket, filter)) = prepared.change_filter {
-            changes::watch(socket, filter)?;
+        if let Some((broker, socket)) = prepared.broker {
+            broker.start(socket)?;
         }
         Ok(child)
     }
@@ -142,74 +168,65 @@ impl Sandbox {
 #[derive(Default)]
 struct PreparedConfinement {
     keeper: Option<Arc<Keeper>>,
-    /// The descriptors of the namespaces to enter, which `keeper` keeps open.
+    /// The mount namespace.
+    view: Option<Arc<OwnedFd>>,
+    /// The descriptors of the namespaces to enter, which `keeper` and `view` keep open.
     namespaces: Vec<c_int>,
-    mounts: Option<Mounts>,
     restrictions: Option<Restrictions>,
     ruleset: Option<OwnedFd>,
-    /// Where the command sends its seccomp listener, if its changes are filtered.
+    /// Where the command sends its seccomp listener, if its calls are held.
     listener_socket: Option<OwnedFd>,
-    /// The other end of that socket, and what judges the changes.
-    change_filter: Option<(UnixStream, Arc<dyn ChangeFilter>)>,
+    /// What judges those calls, and the other end of that socket.
+    broker: Option<(Broker, UnixStream)>,
 }
 
 impl PreparedConfinement {
-    fn new(
-        confinement: &Confinement,
-        keeper: Option<Arc<Keeper>>,
-        last_ruleset: &access::LastRuleset,
-    ) -> io::Result<Self> {
+    fn new(confinement: &Confinement, sandbox: &Sandbox) -> io::Result<Self> {
+        let keeper = sandbox.keeper();
         let has_namespaces = keeper.is_some();
         let has_own_pids = keeper.as_ref().is_some_and(|keeper| keeper.has_own_pids());
 
-        let ruleset = access::ruleset(confinement, last_ruleset, has_namespaces, has_own_pids)?;
+        let ruleset = access::ruleset(confinement, &sandbox.last_ruleset, has_namespaces, has_own_pids)?;
         if !has_namespaces && ruleset.is_none() {
             return Err(io::ErrorKind::Unsupported.into());
         }
+        let mut prepared = Self { keeper: keeper.clone(), ..Self::default() };
 
         let mut listener_flags = None;
-        let mut listener_socket = None;
-        let mut change_filter = None;
-        if let Some(filter) = &confinement.change_filter
-            && let Some(flags) = changes::listener_flags(has_namespaces)
-        {
-            listener_flags = Some(flags);
+        let mut held_files = HeldFiles::None;
+        if let Some(files) = &confinement.file_filter {
+            listener_flags = Some(broker::listener_flags(has_namespaces).ok_or(io::ErrorKind::Unsupported)?);
+            held_files = if has_namespaces { HeldFiles::ButFolders } else { HeldFiles::All };
+            let sockets = match &confinement.network {
+                Network::Filtered(filter) => Some(Arc::clone(filter)),
+                Network::Loopback | Network::Direct => None,
+            };
             let (ours, theirs) = UnixStream::pair()?;
-            listener_socket = Some(theirs.into());
-            change_filter = Some((ours, Arc::clone(filter)));
+            prepared.listener_socket = Some(theirs.into());
+            prepared.broker = Some((Broker { files: Arc::clone(files), sockets, keeper: keeper.clone() }, ours));
         }
 
-        let mut namespaces = Vec::new();
-        let mut mounts = None;
+        let sockets = match confinement.network {
+            Network::Direct => Sockets::All,
+            Network::Filtered(_) if listener_flags.is_some() => Sockets::Held,
+            _ if has_namespaces => Sockets::LocalAndLoopback,
+            _ => Sockets::LocalOnly,
+        };
         if let Some(keeper) = &keeper {
-            let use_private_network = !confinement.network;
-            namespaces = keeper.namespaces(use_private_network);
-            mounts = Some(Mounts::plan(confinement)?);
+            let view = sandbox.views.namespace_for(Mounts::plan(confinement)?, keeper).map_err(mounting_failed)?;
+            prepared.namespaces = keeper.namespaces(&view, sockets == Sockets::LocalAndLoopback);
+            prepared.view = Some(view);
         }
 
-        let sockets = if confinement.network {
-            Sockets::All
-        } else if has_namespaces {
-            Sockets::LocalAndLoopback
-        } else {
-            Sockets::LocalOnly
-        };
-        let restrictions = Restrictions {
-            landlock: ruleset.is_some(),
-            filter: syscalls::for_command(sockets, listener_flags.is_some()),
-            listener_flags,
-        };
-
-        Ok(Self {
-            keeper,
-            namespaces,
-            mounts,
-            restrictions: Some(restrictions),
-            ruleset,
-            listener_socket,
-            change_filter,
-        })
+        let filter = syscalls::for_command(sockets, held_files);
+        prepared.restrictions = Some(Restrictions { landlock: ruleset.is_some(), filter, listener_flags });
+        prepared.ruleset = ruleset;
+        Ok(prepared)
     }
+}
+
+fn mounting_failed(cause: io::Error) -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, format!("mounting the sandbox failed: {cause}"))
 }
 
 /// Waits for the supervisor to end. One that did not exit cleanly is killed first.

@@ -1,24 +1,29 @@
 //! One command's view of the files: all read-only, with writable, read-only and hidden parts mounted on top.
 //!
-//! [`Mounts::plan`] runs in toolrack. [`Mounts::apply`] runs in the supervisor, and must not allocate, lock or panic.
+//! [`Mounts::plan`] runs in toolrack. [`Mounts::apply`] runs in a process that shares its memory, and must not allocate,
+//! lock or panic.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{CStr, CString, c_int, c_uint};
+use std::fs::Metadata;
 use std::io;
 use std::os::fd::IntoRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::io::Errno;
 
 use super::raw::{self, SysResult, c_path, checked};
-use crate::{Confinement, Layer, layer_at};
+use crate::{Confinement, Layer, is_within, layer_at};
 
 const NO_ATTRIBUTES: u64 = 0;
 const READ_ONLY: u64 = libc::MOUNT_ATTR_RDONLY;
-/// A folder with this mode can be passed through, but not listed.
-const SEARCH_ONLY: libc::mode_t = 0o111;
+const FOLDER_MODE: libc::mode_t = 0o555;
 
+/// Two that are equal make the same view.
+#[derive(PartialEq)]
 pub(super) struct Mounts {
     /// Each folder comes before what is in it.
     mounts: Vec<Mount>,
@@ -27,47 +32,70 @@ pub(super) struct Mounts {
     root_is_writable: bool,
 }
 
+#[derive(PartialEq)]
 struct Mount {
     target: CString,
+    /// A mount belongs to a file and not to its path. It is gone once another program has replaced that file.
+    file: Identity,
     source: Source,
 }
 
+#[derive(PartialEq)]
+struct Identity {
+    device: u64,
+    inode: u64,
+    /// The number of a removed inode is soon given to the next.
+    made: Option<SystemTime>,
+    /// This also tells if it has lost its name and got it back. A folder's changes all the time, so it has none.
+    changed: Option<(i64, i64)>,
+}
+
+impl Identity {
+    fn of(meta: &Metadata) -> Self {
+        let changed = if meta.is_dir() { None } else { Some((meta.ctime(), meta.ctime_nsec())) };
+        Self { device: meta.dev(), inode: meta.ino(), made: meta.created().ok(), changed }
+    }
+}
+
 /// What is mounted on a path.
+#[derive(PartialEq)]
 enum Source {
-    /// The path itself, with these attributes.
-    Itself {
-        attributes: u64,
-        /// `apply` puts its clone of the path here, before it changes anything.
-        tree: SysResult<c_int>,
-    },
+    /// What is at this path outside, with these attributes.
+    Outside { path: CString, attributes: u64 },
     /// A device that cannot be opened. An empty file would be worse: git would commit it as the new contents.
     Unreadable,
-    /// A device that reads as empty.
-    Blank,
-    /// A folder that is empty, but for the places that later mounts go on.
-    EmptyFolder { mount_points: Vec<CString> },
+    /// A folder that is empty, but for these entries. Each folder comes before what is in it.
+    EmptyFolder { entries: Vec<(CString, Entry)> },
+}
+
+/// What is made in an empty folder: a link, or a place for a later mount.
+#[derive(PartialEq)]
+enum Entry {
+    Folder,
+    File,
+    Link { target: CString },
+}
+
+/// A path that gets a mount.
+struct Target<'a> {
+    path: &'a Path,
+    layer: Layer,
+    meta: Metadata,
 }
 
 impl Mounts {
     pub fn plan(confinement: &Confinement) -> io::Result<Self> {
         let layers = confinement.layers();
+        let targets = targets(confinement, &layers);
         let mut mounts = Vec::new();
         let mut pinned_folders = BTreeSet::new();
 
-        for &(path, layer) in &layers {
-            // The root needs no mount of its own.
-            if path.parent().is_none() {
-                continue;
-            }
-            let source = match layer {
-                Layer::Writable => Source::itself(NO_ATTRIBUTES),
-                Layer::ReadOnly => Source::itself(READ_ONLY),
-                Layer::Hidden => Source::hiding(path, confinement, &layers)?,
-            };
-            mounts.push(Mount { target: c_path(path)?, source });
+        for target in &targets {
+            let source = Source::for_target(target, confinement, &targets)?;
+            mounts.push(Mount { target: c_path(target.path)?, file: Identity::of(&target.meta), source });
 
-            if layer != Layer::Writable {
-                let folders_above = path.ancestors().skip(1);
+            if target.layer != Layer::Writable {
+                let folders_above = target.path.ancestors().skip(1);
                 pinned_folders.extend(folders_above.filter(|folder| can_be_renamed(folder, &layers)));
             }
         }
@@ -79,11 +107,17 @@ impl Mounts {
         })
     }
 
-    /// Runs in the supervisor, in a mount namespace of its own.
-    pub fn apply(&mut self) -> SysResult {
-        for mount in &mut self.mounts {
-            if let Source::Itself { attributes, tree } = &mut mount.source {
-                *tree = clone_tree(&mount.target, *attributes);
+    /// The memory that `apply` needs.
+    pub fn room_for_trees(&self) -> Vec<SysResult<c_int>> {
+        vec![Err(libc::ENOENT); self.mounts.len()]
+    }
+
+    /// Runs in a new mount namespace.
+    pub fn apply(&self, trees: &mut [SysResult<c_int>]) -> SysResult {
+        // These are cloned before any mount hides them.
+        for (mount, tree) in self.mounts.iter().zip(trees.iter_mut()) {
+            if let Source::Outside { path, attributes } = &mount.source {
+                *tree = clone_tree(path, *attributes);
             }
         }
 
@@ -99,47 +133,85 @@ impl Mounts {
             raw::close(root);
         }
 
-        for mount in &self.mounts {
-            ignore_missing(mount.apply())?;
+        for (mount, tree) in self.mounts.iter().zip(trees) {
+            ignore_missing(mount.apply(*tree))?;
         }
         Ok(())
     }
 }
 
+/// The paths that have a rule or a stand-in, and that exist.
+fn targets<'a>(confinement: &'a Confinement, layers: &[(&'a Path, Layer)]) -> Vec<Target<'a>> {
+    let mut rules = layers.to_vec();
+    for stand_in in &confinement.stand_ins {
+        if !rules.iter().any(|(path, _)| *path == stand_in.path) {
+            rules.push((&stand_in.path, Layer::Hidden));
+        }
+    }
+
+    let mut targets = Vec::new();
+    for (path, layer) in rules {
+        // The root needs no mount of its own.
+        if path.parent().is_some()
+            && let Ok(meta) = path.symlink_metadata()
+        {
+            targets.push(Target { path, layer, meta });
+        }
+    }
+    targets
+}
+
 impl Mount {
-    fn apply(&self) -> SysResult {
+    fn apply(&self, tree: SysResult<c_int>) -> SysResult {
         match &self.source {
-            Source::Itself { tree, .. } => attach((*tree)?, &self.target),
-            Source::Unreadable => bind(c"/dev/null", &self.target, READ_ONLY | libc::MOUNT_ATTR_NODEV),
-            Source::Blank => bind(c"/dev/null", &self.target, READ_ONLY),
-            Source::EmptyFolder { mount_points } => mount_empty_folder(&self.target, mount_points),
+            // A hidden file must not show because its stand-in has gone.
+            Source::Outside { path, .. } if tree.is_err() && *path != self.target => hide_file(&self.target),
+            Source::Outside { .. } => attach(tree?, &self.target),
+            Source::Unreadable => hide_file(&self.target),
+            Source::EmptyFolder { entries } => mount_empty_folder(&self.target, entries),
         }
     }
 }
 
+fn hide_file(path: &CStr) -> SysResult {
+    bind(c"/dev/null", path, READ_ONLY | libc::MOUNT_ATTR_NODEV)
+}
+
 impl Source {
-    fn itself(attributes: u64) -> Self {
-        let not_cloned_yet = Err(0);
-        Self::Itself { attributes, tree: not_cloned_yet }
+    fn for_target(target: &Target, confinement: &Confinement, all: &[Target]) -> io::Result<Self> {
+        if let Some(stand_in) = confinement.stand_ins.iter().find(|stand_in| stand_in.path == target.path) {
+            return Ok(Self::Outside { path: c_path(&stand_in.source)?, attributes: READ_ONLY });
+        }
+        Ok(match target.layer {
+            Layer::Writable => Self::Outside { path: c_path(target.path)?, attributes: NO_ATTRIBUTES },
+            Layer::ReadOnly => Self::Outside { path: c_path(target.path)?, attributes: READ_ONLY },
+            Layer::Hidden if target.meta.is_dir() => {
+                Self::EmptyFolder { entries: entries_in(target.path, confinement, all)? }
+            }
+            Layer::Hidden => Self::Unreadable,
+        })
+    }
+}
+
+/// Each mount and link below a hidden folder needs its own path to exist, and so every folder on the way to it.
+fn entries_in(folder: &Path, confinement: &Confinement, targets: &[Target]) -> io::Result<Vec<(CString, Entry)>> {
+    let is_inside = |path: &Path| is_within(path, folder) && path.as_os_str() != folder.as_os_str();
+    let mut wanted = Vec::new();
+    for link in confinement.links.iter().filter(|link| is_inside(&link.path)) {
+        wanted.push((link.path.as_path(), Entry::Link { target: c_path(&link.target)? }));
+    }
+    for target in targets.iter().filter(|target| is_inside(target.path)) {
+        wanted.push((target.path, if target.meta.is_dir() { Entry::Folder } else { Entry::File }));
     }
 
-    fn hiding(path: &Path, confinement: &Confinement, layers: &[(&Path, Layer)]) -> io::Result<Self> {
-        if confinement.blank.iter().any(|blank| blank == path) {
-            return Ok(Self::Blank);
+    let mut entries = BTreeMap::new();
+    for (path, entry) in wanted {
+        for above in path.ancestors().skip(1).take_while(|above| is_inside(above)) {
+            entries.insert(c_path(above)?, Entry::Folder);
         }
-        let is_folder = path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-        if !is_folder {
-            return Ok(Self::Unreadable);
-        }
-
-        // Each rule below `path` needs its own path to exist, and so every folder on the way to it.
-        let mut mount_points = BTreeSet::new();
-        for (inner, _) in layers {
-            mount_points.extend(inner.ancestors().take_while(|folder| *folder != path && folder.starts_with(path)));
-        }
-        let mount_points = mount_points.into_iter().map(c_path).collect::<io::Result<_>>()?;
-        Ok(Self::EmptyFolder { mount_points })
+        entries.entry(c_path(path)?).or_insert(entry);
     }
+    Ok(entries.into_iter().collect())
 }
 
 fn can_be_renamed(folder: &Path, layers: &[(&Path, Layer)]) -> bool {
@@ -203,16 +275,22 @@ fn attach(tree: c_int, path: &CStr) -> SysResult {
     moved.map(drop)
 }
 
-fn mount_empty_folder(path: &CStr, mount_points: &[CString]) -> SysResult {
+fn mount_empty_folder(path: &CStr, entries: &[(CString, Entry)]) -> SysResult {
     // `mount` would follow a link, so make sure first that there is none.
     raw::close(open_path(path)?);
 
-    let options = c"mode=0111,size=4k";
+    let options = c"mode=0555,size=1m";
     // SAFETY: every pointer is to a string that outlives the call.
     checked(unsafe { libc::mount(c"tmpfs".as_ptr(), path.as_ptr(), c"tmpfs".as_ptr(), 0, options.as_ptr().cast()) })?;
-    for folder in mount_points {
-        // SAFETY: the pointer is to a string that outlives the call.
-        checked(unsafe { libc::mkdir(folder.as_ptr(), SEARCH_ONLY) })?;
+    for (path, entry) in entries {
+        // SAFETY: every pointer is to a string that outlives the call.
+        checked(unsafe {
+            match entry {
+                Entry::Folder => libc::mkdir(path.as_ptr(), FOLDER_MODE),
+                Entry::File => libc::mknod(path.as_ptr(), libc::S_IFREG, 0),
+                Entry::Link { target } => libc::symlink(target.as_ptr(), path.as_ptr()),
+            }
+        })?;
     }
 
     let mounted = open_path(path)?;

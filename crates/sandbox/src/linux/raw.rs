@@ -3,13 +3,17 @@
 use std::ffi::{CStr, CString, c_int, c_long, c_ulong};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::ptr::null_mut;
 
 use rustix::io::Errno;
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    recvmsg, sendmsg,
+};
 
 /// Without `close_range`, the descriptors below this are closed one by one.
 const DESCRIPTOR_LIMIT: c_int = 1 << 16;
@@ -80,6 +84,20 @@ pub(super) fn send_descriptor(socket: c_int, descriptor: c_int) -> SysResult {
     let data = [io::IoSlice::new(&[0])];
     sendmsg(socket, &data, &mut control, SendFlags::NOSIGNAL).map_err(Errno::raw_os_error)?;
     Ok(())
+}
+
+/// Reads one byte, and gives the descriptor that came with it.
+pub(super) fn receive_descriptor(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let receive = || recvmsg(socket, &mut [io::IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC);
+    if rustix::io::retry_on_intr(receive)?.bytes == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    match control.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(mut descriptors)) => Ok(descriptors.next()),
+        _ => Ok(None),
+    }
 }
 
 /// Puts the calling thread under a Landlock ruleset.

@@ -17,7 +17,7 @@ pub(super) struct Restrictions {
     pub landlock: bool,
     /// The seccomp filter.
     pub filter: Option<Vec<sock_filter>>,
-    /// Given if the filter holds changes, and so needs a listener.
+    /// Given if the filter holds calls, and so needs a listener.
     pub listener_flags: Option<c_ulong>,
 }
 

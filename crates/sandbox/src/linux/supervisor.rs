@@ -9,7 +9,6 @@ use std::time::Instant;
 use super::children::{self, ANY_CHILD};
 use super::clone::{self, ChildTid, Stack};
 use super::exec::ExecStrings;
-use super::mounts::Mounts;
 use super::raw::{self, SysResult, checked};
 use super::restrictions::Restrictions;
 use crate::Stage;
@@ -73,7 +72,6 @@ impl Descriptors {
 
 /// All the data that the supervisor needs, prepared before it starts.
 pub(super) struct Supervisor {
-    pub mounts: Option<Mounts>,
     pub restrictions: Option<Restrictions>,
     pub command: ExecStrings,
     pub env: ExecStrings,
@@ -98,7 +96,7 @@ impl StartError {
 
 impl Supervisor {
     /// The supervisor's whole life. The processes that it starts run on `stack`, one at a time, until they execute.
-    pub fn run(&mut self, descriptors: [c_int; 6], stack: Stack, tid: &ChildTid) -> ! {
+    pub fn run(&self, descriptors: [c_int; 6], stack: Stack, tid: &ChildTid) -> ! {
         if raw::keep_only(descriptors).is_err() {
             raw::exit(1);
         }
@@ -119,15 +117,11 @@ impl Supervisor {
     }
 
     /// Gives the command's process id, once it has executed or has reported why it could not.
-    fn start_command(&mut self, stack: Stack, tid: &ChildTid) -> Result<c_int, StartError> {
+    fn start_command(&self, stack: Stack, tid: &ChildTid) -> Result<c_int, StartError> {
         // An engine's helpers may serve the user's other containers too, so they are not adopted.
         let adopts_orphans = self.remote_stop.is_none();
         raw::prctl(libc::PR_SET_CHILD_SUBREAPER, adopts_orphans.into())
             .map_err(|errno| StartError { stage: Stage::Start, errno })?;
-
-        if let Some(mounts) = &mut self.mounts {
-            mounts.apply().map_err(|errno| StartError { stage: Stage::Mounts, errno })?;
-        }
 
         let become_command = || {
             self.execute_command().report();

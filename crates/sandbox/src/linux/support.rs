@@ -1,8 +1,8 @@
 //! Which mechanisms this kernel offers, and what goes unenforced without the others.
 
 use super::keeper::Keeper;
-use super::{access, changes, syscalls};
-use crate::Enforcement;
+use super::{access, broker, syscalls};
+use crate::{Connections, Enforcement};
 
 /// The first Landlock versions that can restrict these.
 const LANDLOCK_TRUNCATE: i64 = 3;
@@ -28,16 +28,25 @@ impl KernelSupport {
         }
     }
 
-    /// What would confine a command that may or may not use the `network`. `None` if nothing can.
-    pub fn enforcement(&self, network: bool) -> Option<Enforcement> {
+    /// What would confine a command. `None` if nothing can.
+    pub fn enforcement(&self) -> Option<Enforcement> {
         if !self.namespaces && self.landlock_version == 0 {
             return None;
         }
+        let holds_calls = self.seccomp && broker::listener_flags(self.namespaces).is_some();
+        let connections = if holds_calls {
+            Connections::Filtered
+        } else if self.namespaces {
+            Connections::PrivateLoopback
+        } else {
+            Connections::Refused
+        };
         Some(Enforcement {
             by: self.mechanisms().join("+"),
-            gaps: self.gaps(network),
-            hides: self.namespaces,
-            filters_changes: self.seccomp && changes::listener_flags(self.namespaces).is_some(),
+            gaps: self.gaps(holds_calls),
+            has_mounts: self.namespaces,
+            filters_files: holds_calls,
+            connections,
         })
     }
 
@@ -55,15 +64,20 @@ impl KernelSupport {
         mechanisms
     }
 
-    fn gaps(&self, network: bool) -> Vec<&'static str> {
+    fn gaps(&self, holds_calls: bool) -> Vec<&'static str> {
         let mut gaps = Vec::new();
-        if !self.namespaces {
-            gaps.push("denied and protected paths inside writable folders, and modes and times anywhere");
-            if !network {
-                gaps.push(if self.seccomp { "a private loopback (there is none)" } else { "the network" });
-            }
-            if network || self.landlock_version < LANDLOCK_SOCKET_FILES {
-                gaps.push("hiding container and desktop sockets");
+        if !holds_calls {
+            gaps.push("denied and protected paths that are made later");
+            gaps.push(if self.landlock_version < LANDLOCK_SOCKET_FILES {
+                "hiding other programs' sockets"
+            } else {
+                "hiding other programs' sockets in writable folders"
+            });
+        }
+        if !holds_calls && !self.namespaces {
+            gaps.push("denied and protected paths inside writable folders, other terminals, and modes anywhere");
+            if !self.seccomp {
+                gaps.push("the network");
             }
             if self.landlock_version < LANDLOCK_TRUNCATE {
                 gaps.push("truncating files");

@@ -1,5 +1,5 @@
 //! The seccomp filters. A command's refuses the system calls that no everyday command needs and that reach past the
-//! other mechanisms, and holds those that change files for `changes`. A parser's allows computing and nothing else.
+//! other mechanisms, and holds those that the `broker` judges. A parser's allows computing and nothing else.
 
 use std::ffi::{c_int, c_long, c_ulong};
 
@@ -13,6 +13,7 @@ const REFUSED: &[c_long] = &[
     libc::SYS_io_uring_setup,
     libc::SYS_mount,
     libc::SYS_umount2,
+    libc::SYS_pivot_root,
     libc::SYS_open_tree,
     libc::SYS_move_mount,
     libc::SYS_mount_setattr,
@@ -26,7 +27,6 @@ const REFUSED: &[c_long] = &[
 
 /// These change a file whatever their flags.
 const CHANGING: &[c_long] = &[
-    libc::SYS_openat2,
     libc::SYS_truncate,
     libc::SYS_mknodat,
     libc::SYS_symlinkat,
@@ -112,45 +112,77 @@ pub(super) fn probe_listener() -> Option<c_ulong> {
 }
 
 /// The sockets that a command may open.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sockets {
     All,
+    /// The broker makes its internet sockets, and connects all.
+    Held,
     /// Internet sockets too, for a command whose network namespace has nothing but a loopback.
     LocalAndLoopback,
     LocalOnly,
 }
 
-impl Sockets {
-    /// The address families that are allowed. Empty means all.
-    fn families(self) -> &'static [c_int] {
-        match self {
-            Self::All => &[],
-            Self::LocalAndLoopback => &[libc::AF_UNIX, libc::AF_NETLINK, libc::AF_INET, libc::AF_INET6],
-            Self::LocalOnly => &[libc::AF_UNIX, libc::AF_NETLINK],
-        }
-    }
+/// The system calls about files that wait for the broker.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum HeldFiles {
+    None,
+    /// All but opening a folder, which is enough where mounts hide folders.
+    ButFolders,
+    All,
 }
 
 /// The filter for a command, unless the kernel or the processor has none.
-pub(super) fn for_command(sockets: Sockets, holds_changes: bool) -> Option<Vec<sock_filter>> {
+pub(super) fn for_command(sockets: Sockets, files: HeldFiles) -> Option<Vec<sock_filter>> {
     let mut filter = Filter::new().filter(|_| is_supported())?;
     filter.calls(REFUSED, REFUSE);
 
     let typing_into_terminal = [libc::TIOCSTI as u32, libc::TIOCLINUX as u32];
-    filter.call_by_argument(libc::SYS_ioctl, 1, Test::IsOneOf(&typing_into_terminal), REFUSE, Verdict::Allow);
-    let families: Vec<u32> = sockets.families().iter().map(|family| family.cast_unsigned()).collect();
-    if !families.is_empty() {
-        filter.call_by_argument(libc::SYS_socket, 0, Test::IsOneOf(&families), Verdict::Allow, REFUSE);
-    }
-
-    if holds_changes {
-        filter.calls(&[CHANGING, CHANGING_IN_OLDER_WAYS].concat(), Verdict::Hold);
-        let is_for_writing = Test::HasAnyBitOf(WRITING_FLAGS as u32);
-        filter.call_by_argument(libc::SYS_openat, 2, is_for_writing, Verdict::Hold, Verdict::Allow);
-        #[cfg(target_arch = "x86_64")]
-        filter.call_by_argument(libc::SYS_open, 1, is_for_writing, Verdict::Hold, Verdict::Allow);
+    filter.call_by_argument(libc::SYS_ioctl, 1, &[(Test::IsOneOf(&typing_into_terminal), REFUSE)], Verdict::Allow);
+    add_socket_rules(&mut filter, sockets);
+    if files != HeldFiles::None {
+        add_file_rules(&mut filter, files);
     }
     Some(filter.finish(Verdict::Allow))
+}
+
+fn add_socket_rules(filter: &mut Filter, sockets: Sockets) {
+    let for_internet = match sockets {
+        Sockets::All => return,
+        Sockets::Held => Verdict::Hold,
+        Sockets::LocalAndLoopback => Verdict::Allow,
+        Sockets::LocalOnly => REFUSE,
+    };
+    let local = Test::IsOneOf(&[libc::AF_UNIX as u32, libc::AF_NETLINK as u32]);
+    let internet = Test::IsOneOf(&[libc::AF_INET as u32, libc::AF_INET6 as u32]);
+    filter.call_by_argument(libc::SYS_socket, 0, &[(local, Verdict::Allow), (internet, for_internet)], REFUSE);
+    if sockets != Sockets::Held {
+        return;
+    }
+
+    filter.calls(&[libc::SYS_connect, libc::SYS_bind], Verdict::Hold);
+    // With this flag, sending also connects.
+    let fast_open = [(Test::HasAnyBitOf(libc::MSG_FASTOPEN as u32), Verdict::Refuse(libc::EOPNOTSUPP))];
+    for (call, flags_index) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
+        filter.call_by_argument(call, flags_index, &fast_open, Verdict::Allow);
+    }
+}
+
+fn add_file_rules(filter: &mut Filter, files: HeldFiles) {
+    filter.calls(&[CHANGING, CHANGING_IN_OLDER_WAYS, &[libc::SYS_chroot]].concat(), Verdict::Hold);
+    // It has ways of its own to resolve a path. Programs fall back to `openat`.
+    filter.calls(&[libc::SYS_openat2], Verdict::Refuse(libc::ENOSYS));
+    // The broker could not read the paths of a process that has made its memory private.
+    let hiding_memory = Test::IsOneOf(&[libc::PR_SET_DUMPABLE as u32]);
+    filter.call_by_argument(libc::SYS_prctl, 0, &[(hiding_memory, Verdict::Ignore)], Verdict::Allow);
+
+    let not_held = if files == HeldFiles::All { libc::O_PATH } else { libc::O_PATH | libc::O_DIRECTORY };
+    let by_flags = [
+        (Test::HasAnyBitOf(WRITING_FLAGS as u32), Verdict::Hold),
+        (Test::HasAnyBitOf(not_held as u32), Verdict::Allow),
+    ];
+    filter.call_by_argument(libc::SYS_openat, 2, &by_flags, Verdict::Hold);
+    #[cfg(target_arch = "x86_64")]
+    filter.call_by_argument(libc::SYS_open, 1, &by_flags, Verdict::Hold);
 }
 
 /// The filter for a parser, unless the kernel or the processor has none.

@@ -6,6 +6,7 @@ mod job;
 mod parsers;
 
 use std::fs::File;
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::process::Command;
@@ -25,7 +26,7 @@ use windows_sys::Win32::System::Threading::{
 
 use self::job::JobObject;
 pub use self::parsers::{init_parsers, isolated, limited};
-use crate::{Confinement, Enforcement, Event, Program};
+use crate::{Confinement, Enforcement, Event, Program, Terminal};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// How long dropping a child waits for its tree to end.
@@ -39,8 +40,18 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Nothing can confine a command here.
-    pub fn enforcement(&self, _network: bool) -> Option<Enforcement> {
+    pub fn enforcement(&self) -> Option<Enforcement> {
         None
+    }
+
+    /// A session has no terminals of its own here.
+    pub fn open_terminal(&self) -> io::Result<Option<Terminal>> {
+        Ok(None)
+    }
+
+    /// A free port on the machine's loopback.
+    pub fn listen(&self) -> io::Result<TcpListener> {
+        TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
     }
 
     /// Starts `program`. It is suspended until it is in its job, so that it can start nothing outside.

@@ -64,6 +64,11 @@ impl BridgedTool {
         Added::new(&server.family, tool)
     }
 
+    async fn current_entry(&self, cx: &Context) -> Result<CatalogEntry> {
+        let catalog = self.server.tools(&Launcher::of(cx), Some(&self.name)).await?;
+        catalog.iter().find(|entry| entry.name == self.name).cloned().ok_or_else(|| self.not_among(&catalog))
+    }
+
     fn not_among(&self, catalog: &[CatalogEntry]) -> Error {
         let ranked = nearest::ranked(&self.name, catalog.iter().map(|entry| entry.name.as_str()));
         let suggestions: Vec<&str> = ranked.into_iter().take(MAX_SUGGESTIONS).map(|(name, _)| name).collect();
@@ -93,6 +98,7 @@ impl Tool for BridgedTool {
             .family(&self.server.family)
             .subject(Subject::None)
             .timeout(config.timeout())
+            .defined_elsewhere()
             .unlisted();
 
         if !config.enabled {
@@ -105,12 +111,16 @@ impl Tool for BridgedTool {
         Ok(self.server.allow_start(Plan::new(args), cx.scope().roots()))
     }
 
-    async fn run(&self, args: Self::Prepared, cx: &Context) -> Result<BridgedOutput> {
-        let catalog = self.server.tools(&Launcher::of(cx), Some(&self.name)).await?;
-        let Some(entry) = catalog.iter().find(|entry| entry.name == self.name) else {
-            return Err(self.not_among(&catalog));
-        };
+    async fn current_definition(&self, cx: &Context) -> Result<String> {
+        let entry = self.current_entry(cx).await?;
+        // A server may list the same keys in another order each time.
+        let mut schema = entry.schema;
+        schema.sort_all_objects();
+        Ok(json!([entry.own_name, entry.description, schema]).to_string())
+    }
 
+    async fn run(&self, args: Self::Prepared, cx: &Context) -> Result<BridgedOutput> {
+        let entry = self.current_entry(cx).await?;
         let arguments = coerce_foreign(&self.name, &entry.schema, args.into())?;
         let params = json!({ "name": entry.own_name, "arguments": arguments });
         let result = self.server.request(CALL_TOOL, &params, cx).await?;

@@ -109,6 +109,11 @@ impl Connection {
         !has_exited && !self.is_broken.load(Ordering::SeqCst) && !self.service.is_transport_closed()
     }
 
+    /// What the sandbox has kept its program from since this was last asked.
+    pub fn take_sandbox_note(&self) -> Option<String> {
+        crate::obstacles::note_about(self.process.as_ref()?.job())
+    }
+
     /// Whether the server has said that its tools changed, since this was last asked.
     pub fn take_tools_changed(&self) -> bool {
         self.service.service().take_tools_changed()
@@ -242,6 +247,7 @@ async fn exit_report(process: Option<&StopOnDrop>) -> Option<String> {
         Some(code) => format!("it exited with {code}"),
         None => "it was ended".into(),
     };
-    let report = format!("{ending}. {}", job.recent().trim());
+    let report =
+        format!("{ending}. {}\n{}", job.recent().trim(), crate::obstacles::note_about(job).unwrap_or_default());
     Some(report.trim_end().into())
 }

@@ -7,7 +7,7 @@ use rmcp::RoleClient;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use toolrack_api::exec::{Command, Commands, ProcessGroup, Receiver, Sender, StopOnDrop};
+use toolrack_api::exec::{Command, Commands, ProcessGroup, Receiver, Sender, Service, StopOnDrop};
 use toolrack_api::fs::{Roots, create_private_dir};
 use toolrack_api::net::{BaseUrl, Http};
 use toolrack_api::util::variables;
@@ -42,7 +42,10 @@ impl Launcher {
         processes: &ProcessGroup,
     ) -> Result<(StopOnDrop, StdioTransport)> {
         let roots = &self.roots;
-        let command = command_for(program, config, roots)?;
+        let mut command = command_for(program, config, roots)?;
+        if config.sandbox {
+            add_bounds(&mut command, config, roots)?;
+        }
 
         // If the folder cannot be made, starting the program in it says so.
         let config_folder = roots.folders.config.clone();
@@ -87,6 +90,21 @@ fn command_for(program: &str, config: &Config, roots: &Roots) -> Result<Command>
     Ok(command)
 }
 
+fn add_bounds(command: &mut Command, config: &Config, roots: &Roots) -> Result<()> {
+    let mut service = Service::new(roots.folders.state.join("mcp").join(&config.name));
+    service.workspace = config.workspace;
+    service.hosts = config.hosts.clone();
+    command.service = Some(service);
+
+    for written in &config.read {
+        command.needs.read.push(roots.folders.config.join(expand_path(written, roots)?));
+    }
+    for written in &config.write {
+        command.needs.write.push(roots.folders.config.join(expand_path(written, roots)?));
+    }
+    Ok(())
+}
+
 fn headers_for(config: &Config, roots: &Roots) -> Result<HashMap<HeaderName, HeaderValue>> {
     let mut headers = HashMap::new();
     for (name, written) in &config.headers {
@@ -108,7 +126,7 @@ fn expand(written: &str, roots: &Roots) -> Result<String> {
 /// A path or an argument of the settings, with its variables and `~` replaced.
 pub(crate) fn expand_path(written: &str, roots: &Roots) -> Result<String> {
     let text = expand(written, roots)?;
-    if let Some(rest) = text.strip_prefix("~/")
+    if let Some(rest) = text.strip_prefix("~/").or(text.strip_prefix('~').filter(|rest| rest.is_empty()))
         && let Some(home) = &roots.folders.user_home
     {
         return Ok(home.join(rest).display().to_string());

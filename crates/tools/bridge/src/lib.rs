@@ -22,6 +22,7 @@ mod launcher;
 mod lookup;
 mod messages;
 mod notifications;
+mod obstacles;
 mod read_resource;
 mod server;
 mod settings;

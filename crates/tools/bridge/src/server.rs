@@ -96,7 +96,7 @@ impl Server {
             Some(written) => expand_path(written, roots).ok(),
             None => None,
         };
-        plan.starts_helper(program, Isolation::Unconfined)
+        plan.starts_helper(program, if self.config.sandbox { Isolation::Service } else { Isolation::Unconfined })
     }
 
     /// The open connection, or a new one.
@@ -176,7 +176,14 @@ impl Server {
             }
         }
 
-        let result = outcome.map_err(|failure| failure.error.within(&self.name))?;
+        let mut result = outcome.map_err(|failure| failure.error.within(&self.name))?;
+        if method == CALL_TOOL
+            && let Some(note) = connection.take_sandbox_note()
+            && result["isError"] == true
+            && let Some(content) = result["content"].as_array_mut()
+        {
+            content.push(json!({ "type": "text", "text": note }));
+        }
         if result["resultType"] == "input_required" {
             bail!(Unsupported, "{} wants to ask the user something, which the bridge cannot pass on", self.name);
         }

@@ -44,7 +44,6 @@ mod refs;
 mod screenshot;
 mod script;
 mod snapshot;
-mod socks;
 mod state;
 mod tab;
 mod tool;

@@ -7,17 +7,13 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::io::copy_bidirectional_with_sizes;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolrack_api::net::{Destination, Http};
+use toolrack_api::net::{Destination, FailedConnection, Http};
 use toolrack_api::util::lock;
 use toolrack_api::{Error, Result};
 
-use crate::socks::{self, Reply};
-
 const MAX_FAILURES: usize = 200;
-const RELAY_BUFFER_BYTES: usize = 64 << 10;
 /// Keeps the loop from spinning while `accept` fails, as when no file descriptor is left.
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 
@@ -27,12 +23,6 @@ pub(crate) struct Proxy {
     relay: Arc<Relay>,
     /// Dropping it closes the port and every connection.
     _stop_on_drop: DropGuard,
-}
-
-/// A connection that the guard refused, or that could not be made.
-pub(crate) struct FailedConnection {
-    pub destination: Destination,
-    pub error: Error,
 }
 
 /// What the tasks of all connections share.
@@ -78,29 +68,16 @@ async fn accept_connections(listener: TcpListener, relay: Arc<Relay>, stop: Canc
 }
 
 impl Relay {
-    async fn serve(self: Arc<Self>, mut client: TcpStream) -> io::Result<()> {
-        let _ = client.set_nodelay(true);
-        let destination = socks::read_request(&mut client).await?;
-
+    async fn serve(self: Arc<Self>, client: TcpStream) -> io::Result<()> {
         let guard = lock(&self.guard).clone();
-        let mut server = match guard.connect(&destination).await {
-            Ok(server) => server,
-            Err(error) => {
-                self.record_failure(destination, error);
-                return socks::send_reply(&mut client, Reply::NotAllowed).await;
-            }
-        };
-
-        socks::send_reply(&mut client, Reply::Succeeded).await?;
-        copy_bidirectional_with_sizes(&mut client, &mut server, RELAY_BUFFER_BYTES, RELAY_BUFFER_BYTES).await?;
-        Ok(())
+        guard.serve_socks(client, |failure| self.record_failure(failure)).await
     }
 
-    fn record_failure(&self, destination: Destination, error: Error) {
+    fn record_failure(&self, new: FailedConnection) {
         let mut failures = lock(&self.failures);
-        let is_known = failures.iter().any(|failure| failure.destination == destination);
+        let is_known = failures.iter().any(|failure| failure.destination == new.destination);
         if !is_known && failures.len() < MAX_FAILURES {
-            failures.push(FailedConnection { destination, error });
+            failures.push(new);
         }
     }
 }

@@ -1,149 +1,236 @@
-//! Telling a model when the sandbox may be why a command failed, and what would change that.
+//! Telling a model what the sandbox kept a command from, and the call that would work.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
+use serde::Serialize;
 use toolrack_api::Context;
-use toolrack_api::exec::{Confined, Status};
-use toolrack_api::fs::Scope;
+use toolrack_api::exec::{Confined, Obstacle, Status};
+use toolrack_api::util::lock;
 
+use crate::guesses::{self, Evidence};
 use crate::jobs::Started;
 
-const REFUSALS: &[&str] = &[
-    "permission denied",
-    "eacces",
-    "operation not permitted",
-    "eperm",
-    "resource busy",
-    "ebusy",
-    "unsupported file type",
-];
-const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
-const OFFLINE: &[&str] = &[
-    "network is unreachable",
-    "enetunreach",
-    "could not resolve",
-    "couldn't resolve",
-    "name resolution",
-    "failed to lookup address",
-    "eai_again",
-    "enotfound",
-    "connection refused",
-    "econnrefused",
-    "couldn't connect",
-    "failed to connect",
-    "urlopen error",
-];
-/// A program that needs a hidden file often names only the variable that it then misses.
-const MISSING_VARIABLE: &[&str] = &["environment variable", "environ[", "not set", "api key", "api_key"];
+/// Of each kind of obstacle.
+const MAX_NAMED: usize = 3;
 
-/// What a command and its output say, in lower case.
-struct Evidence {
-    output: String,
-    command: String,
+/// The obstacles in passing that a session has been told of.
+#[derive(Default)]
+struct Told(Mutex<HashSet<PathBuf>>);
+
+/// The `needs` that would get past the obstacles.
+#[derive(Default, Serialize)]
+struct Remedy {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    read: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    write: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hosts: Vec<String>,
 }
 
-impl Evidence {
-    fn says(&self, signs: &[&str]) -> bool {
-        signs.iter().any(|sign| self.output.contains(sign))
-    }
-
-    /// Whether the output or the command names the last `parts` of `path`.
-    fn names(&self, path: &Path, parts: usize) -> bool {
-        let skipped = path.iter().count().saturating_sub(parts);
-        let tail: std::path::PathBuf = path.iter().skip(skipped).collect();
-        let name = tail.to_string_lossy().to_lowercase();
-        has_whole_name(&self.output, &name) || has_whole_name(&self.command, &name)
-    }
+/// The notes for one result.
+struct Hints<'a> {
+    cx: &'a Context,
+    confined: &'a Confined,
+    /// What `remedy` is for, such as `reading ~/notes`.
+    stopped: Vec<String>,
+    remedy: Remedy,
+    /// Whole sentences, about what no call can get past.
+    others: Vec<String>,
 }
 
-fn has_whole_name(text: &str, name: &str) -> bool {
-    let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
-    for (at, _) in text.match_indices(name) {
-        if !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name) {
-            return true;
-        }
-    }
-    false
-}
-
-/// What a model should know about the sandbox after this output, if anything.
-pub(crate) fn hint(started: &Started, status: &Status, stdout: &str, stderr: &str, cx: &Context) -> Option<String> {
-    if let Some(hint) = about_client_files(started, cx) {
-        return Some(hint);
+/// What a model should know about the sandbox after this output.
+pub(crate) fn hints(started: &Started, status: &Status, stdout: &str, stderr: &str, cx: &Context) -> Vec<String> {
+    let confined = &started.job.confined;
+    if confined.by == "off" {
+        return Vec::new();
     }
     let has_failed = status.exit_code.is_some_and(|code| code != 0);
-    // A refusal may be in the middle of a list of commands, and so not show in the exit status.
-    let output = if has_failed { format!("{stdout}\n{stderr}") } else { stderr.into() };
-    let evidence = Evidence { output: output.to_lowercase(), command: started.shown.to_lowercase() };
-    let is_refused = evidence.says(REFUSALS) || evidence.says(READ_ONLY);
-    if started.job.confined.by == "off" || !(has_failed || is_refused) {
-        return None;
-    }
-    about_failure(&started.job.confined, &evidence, is_refused, cx.scope())
-}
+    let evidence = Evidence::new(started, stdout, stderr, has_failed);
 
-/// This is known for certain, so it is said whatever the exit status.
-fn about_client_files(started: &Started, cx: &Context) -> Option<String> {
-    let refused = started.job.confined.take_refused_changes();
-    if refused.is_empty() {
-        return None;
-    }
-    let shown: Vec<String> = refused.iter().map(|path| cx.scope().show(path)).collect();
-    Some(format!(
-        "the sandbox refused to change {}, which can grant rights in an agent client or editor; \
-         a person must approve that, so use edit or write, or pass unsandboxed: true",
-        shown.join(", ")
-    ))
-}
-
-fn about_failure(confined: &Confined, evidence: &Evidence, is_refused: bool, scope: &Scope) -> Option<String> {
-    for path in &confined.hidden {
-        let shown = scope.show(path);
-        let is_telling_name = scope.root_of(path).is_some() || shown.contains("/.");
-        if evidence.names(path, if is_telling_name { 1 } else { 2 }) {
-            return Some(format!(
-                "the sandbox hides {shown}; only the user can change that, with sandbox.reveal or sandbox.exempt in the settings"
-            ));
+    let mut obstacles = confined.take_obstacles();
+    obstacles.retain(|obstacle| is_worth_telling(obstacle, &evidence, cx));
+    for guessed in guesses::from_output(&evidence, confined, cx.scope()) {
+        if !obstacles.contains(&guessed) {
+            obstacles.push(guessed);
         }
     }
 
-    // Where there is no read-only mount, a refused write looks like any other refusal.
-    let may_be_refused_write = is_refused && !confined.gaps.is_empty() && !evidence.says(&["socket", "urlopen"]);
-    if confined.read_only && (evidence.says(READ_ONLY) || may_be_refused_write) {
-        return Some(
-            "the sandbox lets this command write only $TMPDIR and sandbox.write_roots; \
-             --allow-write, or a rule in security.allow for it, opens the workspace too"
-                .into(),
-        );
+    let mut hints = Hints { cx, confined, stopped: Vec::new(), remedy: Remedy::default(), others: Vec::new() };
+    for (at, obstacle) in obstacles.iter().enumerate() {
+        let is_same_kind = |other: &&Obstacle| std::mem::discriminant(*other) == std::mem::discriminant(obstacle);
+        if obstacles[..at].iter().filter(is_same_kind).count() < MAX_NAMED {
+            hints.add(obstacle);
+        }
     }
+    let mut notes = hints.into_notes();
+    if notes.is_empty() {
+        notes.extend(guesses::vague_hint(&evidence, confined, cx.scope()));
+    }
+    notes
+}
 
-    for path in &confined.protected {
-        let shown = scope.show(path);
-        let is_at_top = scope.root_of(path).is_some() && !shown.contains('/');
-        if is_refused && evidence.names(path, if is_at_top { 1 } else { 2 }) {
-            return Some(format!(
-                "the sandbox keeps {shown} read-only; see files.protected_paths and sandbox.exempt in the settings"
-            ));
+/// Programs look into home's dotfiles and write caches unasked, and mostly do as well without.
+fn is_worth_telling(obstacle: &Obstacle, evidence: &Evidence, cx: &Context) -> bool {
+    let (Obstacle::Hidden(path) | Obstacle::Denied(path) | Obstacle::ReadOnly(path)) = obstacle else { return true };
+    if path.iter().any(|name| name == "__pycache__") {
+        return false;
+    }
+    let in_home = cx.scope().roots().folders.user_home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+    let is_dotfile = in_home.is_some_and(|path| path.as_os_str().as_encoded_bytes().starts_with(b"."));
+    if !is_dotfile || cx.scope().root_of(path).is_some() || evidence.names(path) {
+        return true;
+    }
+    lock(&cx.state::<Told>().0).insert(path.clone())
+}
+
+fn add_new(list: &mut Vec<String>, item: String) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+impl Hints<'_> {
+    fn add(&mut self, obstacle: &Obstacle) {
+        match obstacle {
+            Obstacle::Hidden(path) => {
+                self.stopped.push(format!("reading {}", self.show(path)));
+                self.need_to_read(&self.folder_to_read(path));
+            }
+            Obstacle::EnvFileRead(path) => {
+                self.stopped.push(format!("reading {}, which may hold secrets", self.show(path)));
+                self.need_to_read(path);
+            }
+            Obstacle::EnvFileChange(path) => {
+                self.stopped.push(format!("changing {}, which may hold secrets", self.show(path)));
+                self.need_to_write(path);
+            }
+            Obstacle::ReadOnly(path) => self.add_read_only(path),
+            Obstacle::GitFile(path, what) => {
+                self.stopped.push(format!("changing {} ({what}), from which git can run programs", self.show(path)));
+                self.need_to_write(path);
+            }
+            Obstacle::Foreign(path) => {
+                self.stopped.push(format!("using {}, which is outside the sandbox", self.show(path)));
+                self.need_to_write(path);
+            }
+            Obstacle::Host(refused) if refused.can_be_asked_for => {
+                self.stopped.push(format!("reaching {}, which {}", refused.to, refused.reason));
+                add_new(&mut self.remedy.hosts, refused.to.to_string());
+            }
+            other => {
+                if let Some(sentence) = self.sentence_about(other) {
+                    add_new(&mut self.others, sentence);
+                }
+            }
         }
     }
 
-    if confined.offline && (evidence.says(OFFLINE) || (is_refused && evidence.says(&["socket"]))) {
-        return Some(
-            "the sandbox has no network; pass network: true, which needs --allow-external or an approval".into(),
-        );
+    fn add_read_only(&mut self, path: &Path) {
+        let scope = self.cx.scope();
+        match scope.root_of(path) {
+            Some(root) if self.confined.read_only => {
+                self.stopped.push(format!("changing {}, since it has no --allow-write", self.show(path)));
+                self.need_to_write(root);
+            }
+            _ => {
+                self.stopped.push(format!("changing {}", self.show(path)));
+                self.need_to_write(&self.folder_to_write(path));
+            }
+        }
     }
-    if is_refused {
-        return Some(
-            "the sandbox may have refused this; commands can write only the workspace, each --root, $TMPDIR and sandbox.write_roots"
-                .into(),
-        );
+
+    fn sentence_about(&self, obstacle: &Obstacle) -> Option<String> {
+        Some(match obstacle {
+            Obstacle::Denied(path) => format!(
+                "the sandbox hides {}; only the user can change that, with sandbox.reveal or sandbox.exempt in the settings",
+                self.show(path)
+            ),
+            Obstacle::Protected(path) => format!(
+                "the sandbox keeps {} read-only; see files.protected_paths and sandbox.exempt in the settings",
+                self.show(path)
+            ),
+            Obstacle::ClientFile(path) => format!(
+                "the sandbox refused to change {}, which can grant rights in an agent client or editor; \
+                 a person must approve that, so use edit or write, or pass unsandboxed: true",
+                self.show(path)
+            ),
+            Obstacle::Host(refused) => format!("the sandbox refused a connection: {} {}", refused.to, refused.reason),
+            Obstacle::Memory { limit_mb } => format!(
+                "the sandbox ended the command, which took over {limit_mb} MiB of memory; \
+                 use less, or have the user raise sandbox.max_memory_mb"
+            ),
+            Obstacle::Processes { limit } => format!(
+                "the sandbox ended the command, which had {limit} processes or more; \
+                 start fewer, or have the user raise sandbox.max_processes"
+            ),
+            _ => return None,
+        })
     }
-    if evidence.says(MISSING_VARIABLE) {
-        let path = confined.hidden.iter().find(|path| scope.root_of(path).is_some())?;
-        return Some(format!(
-            "the sandbox hides {}; sandbox.reveal in the settings lets commands read it",
-            scope.show(path)
-        ));
+
+    fn home(&self) -> Option<&Path> {
+        self.cx.scope().roots().folders.user_home.as_deref()
     }
-    None
+
+    fn show(&self, path: &Path) -> String {
+        let scope = self.cx.scope();
+        let is_in_workspace = path.starts_with(scope.roots().base());
+        match self.home().and_then(|home| path.strip_prefix(home).ok()) {
+            Some(rest) if !is_in_workspace => Path::new("~").join(rest).to_string_lossy().trim_end_matches('/').into(),
+            _ => scope.show(path),
+        }
+    }
+
+    /// Home and its like hold far more than one program needs.
+    fn is_wide(&self, folder: &Path) -> bool {
+        const SHARED: [&str; 6] = ["", ".cache", ".config", ".local", ".local/share", ".local/state"];
+        self.home().is_some_and(|home| SHARED.iter().any(|name| folder == home.join(name)))
+    }
+
+    /// A program that reads one of its files in a dotfolder will read the others too.
+    fn folder_to_read(&self, path: &Path) -> PathBuf {
+        let own_folder = path.ancestors().find(|folder| folder.parent().is_some_and(|above| self.is_wide(above)));
+        let is_programs = |folder: &&Path| self.show(folder).starts_with("~/.") && !self.is_wide(folder);
+        own_folder.filter(is_programs).unwrap_or(path).to_owned()
+    }
+
+    fn folder_to_write(&self, path: &Path) -> PathBuf {
+        let work_tree = self.cx.scope().roots().work_tree.as_deref();
+        if let Some(top) = work_tree.filter(|top| path.starts_with(top)) {
+            return top.to_owned();
+        }
+        let own = self.folder_to_read(path);
+        let parent = path.parent().unwrap_or(path);
+        // A path that is missing is made as a folder.
+        let can_stand_alone = path.is_dir() || (path.exists() && self.is_wide(parent));
+        let is_new_folder = !path.exists() && self.is_wide(parent) && Some(parent) != self.home();
+        if own != path || can_stand_alone || is_new_folder { own } else { parent.to_owned() }
+    }
+
+    fn need_to_read(&mut self, path: &Path) {
+        let shown = self.show(path);
+        add_new(&mut self.remedy.read, shown);
+    }
+
+    fn need_to_write(&mut self, path: &Path) {
+        let shown = self.show(path);
+        add_new(&mut self.remedy.write, shown);
+    }
+
+    fn into_notes(mut self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if !self.stopped.is_empty() {
+            let Remedy { read, write, .. } = &mut self.remedy;
+            read.retain(|path| !write.contains(path));
+            let needs = serde_json::to_string(&self.remedy).unwrap_or_default();
+            notes.push(format!(
+                "the sandbox stopped it from {}. If that matters, call again with needs: {needs}, which a person approves",
+                self.stopped.join("; ")
+            ));
+        }
+        notes.append(&mut self.others);
+        notes
+    }
 }

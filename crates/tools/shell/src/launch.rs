@@ -1,6 +1,6 @@
 //! Planning and running a command, and how long the call waits for it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use toolrack_api::exec::{Command, Job, MAX_COMMAND_BYTES, Status, engine_failure};
 use toolrack_api::fs::Kind;
@@ -59,6 +59,7 @@ impl Launch {
         command.terminal = options.tty == Some(true);
         command.timeout = seconds(options.timeout)?.filter(|timeout| !timeout.is_zero());
         command.network = options.network;
+        command.needs = options.needs(cx)?;
         command.unsandboxed = options.unsandboxed == Some(true);
         if let Some(input) = &options.stdin {
             let ending = if command.terminal && !options.is_background() { END_OF_INPUT } else { "" };
@@ -84,11 +85,21 @@ impl Launch {
         let confinement = if !sandboxing.is_confined {
             "With no sandbox: it can do all that you can"
         } else if sandboxing.has_network {
-            "In the sandbox; it may change the workspace and use the network"
+            "In the sandbox; it may change the workspace and reach public hosts"
         } else {
             "In the sandbox; it may change the workspace"
         };
         lines.push(confinement.into());
+
+        let needs = &self.command.needs;
+        for (verb, paths) in [("read", &needs.read), ("change", &needs.write)] {
+            for path in paths {
+                lines.push(format!("It may also {verb} {}", cx.scope().show(path)));
+            }
+        }
+        for host in &needs.hosts {
+            lines.push(format!("It may also reach {host}"));
+        }
         Ok(lines.join("\n"))
     }
 
@@ -148,15 +159,23 @@ impl Launch {
     }
 }
 
-/// Waits until `reached` holds or the job is over, reporting the output as it comes. False if `longest` passed first.
+/// Waits until `reached` holds or the job is over, reporting the output as it comes. False if `longest` passed first. The
+/// time in which a person is asked about a host does not count, since the question would end with the call.
 pub(crate) async fn follow(job: &Job, cx: &Context, longest: Duration, reached: fn(&Status) -> bool) -> bool {
-    let reporting = async {
-        while tokio::time::timeout(PROGRESS_EVERY, job.until(reached)).await.is_err() {
-            let recent = job.recent();
-            if !recent.is_empty() {
-                cx.progress(&recent);
-            }
+    let started = Instant::now();
+    let asked_before = job.confined.time_spent_asking();
+    loop {
+        let asked = job.confined.time_spent_asking().saturating_sub(asked_before);
+        let left = longest.saturating_sub(started.elapsed().saturating_sub(asked));
+        if tokio::time::timeout(left.min(PROGRESS_EVERY), job.until(reached)).await.is_ok() {
+            return true;
         }
-    };
-    tokio::time::timeout(longest, reporting).await.is_ok()
+        if left.is_zero() {
+            return false;
+        }
+        let recent = job.recent();
+        if !recent.is_empty() {
+            cx.progress(&recent);
+        }
+    }
 }

@@ -10,6 +10,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod git;
+mod guesses;
 mod hints;
 mod jobs;
 mod launch;

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_api::{Declaration, Result, bail, clip};
+use toolrack_api::exec::Needs;
+use toolrack_api::net::Destination;
+use toolrack_api::{Context, Declaration, Result, bail, clip};
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Options {
@@ -20,12 +22,22 @@ pub(crate) struct Options {
     pub background: Option<bool>,
     /// Give it a terminal, to type into with job
     pub tty: Option<bool>,
-    /// Ask for the network
+    /// Ask for all public hosts
     pub network: Option<bool>,
+    /// Ask for more than the sandbox gives
+    pub needs: Option<NeedsArgument>,
     /// Needs a person's approval
     pub unsandboxed: Option<bool>,
     /// Wrap the result as a task's
     pub run_in_subtask: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NeedsArgument {
+    read: Option<Vec<String>>,
+    write: Option<Vec<String>>,
+    hosts: Option<Vec<String>>,
 }
 
 /// Adds the names that other agents give these arguments.
@@ -42,6 +54,30 @@ pub(crate) fn with_option_aliases(declaration: Declaration) -> Declaration {
 impl Options {
     pub fn is_background(&self) -> bool {
         self.background == Some(true)
+    }
+
+    pub fn needs(&self, cx: &Context) -> Result<Needs> {
+        let mut needs = Needs::default();
+        let Some(asked) = &self.needs else { return Ok(needs) };
+        for path in asked.read.iter().flatten() {
+            let place = cx.resolve(path)?;
+            if place.kind().is_none() && cx.scope().root_of(place.path()).is_some() {
+                bail!(NotFound, "needs.read names {place}, which does not exist");
+            }
+            needs.read.push(place.path().into());
+        }
+        for path in asked.write.iter().flatten() {
+            let place = cx.resolve(path)?;
+            let is_new_file = place.kind().is_none() && place.path().extension().is_some();
+            // Only a folder can be opened for a file that does not exist yet.
+            let is_in_root = cx.scope().root_of(place.path()).is_some();
+            let folder = place.path().parent().filter(|_| is_new_file && !is_in_root);
+            needs.write.push(folder.unwrap_or(place.path()).into());
+        }
+        for host in asked.hosts.iter().flatten() {
+            needs.hosts.push(Destination::parse(host).map_err(|error| error.within("needs.hosts"))?);
+        }
+        Ok(needs)
     }
 
     pub fn env(&self) -> Result<Vec<(String, String)>> {

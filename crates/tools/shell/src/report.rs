@@ -106,7 +106,7 @@ impl Report {
         if !confined.gaps.is_empty() {
             notes.push(format!("sandbox: {sandbox}"));
         }
-        notes.extend(hints::hint(started, &status, &stdout, &stderr, cx));
+        notes.extend(hints::hints(started, &status, &stdout, &stderr, cx));
 
         let mut lines = vec![first_line(&status, job_id.as_deref())];
         if !stdout.is_empty() {

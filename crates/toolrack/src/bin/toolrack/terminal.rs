@@ -96,8 +96,9 @@ impl Approver for Terminal {
         dialogue.say(&with_coloured_diff(&approval.message()));
 
         let can_remember = approval.lasting.is_some();
-        let prompt =
-            if can_remember { "[y] once  [s] for this session  [a] always  [N] no: " } else { "[y] once  [N] no: " };
+        let lasting = if can_remember { "[s] for this session  [a] always  " } else { "" };
+        let workspace = if approval.offers_workspace { "[w] workspace  " } else { "" };
+        let prompt = &format!("[y] once  {lasting}{workspace}[N] no: ");
         loop {
             let Some(typed) = dialogue.read_reply(prompt).await else {
                 return Answer::Unanswered(NoAnswer::CannotAsk);
@@ -106,6 +107,7 @@ impl Approver for Terminal {
                 "y" | "yes" | "o" | "once" => return Answer::Once,
                 "s" | "session" if can_remember => return Answer::Session,
                 "a" | "always" if can_remember => return Answer::Always,
+                "w" | "workspace" if approval.offers_workspace => return Answer::Workspace,
                 "" | "n" | "no" => return Answer::No,
                 _ => {}
             }

@@ -5,9 +5,10 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use toolrack_api::net::{Destination, parse_url};
 
-const VERSION: u8 = 5;
+use crate::{Destination, parse_url};
+
+pub(crate) const VERSION: u8 = 5;
 const NO_AUTHENTICATION: u8 = 0;
 const CONNECT: u8 = 1;
 
@@ -47,7 +48,7 @@ pub(crate) async fn read_request(client: &mut TcpStream) -> io::Result<Destinati
 }
 
 pub(crate) async fn send_reply(client: &mut TcpStream, reply: Reply) -> io::Result<()> {
-    // It ends with the proxy's own address and port, which the browser has no use for.
+    // It ends with the proxy's own address and port, which a client has no use for.
     client.write_all(&[VERSION, reply as u8, 0, IPV4, 0, 0, 0, 0, 0, 0]).await
 }
 

@@ -1,0 +1,91 @@
+//! What the sandbox asks while one command runs, each time that it opens a file, changes one or connects a socket.
+//!
+//! [`FileGuard`] answers for files: `reading` and `changing` have its two halves, and `git`, `env_files` and `clients`
+//! the rules for those kinds of file. `sockets` answers for connections. Each refusal is noted as an [`Obstacle`].
+
+mod changing;
+mod clients;
+mod env_files;
+mod git;
+mod reading;
+mod sockets;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use toolrack_fs::recording::Recording;
+use toolrack_sandbox::{FileCall, FileFilter, Handled};
+
+use crate::Obstacle;
+use crate::extent::Extent;
+use crate::obstacle::Obstacles;
+use crate::servers::Servers;
+pub(crate) use clients::ClientGuard;
+use env_files::WrittenEnvFiles;
+use git::UncheckedFiles;
+pub(crate) use sockets::{PROXY_ADDRESS, SocketFiles, SocketGuard};
+
+/// A system call that has been let go has been made by this time.
+const SETTLE_TIME: Duration = Duration::from_millis(100);
+
+/// Judges what one command does with files.
+pub(crate) struct FileGuard {
+    extent: Arc<Extent>,
+    /// There is none if the command cannot write the user's files.
+    clients: Option<ClientGuard>,
+    /// Saves what a change would lose.
+    recording: Option<Arc<Recording>>,
+    obstacles: Arc<Obstacles>,
+    /// Given if the command shares the machine's terminals.
+    terminal_owners: Option<Servers>,
+    env_files: WrittenEnvFiles,
+    git_files: UncheckedFiles,
+}
+
+impl FileGuard {
+    pub fn new(
+        extent: Arc<Extent>,
+        clients: Option<ClientGuard>,
+        recording: Option<Arc<Recording>>,
+        obstacles: Arc<Obstacles>,
+        terminal_owners: Option<Servers>,
+    ) -> Self {
+        let (env_files, git_files) = (WrittenEnvFiles::default(), UncheckedFiles::default());
+        Self { extent, clients, recording, obstacles, terminal_owners, env_files, git_files }
+    }
+
+    /// Looks at what the command has written. Call it several times a second.
+    pub fn tick(&self) {
+        self.check_git_files(false);
+        self.env_files.settle(&self.extent.scope, false);
+    }
+
+    /// Call it once the command's last process has ended.
+    pub fn finish(&self) {
+        self.check_git_files(true);
+        self.env_files.settle(&self.extent.scope, true);
+    }
+
+    fn refuse(&self, obstacle: Obstacle, kind: io::ErrorKind) -> io::Error {
+        self.obstacles.add(obstacle);
+        kind.into()
+    }
+}
+
+impl FileFilter for FileGuard {
+    fn read(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        self.judge_reading(path)
+    }
+
+    fn change(&self, call: FileCall) -> io::Result<Handled> {
+        self.judge_change(call)
+    }
+}
+
+/// A pipe, or a file that has no name any more, as `/proc/self/fd` can lead to. It is the command's own.
+fn is_nameless(path: &Path) -> bool {
+    let is_deleted = path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)") && path.symlink_metadata().is_err();
+    !path.is_absolute() || is_deleted
+}

@@ -1,0 +1,215 @@
+//! Taking the credentials out of a program's settings, whose format may be INI, TOML, YAML or XML.
+//!
+//! It goes by the names of the settings. Comments go too, since old tokens are often kept in them. So do proxies: a command
+//! has the sandbox's.
+
+/// A setting whose name has one of these is left out.
+const WORDS: [&str; 11] = [
+    "pass",
+    "token",
+    "secret",
+    "_auth",
+    "authident",
+    "authorization",
+    "key",
+    "credential",
+    "header",
+    "cookie",
+    "username",
+];
+/// How well-known tokens start. A line with one is left out, whatever its name.
+const TOKEN_STARTS: [&str; 8] = ["ghp_", "gho_", "github_pat_", "glpat-", "npm_", "pypi-a", "xoxb-", "bearer "];
+/// XML elements that are left out with all that they hold.
+const XML_BLOCKS: [&str; 4] = ["servers", "proxies", "packageSourceCredentials", "apikeys"];
+
+/// `text` without the `user:password@` and the query of each URL in it.
+pub(crate) fn without_credentials_in_urls(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for after_scheme in parts {
+        let end = after_scheme.find(|c: char| c.is_whitespace() || "\"'<>".contains(c)).unwrap_or(after_scheme.len());
+        let (address, after) = after_scheme.split_at(end);
+        // A password may hold any character, so all goes up to the last `@` that does not start a part of the path.
+        let login_end = address.rmatch_indices('@').find(|(at, _)| !address[..*at].ends_with('/'));
+        // The user of an ssh address is no secret, and the address needs it.
+        let keeps_login = kept.ends_with("ssh") && login_end.is_some_and(|(at, _)| !address[..at].contains(':'));
+        let address = if keeps_login { address } else { &address[login_end.map_or(0, |(at, _)| at + 1)..] };
+
+        kept += "://";
+        match address.split_once('?') {
+            Some((before, query)) => {
+                // What follows a separator starts the next address of a list.
+                let next = query.find([',', '|']).unwrap_or(query.len());
+                kept += before;
+                kept += &query[next..];
+            }
+            None => kept += address,
+        }
+        kept += after;
+    }
+    kept
+}
+
+fn is_left_out(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_proxy = name.contains("proxy") && name != "goproxy" && name != "gonoproxy";
+    // Bundler names a login after its host.
+    let is_bundlers_login =
+        name.starts_with("bundle_") && name.contains("__") && !name.contains("_mirror__") && !name.contains("_build__");
+    is_proxy || is_bundlers_login || WORDS.iter().any(|word| name.contains(word))
+}
+
+/// The first word of a line, and each later one that is given a value, as in `{ url = "", token = "" }`.
+fn names_in(line: &str) -> Vec<&str> {
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    let mut names = Vec::new();
+    let first = line.trim_start_matches([' ', '\t', '"', '\'', '[']);
+    // A list of addresses can go on over several lines.
+    if !first.split_whitespace().next().unwrap_or_default().contains("://") || line.contains('=') {
+        names.extend(first.split(|c| !is_in_name(c)).next());
+    }
+    for (at, _) in line.match_indices(['=', ':']) {
+        let before = line[..at].trim_end_matches([' ', '\t', '"', '\'']);
+        let name = before.rsplit(|c| !is_in_name(c)).next().unwrap_or_default();
+        let is_host = before[..before.len() - name.len()].ends_with("//");
+        if !is_host {
+            names.push(name);
+        }
+    }
+    names
+}
+
+fn is_secret_line(line: &str) -> bool {
+    let lower = line.to_ascii_lowercase();
+    let has_token = TOKEN_STARTS.iter().any(|start| {
+        lower.match_indices(start).any(|(at, _)| {
+            let rest = &lower[at + start.len()..];
+            rest.chars().take_while(|c| c.is_alphanumeric() || "_-".contains(*c)).count() >= 20
+        })
+    });
+    // In .npmrc, a line that starts with // belongs to the login at one registry.
+    has_token || line.trim_start().starts_with("//") || names_in(line).into_iter().any(is_left_out)
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// How many more brackets a line opens than it closes.
+fn open_brackets(line: &str) -> isize {
+    line.matches(['[', '{']).count() as isize - line.matches([']', '}']).count() as isize
+}
+
+pub(super) fn clean_lines(text: &str) -> String {
+    let text = without_credentials_in_urls(text);
+    let mut kept = String::new();
+    let mut is_in_secret_section = false;
+    let mut lines = text.lines().peekable();
+
+    while let Some(line) = lines.next() {
+        let trimmed = line.trim();
+        if trimmed.starts_with('[') {
+            is_in_secret_section = names_in(trimmed).first().is_some_and(|name| is_left_out(name));
+        }
+        if is_in_secret_section || trimmed.starts_with(['#', ';', '!']) {
+            continue;
+        }
+        if !is_secret_line(line) {
+            kept += line;
+            kept.push('\n');
+            continue;
+        }
+
+        // The value may go on: after a backslash, inside brackets or triple quotes, or on lines that are indented further.
+        let mut depth = open_brackets(line);
+        let mut is_quoted = has_odd_triple_quotes(line);
+        let mut previous = line;
+        while let Some(next) =
+            lines.next_if(|next| depth > 0 || is_quoted || previous.ends_with('\\') || indent(next) > indent(line))
+        {
+            depth += open_brackets(next);
+            is_quoted ^= has_odd_triple_quotes(next);
+            previous = next;
+        }
+    }
+    kept
+}
+
+fn has_odd_triple_quotes(line: &str) -> bool {
+    (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1
+}
+
+pub(super) fn clean_xml(text: &str) -> String {
+    let mut text = without_spans(&without_credentials_in_urls(text), "<!--", "-->");
+    for name in XML_BLOCKS {
+        text = without_spans(&text, &format!("<{name}>"), &format!("</{name}>"));
+    }
+
+    // Each piece is a tag with the text that follows it.
+    let mut pieces = text.split('<');
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    let mut is_in_secret = false;
+    for piece in pieces {
+        let (tag, after) = piece.split_once('>').unwrap_or((piece, ""));
+        if !tag.starts_with("![CDATA[") {
+            // NuGet writes `<add key="NAME" value="VALUE" />`.
+            let name = tag.strip_prefix("add key=\"").unwrap_or(tag).split([' ', '"']).next().unwrap_or_default();
+            is_in_secret = !tag.starts_with('/') && is_left_out(name);
+        }
+        if !is_in_secret {
+            kept += &format!("<{tag}>{after}");
+        } else if !tag.ends_with('/') && !tag.starts_with('!') {
+            kept += &format!("<{tag}>");
+        }
+    }
+    kept
+}
+
+fn without_spans(mut text: &str, start: &str, end: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, rest)) = text.split_once(start) {
+        kept += before;
+        text = rest.split_once(end).map_or("", |(_, after)| after);
+    }
+    kept + text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_go_and_settings_stay() {
+        for (text, kept) in [
+            ("registry=https://a.test/\n//a.test/:_authToken=X\n_auth = X\n; X\n", "registry=https://a.test/\n"),
+            ("@a:registry=https://token.test:8/\nhttps-proxy=http://p\n", "@a:registry=https://token.test:8/\n"),
+            (
+                "[global]\nextra-index-url =\n  https://me:X@key.test/a\n",
+                "[global]\nextra-index-url =\n  https://key.test/a\n",
+            ),
+            (
+                "[user]\n\tname = Mickey\n\temail = a@b\n[credential]\n\thelper = X\n",
+                "[user]\n\tname = Mickey\n\temail = a@b\n",
+            ),
+            (
+                "[url \"https://X@a.test/\"]\n\tinsteadOf = ssh://git@a.test/\n",
+                "[url \"https://a.test/\"]\n\tinsteadOf = ssh://git@a.test/\n",
+            ),
+            ("[http]\n\textraHeader = A: X\n[alias]\n\tx = !GH_TOKEN=X gh\n\ty = z\n", "[http]\n[alias]\n\ty = z\n"),
+            ("[a]\nb = { url = \"u\", token = \"X\" }\nkeys = [\n\"X\",\n]\nc = 1\n", "[a]\nc = 1\n"),
+            ("a:\n  npmAuthToken: >\n    X\n  b: 1\n\"_authToken\" \"X\"\n", "a:\n  b: 1\n"),
+            ("signing.password=X\\\nX\nGOPROXY=https://a.test\n", "GOPROXY=https://a.test\n"),
+            ("BUNDLE_A__TEST: \"me:X\"\nBUNDLE_JOBS: 2\nx = ghp_0123456789abcdefghijX\n", "BUNDLE_JOBS: 2\n"),
+        ] {
+            assert_eq!(clean_lines(text), kept);
+        }
+    }
+
+    #[test]
+    fn xml_stays_well_formed() {
+        let text = "<s><!-- X --><servers><a>X</a></servers><url>https://me:X@a.test</url><db.password><![CDATA[X]]>\
+                    </db.password><add key=\"ClearTextPassword\" value=\"X\" /><add key=\"a\" value=\"b\" /></s>";
+        let kept = "<s><url>https://a.test</url><db.password></db.password><add key=\"a\" value=\"b\" /></s>";
+        assert_eq!(clean_xml(text), kept);
+    }
+}

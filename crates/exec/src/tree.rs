@@ -1,0 +1,74 @@
+//! The processes below a supervisor, as Linux's `/proc` shows them. Other systems show none.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+
+/// The ids of all that descend from `ancestor`.
+pub(crate) fn descendants(ancestor: i32) -> Vec<i32> {
+    let mut found = Vec::new();
+    // Ids can be reused while this reads, which could make the walk endless.
+    let mut seen = HashSet::new();
+    let mut pending = vec![ancestor];
+    while let Some(parent) = pending.pop() {
+        let Ok(threads) = fs::read_dir(format!("/proc/{parent}/task")) else { continue };
+        for thread in threads.flatten() {
+            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            for child in children.split_whitespace().filter_map(|id| id.parse().ok()) {
+                if seen.insert(child) {
+                    found.push(child);
+                    pending.push(child);
+                }
+            }
+        }
+    }
+    found
+}
+
+/// A descriptor that a process has open.
+#[derive(Debug, Clone)]
+pub(crate) struct OpenFile {
+    process: i32,
+    number: u32,
+    /// A path, or a name such as `socket:[123]`.
+    pub target: PathBuf,
+}
+
+impl OpenFile {
+    pub fn is_still_open(&self) -> bool {
+        fs::read_link(format!("/proc/{}/fd/{}", self.process, self.number)).is_ok_and(|target| target == self.target)
+    }
+
+    /// The sum of the numbers on these lines of its details.
+    pub fn detail(&self, name: &str) -> Option<u64> {
+        sum_of_fields(&format!("/proc/{}/fdinfo/{}", self.process, self.number), &[name])
+    }
+}
+
+pub(crate) fn open_files(process: i32) -> Vec<OpenFile> {
+    let Ok(entries) = fs::read_dir(format!("/proc/{process}/fd")) else { return Vec::new() };
+    let mut files = Vec::new();
+    for entry in entries.flatten() {
+        if let Some(number) = entry.file_name().to_str().and_then(|name| name.parse().ok())
+            && let Ok(target) = entry.path().read_link()
+        {
+            files.push(OpenFile { process, number, target });
+        }
+    }
+    files
+}
+
+/// The sum of the numbers on the lines `NAME: NUMBER` of a file in /proc. `None` if it has none of them.
+pub(crate) fn sum_of_fields(file: &str, names: &[&str]) -> Option<u64> {
+    let bytes = fs::read(file).ok()?;
+    let mut sum = None;
+    for line in String::from_utf8_lossy(&bytes).lines() {
+        if let Some((name, value)) = line.split_once(':')
+            && names.contains(&name)
+        {
+            let number: u64 = value.split_whitespace().next()?.parse().ok()?;
+            sum = Some(sum.unwrap_or(0) + number);
+        }
+    }
+    sum
+}
