@@ -5,7 +5,10 @@ import functools
 import json
 import os
 import random
+import re
+import shlex
 import shutil
+import socket
 import ssl
 import subprocess
 import tempfile
@@ -49,6 +52,26 @@ class CheckedClient(StdioClient):
         if "structuredContent" in result:
             check_data(tool, result["structuredContent"])
         return result
+
+
+class AskedClient(CheckedClient):
+    """One whose person chooses with `choose(message, offered)`. It keeps the messages in `asked`."""
+
+    def __init__(self, command, env, cwd, choose):
+        super().__init__(command, env, cwd, handshake=False)
+        self.choose, self.asked = choose, []
+        hello = {"capabilities": {"elicitation": {"form": {}}}, "clientInfo": {"name": "test", "version": "1"}}
+        self.request("initialize", {"protocolVersion": "2025-11-25", **hello})
+        self.write({"method": "notifications/initialized"})
+
+    def receive(self):
+        while "method" in (message := json.loads(self.output.readline())):
+            if message["method"] == "elicitation/create":
+                form = message["params"]
+                self.asked.append(form["message"])
+                answer = self.choose(form["message"], form["requestedSchema"]["properties"]["allow"]["enum"])
+                self.write({"id": message["id"], "result": {"action": "accept", "content": {"allow": answer}}})
+        return message
 
 
 class Rack:
@@ -126,6 +149,17 @@ class Rack:
         command = [*self.prefix, self.binary, "serve", "--structured", *self.flags]
         return CheckedClient(command, self.env, self.work, **options)
 
+    def ask(self, *answers):
+        """A server whose person gives the first of these answers that is offered, or else what a function chooses."""
+
+        def choose(message, offered):
+            if callable(answers[0]):
+                return answers[0](message, offered)
+            return next(answer for answer in [*answers, "once"] if answer in offered)
+
+        command = [*self.prefix, self.binary, "serve", "--structured", "--ask", *self.flags]
+        return AskedClient(command, self.env, self.work, choose)
+
     def sh(self, command, **arguments):
         return self.ok("bash", command=command, **arguments)
 
@@ -145,6 +179,10 @@ class Rack:
         """The limit is set inside a namespace of the test's own, so the machine's stays as it is."""
         refuse = 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"'
         self.prefix = ["unshare", "--map-current-user", "--keep-caps", "sh", "-c", refuse, "sh"]
+
+    def without_held_calls(self):
+        """As under WSL2 and some containers, where another program has taken the one seccomp listener."""
+        self.prefix = [*self.prefix, "python3", PROJECT / "tests/fixtures/taken_listener.py"]
 
     def git(self, *words):
         command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *words]
@@ -243,6 +281,43 @@ def web(rack):
 def shell(rack):
     rack.flags = ["--allow-write", "--allow-process"]
     return rack
+
+
+@pytest.fixture
+def distant():
+    """Like `shell`, but outside /tmp, where commands may write anyway."""
+    with tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/var/tmp") as scratch:
+        rack = Rack(Path(scratch).resolve())
+        rack.flags = ["--allow-write", "--allow-process"]
+        (rack.user / ".gitconfig").write_text("[user]\n\tname = test\n\temail = test@example.com\n")
+        yield rack
+
+
+@pytest.fixture(params=["namespaces", "no namespaces"])
+def either_sandbox(request, distant):
+    if request.param == "no namespaces":
+        distant.without_user_namespaces()
+    return distant
+
+
+def python(code):
+    return f"python3 -c {shlex.quote(code)}"
+
+
+def runs(server, command, **arguments):
+    """The output of a command that must exit with 0."""
+    result = server.call("bash", command=command, **arguments)
+    assert result["structuredContent"]["data"]["exit_code"] == 0, result["content"][0]["text"]
+    return result["structuredContent"]["data"]["stdout"]
+
+
+def suggested_needs(text):
+    return json.loads(re.search(r"call again with needs: (\{.*?\})", text)[1])
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ async def test_only_a_chosen_yes_approves(rack, mode, version):
             assert "client declined" in (await client.call_tool(*call)).content[0].text
     assert rack.tree() == {} and logged(rack) == ["client declined"] * 10
     assert [form["properties"]["allow"]["enum"] for form in forms[:2]] == [
-        ["no", "once", "session", "always"],
+        ["no", "once", "session", "workspace", "always"],
         ["no", "once"],
     ]
     assert all(form["required"] == ["allow"] and "default" not in form["properties"]["allow"] for form in forms)

@@ -77,6 +77,8 @@ def test_pictures_progress_and_cancellation_pass_through(either):
 
 
 def test_a_crash_is_told_and_not_repeated_and_the_server_comes_back(bridge):
+    # In the sandbox, its process id would mean nothing here.
+    bridge.configure(python_server("f", FOREIGN) + "sandbox = false")
     with bridge.serve() as server:
         first = server.text("mcp__f__pid")
         with pytest.raises(RuntimeError, match="exited with 3.*last words"):

@@ -1,7 +1,6 @@
 """What commands can and cannot do: as root and as an ordinary user, with and without user namespaces."""
 
 import os
-import shlex
 import shutil
 import signal
 import socket
@@ -12,7 +11,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import Sleep, eventually
+from conftest import Sleep, eventually, python
+from loopback import Site, page
 
 
 def furnish(rack):
@@ -46,10 +46,6 @@ def fallback(request, shell):
 def succeeding(rack, *commands):
     """Those of the commands that succeed. Each must start, since one that the gate refuses never meets the sandbox."""
     return [command for command in commands if rack.sh(command)["exit_code"] == 0]
-
-
-def python(code):
-    return f"python3 -c {shlex.quote(code)}"
 
 
 CONCURRENCY = python("import asyncio, multiprocessing as m; asyncio.run(asyncio.sleep(0)); m.Pool(2).map(abs, [1])")
@@ -112,17 +108,8 @@ def connects(address):
     return python(f"import socket; socket.socket(socket.{family}).connect({address!r})")
 
 
-def test_the_session_has_a_loopback_of_its_own(confined):
-    with socket.create_server(("127.0.0.1", 0)) as outer, confined.serve() as server:
-        address = outer.getsockname()
-        assert "network: true" in server.text("bash", command=connects(address))
-        with pytest.raises(RuntimeError, match="--allow-external"):
-            server.call("bash", command="true", network=True)
-        server.call("bash", command=f"python3 -m http.server --bind 127.0.0.1 {address[1]}", background=True)
-        eventually(lambda: server.data("bash", command=connects(address))["exit_code"] == 0)
-
-
-def test_the_desktop_bus_is_hidden_even_with_the_network(shell):
+def test_the_desktop_bus_is_hidden_even_with_a_direct_network(shell):
+    shell.configure("[sandbox]\ndirect_network = true")
     shell.flags += ["--allow-external"]
     shell.env["XDG_RUNTIME_DIR"] = str(shell.outside)
     paths = [str(shell.outside / name) for name in ("database", "bus")]
@@ -142,9 +129,41 @@ def test_without_user_namespaces_writes_and_the_network_are_still_confined(fallb
         ]
         assert succeeding(fallback, *refused) == []
         fallback.flags += ["--allow-external"]
-        assert succeeding(fallback, *refused) == refused[-1:]
-    assert "landlock+seccomp (not enforced: denied and protected paths" in fallback.text("bash", command="true")
-    fallback.fails("denied", "bash", command="cat .env")
+        assert succeeding(fallback, *refused, "chmod 777 ../outside", "cat .env", "cat a/b/c/.env.local") == []
+    assert fallback.sh("true")["sandbox"] == "landlock+seccomp"
+
+
+def test_where_no_call_can_be_held_the_mounts_and_the_proxy_still_hold(shell):
+    furnish(shell)
+    shell.without_held_calls()
+    shell.flags += ["--allow-external"]
+    with Site(lambda _: page("allowed")) as allowed, Site(lambda _: page("other")) as other:
+        shell.configure(f"[network]\nallow_private = ['{allowed.address}']")
+        text = shell.text(
+            "bash", command=f"curl -s --noproxy '' {allowed.url} {other.url}; curl -s {other.url}; cat .env"
+        )
+    assert "allowed" in text and "secret\n" not in text and other.requests == []
+    assert "not enforced: denied and protected paths that are made later" in text and '"read":[".env"]' in text
+
+    shell.prefix = []
+    shell.without_user_namespaces()
+    shell.without_held_calls()
+    assert "a way to the network, so there is none" in shell.text("bash", command="true")
+    shell.fails("denied", "bash", command="cat .env")
+
+
+@pytest.mark.parametrize("namespaces", [True, False])
+def test_a_tree_that_takes_too_much_is_ended(shell, namespaces):
+    if not namespaces:
+        shell.without_user_namespaces()
+    shell.configure("[sandbox]\nmax_memory_mb = 200\nmax_processes = 60")
+    sleep = Sleep()
+    hog = python("import time; held = b'x' * (120 << 20); time.sleep(60)")
+    assert "took over 200 MiB of memory" in shell.text("bash", command=f"{hog} & {hog}; {sleep}")
+    assert "had 60 processes or more" in shell.text("bash", command=f"while :; do setsid {sleep} & sleep 0.005; done")
+    assert sleep.count() == 0
+    shared = "import os, time; held = b'x' * (120 << 20); os.fork(); os.fork(); time.sleep(0.6)"
+    assert shell.sh(python(shared))["exit_code"] == 0
 
 
 def test_with_nothing_to_enforce_a_command_is_unavailable_until_the_sandbox_is_off(shell):
@@ -205,7 +224,7 @@ def test_a_rootless_podman_container(shell):
     (image / "bin").mkdir(parents=True)
     runtime.mkdir(mode=0o700)
     shutil.copy(shutil.which("busybox"), image / "bin")
-    for name in ("sh", "cat", "touch", "sleep", "ls", "grep"):
+    for name in ("sh", "cat", "touch", "sleep", "ls", "grep", "wget"):
         os.symlink("busybox", image / "bin" / name)
     shell.env["XDG_RUNTIME_DIR"] = str(runtime)
     engine = ["--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file", "--storage-driver=vfs"]
@@ -221,6 +240,16 @@ def test_a_rootless_podman_container(shell):
         )
         assert (shell.work / "new").exists() and "Read-only" in data["stderr"]
         shell.fails("unavailable", "code_exec", language="python", code="1")
+
+        with Site(lambda _: page("allowed")) as allowed, Site(lambda _: page("other")) as other:
+            shell.configure(settings.replace("network = 'host'", f"[network]\nallow_private = ['{allowed.address}']"))
+            shell.flags += ["--allow-external"]
+            text = shell.text(
+                "bash", command=f"wget -qO- {allowed.url}; wget -qO- {other.url}; wget -Y off {other.url}"
+            )
+            assert "allowed" in text and f'"hosts":["{other.address}"]' in text and other.requests == []
+        shell.flags.pop()
+        shell.configure(settings)
 
         def containers():
             command = [*shell.prefix, "podman", *engine, "ps", "--all", "--quiet"]

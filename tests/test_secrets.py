@@ -43,6 +43,8 @@ def test_stores_of_credentials_are_denied_to_commands_and_tools(shell, distant_h
     os.symlink("dotfiles/vault", home / ".vault-token")
     if not has_namespaces:
         shell.without_user_namespaces()
+    assert shell.sh("find ~ -type f -exec cat {} + 2>/dev/null")["stdout"] == "harmless\n"
+    shell.configure("[sandbox]\nread_roots = ['~']")
     assert shell.sh("find ~ -type f -exec cat {} + 2>/dev/null")["stdout"] == "harmless\n" * 2
     shell.flags += ["--root", distant_home]
     assert len(shell.ok("grep", pattern="password|harmless", path="~")["matches"]) == 2

@@ -11,7 +11,7 @@ use toolrack_types::{Error, Result, bail, lock};
 
 use crate::caches::package_caches;
 use crate::extent::{Extent, Opened};
-use crate::home::{Followed, settings, toolchains};
+use crate::home::{Followed, SHARED_FOLDERS, settings, toolchains};
 use crate::sensitive::SensitivePaths;
 use crate::workarounds::{cached_file, shared_cache};
 use crate::{Conditions, Processes, WorkspaceAccess, sockets};
@@ -243,6 +243,9 @@ impl<'a> Builder<'a> {
         if !is_opened && !is_systems {
             self.confinement.hidden.push(home.to_owned());
             self.extent.hidden_home = Some(home.to_owned());
+            // A program that cannot make its own folder in one of these then says which that is.
+            let shared = SHARED_FOLDERS.map(|name| home.join(name));
+            self.confinement.empty_folders.extend(shared.into_iter().filter(|folder| sys::is_real_path(folder)));
         }
 
         let mut readable = self.readable.clone();

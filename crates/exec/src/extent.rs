@@ -6,6 +6,8 @@ use std::sync::Arc;
 use toolrack_fs::{Access, Denial, PatternList, Protection, Scope, is_in_dependency_folder};
 use toolrack_sandbox::{Layer, StandIn, is_within, layer_at};
 
+use crate::home::SHARED_FOLDERS;
+
 /// The paths that a person or the settings have opened for one program, beyond what every command has.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Opened {
@@ -56,6 +58,13 @@ impl Extent {
     /// Whether `path` is a folder on the way to a path that is not hidden.
     pub fn leads_to_something_shown(&self, path: &Path) -> bool {
         self.layers.iter().any(|(inner, layer)| *layer != Layer::Hidden && is_within(inner, path) && inner != path)
+    }
+
+    /// Whether the command can tell that `path` exists.
+    pub fn shows(&self, path: &Path) -> bool {
+        let in_home = self.hidden_home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+        let is_shared = in_home.is_some_and(|rest| SHARED_FOLDERS.iter().any(|name| rest == Path::new(name)));
+        self.layer_at(path) != Layer::Hidden || is_shared || self.leads_to_something_shown(path)
     }
 
     /// A path inside `folder` that is read-only or hidden.

@@ -150,7 +150,14 @@ impl Processes {
                 Setup { command: &command, rights, conditions, runner: &*runner, enforcement, scratch: &scratch };
             confinement = self.set_up(&setup, &mut confined, &mut env)?;
         }
-        let input = RunnerInput { command: &command, env, confinement: &confinement, conditions, scratch: &scratch };
+        let input = RunnerInput {
+            command: &command,
+            env,
+            confinement: &confinement,
+            conditions,
+            proxy: confined.proxy.as_ref(),
+            scratch: &scratch,
+        };
         let prepared = runner.prepare(input)?;
 
         let failed = |cause| Error::io(format_args!("starting {}", command.programs.join(" or ")), &cause);

@@ -100,7 +100,7 @@ impl Processes {
         network::remove_users_proxy(env, command);
         let Some(gateway) = &conditions.gateway else { return Ok(Network::Loopback) };
         let proxy = gateway.proxy_for(command, rights.trust);
-        let may_reach_any = proxy.judge().may_admit_any();
+        let may_reach_any = proxy.may_admit_any();
 
         let mut network = Network::Loopback;
         let url = match enforcement.connections {

@@ -1,5 +1,7 @@
 //! The handle through which a call uses the network, and what it lets through.
 
+#![cfg_attr(not(feature = "http"), allow(dead_code, reason = "without the client, hosts are only judged"))]
+
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
@@ -19,6 +21,7 @@ pub type JobServers = Arc<dyn Fn(u16) -> Vec<IpAddr> + Send + Sync>;
 /// The open connections that calls share. They belong to one Tokio runtime.
 #[derive(Default)]
 pub struct Connections {
+    #[cfg(feature = "http")]
     pub(crate) pool: crate::pool::Pool,
     /// The addresses that services have lately named in their answers, the latest last.
     linked: Mutex<Vec<Link>>,

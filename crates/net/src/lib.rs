@@ -14,27 +14,40 @@
 mod address;
 mod backoff;
 mod base_url;
+#[cfg(feature = "http")]
 mod client;
+#[cfg(feature = "http")]
 mod decompress;
 mod destination;
 mod http;
+mod judge;
+#[cfg(feature = "http")]
 mod pool;
+#[cfg_attr(not(feature = "http"), path = "no_proxy.rs")]
 pub mod proxy;
 mod registries;
+#[cfg(feature = "http")]
 mod request;
+#[cfg(feature = "http")]
 mod response;
 mod rules;
+#[cfg(feature = "http")]
 mod socks;
+#[cfg(feature = "http")]
 mod tunnel;
 
 pub use address::is_public;
 pub use backoff::Backoff;
 pub use base_url::BaseUrl;
+#[cfg(feature = "http")]
 pub use client::NetworkFailure;
 pub use destination::{Destination, parse_url};
 pub use http::{Connections, Http, JobServers, Objection, Permit, ServiceTest};
+#[cfg(feature = "http")]
 pub use request::{Request, Upload};
+#[cfg(feature = "http")]
 pub use response::Response;
 pub use rules::{AuthProfile, HostPattern, NetworkRules};
+#[cfg(feature = "http")]
 pub use tunnel::{Connection, FailedConnection};
 pub use url::{Url, form_urlencoded};

@@ -125,10 +125,12 @@ pub struct AuthProfile {
     pub url_prefixes: Vec<String>,
     /// The proxy adds it to the requests of commands.
     #[serde(default)]
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "there is no proxy"))]
     pub(crate) commands: bool,
 }
 
 impl AuthProfile {
+    #[cfg(feature = "http")]
     pub(crate) fn prefixes(&self) -> Vec<url::Url> {
         self.url_prefixes.iter().filter_map(|prefix| prefix.parse().ok()).collect()
     }

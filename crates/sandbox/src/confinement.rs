@@ -21,6 +21,8 @@ pub struct Confinement {
     pub shown: Vec<PathBuf>,
     /// Links inside a hidden folder that lead to what is shown.
     pub links: Vec<Link>,
+    /// Folders inside a hidden one that are there, but empty.
+    pub empty_folders: Vec<PathBuf>,
     /// Hidden files that read as another file, where the back end can do that.
     pub stand_ins: Vec<StandIn>,
     /// Is asked about each file that the command opens or changes, where the back end can do that.

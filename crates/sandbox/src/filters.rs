@@ -20,6 +20,8 @@ pub enum FileCall<'a> {
     RemoveFolder(&'a Path),
     /// The entry gets this mode.
     SetMode(&'a Path, u32),
+    /// The entry gets other times, another owner or other extended attributes.
+    SetAttributes(&'a Path),
     /// The first file gets the second name too.
     Link(&'a Path, &'a Path),
     /// The first entry takes the place of the second.

@@ -55,7 +55,7 @@ pub use heap::release_free_memory;
 #[cfg(unix)]
 pub use isolated::{init_parsers, isolated, limited};
 #[cfg(target_os = "linux")]
-pub use linux::Sandbox;
+pub use linux::{Sandbox, listen_in_network_of};
 #[cfg(all(unix, not(target_os = "linux")))]
 pub use portable::Sandbox;
 #[cfg(windows)]

@@ -32,12 +32,16 @@ impl FileGuard {
         }
         match call {
             FileCall::Write(path) if is_device(path) => self.judge_device(path)?,
-            FileCall::SetMode(path, _) if is_device(path) => self.judge_device(path)?,
+            FileCall::SetMode(path, _) | FileCall::SetAttributes(path) if is_device(path) => self.judge_device(path)?,
+            FileCall::SetAttributes(path) if is_nameless(path) || self.extent.layer_at(path) == Layer::Writable => {}
+            FileCall::SetAttributes(path) => self.check(path, Touch::SetMode)?,
             FileCall::Write(path) => self.allow(path, Touch::Write, Change::Write(path))?,
             FileCall::MakeSpecial(path) => self.allow(path, Touch::Replace, Change::Adjust(path))?,
             FileCall::SetMode(path, _) => self.allow(path, Touch::SetMode, Change::Adjust(path))?,
             // `mkdir -p` and `rm -f` make these calls without looking, and they change nothing.
-            FileCall::MakeFolder(path) if exists(path) => return Err(ErrorKind::AlreadyExists.into()),
+            FileCall::MakeFolder(path) if exists(path) && self.extent.shows(path) => {
+                return Err(ErrorKind::AlreadyExists.into());
+            }
             FileCall::Remove(path) | FileCall::RemoveFolder(path) if is_missing(path) => {
                 return Err(ErrorKind::NotFound.into());
             }
@@ -47,7 +51,8 @@ impl FileGuard {
             }
             FileCall::Link(source, target) => {
                 // A program that links from a read-only place copies instead, if it is told this.
-                if !is_nameless(source) && self.extent.layer_at(source) == Layer::ReadOnly {
+                let is_read_only = !is_nameless(source) && self.extent.layer_at(source) == Layer::ReadOnly;
+                if is_read_only && self.extent.scope.root_of(source).is_none() {
                     return Err(ErrorKind::CrossesDevices.into());
                 }
                 self.allow(source, Touch::Expose, Change::Adjust(source))?;

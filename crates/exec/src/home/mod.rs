@@ -12,6 +12,9 @@ use toolrack_sandbox::Link;
 
 pub(crate) use credentials::without_credentials_in_urls;
 
+/// The folders in home in which each program has a folder of its own.
+pub const SHARED_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".local/share", ".local/state"];
+
 const MAX_LINKS: usize = 40;
 
 /// A path with its links followed.

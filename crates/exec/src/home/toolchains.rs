@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{Followed, locate};
+use super::{Followed, SHARED_FOLDERS, locate};
 
 /// Where version managers and installers put programs, and where programs keep what they have downloaded to run.
 const USUAL_PLACES: &str = ".rustup .cargo/bin .cargo/env .pyenv .local/bin .local/lib .local/include .local/pipx \
@@ -97,9 +97,8 @@ fn installation_of(bin: &Path, home: &Path) -> Vec<Followed> {
 
 /// These hold the files of many programs, or the user's own.
 pub(crate) fn is_too_wide(folder: &Path, home: &Path) -> bool {
-    const SHARED: [&str; 8] =
-        [".local", ".local/share", ".config", ".cache", "Documents", "Downloads", "Desktop", "Library"];
-    home.starts_with(folder) || SHARED.iter().any(|name| folder == home.join(name))
+    let mut names = SHARED_FOLDERS.iter().chain(&["Documents", "Downloads", "Desktop", "Library"]);
+    home.starts_with(folder) || folder.strip_prefix(home).is_ok_and(|rest| names.any(|name| rest == Path::new(name)))
 }
 
 fn paths_in(variable: &str) -> Vec<PathBuf> {

@@ -1,15 +1,19 @@
 //! A command as a run of Docker or Podman. The roots appear in the container under their own paths.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use toolrack_sandbox::{Confinement, Connections, Enforcement, Layer, Network};
+use toolrack_net::proxy::Proxy;
+use toolrack_sandbox::{Connections, Enforcement, Layer, Network, Sandbox};
 
-use super::{Prepared, Runner, RunnerInput};
+use super::{Prepared, Runner, RunnerInput, container_proxy};
 use crate::rules::ContainerRules;
-use crate::{Conditions, SandboxRules, find_program};
+use crate::workarounds::shared_cache;
+use crate::{SandboxRules, find_program};
 use toolrack_types::{Error, Result, bail, error};
 
 const DEFAULT_IMAGE: &str = "debian:stable-slim";
@@ -26,7 +30,7 @@ impl Container {
             gaps: Vec::new(),
             has_mounts: true,
             filters_files: false,
-            connections: Connections::Refused,
+            connections: Connections::PrivateLoopback,
         })
     }
 }
@@ -38,6 +42,11 @@ impl Runner for Container {
 
     fn has_direct_network(&self, rules: &SandboxRules) -> bool {
         rules.direct_network || rules.container.network.is_some()
+    }
+
+    fn open_proxy(&self, _: &Sandbox, _: &Arc<Proxy>, _: Option<String>) -> io::Result<String> {
+        // `prepare` arranges for it to listen there.
+        Ok(format!("http://127.0.0.1:{}", container_proxy::PORT))
     }
 
     fn prepare(&self, input: RunnerInput) -> Result<Prepared> {
@@ -108,7 +117,7 @@ impl ContainerEngine {
         {
             words.extend(words_of(&["--user", &format!("{user}:{group}")]));
         }
-        words.extend(mounts(confinement, conditions, scratch, self.is_podman)?);
+        words.extend(mounts(input, self.is_podman)?);
         words.extend(["--workdir".into(), command.cwd.clone().into()]);
         words.extend(variables(input));
         words.extend(rules.run_args.iter().map(OsString::from));
@@ -118,7 +127,18 @@ impl ContainerEngine {
         if image.starts_with('/') {
             words.push("--rootfs".into());
         }
-        words.extend(words_of(&[image, "-c", CHOOSE_PROGRAM, "sh", &command.programs.join("\n")]));
+        words.extend(words_of(&[image, "-c"]));
+        match input.proxy {
+            Some(proxy) => {
+                let mut inspect = self.first_words.clone();
+                inspect.extend(words_of(&["container", "inspect", "--format", "{{.State.Pid}}", name]));
+                let signal = container_proxy::connect_later(proxy, inspect, scratch);
+                words.extend(words_of(&[&[container_proxy::WAIT, CHOOSE_PROGRAM].concat(), "sh"]));
+                words.push(signal.map_err(|cause| Error::io("the container's proxy", &cause))?.into());
+            }
+            None => words.extend(words_of(&[CHOOSE_PROGRAM, "sh"])),
+        }
+        words.push(command.programs.join("\n").into());
         words.extend(command.args.iter().cloned());
         Ok(words)
     }
@@ -157,18 +177,17 @@ fn variables(input: &RunnerInput) -> Vec<OsString> {
     words
 }
 
-/// Only the roots are mounted: the container has a `/tmp` and caches of its own.
-fn mounts(
-    confinement: &Confinement,
-    conditions: &Conditions,
-    scratch: &Path,
-    is_podman: bool,
-) -> Result<Vec<OsString>> {
-    let scope = &conditions.scope;
-    let layers = confinement.layers();
-    let mut paths: Vec<&Path> =
-        layers.iter().map(|(path, _)| *path).filter(|path| scope.root_of(path).is_some()).collect();
-    paths.extend(scope.writable_roots().iter().map(AsRef::as_ref).chain([scratch]));
+/// Only the roots and what the call needs are mounted: the container has a `/tmp` and caches of its own.
+fn mounts(input: &RunnerInput, is_podman: bool) -> Result<Vec<OsString>> {
+    let scope = &input.conditions.scope;
+    let shared_cache = shared_cache(&scope.roots().folders);
+    let needs = &input.command.needs;
+    let folders = scope.writable_roots().iter().chain(&scope.roots().work_tree).chain(&needs.read).chain(&needs.write);
+    let mut paths: Vec<&Path> = folders.map(AsRef::as_ref).chain([input.scratch, &shared_cache]).collect();
+
+    let layers = input.confinement.layers();
+    let inner = layers.iter().map(|(path, _)| *path).filter(|path| paths.iter().any(|folder| path.starts_with(folder)));
+    paths.extend(inner.collect::<Vec<_>>());
     paths.sort_unstable();
     paths.dedup();
     let mut words = Vec::new();

@@ -1,6 +1,7 @@
 //! The ways to run a program: in the system's own sandbox, in a container, or unconfined.
 
 pub(crate) mod container;
+mod container_proxy;
 
 use std::ffi::OsString;
 use std::io;
@@ -20,6 +21,7 @@ pub(crate) struct RunnerInput<'a> {
     pub env: Environment,
     pub confinement: &'a Confinement,
     pub conditions: &'a Conditions,
+    pub proxy: Option<&'a Arc<Proxy>>,
     /// The command's `TMPDIR`.
     pub scratch: &'a Path,
 }

@@ -12,7 +12,6 @@ mod names;
 
 use std::io;
 use std::net::{self, SocketAddr};
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
@@ -22,6 +21,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use toolrack_types::{Error, ErrorCode, error, lock};
 
+pub use crate::judge::{Admission, HostJudge, RefusedHost, Relay};
 pub use authority::certificate_bundle;
 pub use credentials::Credentials;
 
@@ -34,54 +34,6 @@ use names::Names;
 const MAX_REFUSED: usize = 8;
 /// Keeps the loop from spinning while `accept` fails, as when no file descriptor is left.
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
-
-/// A connection that the guard did not let through.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RefusedHost {
-    /// Where it was to go.
-    pub to: Destination,
-    /// Why it did not, as the end of a sentence that starts with the host.
-    pub reason: String,
-    /// A call that names the host would be put to a person.
-    pub can_be_asked_for: bool,
-}
-
-impl RefusedHost {
-    /// A refusal that no call can change.
-    pub fn for_good(to: &Destination, reason: impl Into<String>) -> Self {
-        Self { to: to.clone(), reason: reason.into(), can_be_asked_for: false }
-    }
-
-    /// A refusal for want of an approval.
-    pub fn for_now(to: &Destination, reason: impl Into<String>) -> Self {
-        Self { to: to.clone(), reason: reason.into(), can_be_asked_for: true }
-    }
-}
-
-/// The verdict on a host: a handle that reaches it, or the refusal.
-pub type Admission = Result<Http, RefusedHost>;
-
-/// The gate's side of a [`Proxy`].
-pub trait HostJudge: Send + Sync {
-    /// Judges a connection, and may ask a person.
-    fn admit(self: Arc<Self>, to: Destination) -> Pin<Box<dyn Future<Output = Admission> + Send>>;
-
-    /// A handle for `to` if nobody would have to be asked.
-    fn admit_unasked(&self, to: &Destination) -> Option<Http>;
-
-    /// The host names that the settings or the call allow although they are private.
-    fn private_names(&self) -> Vec<String>;
-
-    /// False if every host will be refused.
-    fn may_admit_any(&self) -> bool;
-
-    /// How long the command has waited for a person so far.
-    fn time_spent_asking(&self) -> Duration;
-}
-
-/// Takes the other end of a connection that a command has made.
-pub type Relay = Box<dyn FnOnce(net::TcpStream) + Send>;
 
 /// One command's proxy. Dropping it closes all its connections.
 pub struct Proxy {
@@ -120,6 +72,11 @@ impl Proxy {
         &*self.shared.judge
     }
 
+    /// False if every host will be refused.
+    pub fn may_admit_any(&self) -> bool {
+        self.shared.judge.may_admit_any()
+    }
+
     /// The credentials that it adds.
     pub fn credentials(&self) -> &Credentials {
         &self.shared.credentials
@@ -133,6 +90,11 @@ impl Proxy {
     /// Closes its port and its connections.
     pub fn stop(&self) {
         self.shared.stop.cancel();
+    }
+
+    /// Whether it has been stopped.
+    pub fn is_stopped(&self) -> bool {
+        self.shared.stop.is_cancelled()
     }
 
     /// Serves the clients of a real port. With a `password`, it serves only HTTP clients that give it.

@@ -12,6 +12,7 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags};
 
+use super::keeper::{Keeper, Wanted};
 use crate::{Confinement, Layer, Network};
 
 /// The devices that every command may write.
@@ -52,6 +53,8 @@ struct Recipe {
     paths: AllowedPaths,
     /// The device and inode of each of the paths.
     files: Vec<Option<(u64, u64)>>,
+    /// Each keeper has terminals of its own.
+    keeper: Option<i32>,
 }
 
 /// The ruleset of a session's last command, which the next can nearly always use too.
@@ -62,12 +65,13 @@ pub(super) struct LastRuleset(Mutex<Option<(Recipe, OwnedFd)>>);
 pub(super) fn ruleset(
     confinement: &Confinement,
     last: &LastRuleset,
-    has_namespaces: bool,
-    has_own_pids: bool,
+    keeper: Option<&Keeper>,
 ) -> io::Result<Option<OwnedFd>> {
     if version() == 0 {
         return Ok(None);
     }
+    let has_namespaces = keeper.is_some();
+    let has_own_pids = keeper.is_some_and(Keeper::has_own_pids);
 
     let paths = if has_namespaces {
         // The mounts make the exceptions and do the hiding, so reading is not restricted here.
@@ -89,13 +93,17 @@ pub(super) fn ruleset(
 
     let identity = |path: &PathBuf| path.symlink_metadata().ok().map(|meta| (meta.dev(), meta.ino()));
     let files = paths.writable.iter().chain(&paths.readable).map(identity).collect();
-    let recipe = Recipe { restricted, scopes, paths, files };
+    let recipe = Recipe { restricted, scopes, paths, files, keeper: keeper.map(Keeper::id) };
 
     let mut last = last.0.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, ruleset)) = last.as_ref().filter(|(known, _)| *known == recipe) {
         return ruleset.try_clone().map(Some);
     }
-    let ruleset = create_ruleset(restricted, scopes, &recipe.paths).map_err(io::Error::other)?;
+    let mut ruleset = create_ruleset(restricted, scopes, &recipe.paths).map_err(io::Error::other)?;
+    if let Some(keeper) = keeper {
+        let terminals = PathBeneath::new(keeper.open(Wanted::Terminals)?, AccessFs::WriteFile | AccessFs::Truncate);
+        ruleset = ruleset.add_rule(terminals).map_err(io::Error::other)?;
+    }
     let Some(ruleset) = Option::<OwnedFd>::from(ruleset) else { return Ok(None) };
     *last = Some((recipe, ruleset.try_clone()?));
     Ok(Some(ruleset))

@@ -34,10 +34,12 @@ pub(super) enum Wanted {
     Tcp4Socket,
     /// The master end of a new terminal.
     Terminal,
+    /// The folder of the terminals.
+    Terminals,
 }
 
 impl Wanted {
-    const ALL: [Self; 4] = [Self::Udp4Socket, Self::Udp6Socket, Self::Tcp4Socket, Self::Terminal];
+    const ALL: [Self; 5] = [Self::Udp4Socket, Self::Udp6Socket, Self::Tcp4Socket, Self::Terminal, Self::Terminals];
 
     fn open(self) -> SysResult<c_int> {
         // SAFETY: the only pointer is to a literal.
@@ -47,6 +49,7 @@ impl Wanted {
                 Self::Udp6Socket => libc::socket(libc::AF_INET6, libc::SOCK_DGRAM, 0),
                 Self::Tcp4Socket => libc::socket(libc::AF_INET, libc::SOCK_STREAM, 0),
                 Self::Terminal => libc::open(c"/dev/pts/ptmx".as_ptr(), libc::O_RDWR | libc::O_NOCTTY),
+                Self::Terminals => libc::open(c"/dev/pts".as_ptr(), libc::O_PATH),
             }
         })
     }
@@ -85,6 +88,10 @@ impl Keeper {
         };
         keeper.process.request(PLAIN_REQUEST)?;
         Ok(keeper)
+    }
+
+    pub fn id(&self) -> c_int {
+        self.process.pid
     }
 
     pub fn has_own_pids(&self) -> bool {

@@ -23,11 +23,13 @@ mod access;
 mod broker;
 mod children;
 mod clone;
+mod errand;
 mod exec;
 mod filter;
 mod keeper;
 mod launch;
 mod mounts;
+mod other_network;
 mod raw;
 mod restrictions;
 mod supervisor;
@@ -52,6 +54,7 @@ use exec::ExecStrings;
 use keeper::{Keeper, Wanted};
 use launch::Launch;
 use mounts::Mounts;
+pub use other_network::listen_in_network_of;
 pub(crate) use raw::keep_only;
 use restrictions::Restrictions;
 use supervisor::{Descriptors, Supervisor};
@@ -95,10 +98,7 @@ impl Sandbox {
     /// A free port on the loopback that a command with [`Network::Loopback`] has.
     pub fn listen(&self) -> io::Result<TcpListener> {
         let keeper = self.keeper().ok_or(io::ErrorKind::Unsupported)?;
-        let socket = keeper.open(Wanted::Tcp4Socket)?;
-        rustix::net::bind(&socket, &SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))?;
-        rustix::net::listen(&socket, LISTEN_BACKLOG)?;
-        Ok(socket.into())
+        listen_on_loopback(keeper.open(Wanted::Tcp4Socket)?, 0)
     }
 
     /// Starts `program`, confined if a confinement is given. The error is `Unsupported` if that cannot be applied.
@@ -184,9 +184,8 @@ impl PreparedConfinement {
     fn new(confinement: &Confinement, sandbox: &Sandbox) -> io::Result<Self> {
         let keeper = sandbox.keeper();
         let has_namespaces = keeper.is_some();
-        let has_own_pids = keeper.as_ref().is_some_and(|keeper| keeper.has_own_pids());
 
-        let ruleset = access::ruleset(confinement, &sandbox.last_ruleset, has_namespaces, has_own_pids)?;
+        let ruleset = access::ruleset(confinement, &sandbox.last_ruleset, keeper.as_deref())?;
         if !has_namespaces && ruleset.is_none() {
             return Err(io::ErrorKind::Unsupported.into());
         }
@@ -196,7 +195,7 @@ impl PreparedConfinement {
         let mut held_files = HeldFiles::None;
         if let Some(files) = &confinement.file_filter {
             listener_flags = Some(broker::listener_flags(has_namespaces).ok_or(io::ErrorKind::Unsupported)?);
-            held_files = if has_namespaces { HeldFiles::ButFolders } else { HeldFiles::All };
+            held_files = if has_namespaces { HeldFiles::BesideMounts } else { HeldFiles::All };
             let sockets = match &confinement.network {
                 Network::Filtered(filter) => Some(Arc::clone(filter)),
                 Network::Loopback | Network::Direct => None,
@@ -223,6 +222,12 @@ impl PreparedConfinement {
         prepared.ruleset = ruleset;
         Ok(prepared)
     }
+}
+
+fn listen_on_loopback(socket: OwnedFd, port: u16) -> io::Result<TcpListener> {
+    rustix::net::bind(&socket, &SocketAddr::from((Ipv4Addr::LOCALHOST, port)))?;
+    rustix::net::listen(&socket, LISTEN_BACKLOG)?;
+    Ok(socket.into())
 }
 
 fn mounting_failed(cause: io::Error) -> io::Error {

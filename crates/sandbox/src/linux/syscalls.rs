@@ -57,6 +57,31 @@ const CHANGING_IN_OLDER_WAYS: &[c_long] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const CHANGING_IN_OLDER_WAYS: &[c_long] = &[38];
 
+/// These change a file's times, owner or extended attributes, which Landlock does not guard.
+const SETTING_ATTRIBUTES: &[c_long] = &[
+    libc::SYS_utimensat,
+    libc::SYS_fchownat,
+    libc::SYS_fchown,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_lchown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_utime,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_utimes,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_futimesat,
+];
+/// `setxattrat` and `removexattrat`, which are so new that every program can do without.
+const NEWER_ATTRIBUTE_CALLS: &[c_long] = &[463, 466];
+
 /// The flags with which opening a file can change it.
 pub(super) const WRITING_FLAGS: u64 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u64;
 
@@ -126,8 +151,8 @@ pub(super) enum Sockets {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum HeldFiles {
     None,
-    /// All but opening a folder, which is enough where mounts hide folders.
-    ButFolders,
+    /// Not opening a folder or setting attributes, which mounts guard well enough.
+    BesideMounts,
     All,
 }
 
@@ -169,6 +194,10 @@ fn add_socket_rules(filter: &mut Filter, sockets: Sockets) {
 
 fn add_file_rules(filter: &mut Filter, files: HeldFiles) {
     filter.calls(&[CHANGING, CHANGING_IN_OLDER_WAYS, &[libc::SYS_chroot]].concat(), Verdict::Hold);
+    if files == HeldFiles::All {
+        filter.calls(SETTING_ATTRIBUTES, Verdict::Hold);
+        filter.calls(NEWER_ATTRIBUTE_CALLS, Verdict::Refuse(libc::ENOSYS));
+    }
     // It has ways of its own to resolve a path. Programs fall back to `openat`.
     filter.calls(&[libc::SYS_openat2], Verdict::Refuse(libc::ENOSYS));
     // The broker could not read the paths of a process that has made its memory private.

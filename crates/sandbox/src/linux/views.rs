@@ -2,21 +2,17 @@
 //!
 //! Mounting takes longer than a short command runs, and a session's commands nearly always need the same mounts.
 
-use std::ffi::c_int;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use super::clone::{self, ChildTid};
 use super::keeper::Keeper;
 use super::mounts::Mounts;
-use super::raw::{self, SysResult, checked};
-use super::{children, launch};
+use super::raw::{SysResult, checked};
+use super::{errand, launch};
 
 const MAX_KEPT: usize = 4;
-const STACK_WORDS: usize = (128 << 10) / size_of::<u128>();
 
 struct View {
     mounts: Mounts,
@@ -49,27 +45,17 @@ impl Views {
 
 /// A short-lived process makes the mounts, and sends a descriptor that keeps its namespace alive.
 fn make_namespace(mounts: &Mounts, keeper: &Keeper) -> io::Result<OwnedFd> {
-    let (our_socket, their_socket) = UnixStream::pair()?;
     // The /proc inside does not show that process.
     let proc = File::open("/proc")?;
     let mut trees = mounts.room_for_trees();
-
-    let mut outcome: SysResult = Err(libc::ECHILD);
-    let mount_and_send = || {
-        outcome = enter_copy_of(keeper)
-            .and_then(|()| mounts.apply(&mut trees))
-            .and_then(|()| send_own_namespace(proc.as_raw_fd(), their_socket.as_raw_fd()));
-        0
+    let mount = || {
+        enter_copy_of(keeper)?;
+        mounts.apply(&mut trees)?;
+        // SAFETY: the only pointer is to a literal.
+        checked(unsafe { libc::openat(proc.as_raw_fd(), c"self/ns/mnt".as_ptr(), libc::O_RDONLY) })
     };
-    let mut stack = Box::<[u128]>::new_uninit_slice(STACK_WORDS);
-    let previous_mask = raw::block_signals().map_err(io::Error::from_raw_os_error)?;
-    // SAFETY: the closure only makes system calls, and needs a few kilobytes of stack.
-    let process = unsafe { clone::vfork(&mut stack, &ChildTid::default(), mount_and_send) };
-    raw::restore_signals(&previous_mask);
-
-    children::reap(process.map_err(io::Error::from_raw_os_error)?, false);
-    outcome.map_err(io::Error::from_raw_os_error)?;
-    raw::receive_descriptor(&our_socket)?.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
+    // SAFETY: the closure only makes system calls.
+    unsafe { errand::fetch_descriptor(mount) }
 }
 
 fn enter_copy_of(keeper: &Keeper) -> SysResult {
@@ -77,10 +63,4 @@ fn enter_copy_of(keeper: &Keeper) -> SysResult {
     // SAFETY: it takes no pointers.
     checked(unsafe { libc::unshare(libc::CLONE_NEWNS) })?;
     Ok(())
-}
-
-fn send_own_namespace(proc: c_int, socket: c_int) -> SysResult {
-    // SAFETY: the only pointer is to a literal.
-    let namespace = checked(unsafe { libc::openat(proc, c"self/ns/mnt".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC) })?;
-    raw::send_descriptor(socket, namespace)
 }

@@ -14,6 +14,8 @@ use crate::tab::Tab;
 
 /// Once a document is parsed, how long its pictures and its scripts' requests are waited for.
 const SUBRESOURCE_TIMEOUT: Duration = Duration::from_secs(2);
+/// The browser can give a navigation up before it says that a download has begun in its place.
+const DOWNLOAD_START_TIMEOUT: Duration = Duration::from_secs(1);
 /// What has settled may set off more, as when the answer to a request makes a script navigate.
 const MAX_SETTLE_ROUNDS: usize = 2;
 
@@ -84,11 +86,13 @@ impl Page<'_> {
     pub async fn settle(&self) {
         for _ in 0..MAX_SETTLE_ROUNDS {
             self.wait_until(|tab, _| !tab.is_navigating).await;
+            let _ = timeout(DOWNLOAD_START_TIMEOUT, self.wait_until(|tab, _| !tab.awaits_outcome)).await;
             let _ = timeout(SUBRESOURCE_TIMEOUT, self.wait_until(is_idle)).await;
 
             // What has not finished by now is not waited for again.
             self.update_tab(|tab| {
                 tab.is_loading = false;
+                tab.awaits_outcome = false;
                 tab.pending_requests.clear();
             });
             let _ = self.call_helper(&self.session, "nextTask", json!([])).await;

@@ -90,6 +90,9 @@ impl State {
             }
             Event::DownloadWillBegin(download) => {
                 self.downloads.insert(download.guid, download.suggested_filename);
+                for tab in &mut self.tabs {
+                    tab.awaits_outcome = false;
+                }
             }
             Event::DownloadProgress(progress) => self.on_download_progress(devtools, progress),
             Event::InTab(event) => return self.on_tab_event(devtools, session, event),

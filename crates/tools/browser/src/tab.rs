@@ -26,6 +26,8 @@ pub(crate) struct Tab {
     /// From a navigation's request until its document is parsed, or it is given up.
     pub is_navigating: bool,
     pub is_loading: bool,
+    /// Its last navigation has brought neither a page nor a download yet.
+    pub awaits_outcome: bool,
     /// The HTTP status of its document.
     pub status: Option<u64>,
     pub has_crashed: bool,
@@ -64,6 +66,7 @@ impl Tab {
             TabEvent::StartedLoading(loading) if self.is_main_frame(&loading.frame_id) => {
                 self.is_navigating = true;
                 self.is_loading = true;
+                self.awaits_outcome = true;
             }
             TabEvent::DocumentParsed if session == self.session => self.is_navigating = false,
             TabEvent::StoppedLoading(loading) if self.is_main_frame(&loading.frame_id) => {
@@ -72,12 +75,14 @@ impl Tab {
             }
             TabEvent::NavigatedWithinDocument(navigated) if self.is_main_frame(&navigated.frame_id) => {
                 self.url = navigated.url;
+                self.awaits_outcome = false;
                 self.is_navigating = false;
             }
             TabEvent::Navigated(navigated) if self.is_main_frame(&navigated.frame.id) => {
                 self.url = navigated.frame.shown_url();
                 self.is_error_page = navigated.frame.is_error_page();
                 self.has_crashed = false;
+                self.awaits_outcome = false;
                 self.dialog = None;
                 self.pending_requests.clear();
             }

@@ -18,7 +18,7 @@ const REFUSALS: &[&str] = &[
     "ebusy",
     "unsupported file type",
 ];
-const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
+const READ_ONLY: &[&str] = &["read-only file system", "erofs", "not writable", "isn't writable", "not writeable"];
 const OFFLINE: &[&str] = &[
     "network is unreachable",
     "enetunreach",
@@ -139,7 +139,8 @@ pub(crate) fn vague_hint(evidence: &Evidence, confined: &Confined, scope: &Scope
             "if this host exists, the program may have ignored the sandbox's proxy, which HTTPS_PROXY names".into()
         });
     }
-    if !confined.knows_obstacles() && (evidence.says(REFUSALS) || evidence.says(READ_ONLY)) {
+    // A program that first asks whether it may write gives up with no call that the sandbox would notice.
+    if evidence.says(READ_ONLY) || (!confined.knows_obstacles() && evidence.says(REFUSALS)) {
         return Some(
             "the sandbox may have refused this; commands can write only the roots, $TMPDIR and sandbox.write_roots, \
              and needs: {\"write\":[FOLDER]} asks for more"

@@ -75,7 +75,7 @@ pub(crate) fn hints(started: &Started, status: &Status, stdout: &str, stderr: &s
 /// Programs look into home's dotfiles and write caches unasked, and mostly do as well without.
 fn is_worth_telling(obstacle: &Obstacle, evidence: &Evidence, cx: &Context) -> bool {
     let (Obstacle::Hidden(path) | Obstacle::Denied(path) | Obstacle::ReadOnly(path)) = obstacle else { return true };
-    if path.iter().any(|name| name == "__pycache__") {
+    if path.iter().any(|name| name == "__pycache__") || path.ends_with(".global-cache-journal") {
         return false;
     }
     let in_home = cx.scope().roots().folders.user_home.as_ref().and_then(|home| path.strip_prefix(home).ok());

@@ -32,6 +32,8 @@ enum Call {
     RemoveFolder(PathArgument),
     SetMode(PathArgument, u64),
     SetModeOfOpenFile { descriptor: u64, mode: u64 },
+    SetAttributes(PathArgument),
+    SetAttributesOfOpenFile { descriptor: u64 },
     Link(PathArgument, PathArgument),
     Rename(PathArgument, PathArgument),
     Exchange(PathArgument, PathArgument),
@@ -39,14 +41,13 @@ enum Call {
 
 impl Call {
     fn decode(number: c_long, args: [u64; 6]) -> Self {
-        #[cfg(target_arch = "x86_64")]
         let here = libc::AT_FDCWD as u64;
         let entry = |folder, address| PathArgument { folder, address, follows: false };
         let file = |folder, address| PathArgument { folder, address, follows: true };
         let has_flag = |index: usize, flag: i32| args[index] & flag as u64 != 0;
         match number {
             libc::SYS_openat => Self::open(args[0], args[1], args[2]),
-            libc::SYS_truncate => Self::Write(file(libc::AT_FDCWD as u64, args[0])),
+            libc::SYS_truncate => Self::Write(file(here, args[0])),
             libc::SYS_unlinkat if has_flag(2, libc::AT_REMOVEDIR) => Self::RemoveFolder(entry(args[0], args[1])),
             libc::SYS_unlinkat => Self::Remove(entry(args[0], args[1])),
             libc::SYS_mknodat => Self::MakeSpecial(entry(args[0], args[1])),
@@ -62,6 +63,19 @@ impl Call {
             libc::SYS_renameat2 if has_flag(4, libc::RENAME_EXCHANGE.cast_signed()) => {
                 Self::Exchange(entry(args[0], args[1]), entry(args[2], args[3]))
             }
+            libc::SYS_fchown | libc::SYS_fsetxattr | libc::SYS_fremovexattr => {
+                Self::SetAttributesOfOpenFile { descriptor: args[0] }
+            }
+            libc::SYS_utimensat => Self::set_attributes(args[0], args[1], args[3]),
+            libc::SYS_fchownat => Self::set_attributes(args[0], args[1], args[4]),
+            libc::SYS_setxattr | libc::SYS_removexattr => Self::SetAttributes(file(here, args[0])),
+            libc::SYS_lsetxattr | libc::SYS_lremovexattr => Self::SetAttributes(entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_chown | libc::SYS_utime | libc::SYS_utimes => Self::SetAttributes(file(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_lchown => Self::SetAttributes(entry(here, args[0])),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_futimesat => Self::set_attributes(args[0], args[1], 0),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_open => Self::open(here, args[0], args[1]),
             #[cfg(target_arch = "x86_64")]
@@ -87,6 +101,14 @@ impl Call {
         }
     }
 
+    /// With no path, the call is about the open file itself.
+    fn set_attributes(folder: u64, address: u64, flags: u64) -> Self {
+        if address == 0 {
+            return Self::SetAttributesOfOpenFile { descriptor: folder };
+        }
+        Self::SetAttributes(PathArgument { folder, address, follows: flags & libc::AT_SYMLINK_NOFOLLOW as u64 == 0 })
+    }
+
     fn open(folder: u64, address: u64, flags: u64) -> Self {
         let has_flag = |flag: i32| flags & flag as u64 != 0;
         let path = PathArgument { folder, address, follows: !has_flag(libc::O_NOFOLLOW) };
@@ -100,6 +122,7 @@ impl Call {
 
 pub(super) fn judge(caller: &Caller, number: c_long, args: [u64; 6], filter: &dyn FileFilter) -> Result<Answer, Errno> {
     let real = |argument| changed_path(caller, argument);
+    let open_file = |descriptor: u64| caller.own_link(&format!("fd/{}", descriptor as i32));
     let handled = match Call::decode(number, args) {
         Call::Read { path, closes_on_exec } => return read(&resolve(caller, path)?, closes_on_exec, filter),
         Call::Write(path) => filter.change(FileCall::Write(&real(path)?)),
@@ -109,9 +132,10 @@ pub(super) fn judge(caller: &Caller, number: c_long, args: [u64; 6], filter: &dy
         Call::RemoveFolder(path) => filter.change(FileCall::RemoveFolder(&real(path)?)),
         Call::SetMode(path, mode) => filter.change(FileCall::SetMode(&real(path)?, mode as u32)),
         Call::SetModeOfOpenFile { descriptor, mode } => {
-            let path = caller.own_link(&format!("fd/{}", descriptor as i32))?;
-            filter.change(FileCall::SetMode(&path, mode as u32))
+            filter.change(FileCall::SetMode(&open_file(descriptor)?, mode as u32))
         }
+        Call::SetAttributes(path) => filter.change(FileCall::SetAttributes(&real(path)?)),
+        Call::SetAttributesOfOpenFile { descriptor } => filter.change(FileCall::SetAttributes(&open_file(descriptor)?)),
         Call::Link(source, target) => filter.change(FileCall::Link(&real(source)?, &real(target)?)),
         Call::Rename(source, target) => filter.change(FileCall::Rename(&real(source)?, &real(target)?)),
         Call::Exchange(first, second) => filter.change(FileCall::Exchange(&real(first)?, &real(second)?)),
