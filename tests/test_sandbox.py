@@ -133,6 +133,19 @@ def test_without_user_namespaces_writes_and_the_network_are_still_confined(fallb
     assert fallback.sh("true")["sandbox"] == "landlock+seccomp"
 
 
+def test_other_processes_are_out_of_reach_on_a_kernel_like_ubuntus(shell):
+    """Its Landlock, version 4, cannot confine signals."""
+    shell.without_user_namespaces()
+    old_landlock = ["-e", "trace=landlock_create_ruleset", "-e", "inject=landlock_create_ruleset:retval=4:when=1"]
+    shell.prefix += ["strace", "-fo", "/dev/null", *old_landlock]
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as other:
+        outside = [f"kill {other.pid}", f"kill -- -{other.pid}", f"cat /proc/{other.pid}/cmdline"]
+        inside = ["sleep 9 & kill $!", "timeout 0.1 sleep 9; [ $? = 124 ]", "cat /proc/$$/cmdline"]
+        assert succeeding(shell, *outside, *inside) == inside and other.poll() is None
+        other.kill()
+    assert shell.sh("true")["sandbox"] == "landlock+seccomp"
+
+
 def test_where_no_call_can_be_held_the_mounts_and_the_proxy_still_hold(shell):
     furnish(shell)
     shell.without_held_calls()

@@ -7,7 +7,6 @@ use std::time::Duration;
 use toolrack_fs::Access;
 use toolrack_fs::recording::Recording;
 use toolrack_net::proxy::Proxy;
-use toolrack_sandbox::Layer;
 
 use crate::Obstacle;
 use crate::extent::Extent;
@@ -64,11 +63,7 @@ impl Confined {
 
     /// Whether the real path `path` is out of its sight because it is in the user's home.
     pub fn hides_in_home(&self, path: &Path) -> bool {
-        self.extent.as_ref().is_some_and(|extent| {
-            extent.is_in_hidden_home(path)
-                && extent.layer_at(path) == Layer::Hidden
-                && !extent.leads_to_something_shown(path)
-        })
+        self.extent.as_ref().is_some_and(|extent| extent.is_in_hidden_home(path) && !extent.shows(path))
     }
 
     /// Whether a pattern denies the real path `path` to it.

@@ -64,9 +64,15 @@ impl Processes {
         confined.limits = Some(Limits::of(&conditions.sandbox));
 
         if enforcement.filters_files {
-            let terminal_owners = (!enforcement.has_mounts).then(|| self.servers());
             let (recording, obstacles) = (confined.recording.clone(), confined.obstacles.clone());
-            let guard = Arc::new(FileGuard::new(extent.clone(), clients, recording, obstacles, terminal_owners));
+            let guard = Arc::new(FileGuard::new(
+                extent.clone(),
+                clients,
+                recording,
+                obstacles,
+                self.servers(),
+                !enforcement.has_mounts,
+            ));
             confinement.file_filter = Some(guard.clone());
             confined.guard = Some(guard);
         }

@@ -1,4 +1,4 @@
-//! Which of the machine's sockets and terminals belong to a session's own programs.
+//! Which of the machine's sockets, terminals and processes belong to a session's own programs.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Weak};
 use toolrack_types::lock;
 
 use crate::processes::Running;
-use crate::tree::{OpenFile, descendants, open_files};
+use crate::tree::{OpenFile, descendants, descends_from, group_of, open_files};
 
 /// A socket's state in `/proc/net/tcp`.
 const LISTENING: &str = "0A";
@@ -131,6 +131,17 @@ impl Servers {
     pub(crate) fn has_terminal(&self, path: &Path, number: u64) -> bool {
         let is_master = |file: &OpenFile| file.target.ends_with("ptmx") && file.detail("tty-index") == Some(number);
         self.find(Owners::Confined, |file| file.target == path || is_master(file)).is_some()
+    }
+
+    /// Whether this process, or with a negative id this group, is in the sandbox.
+    pub(crate) fn has_process(&self, id: i32) -> bool {
+        let supervisors = self.supervisors(Owners::Confined);
+        if id > 0 {
+            return descends_from(id, &supervisors);
+        }
+        // No group has members both inside and outside, since each command has a session of its own.
+        let group = Some(u64::from(id.unsigned_abs()));
+        supervisors.into_iter().flat_map(descendants).any(|process| group_of(process) == group)
     }
 
     fn find(&self, owners: Owners, is_wanted: impl Fn(&OpenFile) -> bool) -> Option<OpenFile> {

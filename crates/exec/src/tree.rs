@@ -25,6 +25,23 @@ pub(crate) fn descendants(ancestor: i32) -> Vec<i32> {
     found
 }
 
+/// Whether the process or thread `id` descends from one of `ancestors`.
+pub(crate) fn descends_from(mut id: i32, ancestors: &[i32]) -> bool {
+    const MAX_GENERATIONS: usize = 256;
+    for _ in 0..MAX_GENERATIONS {
+        let Some(parent) = sum_of_fields(&format!("/proc/{id}/status"), &["PPid"]) else { return false };
+        id = parent as i32;
+        if ancestors.contains(&id) {
+            return true;
+        }
+    }
+    false
+}
+
+pub(crate) fn group_of(process: i32) -> Option<u64> {
+    sum_of_fields(&format!("/proc/{process}/status"), &["NSpgid"])
+}
+
 /// A descriptor that a process has open.
 #[derive(Debug, Clone)]
 pub(crate) struct OpenFile {
@@ -71,4 +88,19 @@ pub(crate) fn sum_of_fields(file: &str, names: &[&str]) -> Option<u64> {
         }
     }
     sum
+}
+
+/// Whether no process has this id, or with a negative id no group.
+#[cfg(unix)]
+pub(crate) fn is_gone(id: i32) -> bool {
+    use rustix::process::{Pid, test_kill_process, test_kill_process_group};
+
+    let Some(pid) = id.checked_abs().and_then(Pid::from_raw) else { return false };
+    let found = if id > 0 { test_kill_process(pid) } else { test_kill_process_group(pid) };
+    found == Err(rustix::io::Errno::SRCH)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn is_gone(_id: i32) -> bool {
+    false
 }

@@ -38,8 +38,9 @@ pub(crate) struct FileGuard {
     /// Saves what a change would lose.
     recording: Option<Arc<Recording>>,
     obstacles: Arc<Obstacles>,
-    /// Given if the command shares the machine's terminals.
-    terminal_owners: Option<Servers>,
+    servers: Servers,
+    /// It has no namespaces, and so sees the machine's terminals and processes.
+    sees_machine: bool,
     env_files: WrittenEnvFiles,
     git_files: UncheckedFiles,
 }
@@ -50,10 +51,11 @@ impl FileGuard {
         clients: Option<ClientGuard>,
         recording: Option<Arc<Recording>>,
         obstacles: Arc<Obstacles>,
-        terminal_owners: Option<Servers>,
+        servers: Servers,
+        sees_machine: bool,
     ) -> Self {
         let (env_files, git_files) = (WrittenEnvFiles::default(), UncheckedFiles::default());
-        Self { extent, clients, recording, obstacles, terminal_owners, env_files, git_files }
+        Self { extent, clients, recording, obstacles, servers, sees_machine, env_files, git_files }
     }
 
     /// Looks at what the command has written. Call it several times a second.
@@ -81,6 +83,11 @@ impl FileFilter for FileGuard {
 
     fn change(&self, call: FileCall) -> io::Result<Handled> {
         self.judge_change(call)
+    }
+
+    fn allows_signal(&self, target: i32) -> bool {
+        // A program that asks whether a process has gone must be told so.
+        target != -1 && (self.servers.has_process(target) || crate::tree::is_gone(target))
     }
 }
 

@@ -20,6 +20,9 @@ impl FileGuard {
         if is_device(path) {
             return self.judge_device(path).map(|()| None);
         }
+        if self.sees_machine && process_of_arguments(path).is_some_and(|id| !self.servers.has_process(id)) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
         let extent = &self.extent;
         if let Some(stand_in) = extent.stand_ins.iter().find(|stand_in| stand_in.path.as_os_str() == path.as_os_str()) {
             return Ok(Some(stand_in.source.clone()));
@@ -49,7 +52,7 @@ impl FileGuard {
     pub(super) fn judge_device(&self, path: &Path) -> io::Result<()> {
         let name = path.strip_prefix("/dev").unwrap_or(path).to_string_lossy();
         let is_foreign = match name.strip_prefix("pts/").and_then(|number| number.parse().ok()) {
-            Some(number) => self.terminal_owners.as_ref().is_some_and(|owners| !owners.has_terminal(path, number)),
+            Some(number) => self.sees_machine && !self.servers.has_terminal(path, number),
             None if name == "tty" => false,
             None => PRIVATE_DEVICES.iter().any(|start| name.starts_with(start)) || is_disk(path),
         };
@@ -58,6 +61,14 @@ impl FileGuard {
         }
         Ok(())
     }
+}
+
+/// The process whose arguments the file at `path` shows. They often hold a password.
+fn process_of_arguments(path: &Path) -> Option<i32> {
+    if !is_within(path, Path::new("/proc")) || !path.ends_with("cmdline") {
+        return None;
+    }
+    path.parent()?.file_name()?.to_str()?.parse().ok()
 }
 
 pub(super) fn is_device(path: &Path) -> bool {

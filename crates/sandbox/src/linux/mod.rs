@@ -217,7 +217,8 @@ impl PreparedConfinement {
             prepared.view = Some(view);
         }
 
-        let filter = syscalls::for_command(sockets, held_files);
+        let holds_signals = listener_flags.is_some() && !KernelSupport::detect(keeper.as_deref()).confines_signals();
+        let filter = syscalls::for_command(sockets, held_files, holds_signals);
         prepared.restrictions = Some(Restrictions { landlock: ruleset.is_some(), filter, listener_flags });
         prepared.ruleset = ruleset;
         Ok(prepared)

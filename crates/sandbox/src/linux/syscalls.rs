@@ -82,6 +82,10 @@ const SETTING_ATTRIBUTES: &[c_long] = &[
 /// `setxattrat` and `removexattrat`, which are so new that every program can do without.
 const NEWER_ATTRIBUTE_CALLS: &[c_long] = &[463, 466];
 
+/// The first argument of each is the process, thread or group that gets a signal.
+pub(super) const SIGNALLING: &[c_long] =
+    &[libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_rt_sigqueueinfo, libc::SYS_rt_tgsigqueueinfo];
+
 /// The flags with which opening a file can change it.
 pub(super) const WRITING_FLAGS: u64 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u64;
 
@@ -157,7 +161,7 @@ pub(super) enum HeldFiles {
 }
 
 /// The filter for a command, unless the kernel or the processor has none.
-pub(super) fn for_command(sockets: Sockets, files: HeldFiles) -> Option<Vec<sock_filter>> {
+pub(super) fn for_command(sockets: Sockets, files: HeldFiles, holds_signals: bool) -> Option<Vec<sock_filter>> {
     let mut filter = Filter::new().filter(|_| is_supported())?;
     filter.calls(REFUSED, REFUSE);
 
@@ -166,6 +170,10 @@ pub(super) fn for_command(sockets: Sockets, files: HeldFiles) -> Option<Vec<sock
     add_socket_rules(&mut filter, sockets);
     if files != HeldFiles::None {
         add_file_rules(&mut filter, files);
+    }
+    if holds_signals {
+        filter.calls(SIGNALLING, Verdict::Hold);
+        filter.calls(&[libc::SYS_pidfd_send_signal], Verdict::Refuse(libc::ENOSYS));
     }
     Some(filter.finish(Verdict::Allow))
 }

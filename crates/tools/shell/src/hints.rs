@@ -117,7 +117,11 @@ impl Hints<'_> {
                 self.need_to_write(path);
             }
             Obstacle::Host(refused) if refused.can_be_asked_for => {
-                self.stopped.push(format!("reaching {}, which {}", refused.to, refused.reason));
+                let why = format!(", which {}", refused.reason);
+                match self.stopped.iter_mut().find(|known| known.ends_with(&why)) {
+                    Some(known) => known.insert_str(known.len() - why.len(), &format!(" or {}", refused.to)),
+                    None => self.stopped.push(format!("reaching {}{why}", refused.to)),
+                }
                 add_new(&mut self.remedy.hosts, refused.to.to_string());
             }
             other => {

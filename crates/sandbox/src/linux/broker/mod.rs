@@ -22,6 +22,7 @@ use std::thread;
 use rustix::io::Errno;
 
 use super::keeper::Keeper;
+use super::syscalls::SIGNALLING;
 use crate::{FileFilter, SocketFilter};
 use caller::Caller;
 use listener::{Answer, HeldCall, Listener};
@@ -64,10 +65,16 @@ impl Broker {
                     connect_on_a_thread(listener, call, caller, filter);
                     continue;
                 }
+                (number, _) if SIGNALLING.contains(&number) => self.judge_signal(call.args[0] as i32),
                 _ => files::judge(&caller, call.number, call.args, &*self.files),
             };
             listener.answer(&call, answer);
         }
+    }
+
+    /// 0 is the caller's own group.
+    fn judge_signal(&self, target: i32) -> Result<Answer, Errno> {
+        if target == 0 || self.files.allows_signal(target) { Ok(Answer::Continue) } else { Err(Errno::PERM) }
     }
 }
 
