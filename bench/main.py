@@ -25,6 +25,7 @@ AREAS = {
     "log": files.large_log,
     "search": search.beside_ripgrep,
     "shell": shell.commands,
+    "sandbox": shell.real_work,
     "undo": undo.commands,
     "web": web.markdown,
     "browser": browser.actions,
