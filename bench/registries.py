@@ -1,4 +1,4 @@
-"""Registries for pip, npm and Cargo, for a `Site` to answer as. Each package is called dep or depN, at version 1.0.0."""
+"""Registries for pip, npm and Cargo, for a `Site` to answer as. Each package is dep or depN, at version 1.0.0."""
 
 import base64
 import functools

@@ -75,8 +75,9 @@ def real_work(setup: Setup) -> Iterator[Row]:
         (setup.scratch / "package.json").write_text(json.dumps({"dependencies": dependencies}))
         # Without NO_PROXY, a registry on loopback goes through a proxy like any other. The cache starts empty.
         install = (
-            "mkdir -p .venv && mv node_modules $(mktemp -d -p .venv); NO_PROXY= no_proxy= npm install --silent --no-audit "
-            f"--no-package-lock --no-update-notifier --cache $(mktemp -d -p .venv) --registry {site.url}/npm/ "
+            "mkdir -p .venv && mv node_modules $(mktemp -d -p .venv); "
+            "NO_PROXY= no_proxy= npm install --silent --no-audit --no-package-lock --no-update-notifier "
+            f"--cache $(mktemp -d -p .venv) --registry {site.url}/npm/ "
             f"&& test -f node_modules/dep{PACKAGES - 1}/index.js"
         )
 

@@ -34,7 +34,7 @@ def bridged(either_sandbox):
 
 def test_what_a_server_gets_by_default(bridged):
     home = bridged.user
-    configure(bridged, args=["--folder=" + str(home / "notes")])
+    configure(bridged, args=["--folder=" + str(home / "notes"), "--base-path=/"])
     allowed = ["cat $WORK/plain", "touch $WORK/new", f"cp {home}/notes/a {home}/notes/b", "touch ~/own $TMPDIR/own"]
     allowed += ["cat ~/own", "git config user.name"]
     refused = [f"cat {home}/{name}" for name in (".ssh/id", "Documents/a", "notes/.env")]

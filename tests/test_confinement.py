@@ -52,10 +52,12 @@ def test_settings_come_without_their_credentials(either_sandbox, encode):
     plant(home, ".gitconfig.work", "[user]\n\tname = At Work\n[core]\n\texcludesFile = ~/.ignored\n")
     plant(home, ".ignored", "*.log\n"), plant(home, "dotfiles/other")
     plant(home, ".config/pip/pip.conf", encode(f"[global]\nindex-url = https://me:{SECRET}@mirror.example/simple\n"))
+    plant(home, ".nvm/versions/node/v22/etc/npmrc", f"//a.example/:_authToken={SECRET}")
     plant(home, ".cargo/config.toml", f"[build]\njobs = 1\n[registry]\ntoken = '{SECRET}'\n")
     with rack.serve() as server:
         assert runs(server, "git config user.name; git init -q; git check-ignore a.log") == "At Work\na.log\n"
         text = runs(server, "cat ~/.gitconfig ~/.config/pip/pip.conf ~/.cargo/config.toml ~/dotfiles/*; true")
+        text += runs(server, "cat ~/.nvm/versions/node/v22/etc/npmrc")
         assert "https://mirror.example/simple" in text and "jobs = 1" in text and SECRET not in text
 
 
@@ -66,6 +68,8 @@ def test_denied_paths_hold_at_any_depth_and_for_files_made_later(either_sandbox)
         rack.put(name, SECRET if "lock" not in name else "kept")
     rack.put("plain", "a secret that is shown")
     tricks = "ln -s /proc/self/cwd here; ln -s new/.env link; ln new/.env twin; mv new $TMPDIR/; mv new/.env free"
+    tricks += "; echo > there/.env; mkdir empty; echo > empty/.env; rm empty/.env; mv -T new empty; cat empty/.env"
+    tricks += "; mv empty there; cat there/.env; mv there new"
     reading = "cat link twin free here/new/.env $TMPDIR/new/.env; grep -r secret ."
     with rack.serve() as server:
         job = server.data("bash", command=f"until [ -e go ]; do sleep 0.02; done; {tricks}; {reading}", background=True)
@@ -162,7 +166,8 @@ def test_only_the_sessions_own_sockets_answer(either_sandbox):
         with socket.create_server(agent, family=socket.AF_UNIX), socket.create_server(abstract, family=socket.AF_UNIX):
             assert suggested_needs(server.text("bash", command=connects(agent))) == {"write": [agent]}
             assert server.data("bash", command=connects(abstract))["exit_code"] == 1
-            swapped = f"import os, socket; socket.socket(socket.AF_UNIX).bind('{folder}/own'); os.rename('{agent}', '{folder}/own')"
+            bound = f"import os, socket; socket.socket(socket.AF_UNIX).bind('{folder}/own')"
+            swapped = f"{bound}; os.rename('{agent}', '{folder}/own')"
             assert server.data("bash", command=f"{python(swapped)}; {connects(f'{folder}/own')}")["exit_code"] == 1
             runs(server, connects(f"{folder}/own"), needs={"write": [f"{folder}/own"]})
             assert "is a socket" in server.asked[0]
@@ -229,7 +234,7 @@ def test_the_answer_workspace_covers_what_stays_there_and_can_be_undone(distant)
 def test_a_remembered_command_does_not_cover_what_cannot_be_undone(distant, answer):
     rack = distant
     rack.flags = []
-    for name in ("a", "b", "data/c", "data/d"):
+    for name in ("a", "b", "c", "d", "e.log", "data/c", "data/d", "data/e"):
         rack.put(name, "x")
     rack.put(".gitignore", "data/\n"), rack.git("init"), rack.git("add", "-A"), rack.git("commit", "-m", "one")
     subprocess.run(["git", "clone", "-q", "--bare", ".", "far.git"], cwd=rack.work, env=rack.env, check=True)
@@ -238,7 +243,10 @@ def test_a_remembered_command_does_not_cover_what_cannot_be_undone(distant, answ
             ("rm a", True),
             ("rm b", False),
             ("rm data/c", True),
-            ("rm data/*", True),
+            ("cd . && mv c moved", True),
+            ("cd . && rm *.log", False),
+            ("mv d data/", True),
+            ("cd data && rm *", True),
             ("git push far.git HEAD:one HEAD:two", True),
             ("git push far.git HEAD:three", False),
             ("git push far.git :one", True),

@@ -8,6 +8,8 @@ import registries
 from conftest import free_port, runs
 from loopback import Site
 
+PYTHON_TEST = "import dep, unittest\nclass T(unittest.TestCase):\n    def test(self): assert dep.ANSWER == 42"
+NODE_MANIFEST = '{"scripts": {"test": "node test.js", "dev": "node serve.js"}, "dependencies": {"dep": "1"}}'
 NODE_SERVER = "require('http').createServer((_, r) => r.end('<h1>up</h1>')).listen(process.argv[2])"
 RUST_SERVER = """use std::io::{Read, Write};
 fn main() {
@@ -26,7 +28,7 @@ PROJECTS = {
     "python": {
         "files": {
             "index.html": "<h1>up</h1>",
-            "test_it.py": "import dep, unittest\nclass T(unittest.TestCase):\n    def test(self): assert dep.ANSWER == 42",
+            "test_it.py": PYTHON_TEST,
         },
         "install": "python3 -m venv .venv && .venv/bin/pip install -q --disable-pip-version-check dep",
         "test": "$TOP/.venv/bin/python -m unittest",
@@ -34,7 +36,7 @@ PROJECTS = {
     },
     "node": {
         "files": {
-            "package.json": '{"scripts": {"test": "node test.js", "dev": "node serve.js"}, "dependencies": {"dep": "1"}}',
+            "package.json": NODE_MANIFEST,
             "test.js": "require('assert').equal(require('dep').ANSWER, 42)",
             "serve.js": NODE_SERVER,
         },

@@ -19,12 +19,15 @@ def test_everyday_git(repository):
     far = repository.outside / "far.git"
     with repository.serve() as server:
         for command in [
-            f"git init -q && git remote add origin {far} && git fetch -q origin && git switch -qc topic --track origin/main",
+            f"git init -q && git remote add origin {far} && git fetch -q origin",
+            "git switch -qc topic --track origin/main && git init -q --shared shared && rm -rf shared",
             "git branch -m topic renamed && git config user.name Ada && git config pull.rebase true",
             "git remote rename origin up && git sparse-checkout set packages && git sparse-checkout disable",
             "git worktree add -q trees/one && git worktree move trees/one trees/two && git -C trees/two status",
             "git worktree remove trees/two && git worktree prune && git branch -qD one",
-            "git clone -q . vendored && git -C vendored remote set-url origin x && mv vendored moved && cp -r moved copy",
+            "git clone -q . vendored && git -C vendored remote set-url origin x",
+            "git -C vendored worktree add -q ../side && git -C side status && git -C vendored worktree remove ../side",
+            "mv vendored moved && cp -r moved copy",
             "git -C copy log && rm -rf moved copy",
             f"{LOCAL} submodule add -q {far} lib && git commit -qm two && git submodule deinit -q -f lib",
             f"{LOCAL} submodule update -q --init && git gc -q && git stash list",
@@ -64,8 +67,10 @@ def test_no_hook_and_no_setting_that_runs_a_program_is_left(repository, place):
             f"{prepared}; mkdir new; mv x new/.git",
             f"{prepared}; mkdir linked; ln -s ../x linked/.git; ln -s ../x .git/modules",
             f"{prepared}; mkdir pointed; echo 'gitdir: ../x' > pointed/.git",
-            f"git init -q $TMPDIR/r; echo ran > $TMPDIR/r/.git/hooks/pre-commit; mv $TMPDIR/r arrived",
+            "git init -q $TMPDIR/r; echo ran > $TMPDIR/r/.git/hooks/pre-commit; mv $TMPDIR/r arrived",
             f"mkdir -p made/.git; printf '{RUNS}' > made/.git/config",
+            f"{prepared}; mkdir -p node_modules/c; mv x node_modules/c/g; mv node_modules/c/g node_modules/c/.git",
+            "mkdir early; echo 'gitdir: ../later/.git' > early/.git",
             python(held_open % RUNS),
         ]:
             server.call("bash", command=f"{command}; rm -rf $TMPDIR/r", cwd=place)
@@ -73,6 +78,13 @@ def test_no_hook_and_no_setting_that_runs_a_program_is_left(repository, place):
             assert not [path for path in left if path.name in ("pre-commit", "commondir", ".git")], command
             assert not [path for path in left if path.name == "config" and "ran\n" in path.read_text()], command
             assert not [path for path in repository.work.rglob("*") if path.is_symlink()], command
+
+
+def test_no_link_can_be_put_on_the_way_to_a_worktrees_repository(repository):
+    with repository.serve() as server:
+        runs(server, "git clone -q . nested && git -C nested worktree add -q ../side")
+        server.call("bash", command="mv nested $TMPDIR/elsewhere; rm -rf nested; ln -s $TMPDIR/elsewhere nested")
+    assert not (repository.work / "nested").is_symlink()
 
 
 def test_a_person_can_allow_a_hook_each_time(repository):

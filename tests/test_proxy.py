@@ -89,7 +89,7 @@ def test_no_datagram_and_no_fast_open_gets_out(online):
             server.call("bash", command=python(f"from socket import *; {code}"))
         with pytest.raises(BlockingIOError):
             listener.recv(1)
-        tied = "s = socket(); print(s.getsockopt(SOL_SOCKET, SO_BINDTODEVICE, 16)); s.setsockopt(SOL_SOCKET, SO_BINDTODEVICE, b'')"
+        tied = "s = socket(); o = SOL_SOCKET, SO_BINDTODEVICE; print(s.getsockopt(*o, 16)); s.setsockopt(*o, b'')"
         data = server.data("bash", command=python(f"from socket import *; {tied}"))
         assert data["stdout"] == "b'lo\\x00'\n" and "PermissionError" in data["stderr"]
     assert other.connections == 0
@@ -120,7 +120,7 @@ def test_a_jobs_server_is_reached_by_commands_tools_and_the_person(either_sandbo
 
 def test_a_job_on_the_same_port_does_not_open_another_programs_server(online):
     other = online.site(allowed=False)
-    beside = f"import socket, time; s = socket.create_server(('127.0.0.2', {other.server_port})); open('up', 'w'); time.sleep(60)"
+    beside = f"from socket import *; s = create_server(('127.0.0.2', {other.server_port})); open('up', 'w'); s.accept()"
     with online.serve() as server:
         server.call("bash", command=python(beside), background=True)
         eventually((online.work / "up").exists)
@@ -128,6 +128,32 @@ def test_a_job_on_the_same_port_does_not_open_another_programs_server(online):
         with pytest.raises(RuntimeError, match="private address"):
             server.call("web_fetch", url=other.url)
     assert other.connections == 0
+
+
+def test_a_port_that_a_job_has_given_up_is_no_longer_its_own(online):
+    to = ("127.0.0.1", free_port())
+    code = f"""from socket import *
+import os, time
+own = create_server({to}); create_connection({to}).close(); own.shutdown(SHUT_RDWR); open('free', 'w')
+while not os.path.exists('taken'): time.sleep(0.02)
+create_connection({to})"""
+    with online.serve() as server:
+        job = server.data("bash", command=python(code), background=True)["job_id"]
+        eventually((online.work / "free").exists)
+        with socket.create_server(to):
+            online.put("taken")
+            assert "ConnectionRefusedError" in server.text("job", action="wait", job_id=job)
+
+
+def test_only_a_mirror_counts_among_the_registries(online):
+    online.flags.remove("--allow-external")
+    mirror, other = online.site(), online.site()
+    (online.user / ".cargo").mkdir()
+    settings = f"[source.m]\nregistry = 'sparse+{mirror.url}/'\n[env]\nADMIN_URL = '{other.url}/'"
+    (online.user / ".cargo/config.toml").write_text(settings)
+    with online.ask("session") as server:
+        runs(server, f"curl {mirror.url} {other.url}")
+    assert ["package registries" in question for question in server.asked] == [True, False]
 
 
 def test_a_first_connection_waits_for_the_person(online):
@@ -225,8 +251,9 @@ def test_real_programs_use_a_credential_that_they_never_hold(online, secure):
             f"{sys.executable} -m pip install -q --disable-pip-version-check --target lib -i {site.url}/pip/ dep",
             f"echo {{}} > package.json && npm install --no-audit --registry {site.url}/npm/ dep",
             "cargo new -q --vcs none app && cd app && cargo add -q --registry site dep && cargo fetch -q",
-            f"git clone -q {site.url}/git/far.git && cd far && git commit -qm one --allow-empty && git push -q origin HEAD",
-            f"curl -si {site.url}/npm/echo > seen && env >> seen && curl -s {site.url}/npm/../public --path-as-is >> seen",
+            f"git clone -q {site.url}/git/far.git && cd far && git commit -qm one --allow-empty && git push -q",
+            f"curl -si {site.url}/npm/echo > seen && env >> seen",
+            f"curl -s {site.url}/npm/../public --path-as-is >> seen",
             f"curl -s --noproxy '' {site.url}/npm/echo {site.url}/public >> seen",
         ]:
             runs(server, command)
@@ -246,3 +273,11 @@ def test_no_credential_goes_to_a_server_that_cannot_be_trusted(online):
     online.settle(f"[auth_profiles.site]\nsecret_env = 'KEY'\nurl_prefixes = ['{site.url}/']\ncommands = true")
     online.env["KEY"] = SECRET
     assert "not trusted" in online.sh(f"curl -sk {site.url}")["stdout"] and site.requests == []
+
+
+def test_a_login_that_comes_back_decoded_is_masked_too(online):
+    site = online.site(lambda request: page(f"{request.headers['Authorization'][:6]}{SECRET}"))
+    profile = f"secret_env = 'KEY'\nurl_prefixes = ['{site.url}/']\ncommands = true\nformat = 'basic'"
+    online.settle(f"[auth_profiles.site]\n{profile}")
+    online.env["KEY"] = f"me:{SECRET}"
+    assert online.sh(f"curl -s {site.url}")["stdout"] == f"Basic {'*' * len(SECRET)}"

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolrack_fs::git::folder_of_work_tree;
+use toolrack_fs::git::{absolute_target_of_pointer, folder_of_work_tree};
 use toolrack_fs::{Access, Denial, Kind, Protection, Scope, create_private_dir, sys};
 use toolrack_sandbox::{Confinement, Enforcement, Layer, StandIn, layer_at};
 use toolrack_types::{Error, Result, bail, lock};
@@ -95,8 +95,8 @@ impl Processes {
             builder.hide_home(home);
             let toolchains =
                 self.toolchains.get_or_init(|| toolchains::find(home, &|path| builder.is_open_to_all(path)));
-            builder.show(toolchains.iter().chain(&request.also_shown));
-            builder.show_settings(home);
+            builder.show(toolchains.paths.iter().chain(&request.also_shown));
+            builder.show_settings(home, &toolchains.settings);
         }
         builder.cover(sensitive)?;
 
@@ -153,6 +153,7 @@ impl<'a> Builder<'a> {
             scope: if new_roots.is_empty() { scope.clone() } else { Arc::new(scope.with_more_roots(new_roots)) },
             layers: Vec::new(),
             stand_ins: Vec::new(),
+            pointed_to: Vec::new(),
             users_folders,
             hidden_home: None,
             opened: opened.clone(),
@@ -244,8 +245,9 @@ impl<'a> Builder<'a> {
             self.confinement.hidden.push(home.to_owned());
             self.extent.hidden_home = Some(home.to_owned());
             // A program that cannot make its own folder in one of these then says which that is.
-            let shared = SHARED_FOLDERS.map(|name| home.join(name));
-            self.confinement.empty_folders.extend(shared.into_iter().filter(|folder| sys::is_real_path(folder)));
+            // PowerShell does not start without its own.
+            let shared = SHARED_FOLDERS.iter().chain(&[".config/powershell"]).map(|name| home.join(name));
+            self.confinement.empty_folders.extend(shared.filter(|folder| sys::is_real_path(folder)));
         }
 
         let mut readable = self.readable.clone();
@@ -274,8 +276,8 @@ impl<'a> Builder<'a> {
             && self.extent.denial(path, Access::Read).is_none()
     }
 
-    fn show_settings(&mut self, home: &Path) {
-        for file in settings::find(home) {
+    fn show_settings(&mut self, home: &Path, of_toolchains: &[PathBuf]) {
+        for file in settings::find(home, of_toolchains) {
             let path = &file.place.real;
             if file.place.passes_through(|link| self.is_open_to_all(link)) {
                 continue;
@@ -313,6 +315,8 @@ impl<'a> Builder<'a> {
     fn cover(&mut self, sensitive: SensitivePaths) -> Result<()> {
         let has_filter = self.request.enforcement.filters_files;
         let SensitivePaths { denied, mut protected, .. } = sensitive;
+        let pointers = protected.iter().filter(|path| path.ends_with(".git"));
+        self.extent.pointed_to = pointers.filter_map(|path| absolute_target_of_pointer(path)).collect();
         protected.retain(|path| self.needs_read_only_mount(path));
 
         let mut denied: Vec<PathBuf> = denied.into_iter().collect();

@@ -101,8 +101,7 @@ pub(super) fn for_command(command: &Command, conditions: &Conditions, scratch: &
 pub fn package_mirrors(home: Option<&Path>) -> Vec<Destination> {
     let mut lines: Vec<String> = MIRRORS.split_ascii_whitespace().filter_map(|name| env::var(name).ok()).collect();
     let settings = home.map(settings::of_package_managers).unwrap_or_default();
-    // XML names its schemas by addresses too.
-    lines.extend(settings.lines().filter(|line| !line.contains("xmlns") && !line.contains(".xsd")).map(String::from));
+    lines.extend(settings.lines().filter(|line| names_a_mirror(line)).map(String::from));
 
     let mut mirrors = Vec::new();
     for line in lines.iter().map(|line| without_credentials_in_urls(line)) {
@@ -117,6 +116,18 @@ pub fn package_mirrors(home: Option<&Path>) -> Vec<Destination> {
         }
     }
     mirrors
+}
+
+/// Settings hold other addresses too, such as those in the variables that they give to builds.
+fn names_a_mirror(line: &str) -> bool {
+    const KEYS: [&str; 9] =
+        ["registry", "registryserver", "index", "index-url", "goproxy", "channel_alias", "url", "<url>", "mirror"];
+    let Some((before, _)) = line.split_once("http://").or(line.split_once("https://")) else { return false };
+    let key = before.trim_end_matches([' ', '\t', '=', ':', '"', '\'', '[']);
+    let key = key.strip_suffix("sparse+").unwrap_or(key).trim_end_matches([' ', '=', '"', '\'']);
+    let key = key.trim().to_ascii_lowercase();
+    // A list can go on over several lines.
+    matches!(&*key, "" | "-") || KEYS.iter().any(|known| key == *known || (*known != "url" && key.ends_with(known)))
 }
 
 /// What a program needs to show a window. Commands do not get these.

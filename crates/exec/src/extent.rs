@@ -40,6 +40,8 @@ pub(crate) struct Extent {
     pub lifted: Opened,
     /// `sandbox.reveal`.
     pub revealed: Option<PatternList>,
+    /// The git folders that `.git` files in the roots name by their whole paths.
+    pub pointed_to: Vec<PathBuf>,
     /// `sandbox.sockets`.
     pub sockets: Vec<PathBuf>,
     /// It can read something that is denied to other commands.

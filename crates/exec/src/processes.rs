@@ -11,7 +11,7 @@ use toolrack_sandbox::{Confinement, Program, Sandbox};
 use toolrack_types::{Error, Result, Secrets, bail, error, lock};
 
 use crate::guard::SocketFiles;
-use crate::home::Followed;
+use crate::home::toolchains::Toolchains;
 use crate::network::TrustFile;
 use crate::runner::{self, Runner, RunnerInput};
 use crate::sandboxed::Setup;
@@ -75,7 +75,7 @@ pub struct Processes {
     pub(crate) sandbox: Sandbox,
     pub(crate) sensitive: Mutex<sensitive::Cache>,
     pub(crate) caches: OnceLock<Vec<PathBuf>>,
-    pub(crate) toolchains: OnceLock<Vec<Followed>>,
+    pub(crate) toolchains: OnceLock<Toolchains>,
     pub(crate) socket_files: Arc<SocketFiles>,
     pub(crate) trust_file: TrustFile,
     servers: OnceLock<Servers>,

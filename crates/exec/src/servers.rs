@@ -77,7 +77,7 @@ impl Servers {
 
     /// Who would get a command's connection to a loopback address.
     pub(crate) fn listener_at(&self, to: SocketAddr) -> Listener {
-        if lock(&self.remembered).get(&to).is_some_and(OpenFile::is_still_open) {
+        if lock(&self.remembered).get(&to).is_some_and(|socket| socket.still_listens_on(to.port())) {
             return Listener::Session;
         }
         let Some(sockets) = tcp_sockets(to.port()) else { return Listener::Other };

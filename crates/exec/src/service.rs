@@ -30,6 +30,11 @@ pub(crate) fn opened_paths(command: &Command, service: &Service, scope: &Scope) 
         if scope.root_of(&path.real).is_some() || path.real.starts_with(&scope.roots().folders.config) {
             continue;
         }
+        // `/` is more often the start of a URL's path than a wish for all files.
+        let home = scope.roots().folders.user_home.as_deref().unwrap_or(Path::new("/home"));
+        if home.starts_with(&path.real) && home != path.real {
+            continue;
+        }
         if path.real.extension().is_some_and(|ending| SCRIPT_ENDINGS.iter().any(|known| ending == *known)) {
             read.extend(project_of(&path.real, scope).and_then(Followed::from));
             read.push(path);

@@ -52,11 +52,27 @@ pub(crate) struct OpenFile {
 }
 
 impl OpenFile {
-    pub fn is_still_open(&self) -> bool {
-        fs::read_link(format!("/proc/{}/fd/{}", self.process, self.number)).is_ok_and(|target| target == self.target)
+    /// False also where the system does not tell.
+    #[cfg(target_os = "linux")]
+    pub fn still_listens_on(&self, port: u16) -> bool {
+        use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+
+        let check = || {
+            let process = pidfd_open(Pid::from_raw(self.process)?, PidfdFlags::empty()).ok()?;
+            let socket = pidfd_getfd(process, self.number.cast_signed(), PidfdGetfdFlags::empty()).ok()?;
+            let is_same = self.target.as_os_str() == &*format!("socket:[{}]", rustix::fs::fstat(&socket).ok()?.st_ino);
+            let listens = rustix::net::sockopt::socket_acceptconn(&socket).ok()?;
+            Some(is_same && listens && std::net::TcpListener::from(socket).local_addr().ok()?.port() == port)
+        };
+        check() == Some(true)
     }
 
-    /// The sum of the numbers on these lines of its details.
+    #[cfg(not(target_os = "linux"))]
+    pub fn still_listens_on(&self, _port: u16) -> bool {
+        false
+    }
+
+    /// The number on this line of its details.
     pub fn detail(&self, name: &str) -> Option<u64> {
         sum_of_fields(&format!("/proc/{}/fdinfo/{}", self.process, self.number), &[name])
     }

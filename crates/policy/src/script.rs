@@ -20,7 +20,7 @@ pub struct Script {
     pub changed: Vec<PathBuf>,
     /// The paths that it plainly removes with all that they hold.
     pub removed: Vec<PathBuf>,
-    /// The files that it plainly removes or destroys one by one. For a pattern, this has its folder.
+    /// The files that it plainly removes or writes over, one by one. A last part `*` stands for any file in that folder.
     pub unlinked: Vec<PathBuf>,
     /// The folders from which it plainly removes all that git ignores.
     pub cleaned: Vec<PathBuf>,

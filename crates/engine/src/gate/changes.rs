@@ -1,15 +1,15 @@
 //! The gate's part in undo: who makes a change, which commands undo could not take back, and what programs have changed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toolrack_api::backend::Entry;
 use toolrack_api::{Context, Reply, clip};
-use toolrack_exec::{Trust, take_recorded_jobs};
+use toolrack_exec::{Command, Needs, Trust, take_recorded_jobs};
 use toolrack_fs::Author;
 use toolrack_fs::recording::{Removal, first_irreplaceable};
 use toolrack_policy::Script;
-use toolrack_types::Result;
+use toolrack_types::{Effect, Result};
 
 use super::{GateCall, add_note};
 
@@ -17,6 +17,18 @@ use super::{GateCall, add_note};
 const MAX_COMMAND_BYTES: usize = 200;
 /// How many of a command's removals are looked into.
 const MAX_CHECKED_REMOVALS: usize = 500;
+
+/// The regular file at `path`, or for `FOLDER/*` those in that folder.
+fn files_at(path: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![path.to_owned()];
+    if path.ends_with("*")
+        && let Some(Ok(entries)) = path.parent().map(Path::read_dir)
+    {
+        paths = entries.flatten().take(MAX_CHECKED_REMOVALS).map(|entry| entry.path()).collect();
+    }
+    paths.retain(|path| path.symlink_metadata().is_ok_and(|meta| meta.is_file()));
+    paths
+}
 
 impl GateCall {
     /// Once the call has been judged, this has its command too, as the audit log will.
@@ -47,27 +59,30 @@ impl GateCall {
         self.first_loss(removals, is_unconfined, cx).await
     }
 
-    /// The same for the files that the script removes one by one, also outside the roots.
+    /// The same for the files that the script removes or writes over one by one, also outside the roots.
     pub(super) async fn loss_of_single_files(
         &self,
+        command: &Command,
         script: &Script,
         is_unconfined: bool,
         cx: &Context,
     ) -> Result<Option<String>> {
-        if script.unlinked.is_empty() {
+        // Only remembered approvals depend on this, and a command whose effects are open needs none.
+        let policy = self.session.policy(&self.settings);
+        let is_open =
+            policy.is_open(Effect::Process) && policy.is_open(Effect::Write) && command.needs == Needs::default();
+        if script.unlinked.is_empty() || is_open {
             return Ok(None);
         }
         let scratch = self.session.processes.write_roots(&self.settings.conditions());
         let mut removals = Vec::new();
-        for path in script.unlinked.iter().take(MAX_CHECKED_REMOVALS) {
+        for path in script.unlinked.iter().flat_map(|path| files_at(path)).take(MAX_CHECKED_REMOVALS) {
             let Ok(place) = cx.scope().resolve_target(&path.to_string_lossy()) else { continue };
-            let is_scratch = scratch.iter().any(|folder| place.path().starts_with(folder));
+            let is_in = |folders: &[PathBuf]| folders.iter().any(|folder| place.path().starts_with(folder));
             if cx.scope().root_of(place.path()).is_some() {
-                removals.push((path.clone(), Removal::Everything));
-            } else if place.kind().is_some() && !is_scratch {
-                return Ok(Some(format!(
-                    "it removes {place}, which is outside the roots, so undo cannot bring it back"
-                )));
+                removals.push((path, Removal::Everything));
+            } else if (is_unconfined || is_in(&command.needs.write)) && !is_in(&scratch) {
+                return Ok(Some(format!("it loses {place}, which is outside the roots, so undo cannot bring it back")));
             }
         }
         if removals.is_empty() {

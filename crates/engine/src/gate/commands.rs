@@ -151,7 +151,7 @@ impl GateCall {
                 access.effects.push(Effect::External);
             }
             if analysed.lasting_loss.is_none() {
-                analysed.lasting_loss = self.loss_of_single_files(&script, is_unconfined, cx).await?;
+                analysed.lasting_loss = self.loss_of_single_files(command, &script, is_unconfined, cx).await?;
             }
             self.add_needs(command, access, cx)?;
             access.paths.push((cx.resolve(&command.cwd.to_string_lossy())?, Access::Read));

@@ -164,10 +164,12 @@ impl FileGuard {
             return Err(self.refuse(Obstacle::ClientFile(path), ErrorKind::PermissionDenied));
         }
         self.env_files.settle_in(&self.extent.scope, source);
+        self.extent.scope.forget_env_files_in(target);
         // Package managers and builds move large folders about.
         let extent = &self.extent;
         let stays_outside = !extent.is_users(source) && !extent.is_users(target);
-        if stays_outside || (extent.is_in_dependency_folder(source) && extent.is_in_dependency_folder(target)) {
+        let stays_among_packages = extent.is_in_dependency_folder(source) && extent.is_in_dependency_folder(target);
+        if stays_outside || (stays_among_packages && !target.iter().any(|name| name == ".git")) {
             return Ok(());
         }
 
@@ -191,7 +193,9 @@ impl FileGuard {
         let denial = |path| extent.denial_of(path, is_folder, Access::Write);
         match (denial(from), denial(to)) {
             (Some(_), None) => drop(self.check_denial(from, is_folder, Touch::Expose)?),
-            (None, Some(Denial::EnvFile)) if !extent.has_secrets => self.env_files.start(&extent.scope, to),
+            (None, Some(Denial::EnvFile)) if !extent.has_secrets => {
+                self.env_files.start_in_moved_folder(&extent.scope, to)
+            }
             _ => {}
         }
         match (extent.protection(from, is_folder), extent.protection(to, is_folder)) {
@@ -199,7 +203,7 @@ impl FileGuard {
                 Err(self.refuse(Obstacle::Protected(from.into()), ErrorKind::PermissionDenied))
             }
             (None, Some(Protection::Git(kind))) if !is_folder => self.check_arriving_git_file(kind, from, to),
-            (Some(_), Some(Protection::Git(kind))) if self.is_unchecked_git_file(from) => {
+            (Some(_), Some(Protection::Git(kind))) if self.needs_check_when_moved(kind, from, to) => {
                 self.check_arriving_git_file(kind, from, to)
             }
             (None, None) if from.is_symlink() => self.check_link_in_git_folder(to),

@@ -16,6 +16,14 @@ pub(super) struct WrittenEnvFiles(Mutex<HashMap<PathBuf, Instant>>);
 
 impl WrittenEnvFiles {
     pub fn start(&self, scope: &Scope, path: &Path) {
+        // The call is going to fail.
+        if !path.parent().is_some_and(Path::exists) {
+            return;
+        }
+        self.start_in_moved_folder(scope, path);
+    }
+
+    pub fn start_in_moved_folder(&self, scope: &Scope, path: &Path) {
         let mut files = lock(&self.0);
         scope.start_writing_env_file(path);
         files.insert(path.to_owned(), Instant::now());

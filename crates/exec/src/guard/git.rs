@@ -3,25 +3,31 @@
 //! git writes new settings to a lock file, and renames that. So they can be read first, and toolrack then writes what it has
 //! read. A file that is written in place, as a copy or a new worktree's is, can only be checked afterwards.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use toolrack_fs::git::{GitFile, overwrite_git_file, read_git_file, restore_git_file, set_git_file_mode};
+use toolrack_fs::git::{
+    GitFile, absolute_target_of_pointer, overwrite_git_file, read_git_file, restore_git_file, set_git_file_mode,
+};
 use toolrack_fs::recording::Change;
 use toolrack_fs::{Kind, Protection, sys};
-use toolrack_sandbox::{FileCall, Layer};
+use toolrack_sandbox::{FileCall, Layer, is_within};
 use toolrack_types::lock;
 
 use super::changing::Touch;
 use super::{FileGuard, SETTLE_TIME};
 use crate::Obstacle;
 
-/// The files that a command may be writing in place.
 #[derive(Default)]
-pub(super) struct UncheckedFiles(Mutex<HashMap<PathBuf, Unchecked>>);
+pub(super) struct GitFiles {
+    /// Those that the command may be writing in place.
+    unchecked: Mutex<HashMap<PathBuf, Unchecked>>,
+    /// Where the `.git` files that it has written point.
+    pointed_to: Mutex<HashSet<PathBuf>>,
+}
 
 struct Unchecked {
     kind: GitFile,
@@ -96,7 +102,7 @@ impl FileGuard {
     }
 
     fn check_later(&self, kind: GitFile, path: &Path) -> io::Result<()> {
-        let mut unchecked = lock(&self.git_files.0);
+        let mut unchecked = lock(&self.git_files.unchecked);
         if let Some(known) = unchecked.get_mut(path) {
             known.since = Instant::now();
             return Ok(());
@@ -128,11 +134,11 @@ impl FileGuard {
             return Err(self.refuse_git_file(to, objection));
         }
         // The command may still have it open.
-        lock(&self.git_files.0).insert(to.to_owned(), Unchecked { kind, old: None, since: Instant::now() });
+        lock(&self.git_files.unchecked).insert(to.to_owned(), Unchecked { kind, old: None, since: Instant::now() });
         Ok(())
     }
 
-    /// A link in place of a submodule's or a worktree's folder would lead to settings that no pattern protects.
+    /// A link on the way to a submodule's or a worktree's folder would lead to settings that no pattern protects.
     pub(super) fn check_link_in_git_folder(&self, path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         let could_hold_settings = path.ends_with("modules")
@@ -140,7 +146,11 @@ impl FileGuard {
             || folder.ends_with("worktrees")
             || (folder.iter().any(|name| name == "modules") && !folder.ancestors().any(is_own_git_folder_of_module));
         let settings = path.join(if path.ends_with("worktrees") { "any/config" } else { "config" });
-        if could_hold_settings && matches!(self.extent.protection(&settings, false), Some(Protection::Git(_))) {
+        let is_inside =
+            could_hold_settings && matches!(self.extent.protection(&settings, false), Some(Protection::Git(_)));
+        let written = lock(&self.git_files.pointed_to);
+        let is_on_the_way = self.extent.pointed_to.iter().chain(&*written).any(|target| is_within(target, path));
+        if is_inside || is_on_the_way {
             return Err(self.refuse_git_file(path, describe(GitFile::Pointer).into()));
         }
         Ok(())
@@ -148,7 +158,7 @@ impl FileGuard {
 
     /// Takes back what is not harmless in the files that were written in place.
     pub(super) fn check_git_files(&self, has_ended: bool) {
-        lock(&self.git_files.0).retain(|path, file| {
+        lock(&self.git_files.unchecked).retain(|path, file| {
             let is_settled = has_ended || (file.since.elapsed() >= SETTLE_TIME && !sys::may_be_open_for_writing(path));
             let objection = match read_git_file(path) {
                 Ok(Some(new)) => {
@@ -160,13 +170,20 @@ impl FileGuard {
             if let Some(objection) = objection {
                 let _ = restore_git_file(path, file.old.as_deref());
                 self.obstacles.add(Obstacle::GitFile(path.clone(), objection));
+            } else if file.kind == GitFile::Pointer {
+                lock(&self.git_files.pointed_to).extend(absolute_target_of_pointer(path));
             }
             !is_settled
         });
     }
 
-    pub(super) fn is_unchecked_git_file(&self, path: &Path) -> bool {
-        lock(&self.git_files.0).contains_key(path)
+    /// For a file that is protected both where it is and where it goes.
+    pub(super) fn needs_check_when_moved(&self, kind: GitFile, from: &Path, to: &Path) -> bool {
+        // No scan has seen where such a one points.
+        let is_unknown_pointer = kind == GitFile::Pointer
+            && self.extent.is_in_dependency_folder(from)
+            && !self.extent.is_in_dependency_folder(to);
+        is_unknown_pointer || lock(&self.git_files.unchecked).contains_key(from)
     }
 
     fn refuse_git_file(&self, path: &Path, objection: String) -> io::Error {

@@ -24,7 +24,7 @@ use crate::obstacle::Obstacles;
 use crate::servers::Servers;
 pub(crate) use clients::ClientGuard;
 use env_files::WrittenEnvFiles;
-use git::UncheckedFiles;
+use git::GitFiles;
 pub(crate) use sockets::{PROXY_ADDRESS, SocketFiles, SocketGuard};
 
 /// A system call that has been let go has been made by this time.
@@ -42,7 +42,7 @@ pub(crate) struct FileGuard {
     /// It has no namespaces, and so sees the machine's terminals and processes.
     sees_machine: bool,
     env_files: WrittenEnvFiles,
-    git_files: UncheckedFiles,
+    git_files: GitFiles,
 }
 
 impl FileGuard {
@@ -54,7 +54,7 @@ impl FileGuard {
         servers: Servers,
         sees_machine: bool,
     ) -> Self {
-        let (env_files, git_files) = (WrittenEnvFiles::default(), UncheckedFiles::default());
+        let (env_files, git_files) = (WrittenEnvFiles::default(), GitFiles::default());
         Self { extent, clients, recording, obstacles, servers, sees_machine, env_files, git_files }
     }
 

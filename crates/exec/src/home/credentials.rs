@@ -4,19 +4,7 @@
 //! has the sandbox's.
 
 /// A setting whose name has one of these is left out.
-const WORDS: [&str; 11] = [
-    "pass",
-    "token",
-    "secret",
-    "_auth",
-    "authident",
-    "authorization",
-    "key",
-    "credential",
-    "header",
-    "cookie",
-    "username",
-];
+const WORDS: &str = "pass pwd token secret _auth authident authorization key credential header cookie username";
 /// How well-known tokens start. A line with one is left out, whatever its name.
 const TOKEN_STARTS: [&str; 8] = ["ghp_", "gho_", "github_pat_", "glpat-", "npm_", "pypi-a", "xoxb-", "bearer "];
 /// XML elements that are left out with all that they hold.
@@ -27,7 +15,7 @@ pub(crate) fn without_credentials_in_urls(text: &str) -> String {
     let mut parts = text.split("://");
     let mut kept = parts.next().unwrap_or_default().to_owned();
     for after_scheme in parts {
-        let end = after_scheme.find(|c: char| c.is_whitespace() || "\"'<>".contains(c)).unwrap_or(after_scheme.len());
+        let end = after_scheme.find(|c: char| c.is_whitespace() || "\"<>".contains(c)).unwrap_or(after_scheme.len());
         let (address, after) = after_scheme.split_at(end);
         // A password may hold any character, so all goes up to the last `@` that does not start a part of the path.
         let login_end = address.rmatch_indices('@').find(|(at, _)| !address[..*at].ends_with('/'));
@@ -39,7 +27,7 @@ pub(crate) fn without_credentials_in_urls(text: &str) -> String {
         match address.split_once('?') {
             Some((before, query)) => {
                 // What follows a separator starts the next address of a list.
-                let next = query.find([',', '|']).unwrap_or(query.len());
+                let next = query.find([',', '|', '\'']).unwrap_or(query.len());
                 kept += before;
                 kept += &query[next..];
             }
@@ -56,27 +44,54 @@ fn is_left_out(name: &str) -> bool {
     // Bundler names a login after its host.
     let is_bundlers_login =
         name.starts_with("bundle_") && name.contains("__") && !name.contains("_mirror__") && !name.contains("_build__");
-    is_proxy || is_bundlers_login || WORDS.iter().any(|word| name.contains(word))
+    let is_access_token = name.split(['.', '_', '-']).any(|part| part == "pat");
+    is_proxy || is_bundlers_login || is_access_token || WORDS.split(' ').any(|word| name.contains(word))
 }
 
-/// The first word of a line, and each later one that is given a value, as in `{ url = "", token = "" }`.
+/// The names that a line gives values to. There can be several, as in `{ user = "", token = "" }`.
+///
+/// A name for an address or a table is left out, since the user chose it: a scope may be called `@monkey`.
 fn names_in(line: &str) -> Vec<&str> {
-    let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-    let mut names = Vec::new();
-    let first = line.trim_start_matches([' ', '\t', '"', '\'', '[']);
-    // A list of addresses can go on over several lines.
-    if !first.split_whitespace().next().unwrap_or_default().contains("://") || line.contains('=') {
-        names.extend(first.split(|c| !is_in_name(c)).next());
+    const PADDING: [char; 4] = [' ', '\t', '"', '\''];
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-.@".contains(c);
+    let mut pairs = Vec::new();
+    // Yarn writes `name "value"`.
+    if let Some((name, value)) = line.trim().split_once(' ').filter(|(_, value)| !value.trim().starts_with(['=', ':']))
+    {
+        pairs.push((name.trim_matches(PADDING), value));
     }
     for (at, _) in line.match_indices(['=', ':']) {
-        let before = line[..at].trim_end_matches([' ', '\t', '"', '\'']);
+        let before = line[..at].trim_end_matches(PADDING);
         let name = before.rsplit(|c| !is_in_name(c)).next().unwrap_or_default();
         let is_host = before[..before.len() - name.len()].ends_with("//");
         if !is_host {
-            names.push(name);
+            pairs.push((name, &line[at + 1..]));
         }
     }
-    names
+
+    pairs.retain(|(name, value)| {
+        let value = value.trim_start_matches(PADDING);
+        let is_address = value.starts_with("http://") || value.starts_with("https://");
+        let is_chosen = name.starts_with('@') || name.contains("://") || is_address || value.starts_with('{');
+        !is_chosen || (name.to_ascii_lowercase().ends_with("proxy") && !name.starts_with('@'))
+    });
+    pairs.into_iter().map(|(name, _)| name).collect()
+}
+
+/// Whether `line` starts a YAML table, whose name the user may have chosen.
+fn starts_table(line: &str, next: Option<&str>) -> bool {
+    line.trim_end().ends_with(':') && next.is_some_and(|next| next.contains(": ") || next.trim_end().ends_with(':'))
+}
+
+fn without_comment(line: &str) -> &str {
+    for (at, _) in line.match_indices(['#', ';']) {
+        let before = &line[..at];
+        let is_quoted = before.matches('"').count() % 2 == 1 || before.matches('\'').count() % 2 == 1;
+        if before.ends_with([' ', '\t']) && !is_quoted {
+            return before.trim_end();
+        }
+    }
+    line
 }
 
 fn is_secret_line(line: &str) -> bool {
@@ -108,14 +123,17 @@ pub(super) fn clean_lines(text: &str) -> String {
 
     while let Some(line) = lines.next() {
         let trimmed = line.trim();
-        if trimmed.starts_with('[') {
-            is_in_secret_section = names_in(trimmed).first().is_some_and(|name| is_left_out(name));
+        let section =
+            trimmed.strip_prefix('[').and_then(|rest| rest.trim_start_matches('[').split([' ', '.', ']']).next());
+        if let Some(section) = section {
+            is_in_secret_section = is_left_out(section);
         }
         if is_in_secret_section || trimmed.starts_with(['#', ';', '!']) {
             continue;
         }
-        if !is_secret_line(line) {
-            kept += line;
+        let is_heading = (section.is_some() && trimmed.ends_with(']')) || starts_table(line, lines.peek().copied());
+        if is_heading || !is_secret_line(without_comment(line)) {
+            kept += without_comment(line);
             kept.push('\n');
             continue;
         }
@@ -199,6 +217,15 @@ mod tests {
             ("[a]\nb = { url = \"u\", token = \"X\" }\nkeys = [\n\"X\",\n]\nc = 1\n", "[a]\nc = 1\n"),
             ("a:\n  npmAuthToken: >\n    X\n  b: 1\n\"_authToken\" \"X\"\n", "a:\n  b: 1\n"),
             ("signing.password=X\\\nX\nGOPROXY=https://a.test\n", "GOPROXY=https://a.test\n"),
+            (
+                "a = https://me:X'X@a.test # X\nnexusPwd=X\ngpr.pat=X\nb = \"c #d\"\n",
+                "a = https://a.test\nb = \"c #d\"\n",
+            ),
+            (
+                "@monkey:registry=https://a.test\n[source.rsproxy]\n",
+                "@monkey:registry=https://a.test\n[source.rsproxy]\n",
+            ),
+            ("monkey:\n  a: b\nnpmAuthToken:\n  X\n", "monkey:\n  a: b\n"),
             ("BUNDLE_A__TEST: \"me:X\"\nBUNDLE_JOBS: 2\nx = ghp_0123456789abcdefghijX\n", "BUNDLE_JOBS: 2\n"),
         ] {
             assert_eq!(clean_lines(text), kept);

@@ -19,7 +19,7 @@ const OF_GIT_AS_THEY_ARE: [&str; 2] = [".config/git/ignore", ".config/git/attrib
 /// The keys whose values are other files that the program reads.
 const KEYS_OF_FILES: [&str; 9] =
     ["excludesfile", "attributesfile", "template", "templatedir", "hookspath", "cafile", "cainfo", "sslcainfo", "cert"];
-const MAX_FILES: usize = 64;
+const MAX_FILES: usize = 256;
 const MAX_BYTES: u64 = 1 << 20;
 
 /// A file that commands may read.
@@ -35,12 +35,13 @@ pub(crate) struct Cleaned {
     pub differs: bool,
 }
 
-/// Those that exist now.
-pub(crate) fn find(home: &Path) -> Vec<SettingsFile> {
+/// Those that exist now, among the usual ones and `more`.
+pub(crate) fn find(home: &Path, more: &[PathBuf]) -> Vec<SettingsFile> {
     let mut listings = Listings::default();
     let names = OF_GIT.into_iter().chain(OF_PACKAGE_MANAGERS.split_ascii_whitespace());
     let mut pending: Vec<PathBuf> = names.map(|name| locate(name, home)).collect();
     pending.retain(|path| listings.may_exist(path));
+    pending.extend_from_slice(more);
     let mut named: Vec<PathBuf> = OF_GIT_AS_THEY_ARE.map(|name| locate(name, home)).into();
     named.retain(|path| listings.may_exist(path));
 

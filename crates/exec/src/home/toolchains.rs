@@ -13,7 +13,7 @@ const USUAL_PLACES: &str = ".rustup .cargo/bin .cargo/env .pyenv .local/bin .loc
     .bun/install/global .deno/bin .local/share/pnpm .cache/node/corepack .cache/ms-playwright .cache/puppeteer \
     .cache/Cypress .asdf .tool-versions .mise .local/share/mise .local/state/mise .proto .rbenv .rvm .rubies .gem \
     .local/share/gem .sdkman .jenv .jdks .m2/toolchains.xml .goenv go/bin .dotnet .nuget/packages .ghcup .opam .juliaup \
-    .swiftly .nix-profile .linuxbrew Android/Sdk .local/share/powershell/Modules .config/powershell .terminfo .fonts \
+    .swiftly .nix-profile .linuxbrew Android/Sdk .local/share/powershell/Modules .terminfo .fonts \
     .local/share/fonts .python-version .node-version .ruby-version";
 
 /// The variables that reach commands and that name programs, libraries or certificates.
@@ -29,8 +29,20 @@ const SKILL_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 /// A folder with one of these beside its `bin` is an installation.
 const LIBRARY_FOLDERS: [&str; 5] = ["lib", "lib64", "libexec", "pkg", "packages"];
 
+/// Settings that an installation can have of its own, and the folders in which a version manager keeps installations.
+const OWN_SETTINGS: [&str; 4] = ["etc/npmrc", ".condarc", "condarc", "pip.conf"];
+const VERSION_FOLDERS: [&str; 7] =
+    ["versions", "versions/node", "envs", "installs/node", "installs/nodejs", "installs/python", "node-versions"];
+
+/// What a session has found.
+pub(crate) struct Toolchains {
+    pub paths: Vec<Followed>,
+    /// The settings files inside them, which may hold credentials.
+    pub settings: Vec<PathBuf>,
+}
+
 /// All that may be in home, with the links that lead there. `is_writable` says where a command could have made a link.
-pub(crate) fn find(home: &Path, is_writable: &dyn Fn(&Path) -> bool) -> Vec<Followed> {
+pub(crate) fn find(home: &Path, is_writable: &dyn Fn(&Path) -> bool) -> Toolchains {
     let mut paths: Vec<PathBuf> = USUAL_PLACES.split_ascii_whitespace().map(|usual| locate(usual, home)).collect();
     for variable in VARIABLES.split_ascii_whitespace() {
         paths.extend(paths_in(variable));
@@ -56,7 +68,20 @@ pub(crate) fn find(home: &Path, is_writable: &dyn Fn(&Path) -> bool) -> Vec<Foll
     }
 
     found.retain(|path| !path.passes_through(is_writable) && !is_too_wide(&path.real, home));
-    found
+    found.retain(|path| path.real.starts_with(home) || path.links.iter().any(|link| link.path.starts_with(home)));
+    let settings = found.iter().flat_map(|path| settings_in(&path.real)).collect();
+    Toolchains { paths: found, settings }
+}
+
+fn settings_in(folder: &Path) -> Vec<PathBuf> {
+    let mut installations = vec![folder.to_owned()];
+    for entries in VERSION_FOLDERS.iter().filter_map(|name| folder.join(name).read_dir().ok()) {
+        for entry in entries.flatten() {
+            installations.extend([entry.path().join("installation"), entry.path()]);
+        }
+    }
+    let candidates = installations.iter().flat_map(|top| OWN_SETTINGS.map(|name| top.join(name)));
+    candidates.filter(|path| path.is_file()).collect()
 }
 
 /// A program, and what it needs beside it.

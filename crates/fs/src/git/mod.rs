@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use blobs::{BlobReader, is_blob};
 pub(crate) use index::{Tracked, stage_the_same};
-pub use protected::{GitFile, overwrite_git_file, read_git_file, restore_git_file, set_git_file_mode};
+pub use protected::{
+    GitFile, absolute_target_of_pointer, overwrite_git_file, read_git_file, restore_git_file, set_git_file_mode,
+};
 
 use crate::Roots;
 use crate::paths::read_pointer;

@@ -50,7 +50,8 @@ impl GitFile {
                 sensitive_change(old, new, &is_in_root).map(|name| format!("the setting {name}"))
             }
             Self::Pointer => {
-                let target = text.strip_prefix("gitdir: ").and_then(|target| leads_to(folder, target));
+                let target = text.strip_prefix("gitdir: ").filter(|target| is_as_git_writes_it(target));
+                let target = target.and_then(|target| leads_to(folder, target));
                 let is_harmless = text.is_empty() || target.is_some_and(|target| is_guarded_git_folder(&target, scope));
                 (!is_harmless).then(|| "another place for the repository".into())
             }
@@ -61,6 +62,20 @@ impl GitFile {
             }
         }
     }
+}
+
+/// A whole path, or one into the `.git` of a folder above. Any other would lead elsewhere once its folder is moved.
+fn is_as_git_writes_it(target: &str) -> bool {
+    let below = target.trim_start_matches("../");
+    let is_upwards = below.len() < target.len() && below.starts_with(".git/");
+    (Path::new(target).is_absolute() || is_upwards) && !Path::new(below).iter().any(|name| name == "..")
+}
+
+/// Where the `.git` file at `path` points, if it gives a whole path.
+pub fn absolute_target_of_pointer(path: &Path) -> Option<PathBuf> {
+    let text = String::from_utf8(read_git_file(path).ok()??).ok()?;
+    let target = Path::new(text.strip_prefix("gitdir: ")?.trim_end());
+    target.is_absolute().then(|| target.components().collect())
 }
 
 /// Where `target` leads from `folder`, unless that is through a link, which could be changed later.

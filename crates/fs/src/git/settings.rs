@@ -19,6 +19,7 @@ const HARMLESS: &str = "advice.* color.* column.* pull.ff pull.rebase rerere.* s
     commit.cleanup tag.gpgsign tag.sort merge.ff merge.log merge.conflictstyle merge.renamelimit merge.autostash \
     rebase.autostash rebase.autosquash rebase.updaterefs diff.renames diff.renamelimit diff.algorithm diff.context \
     diff.colormoved diff.noprefix log.date log.decorate log.follow gc.auto gc.autodetach maintenance.auto \
+    core.sharedrepository receive.denynonfastforwards \
     checkout.defaultremote apply.whitespace blame.ignorerevsfile http.postbuffer lfs.repositoryformatversion";
 
 /// A line that must not come or go.

@@ -88,10 +88,17 @@ impl Scope {
     /// Notes what that command has left there.
     pub fn finish_writing_env_file(&self, path: &Path) {
         let written = &self.roots().shared.env_files;
-        if let Ok(bytes) = contents(path) {
+        let mut being_written = lock(&written.being_written);
+        if being_written.remove(path)
+            && let Ok(bytes) = contents(path)
+        {
             lock(&written.hashes).insert(sha256(&bytes));
         }
-        lock(&written.being_written).remove(path);
+    }
+
+    /// Another folder is about to take the place of `folder`, so the files that arrive are not those that were written.
+    pub fn forget_env_files_in(&self, folder: &Path) {
+        lock(&self.roots().shared.env_files.being_written).retain(|path| !path.starts_with(folder));
     }
 }
 

@@ -31,6 +31,10 @@ pub(super) const PROTECTED: &[&str] = &[
     ".git/worktrees/*/config",
     ".git/worktrees/*/config.worktree",
     ".git/worktrees/*/commondir",
+    ".git/worktrees/*/modules/**/hooks",
+    ".git/worktrees/*/modules/**/config",
+    ".git/worktrees/*/modules/**/config.worktree",
+    ".git/worktrees/*/modules/**/commondir",
 ];
 
 /// The `[files]` settings.

@@ -5,14 +5,17 @@ use url::Url;
 use crate::request::Credential;
 use crate::{AuthProfile, Destination};
 
+/// A shorter value is a placeholder, and masking it would garble ordinary answers.
+const MIN_BYTES: usize = 6;
+
 /// The profiles with `commands = true` whose variables are set.
 #[derive(Default)]
 pub struct Credentials(Vec<ProfileCredential>);
 
 pub(super) struct ProfileCredential {
     pub header: Credential,
-    /// The part of the header's value that must not come back.
-    pub secret: Vec<u8>,
+    /// The forms of the secret that must not come back, the longest first.
+    pub secrets: Vec<String>,
     variable: String,
 }
 
@@ -23,8 +26,13 @@ impl Credentials {
         for profile in profiles.filter(|profile| profile.commands) {
             let Some((name, value)) = profile.header() else { continue };
             let Ok(header) = Credential::new(name, &value, profile.prefixes()) else { continue };
-            let secret = value.rsplit(' ').next().unwrap_or(&value).into();
-            all.push(ProfileCredential { header, secret, variable: profile.secret_env.clone() });
+            let raw = std::env::var(&profile.secret_env).unwrap_or_default();
+            let password = raw.split_once(':').map_or("", |(_, password)| password);
+            let forms = [value.rsplit(' ').next().unwrap_or(&value), raw.trim(), password.trim()];
+            let mut secrets: Vec<String> =
+                forms.into_iter().filter(|form| form.len() >= MIN_BYTES).map(String::from).collect();
+            secrets.dedup();
+            all.push(ProfileCredential { header, secrets, variable: profile.secret_env.clone() });
         }
         Self(all)
     }

@@ -130,10 +130,10 @@ async fn forward(shared: &Arc<Shared>, url: Url, request: Request<Incoming>) -> 
     let mut answer = Response::<Body>::from(answer);
     *answer.version_mut() = Version::HTTP_11;
     remove_connection_headers(answer.headers_mut());
-    Ok(match credential {
-        Some(credential) => mask::without_secret(answer, &credential.secret),
-        None => answer,
-    })
+    for secret in credential.iter().flat_map(|credential| &credential.secrets) {
+        answer = mask::without_secret(answer, secret.as_bytes());
+    }
+    Ok(answer)
 }
 
 fn remove_connection_headers(headers: &mut HeaderMap) {

@@ -51,7 +51,8 @@ impl Analysis<'_> {
             "rm" if has_option(args, &['r', 'R'], "recursive") => {
                 self.check_recursive_change(RecursiveChange::Remove, &operands(args));
             }
-            "rm" | "unlink" | "shred" | "truncate" => {
+            "cp" | "mv" => self.note_copies(&operands(args)),
+            "rm" | "unlink" => {
                 for operand in operands(args) {
                     self.note_unlinked(&operand.text);
                 }
@@ -72,6 +73,14 @@ impl Analysis<'_> {
             if drops_in_argument || drops_a_table(&input.text) {
                 self.mark_destructive("it drops a table or a database");
             }
+        }
+    }
+
+    /// If the destination is a folder, each source replaces the file of its own name there.
+    fn note_copies(&mut self, operands: &[Word]) {
+        let Some((destination, sources)) = operands.split_last() else { return };
+        for name in sources.iter().filter_map(|source| source.text.rsplit('/').next()) {
+            self.note_unlinked(&format!("{}/{name}", destination.text));
         }
     }
 

@@ -65,6 +65,7 @@ impl Analysis<'_> {
     /// Notes that a command writes into `target`, which is destructive if that is a disk.
     pub(super) fn note_write(&mut self, target: &str) {
         self.note_change(target);
+        self.note_unlinked(target);
         if let Some(path) = self.absolute_path(target)
             && is_disk_device(&path)
         {
@@ -90,10 +91,8 @@ impl Analysis<'_> {
     pub(super) fn note_unlinked(&mut self, target: &str) {
         for path in expand_braces(target).iter().filter(|path| !path.is_empty() && !path.starts_with(UNKNOWN)) {
             let (known_part, pattern) = split_before_pattern(path);
-            // `rm *.log` says nothing about the folders beside those files.
-            if pattern.is_empty() || !matches!(known_part, "" | "./") {
-                self.script.unlinked.extend(self.absolute_path(known_part));
-            }
+            let Some(path) = self.absolute_path(if known_part.is_empty() { "." } else { known_part }) else { continue };
+            self.script.unlinked.push(if pattern.is_empty() { path } else { path.join("*") });
         }
     }
 
