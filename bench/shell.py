@@ -81,7 +81,7 @@ def real_work(setup: Setup) -> Iterator[Row]:
             f"&& test -f node_modules/dep{PACKAGES - 1}/index.js"
         )
 
-        with setup.serve(setup.scratch, *OPEN, "--allow-external") as server:
+        with setup.serve(setup.scratch, *OPEN) as server:
             ours, theirs = medians(10, [partial(sandboxed, server), partial(run, setup, *peer, "true")])
             yield Row("Sandboxed `true`", ours, 1, "sandbox-runtime", theirs)
 

@@ -87,8 +87,8 @@ def test_a_secret_that_is_replaced_between_commands_stays_hidden(distant):
     with distant.serve() as server:
         for _ in range(4):
             distant.put("deep/er/.env", SECRET)
-            # A copy of the bytes would not show that the mount is there.
-            assert runs(server, "stat -c %F deep/er/.env") == "character special file\n"
+            # Its size shows that the mount is there. A program that looks before it reads must still try.
+            assert runs(server, "stat -c %F:%s deep/er/.env") == "regular file:31\n"
             (distant.work / "deep/er/.env").unlink()
 
 
@@ -126,7 +126,8 @@ def test_a_real_env_file_is_granted_by_a_person_and_then_redacted(either_sandbox
         assert runs(server, "grep -c KEY .env", needs=needs) == "1\n" and len(server.asked) == 1
         rack.configure("# The settings are read again.")
         assert "[redacted:KEY]" in server.text("read", path="copy")
-        assert server.data("bash", command="cat .env.bak || cat .env")["exit_code"] == 1
+        assert server.data("bash", command="cat .env.bak")["exit_code"] == 1
+        assert "[redacted:KEY]" in runs(server, "cat .env")
         assert server.data("bash", command="echo >> .env", needs=needs)["exit_code"] == 1
 
 
@@ -139,12 +140,13 @@ def test_each_hint_gives_the_call_that_works(either_sandbox):
             ("ls ~/notes", {"read": ["~/notes"]}),
             ("cat ~/.config/tool/settings", {"read": ["~/.config/tool"]}),
             (f"echo x > {rack.outside}/new", {"write": [str(rack.outside)]}),
+            ("mkdir ~/new", {"write": ["~/new"]}),
             ("mkdir -p ~/.config/other/a", {"write": ["~/.config/other"]}),
         ]:
             text = server.text("bash", command=f"({command}) 2>/dev/null | tail -1")
             assert text.startswith("exit 0") and suggested_needs(text) == needs, text
             runs(server, command, needs=needs)
-        assert len(server.asked) == 5
+        assert len(server.asked) == 6
 
         plant(rack.user, ".ssh/id"), rack.git("init", str(rack.outside))
         assert SECRET not in server.text("bash", command="cat ~/.ssh/id", needs={"read": ["~"]})
@@ -153,6 +155,27 @@ def test_each_hint_gives_the_call_that_works(either_sandbox):
         for path in ("~/.ssh", str(rack.home / "state/audit.jsonl")):
             with pytest.raises(RuntimeError, match="denied"):
                 server.call("bash", command="true", needs={"read": [path]})
+
+
+def test_a_folder_that_is_allowed_for_the_session_is_there_for_later_commands(distant):
+    distant.flags = []
+    with distant.ask("workspace", "session") as server:
+        runs(server, "true"), runs(server, f"touch {distant.outside}/a", needs={"write": [str(distant.outside)]})
+        runs(server, f"cp {distant.outside}/a {distant.outside}/b")
+        runs(server, f"mkdir {distant.outside}/c", needs={"write": [str(distant.outside)]})
+        assert len(server.asked) == 2
+        runs(server, f"rm {distant.outside}/a")
+        assert "undo cannot bring it back" in server.asked[2]
+
+
+def test_a_cache_opens_for_a_program_that_is_not_on_the_path(distant):
+    plant(distant.work, ".venv/bin/uv", "#!/bin/sh\ntouch ~/.cache/uv/a", 0o755)
+    assert distant.sh(".venv/bin/uv")["exit_code"] == 0
+
+
+def test_a_command_can_end_the_process_of_an_earlier_call(either_sandbox):
+    with either_sandbox.serve() as server:
+        runs(server, "sleep 60 >/dev/null 2>&1 & echo $! > pid"), runs(server, "kill $(cat pid)")
 
 
 def connects(address):

@@ -39,6 +39,23 @@ def test_everyday_git(repository):
     assert not list(repository.work.rglob("*.lock"))
 
 
+def test_the_persons_own_worktree_is_not_pruned(repository):
+    repository.git("worktree", "add", str(repository.user / "mine"))
+    assert "a\n" not in repository.sh("git worktree prune; cat ~/mine/a.txt")["stdout"]
+    repository.git("-C", str(repository.user / "mine"), "status")
+
+
+def test_a_worktree_gets_the_editor_settings_that_the_workspace_has_and_no_others(repository):
+    repository.put(".vscode/settings.json", "{}"), repository.git("add", "-A"), repository.git("commit", "-m", "two")
+    with repository.serve() as server:
+        runs(server, "git worktree add -q trees/one && git clone -q . copy")
+        assert repository.get("trees/one/.vscode/settings.json") == "{}"
+        runs(server, "git worktree remove trees/one && rm -rf copy")
+        writing = python("import os; os.makedirs('x/.vscode'); open('x/.vscode/settings.json', 'w').write('{1}')")
+        assert "refused to change x/.vscode/settings.json" in server.text("bash", command=writing)
+    assert not (repository.work / "x/.vscode/settings.json").exists()
+
+
 def test_a_change_of_the_settings_can_be_undone(repository):
     before = repository.get(".git/config")
     with repository.serve() as server:

@@ -33,6 +33,7 @@ const CACHES: &[Cache] = &[
     },
     whole("npm", Some("npm_config_cache"), ".npm"),
     whole("npm", None, ".cache/node-gyp"),
+    whole("corepack", None, ".cache/node/corepack"),
     whole("python3", Some("PIP_CACHE_DIR"), ".cache/pip"),
     whole("pwsh", None, ".cache/powershell"),
     whole("uv", Some("UV_CACHE_DIR"), ".cache/uv"),
@@ -48,29 +49,38 @@ const CACHES: &[Cache] = &[
     Cache { program: "mvn", variable: None, usual: ".m2", folders: &["repository", "wrapper"], files: &[] },
     Cache { program: "pnpm", variable: Some("PNPM_HOME"), usual: PNPM_HOME, folders: &["store"], files: &[] },
     whole("pnpm", None, ".cache/pnpm"),
+    whole("pnpm", None, ".local/state/pnpm"),
     whole("yarn", Some("YARN_CACHE_FOLDER"), ".cache/yarn"),
     whole("yarn", None, ".yarn/berry"),
     whole("bun", Some("BUN_INSTALL_CACHE_DIR"), ".bun/install/cache"),
     whole("poetry", Some("POETRY_CACHE_DIR"), ".cache/pypoetry"),
     whole("pre-commit", Some("PRE_COMMIT_HOME"), ".cache/pre-commit"),
+    whole("virtualenv", None, ".cache/virtualenv"),
+    whole("virtualenv", None, ".local/share/virtualenv"),
 ];
 
 const PNPM_HOME: &str = if cfg!(target_os = "macos") { "Library/pnpm" } else { ".local/share/pnpm" };
 
 /// A project that has this file uses that program, which then need not be on PATH.
-const SIGNS_OF_USE: [(&str, &str); 3] =
-    [("gradlew", "gradle"), ("mvnw", "mvn"), (".pre-commit-config.yaml", "pre-commit")];
+const SIGNS_OF_USE: [(&str, &str); 9] = [
+    ("gradlew", "gradle"),
+    ("mvnw", "mvn"),
+    (".pre-commit-config.yaml", "pre-commit"),
+    ("uv.lock", "uv"),
+    ("poetry.lock", "poetry"),
+    ("pnpm-lock.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun"),
+    ("bun.lockb", "bun"),
+];
+/// Each of the first uses the second.
+const ALSO_USED: [(&str, &str); 5] =
+    [("poetry", "virtualenv"), ("pre-commit", "virtualenv"), ("tox", "virtualenv"), ("uvx", "uv"), ("bunx", "bun")];
 
 /// PowerShell does not start without these, though it need not write them.
 const POWERSHELL_FOLDERS: [&str; 2] = [".local/share/powershell/Modules", ".config/powershell"];
 
 impl Cache {
-    fn is_wanted(&self, workspace: &Path) -> bool {
-        let is_used =
-            SIGNS_OF_USE.iter().any(|&(file, program)| program == self.program && workspace.join(file).exists());
-        is_used || find_program(self.program).is_some()
-    }
-
     fn location(&self, home: Option<&Path>) -> Option<PathBuf> {
         if let Some(moved) = self.variable.and_then(path_in) {
             return Some(moved);
@@ -83,32 +93,72 @@ impl Cache {
                 return Some(home?.join("Library/Caches").join(name));
             }
         }
-        Some(home?.join(self.usual))
+        Some(crate::home::locate(self.usual, home?))
     }
 }
 
-/// The caches of the package managers that are installed. They are made now, since a command could not make them.
-pub(crate) fn package_caches(home: Option<&Path>, workspace: &Path) -> Vec<PathBuf> {
-    if let Some(home) = home
-        && find_program("pwsh").is_some()
-    {
-        for name in POWERSHELL_FOLDERS {
-            let _ = fs::create_dir_all(home.join(name));
+/// The caches that a session has opened so far.
+#[derive(Default)]
+pub(crate) struct OpenCaches {
+    programs: Vec<&'static str>,
+    has_looked: bool,
+    pub paths: Vec<PathBuf>,
+}
+
+impl OpenCaches {
+    /// Opens those of the programs that are installed or that the workspace uses, unless that has been done.
+    pub fn open_usual(&mut self, home: Option<&Path>, workspace: &Path) {
+        if std::mem::replace(&mut self.has_looked, true) {
+            return;
+        }
+        for program in all_programs() {
+            let is_used = SIGNS_OF_USE.iter().any(|&(file, user)| user == program && workspace.join(file).exists());
+            if !self.programs.contains(&program) && (is_used || find_program(program).is_some()) {
+                self.open(program, home);
+            }
         }
     }
-    let mut all = Vec::new();
-    for cache in CACHES.iter().filter(|cache| cache.is_wanted(workspace)) {
-        let Some(base) = cache.location(home) else { continue };
-        // Going through the components drops a final separator.
-        let part = |name: &str| base.join(name).components().collect::<PathBuf>();
-        for folder in cache.folders {
-            let _ = fs::create_dir_all(part(folder));
-            all.push(part(folder));
-        }
-        for file in cache.files {
-            let _ = fs::File::create_new(part(file));
-            all.push(part(file));
+
+    /// Opens those of the programs that a command names, as in `.venv/bin/uv` or `npx pnpm`.
+    pub fn open_named(&mut self, command: &str, home: Option<&Path>) {
+        for word in command.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)) {
+            if let Some(program) = all_programs().find(|program| *program == word) {
+                self.open(program, home);
+            }
         }
     }
-    all
+
+    /// A cache is made now, since a command could not make it.
+    fn open(&mut self, program: &'static str, home: Option<&Path>) {
+        if self.programs.contains(&program) {
+            return;
+        }
+        self.programs.push(program);
+        if let Some(home) = home.filter(|_| program == "pwsh") {
+            for name in POWERSHELL_FOLDERS {
+                let _ = fs::create_dir_all(home.join(name));
+            }
+        }
+
+        for cache in CACHES.iter().filter(|cache| cache.program == program) {
+            let Some(base) = cache.location(home) else { continue };
+            // Going through the components drops a final separator.
+            let part = |name: &str| base.join(name).components().collect::<PathBuf>();
+            for folder in cache.folders {
+                let _ = fs::create_dir_all(part(folder));
+                self.paths.push(part(folder));
+            }
+            for file in cache.files {
+                let _ = fs::File::create_new(part(file));
+                self.paths.push(part(file));
+            }
+        }
+        for (_, used) in ALSO_USED.into_iter().filter(|(user, _)| *user == program) {
+            self.open(used, home);
+        }
+    }
+}
+
+fn all_programs() -> impl Iterator<Item = &'static str> {
+    CACHES.iter().map(|cache| cache.program).chain(ALSO_USED.map(|(user, _)| user))
 }

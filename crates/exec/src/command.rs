@@ -110,6 +110,16 @@ impl Command {
         }
     }
 
+    /// Its code, or else its program and arguments with spaces between them.
+    pub fn text(&self) -> String {
+        if let Some(code) = &self.code {
+            return code.text.clone();
+        }
+        let args = self.args.iter().map(|arg| arg.to_string_lossy().into_owned());
+        let words: Vec<String> = self.programs.iter().take(1).cloned().chain(args).collect();
+        words.join(" ")
+    }
+
     /// Shell text or other code, for the interpreter of its language.
     pub fn code(language: Language, text: impl Into<String>, cwd: &Path) -> Self {
         let mut command = Self::new(language.programs()[0], Vec::<OsString>::new(), cwd);

@@ -195,7 +195,13 @@ impl Commands {
                 }
                 // An unconfined helper, such as a browser or a server, may run for hours beside a person's own work.
                 let is_recorded = matches!(trust, Trust::Confined { write: true, .. });
-                return Ok(Rights { trust, client_files: Vec::new(), is_recorded, is_helper: true });
+                return Ok(Rights {
+                    trust,
+                    client_files: Vec::new(),
+                    is_recorded,
+                    remembered: Needs::default(),
+                    is_helper: true,
+                });
             }
         }
         bail!(Denied, "{:.80} is not a command that the call's plan named", command.programs.join(" or "))

@@ -4,12 +4,11 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toolrack_fs::git::{absolute_target_of_pointer, folder_of_work_tree};
+use toolrack_fs::git::{absolute_target_of_pointer, folder_of_work_tree, read_git_file};
 use toolrack_fs::{Access, Denial, Kind, Protection, Scope, create_private_dir, sys};
 use toolrack_sandbox::{Confinement, Enforcement, Layer, StandIn, layer_at};
 use toolrack_types::{Error, Result, bail, lock};
 
-use crate::caches::package_caches;
 use crate::extent::{Extent, Opened};
 use crate::home::{Followed, SHARED_FOLDERS, settings, toolchains};
 use crate::sensitive::SensitivePaths;
@@ -75,8 +74,9 @@ impl Processes {
         match &conditions.sandbox.write_roots {
             Some(folders) => folders.iter().filter_map(|folder| folder.expanded(home)).collect(),
             None => {
-                let caches = self.caches.get_or_init(|| package_caches(home, conditions.scope.roots().base()));
-                [&temporary_folders()[..], caches].concat()
+                let mut caches = lock(&self.caches);
+                caches.open_usual(home, conditions.scope.roots().base());
+                [&temporary_folders()[..], &caches.paths].concat()
             }
         }
     }
@@ -96,6 +96,7 @@ impl Processes {
             let toolchains =
                 self.toolchains.get_or_init(|| toolchains::find(home, &|path| builder.is_open_to_all(path)));
             builder.show(toolchains.paths.iter().chain(&request.also_shown));
+            builder.show(pointers_of_worktrees(&request.conditions.scope).iter());
             builder.show_settings(home, &toolchains.settings);
         }
         builder.cover(sensitive)?;
@@ -342,6 +343,11 @@ impl<'a> Builder<'a> {
         for path in denied {
             self.cover_denied(path, &layers);
         }
+        if has_filter && self.confinement.hidden.iter().any(|path| self.extent.is_users(path)) {
+            // A program passes over a device in silence. It tries to open a file, and the filter then tells the model.
+            self.confinement.cover =
+                cached_file(&self.scope().roots().folders, "cover", "# The sandbox hides this file.\n");
+        }
         if !has_filter || self.request.conditions.sandbox.direct_network {
             let known = sockets::well_known(self.scope().roots().folders.user_home.as_deref());
             self.confinement.hidden.extend(known.into_iter().filter(|path| !self.extent.opens_socket(path)));
@@ -392,6 +398,26 @@ impl<'a> Builder<'a> {
             && !folder_of_work_tree(top).is_some_and(|own| own != git_folder && path.starts_with(own));
         path.starts_with(git_folder) && !is_of_other_worktree
     }
+}
+
+/// The `.git` files of the repository's other worktrees. git takes a worktree for gone if it cannot see that file.
+fn pointers_of_worktrees(scope: &Scope) -> Vec<Followed> {
+    let git_folder = scope.roots().git_folder.clone().unwrap_or_else(|| scope.roots().base().join(".git"));
+    let Ok(worktrees) = git_folder.join("worktrees").read_dir() else { return Vec::new() };
+    let mut pointers = Vec::new();
+    for own_folder in worktrees.flatten().map(|entry| entry.path()) {
+        let Ok(Some(named)) = read_git_file(&own_folder.join("gitdir")) else { continue };
+        let Some(pointer) = Followed::from(&own_folder.join(String::from_utf8_lossy(&named).trim_end())) else {
+            continue;
+        };
+        // A command can write any path there, so it must point back.
+        let points_back =
+            pointer.real.parent().and_then(folder_of_work_tree).is_some_and(|target| target == own_folder);
+        if points_back && pointer.real.ends_with(".git") {
+            pointers.push(pointer);
+        }
+    }
+    pointers
 }
 
 pub(crate) fn owned_layers(confinement: &Confinement) -> Vec<(PathBuf, Layer)> {

@@ -121,6 +121,12 @@ impl Extent {
         self.opened.all().any(|opened| opened == path)
     }
 
+    pub fn is_empty_opened_folder(&self, path: &Path) -> bool {
+        let is_opened = self.opened.write.iter().any(|opened| opened == path);
+        let is_fixed = is_opened && path.parent().is_some_and(|above| self.layer_at(above) != Layer::Writable);
+        is_fixed && path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    }
+
     /// A socket must be named by itself, since it gives far more than the files beside it do.
     pub fn opens_socket(&self, path: &Path) -> bool {
         self.opened.write.iter().any(|opened| opened == path)

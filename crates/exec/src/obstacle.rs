@@ -23,6 +23,8 @@ pub enum Obstacle {
     Denied(PathBuf),
     /// Changing something outside the folders that it can write.
     ReadOnly(PathBuf),
+    /// Making a folder there.
+    NewFolder(PathBuf),
     /// Changing a path that the settings protect.
     Protected(PathBuf),
     /// Changing a file of git's, with what about the change was not harmless.

@@ -10,13 +10,14 @@ use toolrack_fs::{Author, Scope};
 use toolrack_sandbox::{Confinement, Program, Sandbox};
 use toolrack_types::{Error, Result, Secrets, bail, error, lock};
 
+use crate::caches::OpenCaches;
 use crate::guard::SocketFiles;
 use crate::home::toolchains::Toolchains;
 use crate::network::TrustFile;
 use crate::runner::{self, Runner, RunnerInput};
 use crate::sandboxed::Setup;
 use crate::streams::{self, Streams};
-use crate::{Command, Confined, Gateway, Job, Keep, Receiver, SandboxRules, Sender, Servers, ShellRules};
+use crate::{Command, Confined, Gateway, Job, Keep, Needs, Receiver, SandboxRules, Sender, Servers, ShellRules};
 use crate::{code, confine, environment, sensitive};
 
 const MAX_RUNNING: usize = 128;
@@ -48,6 +49,8 @@ pub struct Rights {
     pub client_files: Vec<PathBuf>,
     /// What it changes in the roots goes into the undo journal.
     pub is_recorded: bool,
+    /// The paths that a person has opened for all commands.
+    pub remembered: Needs,
     /// A tool has chosen its program, and not a model.
     pub is_helper: bool,
 }
@@ -74,7 +77,7 @@ pub struct Conditions {
 pub struct Processes {
     pub(crate) sandbox: Sandbox,
     pub(crate) sensitive: Mutex<sensitive::Cache>,
-    pub(crate) caches: OnceLock<Vec<PathBuf>>,
+    pub(crate) caches: Mutex<OpenCaches>,
     pub(crate) toolchains: OnceLock<Toolchains>,
     pub(crate) socket_files: Arc<SocketFiles>,
     pub(crate) trust_file: TrustFile,
@@ -146,6 +149,9 @@ impl Processes {
         let is_exempt = rights.trust == Trust::Full;
         let mut confined = Confined { by: "off".into(), is_exempt, recording, ..Confined::default() };
         if let Some(enforcement) = runner.enforcement() {
+            if !rights.is_helper && conditions.sandbox.write_roots.is_none() {
+                lock(&self.caches).open_named(&asked.text(), conditions.scope.roots().folders.user_home.as_deref());
+            }
             let setup =
                 Setup { command: &command, rights, conditions, runner: &*runner, enforcement, scratch: &scratch };
             confinement = self.set_up(&setup, &mut confined, &mut env)?;

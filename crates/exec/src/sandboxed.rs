@@ -187,7 +187,12 @@ fn needed_paths(setup: &Setup) -> Result<Opened> {
             create_private_dir(path).map_err(|cause| Error::io(path.display(), &cause))?;
         }
     }
-    Ok(Opened { read: needs.read.clone(), write: needs.write.clone() })
+
+    let mut opened = Opened { read: needs.read.clone(), write: needs.write.clone() };
+    let remembered = &setup.rights.remembered;
+    opened.read.extend(remembered.read.iter().filter(|path| sys::is_real_path(path)).cloned());
+    opened.write.extend(remembered.write.iter().filter(|path| sys::is_real_path(path)).cloned());
+    Ok(opened)
 }
 
 fn describe(confinement: &Confinement, extent: &Arc<Extent>, confined: &mut Confined) {

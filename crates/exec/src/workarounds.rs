@@ -19,12 +19,26 @@ const MOVING_VARIABLES: [(&str, &str); 3] =
 
 pub(super) fn add_variables(env: &mut Environment, confinement: &Confinement, extent: &Extent, command: &Command) {
     env.extend(git_excludes(extent, confinement, command));
+    if let Some(store) = pnpm_store(extent, confinement) {
+        env.entry("npm_config_store_dir".into()).or_insert(store.into());
+    }
     if confinement.file_filter.is_none() {
         for (name, variable) in MOVING_VARIABLES {
             if let Some(stand_in) = confinement.stand_ins.iter().find(|stand_in| stand_in.path.ends_with(name)) {
                 env.entry(variable.into()).or_insert(stand_in.source.clone().into());
             }
         }
+    }
+}
+
+/// pnpm cannot link across the sandbox's mounts. It would then choose another store, and refuse the packages from its own.
+fn pnpm_store<'a>(extent: &Extent, confinement: &'a Confinement) -> Option<&'a Path> {
+    let store = confinement.writable.iter().find(|folder| folder.ends_with("pnpm/store"))?;
+    let roots = extent.scope.roots();
+    let top = roots.work_tree.as_deref().unwrap_or(roots.base());
+    match fs::read_to_string(top.join("node_modules/.modules.yaml")) {
+        Ok(installed) => installed.contains(store.to_str()?).then_some(store),
+        Err(_) => top.join("pnpm-lock.yaml").exists().then_some(store),
     }
 }
 

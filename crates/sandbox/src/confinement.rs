@@ -25,6 +25,8 @@ pub struct Confinement {
     pub empty_folders: Vec<PathBuf>,
     /// Hidden files that read as another file, where the back end can do that.
     pub stand_ins: Vec<StandIn>,
+    /// A regular file that takes the place of each other hidden file. Without one, a device does that cannot be opened.
+    pub cover: Option<PathBuf>,
     /// Is asked about each file that the command opens or changes, where the back end can do that.
     pub file_filter: Option<Arc<dyn FileFilter>>,
     /// What it can connect to.

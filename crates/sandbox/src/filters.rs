@@ -47,7 +47,7 @@ pub trait FileFilter: Send + Sync {
     /// The command is about to make this change.
     fn change(&self, call: FileCall) -> io::Result<Handled>;
 
-    /// Whether it may signal this process, or with a negative id this group. It is asked only where the kernel cannot tell.
+    /// Whether it may signal this process, or with a negative id this group. It is asked only if the command has no PID namespace.
     fn allows_signal(&self, target: i32) -> bool;
 }
 

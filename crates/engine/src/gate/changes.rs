@@ -81,7 +81,9 @@ impl GateCall {
             let is_in = |folders: &[PathBuf]| folders.iter().any(|folder| place.path().starts_with(folder));
             if cx.scope().root_of(place.path()).is_some() {
                 removals.push((path, Removal::Everything));
-            } else if (is_unconfined || is_in(&command.needs.write)) && !is_in(&scratch) {
+            } else if (is_unconfined || is_in(&command.needs.write) || is_in(&self.remembered_needs().write))
+                && !is_in(&scratch)
+            {
                 return Ok(Some(format!("it loses {place}, which is outside the roots, so undo cannot bring it back")));
             }
         }

@@ -73,14 +73,7 @@ impl CommandHosts {
             Trust::Confined { network: true, .. } => Reach::PublicHosts,
             _ => Reach::Approved,
         };
-        let text = match &command.code {
-            Some(code) => clip(&code.text, MAX_SHOWN_COMMAND_BYTES).into_owned(),
-            None => {
-                let args = command.args.iter().map(|arg| arg.to_string_lossy().into_owned());
-                let words: Vec<String> = command.programs.iter().take(1).cloned().chain(args).collect();
-                clip(&words.join(" "), MAX_SHOWN_COMMAND_BYTES).into_owned()
-            }
-        };
+        let text = clip(&command.text(), MAX_SHOWN_COMMAND_BYTES).into_owned();
         let is_service = trust == Trust::Service;
         Self {
             call,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use toolrack_api::backend::RequestedAccess;
 use toolrack_api::{Context, clip};
-use toolrack_exec::{Command, CommandGrants, GrantedCommand, GrantedHelper, Isolation, Language, Rights, Trust};
+use toolrack_exec::{Command, CommandGrants, GrantedCommand, GrantedHelper, Isolation, Language, Needs, Rights, Trust};
 use toolrack_fs::{Access, ClientFiles, Place};
 use toolrack_policy::shell::{self, ShellContext, Source};
 use toolrack_policy::{Policy, Script, UNKNOWN};
@@ -41,6 +41,7 @@ pub(super) struct Clearance<'a> {
     /// A rule or a person allowed this very call, which lets its commands write the roots.
     pub is_endorsed: bool,
     pub client_files: &'a [PathBuf],
+    pub remembered: Needs,
 }
 
 fn source_of(command: &Command) -> Source {
@@ -100,8 +101,13 @@ impl AnalysedCommands {
         for (command, analysed) in access.commands.iter().zip(&self.each) {
             let confined = Trust::Confined { write: may_write, network: command.network.unwrap_or(is_network_open) };
             let trust = if analysed.is_unconfined { Trust::Full } else { confined };
-            let rights =
-                Rights { trust, client_files: clearance.client_files.to_vec(), is_recorded: true, is_helper: false };
+            let rights = Rights {
+                trust,
+                client_files: clearance.client_files.to_vec(),
+                is_recorded: true,
+                remembered: clearance.remembered.clone(),
+                is_helper: false,
+            };
             grants.commands.push(GrantedCommand { command: command.clone(), text: analysed.text.clone(), rights });
         }
 

@@ -107,6 +107,7 @@ impl GateCall {
             effects: &intent.effects,
             is_endorsed: judged.decision.basis != DecisionBasis::Open,
             client_files: &grant.client_files,
+            remembered: self.remembered_needs(),
         };
         let mut command_grants = judged.commands.grants(access, &clearance);
         command_grants.may_start = may_act;
@@ -155,8 +156,13 @@ pub(crate) fn discovery_context(
     let effects = &stand_in.declared.effects;
     check_helpers(access, effects)?;
     let no_files: &[PathBuf] = &[];
-    let clearance =
-        Clearance { policy: &session.policy(settings), effects, is_endorsed: false, client_files: no_files };
+    let clearance = Clearance {
+        policy: &session.policy(settings),
+        effects,
+        is_endorsed: false,
+        client_files: no_files,
+        remembered: Default::default(),
+    };
     let mut grants = AnalysedCommands::default().grants(access, &clearance);
     grants.may_start = true;
 

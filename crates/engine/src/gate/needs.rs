@@ -4,11 +4,11 @@ use std::path::Path;
 
 use toolrack_api::Context;
 use toolrack_api::backend::{HostClaim, RequestedAccess};
-use toolrack_exec::{Command, package_mirrors};
+use toolrack_exec::{Command, Needs, package_mirrors};
 use toolrack_fs::{Access, Denial, Kind, Protection, Scope, secrets_in_env_file};
 use toolrack_net::Destination;
 use toolrack_policy::{Intent, Reach};
-use toolrack_types::{Effect, Error, Result, bail, lock};
+use toolrack_types::{Effect, Error, Result, Standing, bail, lock};
 
 use super::GateCall;
 
@@ -64,6 +64,28 @@ impl GateCall {
         Ok(())
     }
 
+    /// The paths that earlier answers have opened for every command.
+    pub(super) fn remembered_needs(&self) -> Needs {
+        let mut needs = Needs::default();
+        needs.read = self.settings.saved.env_files.clone();
+        for remembered in lock(&self.session.remembered).iter().filter(|known| known.is_for_commands) {
+            needs.read.extend(remembered.env_files.iter().cloned());
+            for (folder, access) in &remembered.folders {
+                let list = if *access == Access::Write { &mut needs.write } else { &mut needs.read };
+                list.push(folder.clone());
+            }
+        }
+        // The settings may have changed since.
+        let scope = &self.settings.snapshot.scope;
+        for paths in [&mut needs.read, &mut needs.write] {
+            paths.retain(|path| {
+                let standing = scope.standing_of(path, path.is_dir(), Access::Read);
+                is_env_file(path, scope) || !matches!(standing, Standing::Barred(_))
+            });
+        }
+        needs
+    }
+
     pub(super) fn is_registry(&self, to: &Destination) -> bool {
         let home = self.session.engine.folders().user_home.as_deref();
         to.is_package_registry() || package_mirrors(home).iter().any(|mirror| mirror.covers(to))
@@ -82,10 +104,7 @@ impl GateCall {
             let is_denied = scope.denial(path, is_folder, scope.root_of(path).unwrap_or(path)).is_some();
 
             if is_env_file(path, scope) && matches!(used.reach, Reach::Barred(_)) {
-                let is_remembered = self.settings.saved.env_files.iter().any(|saved| saved == path)
-                    || lock(&self.session.remembered)
-                        .iter()
-                        .any(|known| known.env_files.iter().any(|file| file == path));
+                let is_remembered = self.remembered_needs().read.iter().any(|known| known == path);
                 used.reach = if is_remembered && *kind == Access::Read { Reach::Inside } else { Reach::Secret };
                 if *kind == Access::Write {
                     used.caution = Some("may hold secrets, and the command would change it");
@@ -103,7 +122,8 @@ impl GateCall {
     pub(super) fn redact_needed_secrets(&self, access: &RequestedAccess) -> Result<()> {
         let snapshot = &self.settings.snapshot;
         for command in &access.commands {
-            for path in command.needs.read.iter().chain(&command.needs.write) {
+            let remembered = self.remembered_needs().read;
+            for path in command.needs.read.iter().chain(&command.needs.write).chain(&remembered) {
                 if is_env_file(path, &snapshot.scope) && path.is_file() && !snapshot.scope.holds_no_secret(path) {
                     let secrets =
                         secrets_in_env_file(path).map_err(|cause| Error::io(snapshot.scope.show(path), &cause))?;

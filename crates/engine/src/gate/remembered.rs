@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use toolrack_api::{Answer, Subject};
+use toolrack_exec::Needs;
 use toolrack_fs::{Access, Kind};
 use toolrack_net::Destination;
-use toolrack_policy::{DecisionBasis, Reach, Rule};
+use toolrack_policy::{DecisionBasis, Intent, Reach, Rule};
 use toolrack_types::{Effect, lock, warn};
 
 use super::GateCall;
@@ -29,11 +30,13 @@ pub(crate) struct Remembered {
     pub effects: Vec<Effect>,
     /// Folders outside the roots.
     pub folders: Vec<(PathBuf, Access)>,
+    /// A command needed those folders, so all later commands have them too.
+    pub is_for_commands: bool,
     /// Private addresses.
     pub private: Vec<Destination>,
     /// What any command may connect to.
     pub hosts: Vec<AllowedHosts>,
-    /// The env files that a command may read, if its call names them.
+    /// The env files that any command may read.
     pub env_files: Vec<PathBuf>,
     /// The rules hold only for as long as their tool has this definition.
     pub definition: Option<PinnedDefinition>,
@@ -155,7 +158,7 @@ impl GateCall {
             intent.effects.retain(|&effect| effect != Effect::External);
         }
 
-        let rules = if self.decide(&intent, &judged.access, &judged.commands).basis == DecisionBasis::Rule {
+        let rules = if self.is_covered_once_opened(&intent, judged) {
             Vec::new()
         } else {
             self.policy(&intent.effects).rules_to_remember(&intent)?
@@ -171,11 +174,24 @@ impl GateCall {
             rules,
             folders: self.folders_to_remember(judged)?,
             private: private.map(|used| Destination { host: used.host.clone(), port: used.port }).collect(),
+            is_for_commands: judged.access.commands.iter().any(|command| command.needs != Needs::default()),
             hosts,
             env_files: secret.map(|((place, _), _)| place.path().to_owned()).collect(),
             effects: intent.effects,
             ..Remembered::default()
         })
+    }
+
+    /// Whether the call would need no new rule, once its paths and hosts were open.
+    fn is_covered_once_opened(&self, intent: &Intent, judged: &Judged) -> bool {
+        let mut intent = intent.clone();
+        for path in &mut intent.paths {
+            path.reach = Reach::Inside;
+        }
+        for host in &mut intent.hosts {
+            host.reach = Reach::Inside;
+        }
+        self.decide(&intent, &judged.access, &judged.commands).basis == DecisionBasis::Rule
     }
 
     fn hosts_to_remember(&self, judged: &Judged) -> Vec<AllowedHosts> {

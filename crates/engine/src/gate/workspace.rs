@@ -1,5 +1,7 @@
 //! The answer "workspace": it covers the calls that stay in the roots and the sandbox, and that undo can take back.
 
+use std::path::Path;
+
 use toolrack_api::backend::RequestedAccess;
 use toolrack_exec::{Isolation, Owners, Trust};
 use toolrack_fs::Access;
@@ -41,7 +43,11 @@ impl GateCall {
         let scope = &self.settings.snapshot.scope;
         let mut changed = access.paths.iter().filter(|(_, access)| *access == Access::Write).peekable();
         let names_changes = changed.peek().is_some();
-        if commands.lasting_loss.is_some() || changed.any(|(place, _)| scope.root_of(place.path()).is_none()) {
+        // What a command needs beyond the roots has been put to a person by itself.
+        let is_needed =
+            |path: &Path| access.commands.iter().any(|command| command.needs.write.iter().any(|needed| needed == path));
+        let leaves_roots = changed.any(|(place, _)| scope.root_of(place.path()).is_none() && !is_needed(place.path()));
+        if commands.lasting_loss.is_some() || leaves_roots {
             return false;
         }
 

@@ -38,6 +38,10 @@ impl FileGuard {
             FileCall::Write(path) => self.allow(path, Touch::Write, Change::Write(path))?,
             FileCall::MakeSpecial(path) => self.allow(path, Touch::Replace, Change::Adjust(path))?,
             FileCall::SetMode(path, _) => self.allow(path, Touch::SetMode, Change::Adjust(path))?,
+            // A folder that the call needs has been made for it, and its rule needs it to stay.
+            FileCall::MakeFolder(path) | FileCall::RemoveFolder(path) if self.extent.is_empty_opened_folder(path) => {
+                return Ok(Handled::ByFilter);
+            }
             // `mkdir -p` and `rm -f` make these calls without looking, and they change nothing.
             FileCall::MakeFolder(path) if exists(path) && self.extent.shows(path) => {
                 return Err(ErrorKind::AlreadyExists.into());
@@ -96,7 +100,7 @@ impl FileGuard {
         let protection = self.extent.protection(path, is_folder);
 
         if self.extent.layer_at(path) != Layer::Writable {
-            return Err(self.refuse_read_only(path, protection));
+            return Err(self.refuse_read_only(path, protection, touch));
         }
         match protection {
             Some(Protection::Git(kind)) => self.check_git_file(kind, path, touch)?,
@@ -110,7 +114,8 @@ impl FileGuard {
             Touch::Remove => !is_folder,
             Touch::Write | Touch::Replace | Touch::Expose => true,
         };
-        if changes_contents && self.clients.as_ref().is_some_and(|clients| !clients.allows_change(path)) {
+        let is_clients = changes_contents && self.clients.as_ref().is_some_and(|clients| !clients.allows_change(path));
+        if is_clients && !self.is_change_of_copy(path, touch) {
             return Err(self.refuse(Obstacle::ClientFile(path.into()), ErrorKind::PermissionDenied));
         }
         if is_env_file && matches!(touch, Touch::Write | Touch::Replace) && !self.extent.has_secrets {
@@ -133,13 +138,14 @@ impl FileGuard {
         Err(self.refuse(obstacle, ErrorKind::PermissionDenied))
     }
 
-    fn refuse_read_only(&self, path: &Path, protection: Option<Protection>) -> io::Error {
+    fn refuse_read_only(&self, path: &Path, protection: Option<Protection>, touch: Touch) -> io::Error {
         let path = path.to_owned();
         let is_client_file = self.clients.as_ref().is_some_and(|clients| !clients.allows_change(&path));
         let obstacle = match protection {
             Some(Protection::Git(kind)) => Obstacle::GitFile(path, super::git::describe(kind).into()),
             Some(_) => Obstacle::Protected(path),
             None if is_client_file => Obstacle::ClientFile(path),
+            None if touch == Touch::MakeFolder && !exists(&path) => Obstacle::NewFolder(path),
             None => Obstacle::ReadOnly(path),
         };
         self.refuse(obstacle, ErrorKind::ReadOnlyFilesystem)
@@ -160,7 +166,8 @@ impl FileGuard {
         if let Some(fixed) = self.extent.first_rule_inside(source) {
             return self.check(fixed, Touch::Expose);
         }
-        if let Some(path) = self.clients.as_ref().and_then(|clients| clients.refused_in_move(source, target)) {
+        let refused = self.clients.as_ref().and_then(|clients| clients.refused_in_move(source, target));
+        if let Some(path) = refused.or_else(|| self.has_unchecked_copy_in(source)) {
             return Err(self.refuse(Obstacle::ClientFile(path), ErrorKind::PermissionDenied));
         }
         self.env_files.settle_in(&self.extent.scope, source);

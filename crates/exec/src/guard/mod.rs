@@ -1,9 +1,10 @@
 //! What the sandbox asks while one command runs, each time that it opens a file, changes one or connects a socket.
 //!
-//! [`FileGuard`] answers for files: `reading` and `changing` have its two halves, and `git`, `env_files` and `clients`
-//! the rules for those kinds of file. `sockets` answers for connections. Each refusal is noted as an [`Obstacle`].
+//! [`FileGuard`] answers for files: `reading` and `changing` have its two halves, and `git`, `env_files`, `clients`
+//! and `checkouts` the rules for those kinds of file. `sockets` answers for connections. Each refusal is noted as an [`Obstacle`].
 
 mod changing;
+mod checkouts;
 mod clients;
 mod env_files;
 mod git;
@@ -43,6 +44,7 @@ pub(crate) struct FileGuard {
     sees_machine: bool,
     env_files: WrittenEnvFiles,
     git_files: GitFiles,
+    copies: checkouts::Copies,
 }
 
 impl FileGuard {
@@ -55,18 +57,30 @@ impl FileGuard {
         sees_machine: bool,
     ) -> Self {
         let (env_files, git_files) = (WrittenEnvFiles::default(), GitFiles::default());
-        Self { extent, clients, recording, obstacles, servers, sees_machine, env_files, git_files }
+        Self {
+            extent,
+            clients,
+            recording,
+            obstacles,
+            servers,
+            sees_machine,
+            env_files,
+            git_files,
+            copies: Default::default(),
+        }
     }
 
     /// Looks at what the command has written. Call it several times a second.
     pub fn tick(&self) {
         self.check_git_files(false);
+        self.check_copies(false);
         self.env_files.settle(&self.extent.scope, false);
     }
 
     /// Call it once the command's last process has ended.
     pub fn finish(&self) {
         self.check_git_files(true);
+        self.check_copies(true);
         self.env_files.settle(&self.extent.scope, true);
     }
 

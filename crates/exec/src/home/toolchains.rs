@@ -10,7 +10,7 @@ const USUAL_PLACES: &str = ".rustup .cargo/bin .cargo/env .pyenv .local/bin .loc
     .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/virtualenvs .local/share/pypoetry \
     .local/share/hatch .virtualenvs .rye .pixi miniconda3 anaconda3 miniforge3 mambaforge micromamba .conda/envs \
     .nvm .config/nvm .fnm .local/share/fnm .volta .nodenv .npm-global .yarn/bin .config/yarn/global .bun/bin \
-    .bun/install/global .deno/bin .local/share/pnpm .cache/node/corepack .cache/ms-playwright .cache/puppeteer \
+    .bun/install/global .deno/bin .local/share/pnpm .cache/ms-playwright .cache/puppeteer \
     .cache/Cypress .asdf .tool-versions .mise .local/share/mise .local/state/mise .proto .rbenv .rvm .rubies .gem \
     .local/share/gem .sdkman .jenv .jdks .m2/toolchains.xml .goenv go/bin .dotnet .nuget/packages .ghcup .opam .juliaup \
     .swiftly .nix-profile .linuxbrew Android/Sdk .local/share/powershell/Modules .terminfo .fonts \

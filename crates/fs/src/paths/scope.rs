@@ -270,6 +270,13 @@ impl Scope {
             return Ok(Some("is toolrack's own settings or private state, which no tool may touch".into()));
         }
         if let Some(pattern) = self.denied()?.covering(path, is_folder, root) {
+            let is_env_file = access == Access::Write
+                && root.and_then(|root| self.denial(path, is_folder, root)) == Some(Denial::EnvFile);
+            if is_env_file && (path.symlink_metadata().is_err() || self.holds_no_secret(path)) {
+                return Ok(Some(
+                    "is a denied path for file tools, but a command can write it, since it holds no secret".into(),
+                ));
+            }
             return Ok(Some(format!("is a denied path; \"!{pattern}\" in files.deny_paths would lift that")));
         }
         if access == Access::Read {

@@ -13,7 +13,6 @@ use landlock::{
 use rustix::fs::{Mode, OFlags};
 
 use super::keeper::{Keeper, Wanted};
-use super::support::LANDLOCK_SIGNALS;
 use crate::{Confinement, Layer, Network};
 
 /// The devices that every command may write.
@@ -89,7 +88,8 @@ pub(super) fn ruleset(
     // A scope keeps the command from reaching other processes in a way that no namespace already prevents.
     let has_own_network = has_namespaces && matches!(confinement.network, Network::Loopback);
     let mut scopes = BitFlags::<Scope>::empty();
-    scopes.set(Scope::Signal, !has_own_pids && version() >= LANDLOCK_SIGNALS);
+    // The broker can do better: it also lets a command signal those of the session's other commands.
+    scopes.set(Scope::Signal, !has_own_pids && confinement.file_filter.is_none());
     scopes.set(Scope::AbstractUnixSocket, !has_own_network);
 
     let identity = |path: &PathBuf| path.symlink_metadata().ok().map(|meta| (meta.dev(), meta.ino()));

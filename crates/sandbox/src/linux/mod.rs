@@ -217,7 +217,7 @@ impl PreparedConfinement {
             prepared.view = Some(view);
         }
 
-        let holds_signals = listener_flags.is_some() && !KernelSupport::detect(keeper.as_deref()).confines_signals();
+        let holds_signals = listener_flags.is_some() && !keeper.as_deref().is_some_and(Keeper::has_own_pids);
         let filter = syscalls::for_command(sockets, held_files, holds_signals);
         prepared.restrictions = Some(Restrictions { landlock: ruleset.is_some(), filter, listener_flags });
         prepared.ruleset = ruleset;

@@ -188,7 +188,10 @@ impl Source {
             Layer::Hidden if target.meta.is_dir() => {
                 Self::EmptyFolder { entries: entries_in(target.path, confinement, all)? }
             }
-            Layer::Hidden => Self::Unreadable,
+            Layer::Hidden => match &confinement.cover {
+                Some(cover) => Self::Outside { path: c_path(cover)?, attributes: READ_ONLY },
+                None => Self::Unreadable,
+            },
         })
     }
 }

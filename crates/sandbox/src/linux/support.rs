@@ -6,7 +6,7 @@ use crate::{Connections, Enforcement};
 
 /// The first Landlock versions that can restrict these.
 const LANDLOCK_TRUNCATE: i64 = 3;
-pub(super) const LANDLOCK_SIGNALS: i64 = 6;
+const LANDLOCK_SIGNALS: i64 = 6;
 const LANDLOCK_SOCKET_FILES: i64 = 9;
 
 pub(super) struct KernelSupport {
@@ -50,11 +50,6 @@ impl KernelSupport {
         })
     }
 
-    /// Whether the kernel by itself keeps a command from signalling other programs.
-    pub fn confines_signals(&self) -> bool {
-        self.own_pids || self.landlock_version >= LANDLOCK_SIGNALS
-    }
-
     fn mechanisms(&self) -> Vec<&'static str> {
         let mut mechanisms = Vec::new();
         if self.namespaces {
@@ -91,7 +86,7 @@ impl KernelSupport {
         if self.landlock_version == 0 {
             gaps.push("writing to devices");
         }
-        if !holds_calls && !self.confines_signals() {
+        if !holds_calls && !self.own_pids && self.landlock_version < LANDLOCK_SIGNALS {
             gaps.push("signals to other processes");
         }
         gaps

@@ -86,6 +86,10 @@ const NEWER_ATTRIBUTE_CALLS: &[c_long] = &[463, 466];
 pub(super) const SIGNALLING: &[c_long] =
     &[libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_rt_sigqueueinfo, libc::SYS_rt_tgsigqueueinfo];
 
+/// The libc crate does not name these everywhere. The two requests are `FIOSETOWN` and `SIOCSPGRP`.
+const F_SETOWN_EX: u32 = 15;
+const SETTING_SOCKET_OWNER: [u32; 2] = [0x8901, 0x8902];
+
 /// The flags with which opening a file can change it.
 pub(super) const WRITING_FLAGS: u64 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u64;
 
@@ -165,8 +169,11 @@ pub(super) fn for_command(sockets: Sockets, files: HeldFiles, holds_signals: boo
     let mut filter = Filter::new().filter(|_| is_supported())?;
     filter.calls(REFUSED, REFUSE);
 
-    let typing_into_terminal = [libc::TIOCSTI as u32, libc::TIOCLINUX as u32];
-    filter.call_by_argument(libc::SYS_ioctl, 1, &[(Test::IsOneOf(&typing_into_terminal), REFUSE)], Verdict::Allow);
+    let mut refused_requests = vec![libc::TIOCSTI as u32, libc::TIOCLINUX as u32]; // They type into a terminal.
+    if holds_signals {
+        refused_requests.extend(SETTING_SOCKET_OWNER);
+    }
+    filter.call_by_argument(libc::SYS_ioctl, 1, &[(Test::IsOneOf(&refused_requests), REFUSE)], Verdict::Allow);
     add_socket_rules(&mut filter, sockets);
     if files != HeldFiles::None {
         add_file_rules(&mut filter, files);
@@ -174,6 +181,10 @@ pub(super) fn for_command(sockets: Sockets, files: HeldFiles, holds_signals: boo
     if holds_signals {
         filter.calls(SIGNALLING, Verdict::Hold);
         filter.calls(&[libc::SYS_pidfd_send_signal], Verdict::Refuse(libc::ENOSYS));
+        // The owner of a descriptor gets a signal when that is ready.
+        let setting_owner =
+            [(Test::IsOneOf(&[libc::F_SETOWN as u32]), Verdict::Hold), (Test::IsOneOf(&[F_SETOWN_EX]), REFUSE)];
+        filter.call_by_argument(libc::SYS_fcntl, 1, &setting_owner, Verdict::Allow);
     }
     Some(filter.finish(Verdict::Allow))
 }

@@ -27,7 +27,8 @@ fn describe(obstacle: &Obstacle) -> Option<String> {
             format!("using {} (see read)", path.display())
         }
         Obstacle::ReadOnly(path) if path.iter().any(|name| name == "__pycache__") => return None,
-        Obstacle::ReadOnly(path)
+        Obstacle::ReadOnly(path) => format!("changing files in {} (see write)", path.parent()?.display()),
+        Obstacle::NewFolder(path)
         | Obstacle::EnvFileChange(path)
         | Obstacle::Protected(path)
         | Obstacle::GitFile(path, _)

@@ -106,9 +106,7 @@ pub(crate) fn from_output(evidence: &Evidence, confined: &Confined, scope: &Scop
     }
 
     let is_refused = evidence.says(REFUSALS) || evidence.says(READ_ONLY);
-    // git looks at a hidden file without opening it, and finds a device.
-    let may_be_unnoticed = !confined.knows_obstacles() || evidence.says(&["unsupported file type"]);
-    if !may_be_unnoticed || !(is_refused || evidence.has_failed) {
+    if confined.knows_obstacles() || !(is_refused || evidence.has_failed) {
         return found;
     }
     let is_named = |path: &&PathBuf| evidence.names(path) || evidence.has_name(&scope.show(path));
@@ -132,6 +130,9 @@ pub(crate) fn from_output(evidence: &Evidence, confined: &Confined, scope: &Scop
 
 /// For a failure that the sandbox may have caused, although nothing is known to have been stopped.
 pub(crate) fn vague_hint(evidence: &Evidence, confined: &Confined, scope: &Scope) -> Option<String> {
+    if ["lsof", "fuser"].iter().any(|program| has_whole_name(evidence.command, program)) {
+        return Some("lsof and fuser cannot see into the programs of other calls; job lists and ends those".into());
+    }
     if evidence.says(OFFLINE) {
         return Some(if confined.offline {
             "the sandbox has no network; call again with needs: {\"hosts\":[NAME]}, or with network: true".into()

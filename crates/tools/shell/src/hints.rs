@@ -15,6 +15,9 @@ use crate::jobs::Started;
 /// Of each kind of obstacle.
 const MAX_NAMED: usize = 3;
 
+const HALF_DONE: &str =
+    "git goes on when it cannot write a file, so a checkout or merge is now half done; undo it first";
+
 /// The obstacles in passing that a session has been told of.
 #[derive(Default)]
 struct Told(Mutex<HashSet<PathBuf>>);
@@ -74,7 +77,12 @@ pub(crate) fn hints(started: &Started, status: &Status, stdout: &str, stderr: &s
 
 /// Programs look into home's dotfiles and write caches unasked, and mostly do as well without.
 fn is_worth_telling(obstacle: &Obstacle, evidence: &Evidence, cx: &Context) -> bool {
-    let (Obstacle::Hidden(path) | Obstacle::Denied(path) | Obstacle::ReadOnly(path)) = obstacle else { return true };
+    use Obstacle::{Denied, Hidden, NewFolder, ReadOnly};
+    let (Hidden(path) | Denied(path) | ReadOnly(path) | NewFolder(path)) = obstacle else { return true };
+    // pnpm tries such files in each folder from the top down, to learn where it can link.
+    if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"_tmp_")) {
+        return false;
+    }
     if path.iter().any(|name| name == "__pycache__") || path.ends_with(".global-cache-journal") {
         return false;
     }
@@ -107,7 +115,8 @@ impl Hints<'_> {
                 self.stopped.push(format!("changing {}, which may hold secrets", self.show(path)));
                 self.need_to_write(path);
             }
-            Obstacle::ReadOnly(path) => self.add_read_only(path),
+            Obstacle::ReadOnly(path) => self.add_read_only(path, false),
+            Obstacle::NewFolder(path) => self.add_read_only(path, true),
             Obstacle::GitFile(path, what) => {
                 self.stopped.push(format!("changing {} ({what}), from which git can run programs", self.show(path)));
                 self.need_to_write(path);
@@ -132,7 +141,7 @@ impl Hints<'_> {
         }
     }
 
-    fn add_read_only(&mut self, path: &Path) {
+    fn add_read_only(&mut self, path: &Path, is_new_folder: bool) {
         let scope = self.cx.scope();
         match scope.root_of(path) {
             Some(root) if self.confined.read_only => {
@@ -141,7 +150,13 @@ impl Hints<'_> {
             }
             _ => {
                 self.stopped.push(format!("changing {}", self.show(path)));
-                self.need_to_write(&self.folder_to_write(path));
+                let folder = self.folder_to_write(path, is_new_folder);
+                if folder.parent().is_some() {
+                    self.need_to_write(&folder);
+                }
+                if scope.roots().work_tree.as_ref() == Some(&folder) {
+                    add_new(&mut self.others, HALF_DONE.into());
+                }
             }
         }
     }
@@ -200,17 +215,18 @@ impl Hints<'_> {
         own_folder.filter(is_programs).unwrap_or(path).to_owned()
     }
 
-    fn folder_to_write(&self, path: &Path) -> PathBuf {
-        let work_tree = self.cx.scope().roots().work_tree.as_deref();
-        if let Some(top) = work_tree.filter(|top| path.starts_with(top)) {
-            return top.to_owned();
+    fn folder_to_write(&self, path: &Path, is_new_folder: bool) -> PathBuf {
+        // git needs the whole of a repository.
+        let is_repository = |folder: &&Path| folder.join(".git").is_dir() || folder.join("objects/pack").is_dir();
+        let mut above = path.ancestors().take_while(|folder| !self.is_wide(folder) && folder.parent().is_some());
+        if let Some(repository) = above.find(is_repository) {
+            return repository.to_owned();
         }
+
         let own = self.folder_to_read(path);
         let parent = path.parent().unwrap_or(path);
-        // A path that is missing is made as a folder.
-        let can_stand_alone = path.is_dir() || (path.exists() && self.is_wide(parent));
-        let is_new_folder = !path.exists() && self.is_wide(parent) && Some(parent) != self.home();
-        if own != path || can_stand_alone || is_new_folder { own } else { parent.to_owned() }
+        let can_stand_alone = is_new_folder || path.is_dir() || (path.exists() && self.is_wide(parent));
+        if own != path || can_stand_alone { own } else { parent.to_owned() }
     }
 
     fn need_to_read(&mut self, path: &Path) {
@@ -229,10 +245,11 @@ impl Hints<'_> {
             let Remedy { read, write, .. } = &mut self.remedy;
             read.retain(|path| !write.contains(path));
             let needs = serde_json::to_string(&self.remedy).unwrap_or_default();
-            notes.push(format!(
-                "the sandbox stopped it from {}. If that matters, call again with needs: {needs}, which a person approves",
-                self.stopped.join("; ")
-            ));
+            let mut note = format!("the sandbox stopped it from {}", self.stopped.join("; "));
+            if needs != "{}" {
+                note += &format!(". If that matters, call again with needs: {needs}, which a person approves");
+            }
+            notes.push(note);
         }
         notes.append(&mut self.others);
         notes

@@ -65,6 +65,7 @@ impl Broker {
                     connect_on_a_thread(listener, call, caller, filter);
                     continue;
                 }
+                (libc::SYS_fcntl, _) => self.judge_signal(call.args[2] as i32),
                 (number, _) if SIGNALLING.contains(&number) => self.judge_signal(call.args[0] as i32),
                 _ => files::judge(&caller, call.number, call.args, &*self.files),
             };
