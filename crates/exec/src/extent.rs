@@ -69,6 +69,14 @@ impl Extent {
         self.layer_at(path) != Layer::Hidden || is_shared || self.leads_to_something_shown(path)
     }
 
+    /// Whether anything at or in one of `folders` may be writable, hidden or denied.
+    pub fn has_rule_about(&self, folders: &[&Path]) -> bool {
+        let Ok(anchors) = self.scope.anchors() else { return true };
+        let layers = self.layers.iter().map(|(path, _)| path);
+        let mut ruled = layers.chain(&self.users_folders).chain(anchors.map(|anchor| &anchor.path));
+        ruled.any(|path| folders.iter().any(|folder| is_within(path, folder) || is_within(folder, path)))
+    }
+
     /// A path inside `folder` that is read-only or hidden.
     pub fn first_rule_inside(&self, folder: &Path) -> Option<&Path> {
         let mut fixed =

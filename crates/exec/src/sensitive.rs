@@ -43,7 +43,7 @@ struct Scan {
 }
 
 impl Cache {
-    pub fn paths(&mut self, scope: &Arc<Scope>) -> Result<SensitivePaths> {
+    pub fn paths(&mut self, scope: &Arc<Scope>, listings: &mut Listings) -> Result<SensitivePaths> {
         let is_current = self.last_scan.as_mut().is_some_and(|scan| Arc::ptr_eq(&scan.scope, scope) && scan.catch_up());
         let scan = match self.last_scan.take() {
             Some(scan) if is_current => scan,
@@ -52,7 +52,7 @@ impl Cache {
 
         let mut paths = scan.paths.clone();
         self.last_scan = Some(scan);
-        add_exact_paths(scope, &mut paths)?;
+        add_exact_paths(scope, listings, &mut paths)?;
         Ok(paths)
     }
 
@@ -172,8 +172,7 @@ fn is_git_bulk(folder: &Path) -> bool {
 }
 
 /// Adds what the patterns without wildcards name. That takes no scan, so it is looked up each time.
-fn add_exact_paths(scope: &Scope, paths: &mut SensitivePaths) -> Result<()> {
-    let mut listings = Listings::default();
+fn add_exact_paths(scope: &Scope, listings: &mut Listings, paths: &mut SensitivePaths) -> Result<()> {
     for anchor in scope.anchors()?.filter(|anchor| anchor.is_exact) {
         if !listings.may_exist(&anchor.path) {
             continue;

@@ -39,7 +39,7 @@ pub trait HostJudge: Send + Sync {
     /// Judges a connection, and may ask a person.
     fn admit(self: Arc<Self>, to: Destination) -> Pin<Box<dyn Future<Output = Admission> + Send>>;
 
-    /// A handle for `to` if nobody would have to be asked.
+    /// A handle for `to` if the settings or an earlier answer allow it.
     fn admit_unasked(&self, to: &Destination) -> Option<Http>;
 
     /// The host names that the settings or the call allow although they are private.

@@ -41,6 +41,9 @@ pub enum Handled {
 
 /// Says which files a command may read and change. An error becomes that of the system call.
 pub trait FileFilter: Send + Sync {
+    /// The folders in which the command may read all, wherever their links lead. `read` is not asked about those.
+    fn system_folders(&self) -> Vec<&'static Path>;
+
     /// The command opens `path`, which exists. This may give another file to open in its place.
     fn read(&self, path: &Path) -> io::Result<Option<PathBuf>>;
 

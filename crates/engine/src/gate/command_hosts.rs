@@ -96,8 +96,21 @@ impl CommandHosts {
         to.is_package_registry() || mirrors().iter().any(|mirror| mirror.covers(to))
     }
 
-    /// It goes by the settings as they are now, so a change binds the jobs that already run.
+    /// Like `judge_by_settings`, and a server of the session's own commands is always let through.
     fn judge(&self, to: &Destination) -> Judgement {
+        let judgement = self.judge_by_settings(to);
+        // Looking for such a server takes a few milliseconds, so it comes last.
+        let Some(session) = self.session().filter(|_| !matches!(judgement, Judgement::Decided(Ok(_)))) else {
+            return judgement;
+        };
+        let mut permit = session.engine.closed_permit(&session.engine.settings());
+        permit.named = vec![to.clone()];
+        permit.job_servers = session.job_servers(Owners::Confined);
+        if permit.is_job_server(to) { Judgement::Decided(Ok(permit.into_http())) } else { judgement }
+    }
+
+    /// It goes by the settings as they are now, so a change binds the jobs that already run.
+    fn judge_by_settings(&self, to: &Destination) -> Judgement {
         let refused = |reason: &str| Judgement::Decided(Err(RefusedHost::for_good(to, reason)));
         let Some(engine) = self.call.engine.upgrade() else {
             return refused("cannot be reached, since toolrack has ended");
@@ -109,18 +122,12 @@ impl CommandHosts {
         let mut permit = engine.closed_permit(&settings);
         permit.named = vec![to.clone()];
         permit.trusts_names = is_registry;
-        if let Some(session) = &session {
-            permit.job_servers = session.job_servers(Owners::Confined);
-        }
         let admitted = |permit: Permit| Judgement::Decided(Ok(permit.into_http()));
 
         let is_private = match permit.standing(to) {
             Standing::Barred(reason) => return refused(&reason),
             standing => standing == Standing::Outside,
         };
-        if permit.is_job_server(to) {
-            return admitted(permit);
-        }
         match &self.reach {
             Reach::Nothing => return refused("is out of reach, since the call said network: false"),
             Reach::Listed(patterns) if patterns.iter().any(|pattern| pattern.matches(&to.host, to.port)) => {
@@ -261,7 +268,7 @@ impl HostJudge for CommandHosts {
     }
 
     fn admit_unasked(&self, to: &Destination) -> Option<Http> {
-        self.judge(to).into_admission().ok()
+        self.judge_by_settings(to).into_admission().ok()
     }
 
     fn private_names(&self) -> Vec<String> {

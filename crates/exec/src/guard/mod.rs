@@ -28,6 +28,8 @@ use env_files::WrittenEnvFiles;
 use git::GitFiles;
 pub(crate) use sockets::{PROXY_ADDRESS, SocketFiles, SocketGuard};
 
+const SYSTEM_FOLDERS: [&str; 7] =
+    ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/include", "/usr/share", "/etc/ld.so.cache"];
 /// A system call that has been let go has been made by this time.
 const SETTLE_TIME: Duration = Duration::from_millis(100);
 
@@ -91,6 +93,12 @@ impl FileGuard {
 }
 
 impl FileFilter for FileGuard {
+    fn system_folders(&self) -> Vec<&'static Path> {
+        // They lead into each other by links, so a rule about one counts for all.
+        let folders = SYSTEM_FOLDERS.map(Path::new);
+        if self.extent.has_rule_about(&folders) { Vec::new() } else { folders.into() }
+    }
+
     fn read(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         self.judge_reading(path)
     }

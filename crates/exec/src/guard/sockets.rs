@@ -87,7 +87,9 @@ impl SocketFilter for SocketGuard {
             _ => {}
         }
 
-        let listener = to.ip().is_loopback().then(|| self.servers.listener_at(to));
+        // Finding out who listens takes a few milliseconds, and does not matter for a port that is allowed anyway.
+        let needs_look = to.ip().is_loopback() && self.proxy.judge().admit_unasked(&to.into()).is_none();
+        let listener = needs_look.then(|| self.servers.listener_at(to));
         match listener {
             Some(Listener::Session) => Ok(Route::Direct),
             _ if to.port() == NAME_SERVER_PORT => Ok(Route::Relayed(self.proxy.serve_names())),

@@ -8,12 +8,13 @@ pub(crate) mod toolchains;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use toolrack_fs::sys;
 use toolrack_sandbox::Link;
 
 pub(crate) use credentials::without_credentials_in_urls;
 
 /// The folders in home in which each program has a folder of its own.
-pub const SHARED_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".local/share", ".local/state"];
+pub(crate) const SHARED_FOLDERS: [&str; 5] = [".cache", ".config", ".local", ".local/share", ".local/state"];
 
 const MAX_LINKS: usize = 40;
 
@@ -28,6 +29,9 @@ pub(crate) struct Followed {
 impl Followed {
     /// `None` if nothing is at the end.
     pub fn from(path: &Path) -> Option<Self> {
+        if sys::is_real_path(path) {
+            return Some(Self { real: path.components().collect(), links: Vec::new() });
+        }
         let mut followed = Self { real: PathBuf::new(), links: Vec::new() };
         let mut pending: Vec<_> = path.iter().rev().map(OsStr::to_owned).collect();
         while let Some(name) = pending.pop() {

@@ -36,8 +36,7 @@ pub(crate) struct Cleaned {
 }
 
 /// Those that exist now, among the usual ones and `more`.
-pub(crate) fn find(home: &Path, more: &[PathBuf]) -> Vec<SettingsFile> {
-    let mut listings = Listings::default();
+pub(crate) fn find(home: &Path, more: &[PathBuf], listings: &mut Listings) -> Vec<SettingsFile> {
     let names = OF_GIT.into_iter().chain(OF_PACKAGE_MANAGERS.split_ascii_whitespace());
     let mut pending: Vec<PathBuf> = names.map(|name| locate(name, home)).collect();
     pending.retain(|path| listings.may_exist(path));

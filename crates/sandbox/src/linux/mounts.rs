@@ -203,7 +203,8 @@ fn entries_in(folder: &Path, confinement: &Confinement, targets: &[Target]) -> i
     for link in confinement.links.iter().filter(|link| is_inside(&link.path)) {
         wanted.push((link.path.as_path(), Entry::Link { target: c_path(&link.target)? }));
     }
-    for path in confinement.empty_folders.iter().filter(|path| is_inside(path)) {
+    let is_behind_link = |path: &Path| confinement.links.iter().any(|link| is_within(path, &link.path));
+    for path in confinement.empty_folders.iter().filter(|path| is_inside(path) && !is_behind_link(path)) {
         wanted.push((path, Entry::Folder));
     }
     for target in targets.iter().filter(|target| is_inside(target.path)) {

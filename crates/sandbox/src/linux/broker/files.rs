@@ -10,7 +10,7 @@ use super::caller::{Caller, Resolved, WrittenPath};
 use super::errno_of;
 use super::listener::Answer;
 use crate::linux::syscalls::{FCHMODAT2, WRITING_FLAGS};
-use crate::{FileCall, FileFilter, Handled};
+use crate::{FileCall, FileFilter, Handled, is_within};
 
 /// A path among a system call's arguments.
 #[derive(Clone, Copy)]
@@ -120,11 +120,28 @@ impl Call {
     }
 }
 
-pub(super) fn judge(caller: &Caller, number: c_long, args: [u64; 6], filter: &dyn FileFilter) -> Result<Answer, Errno> {
+pub(super) fn judge(
+    caller: &Caller,
+    number: c_long,
+    args: [u64; 6],
+    filter: &dyn FileFilter,
+    system_folders: &[&Path],
+) -> Result<Answer, Errno> {
     let real = |argument| changed_path(caller, argument);
     let open_file = |descriptor: u64| caller.own_link(&format!("fd/{}", descriptor as i32));
     let handled = match Call::decode(number, args) {
-        Call::Read { path, closes_on_exec } => return read(&resolve(caller, path)?, closes_on_exec, filter),
+        Call::Read { path, closes_on_exec } => {
+            let text = caller.text_at(path.address)?;
+            // Most of what programs open is here, and finding a real path takes longer than all else.
+            let is_systems = system_folders.iter().any(|folder| is_within(&text, folder))
+                && !caller.may_have_own_root
+                && !text.iter().any(|name| name == "..");
+            return if is_systems {
+                Ok(Answer::Continue)
+            } else {
+                read(&resolve(caller, path, text)?, closes_on_exec, filter)
+            };
+        }
         Call::Write(path) => filter.change(FileCall::Write(&real(path)?)),
         Call::MakeSpecial(path) => filter.change(FileCall::MakeSpecial(&real(path)?)),
         Call::MakeFolder(path) => filter.change(FileCall::MakeFolder(&real(path)?)),
@@ -157,8 +174,7 @@ fn read(resolved: &Resolved, closes_on_exec: bool, filter: &dyn FileFilter) -> R
     }
 }
 
-fn resolve(caller: &Caller, argument: PathArgument) -> Result<Resolved, Errno> {
-    let text = caller.text_at(argument.address)?;
+fn resolve(caller: &Caller, argument: PathArgument, text: PathBuf) -> Result<Resolved, Errno> {
     let is_own_terminal = text.starts_with("/dev/pts");
     let mut resolved =
         caller.resolve(&WrittenPath { text, folder: argument.folder as i32, follows: argument.follows })?;
@@ -168,7 +184,7 @@ fn resolve(caller: &Caller, argument: PathArgument) -> Result<Resolved, Errno> {
 }
 
 fn changed_path(caller: &Caller, argument: PathArgument) -> Result<PathBuf, Errno> {
-    let path = resolve(caller, argument)?.path;
+    let path = resolve(caller, argument, caller.text_at(argument.address)?)?.path;
     // No command may write there. So a path that ends up there has led through a link that could not be read.
-    if crate::is_within(&path, Path::new("/proc")) { Err(Errno::ACCESS) } else { Ok(path) }
+    if is_within(&path, Path::new("/proc")) { Err(Errno::ACCESS) } else { Ok(path) }
 }

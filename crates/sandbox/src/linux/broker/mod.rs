@@ -51,6 +51,7 @@ impl Broker {
 
     /// Returns when the command's last process has ended.
     fn serve(&self, listener: &Arc<Listener>) {
+        let system_folders = self.files.system_folders();
         let mut may_have_own_root = false;
         while let Some(call) = listener.next() {
             let caller = Caller { tid: call.tid, may_have_own_root };
@@ -67,7 +68,7 @@ impl Broker {
                 }
                 (libc::SYS_fcntl, _) => self.judge_signal(call.args[2] as i32),
                 (number, _) if SIGNALLING.contains(&number) => self.judge_signal(call.args[0] as i32),
-                _ => files::judge(&caller, call.number, call.args, &*self.files),
+                _ => files::judge(&caller, call.number, call.args, &*self.files, &system_folders),
             };
             listener.answer(&call, answer);
         }
