@@ -86,7 +86,7 @@ def real_work(setup: Setup) -> Iterator[Row]:
             yield Row("Sandboxed `true`", ours, 1, "sandbox-runtime", theirs)
 
             contenders = [partial(succeeds, server, install), partial(run, setup, BASH, "-c", install)]
-            ours, direct, theirs = medians(9, [*contenders, partial(run, setup, *peer, install)], writes=True)
+            ours, direct, theirs = medians(15, [*contenders, partial(run, setup, *peer, install)], writes=True)
         work = f"`npm install` of {PACKAGES} packages through the proxy"
         yield Row(work, ours, 1.1, "direct, with no sandbox", direct)
         yield Row(work, ours, 1, "sandbox-runtime", theirs)

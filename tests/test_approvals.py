@@ -7,7 +7,7 @@ import subprocess
 
 import anyio
 import pytest
-from loopback import page
+from loopback import Site, page
 from mcp.types import ElicitResult
 from test_mcp import connect, eras
 
@@ -46,6 +46,14 @@ def logged(rack):
 
 def bash(command, **more):
     return "bash", {"command": command, **more}
+
+
+@eras
+async def test_a_running_command_can_have_a_person_asked_about_a_host(rack, mode, version):
+    person = Person("workspace", "once")
+    with Site(lambda _: page("welcome")) as site:
+        assert await outcomes(rack, mode, person, bash(f"curl -so page {site.url}")) == ["ok"]
+    assert rack.get("page") == "welcome" and f"waits to connect to {site.address}" in person.asked[1]
 
 
 @eras

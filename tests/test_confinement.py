@@ -61,6 +61,14 @@ def test_settings_come_without_their_credentials(either_sandbox, encode):
         assert "https://mirror.example/simple" in text and "jobs = 1" in text and SECRET not in text
 
 
+def test_settings_lead_only_to_what_the_user_has_named_and_not_denied(distant):
+    plant(distant.user, "notes"), plant(distant.user, ".yarnrc", f"# a token\nname {SECRET}")
+    plant(distant.user, ".gitconfig", f"[include]\n\tpath = {distant.work}/shared")
+    distant.put("shared", "[core]\n\texcludesFile = ~/notes")
+    distant.configure("[files]\ndeny_paths = ['~/.yarnrc']")
+    assert distant.sh("cat ~/notes ~/.yarnrc")["stdout"] == ""
+
+
 def test_denied_paths_hold_at_any_depth_and_for_files_made_later(either_sandbox):
     rack = either_sandbox
     rack.configure("[files]\ndeny_paths = ['private/', '*.pem']\nprotected_paths = ['*.lock']")

@@ -167,3 +167,13 @@ def test_the_player_api_and_then_yt_dlp_stand_in(web):
     (web.outside / "yt-dlp").write_text(f"#!/bin/sh\necho '{json.dumps(info)}'")
     (web.outside / "yt-dlp").chmod(0o755)
     assert web.ok("youtube", url=VIDEO)["transcript"] == "[0:01] guten Tag"
+
+
+def test_yt_dlp_passes_the_guard(web):
+    other, path = web.site(lambda request: (200, {}, ""), allowed=False), web.env["PATH"]
+    site = youtube(web, player(path="/empty"))
+    (web.outside / "yt-dlp").write_text(f"#!/bin/sh\ncurl -s {other.url} {site.url}/captions?from=yt-dlp")
+    (web.outside / "yt-dlp").chmod(0o755)
+    web.env["PATH"] = f"{web.outside}:{path}"
+    assert not web.call("youtube", url=VIDEO)["ok"]
+    assert other.connections == 0 and site.requests[-1].path.endswith("from=yt-dlp")

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Listing a larger folder takes longer than looking its few wanted names up.
 const MAX_NAMES: usize = 256;
@@ -11,8 +11,8 @@ const MAX_NAMES: usize = 256;
 /// Remembers what each folder holds, so that one listing stands in for many look-ups.
 #[derive(Default)]
 pub struct Listings {
-    /// `None` for a folder that is too large, or cannot be listed.
-    names: HashMap<PathBuf, Option<Vec<OsString>>>,
+    /// `None` for a folder that is too large, or cannot be listed. A path is several times quicker to hash as bytes.
+    names: HashMap<OsString, Option<Vec<OsString>>>,
 }
 
 impl Listings {
@@ -23,11 +23,11 @@ impl Listings {
         if !name.is_ascii() {
             return true;
         }
-        if !self.names.contains_key(folder) {
+        if !self.names.contains_key(folder.as_os_str()) {
             let names = if self.is_known_to_be_missing(folder) { Some(Vec::new()) } else { list(folder) };
-            self.names.insert(folder.to_owned(), names);
+            self.names.insert(folder.into(), names);
         }
-        match self.names.get(folder) {
+        match self.names.get(folder.as_os_str()) {
             Some(Some(names)) => names.iter().any(|known| known.eq_ignore_ascii_case(name)),
             _ => true,
         }
@@ -35,8 +35,9 @@ impl Listings {
 
     /// Goes by the nearest folder above `path` that has been listed.
     fn is_known_to_be_missing(&mut self, path: &Path) -> bool {
-        let in_listed_folder =
-            path.ancestors().find(|entry| entry.parent().is_some_and(|folder| self.names.contains_key(folder)));
+        let in_listed_folder = path
+            .ancestors()
+            .find(|entry| entry.parent().is_some_and(|folder| self.names.contains_key(folder.as_os_str())));
         in_listed_folder.is_some_and(|entry| !self.may_exist(entry))
     }
 }

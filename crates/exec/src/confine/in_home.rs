@@ -56,7 +56,7 @@ impl Builder<'_> {
     pub(super) fn show_settings(&mut self, home: &Path, files: Vec<settings::SettingsFile>) {
         for file in files {
             let path = &file.place.real;
-            if file.place.passes_through(|link| self.is_open_to_all(link)) {
+            if file.place.passes_through(|link| self.is_open_to_all(link)) || self.scope().is_denied_by_settings(path) {
                 continue;
             }
             let is_denied = self.extent.denial(path, Access::Read).is_some();

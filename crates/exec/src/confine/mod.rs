@@ -96,7 +96,8 @@ impl Processes {
                 self.toolchains.get_or_init(|| toolchains::find(home, &|path| builder.is_open_to_all(path)));
             builder.show(toolchains.paths.iter().chain(&request.also_shown));
             builder.show(in_home::pointers_of_worktrees(&request.conditions.scope).iter());
-            builder.show_settings(home, settings::find(home, &toolchains.settings, &mut listings));
+            let files = settings::find(home, &toolchains.settings, &mut listings, &|path| builder.is_open_to_all(path));
+            builder.show_settings(home, files);
         }
         builder.cover(sensitive)?;
 

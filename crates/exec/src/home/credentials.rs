@@ -153,6 +153,21 @@ pub(super) fn clean_lines(text: &str) -> String {
     kept
 }
 
+/// Whether all that is missing from `cleaned` is comments with no sign of a credential in them.
+pub(super) fn differs_only_in_plain_comments(original: &str, cleaned: &str) -> bool {
+    const LONGEST_WORD: usize = 15;
+    let is_plain = |comment: &str| {
+        let has_long_word = comment.split(|c: char| !c.is_alphanumeric()).any(|word| word.len() > LONGEST_WORD);
+        !has_long_word && !comment.contains(['=', '@']) && !is_left_out(comment)
+    };
+
+    let mut kept = cleaned.lines().peekable();
+    original.lines().all(|line| match kept.next_if(|kept| *kept == line || *kept == without_comment(line)) {
+        Some(kept) => is_plain(&line[kept.len()..]),
+        None => line.trim_start().starts_with(['#', ';']) && is_plain(line),
+    })
+}
+
 fn has_odd_triple_quotes(line: &str) -> bool {
     (line.matches("\"\"\"").count() + line.matches("'''").count()) % 2 == 1
 }
@@ -229,6 +244,18 @@ mod tests {
             ("BUNDLE_A__TEST: \"me:X\"\nBUNDLE_JOBS: 2\nx = ghp_0123456789abcdefghijX\n", "BUNDLE_JOBS: 2\n"),
         ] {
             assert_eq!(clean_lines(text), kept);
+        }
+    }
+
+    #[test]
+    fn a_file_with_harmless_comments_can_be_shown_as_it_is() {
+        for (text, is_harmless) in [
+            ("# faster builds\njobs = 2 # two cores\n", true),
+            ("# my old token\njobs = 2\n", false),
+            ("jobs = 2 # 0123456789abcdef0123\n", false),
+            ("a = https://me:X@a.test\n", false),
+        ] {
+            assert_eq!(differs_only_in_plain_comments(text, &clean_lines(text)), is_harmless, "{text}");
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toolrack_fs::Listings;
 use toolrack_fs::text::Document;
 
-use super::credentials::{clean_lines, clean_xml};
+use super::credentials::{clean_lines, clean_xml, differs_only_in_plain_comments};
 use super::{Followed, locate};
 
 const OF_GIT: [&str; 2] = [".gitconfig", ".config/git/config"];
@@ -31,12 +31,17 @@ pub(crate) struct SettingsFile {
 
 pub(crate) struct Cleaned {
     pub text: String,
-    /// Something had to be taken out.
+    /// Something had to be taken out, so the file itself cannot be shown.
     pub differs: bool,
 }
 
-/// Those that exist now, among the usual ones and `more`.
-pub(crate) fn find(home: &Path, more: &[PathBuf], listings: &mut Listings) -> Vec<SettingsFile> {
+/// Those that exist now, among the usual ones and `more`. A file that `is_writable` by commands leads to no others.
+pub(crate) fn find(
+    home: &Path,
+    more: &[PathBuf],
+    listings: &mut Listings,
+    is_writable: &dyn Fn(&Path) -> bool,
+) -> Vec<SettingsFile> {
     let names = OF_GIT.into_iter().chain(OF_PACKAGE_MANAGERS.split_ascii_whitespace());
     let mut pending: Vec<PathBuf> = names.map(|name| locate(name, home)).collect();
     pending.retain(|path| listings.may_exist(path));
@@ -50,7 +55,8 @@ pub(crate) fn find(home: &Path, more: &[PathBuf], listings: &mut Listings) -> Ve
     {
         let Some(place) = Followed::from(&path).filter(|place| place.real.is_file()) else { continue };
         let cleaned = clean(&place.real, &path);
-        for (key, value) in cleaned.text.lines().filter_map(|line| line.split_once('=')) {
+        let is_users_own = !is_writable(&place.real) && !place.passes_through(is_writable);
+        for (key, value) in cleaned.text.lines().filter(|_| is_users_own).filter_map(|line| line.split_once('=')) {
             let key = key.trim().to_ascii_lowercase();
             // This is how git includes another file.
             if key == "path" {
@@ -89,7 +95,7 @@ fn clean(real: &Path, named: &Path) -> Cleaned {
     let original = document.text();
     let is_xml = named.ends_with("settings.xml") || named.ends_with("NuGet.Config");
     let text = if is_xml { clean_xml(original) } else { clean_lines(original) };
-    Cleaned { differs: text.trim_end() != original.trim_end(), text }
+    Cleaned { differs: !differs_only_in_plain_comments(original, &text), text }
 }
 
 fn path_of(value: &str, settings_file: &Path, home: &Path) -> PathBuf {

@@ -90,6 +90,10 @@ impl PatternList {
         }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.lines.len()
+    }
+
     pub(super) fn anchors(&self) -> &[Anchor] {
         &self.anchors
     }

@@ -198,6 +198,13 @@ impl Scope {
         }
     }
 
+    /// Whether `files.deny_paths` denies the file at `path`, as opposed to a default.
+    pub fn is_denied_by_settings(&self, path: &Path) -> bool {
+        let Ok(list) = self.denied() else { return true };
+        let first_added = list.len() - self.rules.deny_paths.len();
+        list.covering_line(path, false, self.root_of(path)).is_some_and(|line| line >= first_added)
+    }
+
     /// Why `path` is protected, if it is in a root and is.
     pub fn protection(&self, path: &Path, is_folder: bool) -> Option<Protection> {
         let root = self.root_of(path)?;

@@ -1,11 +1,12 @@
 //! Writing a seccomp filter in classic BPF.
 //!
-//! The kernel compiles a filter anew for each command, in a time that follows its length. So this takes one instruction
-//! for each listed system call, where general libraries take five.
+//! For each command, the kernel compiles the filter anew and runs it once for every system call that there is. So this
+//! finds a call's rule by halving, and keeps each rule short.
 
+use std::collections::BTreeMap;
 use std::ffi::c_long;
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
+use libc::{BPF_ABS, BPF_JA, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
 /// The kernel's `AUDIT_ARCH` for this processor. All of these are little-endian.
 pub(super) const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
@@ -46,28 +47,22 @@ pub(super) enum Test<'a> {
     HasAnyBitOf(u32),
 }
 
-/// Rules, of which the first that names a call decides it. Each list in one must be shorter than 250.
+/// The rules for system calls. Of two that name the same call, the first decides it.
 pub(super) struct Filter {
-    program: Vec<sock_filter>,
+    architecture: u32,
+    /// The instructions that give each call's verdict.
+    rules: BTreeMap<u32, Vec<sock_filter>>,
 }
 
 impl Filter {
-    /// The rules hold only for this processor's own numbers, so a call by any others is never made.
     pub fn new() -> Option<Self> {
-        let program = vec![
-            load(ARCHITECTURE_OFFSET),
-            jump(BPF_JEQ, ARCHITECTURE?, 1, 0),
-            give(Verdict::Kill),
-            load(NUMBER_OFFSET),
-            jump(BPF_JGE, OTHER_NUMBERING, 0, 1),
-            give(Verdict::Refuse(libc::ENOSYS)),
-        ];
-        Some(Self { program })
+        Some(Self { architecture: ARCHITECTURE?, rules: BTreeMap::new() })
     }
 
     pub fn calls(&mut self, calls: &[c_long], verdict: Verdict) {
-        let numbers: Vec<u32> = calls.iter().map(|&call| call as u32).collect();
-        self.program.extend(if_one_of(&numbers, verdict));
+        for &call in calls {
+            self.rules.entry(call as u32).or_insert_with(|| vec![give(verdict)]);
+        }
     }
 
     /// Decides `call` by its argument with this index. The first test that holds gives the verdict.
@@ -80,16 +75,47 @@ impl Filter {
             }
         }
         block.push(give(otherwise));
-
-        self.program.push(jump(BPF_JEQ, call as u32, 0, block.len() as u8));
-        self.program.append(&mut block);
+        self.rules.entry(call as u32).or_insert(block);
     }
 
     /// The program, with this verdict for all other calls.
-    pub fn finish(mut self, otherwise: Verdict) -> Vec<sock_filter> {
-        self.program.push(give(otherwise));
-        self.program
+    pub fn finish(self, otherwise: Verdict) -> Vec<sock_filter> {
+        // The rules hold only for this processor's own numbers, so a call by any others is never made.
+        let mut program = vec![
+            load(ARCHITECTURE_OFFSET),
+            jump(BPF_JEQ, self.architecture, 1, 0),
+            give(Verdict::Kill),
+            load(NUMBER_OFFSET),
+            jump(BPF_JGE, OTHER_NUMBERING, 0, 1),
+            give(Verdict::Refuse(libc::ENOSYS)),
+        ];
+        let rules: Vec<_> = self.rules.into_iter().collect();
+        program.extend(search(&rules, otherwise));
+        program
     }
+}
+
+/// Runs the rule for the loaded number. `rules` are in the order of their numbers.
+fn search(rules: &[(u32, Vec<sock_filter>)], otherwise: Verdict) -> Vec<sock_filter> {
+    const TRIED_IN_TURN: usize = 6;
+    let mut code = Vec::new();
+    if rules.len() <= TRIED_IN_TURN {
+        for (number, block) in rules {
+            code.push(jump(BPF_JEQ, *number, 0, block.len() as u8));
+            code.extend_from_slice(block);
+        }
+        code.push(give(otherwise));
+        return code;
+    }
+
+    let (lower, higher) = rules.split_at(rules.len() / 2);
+    let for_lower = search(lower, otherwise);
+    code.push(jump(BPF_JGE, higher[0].0, 0, 1));
+    // Only this kind of jump can skip more than 255 instructions.
+    code.push(jump(BPF_JA, for_lower.len() as u32, 0, 0));
+    code.extend(for_lower);
+    code.extend(search(higher, otherwise));
+    code
 }
 
 /// Gives `verdict` if the loaded value is one of `values`, and otherwise goes on.
