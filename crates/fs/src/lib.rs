@@ -42,7 +42,8 @@ pub use listings::Listings;
 pub use output_file::OutputFile;
 pub use paths::{
     Access, Anchor, ClientFiles, Denial, Folder, PathRules, Pattern, PatternList, Place, Protection, Roots, Scope,
-    client_paths_in, holds_credential, is_anchored, is_in_dependency_folder, secrets_in_env_file,
+    client_paths_in, finish_writing_env_file, forget_env_files_in, holds_credential, is_anchored,
+    is_in_dependency_folder, secrets_in_env_file, start_writing_env_file,
 };
 pub use sys::{
     Kind, canonical, create_private_dir, folder_lock, identity, is_local, is_root, lock_folder, name_of,

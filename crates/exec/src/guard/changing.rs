@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use toolrack_fs::recording::Change;
-use toolrack_fs::{Access, Denial, Protection, below};
+use toolrack_fs::{Access, Denial, Protection, below, forget_env_files_in};
 use toolrack_sandbox::{FileCall, Handled, Layer};
 
 use super::reading::is_device;
@@ -171,7 +171,7 @@ impl FileGuard {
             return Err(self.refuse(Obstacle::ClientFile(path), ErrorKind::PermissionDenied));
         }
         self.env_files.settle_in(&self.extent.scope, source);
-        self.extent.scope.forget_env_files_in(target);
+        forget_env_files_in(&self.extent.scope, target);
         // Package managers and builds move large folders about.
         let extent = &self.extent;
         let stays_outside = !extent.is_users(source) && !extent.is_users(target);

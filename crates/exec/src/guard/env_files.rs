@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 
-use toolrack_fs::{Scope, sys};
+use toolrack_fs::{Scope, finish_writing_env_file, start_writing_env_file, sys};
 use toolrack_types::lock;
 
 use super::SETTLE_TIME;
@@ -25,7 +25,7 @@ impl WrittenEnvFiles {
 
     pub fn start_in_moved_folder(&self, scope: &Scope, path: &Path) {
         let mut files = lock(&self.0);
-        scope.start_writing_env_file(path);
+        start_writing_env_file(scope, path);
         files.insert(path.to_owned(), Instant::now());
     }
 
@@ -34,7 +34,7 @@ impl WrittenEnvFiles {
         lock(&self.0).retain(|path, since| {
             let is_done = has_ended || (since.elapsed() >= SETTLE_TIME && !sys::may_be_open_for_writing(path));
             if is_done {
-                scope.finish_writing_env_file(path);
+                finish_writing_env_file(scope, path);
             }
             !is_done
         });
@@ -43,7 +43,7 @@ impl WrittenEnvFiles {
     /// The folder is about to be moved. Its files are known by their contents wherever they go.
     pub fn settle_in(&self, scope: &Scope, folder: &Path) {
         for (path, _) in lock(&self.0).extract_if(|path, _| path.starts_with(folder)) {
-            scope.finish_writing_env_file(&path);
+            finish_writing_env_file(scope, &path);
         }
     }
 }

@@ -79,27 +79,29 @@ impl Scope {
         }
         false
     }
+}
 
-    /// A command that has been given no secret is about to write the env file at `path`, which holds none.
-    pub fn start_writing_env_file(&self, path: &Path) {
-        lock(&self.roots().shared.env_files.being_written).insert(path.to_owned());
-    }
+// These three are no methods, since every tool has a `Scope`, and could then open any env file with it.
 
-    /// Notes what that command has left there.
-    pub fn finish_writing_env_file(&self, path: &Path) {
-        let written = &self.roots().shared.env_files;
-        let mut being_written = lock(&written.being_written);
-        if being_written.remove(path)
-            && let Ok(bytes) = contents(path)
-        {
-            lock(&written.hashes).insert(sha256(&bytes));
-        }
-    }
+/// A command that has been given no secret is about to write the env file at `path`, which holds none.
+pub fn start_writing_env_file(scope: &Scope, path: &Path) {
+    lock(&scope.roots().shared.env_files.being_written).insert(path.to_owned());
+}
 
-    /// Another folder is about to take the place of `folder`, so the files that arrive are not those that were written.
-    pub fn forget_env_files_in(&self, folder: &Path) {
-        lock(&self.roots().shared.env_files.being_written).retain(|path| !path.starts_with(folder));
+/// Notes what that command has left there.
+pub fn finish_writing_env_file(scope: &Scope, path: &Path) {
+    let written = &scope.roots().shared.env_files;
+    let mut being_written = lock(&written.being_written);
+    if being_written.remove(path)
+        && let Ok(bytes) = contents(path)
+    {
+        lock(&written.hashes).insert(sha256(&bytes));
     }
+}
+
+/// Another folder is about to take the place of `folder`, so the files that arrive are not those that were written.
+pub fn forget_env_files_in(scope: &Scope, folder: &Path) {
+    lock(&scope.roots().shared.env_files.being_written).retain(|path| !path.starts_with(folder));
 }
 
 /// The names and values in the env file at `path` that may be secret. It errs on the side of too many.

@@ -18,7 +18,7 @@ pub(crate) use client_files::Role;
 pub use client_files::{ClientFiles, client_paths_in, is_in_dependency_folder};
 pub use credentials::holds_credential;
 pub(crate) use env_files::WrittenEnvFiles;
-pub use env_files::secrets_in_env_file;
+pub use env_files::{finish_writing_env_file, forget_env_files_in, secrets_in_env_file, start_writing_env_file};
 pub use patterns::{Anchor, PatternList};
 pub use resolve::is_anchored;
 pub(crate) use resolve::real_path;
