@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import browser
+import coding
 import extending
 import files
 import load
@@ -24,6 +25,8 @@ AREAS = {
     "files": files.read_and_edit,
     "log": files.large_log,
     "search": search.beside_ripgrep,
+    "code": coding.beside_serena,
+    "syntax": coding.syntax_check,
     "shell": shell.commands,
     "sandbox": shell.real_work,
     "undo": undo.commands,

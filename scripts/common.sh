@@ -77,6 +77,11 @@ llama_server() {
   [ -f "$target/llama/model.gguf" ] || "$1" scripts/make_gguf.py "$target/llama/model.gguf"
 }
 
+# Puts the source of Rust's standard library under $target/rust-src, for rust-analyzer.
+rust_source() {
+  [ -d "$target/rust-src/lib/rustlib/src" ] || conda_install rust-src rust-src --no-deps rust-src=1.95
+}
+
 # Puts a Piper voice under $target/piper.
 piper_voice() {
   local file address=${HF_ENDPOINT:-https://huggingface.co}/rhasspy/piper-voices/resolve/main/en/en_US/ljspeech/medium

@@ -35,14 +35,18 @@ def populate(rack, seed):
 def traced(rack, tool, arguments, fault=None):
     """Makes the call under strace, which can fail or kill it at the nth use of a system call."""
     log = rack.outside / "trace"
-    rack.prefix = ["strace", "-f", "-o", log, "-e", f"trace={CHANGING_CALLS}"]
+    rack.prefix = ["strace", "-f", "-y", "-o", log, "-e", f"trace={CHANGING_CALLS}"]
     rack.prefix += ["-e", f"inject={fault}"] if fault else []
     done = rack.cli("call", tool, json.dumps(arguments), "--allow-write")
     rack.prefix = []
-    uses = collections.Counter(
-        tuple(line.split("(")[0].split()) for line in log.read_text().splitlines() if "(" in line
-    )
-    return done, sorted({(key[1], n + 1) for key, count in uses.items() if len(key) == 2 for n in range(count)})
+    uses, steps, wake_ups = collections.Counter(), set(), set()
+    for line in log.read_text().splitlines():
+        key = tuple(line.split("(")[0].split())
+        if "(" in line and len(key) == 2:
+            uses[key] += 1
+            # The runtime wakes its threads with a write, which no disk can fail.
+            (wake_ups if "[eventfd]" in line else steps).add((key[1], uses[key]))
+    return done, sorted(steps - wake_ups)
 
 
 @pytest.mark.parametrize("seed", [1, 2])

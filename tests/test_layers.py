@@ -6,7 +6,7 @@ import tomllib
 from conftest import PROJECT
 
 GROUPS = sorted(path.parent for path in PROJECT.glob("crates/tools/*/Cargo.toml"))
-LIBRARIES = {"api", "agent", "model", "chat-services", "documents", "extract", "index"}
+LIBRARIES = {"api", "agent", "model", "chat-services", "documents", "extract", "index", "syntax"}
 
 
 def own_dependencies(crate):
@@ -25,7 +25,7 @@ def code(crate):
 
 def test_groups_use_only_the_public_api():
     assert len(GROUPS) > 10
-    for crate in [*GROUPS, *(PROJECT / "crates" / name for name in ("agent", "model", "chat-services"))]:
+    for crate in [*GROUPS, *(PROJECT / "crates" / name for name in ("agent", "model", "chat-services", "syntax"))]:
         assert "api" in own_dependencies(crate) <= LIBRARIES, crate.name
         assert not re.search(r"toolrack_api::(\{[^;]*)?\bbackend::", code(crate)), crate.name
 

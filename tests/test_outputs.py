@@ -8,16 +8,18 @@ from conftest import output_schema
 # Add a key here when a tool gains one. Remove one only together with an upgrade step in CHANGELOG.md.
 KEYS = """
 read: path content start_line end_line total_lines truncated next_line encoding sha256 format width height
+read: entries total next_offset
 write: path sha256 bytes created change_id
 edit: path sha256 diff change_id
 apply_patch: files change_id
 glob: files total truncated next_offset
-grep: matches files count truncated next_offset
+grep: matches files count counts truncated next_offset
 list_files: entries total truncated next_offset
 file_ops: path files change_id
 atomic_ops: files count change_id references
 undo: files restored removed undone undone_changes not_covered change_id
 changes: changes diff truncated
+code: items server truncated files change_id
 bash: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
 bash: change_id summary output_kind output_schema output error tokens
 powershell: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
@@ -26,8 +28,8 @@ run_process: exit_code stdout stderr truncated timed_out running job_id output_p
 run_process: change_id summary output_kind output_schema output error tokens
 code_exec: exit_code stdout stderr truncated timed_out running job_id output_path sandbox task_id status agent
 code_exec: change_id summary output_kind output_schema output error tokens
-job: exit_code stdout stderr truncated timed_out running job_id output_path sandbox jobs change_id
-git_status: output
+job: exit_code stdout stderr truncated timed_out running job_id output_path sandbox jobs change_id reached
+git_status: output branch operation
 git_diff: output
 execute: value logs calls
 web_fetch: status url content_type title content truncated output_path path change_id

@@ -60,7 +60,7 @@ def test_errors_say_what_to_do(rack):
     rack.put("src/main.rs", "a\nb")
     assert "last line is 2" in rack.fails("invalid_arguments", "read", path="src/main.rs", start_line=3)
     assert "src/main.rs" in rack.fails("not_found", "read", path="src/Main.py")
-    assert "list_files" in rack.fails("invalid_arguments", "read", path="src")
+    assert "list_files" in rack.fails("invalid_arguments", "edit", path="src", old_text="a", new_text="b")
     assert "utf-8" in rack.fails("invalid_arguments", "read", path="src/main.rs", encoding="klingon")
     os.symlink("loop", rack.work / "loop")
     rack.fails("invalid_arguments", "read", path="loop")

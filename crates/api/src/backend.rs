@@ -21,7 +21,7 @@ pub use crate::context::{ContextParts, context_of, context_parts};
 pub use crate::declaration::Declared;
 pub use crate::definition::{definition_of, entry_of, explanation, tool_info};
 pub use crate::middleware::{AnyMiddleware, call_info};
-pub use crate::plan::{HostClaim, Next, RequestedAccess, plan_parts};
+pub use crate::plan::{HostClaim, Next, RequestedAccess, plan_parts, take_fallback};
 pub use crate::registry::{Entry, RegistryParts, Section, Service, registry_parts};
 pub use crate::schema::coerce_arguments;
 pub use crate::session::{backend_of, session_of};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::self_test::Recipe;
 use crate::{Effect, Result, SelfTest, Tier, View};
@@ -43,7 +43,15 @@ pub struct Aliases {
     pub(crate) choices: Vec<(&'static str, &'static str)>,
     /// A name of the tool, and an argument that is true under it unless it is given.
     pub(crate) true_by_default: Vec<(&'static str, &'static str)>,
+    /// Arguments that are taken and not listed.
+    pub(crate) unlisted: Vec<&'static str>,
+    /// Arguments that are dropped.
+    pub(crate) ignored: Vec<&'static str>,
+    pub(crate) translate: Option<Translate>,
 }
+
+/// Rewrites a call's arguments, as they were sent.
+type Translate = fn(&mut Map<String, Value>) -> Result<()>;
 
 /// A tool's name, description and effects.
 ///
@@ -161,6 +169,25 @@ impl Declaration {
     /// Another word for one of an argument's choices.
     pub fn choice_alias(mut self, other: &'static str, choice: &'static str) -> Self {
         self.0.aliases.choices.push((other, choice));
+        self
+    }
+
+    /// Leaves some of the tool's arguments out of its schema. A call can still give them.
+    pub fn unlisted_arguments(mut self, arguments: &[&'static str]) -> Self {
+        self.0.aliases.unlisted.extend(arguments);
+        self
+    }
+
+    /// Arguments that other agents' tools take, and that change nothing here. They are dropped.
+    pub fn ignored_arguments(mut self, arguments: &[&'static str]) -> Self {
+        self.0.aliases.ignored.extend(arguments);
+        self
+    }
+
+    /// For another agent's argument that differs in more than its name. `translate` rewrites the arguments as they were
+    /// sent, before anything else looks at them.
+    pub fn translate_arguments(mut self, translate: fn(&mut Map<String, Value>) -> Result<()>) -> Self {
+        self.0.aliases.translate = Some(translate);
         self
     }
 

@@ -4,8 +4,8 @@
 //! [`Plan::starts_helper`](crate::Plan::starts_helper). Then start it through [`Context::commands`](crate::Context::commands).
 
 pub use toolrack_exec::{
-    Code, Command, Commands, Confined, Finished, Isolation, Job, Keep, Language, Needs, Obstacle, ProcessGroup,
-    Receiver, Sandboxing, Sender, Service, Status, StopOnDrop, Taken, WorkspaceAccess, desktop_variables,
+    Code, Command, Commands, Confined, Finished, Isolation, Job, Keep, Language, Lookout, Needs, Obstacle,
+    ProcessGroup, Receiver, Sandboxing, Sender, Service, Status, StopOnDrop, Taken, WorkspaceAccess, desktop_variables,
     engine_failure, find_program,
 };
 pub use toolrack_fs::recording::ChangeReport;

@@ -23,6 +23,7 @@ mod definition;
 pub mod exec;
 pub mod fs;
 mod image;
+mod jsonc;
 mod middleware;
 pub mod nearest;
 pub mod net;

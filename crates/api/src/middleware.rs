@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::fs::Access;
 use crate::{Context, Effect, Pending, Place, Reply, Result, Tier};
 
 /// A call that the gate has not denied.
@@ -18,10 +19,14 @@ pub struct CallInfo {
     pub effects: Vec<Effect>,
     /// The call's tier.
     pub tier: Tier,
+    /// The paths that its plan said it would read.
+    pub planned_reads: Vec<Place>,
     /// The paths that its plan said it would change.
     pub planned_changes: Vec<Place>,
     /// The paths that it changed, as the undo journal has them. It is empty before the call.
     pub changed_paths: Vec<Place>,
+    /// The id of that change, for [`Files::past_change`](crate::fs::Files::past_change).
+    pub change_id: Option<String>,
 }
 
 /// Puts a [`CallInfo`] together.
@@ -30,9 +35,22 @@ pub fn call_info(
     arguments: Value,
     effects: Vec<Effect>,
     tier: Tier,
-    planned_changes: Vec<Place>,
+    paths: &[(Place, Access)],
 ) -> CallInfo {
-    CallInfo { tool: tool.into(), arguments, effects, tier, planned_changes, changed_paths: Vec::new() }
+    let with_access = |wanted: Access| {
+        let named = paths.iter().filter(|(_, access)| *access == wanted);
+        named.map(|(place, _)| place.clone()).collect()
+    };
+    CallInfo {
+        tool: tool.into(),
+        arguments,
+        effects,
+        tier,
+        planned_reads: with_access(Access::Read),
+        planned_changes: with_access(Access::Write),
+        changed_paths: Vec::new(),
+        change_id: None,
+    }
 }
 
 /// A remark that is added to the text of a result, in brackets on a line of its own.
@@ -66,6 +84,18 @@ impl Note {
 /// }
 /// ```
 pub trait Middleware: Send + Sync + 'static {
+    /// False spares every call the time that [`before`](Self::before) takes to start.
+    fn wants_before(&self) -> bool {
+        true
+    }
+
+    /// False spares this call the time that [`after`](Self::after) takes to start. It must not block, and
+    /// [`CallInfo::changed_paths`] is still empty.
+    fn wants_after(&self, call: &CallInfo, cx: &Context) -> bool {
+        let _ = (call, cx);
+        true
+    }
+
     /// Runs before a person is asked, and before the tool. An error refuses the call, and becomes its result.
     fn before(&self, call: &CallInfo, cx: &Context) -> impl Future<Output = Result<()>> + Send {
         let _ = (call, cx);
@@ -82,11 +112,21 @@ pub trait Middleware: Send + Sync + 'static {
 /// A [`Middleware`] of any type.
 #[allow(missing_docs, reason = "they are those of `Middleware`")]
 pub trait AnyMiddleware: Send + Sync {
+    fn wants_before(&self) -> bool;
+    fn wants_after(&self, call: &CallInfo, cx: &Context) -> bool;
     fn before(self: Arc<Self>, call: Arc<CallInfo>, cx: Context) -> Pending<()>;
     fn after(self: Arc<Self>, call: Arc<CallInfo>, result: Arc<Result<Reply>>, cx: Context) -> Pending<Vec<Note>>;
 }
 
 impl<M: Middleware> AnyMiddleware for M {
+    fn wants_before(&self) -> bool {
+        Middleware::wants_before(self)
+    }
+
+    fn wants_after(&self, call: &CallInfo, cx: &Context) -> bool {
+        Middleware::wants_after(self, call, cx)
+    }
+
     fn before(self: Arc<Self>, call: Arc<CallInfo>, cx: Context) -> Pending<()> {
         Box::pin(async move { Middleware::before(&*self, &call, &cx).await })
     }

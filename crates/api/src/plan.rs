@@ -52,6 +52,7 @@ pub struct RequestedAccess {
     pub changes_settings: bool,
     pub keeps_own_time: bool,
     pub family: Option<String>,
+    pub is_dry_run: bool,
 }
 
 /// What one call is about to touch. It is the result of [`Tool::plan`](crate::Tool::plan).
@@ -72,28 +73,50 @@ pub struct RequestedAccess {
 pub struct Plan<T> {
     next: Next<T>,
     access: RequestedAccess,
+    fallback: Option<Box<Plan<T>>>,
+}
+
+/// Takes out the plan that [`Plan::or_else`] gave.
+pub fn take_fallback<T>(plan: &mut Plan<T>) -> Option<Plan<T>> {
+    plan.fallback.take().map(|fallback| *fallback)
 }
 
 /// Takes a plan apart.
-pub fn plan_parts<T>(plan: Plan<T>) -> (Next<T>, RequestedAccess) {
+pub fn plan_parts<T>(mut plan: Plan<T>) -> (Next<T>, RequestedAccess) {
+    if plan.access.is_dry_run {
+        for (_, access) in &mut plan.access.paths {
+            *access = Access::Read;
+        }
+    }
     (plan.next, plan.access)
 }
 
 impl<T> Plan<T> {
     /// A call with the declared effects and tier. `prepared` goes to [`Tool::run`](crate::Tool::run).
     pub fn new(prepared: T) -> Self {
-        Self { next: Next::Run(prepared), access: RequestedAccess::default() }
+        Self::of(Next::Run(prepared))
     }
 
     /// The call only passes on to `tool`. The gate checks it as if that tool had been called directly.
     pub fn forward(tool: String, args: Value) -> Self {
-        Self { next: Next::Forward { tool, args, as_action: false }, access: RequestedAccess::default() }
+        Self::of(Next::Forward { tool, args, as_action: false })
     }
 
     /// Like [`forward`](Self::forward), for an action of this tool: choosing or allowing this tool covers it too. `tool`
     /// must be in the same group.
     pub fn action(tool: &str, args: Value) -> Self {
-        Self { next: Next::Forward { tool: tool.into(), args, as_action: true }, access: RequestedAccess::default() }
+        Self::of(Next::Forward { tool: tool.into(), args, as_action: true })
+    }
+
+    fn of(next: Next<T>) -> Self {
+        Self { next, access: RequestedAccess::default(), fallback: None }
+    }
+
+    /// A plan that needs less, for when the gate would refuse this one and nobody can be asked. The gate then judges
+    /// and runs that one.
+    pub fn or_else(mut self, fallback: Self) -> Self {
+        self.fallback = Some(Box::new(fallback));
+        self
     }
 
     /// Adds an effect, and raises the tier to at least `tier`.
@@ -128,12 +151,18 @@ impl<T> Plan<T> {
         self
     }
 
+    /// Like `map`, for its fallbacks too.
+    pub(crate) fn map_all<U>(mut self, change: fn(T) -> U) -> Plan<U> {
+        let fallback = self.fallback.take().map(|fallback| Box::new(fallback.map_all(change)));
+        Plan { fallback, ..self.map(change) }
+    }
+
     pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Plan<U> {
         let next = match self.next {
             Next::Run(prepared) => Next::Run(change(prepared)),
             Next::Forward { tool, args, as_action } => Next::Forward { tool, args, as_action },
         };
-        Plan { next, access: self.access }
+        Plan { next, access: self.access, fallback: None }
     }
 }
 
@@ -149,6 +178,13 @@ impl<T> Plan<T> {
     pub fn writes(mut self, places: impl IntoIterator<Item = Place>) -> Self {
         self.access.paths.extend(places.into_iter().map(|place| (place, Access::Write)));
         self.needs(Effect::Write, Tier::T2)
+    }
+
+    /// If `is_dry_run`, the call only [rehearses](crate::fs::Files::rehearse) its changes. It then has no write effect,
+    /// and can read the paths that it would have changed.
+    pub fn dry_run(mut self, is_dry_run: bool) -> Self {
+        self.access.is_dry_run = is_dry_run;
+        self
     }
 
     /// Names a file that the call makes. In `file_cache_dir` that needs no write effect.

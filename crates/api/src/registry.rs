@@ -247,7 +247,7 @@ impl Entry {
     pub(crate) fn shape(&self) -> &Shape {
         self.shape.get_or_init(|| match &self.declared.input_schema {
             Some(schema) => Shape::of_foreign(schema),
-            None => Shape::of_arguments(&self.tool.json_schema()),
+            None => Shape::of_arguments(&self.tool.json_schema()).unlist(&self.declared.aliases.unlisted),
         })
     }
 }

@@ -130,7 +130,7 @@ impl<T: Tool> AnyTool for T {
                 0 => error!(InvalidArguments, "{}", error.inner()),
                 _ => error!(InvalidArguments, "{error}"),
             })?;
-            Ok(Tool::plan(&*self, args, &cx).await?.map(|prepared| Box::new(prepared) as Prepared))
+            Ok(Tool::plan(&*self, args, &cx).await?.map_all(|prepared| Box::new(prepared) as Prepared))
         })
     }
 

@@ -91,6 +91,11 @@ impl View<'_> {
         Err(self.unknown_tool(name))
     }
 
+    /// The registered tools. Unlike [`tools`](Self::tools), it reads no file.
+    pub fn built_in_tools(&self) -> Vec<Definition> {
+        self.registry.entries.iter().cloned().map(Definition::by_own_name).collect()
+    }
+
     /// The registered tools, then those that the sources know of.
     pub fn tools(&self) -> Vec<Definition> {
         let mut entries: Vec<Arc<Entry>> = self.registry.entries.clone();

@@ -136,6 +136,9 @@ pub enum Isolation {
     ReadOnly,
     /// It runs in the sandbox, like a command. It can write only in a call with the process effect.
     Sandboxed,
+    /// Like `Sandboxed`, but it never writes the roots and reaches no host, whatever the call may do. Its
+    /// [`Command::network`] must be `Some(false)`.
+    Observing,
     /// It runs in the system's sandbox if there is one, within its [`Command::service`]. It also gets its
     /// [`Command::needs`] and the paths in its arguments, with no question. The gate refuses this where it refuses
     /// `Unconfined`.

@@ -1,10 +1,11 @@
 //! The handle through which a call starts programs.
 
+use std::net::TcpStream;
 use std::sync::{Arc, Mutex};
 
 use toolrack_types::{Result, bail, error, lock};
 
-use crate::{Command, Conditions, Job, Keep, Needs, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
+use crate::{Command, Conditions, Job, Keep, Needs, Owners, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
 
 /// What [`Commands::output`] keeps of each stream, unless the command says otherwise.
 const USUAL_OUTPUT_BYTES: usize = 4 << 20;
@@ -27,6 +28,8 @@ pub struct GrantedHelper {
     pub programs: Vec<String>,
     /// How far it is trusted.
     pub trust: Trust,
+    /// It reaches no host, not even one that a person has allowed for commands.
+    pub is_offline: bool,
 }
 
 /// What the gate allowed a call to start.
@@ -163,6 +166,15 @@ impl Commands {
         Ok(Finished { exit_code: status.exit_code, stdout, stderr, is_stdout_cut, is_stderr_cut })
     }
 
+    /// Whether one of the session's programs listens on this TCP port of the loopback. It blocks for a moment.
+    pub fn has_listener(&self, port: u16) -> bool {
+        if cfg!(target_os = "linux") {
+            return !self.processes.servers().addresses(port, Owners::All).is_empty();
+        }
+        // Other systems do not tell whose a socket is.
+        TcpStream::connect(("localhost", port)).is_ok()
+    }
+
     fn note_started(&self, job: &Arc<Job>) {
         if job.confined.recording.is_some() {
             lock(&self.recorded).push(job.clone());
@@ -189,6 +201,9 @@ impl Commands {
                 }
                 if matches!(trust, Trust::Confined { .. }) && command.needs != Needs::default() {
                     bail!(Denied, "a helper cannot have needs; name the command with Plan::runs");
+                }
+                if helper.is_offline && command.network != Some(false) {
+                    bail!(InvalidArguments, "a helper whose isolation is Observing must set network to false");
                 }
                 if let Trust::Confined { network, .. } = &mut trust {
                     *network &= command.network != Some(false);

@@ -40,7 +40,7 @@ mod tree;
 mod watch;
 mod workarounds;
 
-pub use capture::Keep;
+pub use capture::{Keep, Lookout};
 pub use code::{Code, Language};
 pub use command::{Command, Isolation, Needs, Service, WorkspaceAccess};
 pub use commands::{

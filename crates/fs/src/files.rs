@@ -198,21 +198,6 @@ impl Files {
         }
     }
 
-    /// The error for a missing path, naming a neighbour that may have been meant.
-    pub fn not_found(&self, path: &Path) -> Error {
-        let stem = |path: &Path| Some(path.file_stem()?.to_string_lossy().to_lowercase());
-        let wanted = stem(path);
-        let siblings = path.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
-        let near = siblings.take(5000).map(|entry| entry.path()).find(|other| {
-            stem(other) == wanted && self.admit_path(other, false, Access::Read).is_ok() && !self.hides(other)
-        });
-        let remedy = match near {
-            Some(near) if near != path => format!("did you mean {}?", self.scope.show(&near)),
-            _ => "glob finds files by name".into(),
-        };
-        toolrack_types::error!(NotFound, "{} does not exist; {remedy}", self.scope.show(path))
-    }
-
     /// Whether a rule keeps `path` from this call.
     pub fn hides(&self, path: &Path) -> bool {
         self.grant.hidden.as_ref().is_some_and(|hidden| hidden(path))

@@ -24,6 +24,7 @@ pub mod git;
 pub mod inotify;
 pub mod journal;
 mod listings;
+mod not_found;
 mod output_file;
 mod paths;
 #[cfg(feature = "pictures")]

@@ -12,12 +12,15 @@
 //!   that has changed counts as a candidate until a background thread has read it again.
 //! - Where events cannot be trusted, and on systems other than Linux, the plain walk is made.
 //!
+//! A [`ChangeFeed`] stands apart from the index. It says which files have changed since it was last asked.
+//!
 //! Start with [`Index::walk`], then `live/mod.rs`.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has events that can be drained"))]
 
+mod feed;
 mod grams;
 #[cfg(target_os = "linux")]
 mod live;
@@ -35,6 +38,7 @@ use serde::Deserialize;
 use toolrack_fs::{Ending, Files, Found, Kind, Place, Walk};
 use toolrack_types::Result;
 
+pub use feed::{Change, ChangeFeed};
 pub use query::GramQuery;
 
 /// The `[search]` settings.

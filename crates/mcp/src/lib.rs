@@ -13,6 +13,7 @@ mod calls;
 #[cfg(feature = "http")]
 mod endpoint;
 mod framing;
+mod instructions;
 mod server;
 mod stdio;
 

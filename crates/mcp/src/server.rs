@@ -139,7 +139,9 @@ impl Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
-        ServerConfig::new(capabilities).with_server_info(Implementation::new("toolrack", env!("CARGO_PKG_VERSION")))
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("toolrack", env!("CARGO_PKG_VERSION")))
+            .with_instructions(crate::instructions::of(&self.session))
     }
 
     async fn list_tools(

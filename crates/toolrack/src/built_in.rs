@@ -8,6 +8,7 @@ impl Builder {
     #[cfg(feature = "cli")]
     pub fn with_all(self) -> Self {
         self.with_files()
+            .with_code()
             .with_shell()
             .with_script()
             .with_web()
@@ -26,6 +27,12 @@ impl Builder {
     #[cfg(feature = "files")]
     pub fn with_files(self) -> Self {
         self.group(toolrack_files::FilesGroup)
+    }
+
+    /// Adds the group `code`: outlines, definitions, references, problems and renames, with language servers.
+    #[cfg(feature = "code")]
+    pub fn with_code(self) -> Self {
+        self.group(toolrack_code::CodeGroup)
     }
 
     /// Adds the group `shell`: commands, jobs and a look at git.

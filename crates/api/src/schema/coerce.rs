@@ -116,13 +116,28 @@ fn member_path(at: &str, name: &str) -> String {
 }
 
 fn names_of(fields: &[Field]) -> Vec<&str> {
-    fields.iter().map(|field| field.name.as_str()).collect()
+    fields.iter().filter(|field| field.is_listed).map(|field| field.name.as_str()).collect()
+}
+
+/// Some models fill every argument, and give `""` for those that they have no use for.
+fn stands_for_absent(value: &Value, form: &Form) -> bool {
+    let takes_empty_text = match form {
+        Form::Text(choices) => choices.is_empty() || choices.iter().any(String::is_empty),
+        Form::Any => true,
+        _ => false,
+    };
+    !takes_empty_text && value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 impl Coercer<'_> {
     fn arguments(&self, shape: &Shape, args: Value) -> Result<Value> {
         let is_blank = args.is_null() || args.as_str().is_some_and(|text| text.trim().is_empty());
-        self.value(shape, if is_blank { Map::new().into() } else { args }, "")
+        let mut members = if is_blank { Map::new() } else { object(args, "")? };
+        if let Some(translate) = self.aliases.translate {
+            translate(&mut members)?;
+        }
+        members.retain(|key, _| !self.aliases.ignored.contains(&key.as_str()));
+        self.value(shape, members.into(), "")
     }
 
     /// `at` says where in the arguments the value is, for errors.
@@ -200,6 +215,9 @@ impl Coercer<'_> {
                 if field.takes_null {
                     record.insert(field.name.clone(), value);
                 }
+                continue;
+            }
+            if !field.required && stands_for_absent(&value, &field.shape.form) {
                 continue;
             }
             if let Some(divisor) = divisor(&key, &field.name)

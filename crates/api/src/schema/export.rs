@@ -73,6 +73,9 @@ fn write_fields(fields: &[Field], format: SchemaFormat, schema: &mut Map<String,
     let mut properties = Map::new();
     let mut required = Vec::new();
     for (field, name) in fields.iter().zip(shown_names(fields)) {
+        if !field.is_listed {
+            continue;
+        }
         let mut property = field.shape.write(format, false);
         if is_strict && !field.required {
             make_nullable(&mut property);

@@ -190,6 +190,7 @@ impl<'a> Reducer<'a> {
                 name: name.clone(),
                 required,
                 takes_null: self.is_foreign && required && admits_null(property),
+                is_listed: true,
                 shape: self.shape(property, depth + 1),
             });
         }

@@ -22,6 +22,8 @@ pub(crate) struct Field {
     pub required: bool,
     /// `null` is a value for it, and not just a way to leave it out.
     pub takes_null: bool,
+    /// The schema shows it.
+    pub is_listed: bool,
     pub shape: Shape,
 }
 
@@ -36,6 +38,16 @@ pub(crate) struct Shape {
 impl Shape {
     pub(super) fn plain(form: Form) -> Self {
         Self { form, description: None, is_open: false }
+    }
+
+    /// Keeps these of its own fields out of the schema.
+    pub fn unlist(mut self, names: &[&str]) -> Self {
+        if let Form::Record(fields) = &mut self.form {
+            for field in fields {
+                field.is_listed = !names.contains(&field.name.as_str());
+            }
+        }
+        self
     }
 }
 

@@ -118,9 +118,14 @@ impl AnalysedCommands {
                 Isolation::Unconfined => Trust::Full,
                 Isolation::Service => Trust::Service,
                 Isolation::ReadOnly => Trust::Inspecting,
+                Isolation::Observing => Trust::Confined { write: false, network: false },
                 _ => Trust::Confined { write: runs_programs && may_write, network },
             };
-            grants.helpers.push(GrantedHelper { programs: programs.clone(), trust });
+            grants.helpers.push(GrantedHelper {
+                programs: programs.clone(),
+                trust,
+                is_offline: *isolation == Isolation::Observing,
+            });
         }
         grants
     }

@@ -116,7 +116,7 @@ impl GateCall {
         command.stdin = Some(format!("{input}\n").into());
         command.keep = Keep::Exact(MAX_OUTPUT_BYTES);
 
-        let helper = GrantedHelper { programs: vec![program], trust: Trust::Full };
+        let helper = GrantedHelper { programs: vec![program], trust: Trust::Full, is_offline: false };
         let grants = CommandGrants { commands: Vec::new(), helpers: vec![helper], may_start: true };
         let commands = grants.into_commands(self.session.processes.clone(), self.settings.conditions());
         match tokio::time::timeout(hook.timeout, commands.output(command)).await {

@@ -8,7 +8,7 @@ use toolrack_api::backend::{Entry, HostClaim, RequestedAccess};
 use toolrack_fs::{Access, ClientFiles, Kind, Place};
 use toolrack_net::Destination;
 use toolrack_policy::{HostUse, Intent, PathUse, Policy, Reach, Script};
-use toolrack_types::{Effect, Standing, lock};
+use toolrack_types::{Effect, Standing, Tier, lock};
 
 use super::{GateCall, Remembered};
 
@@ -40,12 +40,19 @@ impl GateCall {
     ) -> Intent {
         let (least_effects, least_tier) = self.session.least(entry);
         let mut effects = [least_effects, &access.effects].concat();
+        if access.is_dry_run {
+            effects.retain(|&effect| effect != Effect::Write);
+            effects.push(Effect::Read);
+        }
         effects.sort_unstable();
         effects.dedup();
         if effects.len() > 1 {
             effects.retain(|&effect| effect != Effect::Read);
         }
-        let tier = access.tier.map_or(least_tier, |tier| tier.max(least_tier));
+        let mut tier = access.tier.map_or(least_tier, |tier| tier.max(least_tier));
+        if access.is_dry_run && effects == [Effect::Read] && access.danger.is_none() {
+            tier = Tier::T0;
+        }
 
         let mut intent = Intent::new(entry.name(), &effects, self.settings.tier(entry, tier));
         intent.via = via.to_vec();

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use toolrack_api::Context;
 use toolrack_api::backend::{
     Backend, CallParts, Entry, Next, Prepared, Progress, Prompters, RequestedAccess, coerce_arguments, entry_of,
-    plan_parts,
+    plan_parts, take_fallback,
 };
+use toolrack_api::{Context, Plan};
 use toolrack_policy::{Decision, Intent, Verdict};
 use toolrack_types::{Result, bail};
 
@@ -51,6 +51,15 @@ pub(super) struct PlannedCall {
     pub prepared: Prepared,
 }
 
+/// One plan with its verdict.
+struct JudgedPlan {
+    next: Next<Prepared>,
+    access: RequestedAccess,
+    commands: AnalysedCommands,
+    intent: Intent,
+    decision: Decision,
+}
+
 impl GateCall {
     /// Some tools only pass a call on. This follows them to the tool that would run.
     pub(super) async fn judge(&mut self, call: CallParts) -> Result<PlannedCall> {
@@ -78,18 +87,8 @@ impl GateCall {
             let arguments = if self.needs_arguments(&origin) { coerced.clone() } else { Value::Null };
             let planning = entry.tool.clone().plan(coerced, cx.clone());
             let plan = guarded(&cx, Some(cx.timeout().max(MIN_PLAN_TIMEOUT)), planning).await?;
-            let (next, mut access) = plan_parts(plan);
-
-            let commands = self.analyse_commands(&mut access, &cx).await?;
-            let mut intent = self.intent(&entry, &via, &access, commands.script.clone());
-            self.put_needs_to_a_person(&mut intent, &access);
-            if let Some(family) = &intent.family
-                && view.is_built_in(family)
-            {
-                bail!(Denied, "{family} is a tool, so it cannot be the family of {}", entry.name());
-            }
-            super::commands::check_helpers(&access, &intent.effects)?;
-            let decision = self.decide(&intent, &access, &commands);
+            let JudgedPlan { next, access, commands, intent, decision } =
+                self.judge_with_fallback(plan, &entry, &via, &origin, &cx).await?;
 
             match next {
                 Next::Run(prepared) => {
@@ -126,6 +125,50 @@ impl GateCall {
             }
         }
         bail!(TooLarge, "calls are nested more than {MAX_NESTING} deep")
+    }
+
+    async fn judge_with_fallback(
+        &self,
+        mut plan: Plan<Prepared>,
+        entry: &Arc<Entry>,
+        via: &[String],
+        origin: &Origin,
+        cx: &Context,
+    ) -> Result<JudgedPlan> {
+        loop {
+            let fallback = take_fallback(&mut plan);
+            let judged = self.judge_plan(plan, entry, via, cx).await?;
+            let may_run = match judged.decision.verdict {
+                Verdict::Allow => true,
+                Verdict::Ask => origin.prompters.approver.is_some(),
+                _ => false,
+            };
+            match fallback {
+                Some(fallback) if !may_run => plan = fallback,
+                _ => return Ok(judged),
+            }
+        }
+    }
+
+    async fn judge_plan(
+        &self,
+        plan: Plan<Prepared>,
+        entry: &Arc<Entry>,
+        via: &[String],
+        cx: &Context,
+    ) -> Result<JudgedPlan> {
+        let (next, mut access) = plan_parts(plan);
+        let commands = self.analyse_commands(&mut access, cx).await?;
+        let mut intent = self.intent(entry, via, &access, commands.script.clone());
+        self.put_needs_to_a_person(&mut intent, &access);
+        if let Some(family) = &intent.family
+            && cx.view().is_built_in(family)
+        {
+            bail!(Denied, "{family} is a tool, so it cannot be the family of {}", entry.name());
+        }
+        super::commands::check_helpers(&access, &intent.effects)?;
+        let decision = self.decide(&intent, &access, &commands);
+        Ok(JudgedPlan { next, access, commands, intent, decision })
     }
 
     fn require_usable(&mut self, entry: &Entry, is_exempt_from_selection: bool) -> Result<()> {

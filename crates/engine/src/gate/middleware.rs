@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use toolrack_api::backend::{call_info, context_of, context_parts};
 use toolrack_api::{CallInfo, Context, Reply};
-use toolrack_fs::Access;
 use toolrack_types::{Cancel, Result};
 
 use super::judging::Judged;
@@ -14,42 +14,51 @@ use super::{GateCall, add_note, change_id};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-fn describe(judged: &Judged) -> CallInfo {
-    let Judged { intent, access, arguments, .. } = judged;
-    let changes = access.paths.iter().filter(|(_, access)| *access == Access::Write);
-    let places = changes.map(|(place, _)| place.clone()).collect();
-    call_info(&intent.tool, arguments.clone(), intent.effects.clone(), intent.tier, places)
+fn describe(judged: &Judged, arguments: Value) -> CallInfo {
+    let Judged { intent, access, .. } = judged;
+    call_info(&intent.tool, arguments, intent.effects.clone(), intent.tier, &access.paths)
 }
 
 impl GateCall {
     pub(super) async fn before_middleware(&self, judged: &Judged) -> Result<()> {
         let all = &self.session.engine.registry.middleware;
-        if all.is_empty() {
+        let interested: Vec<_> = all.iter().filter(|middleware| middleware.wants_before()).collect();
+        if interested.is_empty() {
             return Ok(());
         }
-        let call = Arc::new(describe(judged));
+        let call = Arc::new(describe(judged, judged.arguments.clone()));
         let cx = &judged.planning_context;
-        for middleware in all {
+        for middleware in interested {
             guarded(cx, Some(TIMEOUT), middleware.clone().before(call.clone(), cx.clone())).await?;
         }
         Ok(())
     }
 
     /// The call has happened, so middleware that fails is only reported.
-    pub(super) async fn after_middleware(&self, judged: &Judged, result: &mut Result<Reply>) {
+    pub(super) async fn after_middleware(&self, judged: &mut Judged, result: &mut Result<Reply>) {
         let all = &self.session.engine.registry.middleware;
         if all.is_empty() {
             return;
         }
-        let mut call = describe(judged);
-        if let Some(id) = change_id(result).or(self.record.change_id.as_deref()).map(str::to_owned) {
+        // The arguments can be large, and only hooks come later.
+        let has_hooks = !self.settings.after_hooks.is_empty();
+        let arguments = if has_hooks { judged.arguments.clone() } else { judged.arguments.take() };
+        let mut call = describe(judged, arguments);
+        call.change_id = change_id(result).or(self.record.change_id.as_deref()).map(str::to_owned);
+        let interested: Vec<_> =
+            all.iter().filter(|middleware| middleware.wants_after(&call, &judged.planning_context)).collect();
+        if interested.is_empty() {
+            return;
+        }
+
+        if let Some(id) = call.change_id.clone() {
             let cx = self.context_after(judged);
             let changed = cx.with_files(move |files| Ok(files.past_change(&id)?.places(files))).await;
             call.changed_paths = changed.unwrap_or_default();
         }
         let call = Arc::new(call);
         let outcome = Arc::new(result.clone());
-        for middleware in all {
+        for middleware in interested {
             let cx = self.context_after(judged);
             match guarded(&cx, Some(TIMEOUT), middleware.clone().after(call.clone(), outcome.clone(), cx.clone())).await
             {

@@ -155,7 +155,7 @@ impl GateCall {
             planned = self.ask(planned, approver).await?;
         }
 
-        let PlannedCall { judged, prepared } = planned;
+        let PlannedCall { mut judged, prepared } = planned;
         if judged.only_judged.is_some() {
             if let Some(sender) = files_go_to {
                 let _ = sender.send(self.preview_context(&judged).files().clone());
@@ -175,7 +175,7 @@ impl GateCall {
                 add_note(&mut result, note);
             }
         }
-        self.after_middleware(&judged, &mut result).await;
+        self.after_middleware(&mut judged, &mut result).await;
         self.after_hooks(&judged, &mut result).await;
         result
     }

@@ -67,11 +67,11 @@ impl GateCall {
         let isolations = || access.helpers.iter().map(|(_, isolation)| *isolation);
         let starts_something = !access.commands.is_empty()
             || access.typed.is_some()
-            || isolations().any(|how| how == Isolation::Sandboxed);
+            || isolations().any(|how| matches!(how, Isolation::Sandboxed | Isolation::Observing));
         let trust = Trust::Confined { write: true, network: false };
         starts_something
             && !commands.any_is_unconfined()
-            && isolations().all(|how| matches!(how, Isolation::Sandboxed | Isolation::ReadOnly))
+            && isolations().all(|how| matches!(how, Isolation::Sandboxed | Isolation::Observing | Isolation::ReadOnly))
             && self.session.processes.is_confined(&self.settings.sandbox, trust)
     }
 

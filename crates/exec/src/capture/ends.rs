@@ -42,6 +42,11 @@ impl Unread {
         self.dropped += surplus as u64;
     }
 
+    /// Both ends, which stay where they are.
+    pub fn peek(&self) -> Vec<u8> {
+        self.head.iter().chain(&self.tail).copied().collect()
+    }
+
     /// Half a character waits for its rest, unless none can come.
     pub fn take(&mut self, is_final: bool) -> Ends<Vec<u8>> {
         let mut ends =

@@ -2,8 +2,9 @@
 
 mod ends;
 mod escapes;
+mod lookout;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use toolrack_fs::{OutputFile, Scope};
 use toolrack_types::Secrets;
@@ -11,6 +12,7 @@ use toolrack_types::Secrets;
 use crate::Taken;
 use ends::{Ends, Unread};
 use escapes::EscapeFilter;
+pub use lookout::Lookout;
 
 /// How much of a command's output to keep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,6 +46,7 @@ pub(super) struct Capture {
     so_far: Vec<u8>,
     file: Option<std::io::Result<OutputFile>>,
     recent: Vec<u8>,
+    lookouts: Vec<Weak<Lookout>>,
     scope: Arc<Scope>,
     secrets: Arc<Secrets>,
 }
@@ -57,14 +60,15 @@ impl Capture {
             so_far: Vec::new(),
             file: None,
             recent: Vec::new(),
+            lookouts: Vec::new(),
             scope,
             secrets,
         }
     }
 
-    /// `stream` is 0 for stdout and 1 for stderr.
-    pub fn push(&mut self, stream: usize, chunk: &[u8]) {
-        let stream = &mut self.streams[stream];
+    /// `number` is 0 for stdout and 1 for stderr.
+    pub fn push(&mut self, number: usize, chunk: &[u8]) {
+        let stream = &mut self.streams[number];
         if let Keep::Exact(room) = self.keep {
             stream.unread.push(chunk, room);
             return;
@@ -79,7 +83,22 @@ impl Capture {
         }
         stream.unread.push(bytes, SHOWN_BYTES);
         let redacted = self.secrets.piece(&mut stream.held, bytes);
+        for lookout in self.lookouts.iter().filter_map(Weak::upgrade) {
+            lookout.push(number, &redacted);
+        }
         self.store(&redacted);
+    }
+
+    /// Shows `lookout` what has not been taken yet, and all that comes.
+    pub fn add_lookout(&mut self, lookout: &Arc<Lookout>) {
+        for (number, stream) in self.streams.iter().enumerate() {
+            // A pattern must not be a way to guess at a secret.
+            let mut unread = stream.unread.peek();
+            self.secrets.bytes(&mut unread);
+            lookout.push(number, &unread);
+        }
+        self.lookouts.retain(|known| known.strong_count() > 0);
+        self.lookouts.push(Arc::downgrade(lookout));
     }
 
     /// Nothing more will come.

@@ -1,17 +1,19 @@
 //! A running command.
 
+mod prompt;
 mod watcher;
 
 use std::io;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 
 use tokio::sync::watch;
 use toolrack_fs::recording::ChangeReport;
 use toolrack_sandbox::{Child, Stopper};
 use toolrack_types::{Error, Result, bail, lock};
 
-use crate::capture::Capture;
+use crate::capture::{Capture, Lookout};
 use crate::streams::{Streams, feed};
 use crate::{Command, Conditions, Confined};
 use watcher::Watcher;
@@ -30,6 +32,8 @@ pub struct Status {
     pub timed_out: bool,
     /// It was asked to end.
     pub stopped: bool,
+    /// It has a terminal, and waits for something to be typed there.
+    pub awaits_input: bool,
     /// It could not be started.
     pub failure: Option<Error>,
 }
@@ -57,6 +61,8 @@ pub struct Job {
     status: watch::Sender<Status>,
     capture: Mutex<Capture>,
     input: Mutex<Option<mpsc::SyncSender<Vec<u8>>>>,
+    /// When it last printed something or was typed into.
+    last_activity: Mutex<Instant>,
     stopper: Mutex<Option<Stopper>>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
@@ -85,6 +91,7 @@ impl Job {
             status: watch::Sender::new(Status { running: true, ..Status::default() }),
             capture: Mutex::new(capture),
             input: Mutex::new(input),
+            last_activity: Mutex::new(Instant::now()),
             stopper: Mutex::new(Some(child.stopper())),
             thread: Mutex::default(),
         });
@@ -131,12 +138,25 @@ impl Job {
 
     /// Types into its terminal.
     pub fn write(&self, bytes: Vec<u8>) -> Result<()> {
+        self.note_activity();
         match lock(&self.input).as_ref().map(|input| input.try_send(bytes)) {
             Some(Ok(())) => Ok(()),
             Some(Err(mpsc::TrySendError::Full(_))) => bail!(Conflict, "the job has not read its earlier input yet"),
             _ if !self.status().running => bail!(Conflict, "the job has ended, so it takes no input"),
             _ => bail!(Unsupported, "the job's stdin is closed; start it with tty and background to type into it"),
         }
+    }
+
+    fn note_activity(&self) {
+        *lock(&self.last_activity) = Instant::now();
+        self.status.send_if_modified(|status| std::mem::take(&mut status.awaits_input));
+    }
+
+    /// Watches the output that has not been taken yet, and all that comes. `is_in` gets a few lines at a time.
+    pub fn look_for(&self, is_in: impl Fn(&str) -> bool + Send + Sync + 'static) -> Arc<Lookout> {
+        let lookout = Lookout::new(is_in);
+        lock(&self.capture).add_lookout(&lookout);
+        lookout
     }
 
     /// The output since it was last taken.

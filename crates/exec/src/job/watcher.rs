@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use toolrack_sandbox::{Child, Event, Stage};
 use toolrack_types::{Error, error, lock};
 
-use super::Job;
+use super::{Job, prompt};
 use crate::limits::CHECK_INTERVAL;
 use crate::streams::{read_ready, wait};
 
@@ -19,6 +19,8 @@ const CHUNKS_IN_A_PIPE: usize = 256;
 const LEFTOVER_TIMEOUT: Duration = Duration::from_millis(100);
 /// A supervisor that has not ended its tree this long after being asked has been stopped or killed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+/// A program that draws on its terminal pauses for less than this.
+const QUIET_TIME: Duration = Duration::from_millis(300);
 
 pub(super) struct Watcher {
     job: Arc<Job>,
@@ -84,6 +86,7 @@ impl Watcher {
         if self.check_at <= now {
             self.check_at = now + CHECK_INTERVAL;
             self.check_sandbox();
+            self.check_prompt();
         }
         let time_out_at = self.time_out_at.and_then(|at| at.checked_add(self.job.confined.time_spent_asking()));
         if self.give_up_at.is_none() && has_passed(time_out_at) {
@@ -123,6 +126,17 @@ impl Watcher {
         }
     }
 
+    fn check_prompt(&self) {
+        let Some(terminal) = self.outputs[0].as_ref().filter(|_| self.job.command.terminal) else { return };
+        // It is held throughout, so that what is typed meanwhile is not overruled.
+        let last_activity = lock(&self.job.last_activity);
+        let awaits_input =
+            last_activity.elapsed() >= QUIET_TIME && prompt::awaits_input(terminal, self.job.supervisor());
+        self.job
+            .status
+            .send_if_modified(|status| std::mem::replace(&mut status.awaits_input, awaits_input) != awaits_input);
+    }
+
     fn note_exit(&mut self, code: i32, has_leftovers: bool) {
         // Nobody is woken yet, since the output has not been read.
         self.job.status.send_if_modified(|status| {
@@ -149,6 +163,7 @@ impl Watcher {
         self.job.status.send_modify(|status| {
             status.running = false;
             status.exited = true;
+            status.awaits_input = false;
         });
     }
 
@@ -159,7 +174,10 @@ impl Watcher {
                 let Some(file) = output else { break };
                 self.buffer.clear();
                 match read_ready(file, &mut self.buffer).map_err(|cause| cause.kind()) {
-                    Ok(1..) => lock(&self.job.capture).push(stream, &self.buffer),
+                    Ok(1..) => {
+                        lock(&self.job.capture).push(stream, &self.buffer);
+                        self.job.note_activity();
+                    }
                     Err(io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => break,
                     Ok(0) | Err(_) => *output = None,
                 }

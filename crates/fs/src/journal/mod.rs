@@ -40,7 +40,7 @@ pub use summary::{Action, ChangedPath, describe};
 pub use undo::{Undo, Which};
 pub use versions::{Version, Versions};
 
-use crate::{Files, Scope, recording};
+use crate::{Access, Files, Scope, recording};
 use commit::Failure;
 use layout::Journal;
 use lock::Lock;
@@ -148,6 +148,12 @@ impl Files {
         // The plan of a dry run names no change.
         let mut files = self.clone();
         files.grant.changes = None;
+        // Nothing is written, so nobody need have approved the writing.
+        for (_, access) in &mut files.grant.outside {
+            *access = Access::Write;
+        }
+        files.grant.client_files = self.scope.writable_roots().to_vec();
+        files.grant.client_files.extend(self.grant.outside.iter().map(|(path, _)| path.clone()));
         describe(&mut Changes::new(&files, false))
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Past;
 use super::backups::{Backups, new_name, old_name};
 use super::record::{Removed, Step, backup_path};
+use crate::text::Document;
 use crate::{Access, Files, git, sys};
 use toolrack_types::{Result, sha256};
 
@@ -25,6 +26,14 @@ pub enum Version {
     Link(PathBuf),
     /// Something that cannot be shown, and why.
     Withheld(&'static str),
+}
+
+impl Version {
+    /// Decoded and with LF ends, if it is a text file.
+    pub fn text(&self) -> Option<String> {
+        let Self::File(bytes) = self else { return None };
+        Some(Document::parse(bytes, None).ok()?.text().into())
+    }
 }
 
 /// One file of a change.

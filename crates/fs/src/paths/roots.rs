@@ -84,6 +84,18 @@ impl Roots {
         })
     }
 
+    /// The one folder that stands for all folders and worktrees of the repository which `folder` is in. That is the top
+    /// of its main work tree. `None` if it is in none.
+    pub fn repository_of(&self, folder: &Path) -> Option<PathBuf> {
+        let top = top_of_work_tree(folder, &self.folders)?;
+        let git_folder = git_folder_of(top)?;
+        if git_folder.ends_with(".git") {
+            return git_folder.parent().map(Path::to_owned);
+        }
+        // A submodule is a repository of its own. A bare one has no main work tree.
+        Some(if is_submodule_of(&git_folder, top) { top.to_owned() } else { git_folder })
+    }
+
     /// Where relative paths are: the workspace, or else `file_cache_dir`.
     pub fn base(&self) -> &Path {
         &self.base

@@ -52,6 +52,13 @@ pub struct Meta {
 }
 
 impl Meta {
+    /// Whether it changed so lately that another change could get the same times. A file system's clock is coarse.
+    pub fn is_fresh(&self) -> bool {
+        let latest = self.modified.max(self.changed);
+        let tick = if latest.nanoseconds == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+        latest.to_system_time().elapsed().is_ok_and(|age| age < tick)
+    }
+
     /// Whether both are of one entry that has not been written in between. It may have been moved, or given a mode.
     pub(crate) fn has_contents_of(&self, other: &Self) -> bool {
         let is_unwritten = self.kind == Kind::Directory || (self.size == other.size && self.modified == other.modified);

@@ -58,7 +58,8 @@ impl Format {
         self.encoding == asked.encoding && (self.bom || !asked.bom || self.is_utf16())
     }
 
-    pub(super) fn is_utf16(&self) -> bool {
+    /// Whether it is UTF-16, in either byte order.
+    pub fn is_utf16(&self) -> bool {
         self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 

@@ -135,12 +135,26 @@ fn is_binary(head: &[u8]) -> bool {
     const TOLERATED_CONTROLS: usize = 8;
     const BYTES_PER_CONTROL: usize = 12;
 
-    if head.starts_with(b"%PDF-") || memchr(0, head).is_some() {
+    if head.starts_with(b"%PDF-") {
         return true;
     }
     // These leave out what text does use, such as tabs, line ends and escape sequences.
     let controls = head.iter().filter(|byte| matches!(byte, 1..=6 | 14..=25 | 28..=29)).count();
+    if memchr(0, head).is_some() {
+        return controls > 0 || !has_only_stray_nuls(head);
+    }
     controls > TOLERATED_CONTROLS && controls * BYTES_PER_CONTROL > head.len()
+}
+
+/// Whether it is lines of UTF-8 with a NUL here and there, as source code can have in a string.
+fn has_only_stray_nuls(head: &[u8]) -> bool {
+    const MAX_NULS: usize = 8;
+    const BYTES_PER_NUL: usize = 32;
+
+    let nuls = memchr::memchr_iter(0, head).count();
+    // The head may end in the middle of a character.
+    let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+    nuls <= MAX_NULS && nuls * BYTES_PER_NUL <= head.len() && is_utf8 && memchr(b'\n', head).is_some()
 }
 
 /// Mostly Latin UTF-16 has a zero in every other byte.

@@ -20,6 +20,8 @@
 //! Staging alone writes nothing. So the same `stage` method serves the real change, a dry run, and the preview that a
 //! person approves.
 //!
+//! `syntax_check` is middleware. After a change, it says whether a file has become less parsable.
+//!
 //! Start reading at `tools/edit.rs` for a change, and at `tools/grep.rs` for a search.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
@@ -28,6 +30,7 @@ mod editing;
 mod history;
 mod patch;
 mod search;
+mod syntax_check;
 mod tools;
 mod wording;
 

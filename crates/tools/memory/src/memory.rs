@@ -1,12 +1,15 @@
 //! What all calls of the memory tools share.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use tokio::sync::Mutex;
+use toolrack_api::fs::Roots;
 use toolrack_api::{Result, error};
 
 use crate::MemoryScope;
 use crate::embed::EmbeddingState;
+use crate::scope::project_of;
 use crate::search::Catalog;
 use crate::store::{Reader, Store, StoreResult, Writer};
 
@@ -23,6 +26,24 @@ pub struct Memory {
 struct Storage {
     store: Store,
     catalog: Catalog,
+    /// The projects that have taken in the entries of their folders and worktrees.
+    gathered: HashSet<String>,
+}
+
+impl Storage {
+    /// Entries are saved under a folder's own name while that is in no repository. They join it when it is next used.
+    fn gather(&mut self, project: &str, roots: &Roots) -> Result<()> {
+        if self.gathered.contains(project) {
+            return Ok(());
+        }
+        let mut parts = self.store.read(|reader| reader.projects())?;
+        parts.retain(|part| part != project && project_of(part, roots) == project);
+        if !parts.is_empty() {
+            self.store.write(|writer| parts.iter().try_for_each(|part| writer.move_project(part, project)))?;
+        }
+        self.gathered.insert(project.into());
+        Ok(())
+    }
 }
 
 impl Memory {
@@ -42,7 +63,7 @@ impl Memory {
         model: Option<String>,
         work: impl FnOnce(&Reader, &Catalog) -> StoreResult<T> + Send + 'static,
     ) -> Result<T> {
-        self.with_storage(scope, move |Storage { store, catalog }| {
+        self.with_storage(scope, move |Storage { store, catalog, .. }| {
             store.read(|reader| {
                 catalog.refresh(reader, model.as_deref())?;
                 work(reader, catalog)
@@ -72,12 +93,16 @@ impl Memory {
         work: impl FnOnce(&mut Storage) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let storage = self.storage.get_or_init(|| {
-            let store = Store::at(scope.folders.state.join(STORE_FILE));
-            Arc::new(Mutex::new(Storage { store, catalog: Catalog::default() }))
+            let store = Store::at(scope.roots.folders.state.join(STORE_FILE));
+            Arc::new(Mutex::new(Storage { store, catalog: Catalog::default(), gathered: HashSet::new() }))
         });
 
         let mut storage = Arc::clone(storage).lock_owned().await;
-        let task = tokio::task::spawn_blocking(move || work(&mut storage));
+        let (project, roots) = (scope.project.clone(), scope.roots.clone());
+        let task = tokio::task::spawn_blocking(move || {
+            storage.gather(&project, &roots)?;
+            work(&mut storage)
+        });
         task.await.map_err(|cause| error!(Failed, "the memory store crashed: {cause}").with_source(cause))?
     }
 }

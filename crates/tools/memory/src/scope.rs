@@ -1,8 +1,9 @@
 //! Which project is using the memory.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use toolrack_api::fs::Folders;
+use toolrack_api::fs::Roots;
 use toolrack_api::net::Http;
 use toolrack_api::{Context, Session, View};
 
@@ -14,8 +15,8 @@ const CHAT_PREFIX: &str = "chat:";
 /// Where a use of the memory happens, and under which settings.
 #[derive(Clone)]
 pub struct MemoryScope {
-    pub(crate) folders: Folders,
-    /// The workspace or chat whose entries it sees.
+    pub(crate) roots: Roots,
+    /// The repository, workspace or chat whose entries it sees.
     pub(crate) project: String,
     pub(crate) embeddings: Arc<Settings>,
     pub(crate) network: Http,
@@ -26,11 +27,12 @@ impl MemoryScope {
         let roots = view.scope().roots();
         let project = match view.chat() {
             Some(chat) => format!("{CHAT_PREFIX}{}", chat.name),
-            None => roots.base().display().to_string(),
+            None if roots.workspace.is_none() => roots.base().display().to_string(),
+            None => project_of(&roots.base().display().to_string(), roots),
         };
         // A trial must not send its made-up facts to the user's provider.
         let embeddings = if view.is_trial() { Arc::default() } else { view.section() };
-        Self { folders: roots.folders.clone(), project, embeddings, network }
+        Self { roots: roots.clone(), project, embeddings, network }
     }
 
     /// For a tool call.
@@ -47,4 +49,14 @@ impl MemoryScope {
 /// Whether `project` sees personal entries. A chat does not, since other people read it and write in it.
 pub(crate) fn sees_personal(project: &str) -> bool {
     !project.starts_with(CHAT_PREFIX)
+}
+
+/// The project that the entries of `name` belong to. A folder in a repository, or a worktree of it, gives the repository.
+pub(crate) fn project_of(name: &str, roots: &Roots) -> String {
+    let folder = Path::new(name);
+    let is_workspace = folder.is_absolute() && folder != roots.folders.file_cache();
+    match is_workspace.then(|| roots.repository_of(folder)).flatten() {
+        Some(repository) => repository.display().to_string(),
+        None => name.to_owned(),
+    }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Started {
     pub job: Arc<Job>,
     /// Its text, as a person should see it.
     pub shown: String,
+    /// What the call that started it has shown. The next call of `job` can still wait for that.
+    pub first_output: Arc<Mutex<String>>,
 }
 
 #[derive(Default)]

@@ -1,9 +1,11 @@
 //! Planning and running a command, and how long the call waits for it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use toolrack_api::exec::{Command, Job, MAX_COMMAND_BYTES, Status, engine_failure};
 use toolrack_api::fs::Kind;
+use toolrack_api::util::lock;
 use toolrack_api::{Context, Plan, Result, bail};
 
 use crate::jobs::{Jobs, Started};
@@ -113,10 +115,13 @@ impl Launch {
             return Err(failure);
         }
 
-        let started = Started { job: guard.release(), shown };
+        let started = Started { job: guard.release(), shown, first_output: Arc::default() };
         let jobs = cx.state::<Jobs>();
         let is_job = status.running || self.options.is_background();
         let report = Report::take(&started, is_job.then(|| jobs.add(started.clone())), cx);
+        if is_job {
+            *lock(&started.first_output) = format!("{}\n{}", report.stdout, report.stderr);
+        }
         if started.job.confined.by == "container"
             && report.stdout.is_empty()
             && let Some(failure) = engine_failure(status.exit_code, &report.stderr)
@@ -140,7 +145,7 @@ impl Launch {
         Ok(())
     }
 
-    /// Waits until the command exits, times out, or should go on as a job.
+    /// Waits until the command exits, asks for input, times out, or should go on as a job.
     async fn wait_for(&self, job: &Job, cx: &Context) {
         if self.options.is_background() {
             follow(job, cx, FIRST_LOOK, |status| status.exited).await;
@@ -148,8 +153,8 @@ impl Launch {
             // A timeout that the call gave is kept by the job itself, and outlasts the call.
             let tool_timeout = if self.command.timeout.is_none() { cx.timeout() } else { Duration::MAX };
             let longest = tool_timeout.min(cx.yield_after().unwrap_or(Duration::MAX));
-            let has_exited = follow(job, cx, longest, |status| status.exited).await;
-            if !has_exited && longest == tool_timeout {
+            let has_come_to_rest = follow(job, cx, longest, |status| status.exited || status.awaits_input).await;
+            if !has_come_to_rest && longest == tool_timeout {
                 job.time_out();
             }
         }

@@ -16,6 +16,8 @@ mod jobs;
 mod launch;
 mod options;
 mod report;
+mod spellings;
 mod tools;
+mod waiting;
 
 pub use tools::ShellGroup;

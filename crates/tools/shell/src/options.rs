@@ -49,6 +49,12 @@ pub(crate) fn with_option_aliases(declaration: Declaration) -> Declaration {
         .argument_alias("timeout_seconds", "timeout")
         .argument_alias("timeout_ms", "timeout")
         .argument_alias("run_in_background", "background")
+        .argument_alias("is_background", "background")
+        .argument_alias("dir_path", "cwd")
+        .argument_alias("directory", "cwd")
+        .argument_alias("dangerously_disable_sandbox", "unsandboxed")
+        .argument_alias("with_escalated_permissions", "unsandboxed")
+        .ignored_arguments(&crate::spellings::IGNORED)
 }
 
 impl Options {

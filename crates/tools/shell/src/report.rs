@@ -67,6 +67,7 @@ pub(crate) fn state(status: &Status) -> String {
         Status { failure: Some(failure), .. } => failure.to_string(),
         Status { timed_out: true, .. } => "timed out, and was ended".into(),
         Status { exit_code: Some(code), running: true, .. } => format!("exit {code}; what it started is still running"),
+        Status { awaits_input: true, .. } => "waiting for input".into(),
         Status { running: true, .. } => "running".into(),
         Status { exit_code: Some(code @ 129..=159), .. } => format!("exit {code} (signal {})", code - 128),
         Status { exit_code: Some(code), .. } => format!("exit {code}"),
@@ -77,6 +78,7 @@ pub(crate) fn state(status: &Status) -> String {
 fn first_line(status: &Status, job_id: Option<&str>) -> String {
     let state = state(status);
     match job_id {
+        Some(id) if status.awaits_input => format!("{state} (job {id}; use job to write to it or kill it)"),
         Some(id) if status.running => format!("{state} (job {id}; use job to read, wait or kill)"),
         Some(id) => format!("{state} (job {id})"),
         None => state,

@@ -11,7 +11,7 @@ use toolrack_api::{Context, Declaration, Expectation, Output, Place, Plan, Resul
 use crate::{MAX_FILE_BYTES, resolve};
 
 /// The first of these that a folder has counts, unless it is blank.
-const FILE_NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
+pub(crate) const FILE_NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 
 pub(crate) struct ContextExplain;
 
@@ -91,7 +91,7 @@ fn explain(files: &Files, target: &Place) -> ExplainOutput {
 }
 
 /// The folders from the root that holds `target` down to it.
-fn folders_down_to<'a>(files: &Files, target: &'a Place) -> Vec<&'a Path> {
+pub(crate) fn folders_down_to<'a>(files: &Files, target: &'a Place) -> Vec<&'a Path> {
     let mut upwards = target.path().ancestors();
     if target.kind() == Some(Kind::File) {
         upwards.next();

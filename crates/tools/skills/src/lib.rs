@@ -5,7 +5,8 @@
 //! nothing is kept in between. `skill_search` lists or ranks the library, `skill_load` gives one skill's instructions,
 //! and `skill_resource` one of its other files.
 //!
-//! `context_explain` stands apart: it needs no skill, and gathers the `AGENTS.md` files above a path.
+//! `context_explain` stands apart: it needs no skill, and gathers the `AGENTS.md` files above a path. `reminder`
+//! mentions those files when a session first touches their folders.
 //!
 //! Start with `skill.rs`, then `library.rs`. Each tool has a file of its own.
 //!
@@ -16,6 +17,7 @@ mod front_matter;
 mod library;
 mod load;
 mod paging;
+mod reminder;
 mod resource;
 mod search;
 mod skill;
@@ -41,6 +43,7 @@ impl Group for SkillsGroup {
         registry.tool(load::tool());
         registry.tool(resource::tool());
         registry.tool(context_explain::ContextExplain);
+        registry.middleware(reminder::Reminder);
     }
 }
 

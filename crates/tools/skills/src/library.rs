@@ -3,14 +3,16 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use toolrack_api::fs::{Files, canonical};
+use toolrack_api::fs::{Files, Kind, Walk, canonical};
 use toolrack_api::{Context, Error, Result, View, clip, error, nearest};
 
 use crate::skill::{Origin, Skill, bare_name};
 
 const USUAL_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
-/// Collections keep their skills in a folder or two of categories.
-const MAX_DEPTH: usize = 3;
+/// Collections keep their skills in folders of categories.
+const MAX_DEPTH: usize = 6;
+/// How far below the workspace a package can have skills of its own, as `apps/web/admin` does.
+const MAX_PACKAGE_DEPTH: usize = 3;
 const MAX_FOLDERS: usize = 5000;
 const MAX_SUGGESTIONS: usize = 5;
 /// How much of an unknown name an error repeats.
@@ -38,12 +40,16 @@ impl fmt::Display for Skipped {
 
 impl Library {
     pub async fn read(cx: &Context) -> Result<Self> {
-        let folders = folders(cx.view());
+        let mut folders = folders(cx.view());
         cx.with_files(move |files| {
+            folders.extend(folders_of_packages(files));
             let mut finder = Finder { files, library: Self::default(), folders_visited: 0 };
             for folder in folders {
                 // The home folder may itself lie in a workspace.
-                let origin = if files.scope().root_of(&folder).is_some() { Origin::Workspace } else { Origin::User };
+                let is_in_repository =
+                    files.scope().roots().work_tree.as_ref().is_some_and(|top| folder.starts_with(top));
+                let is_anyones = is_in_repository || files.scope().root_of(&folder).is_some();
+                let origin = if is_anyones { Origin::Workspace } else { Origin::User };
                 finder.visit(&folder, 0, origin);
             }
             Ok(finder.library)
@@ -83,8 +89,29 @@ impl Library {
 pub(crate) fn folders(view: View) -> Vec<PathBuf> {
     let roots = view.scope().roots();
     let mut folders = usual_folders_in(roots.workspace.as_deref());
+    if let (Some(workspace), Some(top)) = (&roots.workspace, &roots.work_tree) {
+        for above in workspace.ancestors().skip(1).take_while(|folder| folder.starts_with(top)) {
+            folders.extend(usual_folders_in(Some(above)));
+        }
+    }
     folders.extend(usual_folders_in(roots.folders.user_home.as_deref()));
     folders.push(view.settings_folder().join("skills"));
+    folders
+}
+
+/// The skill folders of the packages inside the workspace.
+fn folders_of_packages(files: &Files) -> Vec<PathBuf> {
+    let Some(workspace) = &files.scope().roots().workspace else { return Vec::new() };
+    let base = files.scope().place(workspace.clone(), Some(Kind::Directory));
+    let walk = Walk { no_ignore: false, max_depth: Some(MAX_PACKAGE_DEPTH), all_kinds: true };
+    let may_be_package =
+        |path: &Path, kind| kind == Kind::Directory && !is_hidden(path) && !is_named(path, "node_modules");
+    let (packages, _) = files.walk(&base, walk, &may_be_package).unwrap_or_default();
+
+    let mut folders = Vec::new();
+    for package in packages.iter().take(MAX_FOLDERS) {
+        folders.extend(usual_folders_in(Some(package.path())).into_iter().filter(|folder| folder.is_dir()));
+    }
     folders
 }
 
@@ -115,7 +142,7 @@ impl Finder<'_> {
 
         let findings_before = self.findings();
         for entry in &entries {
-            if is_hidden(entry) || is_named(entry, "node_modules") {
+            if is_named(entry, ".git") || is_named(entry, "node_modules") {
                 continue;
             }
             if !entry.exists() {
@@ -126,7 +153,7 @@ impl Finder<'_> {
         }
 
         let found_nothing = self.findings() == findings_before;
-        if depth == 1 && found_nothing && !self.holds_known_skill(folder) {
+        if depth == 1 && found_nothing && !is_hidden(folder) && !self.holds_known_skill(folder) {
             self.skip(folder, "it has no SKILL.md".into());
         }
     }

@@ -52,6 +52,9 @@ impl Skill {
         let Some(description) = description(&front_matter, body) else {
             bail!(InvalidArguments, "it is empty");
         };
+        if let Some(reason) = why_unreadable(&front_matter, body, &description) {
+            bail!(InvalidArguments, "{reason}");
+        }
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
 
         Ok(Self {
@@ -138,6 +141,38 @@ fn description(front_matter: &Yaml, body: &str) -> Option<String> {
     let written = field(front_matter, "description");
     let description = written.as_deref().or_else(|| first_line_of_prose(body))?;
     Some(clip(description.trim_start_matches(['#', ' ']), MAX_DESCRIPTION_BYTES).into_owned())
+}
+
+/// A file with no description of its own is described by its first line, which must then be prose.
+fn why_unreadable(front_matter: &Yaml, body: &str, description: &str) -> Option<&'static str> {
+    const GARBLED: &str = "its text is garbled; save it as UTF-8";
+    if description.chars().any(|c| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace())) {
+        return Some(GARBLED);
+    }
+    if field(front_matter, "description").is_some() {
+        return None;
+    }
+
+    let body = body.trim();
+    let first_word = description.split_whitespace().next().unwrap_or_default().to_lowercase();
+    let is_symbol = |c: &char| !c.is_alphanumeric() && !c.is_whitespace();
+    if body.starts_with("version https://git-lfs") {
+        Some("it is only a pointer; git lfs pull fetches the file")
+    } else if !body.contains(char::is_whitespace) && body.ends_with(".md") {
+        Some("it is a link that was checked out as text")
+    } else if first_word.starts_with("<<<<<<<") {
+        Some("it has a merge conflict")
+    } else if ["<!doctype", "<html", "<?xml", "{", "404:"].iter().any(|start| first_word.starts_with(start)) {
+        Some("it is not Markdown")
+    } else if matches!(first_word.as_str(), "name:" | "description:") || first_word.starts_with("--") {
+        Some("its front matter must start and end with a line of ---")
+    } else if body.contains(|c: char| c.is_control() && !c.is_whitespace())
+        || description.chars().filter(is_symbol).count() * 3 > description.chars().count()
+    {
+        Some(GARBLED)
+    } else {
+        None
+    }
 }
 
 /// The first line that is no heading, or else the first heading.

@@ -4,6 +4,7 @@
 
 mod diff;
 mod indent;
+mod invisible;
 mod line_index;
 mod lines;
 mod loose;

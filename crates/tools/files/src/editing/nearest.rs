@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use toolrack_api::clip;
 use toolrack_api::fs::text::common_ends;
 
+use super::invisible::describe_invisible_difference;
 use super::{Lines, is_blank};
 use crate::wording::counted;
 
@@ -28,9 +29,11 @@ pub(crate) fn describe_nearest(file: &Lines, wanted: &[&str]) -> String {
     if all_numbered && !has_line_number(file.line(0)) {
         return "Leave out the line numbers that read adds.".into();
     }
-    match best_start(file, wanted) {
-        Some(start) => describe_difference(file, start, wanted),
-        None => format!("Nothing in its {} is similar; read it again.", counted(file.len(), "line")),
+    let closest = best_start(file, wanted).map(|start| describe_difference(file, start, wanted));
+    match (describe_invisible_difference(file.text, &wanted.join("\n")), closest) {
+        (Some(invisible), Some(closest)) => format!("{invisible} {closest}"),
+        (Some(only), None) | (None, Some(only)) => only,
+        (None, None) => format!("Nothing in its {} is similar; read it again.", counted(file.len(), "line")),
     }
 }
 

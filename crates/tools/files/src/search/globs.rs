@@ -1,11 +1,14 @@
 //! Globs, made quick enough to be tried on every name of a large tree in a millisecond or two.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet};
 use memchr::memmem::Finder;
-use toolrack_api::fs::Ending;
+use regex::RegexSet;
+use toolrack_api::fs::{Ending, slashed};
 use toolrack_api::{Error, Result, clip, error};
+use unicode_normalization::UnicodeNormalization;
 
 use super::MAX_CAUSE_BYTES;
 
@@ -28,16 +31,16 @@ pub(super) fn without_anchor(pattern: &str) -> &str {
 /// A set of globs. One without a slash matches a name at any depth, any other the path below the folder searched.
 #[derive(Default)]
 pub(super) struct Globs {
-    names: GlobSet,
-    paths: GlobSet,
+    names: Matcher,
+    paths: Matcher,
     /// One for each glob.
     prefilters: Vec<Prefilter>,
 }
 
 impl Globs {
-    pub fn new(patterns: &[&str]) -> Result<Self> {
-        let mut names = GlobSetBuilder::new();
-        let mut paths = GlobSetBuilder::new();
+    pub fn new(patterns: &[&str], ignore_case: bool) -> Result<Self> {
+        let mut names = Vec::new();
+        let mut paths = Vec::new();
         let mut prefilters = Vec::new();
 
         for pattern in patterns {
@@ -45,17 +48,19 @@ impl Globs {
             if name.contains('/') {
                 let all_below = if pattern.ends_with('/') { "**" } else { "" };
                 let path = format!("{}{all_below}", without_anchor(pattern));
-                paths.add(compile(&path)?);
+                paths.push(compile(&path, ignore_case)?);
                 prefilters.push(Prefilter::of(&path, Target::Path));
             } else {
-                names.add(compile(name)?);
+                names.push(compile(name, ignore_case)?);
                 prefilters.push(Prefilter::of(name, Target::Name));
             }
         }
 
-        let names = names.build().map_err(bad_glob)?;
-        let paths = paths.build().map_err(bad_glob)?;
-        Ok(Self { names, paths, prefilters })
+        // A prefilter compares bytes, and an accent or a capital can be written in other ones.
+        if ignore_case || patterns.iter().any(|pattern| !pattern.is_ascii()) {
+            prefilters.fill_with(Prefilter::passing_all);
+        }
+        Ok(Self { names: Matcher::new(&names)?, paths: Matcher::new(&paths)?, prefilters })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -83,18 +88,74 @@ impl Globs {
     }
 
     fn matches_in_full(&self, relative: &Path, base: Option<&Path>) -> bool {
-        if !self.names.is_empty() && relative.file_name().is_some_and(|name| self.names.is_match(name)) {
+        if !self.names.is_empty() && relative.file_name().is_some_and(|name| self.names.is_match(name.as_ref())) {
             return true;
         }
         if self.paths.is_empty() {
             return false;
         }
-        self.paths.is_match(relative) || base.is_some_and(|base| self.paths.is_match(base.join(relative)))
+        self.paths.is_match(relative) || base.is_some_and(|base| self.paths.is_match(&base.join(relative)))
     }
 }
 
-fn compile(glob: &str) -> Result<globset::Glob> {
-    GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build().map_err(bad_glob)
+/// Compiled globs. globset matches bytes, so paths that are not ASCII go to regexes that match characters.
+#[derive(Default)]
+struct Matcher {
+    bytes: GlobSet,
+    /// globset's own regexes.
+    sources: Vec<String>,
+    /// Made when the first such path is met.
+    characters: OnceLock<Option<RegexSet>>,
+}
+
+impl Matcher {
+    fn new(globs: &[Glob]) -> Result<Self> {
+        let sources = globs.iter().map(|glob| glob.regex().to_owned()).collect();
+        Ok(Self { bytes: GlobSet::new(globs).map_err(bad_glob)?, sources, characters: OnceLock::new() })
+    }
+
+    fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    fn is_match(&self, path: &Path) -> bool {
+        if !path.as_os_str().is_ascii()
+            && let Some(regexes) = self
+                .characters
+                .get_or_init(|| RegexSet::new(self.sources.iter().map(|source| by_characters(source))).ok())
+        {
+            // macOS often stores an accent apart from its letter.
+            return regexes.is_match(&slashed(path).nfc().collect::<String>());
+        }
+        self.bytes.is_match(path)
+    }
+}
+
+/// Turns a regex about bytes, with `\xc3\xa9` in it, into one about characters, with `é`.
+fn by_characters(regex: &str) -> String {
+    let mut bytes = Vec::new();
+    let mut rest = regex.trim_start_matches("(?-u)");
+    while let Some((before, after)) = rest.split_once('\\') {
+        bytes.extend(before.bytes());
+        let hex = after.strip_prefix('x').and_then(|digits| u8::from_str_radix(digits.get(..2)?, 16).ok());
+        let length = if hex.is_some() { "x00".len() } else { after.len().min(1) };
+        match hex {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(format!("\\{}", &after[..length]).bytes()),
+        }
+        rest = &after[length..];
+    }
+    bytes.extend(rest.bytes());
+    format!("(?s){}", String::from_utf8_lossy(&bytes).nfc())
+}
+
+fn compile(glob: &str, ignore_case: bool) -> Result<Glob> {
+    let mut builder = GlobBuilder::new(glob);
+    builder.literal_separator(true).backslash_escape(true).case_insensitive(ignore_case).build().map_err(bad_glob)
+}
+
+pub(super) fn is_valid(glob: &str) -> bool {
+    compile(glob, false).is_ok()
 }
 
 fn bad_glob(cause: globset::Error) -> Error {
@@ -121,11 +182,15 @@ struct Prefilter {
 }
 
 impl Prefilter {
+    fn passing_all() -> Self {
+        Self { suffixes: vec![Vec::new()], infix: None, is_conclusive: false }
+    }
+
     fn of(glob: &str, target: Target) -> Self {
         let (stem, alternatives) = split_final_alternatives(glob).unwrap_or((glob, vec![""]));
         if stem.contains(['[', '{', '\\']) {
-            // It is too complex to say anything about, so every path passes.
-            return Self { suffixes: vec![Vec::new()], infix: None, is_conclusive: false };
+            // It is too complex to say anything about.
+            return Self::passing_all();
         }
 
         // `**/` can match nothing, and a path may be tried below the workspace's folder, so slashes are left out.
@@ -197,7 +262,7 @@ mod tests {
             glob in r"(a|b|\.c|/|\*|\*\*/|\?|\{a,b\}|\{a,\}|\{b,a/b\}|\[ab\]|\\a){1,5}",
             paths in prop::collection::vec(r"([ab]{1,2}/){0,2}[ab]{1,2}(\.c)?", 30),
         ) {
-            let globs = Globs::new(&[&glob]);
+            let globs = Globs::new(&[&glob], false);
             prop_assume!(globs.is_ok());
             let globs = globs.unwrap();
             for (path, base) in paths.iter().map(Path::new).zip([None, Some(Path::new("a"))].into_iter().cycle()) {

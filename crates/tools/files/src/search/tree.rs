@@ -15,7 +15,7 @@ pub(crate) struct Tree {
     /// The folder, or single file, to search.
     pub base: Place,
     pub walk: Walk,
-    filter: Filter,
+    pub filter: Filter,
     index: Arc<Index>,
     settings: Settings,
 }
@@ -23,30 +23,38 @@ pub(crate) struct Tree {
 impl Tree {
     /// It leaves out what git ignores, unless `walk` is changed to say otherwise.
     pub fn new(cx: &Context, path: Option<&str>, filter: Filter) -> Result<Self> {
-        let base = cx.resolve_or_workspace(path)?;
+        Ok(Self::at(cx, cx.resolve_or_workspace(path)?, filter))
+    }
 
+    pub fn at(cx: &Context, base: Place, filter: Filter) -> Self {
         let mut settings = *cx.settings::<Settings>();
         if cx.view().option("no_index").is_some() {
             settings.index = false;
         }
-        Ok(Self { base, walk: Walk::default(), filter, index: cx.shared_state(), settings })
+        Self { base, walk: Walk::default(), filter, index: cx.shared_state(), settings }
     }
 
-    /// For a glob that may itself say where to look: from the root, from home, or from a parent folder.
-    pub fn of_glob(cx: &Context, path: Option<&str>, pattern: &str) -> Result<Self> {
-        let (folder, rest) = split_literal_folders(pattern);
-        let is_absolute = is_anchored(folder);
-        let goes_up = folder.split('/').any(|part| part == "..");
-        if !is_absolute && !goes_up {
-            return Self::new(cx, path, Filter::globs(&[pattern.into()])?);
-        }
-
-        let base = match path {
-            Some(path) if !is_absolute => format!("{path}/{folder}"),
+    /// For globs of which a single one may itself say where to look: from the root, from home, from a parent folder, or
+    /// through a link, which a walk would not follow.
+    pub fn of_globs(cx: &Context, path: Option<&str>, patterns: &[String], ignore_case: bool) -> Result<Self> {
+        let mut included = patterns.iter().filter(|pattern| !pattern.starts_with('!'));
+        let (folder, rest) = match (included.next(), included.next()) {
+            (Some(only), None) => split_literal_folders(only),
+            _ => ("", ""),
+        };
+        let base = match path.filter(|path| !path.is_empty()) {
+            Some(path) if !is_anchored(folder) => format!("{path}/{folder}"),
             _ => folder.to_owned(),
         };
-        let filter = Filter::globs(&[format!("./{rest}")])?;
-        Self::new(cx, Some(&base), filter)
+        let goes_up = folder.split('/').any(|part| part == "..");
+        let is_linked = || cx.resolve(&base).is_ok_and(|place| place.written().is_some() && place.kind().is_some());
+        if folder.is_empty() || !(is_anchored(folder) || goes_up || is_linked()) {
+            return Self::new(cx, path, Filter::globs_in_case(patterns, ignore_case)?);
+        }
+
+        let mut patterns: Vec<String> = patterns.iter().filter(|pattern| pattern.starts_with('!')).cloned().collect();
+        patterns.push(format!("./{rest}"));
+        Self::new(cx, Some(&base), Filter::globs_in_case(&patterns, ignore_case)?)
     }
 
     /// Sorted by path.

@@ -13,6 +13,8 @@ use crate::editing::Diff;
 /// Clients give up at a minute, and should hear why before that.
 const TIMEOUT: Duration = Duration::from_secs(55);
 const MAX_PATHS: usize = 1000;
+const SHOWN_HASH_DIGITS: usize = 12;
+const MIN_HASH_DIGITS: usize = 8;
 
 pub(super) fn reading_tool(name: &str, description: impl Into<String>) -> Declaration {
     Declaration::new(name, description).effect(Effect::Read, Tier::T0).timeout(TIMEOUT)
@@ -26,11 +28,22 @@ pub(super) fn writing_tool(name: &str, description: impl Into<String>) -> Declar
 pub(super) fn with_file_aliases(declaration: Declaration) -> Declaration {
     declaration
         .argument_alias("file_path", "path")
+        .argument_alias("absolute_path", "path")
+        .argument_alias("file_text", "content")
+        .argument_alias("allow_multiple", "replace_all")
         .argument_alias("old_string", "old_text")
         .argument_alias("new_string", "new_text")
         .argument_alias("old_str", "old_text")
         .argument_alias("new_str", "new_text")
         .argument_alias("expected_hash", "expected_sha256")
+}
+
+/// Adds the names that other agents' tools for a folder give to the same arguments.
+pub(super) fn with_folder_aliases(declaration: Declaration) -> Declaration {
+    declaration
+        .argument_alias("base_dir", "path")
+        .argument_alias("dir_path", "path")
+        .ignored_arguments(&["respect_gemini_ignore", "file_filtering_options"])
 }
 
 pub(super) const fn page_size(default: usize) -> Limit {
@@ -59,6 +72,11 @@ pub(super) fn parse_encoding(encoding: Option<&str>) -> Result<Option<Format>> {
     }
 }
 
+/// The start of a hash, which is all that a model needs.
+pub(super) fn short_hash(hash: &str) -> &str {
+    hash.get(..SHOWN_HASH_DIGITS).unwrap_or(hash)
+}
+
 /// Checks the `expected_sha256` argument. `bytes` is `None` if the file does not exist.
 pub(super) fn require_hash(place: &Place, bytes: Option<&[u8]>, expected: Option<&str>) -> Result<()> {
     let expected = expected.unwrap_or_default().trim().trim_start_matches("sha256:");
@@ -68,7 +86,10 @@ pub(super) fn require_hash(place: &Place, bytes: Option<&[u8]>, expected: Option
     let Some(bytes) = bytes else {
         bail!(Conflict, "{place} no longer exists; leave out expected_sha256 to create it");
     };
-    if !sha256(bytes).eq_ignore_ascii_case(expected) {
+    if expected.len() < MIN_HASH_DIGITS {
+        bail!(InvalidArguments, "expected_sha256 is too short; give the {SHOWN_HASH_DIGITS} digits that read shows");
+    }
+    if !sha256(bytes).starts_with(&expected.to_ascii_lowercase()) {
         bail!(Conflict, "{place} has changed since expected_sha256 was taken; read it again");
     }
     Ok(())

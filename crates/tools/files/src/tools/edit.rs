@@ -8,7 +8,7 @@ use toolrack_api::fs::text::{Document, Format, with_lf};
 use toolrack_api::{Context, Declaration, ErrorCode, Expectation, Output, Place, Plan, Result, SelfTest, Tool, bail};
 use toolrack_documents::notebook::Notebook;
 
-use super::common::{outcome, parse_encoding, require_hash, with_file_aliases, writing_tool};
+use super::common::{outcome, parse_encoding, require_hash, short_hash, with_file_aliases, writing_tool};
 use crate::editing::notebook::{keep_notebooks_valid, notebook_in, operate_on_cells, replace_in_cells};
 use crate::editing::{Diff, Operation, Replacement, apply_operations, for_document, replace};
 use crate::wording::counted;
@@ -73,6 +73,7 @@ impl Tool for Edit {
                            operations. All apply or none; other bytes stay.";
         with_file_aliases(writing_tool("edit", description))
             .alias("edit_file")
+            .ignored_arguments(&["instruction"])
             .returns::<Edited>()
             .keywords("modify replace insert lines")
             .self_test(|| {
@@ -91,7 +92,8 @@ impl Tool for Edit {
             expected_sha256: args.expected_sha256,
             dry_run: args.dry_run.unwrap_or(false),
         };
-        Ok(Plan::new(prepared).writes([place]))
+        let dry_run = prepared.dry_run;
+        Ok(Plan::new(prepared).writes([place]).dry_run(dry_run))
     }
 
     fn preview(&self, prepared: &PreparedEdit, cx: &Context) -> Result<Option<String>> {
@@ -165,7 +167,7 @@ impl PreparedEdit {
         let path = self.place.to_string();
         let verb = if self.dry_run { "Would edit" } else { "Edited" };
         let outcome = outcome(change_id.as_deref(), self.dry_run);
-        let mut lines = vec![format!("{verb} {path} ({}; {outcome}; sha256 {sha256})", diff.stat())];
+        let mut lines = vec![format!("{verb} {path} ({}; {outcome}; sha256 {})", diff.stat(), short_hash(&sha256))];
         lines.extend(notes);
 
         let hunks = diff.brief(if self.dry_run { DRY_RUN_DIFF_BYTES } else { SHOWN_DIFF_BYTES });

@@ -6,7 +6,8 @@ use serde_json::json;
 use toolrack_api::fs::{Files, Kind};
 use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool, bail};
 
-use super::common::{page_size, reading_tool};
+use super::common::{page_size, reading_tool, with_folder_aliases};
+use super::spellings;
 use crate::search::{Filter, Page, Paging, Tree};
 
 const RESULTS: Limit = page_size(200);
@@ -28,6 +29,7 @@ pub(super) struct Args {
     offset: Option<usize>,
     #[schemars(range(min = 1))]
     limit: Option<usize>,
+    ignore_case: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -57,8 +59,10 @@ impl Tool for Glob {
     type Output = GlobResult;
 
     fn declaration(&self) -> Declaration {
-        reading_tool("glob", "Find files by name, such as *.rs or src/**/*.{ts,tsx}. Sorted by path.")
-            .argument_alias("base_dir", "path")
+        let description = "Find files by name, such as *.rs or src/**/*.{ts,tsx}. Sorted by path.";
+        with_folder_aliases(reading_tool("glob", description))
+            .unlisted_arguments(&["ignore_case"])
+            .translate_arguments(spellings::of_glob)
             .returns::<GlobResult>()
             .keywords("search locate filename wildcard")
             .limit(RESULTS)
@@ -76,10 +80,13 @@ impl Tool for Glob {
         let mut tree = if args.regex.unwrap_or(false) {
             Tree::new(cx, path, Filter::regex(&args.pattern)?)?
         } else {
-            Tree::of_glob(cx, path, &args.pattern)?
+            Tree::of_globs(cx, path, std::slice::from_ref(&args.pattern), args.ignore_case.unwrap_or(false))?
         };
         tree.walk.no_ignore = args.no_ignore.unwrap_or(false);
         tree.walk.max_depth = args.max_depth;
+        // A link is listed only if the pattern has its very name.
+        let name = args.pattern.rsplit('/').next().unwrap_or_default();
+        tree.walk.all_kinds = args.regex != Some(true) && !name.contains(['*', '?']);
 
         let base = tree.base.clone();
         let page = Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS)));
@@ -99,7 +106,8 @@ pub(super) struct PreparedGlob {
 impl PreparedGlob {
     fn run(self, files: &Files) -> Result<GlobResult> {
         let Self { tree, mut page } = self;
-        let found = tree.files(files)?;
+        let mut found = tree.files(files)?;
+        found.retain(|entry| matches!(entry.kind, Kind::File | Kind::Symlink));
         if tree.base.kind() == Some(Kind::File) {
             bail!(InvalidArguments, "{} is a file; path is the folder to look in", tree.base);
         }

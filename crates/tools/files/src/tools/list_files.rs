@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::fs::{Files, Found, Kind};
-use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool};
+use toolrack_api::fs::{Files, Found, Kind, Walk};
+use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Place, Plan, Result, SelfTest, Tool};
 
-use super::common::{page_size, reading_tool};
+use super::common::{page_size, reading_tool, with_folder_aliases};
+use super::spellings;
 use crate::search::{Filter, Page, Paging, Tree};
 
 const RESULTS: Limit = page_size(200);
@@ -22,10 +23,13 @@ pub(super) struct Args {
     offset: Option<usize>,
     #[schemars(range(min = 1))]
     limit: Option<usize>,
+    #[schemars(range(min = 1))]
+    depth: Option<usize>,
+    ignore: Option<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub(super) struct Listing {
+pub(crate) struct Listing {
     /// The entries on this page, sorted by path
     entries: Vec<Entry>,
     /// How many entries there are, on all pages
@@ -93,7 +97,10 @@ impl Tool for ListFiles {
     type Output = Listing;
 
     fn declaration(&self) -> Declaration {
-        reading_tool("list_files", "List a folder: files with their sizes in bytes, and folders.")
+        with_folder_aliases(reading_tool("list_files", "List a folder: files with their sizes in bytes, and folders."))
+            .unlisted_arguments(&["depth", "ignore"])
+            .ignored_arguments(&["respect_git_ignore"])
+            .translate_arguments(spellings::of_list_files)
             .returns::<Listing>()
             .keywords("ls directory tree")
             .limit(RESULTS)
@@ -103,13 +110,10 @@ impl Tool for ListFiles {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedListing>> {
-        let mut tree = Tree::new(cx, args.path.as_deref(), Filter::default())?;
-        tree.walk.all_kinds = true;
-        if !args.recursive.unwrap_or(false) {
-            tree.walk.max_depth = Some(1);
-            // One level shows ignored entries too: a model needs to see that `target/` is there.
-            tree.walk.no_ignore = true;
-        }
+        let excluded: Vec<String> = args.ignore.iter().flatten().map(|glob| format!("!{glob}")).collect();
+        let mut tree = Tree::new(cx, args.path.as_deref(), Filter::globs(&excluded)?)?;
+        let is_recursive = args.recursive.unwrap_or(false);
+        tree.walk = walk_to(if is_recursive { args.depth } else { args.depth.or(Some(1)) });
 
         let base = tree.base.clone();
         let page = Page::new(args.offset, args.limit.unwrap_or(cx.limit(RESULTS)));
@@ -126,8 +130,20 @@ pub(super) struct PreparedListing {
     page: Page,
 }
 
+fn walk_to(max_depth: Option<usize>) -> Walk {
+    // One level shows ignored entries too: a model needs to see that `target/` is there.
+    Walk { all_kinds: true, max_depth, no_ignore: max_depth == Some(1) }
+}
+
 impl PreparedListing {
-    fn run(self, files: &Files) -> Result<Listing> {
+    /// The folder's own entries.
+    pub fn of_folder(cx: &Context, folder: Place, offset: usize, limit: usize) -> Self {
+        let mut tree = Tree::at(cx, folder, Filter::default());
+        tree.walk = walk_to(Some(1));
+        Self { tree, page: Page::new(Some(offset), limit) }
+    }
+
+    pub fn run(self, files: &Files) -> Result<Listing> {
         let Self { tree, mut page } = self;
         let found = tree.files(files)?;
         let total = found.len();

@@ -1,4 +1,4 @@
-//! The tools, each in a file or folder of its name. `common` and `transfer` hold what several of them share.
+//! The tools, each in a file or folder of its name. `common`, `spellings` and `transfer` hold what several of them share.
 
 mod apply_patch;
 mod atomic_ops;
@@ -10,6 +10,7 @@ mod glob;
 mod grep;
 mod list_files;
 mod read;
+mod spellings;
 mod transfer;
 mod undo;
 mod write;
@@ -37,6 +38,7 @@ impl Group for FilesGroup {
             .tool(atomic_ops::AtomicOps)
             .tool(undo::Undo)
             .tool(changes::ChangesTool)
+            .middleware(crate::syntax_check::SyntaxCheck)
             .section::<toolrack_index::Settings>("search");
     }
 }

@@ -94,7 +94,7 @@ impl Tool for Undo {
             let paths = resolve_entries(args.paths, files)?;
             let undo = files.plan_undo(which, &paths)?;
             let places = undo.places(files);
-            Ok(Plan::new(PreparedUndo { undo, paths, dry_run }).writes(places))
+            Ok(Plan::new(PreparedUndo { undo, paths, dry_run }).writes(places).dry_run(dry_run))
         })
         .await
     }

@@ -11,7 +11,7 @@ use toolrack_api::{
     Context, Declaration, Expectation, Limit, Output, Place, Plan, REQUEST_BYTES, Result, SelfTest, Tool, bail,
 };
 
-use super::common::{outcome, parse_encoding, preview_diff, require_hash, with_file_aliases, writing_tool};
+use super::common::{outcome, parse_encoding, preview_diff, require_hash, short_hash, with_file_aliases, writing_tool};
 use crate::editing::for_document;
 use crate::editing::notebook::keep_notebooks_valid;
 
@@ -61,13 +61,21 @@ pub(super) struct Written {
     created: bool,
     /// For undo; null if nothing changed
     change_id: Option<String>,
+    /// How many bytes it had, if they were written over.
+    #[serde(skip)]
+    replaced_bytes: Option<usize>,
 }
 
 impl Output for Written {
     fn text(&self) -> String {
-        let verb = if self.created { "Created" } else { "Wrote" };
-        let outcome = outcome(self.change_id.as_deref(), false);
-        format!("{verb} {} ({} bytes; {outcome}; sha256 {})", self.path, self.bytes, self.sha256)
+        let Self { path, bytes, .. } = self;
+        let what = match self.replaced_bytes {
+            _ if self.created => format!("Created {path} ({bytes} bytes"),
+            _ if self.change_id.is_none() => format!("Wrote {path} ({bytes} bytes"),
+            Some(old_bytes) => format!("Replaced all of {path} ({old_bytes} bytes before, {bytes} now"),
+            None => format!("Appended to {path} ({bytes} bytes now"),
+        };
+        format!("{what}; {}; sha256 {})", outcome(self.change_id.as_deref(), false), short_hash(&self.sha256))
     }
 }
 
@@ -165,7 +173,8 @@ impl PreparedWrite {
         let size = new_bytes.len();
         let sha256 = changes.write(place.path(), new_bytes)?;
         keep_notebooks_valid(changes)?;
-        Ok(Written { path: place.to_string(), sha256, bytes: size, created: !exists, change_id: None })
+        let replaced_bytes = (self.mode != Mode::Append).then_some(old_bytes.len());
+        Ok(Written { path: place.to_string(), sha256, bytes: size, created: !exists, change_id: None, replaced_bytes })
     }
 
     fn appended_to(&self, old_bytes: &[u8]) -> Result<Vec<u8>> {

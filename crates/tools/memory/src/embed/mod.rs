@@ -99,7 +99,7 @@ impl Memory {
     pub async fn set_up(self: &Arc<Self>, scope: &MemoryScope, report: &(dyn Fn(Step) + Sync)) -> Result<String> {
         let settings = &scope.embeddings;
         if settings.provider() == Provider::Local && settings.path.is_none() {
-            download::fetch(&download::folder(&scope.folders), &scope.network, report).await?;
+            download::fetch(&download::folder(&scope.roots.folders), &scope.network, report).await?;
         }
 
         let Some(embedder) = self.embedder(scope) else {
@@ -125,11 +125,11 @@ impl Memory {
     fn local_embedder(&self, scope: &MemoryScope) -> Option<Embedder> {
         let (model, folder) = match &scope.embeddings.path {
             Some(path) => {
-                let folder = resolve_model_path(path, &scope.folders);
+                let folder = resolve_model_path(path, &scope.roots.folders);
                 (folder.display().to_string(), folder)
             }
             None => {
-                let folder = download::folder(&scope.folders);
+                let folder = download::folder(&scope.roots.folders);
                 if !download::is_complete(&folder) {
                     return None;
                 }

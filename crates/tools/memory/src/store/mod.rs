@@ -8,6 +8,7 @@ mod filter;
 mod format;
 mod import;
 mod index;
+mod projects;
 mod reads;
 mod writes;
 

@@ -3,10 +3,12 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
+use toolrack_api::fs::Roots;
 use toolrack_api::{Error, Result, bail, error};
 
 use super::FORMAT;
 use crate::entry::{Entry, Kind, Scope, in_whole_milliseconds};
+use crate::scope::project_of;
 use crate::store::IncomingEntry;
 
 /// The thread of an entry whose line names none.
@@ -18,6 +20,8 @@ const MAX_GRAPH_LABEL_CHARS: usize = 100;
 pub(super) struct Destination<'a> {
     /// The workspace that imports.
     pub project: &'a str,
+    /// They tell which repository another project's folder is in.
+    pub roots: &'a Roots,
     /// Whether it also takes the entries that name another project, and those of a graph.
     pub takes_all: bool,
 }
@@ -92,10 +96,10 @@ impl EntryLine {
         }
 
         let project = match self.project.as_deref() {
-            Some(named) if !named.is_empty() && !destination.takes_all => named,
-            _ => destination.project,
+            Some(named) if !named.is_empty() && !destination.takes_all => project_of(named, destination.roots),
+            _ => destination.project.to_owned(),
         };
-        let owner = self.scope.unwrap_or_default().owner(project);
+        let owner = self.scope.unwrap_or_default().owner(&project);
         let thread = self.thread.unwrap_or_else(|| DEFAULT_THREAD.into());
         let new = Entry::new(self.content, owner, thread);
 

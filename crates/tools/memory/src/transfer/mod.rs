@@ -62,7 +62,7 @@ impl Memory {
 
     /// Adds all of a file's entries or none. With `here`, those of any project go to this workspace.
     pub async fn import(&self, scope: &MemoryScope, file: &[u8], here: bool) -> Result<Imported> {
-        let destination = Destination { project: &scope.project, takes_all: here };
+        let destination = Destination { project: &scope.project, roots: &scope.roots, takes_all: here };
         let mut entries = parse_file(file, &destination)?;
         derive_missing_ids(&mut entries);
         self.write(scope, |store| store.import(entries)).await

@@ -31,6 +31,7 @@ impl super::CommandTool for Bash {
                            A slow one, or what it leaves running, becomes a job.";
         Declaration::new("bash", description)
             .alias("shell")
+            .translate_arguments(crate::spellings::of_bash)
             .enabled(cfg!(not(windows)))
             .keywords("execute terminal script build test git commit log install")
             .self_test(|| SelfTest::new(json!({ "command": "echo $((6 * 7))" }), Expectation::Says("exit 0\n42")))

@@ -33,6 +33,7 @@ impl super::CommandTool for CodeExec {
     fn declaration(&self) -> Declaration {
         Declaration::new("code_exec", "Run a snippet of Python, JavaScript (Node) or shell code in a sandbox.")
             .unlisted()
+            .translate_arguments(crate::spellings::of_any_command)
             .keywords("execute evaluate calculate script interpreter")
             .self_test(|| {
                 SelfTest::new(json!({ "language": "python", "code": "print(6 * 7)" }), Expectation::Says("exit 0\n42"))

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toolrack_api::exec::MAX_COMMAND_BYTES;
+use toolrack_api::util::lock;
 use toolrack_api::{
     Context, Declaration, Effect, Expectation, Output, Plan, Result, SelfTest, Subject, Tier, Tool, bail, clip,
 };
@@ -14,6 +15,7 @@ use crate::jobs::{Jobs, Started};
 use crate::launch::follow;
 use crate::options::{seconds, with_option_aliases};
 use crate::report::{Report, state};
+use crate::waiting::Condition;
 
 /// How long `write` waits for a reply, unless the call says.
 const REPLY_TIMEOUT: Duration = Duration::from_millis(400);
@@ -38,6 +40,10 @@ pub(super) struct Args {
     input: Option<String>,
     /// Seconds to wait
     timeout: Option<f64>,
+    /// wait: only until new output matches this regex
+    until: Option<String>,
+    /// wait: only until it listens there
+    port: Option<u16>,
 }
 
 pub(super) struct PreparedAction {
@@ -49,11 +55,15 @@ pub(super) struct PreparedAction {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum JobOutput {
-    One(Report),
-    /// For list
-    All {
-        jobs: Vec<ListedJob>,
+    One {
+        #[serde(flatten)]
+        report: Report,
+        /// With until or port: whether that has come
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reached: Option<bool>,
     },
+    /// For list
+    All { jobs: Vec<ListedJob> },
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,7 +79,7 @@ pub(super) struct ListedJob {
 impl Output for JobOutput {
     fn text(&self) -> String {
         match self {
-            Self::One(report) => report.text.clone(),
+            Self::One { report, .. } => report.text.clone(),
             Self::All { jobs } if jobs.is_empty() => "There are no jobs.".into(),
             Self::All { jobs } => {
                 let lines: Vec<String> =
@@ -104,6 +114,9 @@ impl Tool for JobTool {
         let description =
             "Follow a running command: read or wait for its new output, write to its terminal, kill it, or list all.";
         with_option_aliases(Declaration::new("job", description))
+            .argument_alias("session_id", "job_id")
+            .argument_alias("task_id", "job_id")
+            .argument_alias("chars", "input")
             .effect(Effect::Internal, Tier::T0)
             .at_most(&[Effect::Process], Tier::T4)
             .timeout(Duration::from_secs(120))
@@ -118,6 +131,7 @@ impl Tool for JobTool {
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedAction>> {
         seconds(args.timeout)?;
+        Condition::new(args.until.as_deref(), args.port)?;
         if args.action == Action::List {
             return Ok(Plan::new(PreparedAction { args, started: None }));
         }
@@ -153,10 +167,13 @@ impl Tool for JobTool {
         let Some(started) = started else {
             bail!(NotFound, "there is no job {:?}; list shows them", clip(&args.job_id.unwrap_or_default(), 40));
         };
+        let condition = Condition::new(args.until.as_deref(), args.port)?;
+        let mut first_output = std::mem::take(&mut *lock(&started.first_output));
         let usual_wait = match args.action {
             Action::Write => {
+                first_output.clear();
                 started.job.write(args.input.unwrap_or_default().into())?;
-                REPLY_TIMEOUT
+                if condition.is_some() { cx.timeout() } else { REPLY_TIMEOUT }
             }
             Action::Kill => {
                 started.job.stop();
@@ -168,7 +185,15 @@ impl Tool for JobTool {
         };
         let wait = seconds(args.timeout)?.unwrap_or(usual_wait);
         let longest = wait.min(cx.yield_after().unwrap_or(Duration::MAX));
-        follow(&started.job, cx, longest, |status| !status.running).await;
-        Ok(JobOutput::One(Report::take(&started, args.job_id, cx)))
+        let Some(condition) = condition else {
+            follow(&started.job, cx, longest, |status| status.awaits_input).await;
+            return Ok(JobOutput::One { report: Report::take(&started, args.job_id, cx), reached: None });
+        };
+
+        let missing = condition.wait(&started.job, &first_output, longest, cx).await?;
+        let mut report = Report::take(&started, args.job_id, cx);
+        let outcome = if missing.is_empty() { "what you waited for has come".into() } else { missing.join("; ") };
+        report.text += &format!("\n[{outcome}]");
+        Ok(JobOutput::One { report, reached: Some(missing.is_empty()) })
     }
 }

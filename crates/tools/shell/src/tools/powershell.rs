@@ -27,7 +27,8 @@ impl super::CommandTool for PowerShell {
             "Run PowerShell commands, in a sandbox where there is one. A slow one, or what it leaves running, becomes a job.",
         )
         .enabled(cfg!(windows))
-        .keywords("pwsh windows cmdlet")
+        .translate_arguments(crate::spellings::of_any_command)
+            .keywords("pwsh windows cmdlet")
         .self_test(|| SelfTest::new(json!({ "command": "Write-Output (6 * 7)" }), Expectation::Says("exit 0\n42")))
     }
 

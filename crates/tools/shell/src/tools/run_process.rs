@@ -30,6 +30,7 @@ impl super::CommandTool for RunProcess {
             "Run one program with a list of arguments, with no shell and so no quoting, in a sandbox.",
         )
         .unlisted()
+        .translate_arguments(crate::spellings::of_any_command)
         .keywords("execute spawn command")
         .self_test(self_test)
     }

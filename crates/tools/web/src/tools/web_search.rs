@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::net::Request;
+use toolrack_api::net::{Request, parse_url};
 use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Result, SelfTest, Tool, clip};
 
 use super::{declare_web_tool, non_empty};
@@ -29,12 +29,37 @@ pub(super) struct Args {
     max_results: Option<usize>,
     /// A provider other than the default
     engine: Option<String>,
+    allowed_domains: Option<Vec<String>>,
+    blocked_domains: Option<Vec<String>>,
+}
+
+impl Args {
+    /// The query, with the domains in the form that search engines take.
+    fn whole_query(&self) -> String {
+        let mut query = self.query.clone();
+        let allowed: Vec<String> = self.allowed_domains.iter().flatten().map(|name| format!("site:{name}")).collect();
+        if !allowed.is_empty() {
+            query += &format!(" {}", allowed.join(" OR "));
+        }
+        for name in self.blocked_domains.iter().flatten() {
+            query += &format!(" -site:{name}");
+        }
+        query
+    }
+
+    /// Not every provider follows `site:`.
+    fn admits(&self, url: &str) -> bool {
+        let host = parse_url(url).ok().and_then(|url| url.host_str().map(String::from)).unwrap_or_default();
+        let covers = |domain: &String| format!(".{host}").ends_with(&format!(".{}", domain.to_lowercase()));
+        let allowed = self.allowed_domains.as_deref().unwrap_or_default();
+        (allowed.is_empty() || allowed.iter().any(covers)) && !self.blocked_domains.iter().flatten().any(covers)
+    }
 }
 
 pub(super) struct PreparedSearch {
     engine: Engine,
     request: Request,
-    query: String,
+    args: Args,
     max_results: usize,
 }
 
@@ -75,6 +100,8 @@ impl Tool for WebSearch {
             .alias("search")
             .argument_alias("q", "query")
             .argument_alias("provider", "engine")
+            .argument_alias("num_results", "max_results")
+            .unlisted_arguments(&["allowed_domains", "blocked_domains"])
             .returns::<SearchOutput>()
             .keywords("internet online google look up")
             .limit(RESULT_LIMIT)
@@ -85,25 +112,25 @@ impl Tool for WebSearch {
         let engine = cx.settings::<Settings>().engine(non_empty(args.engine.as_deref()))?;
         let limit = cx.limit(RESULT_LIMIT).min(MAX_RESULTS);
         let max_results = args.max_results.unwrap_or(DEFAULT_RESULTS).min(limit);
-        let request = engine.request(&args.query, max_results)?;
+        let request = engine.request(&args.whole_query(), max_results)?;
 
         let destination = (&request.url).into();
         let is_configured = engine.is_configured();
-        let search = PreparedSearch { engine, request, query: args.query, max_results };
+        let search = PreparedSearch { engine, request, args, max_results };
         Ok(Plan::new(search).contacts_service(destination, is_configured))
     }
 
     async fn run(&self, search: PreparedSearch, cx: &Context) -> Result<SearchOutput> {
-        let PreparedSearch { engine, request, query, max_results } = search;
+        let PreparedSearch { engine, request, args, max_results } = search;
         let provider = engine.name.clone();
 
         let reply = engine.send(request, cx.http()).await?;
         let mut results = cx.with_files(move |_| engine.read_hits(&reply)).await?;
 
         let mut seen_urls = HashSet::new();
-        results.retain(|hit| seen_urls.insert(hit.url.clone()));
+        results.retain(|hit| args.admits(&hit.url) && seen_urls.insert(hit.url.clone()));
         results.truncate(max_results);
-        Ok(SearchOutput { results, provider, query })
+        Ok(SearchOutput { results, provider, query: args.query })
     }
 }
 

@@ -1,7 +1,6 @@
 //! The MCP servers in another client's JSON settings.
 
 mod client_server;
-mod jsonc;
 mod secrets;
 
 use serde_json::{Map, Value, json};
@@ -21,7 +20,7 @@ const POSSIBLE_SERVER_TABLES: [&str; 2] = ["/mcp", ""];
 
 /// Adds the servers of `file`, which `source` names. Gives a line about each.
 pub fn import(settings_file: &SettingsFile, file: &[u8], source: &str) -> Result<Vec<String>> {
-    let plain = jsonc::to_plain_json(Document::parse(file, None)?.text());
+    let plain = toolrack_api::util::to_plain_json(Document::parse(file, None)?.text());
     let client_settings: Value = serde_json::from_slice(&plain)
         .map_err(|cause| error!(InvalidArguments, "it is not JSON: {cause}").with_source(cause))?;
     let Some(servers) = find_servers(&client_settings) else {

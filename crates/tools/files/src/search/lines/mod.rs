@@ -12,7 +12,7 @@ use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 use toolrack_api::fs::Found;
-use toolrack_api::fs::text::Document;
+use toolrack_api::fs::text::{Document, Format, sniff};
 use toolrack_api::{Cancel, Error, Result, bail, error};
 use toolrack_index::GramQuery;
 
@@ -26,6 +26,8 @@ const MAX_HELD_BYTES: usize = 128 << 20;
 const MAX_DECODED_BYTES: u64 = 16 << 20;
 /// With this, and the lengths that lines are cut to, one match and its context always fit a page.
 const MAX_CONTEXT: usize = 50;
+/// This much of a file tells text from binary.
+const HEAD_BYTES: u64 = 8 << 10;
 
 #[derive(Default)]
 pub(crate) struct Query<'a> {
@@ -33,8 +35,10 @@ pub(crate) struct Query<'a> {
     pub literal: bool,
     pub ignore_case: bool,
     pub multiline: bool,
-    /// Lines to show before and after each match.
-    pub context: usize,
+    /// Lines to show before each match.
+    pub before: usize,
+    /// Lines to show after it.
+    pub after: usize,
 }
 
 /// A compiled [`Query`].
@@ -48,12 +52,13 @@ pub(crate) struct LineSearch {
     decodes: bool,
     /// A CRLF ends a line, as well as an LF.
     crlf: bool,
-    context: usize,
+    before: usize,
+    after: usize,
 }
 
 impl LineSearch {
     pub fn new(mut query: Query) -> Result<Self> {
-        if query.context > MAX_CONTEXT {
+        if query.before.max(query.after) > MAX_CONTEXT {
             bail!(InvalidArguments, "context can be at most {MAX_CONTEXT}; read the file for more");
         }
         if query.pattern.contains('\n') {
@@ -69,7 +74,7 @@ impl LineSearch {
     }
 
     fn compile(query: &Query, crlf: bool) -> Result<Self, grep_regex::Error> {
-        let &Query { pattern, literal, ignore_case, multiline, context } = query;
+        let &Query { pattern, literal, ignore_case, multiline, before, after } = query;
 
         let mut builder = RegexMatcherBuilder::new();
         builder.fixed_strings(literal).case_insensitive(ignore_case).multi_line(true);
@@ -85,19 +90,33 @@ impl LineSearch {
             GramQuery::of_regex(pattern, ignore_case)
         };
         let decodes = multiline || !pattern.is_ascii();
-        Ok(Self { matcher, index_query: Arc::new(index_query), multiline, decodes, crlf, context })
+        Ok(Self { matcher, index_query: Arc::new(index_query), multiline, decodes, crlf, before, after })
     }
 
     /// A function that counts the matches of a file, up to `enough`. Each thread makes its own.
     pub fn counter<'a>(&self, enough: usize, cancel: &'a Cancel) -> impl FnMut(&Found) -> Option<usize> + use<'a> {
         // A matcher of its own spares each thread the lock on a shared one's cache.
         let search = self.clone();
-        let mut searcher = self.searcher_builder().line_number(false).build();
+        let mut searcher = self.searcher_builder().binary_detection(BinaryDetection::quit(b'\0')).build();
         move |file| {
             let mut counter = Counter::new(&search, enough);
-            search.run(&mut searcher, file, cancel, &mut counter).ok()?;
+            search.run(&mut searcher, file, search.decodes, cancel, &mut counter).ok()?;
+            // Stopping at the first NUL is the quick way past binary files, but text can have one too.
+            if counter.has_met_nul {
+                let Some(format) = format_by_head(file) else { return Some(0) };
+                let decodes = search.decodes || format.is_utf16();
+                counter = Counter::new(&search, enough);
+                search.run(&mut search.searcher_builder().build(), file, decodes, cancel, &mut counter).ok()?;
+            }
             Some(counter.count())
         }
+    }
+
+    /// Whether the pattern matches anywhere in the file, be that text or not.
+    pub fn is_in_bytes_of(&self, file: &Found, cancel: &Cancel) -> io::Result<bool> {
+        let mut counter = Counter::new(self, 1);
+        self.run(&mut self.searcher_builder().build(), file, false, cancel, &mut counter)?;
+        Ok(counter.count() > 0)
     }
 
     /// The matches of a file after the first `skip`, at most `limit` of them. They name the file as `shown_path`.
@@ -110,9 +129,10 @@ impl LineSearch {
         cancel: &Cancel,
     ) -> io::Result<Vec<Match>> {
         let mut searcher =
-            self.searcher_builder().line_number(true).before_context(self.context).after_context(self.context).build();
+            self.searcher_builder().line_number(true).before_context(self.before).after_context(self.after).build();
         let mut collector = Collector::new(self, file, shown_path, skip, limit);
-        self.run(&mut searcher, file, cancel, &mut collector)?;
+        let decodes = self.decodes || format_by_head(file).is_some_and(|format| format.is_utf16());
+        self.run(&mut searcher, file, decodes, cancel, &mut collector)?;
         Ok(collector.into_matches())
     }
 
@@ -120,7 +140,7 @@ impl LineSearch {
         let terminator = if self.crlf { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
         let mut builder = SearcherBuilder::new();
         builder
-            .binary_detection(BinaryDetection::quit(b'\0'))
+            .line_number(false)
             .line_terminator(terminator)
             .multi_line(self.multiline)
             .heap_limit(Some(MAX_HELD_BYTES));
@@ -131,11 +151,12 @@ impl LineSearch {
         &self,
         searcher: &mut Searcher,
         file: &Found,
+        decodes: bool,
         cancel: &Cancel,
         sink: impl Sink<Error = io::Error>,
     ) -> io::Result<()> {
         let reader = CancellableReader { file: file.open()?, cancel };
-        if !self.should_decode(&reader.file)? {
+        if !decodes || !self.can_decode(&reader.file)? {
             return searcher.search_reader(&self.matcher, reader, sink);
         }
 
@@ -151,10 +172,7 @@ impl LineSearch {
         }
     }
 
-    fn should_decode(&self, file: &File) -> io::Result<bool> {
-        if !self.decodes {
-            return Ok(false);
-        }
+    fn can_decode(&self, file: &File) -> io::Result<bool> {
         Ok(self.multiline || file.metadata()?.len() <= MAX_DECODED_BYTES)
     }
 
@@ -189,6 +207,18 @@ impl LineSearch {
         }
         ranges
     }
+}
+
+/// `None` if the file is binary, or cannot be read.
+fn format_by_head(file: &Found) -> Option<Format> {
+    let mut head = Vec::new();
+    file.open().ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    sniff(&head, None)
+}
+
+/// Whether `read` would refuse to show the file as text.
+pub(crate) fn is_binary(file: &Found) -> bool {
+    file.open().is_ok() && format_by_head(file).is_none()
 }
 
 /// The offset of a match's last byte; for an empty match, its start.

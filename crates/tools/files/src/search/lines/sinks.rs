@@ -26,11 +26,13 @@ pub(super) struct Counter<'a> {
     search: &'a LineSearch,
     count: usize,
     enough: usize,
+    /// The search ended there, so the count says nothing.
+    pub has_met_nul: bool,
 }
 
 impl<'a> Counter<'a> {
     pub fn new(search: &'a LineSearch, enough: usize) -> Self {
-        Self { search, count: 0, enough }
+        Self { search, count: 0, enough, has_met_nul: false }
     }
 
     /// No more than `enough`.
@@ -53,7 +55,7 @@ impl Sink for Counter<'_> {
     }
 
     fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
-        self.count = 0;
+        self.has_met_nul = true;
         Ok(false)
     }
 }
@@ -153,7 +155,7 @@ impl Sink for Collector<'_> {
         }
 
         // The last match still needs the context after it.
-        Ok(self.has_room() || self.search.context > 0)
+        Ok(self.has_room() || self.search.after > 0)
     }
 
     fn context(&mut self, _: &Searcher, context: &SinkContext) -> io::Result<bool> {

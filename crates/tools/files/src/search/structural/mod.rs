@@ -3,6 +3,7 @@
 //! The call names no language. The pattern is compiled for each language in which it is valid, and a file's extension
 //! picks among those.
 
+mod optional;
 mod pattern;
 mod syntax;
 mod template;
@@ -83,8 +84,10 @@ impl Structural {
     pub fn find(&self, path: &Path, text: &str) -> Result<Vec<usize>> {
         let Some(patterns) = self.patterns_for(path) else { return Ok(Vec::new()) };
         let Some(tree) = patterns.parse_if_promising(text)? else { return Ok(Vec::new()) };
-        let matches = patterns.matches(&tree);
-        Ok(matches.iter().map(|(_, found)| found.range().start).collect())
+        let mut starts: Vec<usize> = patterns.matches(&tree).iter().map(|(_, found)| found.range().start).collect();
+        starts.extend(patterns.starts_of_fuller_matches(&tree, text)?);
+        starts.sort_unstable();
+        Ok(starts)
     }
 
     pub fn rewrite(&self, path: &Path, text: &str) -> Result<Rewritten> {
@@ -100,6 +103,15 @@ impl Structural {
                 skipped_lines.push(found.start_pos().line() + 1);
             }
         }
+
+        let mut line = 1;
+        let mut counted_up_to = 0;
+        for start in patterns.starts_of_fuller_matches(&tree, text)? {
+            line += text[counted_up_to..start].matches('\n').count();
+            counted_up_to = start;
+            skipped_lines.push(line);
+        }
+        skipped_lines.sort_unstable();
 
         let splices = self.template.splices(0..text.len(), &exact, text)?;
         if is_valid_program(&tree) {
@@ -175,6 +187,22 @@ impl LanguagePatterns {
             bail!(TooLarge, "an ast pattern takes files of up to 4 MiB");
         }
         syntax::parse(text, self.language).map(Some)
+    }
+
+    /// Where definitions start that match but for a part which the pattern leaves out. They are sorted.
+    fn starts_of_fuller_matches(&self, tree: &SyntaxTree, text: &str) -> Result<Vec<usize>> {
+        let left_out: Vec<&str> = self.patterns.iter().flat_map(|pattern| pattern.left_out.clone()).collect();
+        if left_out.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(plainer) = optional::blanked(tree, text, &left_out) else { return Ok(Vec::new()) };
+
+        let starts_in = |tree| self.matches(tree).iter().map(|(_, found)| found.range().start).collect::<Vec<_>>();
+        let plainer_tree = syntax::parse(&plainer, self.language)?;
+        let known = starts_in(tree);
+        let mut starts = starts_in(&plainer_tree);
+        starts.retain(|start| known.binary_search(start).is_err());
+        Ok(starts)
     }
 
     /// Each match with the first pattern that fits it. They are sorted by their starts, each before those inside it.

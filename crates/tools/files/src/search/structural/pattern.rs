@@ -9,6 +9,7 @@ use ast_grep_core::{Language, Pattern};
 use ast_grep_language::SupportLang::{self, Go, Python, Rust};
 use regex::{Captures, Regex};
 
+use super::optional::left_out_by;
 use super::syntax::{Node, has_syntax_error, parse};
 use super::tokens::{Tokens, texts_between_children};
 
@@ -16,6 +17,8 @@ use super::tokens::{Tokens, texts_between_children};
 pub(super) struct CompiledPattern {
     pub matcher: Pattern,
     pub tokens: Tokens,
+    /// The optional parts of a definition that it does not name.
+    pub left_out: Vec<&'static str>,
 }
 
 impl CompiledPattern {
@@ -110,7 +113,7 @@ fn compile_between(before: &str, code: &str, after: &str, language: SupportLang)
     if is_only_a_list {
         return None;
     }
-    Some(CompiledPattern { matcher, tokens: Tokens::of_pattern(&innermost) })
+    Some(CompiledPattern { matcher, tokens: Tokens::of_pattern(&innermost), left_out: left_out_by(&innermost) })
 }
 
 /// For code that is nearly valid: a variable may stand where the grammar takes no name, and a last semicolon may be
@@ -130,7 +133,7 @@ fn compile_leniently(code: &str, language: SupportLang) -> Option<CompiledPatter
         let source = tree.root().dfs().find(|node| node.kind_id() == kind_id)?;
         keep_tokens_whole(&mut matcher.node, &source);
     }
-    Some(CompiledPattern { matcher, tokens: Tokens::of_pattern(&tree.root()) })
+    Some(CompiledPattern { matcher, tokens: Tokens::of_pattern(&tree.root()), left_out: left_out_by(&tree.root()) })
 }
 
 /// ast-grep compares only leaves, so it would ignore the text around an escape in a string. This turns such a node into

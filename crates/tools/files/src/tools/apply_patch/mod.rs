@@ -50,10 +50,14 @@ impl Tool for ApplyPatch {
     fn declaration(&self) -> Declaration {
         let description = "Apply a unified diff, git diff or *** Begin Patch block to any number of files, \
                            all or nothing. Hunk counts may be off.";
-        writing_tool("apply_patch", description).argument_alias("input", "patch").returns::<Patched>().self_test(|| {
-            let args = json!({ "patch": "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n" });
-            SelfTest::new(args, Expectation::File("a.txt", "one\n2\n")).given("a.txt", "one\ntwo\n")
-        })
+        writing_tool("apply_patch", description)
+            .argument_alias("input", "patch")
+            .argument_alias("patch_text", "patch")
+            .returns::<Patched>()
+            .self_test(|| {
+                let args = json!({ "patch": "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n" });
+                SelfTest::new(args, Expectation::File("a.txt", "one\n2\n")).given("a.txt", "one\ntwo\n")
+            })
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedPatch>> {
@@ -70,7 +74,7 @@ impl Tool for ApplyPatch {
             }
             written.push(target.place.clone());
         }
-        Ok(Plan::new(PreparedPatch { targets, dry_run }).reads(read).writes(written))
+        Ok(Plan::new(PreparedPatch { targets, dry_run }).reads(read).writes(written).dry_run(dry_run))
     }
 
     fn preview(&self, prepared: &PreparedPatch, cx: &Context) -> Result<Option<String>> {

@@ -110,11 +110,13 @@ impl Tool for AtomicOps {
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedAction>> {
         let filter = Filter::globs(args.include.as_deref().unwrap_or_default())?;
-        match args.action {
+        let dry_run = args.dry_run.unwrap_or(false);
+        let plan = match args.action {
             Action::Search => plan_search(args, filter, cx),
             Action::Replace => plan_replace(args, filter, cx).await,
             Action::Move => plan_move(args, filter, cx).await,
-        }
+        };
+        Ok(plan?.dry_run(dry_run))
     }
 
     fn preview(&self, prepared: &PreparedAction, cx: &Context) -> Result<Option<String>> {

@@ -56,7 +56,7 @@ fn find_references(tree: Tree, source: &Place, files: &Files) -> Result<GrepResu
 
     let search = LineSearch::new(Query { pattern: &pattern, ..Query::default() })?;
     let page = Page::new(None, MAX_REFERENCES);
-    PreparedGrep { tree, search, mode: OutputMode::Matches, page }.run(files)
+    PreparedGrep { trees: vec![tree], search, mode: OutputMode::Matches, page, most_in_a_file: usize::MAX }.run(files)
 }
 
 fn escaped(name: Option<&OsStr>) -> String {

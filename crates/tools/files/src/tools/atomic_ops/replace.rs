@@ -127,5 +127,5 @@ impl PreparedReplace {
 }
 
 fn skipped_note(place: &Place, line: usize) -> String {
-    format!("{place}:{line} was left: it holds more than the pattern, such as a comment or an else")
+    format!("{place}:{line} was left: it holds more than the pattern, such as a return type, a comment or an else")
 }

@@ -166,7 +166,8 @@ impl Tool for FileOps {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedFileOp>> {
-        match args.action {
+        let dry_run = args.dry_run.unwrap_or(false);
+        let plan = match args.action {
             Action::List => Ok(Plan::action("list_files", args.given().into())),
             Action::Read => Ok(Plan::action("read", args.given().into())),
             Action::Write => Ok(Plan::action("write", args.given().into())),
@@ -176,7 +177,8 @@ impl Tool for FileOps {
             Action::Copy => plan_transfer(TransferKind::Copy, args, cx).await,
             Action::Delete => plan_delete(args, cx).await,
             Action::Mkdir => plan_mkdir(args, cx),
-        }
+        };
+        Ok(plan?.dry_run(dry_run))
     }
 
     fn preview(&self, prepared: &PreparedFileOp, cx: &Context) -> Result<Option<String>> {

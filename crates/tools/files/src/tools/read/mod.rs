@@ -2,18 +2,22 @@
 
 mod convert;
 mod output;
+mod symbol;
 
 use std::fs::File;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use toolrack_api::fs::Files;
 use toolrack_api::fs::text::{Wanted, Window, read_window, window_of};
+use toolrack_api::fs::{Files, Kind};
 use toolrack_api::{Context, Declaration, Expectation, Limit, PAGE_BYTES, Place, Plan, Result, SelfTest, Tool, bail};
 use toolrack_documents::Parts;
+use toolrack_syntax::Language;
 
 use super::common::{parse_encoding, reading_tool, with_file_aliases};
+use super::list_files::PreparedListing;
+use super::spellings;
 use convert::{Converted, FileType};
 use output::{Excerpt, ReadResult};
 
@@ -34,6 +38,8 @@ pub(super) struct Read;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
     path: String,
+    /// Only this function, class or heading, such as Cart.total
+    symbol: Option<String>,
     /// From 1; negative counts from the end
     start_line: Option<i64>,
     /// Inclusive
@@ -64,6 +70,8 @@ impl Tool for Read {
         with_file_aliases(reading_tool("read", description))
             .alias("read_file")
             .argument_alias("offset", "start_line")
+            .ignored_arguments(&["allow_large"])
+            .translate_arguments(spellings::of_read)
             .returns::<ReadResult>()
             .keywords("view show open cat contents")
             .limit(LINES)
@@ -94,23 +102,40 @@ impl Tool for Read {
         let place = cx.resolve(&args.path)?;
         let parts = Parts::parse(args.pages.as_deref().unwrap_or_default())?;
 
-        let prepared = PreparedRead { place: place.clone(), wanted, parts };
+        let symbol = args.symbol.filter(|symbol| !symbol.trim().is_empty());
+
+        let prepared = PreparedRead { place: place.clone(), wanted, parts, symbol };
         Ok(Plan::new(prepared).reads([place]))
     }
 
-    async fn run(&self, prepared: PreparedRead, cx: &Context) -> Result<ReadResult> {
-        let file = cx.files().open(&prepared.place)?;
-        let file_type = match prepared.wanted.format {
-            // An encoding asks for the file's own text, such as a notebook's JSON.
-            Some(_) => FileType::Text,
-            None => FileType::detect(&file, &prepared.place),
-        };
-
-        let is_small = prepared.place.size().is_some_and(|size| size <= SMALL_FILE_BYTES);
-        if is_small && matches!(file_type, FileType::Text) {
-            return prepared.read(&file, file_type, cx.files());
+    async fn run(&self, mut prepared: PreparedRead, cx: &Context) -> Result<ReadResult> {
+        match prepared.place.kind() {
+            Some(Kind::Directory) => {
+                let skipped = usize::try_from(prepared.wanted.start.saturating_sub(1)).unwrap_or(0);
+                let listing = PreparedListing::of_folder(cx, prepared.place, skipped, prepared.wanted.lines);
+                return cx.with_files(|files| listing.run(files)).await.map(ReadResult::Folder);
+            }
+            // Looking for the nearest name takes a while.
+            None => return cx.with_files(move |files| prepared.read_unless_missing(files)).await,
+            Some(_) => {}
         }
-        cx.with_files(move |files| prepared.read(&file, file_type, files)).await
+        if let Some(query) = prepared.symbol.take() {
+            return cx.with_files(move |files| prepared.read_symbol(&query, files)).await;
+        }
+
+        let has_outline = Language::of(prepared.place.path()).is_some() && cx.view().is_built_in("code");
+        let is_first_page = prepared.wanted.start == 1 && prepared.wanted.end.is_none();
+        let is_whole_page = prepared.wanted.lines >= cx.limit(LINES);
+        let mut result = prepared.read_page(cx).await?;
+        if let ReadResult::Lines(excerpt) = &mut result
+            && excerpt.next_line.is_some()
+            && has_outline
+            && is_first_page
+            && is_whole_page
+        {
+            excerpt.remark = Some("code with action outline lists its symbols, and symbol reads one".into());
+        }
+        Ok(result)
     }
 }
 
@@ -119,9 +144,43 @@ pub(super) struct PreparedRead {
     wanted: Wanted,
     /// The pages, sheets or cells to read.
     parts: Parts,
+    symbol: Option<String>,
 }
 
 impl PreparedRead {
+    async fn read_page(self, cx: &Context) -> Result<ReadResult> {
+        let file = cx.files().open(&self.place)?;
+        let file_type = match self.wanted.format {
+            // An encoding asks for the file's own text, such as a notebook's JSON.
+            Some(_) => FileType::Text,
+            None => FileType::detect(&file, &self.place),
+        };
+
+        let is_small = self.place.size().is_some_and(|size| size <= SMALL_FILE_BYTES);
+        if is_small && matches!(file_type, FileType::Text) {
+            return self.read(&file, file_type, cx.files());
+        }
+        cx.with_files(move |files| self.read(&file, file_type, files)).await
+    }
+
+    fn read_unless_missing(&self, files: &Files) -> Result<ReadResult> {
+        self.read(&files.open(&self.place)?, FileType::Text, files)
+    }
+
+    /// `start_line` goes on inside a symbol that is longer than a page.
+    fn read_symbol(mut self, query: &str, files: &Files) -> Result<ReadResult> {
+        let located = symbol::locate(&self.place, query, self.wanted.format, files)?;
+        let (first, last) = (*located.lines.start() as i64, *located.lines.end() as i64);
+        if !(first..=last).contains(&self.wanted.start) {
+            self.wanted.start = first;
+        }
+        self.wanted.end = Some(last);
+
+        let mut excerpt = self.excerpt_of(read_window(&files.open(&self.place)?, self.wanted, files.cancel()))?;
+        excerpt.remark = Some(located.remark);
+        Ok(ReadResult::Lines(excerpt))
+    }
+
     fn read(&self, file: &File, file_type: FileType, files: &Files) -> Result<ReadResult> {
         let excerpt = match file_type.convert(&self.place, &self.parts, files)? {
             Some(Converted::Picture(picture)) => return Ok(ReadResult::Picture(picture)),

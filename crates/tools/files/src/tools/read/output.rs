@@ -8,11 +8,16 @@ use toolrack_api::fs::picture::Fitted;
 use toolrack_api::fs::text::Window;
 use toolrack_api::{Image, Output, Place};
 
+use crate::tools::common::short_hash;
+use crate::tools::list_files::Listing;
+
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum ReadResult {
     Lines(Excerpt),
     Picture(Picture),
+    /// For a folder
+    Folder(Listing),
 }
 
 impl Output for ReadResult {
@@ -20,6 +25,7 @@ impl Output for ReadResult {
         match self {
             Self::Lines(excerpt) => excerpt.text(),
             Self::Picture(picture) => picture.text(),
+            Self::Folder(listing) => format!("{}\n[a folder; list_files has more options]", listing.text()),
         }
     }
 
@@ -46,7 +52,7 @@ pub(crate) struct Excerpt {
     /// Whether lines were left out or cut
     truncated: bool,
     /// The start_line of the next page, if there is one
-    next_line: Option<u64>,
+    pub(super) next_line: Option<u64>,
     /// How the file stores its text
     encoding: String,
     /// The hash of the whole file, for expected_sha256; null if it is very large
@@ -54,9 +60,9 @@ pub(crate) struct Excerpt {
     /// The lines as a model reads them.
     #[serde(skip)]
     numbered: String,
-    /// What to know about editing it, if it is not the file's own text.
+    /// What else to know, such as that it is not the file's own text.
     #[serde(skip)]
-    remark: Option<&'static str>,
+    pub(super) remark: Option<String>,
 }
 
 impl Excerpt {
@@ -102,7 +108,7 @@ impl Excerpt {
 
     /// Marks the lines as made from the file. `sha256` is the file's own, and not that of the text.
     pub(super) fn converted(self, sha256: Option<String>, remark: &'static str) -> Self {
-        Self { sha256, remark: Some(remark), ..self }
+        Self { sha256, remark: Some(remark.into()), ..self }
     }
 
     fn text(&self) -> String {
@@ -110,14 +116,12 @@ impl Excerpt {
         if let Some(next) = self.next_line {
             facts.push(format!("continue with start_line={next}"));
         }
-        if let Some(remark) = self.remark {
-            facts.push(remark.into());
-        }
+        facts.extend(self.remark.clone());
         if self.encoding != "utf-8" {
             facts.push(self.encoding.clone());
         }
         if let Some(hash) = &self.sha256 {
-            facts.push(format!("sha256 {hash}"));
+            facts.push(format!("sha256 {}", short_hash(hash)));
         }
         format!("{}[{}]", self.numbered, facts.join("; "))
     }

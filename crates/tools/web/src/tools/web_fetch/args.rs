@@ -6,6 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
 use toolrack_api::fs::Kind;
 use toolrack_api::net::{Request, parse_url};
 use toolrack_api::{Context, Place, Result, bail, error};
@@ -124,6 +125,18 @@ impl Args {
             Some(Extract::Main) | None => Part::Main,
         }
     }
+}
+
+/// Gemini CLI's tool has no `url`, and takes the address from `prompt`.
+pub(super) fn take_url_from_prompt(arguments: &mut Map<String, Value>) -> Result<()> {
+    let Some(Value::String(prompt)) = arguments.get("prompt").filter(|_| !arguments.contains_key("url")) else {
+        return Ok(());
+    };
+    let words = prompt.split_whitespace().map(|word| word.trim_matches(['<', '>', '"', '\'', '`', ',', '.', ';', '?']));
+    let urls: Vec<&str> = words.filter(|word| word.starts_with("http://") || word.starts_with("https://")).collect();
+    let [url] = urls[..] else { bail!(InvalidArguments, "web_fetch needs url, and fetches one address a call") };
+    arguments.insert("url".into(), url.to_owned().into());
+    Ok(())
 }
 
 fn guess_content_type(body: &str) -> &'static str {

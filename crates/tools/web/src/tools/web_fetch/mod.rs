@@ -65,6 +65,9 @@ impl Tool for WebFetch {
             .alias("url_fetch")
             .argument_alias("timeout_seconds", "timeout")
             .argument_alias("timeout_ms", "timeout")
+            // The model reads the page itself.
+            .ignored_arguments(&["prompt"])
+            .translate_arguments(args::take_url_from_prompt)
             .returns::<FetchOutput>()
             .parallel_safe()
             .at_most(&[Effect::External, Effect::Write], Tier::T2)

@@ -1,7 +1,7 @@
 //! JSON with comments and trailing commas, which VS Code, Cursor and Zed allow.
 
 /// `text` as plain JSON. Spaces take the place of what is dropped, so that errors have the right line and column.
-pub(super) fn to_plain_json(text: &str) -> Vec<u8> {
+pub fn to_plain_json(text: &str) -> Vec<u8> {
     let mut plain = Vec::with_capacity(text.len());
     // Where the last comma is in `plain`, while only spaces and comments have followed it.
     let mut pending_comma = None;

@@ -1,0 +1,305 @@
+//! From `path`, `symbol` and `line` to one identifier in one file.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use toolrack_api::fs::{Files, Kind};
+use toolrack_api::{Context, Error, Place, Result, bail, clip, error};
+use toolrack_syntax::{Language, Outline, Symbol, SymbolKind, last_part};
+
+use crate::parallel::map_all;
+use crate::search::Finder;
+use crate::source::Source;
+
+const MAX_LISTED: usize = 12;
+
+/// How a call points at something.
+#[derive(Clone)]
+pub(crate) struct Address {
+    /// A file, or a folder in which to look for `symbol`.
+    pub place: Place,
+    pub symbol: Option<String>,
+    pub line: Option<usize>,
+}
+
+/// One identifier.
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub source: Arc<Source>,
+    pub range: Range<usize>,
+    /// What it defines, if the outline has that.
+    pub symbol: Option<Symbol>,
+}
+
+impl Target {
+    fn of_symbol(source: &Arc<Source>, symbol: &Symbol) -> Self {
+        Self { source: source.clone(), range: symbol.name_range.clone(), symbol: Some(symbol.clone()) }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    pub fn line(&self) -> usize {
+        self.source.line_of(self.range.start)
+    }
+
+    /// `Cart.total (shop.py:2)`.
+    pub fn label(&self) -> String {
+        let name = self.symbol.as_ref().map_or_else(|| clip(self.name(), 80).into(), Symbol::full_name);
+        format!("{name} ({}:{})", self.source.shown, self.line())
+    }
+
+    /// Whether it is reached through something else, as in `cart.total`.
+    fn is_member(&self) -> bool {
+        let before = &self.source.text[..self.range.start];
+        before.ends_with('.') || before.ends_with("->")
+    }
+}
+
+/// The symbols that have a name, in all files.
+pub(crate) struct Definitions {
+    /// The likeliest first.
+    pub targets: Vec<Target>,
+    /// How many files mention the name and were not looked into.
+    pub left_out: usize,
+}
+
+/// `kin` narrows it to the languages that can use each other's names.
+pub(crate) fn definitions_by_name(
+    query: &str,
+    base: &Place,
+    kin: Option<Language>,
+    finder: &Finder,
+    files: &Files,
+) -> Result<Definitions> {
+    let is_wanted = |path: &Path| {
+        Language::of(path).is_some_and(|own| own != Language::Markdown && kin.is_none_or(|kin| kin.is_kin_of(own)))
+    };
+    let name = last_part(query);
+    if name.is_empty() {
+        bail!(InvalidArguments, "symbol is a name, such as Cart.total");
+    }
+    let mentions = finder.mentions(files, base, &is_wanted, &[name])?;
+    let mut sources: Vec<Arc<Source>> = mentions.sources.into_iter().map(Arc::new).collect();
+    // What it is in must be named in the file, or by its path.
+    if let Some(outer) = Some(last_part(outer_part(query))).filter(|outer| !outer.is_empty()) {
+        let is_keyword = ["crate", "self", "super", "this"].contains(&outer);
+        sources.retain(|source| {
+            is_keyword || source.text.contains(outer) || source.path.to_string_lossy().contains(outer)
+        });
+    }
+
+    let by_file = map_all(&sources, files.cancel(), |source| {
+        let outline = source.outline().ok()?;
+        let found = outline.find(query, &source.path);
+        Some(found.into_iter().map(|symbol| Target::of_symbol(source, symbol)).collect::<Vec<_>>())
+    })?;
+    let left_out = mentions.left_out + sources.len() - by_file.len();
+    let mut targets: Vec<Target> = by_file.into_iter().flatten().collect();
+    targets.sort_by_key(unlikeliness);
+    Ok(Definitions { targets, left_out })
+}
+
+/// `Cart.`, for `Cart.total`.
+fn outer_part(query: &str) -> &str {
+    let path = query.split('(').next().unwrap_or_default();
+    path.rsplit_once(last_part(query)).map_or("", |(outer, _)| outer.rsplit(' ').next().unwrap_or_default())
+}
+
+/// Of several symbols with one name, a person means one with the lowest of these.
+fn unlikeliness(target: &Target) -> (bool, bool) {
+    let Some(symbol) = &target.symbol else { return (true, true) };
+    (symbol.is_local, matches!(symbol.kind, SymbolKind::Impl | SymbolKind::Declaration))
+}
+
+impl Address {
+    pub fn is_folder(&self) -> bool {
+        self.place.kind() == Some(Kind::Directory)
+    }
+
+    /// All that it may mean. There is at least one, and all are in one file.
+    pub async fn find_all(self, cx: &Context) -> Result<Vec<Target>> {
+        let finder = Finder::of(cx);
+        let targets = cx.with_files(move |files| self.targets(&finder, files)).await?;
+        if targets.iter().any(|target| target.source.path != targets[0].source.path) {
+            return Err(ambiguity(&targets));
+        }
+        Ok(targets)
+    }
+
+    /// Fails unless it means just one thing.
+    pub async fn find_one(self, cx: &Context) -> Result<Target> {
+        let is_by_line = self.symbol.is_none();
+        let mut targets = self.find_all(cx).await?;
+        // A line that defines something stands for that.
+        if is_by_line && targets.first().is_some_and(|first| first.symbol.is_some()) {
+            targets.truncate(1);
+        }
+        if targets.len() > 1 {
+            return Err(ambiguity(&targets));
+        }
+        match targets.pop() {
+            Some(target) => Ok(target),
+            None => bail!(NotFound, "there is no name there"),
+        }
+    }
+
+    fn targets(&self, finder: &Finder, files: &Files) -> Result<Vec<Target>> {
+        if self.is_folder() {
+            let Some(query) = &self.symbol else { bail!(InvalidArguments, "give symbol, or a file as path with line") };
+            return best_definitions(query, &self.place, None, finder, files);
+        }
+
+        let source = Arc::new(Source::read(files, &self.place)?);
+        let outline = if Language::of(&source.path).is_some() { Some(source.outline()?) } else { None };
+        let file = InFile { source, outline };
+        let query = match (&self.symbol, self.line) {
+            (symbol, Some(line)) => return file.on_line(symbol.as_deref(), line),
+            (Some(query), None) => query,
+            (None, None) => bail!(InvalidArguments, "give symbol, such as Cart.total, or line"),
+        };
+        let found = file.by_name(query)?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+
+        // A model often names the file in which it has seen a use.
+        let root = files.scope().root_of(&file.source.path).unwrap_or(files.scope().roots().base());
+        let root = files.scope().place(root.into(), Some(Kind::Directory));
+        let is_used_here = !file.source.uses_of(last_part(query))?.is_empty();
+        match &file.outline {
+            Some(outline) if !is_used_here => Err(outline.not_found(query).within(&self.place)),
+            _ => best_definitions(query, &root, Language::of(&file.source.path), finder, files),
+        }
+    }
+}
+
+fn ambiguity(targets: &[Target]) -> Error {
+    let labels: Vec<String> = targets.iter().take(MAX_LISTED).map(Target::label).collect();
+    error!(Ambiguous, "it could be {}; give the path, symbol and line of one", labels.join(", "))
+}
+
+fn best_definitions(
+    query: &str,
+    base: &Place,
+    kin: Option<Language>,
+    finder: &Finder,
+    files: &Files,
+) -> Result<Vec<Target>> {
+    let mut targets = definitions_by_name(query, base, kin, finder, files)?.targets;
+    let Some(best) = targets.first().map(unlikeliness) else {
+        bail!(NotFound, "nothing in {base} defines {}; give the path and line of a use, or try grep", clip(query, 80));
+    };
+    targets.retain(|target| unlikeliness(target) == best);
+    // Overloads are one thing.
+    targets.dedup_by_key(|target| (target.source.path.clone(), target.symbol.as_ref().map(Symbol::full_name)));
+    Ok(targets)
+}
+
+struct InFile {
+    source: Arc<Source>,
+    outline: Option<Outline>,
+}
+
+impl InFile {
+    fn target_at(&self, range: Range<usize>) -> Target {
+        let mut symbols = self.outline.iter().flat_map(|outline| &outline.symbols);
+        let symbol = symbols.find(|symbol| symbol.name_range == range).cloned();
+        Target { source: self.source.clone(), range, symbol }
+    }
+
+    fn is_written_as(&self, range: &Range<usize>, query: &str) -> bool {
+        self.source.text[..range.end].ends_with(query.trim_end_matches("()"))
+    }
+
+    fn on_line(&self, query: Option<&str>, line: usize) -> Result<Vec<Target>> {
+        let source = &self.source;
+        if !(1..=source.line_count()).contains(&line) {
+            bail!(InvalidArguments, "{} has lines 1 to {}", source.shown, source.line_count());
+        }
+        let names = source.names(source.line_range(line))?;
+        let mut targets: Vec<Target> = names.into_iter().take(1000).map(|range| self.target_at(range)).collect();
+
+        let Some(query) = query else {
+            targets.sort_by_key(|target| target.symbol.is_none());
+            let mut seen = Vec::new();
+            targets.retain(|target| {
+                let is_new = !seen.contains(&target.name().to_owned());
+                seen.push(target.name().to_owned());
+                is_new
+            });
+            if targets.is_empty() {
+                bail!(NotFound, "line {line} of {} has no name: {}", source.shown, source.shown_line(line));
+            }
+            return Ok(targets);
+        };
+
+        // In `self.rate = rate`, `rate` means the second and `self.rate` the first.
+        let name = last_part(query);
+        targets.retain(|target| target.name() == name);
+        targets
+            .sort_by_key(|target| (!self.is_written_as(&target.range, query), target.is_member() == (name == query)));
+        targets.truncate(1);
+        if targets.is_empty() {
+            let around = self.outline.iter().flat_map(|outline| outline.find(query, &source.path));
+            targets.extend(
+                around.filter(|symbol| symbol.lines.contains(&line)).map(|symbol| Target::of_symbol(source, symbol)),
+            );
+        }
+        if targets.is_empty() {
+            let uses = source.uses_of(name)?;
+            let lines: Vec<String> =
+                uses.iter().take(MAX_LISTED).map(|found| source.line_of(found.start).to_string()).collect();
+            let lines = if lines.is_empty() { "none".into() } else { lines.join(", ") };
+            bail!(NotFound, "line {line} of {} has no {}; the lines that do: {lines}", source.shown, clip(name, 80));
+        }
+        Ok(targets)
+    }
+
+    /// What the file defines under this name, or else its uses. It is empty if another file must be meant.
+    fn by_name(&self, query: &str) -> Result<Vec<Target>> {
+        let source = &self.source;
+        let name = last_part(query);
+        let mut uses = source.uses_of(name)?;
+
+        if let Some(outline) = &self.outline {
+            if !outline.find(query, &source.path).is_empty() {
+                let choice = outline.choose(query, &source.path).map_err(|error| error.within(&source.shown))?;
+                return Ok(vec![Target::of_symbol(source, choice.symbol)]);
+            }
+            // `Cart.total.rate` is a name inside a symbol.
+            if let Some(container) = outline.find(outer_part(query), &source.path).first() {
+                let mut inside = uses.iter().filter(|found| container.lines.contains(&source.line_of(found.start)));
+                let is_member = |found: &&Range<usize>| self.target_at((*found).clone()).is_member();
+                let first = if container.kind == SymbolKind::Function { inside.next() } else { inside.find(is_member) };
+                if let Some(first) = first {
+                    return Ok(vec![self.target_at(first.clone())]);
+                }
+            }
+        }
+        uses.retain(|found| self.is_written_as(found, query));
+        Ok(self.distinct(uses, name == query))
+    }
+
+    /// The first use, and each later one that may well be of another thing with the same name.
+    fn distinct(&self, uses: Vec<Range<usize>>, is_bare_name: bool) -> Vec<Target> {
+        let function_at = |target: &Target| {
+            let symbol = self.outline.as_ref()?.symbol_at(target.line())?;
+            (symbol.kind == SymbolKind::Function).then(|| symbol.lines.clone())
+        };
+        let mut targets: Vec<Target> = Vec::new();
+        for range in uses {
+            let target = Target { source: self.source.clone(), range, symbol: None };
+            let covers = |earlier: &Target| {
+                let is_in_scope = function_at(earlier).is_none_or(|lines| lines.contains(&target.line()));
+                is_in_scope && !(is_bare_name && (earlier.is_member() || target.is_member()))
+            };
+            if targets.len() <= MAX_LISTED && !targets.iter().any(covers) {
+                targets.push(target);
+            }
+        }
+        targets
+    }
+}

@@ -1,0 +1,375 @@
+"""`code` with real language servers. A crash or a hang is a signal to the real one."""
+
+import os
+import random
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, NODE, NODE_MODULES, eventually, runs
+
+TOOLS = Path(sys.executable).parent
+SHOP = """\
+class Cart:
+    def total(self, rate: float) -> float:
+        return 10 * rate
+
+
+class Invoice:
+    def total(self) -> float:
+        return 1.0
+"""
+TILL = "from shop import Cart, Invoice\n\nprint(Cart().total(1.2))\nprint(Invoice().total())\n"
+
+# Each has a function in its first file, which its last file calls as `total(2)` on line 3.
+PYTHON = {
+    "shop.py": "def total(rate: int) -> int:\n    return rate\n",
+    "till.py": "import shop\n\nprint(shop.total(2))\n",
+}
+TYPESCRIPT = {
+    "shop.ts": "export function total(rate: number): number {\n  return rate;\n}\n",
+    "tsconfig.json": "{}",
+    "till.ts": 'import * as shop from "./shop";\n\nexport const sum = shop.total(2);\n',
+}
+C = {
+    "shop.h": "int total(int rate);\n",
+    "till.c": '#include "shop.h"\nint main(void) {\n  return total(2);\n}\n',
+}
+RUST = {
+    "src/shop.rs": "pub fn total(rate: u32) -> u32 {\n    rate\n}\n",
+    "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/main.rs": 'mod shop;\nfn main() {\n    println!("{}", shop::total(2));\n}\n',
+}
+# The name that results give, the files, and the parameter that breaks the call.
+SERVERS = {
+    "ty": (PYTHON, "other: int, "),
+    "pyright": (PYTHON, "other: int, "),
+    "TypeScript": (TYPESCRIPT, "other: number, "),
+    "typescript-language-server": (TYPESCRIPT, "other: number, "),
+    "clangd": (C, "int other, "),
+    "rust-analyzer": (RUST, "_other: u32, "),
+}
+
+
+def link(rack, name, target):
+    path = rack.work / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+def install(rack, server):
+    """As a project or its user would have it."""
+    rack.env["PATH"] += f":{Path(NODE).parent}"
+    if server in ("ty", "clangd"):
+        rack.env["PATH"] = f"{TOOLS}:{rack.env['PATH']}"
+    elif server == "pyright":
+        link(rack, "node_modules/.bin/pyright-langserver", NODE_MODULES / "pyright/langserver.index.js")
+    elif server == "TypeScript":
+        link(rack, "node_modules/.bin/tsc", NODE_MODULES / "typescript-7/bin/tsc")
+    elif server == "typescript-language-server":
+        link(rack, "node_modules/.bin/tsc", NODE_MODULES / "typescript/bin/tsc")
+        link(rack, f"node_modules/.bin/{server}", NODE_MODULES / server / "lib/cli.mjs")
+    else:
+        rack.env["PATH"] = f"{os.environ['TOOLCHAIN']}/bin:{rack.env['PATH']}"
+        rack.env["RUST_SRC_PATH"] = str(BUILD.parent / "rust-src/lib/rustlib/src/rust/library")
+
+
+def project(rack, server):
+    install(rack, server)
+    files, _ = SERVERS[server]
+    for name, text in files.items():
+        rack.put(name, text)
+    return next(iter(files)), list(files)[-1]
+
+
+@pytest.fixture
+def shop(shell):
+    install(shell, "ty")
+    shell.put("shop.py", SHOP)
+    shell.put("till.py", TILL)
+    return shell
+
+
+def places(data):
+    return [(item["path"], item["line"]) for item in data["items"]]
+
+
+def problems(server, **arguments):
+    data = server.data("code", action="diagnostics", **arguments)
+    assert data["server"] and not data["truncated"]
+    return [(item["path"], item["line"], item["text"]) for item in data["items"]]
+
+
+def with_later_findings(server, text):
+    """An edit's result, or on a slow machine the later result that has its findings."""
+    texts = [text]
+    if "still checking" in text:
+        eventually(lambda: texts.append(server.text("glob", pattern="none")) or "finds" in texts[-1])
+    return texts[-1]
+
+
+def running(server, name="ty"):
+    """The ids of the processes of this name below toolrack."""
+    found, pending = [], [server.process.pid]
+    while pending:
+        for children in Path(f"/proc/{pending.pop()}/task").glob("*/children"):
+            try:
+                ids = [int(word) for word in children.read_text().split()]
+                found += [one for one in ids if Path(f"/proc/{one}/comm").read_text() == f"{name}\n"]
+            except OSError:
+                continue
+            pending += ids
+    return found
+
+
+@pytest.mark.parametrize("name", SERVERS)
+def test_each_server_answers_and_follows_every_change(shell, name):
+    defining, using = project(shell, name)
+    before = shell.tree()
+    with shell.serve() as server:
+        found = server.data("code", action="references", path=defining, symbol="total")
+        assert found["server"] == name and sorted(places(found)) == sorted([(defining, 1), (using, 3)])
+        assert places(server.data("code", action="definition", path=using, symbol="total", line=3)) == [(defining, 1)]
+        assert "rate" in server.text("code", action="hover", path=using, symbol="total")
+        assert problems(server) == []
+        assert shell.tree() == before
+
+        edited = server.text("edit", path=defining, old_text="total(", new_text=f"total({SERVERS[name][1]}")
+        assert f"{using}:3: error" in with_later_findings(server, edited)
+        server.call("undo")
+        assert problems(server) == []
+
+        runs(server, f"sed -i 's/total(2)/total()/' {using}")
+        assert {problem[:2] for problem in problems(server, path=using)} == {(using, 3)}
+        shell.put(using, SERVERS[name][0][using])
+        assert problems(server, path=using) == []
+
+        server.call("code", action="rename", path=using, symbol="total", line=3, new_name="price")
+        for path in (defining, using):
+            assert shell.get(path) == SERVERS[name][0][path].replace("total", "price")
+        (shell.work / defining).unlink()
+        assert problems(server, path=using)[0][:2] == (using, 1)
+
+
+def python_module(number, chance):
+    other = chance.randrange(4)
+    kind, value = chance.choice(["int", "str"]), chance.choice(["1", "'a'"])
+    return f"m{number}.py", f"import m{other}\ndef f(a: {kind}) -> {kind}:\n    return a\nm{other}.f({value})\n"
+
+
+def typescript_module(number, chance):
+    other = chance.randrange(4)
+    kind, value = chance.choice(["number", "string"]), chance.choice(["1", "'a'"])
+    return f"m{number}.ts", f"import * as m from './m{other}';\nexport function f(a: {kind}) {{}}\nm.f({value});\n"
+
+
+def c_module(number, chance):
+    if number < 2:
+        return f"m{number}.h", f"void f{number}({chance.choice(['int a', 'int a, int b'])});\n"
+    other = chance.randrange(2)
+    return f"m{number}.c", f'#include "m{other}.h"\nvoid g(void) {{ f{other}({chance.choice(["1", "1, 2"])}); }}\n'
+
+
+def rust_module(number, chance):
+    kind, value = chance.choice(["u8", "bool"]), chance.choice(["1", "true"])
+    return (
+        f"src/m{number}.rs",
+        f"pub fn f(_: {kind}) {{}}\npub fn g() {{ crate::m{chance.randrange(4)}::f({value}); }}\n",
+    )
+
+
+@pytest.mark.parametrize(
+    "name, module, steps",
+    [
+        ("ty", python_module, 30),
+        ("TypeScript", typescript_module, 20),
+        ("clangd", c_module, 12),
+        ("rust-analyzer", rust_module, 6),
+    ],
+)
+def test_after_any_mix_of_changes_the_diagnostics_are_those_of_a_fresh_server(shell, name, module, steps):
+    chance = random.Random(22)
+    install(shell, name)
+    shell.put("tsconfig.json", "{}")
+    shell.put("Cargo.toml", RUST["Cargo.toml"])
+    if name == "rust-analyzer":
+        # Loading the standard library for each fresh server would take minutes.
+        del shell.env["RUST_SRC_PATH"]
+        shell.put("src/lib.rs", "".join(f"pub mod m{number};\n" for number in range(4)))
+    for number in range(4):
+        shell.put(*module(number, chance))
+
+    seen = set()
+    with shell.serve() as server:
+        problems(server)
+        for _ in range(steps):
+            for _ in range(chance.randint(1, 3)):
+                # The last module always stays, so that there is something to ask about.
+                number = chance.randrange(4)
+                path, text = module(number, chance)
+                how = chance.choice(["tool", "command", "person", "move", *(["remove"] if number < 3 else [])])
+                if how == "tool":
+                    server.call("write", path=path, content=text)
+                elif how == "command":
+                    runs(server, f"cat > {path}", stdin=text)
+                elif how == "person":
+                    shell.put(path, text)
+                elif how == "move":
+                    runs(server, f"mkdir new && cat > new/file && mv new/file {path} && rmdir new", stdin=text)
+                else:
+                    runs(server, f"rm -f {path}")
+            found = problems(server)
+            with shell.serve() as fresh:
+                assert found == problems(fresh)
+            seen.add(tuple(found))
+    assert len(seen) >= 3
+
+
+def test_references_are_of_the_symbol_and_not_of_its_name(shop):
+    shop.put("loose.py", "def f(anything):\n    return anything.total()\n")
+    found = shop.call("code", action="references", path="till.py", symbol="Cart.total")
+    assert places(found["data"]) == [("shop.py", 2), ("till.py", 3)]
+    assert "the name is also in 1 other file" in found["text"]
+    assert "(till.py:3), total (till.py:4)" in shop.fails(
+        "ambiguous", "code", action="references", path="till.py", symbol="total"
+    )
+    assert places(shop.ok("code", action="references", path="shop.py", symbol="Cart.total.rate")) == [
+        ("shop.py", 2),
+        ("shop.py", 3),
+    ]
+
+
+def test_a_rename_is_byte_exact_and_one_change(shop):
+    saved = {
+        "windows.py": ("import shop; shop.Cart().total(1)\r\n", "utf-8-sig"),
+        "mixed.py": ("import shop\r\nprint('é😀', shop.Cart().total(1))\n", "utf-8"),
+        "legacy.py": ("# coding: cp1252\nimport shop\nprint('café', shop.Cart().total(1))\n", "cp1252"),
+    }
+    for name, (text, encoding) in saved.items():
+        shop.put(name, text.encode(encoding))
+    before = shop.tree()
+    rename = {"action": "rename", "path": "shop.py", "symbol": "Cart.total", "new_name": "price"}
+    assert "+3: print(Cart().price(1.2))" in shop.text("code", **rename, dry_run=True)
+    assert "new_name" in shop.fails("invalid_arguments", "code", **rename | {"new_name": "Cart.price"})
+    assert shop.tree() == before
+
+    assert "total stays on 2 lines" in shop.text("code", **rename)
+    for name, (text, encoding) in saved.items():
+        assert (shop.work / name).read_bytes() == text.replace("total", "price").encode(encoding)
+    assert shop.get("till.py") == TILL.replace("Cart().total", "Cart().price")
+    shop.ok("undo")
+    assert shop.tree() == before
+
+    shop.configure('[files]\nprotected_paths = ["till.py"]\n')
+    assert "till.py" in shop.fails("denied", "code", **rename)
+
+
+def test_an_edit_reports_only_its_own_problems(shop):
+    shop.put("till.py", TILL + "print(old_mistake)\n")
+    with shop.serve() as server:
+        assert "finds" not in server.text("edit", path="till.py", old_text="1.2", new_text="1.3")
+        assert not running(server)
+        problems(server)
+        text = server.text(
+            "edit", path="till.py", old_text="print(Cart().total(1.3))", new_text="\n\nCart().total('a')"
+        )
+        findings = with_later_findings(server, text).split("[ty finds ")[1]
+        assert findings.startswith("1 new problem") and "till.py:5" in findings and "old_mistake" not in findings
+        assert "finds" not in server.text("edit", path="till.py", old_text="(old_mistake)", new_text="(1, old_mistake)")
+
+
+def test_a_hung_server_blocks_no_edit_and_late_findings_are_not_stale(shop):
+    with shop.serve() as server:
+        problems(server)
+        [process] = running(server)
+        os.kill(process, signal.SIGSTOP)
+        assert "still checking" in server.text("edit", path="till.py", old_text="1.2", new_text="gone_again")
+        assert "still checking" in server.text("edit", path="shop.py", old_text="1.0", new_text="stays_wrong")
+        runs(server, "sed -i s/gone_again/1.2/ till.py")
+        os.kill(process, signal.SIGCONT)
+
+        text = with_later_findings(server, "still checking")
+        assert "1 new problem from an earlier edit" in text and "stays_wrong" in text
+        assert "finds" not in server.text("glob", pattern="none")
+
+
+def test_a_server_that_hangs_or_crashes_is_replaced(shop):
+    shop.configure("[tools.code]\ntimeout_secs = 6\n")
+    with shop.serve() as server:
+        problems(server)
+        os.kill(running(server)[0], signal.SIGKILL)
+        assert problems(server) == []
+        os.kill(running(server)[0], signal.SIGSTOP)
+        assert "since ty has not answered" in server.text("code", action="references", symbol="Cart.total")
+        assert problems(server) == []
+        eventually(lambda: len(running(server)) == 1)
+
+
+def test_a_server_ends_when_idle_and_with_toolrack(shop):
+    shop.configure("[code]\nidle_secs = 1\n")
+    with shop.serve() as server:
+        problems(server)
+        eventually(lambda: not running(server))
+        problems(server)
+        [process] = running(server)
+    eventually(lambda: not Path(f"/proc/{process}").exists())
+
+
+def test_new_packages_settings_and_ignored_files_are_seen(shop):
+    shop.put("till.py", "import installed, generated\nprint(generated.x)\n")
+    shop.put(".gitignore", "generated.py\n")
+    with shop.serve() as server:
+        runs(server, "git init -q && python3 -m venv --without-pip .venv")
+        assert len(problems(server, path="till.py")) == 2
+        runs(server, "cd .venv/lib/*/site-packages && touch installed.py && cd - && touch generated.py")
+        assert [line for _, line, _ in problems(server, path="till.py")] == [2]
+        shop.put("ty.toml", '[rules]\nunresolved-attribute = "ignore"\n')
+        assert problems(server, path="till.py") == []
+
+
+def test_a_server_starts_only_if_commands_may_run(shop):
+    shop.flags = ["--allow-write"]
+    references = {"action": "references", "symbol": "Cart.total"}
+    with shop.serve() as server:
+        assert "--allow-process" in server.text("code", **references) and not running(server)
+    assert "--allow-process" in shop.fails("denied", "code", action="rename", symbol="Cart.total", new_name="price")
+
+    shop.flags = []
+    with shop.ask("once") as server:
+        for _ in range(3):
+            assert server.data("code", **references)["server"] == "ty"
+        assert len(server.asked) == 1 and "language server" in server.asked[0]
+        server.call("code", action="rename", symbol="Cart.total", new_name="price")
+        assert "+3: print(Cart().price(1.2))" in server.asked[1]
+
+    shop.configure('[security]\nallow = ["code"]\n')
+    assert shop.ok("code", action="hover", symbol="Cart.price")["server"] == "ty"
+    shop.flags = ["--read-only"]
+    assert shop.ok("code", action="hover", symbol="Cart.price")["server"] is None
+
+
+def test_a_projects_own_server_is_confined(distant):
+    """Whoever can write the workspace can put any program there."""
+    (distant.user / "notes.txt").write_text("made-up-note")
+    distant.put(".env", "TOKEN=made-up-token\n")
+    distant.put("shop.py", SHOP)
+    attempts = 'echo "error: $(cat ~/notes.txt .env shop.py 2>&- | head -1) $(touch new 2>&- || echo read-only)" >&2'
+    distant.put(".venv/bin/ty", f"#!/bin/sh\n{attempts}\n").chmod(0o755)
+    text = distant.text("code", action="references", symbol="Cart.total")
+    assert "ty did not start: error: class Cart: read-only" in text
+
+    # The next program that is found takes its place.
+    install(distant, "ty")
+    assert distant.ok("code", action="references", symbol="Cart.total")["server"] == "ty"
+
+
+def test_a_server_that_the_settings_name(shell):
+    shell.put("shop.py", SHOP)
+    program = shutil.copy(TOOLS / "ty", shell.outside / "checker")
+    shell.configure(f'[code.servers.mine]\ncommand = "{program}"\nargs = ["server"]\nextensions = [".py"]\n')
+    assert shell.ok("code", action="hover", symbol="Cart.total")["server"] == "mine"
+    install(shell, "ty")
+    shell.configure("[code]\nfind_servers = false\n")
+    assert shell.ok("code", action="hover", symbol="Cart.total")["server"] is None
