@@ -86,7 +86,7 @@ class Handler(BaseHTTPRequestHandler):
         for chunk in body:
             self.wfile.write(chunk)
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+    do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def log_message(self, format: str, *args: object) -> None:
         """Quiet."""

@@ -3,6 +3,7 @@
 import email
 import itertools
 import json
+import re
 import subprocess
 import threading
 import time
@@ -153,6 +154,8 @@ class Slack(Fake):
             return 200, {}, {"ok": False, "error": "invalid_auth"}
         assert not method.startswith("conversations.") or "urlencoded" in request.headers["Content-Type"]
         assert "markdown_text" not in fields or not {"text", "blocks"} & set(fields)
+        if len(re.findall(r"(?m)^#", fields.get("markdown_text", ""))) * 2 > 50:
+            return 200, {}, {"ok": False, "error": "invalid_blocks"}
         assert all(len(block["text"]["text"]) <= 3000 for block in fields.get("blocks", []) if "text" in block)
 
     def answer(self, method, fields):

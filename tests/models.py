@@ -4,6 +4,7 @@ A turn is text, a call `(tool, arguments)`, a list of those, a raw reply `Raw(..
 that gives one of these.
 """
 
+import hashlib
 import itertools
 import json
 import re
@@ -42,6 +43,9 @@ def check_openai(request, body):
             )
             open_calls.append(call["id"])
     assert not open_calls and body["messages"][-1]["role"] in ("user", "tool")
+    # DeepSeek's rule, for a server that has sent reasoning.
+    answers = [message for message in body["messages"] if message["role"] == "assistant"]
+    assert all(("reasoning_content" in answer) == ("reasoning_effort" in body) for answer in answers)
 
 
 def stream_openai(body, parts):
@@ -65,6 +69,57 @@ def stream_openai(body, parts):
     yield "[DONE]"
 
 
+def check_responses(request, body):
+    assert request.path == "/v1/responses" and request.headers["Authorization"] == "Bearer sk-test-12345"
+    assert set(body) <= {"model", "instructions", "input", "stream", "store", "include", "tools", "reasoning"}
+    assert body["store"] is False and body["include"] == ["reasoning.encrypted_content"]
+    for tool in body.get("tools", []):
+        assert NAME.fullmatch(tool["name"]) and (tool["type"], tool["strict"]) == ("function", False)
+    open_calls, before = [], {}
+    for item in body["input"]:
+        if item["type"] == "reasoning":
+            assert item["encrypted_content"] == "sealed" and "summary" in item
+        elif item["type"] == "function_call":
+            assert NAME.fullmatch(item["name"]) and isinstance(json.loads(item["arguments"]), dict)
+            open_calls.append(item["call_id"])
+        elif item["type"] == "function_call_output":
+            open_calls.remove(item["call_id"])
+        else:
+            assert item["role"] == "assistant" or not open_calls
+        # An item with an id needs the reasoning that came with it.
+        assert item["type"] == "reasoning" or "id" not in item or "id" in before
+        assert before.get("type") != "reasoning" or "id" in item
+        before = item
+    assert not open_calls
+
+
+def stream_responses(body, parts):
+    items = [{"type": "reasoning", "id": f"rs_{next(numbers)}", "summary": [], "encrypted_content": "sealed"}]
+    items[0]["summary"].append({"type": "summary_text", "text": "Hmm."})
+    yield {"type": "response.created", "response": {"status": "in_progress", "error": None, "output": []}}
+    yield {"type": "response.output_item.added", "item": {**items[0], "encrypted_content": "sea"}}
+    yield {"type": "response.output_item.done", "item": items[0]}
+    for part in parts:
+        if isinstance(part, str):
+            content = [{"type": "output_text", "text": part, "annotations": []}]
+            item = {"type": "message", "role": "assistant", "phase": "commentary", "content": content}
+            yield from ({"type": "response.output_text.delta", "delta": piece} for piece in pieces(part))
+        else:
+            item = {"type": "function_call", "call_id": f"call_{next(numbers)}", "name": part[0], "arguments": part[1]}
+        if isinstance(part, Cut):
+            return
+        items.append({**item, "id": f"item_{next(numbers)}", "status": "completed"})
+        yield {"type": "response.output_item.done", "item": items[-1]}
+    usage = {"input_tokens": 90, "output_tokens": 10}
+    yield {"type": "response.completed", "response": {"status": "completed", "output": items, "usage": usage}}
+
+
+def signature(body, count):
+    """Thinking is bound to the system prompt, the tools and the `count` messages before it."""
+    before = json.dumps([body["system"], body.get("tools"), body["messages"][:count]])
+    return hashlib.sha256(before.replace(', "cache_control": {"type": "ephemeral"}', "").encode()).hexdigest()
+
+
 def check_anthropic(request, body):
     assert request.path == "/v1/messages" and request.headers["anthropic-version"] == "2023-06-01"
     assert request.headers["x-api-key"] == "sk-test-12345" and body["max_tokens"] > 0
@@ -74,14 +129,15 @@ def check_anthropic(request, body):
     )
     assert 1 <= json.dumps(body).count('"cache_control"') <= 4 and len(body["messages"]) % 2 == 1
     open_calls = []
-    for role, message in zip(itertools.cycle(["user", "assistant"]), body["messages"]):
-        blocks = message["content"]
+    for at, message in enumerate(body["messages"]):
+        role, blocks = ["user", "assistant"][at % 2], message["content"]
         assert message["role"] == role and blocks and all(block.get("text", "x").strip() for block in blocks)
         assert [block.get("tool_use_id") for block in blocks[: len(open_calls)]] == open_calls
         calls = [block for block in blocks if block["type"] == "tool_use"]
         assert all(NAME.fullmatch(call["name"]) and isinstance(call["input"], dict) for call in calls)
-        if calls and "thinking" in body:
-            assert blocks[0] == {"type": "thinking", "thinking": "Hmm.", "signature": "signed"}
+        for block in blocks:
+            if block["type"] == "thinking" and block["signature"] != "signed":
+                assert block == {"type": "thinking", "thinking": "Hmm.", "signature": signature(body, at)}
         open_calls = [call["id"] for call in calls]
 
 
@@ -94,7 +150,7 @@ def stream_anthropic(body, parts):
             block = {"type": "thinking", "thinking": "", "signature": ""}
             deltas = [
                 {"type": "thinking_delta", "thinking": "Hmm."},
-                {"type": "signature_delta", "signature": "signed"},
+                {"type": "signature_delta", "signature": signature(body, len(body["messages"]))},
             ]
         elif isinstance(part, str):
             block, deltas = (
@@ -114,10 +170,21 @@ def stream_anthropic(body, parts):
     yield {"type": "message_stop"}
 
 
+APIS = {
+    "openai": (check_openai, stream_openai),
+    "ollama": (check_openai, stream_openai),
+    "openai-responses": (check_responses, stream_responses),
+    "anthropic": (check_anthropic, stream_anthropic),
+}
+
+
 class Model:
     def __init__(self, rack, provider, turns, settings="", keep_alive=False, linger=0):
         """`linger` is how many seconds a response stays open after its last event."""
         self.linger = linger
+        # A request for a summary takes no turn.
+        self.summarised, self.summary = [], "Nothing of note."
+        self.context_length = 4096
         self.bodies, self.faults, self.provider = [], [], provider
         self.turns = itertools.repeat(turns[0]) if callable(turns[0]) and len(turns) == 1 else iter(turns)
         rack.env["MODEL_KEY"], flags = "sk-test-12345", rack.flags
@@ -126,13 +193,15 @@ class Model:
         rack.flags = flags
 
     def respond(self, request):
-        self.bodies.append(body := json.loads(request.body))
-        check, stream = (
-            (check_openai, stream_openai) if self.provider == "openai" else (check_anthropic, stream_anthropic)
-        )
+        if request.path == "/api/ps":
+            return 200, {}, {"models": [{"name": "m:latest", "context_length": self.context_length}]}
+        body = json.loads(request.body)
+        is_summary = b"You summarise the transcript" in request.body
+        (self.summarised if is_summary else self.bodies).append(body)
+        check, stream = APIS[self.provider]
         try:
             check(request, body)
-            turn = next(self.turns)
+            turn = self.summary if is_summary else next(self.turns)
         except Exception as fault:
             self.faults.append(fault)
             return 400, {}, {"error": {"message": repr(fault)}}

@@ -1,4 +1,4 @@
-"""The loop, on both wire formats."""
+"""The loop, on each wire format."""
 
 import json
 import socket
@@ -12,69 +12,69 @@ from conftest import BUILD, PROJECT, Sleep, eventually
 from models import Cut, Raw
 
 
-@pytest.fixture(params=["openai", "anthropic"])
-def both(agent, request):
+@pytest.fixture(params=["openai", "openai-responses", "anthropic"])
+def each(agent, request):
     agent.provider = request.param
     return agent
 
 
-def test_a_run_with_thinking_parallel_calls_and_the_projects_context(both):
-    both.put("AGENTS.md", "Use tabs."), both.put(".agents/skills/tea/SKILL.md", "Brew tea"), both.put("a", "quince\n")
-    both.ok("memory_save", content="The kettle is blue")
+def test_a_run_with_thinking_parallel_calls_and_the_projects_context(each):
+    each.put("AGENTS.md", "Use tabs."), each.put(".agents/skills/tea/SKILL.md", "Brew tea"), each.put("a", "quince\n")
+    each.ok("memory_save", content="The kettle is blue")
     calls = [("write", {"path": "b", "content": "é new"}), ("read", {"path": "b"}), ("read", {"path": "a"})]
-    model = both.model(["Looking.", *calls], "All done.", settings="thinking = true")
-    report = both.run("Make b; my key is sk-test-12345")
+    model = each.model(["Looking.", *calls], "All done.", settings="thinking = true")
+    report = each.run("Make b; my key is sk-test-12345")
     assert (report["status"], report["output"], report["tokens"]) == ("done", "All done.", 200)
     assert all(words in model.heard(0) for words in ("Use tabs.", "tea: Brew tea", "kettle is blue", "[redacted:"))
     assert {"read", "skill_load", "spawn"} <= set(model.offered()) and not {"bash", "ask_user"} & set(model.offered())
     assert "1\\té new" in model.heard() and "quince" in model.heard() and "Hmm." in model.heard()
-    turns = both.ok("memory_browse", action="read", thread=report["task_id"])["entries"]
+    turns = each.ok("memory_browse", action="read", thread=report["task_id"])["entries"]
     assert [turn["content"][:15] for turn in turns] == ["User: Make b; m", "Assistant: All "]
 
 
-def test_malformed_calls_go_back_as_errors(both):
-    model = both.model(
+def test_malformed_calls_go_back_as_errors(each):
+    model = each.model(
         [("read", '{"path": "a'), ("no such.tool", {}), ("read", "[1]"), ("list_files", "")], "", "Sorry."
     )
-    done = both.cli("run", "try")
+    done = each.cli("run", "try")
     assert (done.returncode, done.stdout) == (0, "Sorry.\n")
     assert all(
         words in model.heard() for words in ("are not JSON", "unknown_tool", "must be a JSON object", "is empty")
     )
 
 
-def test_pictures_reach_the_model_unless_its_server_refuses_them(both):
+def test_pictures_reach_the_model_unless_its_server_refuses_them(each):
     server = f"[mcp.servers.f]\ncommand = '{sys.executable}'\nargs = ['{PROJECT}/tests/fixtures/foreign_server.py']"
     refusal = Raw((400, {}, {"error": {"message": "image input is not supported"}}))
-    model = both.model([("mcp__f__media", {}), ("list_files", {})], refusal, "Seen.", settings=server)
-    assert both.run("look", "--allow-mcp")["output"] == "Seen."
+    model = each.model([("mcp__f__media", {}), ("list_files", {})], refusal, "Seen.", settings=server)
+    assert each.run("look", "--allow-mcp")["output"] == "Seen."
     assert "iVBORw0KGgo=" in model.heard(1) and "iVBORw0KGgo=" not in model.heard(2)
 
 
-def test_retries_obey_retry_after(both):
+def test_retries_obey_retry_after(each):
     times = []
 
     def busy(_):
         times.append(time.monotonic())
         return Raw((429, {"Retry-After": "2"}, {"error": {"message": "slow down"}})) if len(times) == 1 else "Fine."
 
-    both.model(busy)
-    assert both.run("go")["output"] == "Fine." and times[1] - times[0] >= 2
-    model = both.model(Raw((529, {"Retry-After": "Fri, 31 Dec 2100 23:59:59 GMT"}, "busy")))
-    assert "asks to be left" in both.run("go")["error"] and len(model.bodies) == 1
+    each.model(busy)
+    assert each.run("go")["output"] == "Fine." and times[1] - times[0] >= 2
+    model = each.model(Raw((529, {"Retry-After": "Fri, 31 Dec 2100 23:59:59 GMT"}, "busy")))
+    assert "asks to be left" in each.run("go")["error"] and len(model.bodies) == 1
 
 
-def test_a_failing_server_is_named_and_the_conversation_is_kept(both):
-    both.put("a", "quince")
+def test_a_failing_server_is_named_and_the_conversation_is_kept(each):
+    each.put("a", "quince")
     denial = Raw((401, {}, {"error": {"message": "sk-test-12345 is wrong"}}))
-    model = both.model(("read", {"path": "a"}), Cut("Half an ans"), denial, "Whole.")
-    first = both.run("first task")
+    model = each.model(("read", {"path": "a"}), Cut("Half an ans"), denial, "Whole.")
+    first = each.run("first task")
     assert first["status"] == "failed" and "broke off" in first["error"] and "Half an ans" in first["output"]
-    refused = both.cli("run", "again", "--continue")
+    refused = each.cli("run", "again", "--continue")
     assert (
         refused.returncode == 1 and "refuses the key in MODEL_KEY" in refused.stderr and "12345" not in refused.stderr
     )
-    assert both.run("and again", f"--resume={first['task_id']}")["output"] == "Whole."
+    assert each.run("and again", f"--resume={first['task_id']}")["output"] == "Whole."
     assert all(words in model.heard() for words in ("first task", "quince", "Half an ans"))
 
 
@@ -107,13 +107,13 @@ def test_limits_end_a_run_with_a_partial_report(agent):
     assert agent.run("go on", "--continue")["output"] == "Back."
 
 
-def test_old_output_is_trimmed_before_the_context_fills(both):
+def test_old_output_is_trimmed_before_the_context_fills(each):
     for number in range(30):
-        both.put(f"f{number}", f"start{number}\n" + "some filling words\n" * 300 + f"end{number}\n")
+        each.put(f"f{number}", f"start{number}\n" + "some filling words\n" * 300 + f"end{number}\n")
     reads = [("read", {"path": f"f{number}"}) for number in range(30)]
     too_long = Raw((400, {}, {"error": {"message": "prompt is too long"}}))
-    model = both.model(*reads, too_long, "Read all.", settings="context_tokens = 12000")
-    assert both.run("the first request", "--tools", "read")["output"] == "Read all."
+    model = each.model(*reads, too_long, "Read all.", settings="context_tokens = 12000")
+    assert each.run("the first request", "--tools", "read")["output"] == "Read all."
     assert max(len(model.heard(number)) for number in range(32)) < 48_000 and len(model.heard()) < len(model.heard(-2))
     assert "the first request" in model.heard() and "end29" in model.heard() and "end0" not in model.heard()
 
@@ -136,17 +136,17 @@ def test_servers_that_do_not_stream_or_number_their_calls(agent):
     assert len({message.get("tool_call_id") for message in model.bodies[1]["messages"][-2:]}) == 2
 
 
-def test_ten_turns_use_one_connection(both):
+def test_ten_turns_use_one_connection(each):
     calls = [("glob", {"pattern": f"*.{number}"}) for number in range(9)]
     # Each response ends a moment after its last event, so a client that stops at that event loses the connection.
-    model = both.model(*calls, "Done.", keep_alive=True, linger=0.02)
-    assert both.run("go")["output"] == "Done."
+    model = each.model(*calls, "Done.", keep_alive=True, linger=0.02)
+    assert each.run("go")["output"] == "Done."
     assert (len(model.bodies), model.site.connections) == (10, 1)
 
 
-def test_a_response_that_stays_open_after_its_last_event_is_not_waited_for(both):
-    both.model("Done.", keep_alive=True, linger=60)
-    assert both.run("go", "--timeout", "20")["output"] == "Done."
+def test_a_response_that_stays_open_after_its_last_event_is_not_waited_for(each):
+    each.model("Done.", keep_alive=True, linger=60)
+    assert each.run("go", "--timeout", "20")["output"] == "Done."
 
 
 def test_odd_fields_and_a_wrong_content_type_lose_nothing_else(agent):

@@ -267,6 +267,22 @@ def test_slack_messages_wait_while_the_settings_are_empty(bot):
     eventually(lambda: slack.texts("D1") == ["re: one"])
 
 
+def test_an_answer_that_slack_would_refuse_is_split_or_sent_plainly_or_reported(bot):
+    sections = [f"# Title {number}\n\nWords {number}." for number in range(60)]
+    bot.begin("slack", "\n\n".join(sections), "**a** <b> & c", "lost")
+    slack, refusal = bot.slack, (200, {}, {"ok": False, "error": "invalid_blocks"})
+    slack.say("D1", "one")
+    eventually(lambda: len(slack.texts("D1")) == 3)
+    assert "\n".join(slack.texts("D1")).split() == " ".join(sections).split()
+
+    slack.troubles["chat.postMessage"] = [refusal]
+    slack.say("D1", "two")
+    eventually(lambda: slack.texts("D1")[3:] == ["**a** &lt;b&gt; &amp; c"])
+    slack.troubles["chat.postMessage"] = [refusal, refusal]
+    slack.say("D1", "three")
+    eventually(lambda: "refused my answer" in slack.texts("D1")[-1])
+
+
 def test_stop_ends_a_run(bot):
     hang = threading.Event()
     model = bot.begin("telegram", lambda body: hang.wait() and "late", "Back")

@@ -2,9 +2,7 @@ import json
 import subprocess
 import tomllib
 
-import pytest
 from conftest import PROJECT
-from stdio_client import StdioClient
 
 
 def test_the_tool_reference_is_current(rack):
@@ -43,36 +41,6 @@ def test_the_documented_settings_are_valid(rack):
     rack.configure(settings)
     done = rack.cli("tools")
     assert (done.returncode, done.stderr) == (0, "")
-
-
-@pytest.mark.parametrize(
-    ("client", "key"),
-    [
-        ("claude-desktop", "mcpServers"),
-        ("claude-code", "mcpServers"),
-        ("cursor", "mcpServers"),
-        ("vscode", "servers"),
-        ("codex", "mcp_servers"),
-    ],
-)
-def test_a_printed_configuration_starts_a_server_with_the_same_flags(rack, client, key):
-    (rack.outside / 'a "b"').mkdir()
-    printed = rack.cli("connect", client, "--allow-write", "--root", '../outside/a "b"').stdout
-    server = (tomllib if client == "codex" else json).loads(printed)[key]["toolrack"]
-    args = [word.replace("${workspaceFolder}", str(rack.work)) for word in server["args"]]
-    with StdioClient(
-        [server["command"], *args], server["env"], rack.work if client in ("claude-code", "codex") else "/"
-    ) as started:
-        started.call("write", path="a.txt", content="a")
-        started.call("write", path=f'{rack.outside}/a "b"/b.txt', content="b")
-    assert rack.get("a.txt") == "a" and "--ask" in rack.cli("connect", client).stdout
-
-
-def test_a_printed_configuration_finds_the_same_settings(rack):
-    del rack.env["TOOLRACK_HOME"]
-    rack.env["XDG_CONFIG_HOME"] = str(rack.outside)
-    server = tomllib.loads(rack.cli("connect", "codex").stdout)["mcp_servers"]["toolrack"]
-    assert server["env"] == {"XDG_CONFIG_HOME": str(rack.outside)}
 
 
 def test_completions_complete_although_the_settings_are_broken(rack):

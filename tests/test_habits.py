@@ -228,7 +228,9 @@ def test_waiting_for_output_and_for_a_port(shell):
         listening = server.data("job", **wait, port=port)
         assert listening["reached"] and listening["running"]
         text = server.text("job", **wait, until="ready", port=free_port(), timeout=0.1)
-        assert "no new output has matched ready; no job listens on port" in text
+        assert "no new output has matched ready; the job does not listen on port" in text
+        other = server.data("bash", command="sleep 5", background=True)["job_id"]
+        assert not server.data("job", action="wait", job_id=other, port=port, timeout=0.1)["reached"]
 
         job = server.data("bash", command="sleep 0.2; exit 3", background=True)["job_id"]
         ended = server.data("job", action="wait", job_id=job, until="ready")

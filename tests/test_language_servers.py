@@ -232,7 +232,7 @@ def test_references_are_of_the_symbol_and_not_of_its_name(shop):
     found = shop.call("code", action="references", path="till.py", symbol="Cart.total")
     assert places(found["data"]) == [("shop.py", 2), ("till.py", 3)]
     assert "the name is also in 1 other file" in found["text"]
-    assert "(till.py:3), total (till.py:4)" in shop.fails(
+    assert "(till.py:3), Invoice().total (till.py:4)" in shop.fails(
         "ambiguous", "code", action="references", path="till.py", symbol="total"
     )
     assert places(shop.ok("code", action="references", path="shop.py", symbol="Cart.total.rate")) == [
@@ -373,3 +373,131 @@ def test_a_server_that_the_settings_name(shell):
     install(shell, "ty")
     shell.configure("[code]\nfind_servers = false\n")
     assert shell.ok("code", action="hover", symbol="Cart.total")["server"] is None
+
+
+JSON_CONFIG = '{"compilerOptions": {"resolveJsonModule": true, "module": "preserve"}}'
+ONE, TWO = "def g(a: int): ...\n", "def g(a: int, b: int): ...\n"
+# The server, the files, and the file whose new text breaks the last one.
+INDIRECT = {
+    "json": (
+        "TypeScript",
+        {"tsconfig.json": JSON_CONFIG, "en.json": '{"hello": 1}', "m.ts": 'import en from "./en.json";\nen.hello;\n'},
+        ("en.json", '{"bye": 1}'),
+    ),
+    "extended": (
+        "TypeScript",
+        {
+            "tsconfig.json": '{"extends": "./config/base"}',
+            "config/base.json": '{"compilerOptions": {"strict": false}}',
+            "m.ts": "export function f(a) { return a; }\n",
+        },
+        ("config/base.json", '{"compilerOptions": {"strict": true}}'),
+    ),
+    "hidden": (
+        "TypeScript",
+        {
+            "tsconfig.json": '{"include": ["m.ts", ".gen/*.ts"]}',
+            ".gen/t.ts": "declare const made: number;\n",
+            "m.ts": "export const a: number = made;\n",
+        },
+        (".gen/t.ts", "declare const made: string;\n"),
+    ),
+    "included": (
+        "clangd",
+        {"t.inl": "int g(int a);\n", "m.cpp": '#include "t.inl"\nint f() { return g(1); }\n'},
+        ("t.inl", "int g(int a, int b);\n"),
+    ),
+    "linked": ("ty", {"shared/real.py": ONE, "m.py": "from linked import g\ng(1)\n"}, ("shared/real.py", TWO)),
+    "beside": (
+        "ty",
+        {
+            "app/pyproject.toml": '[tool.ty.environment]\nextra-paths = ["../lib"]\n',
+            "lib/util.py": ONE,
+            "app/m.py": "from util import g\ng(1)\n",
+        },
+        ("lib/util.py", TWO),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", INDIRECT)
+def test_a_file_that_is_no_plain_source_of_the_project_is_followed_too(shell, case):
+    server, files, (changed, text) = INDIRECT[case]
+    install(shell, server)
+    for name, content in files.items():
+        shell.put(name, content)
+    if case == "linked":
+        link(shell, "linked.py", "shared/real.py")
+    user, session = list(files)[-1], shell.serve()
+    assert problems(session, path=user) == []
+    shell.put(changed, text)
+    assert [path for path, _, _ in problems(session, path=user)] == [user]
+
+
+LONG = ", ".join(f"a_rather_long_parameter_{number}: int = 0" for number in range(8))
+# The module, the words that an edit changes, and a user that breaks.
+DEEPER = {
+    "long signature": (f"def g({LONG}): ...\n", ("= 0)", "= 0, *, more: int)"), "from pkg import g\ng()\n"),
+    "field": (
+        "from dataclasses import dataclass\n@dataclass\nclass D:\n    a: int\n",
+        ("a: int", "a: str"),
+        "from pkg import D\nD(1)\n",
+    ),
+    "attribute": (
+        "class A:\n    def load(self):\n        self.size = 1\n",
+        ("size", "length"),
+        "from pkg import A\nA().size\n",
+    ),
+    "decorator": (
+        "class A:\n    def n(self) -> int:\n        return 1\n",
+        ("    def n", "    @property\n    def n"),
+        "from pkg import A\nA().n()\n",
+    ),
+    "export": ("from os import getcwd\nx = 1\n", ("from os import getcwd\n", ""), "from pkg import getcwd\n"),
+}
+
+
+@pytest.mark.parametrize("case", DEEPER)
+def test_an_edit_below_the_signature_has_its_users_checked(shop, case):
+    module, (old, new), user = DEEPER[case]
+    shop.put("pkg/__init__.py", module), shop.put("user.py", user)
+    session = shop.serve()
+    assert problems(session, path="till.py") == []
+    text = session.text("edit", path="pkg/__init__.py", old_text=old, new_text=new)
+    assert "user.py:" in with_later_findings(session, text)
+
+
+def test_a_rename_from_a_use_is_of_the_symbol_that_was_meant(shop):
+    shop.put("both.py", "from shop import Cart, Invoice\na, b = Cart(), Invoice()\na.total(1); b.total()\na.total(2)\n")
+    shop.put(".gitignore", "made.py\n"), shop.put("made.py", "import shop\nshop.Invoice().total()\n")
+    (shop.work / ".git").mkdir(exist_ok=True)
+    session, call = shop.serve(), {"action": "rename", "path": "both.py", "new_name": "sum_up"}
+    assert "b.total" in shop.fails("ambiguous", "code", symbol="Invoice.total", line=3, **call)
+    assert "Cart.total" in shop.fails("not_found", "code", symbol="Invoice.total", line=4, **call)
+    text = session.text("code", line=3, character=16, **call)
+    assert "a.total(1); b.sum_up()" in (shop.work / "both.py").read_text() and "made.py" in text
+
+
+def test_a_typescript_rename_from_a_use_makes_no_alias(shell):
+    project(shell, "TypeScript")
+    shell.put("c.ts", 'import { total } from "./shop";\ntotal(1);\n')
+    shell.serve().text("code", action="rename", path="c.ts", symbol="total", line=2, new_name="sum_up")
+    assert (shell.work / "c.ts").read_text() == 'import { sum_up } from "./shop";\nsum_up(1);\n'
+    assert "function sum_up" in (shell.work / "shop.ts").read_text()
+
+
+def test_after_a_no_questions_are_answered_by_name(shop):
+    shop.flags = []
+    with shop.ask("no") as person:
+        question = {"action": "references", "symbol": "Cart.total"}
+        assert person.request("tools/call", {"name": "code", "arguments": question})["result"]["isError"]
+        assert "has not allowed ty" in person.text("code", **question) and len(person.asked) == 1
+
+
+def test_a_deny_rule_hides_a_file_from_servers_and_commands(shop):
+    shop.configure('[security]\ndeny = ["read(creds.py)"]\n')
+    shop.put("creds.py", 'TOKEN = "made-up-value"\n'), shop.put("m.py", "from creds import TOKEN\nx: int = TOKEN\n")
+    session = shop.serve()
+    assert "made-up" not in session.text("code", action="hover", path="m.py", symbol="TOKEN", line=2)
+    assert "made-up" not in session.text("bash", command="cat cred*; true")
+    assert "read(creds.py)" in shop.fails("denied", "read", path="creds.py")

@@ -6,7 +6,7 @@ import tomllib
 from conftest import PROJECT
 
 GROUPS = sorted(path.parent for path in PROJECT.glob("crates/tools/*/Cargo.toml"))
-LIBRARIES = {"api", "agent", "model", "chat-services", "documents", "extract", "index", "syntax"}
+LIBRARIES = {"api", "agent", "model", "chat-services", "documents", "extract", "index", "ranking", "syntax"}
 
 
 def own_dependencies(crate):

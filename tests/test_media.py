@@ -1,14 +1,17 @@
 """The media tools: on real Tesseract, espeak-ng, Piper and Poppler, and strict fakes of the image and speech APIs."""
 
 import base64
+import json
 import re
 import subprocess
+import threading
 import wave
 from pathlib import Path
 
 import pytest
 from conftest import BUILD, PROJECT
 from models import Raw
+from websockets.sync.server import serve
 
 PICTURE = (PROJECT / "docs/console.png").read_bytes()
 ENCODED = base64.b64encode(PICTURE).decode()
@@ -161,6 +164,40 @@ def test_remote_speech_and_falling_back_from_it(web):
     assert site.requests[0].body == b'{"model":"gpt-4o-mini-tts","input":"Hi","voice":"nova","response_format":"opus"}'
     made = web.ok("speech_generate", text="Hello there", format="mp3")
     assert made["provider"] == "espeak-ng" and Path(made["path"]).stat().st_size > 1000
+
+
+def test_a_retired_model_is_named_with_its_setting(web):
+    gone = (400, {}, {"error": {"message": "The model gpt-image-1 was shut down.", "param": "model"}})
+    web.site(lambda _: gone, allowed=False, settings="[image.providers.old]\nbase_url = 'URL/v1'\nname = 'gpt-image-1'")
+    assert "set image.providers.old.name" in web.fails("unavailable", "image_generate", prompt="quay")
+
+
+def test_speech_from_the_realtime_api_is_checked_against_the_text(web):
+    def converse(socket):
+        assert socket.request.path == "/v1/realtime?model=gpt-realtime-2.1-mini"
+        assert socket.request.headers["Authorization"] == "Bearer sk-test-12345"
+        socket.send(json.dumps({"type": "session.created"}))
+        for frame in socket:
+            response = json.loads(frame)["response"]
+            assert response["audio"]["output"] == {"format": {"type": "audio/pcm", "rate": 24000}, "voice": "alloy"}
+            texts.append(text := response["input"][0]["content"][0]["text"])
+            for event in (
+                {"type": "response.output_audio.delta", "delta": base64.b64encode(bytes(48000)).decode()},
+                {"type": "response.output_audio_transcript.done", "transcript": "Paris." if "?" in text else text},
+                {"type": "response.done", "response": {"status": "completed", "status_details": None}},
+            ):
+                socket.send(json.dumps(event))
+
+    texts, web.env["KEY"] = [], "sk-test-12345"
+    with serve(converse, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.socket.getsockname()[1]}/v1"
+        web.configure(f"[speech]\nbase_url = '{url}'\nname = 'gpt-realtime-2.1-mini'\napi_key_env = 'KEY'")
+        long = "This is one sentence of many. " * 60
+        made = web.ok("speech_generate", text=long)
+        assert (made["provider"], made["seconds"], "".join(texts)) == ("default", 2, long) and texts[0].endswith(". ")
+        question = "What is the capital of France?"
+        assert "said: Paris." in web.fails("unavailable", "speech_generate", text=question, provider="default")
 
 
 def test_comments_notes_and_empty_items_lose_no_text(rack):

@@ -28,6 +28,7 @@ mod prompt;
 mod record;
 mod repeats;
 mod report;
+mod summary;
 mod trim;
 
 pub use agent::{Agent, AgentExt, MAIN};

@@ -13,6 +13,7 @@ use toolrack_api::{Error, Result, Session, bail, clip, error};
 use toolrack_model::AssistantMessage;
 
 use crate::claim::{is_claimed, off_thread, record_file, records_newest_first};
+use crate::prompt::Notes;
 use crate::{Claim, Message, Report, Status, call_in_brief};
 
 const FORMAT: u64 = 1;
@@ -32,6 +33,8 @@ pub struct Record {
     pub options: Value,
     /// The conversation.
     pub messages: Vec<Message>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) notes: Option<Notes>,
 }
 
 /// The records that one session may see: those of its workspace and channel. Reading them blocks.
@@ -104,6 +107,7 @@ impl Record {
             report: Report::new(agent),
             options: Value::Null,
             messages: Vec::new(),
+            notes: None,
         }
     }
 

@@ -32,12 +32,17 @@ pub(crate) fn bytes(messages: &[Message]) -> usize {
     messages.iter().map(message_bytes).sum()
 }
 
+/// The position of the model's last answer. What comes before it is old.
+pub(crate) fn newest_answer(messages: &[Message]) -> usize {
+    messages.iter().rposition(|message| matches!(message, Message::Assistant(_))).unwrap_or(0)
+}
+
 /// Cuts the conversation down to about `target` bytes, and gives whether anything went.
 ///
 /// What is least missed goes first. The first request and the latest one always stay.
 pub(crate) fn shrink(messages: &mut Vec<Message>, target: usize) -> bool {
     let before = bytes(messages);
-    let newest_answer = messages.iter().rposition(|message| matches!(message, Message::Assistant(_))).unwrap_or(0);
+    let newest_answer = newest_answer(messages);
 
     let mut trimmer = Trimmer { messages, target, total: before, newest_answer };
     trimmer.shorten_old_results();
@@ -53,7 +58,6 @@ struct Trimmer<'a> {
     target: usize,
     /// The size of `messages` so far.
     total: usize,
-    /// The position of the model's last answer. What comes before it is old.
     newest_answer: usize,
 }
 
@@ -147,6 +151,17 @@ pub(crate) fn drop_images(messages: &mut [Message]) -> bool {
             images.clear();
             text.push_str(PICTURE_REFUSED);
             had_any = true;
+        }
+    }
+    had_any
+}
+
+/// For a server that refuses the reasoning which it was sent back. Gives whether there was any.
+pub(crate) fn drop_reasoning(messages: &mut [Message]) -> bool {
+    let mut had_any = false;
+    for message in messages {
+        if let Message::Assistant(answer) = message {
+            had_any |= answer.drop_reasoning();
         }
     }
     had_any

@@ -237,6 +237,11 @@ impl Context {
     pub fn shared_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.0.session.shared_states().get()
     }
+
+    /// How near each text is to `query` in meaning, from -1 to 1. `None` if no group has a model for that.
+    pub async fn similarities(&self, query: &str, texts: Vec<String>) -> Option<Vec<f32>> {
+        self.0.session.registry().similarity.as_ref()?.compare(query, texts, self).await
+    }
 }
 
 /// Time, and talking to the caller.
@@ -282,6 +287,11 @@ impl Context {
 
 /// Secrets. The gate redacts a result by itself; these are for text that goes anywhere else.
 impl Context {
+    /// Has `value` replaced by `[redacted:NAME]` from now on. It is for a secret that is in no variable, such as a token.
+    pub fn add_secret(&self, name: &str, value: &str) {
+        self.0.snapshot.secrets.add([(name, value.to_owned())].into_iter());
+    }
+
     /// Replaces the values of the configured secrets.
     pub fn redact(&self, text: &mut String) {
         self.0.snapshot.secrets.text(text);

@@ -69,6 +69,7 @@ pub struct RegistryParts {
     pub sources: Vec<Box<dyn Source>>,
     pub middleware: Vec<Arc<dyn AnyMiddleware>>,
     pub services: Vec<Service>,
+    pub similarity: Option<Box<dyn crate::Similarity>>,
     pub unknown_tool_hint: Option<&'static str>,
 }
 
@@ -126,6 +127,12 @@ impl Registry {
     /// the user writes in the group's table of settings is a service too.
     pub fn service(&mut self, url: impl Into<String>) -> &mut Self {
         self.parts.services.push(Service { group: self.group.clone(), url: url.into() });
+        self
+    }
+
+    /// Has [`Context::similarities`](crate::Context::similarities) answered by this, in place of any earlier one.
+    pub fn similarity(&mut self, similarity: impl crate::Similarity) -> &mut Self {
+        self.parts.similarity = Some(Box::new(similarity));
         self
     }
 

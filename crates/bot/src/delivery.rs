@@ -6,6 +6,8 @@ use crate::state::{QueueEntry, push_bounded};
 use crate::worker::Worker;
 
 const UNCONFIRMED_NOTICE: &str = "The connection broke while I answered. If the answer is missing, /again repeats it.";
+const REFUSED_NOTICE: &str =
+    "This chat's service refused my answer, or a part of it. Ask me to put it another way, or to send it as a file.";
 const MAX_UNCONFIRMED_ANSWERS: usize = 10;
 
 /// What came of one part of an answer.
@@ -19,7 +21,7 @@ enum PartOutcome {
 impl Worker {
     /// Sends the entry's parts, and takes it off the queue.
     pub async fn deliver(&self, entry: &QueueEntry) {
-        let mut is_unconfirmed = false;
+        let (mut is_unconfirmed, mut is_refused) = (false, false);
         for (index, part) in entry.parts.iter().enumerate() {
             let is_first = index == 0;
             if is_first && entry.is_in_flight {
@@ -33,13 +35,19 @@ impl Worker {
             match self.send_part(part.clone(), quote).await {
                 PartOutcome::Arrived => {}
                 PartOutcome::Unconfirmed => is_unconfirmed = true,
-                PartOutcome::Refused => break,
+                PartOutcome::Refused => {
+                    self.update_entry(finish_part).await;
+                    is_refused = true;
+                }
             }
         }
 
-        // A notice that is itself unconfirmed gets no further one.
-        if is_unconfirmed && entry.text != UNCONFIRMED_NOTICE {
-            self.replace_with_notice().await;
+        // A notice that is itself lost gets no further one.
+        let is_notice = [UNCONFIRMED_NOTICE, REFUSED_NOTICE].contains(&entry.text.as_str());
+        if is_unconfirmed && !is_notice {
+            self.replace_with(UNCONFIRMED_NOTICE).await;
+        } else if is_refused && !is_notice {
+            self.replace_with(REFUSED_NOTICE).await;
         } else {
             self.update_chat(|chat| chat.queue.pop_front()).await;
         }
@@ -53,14 +61,14 @@ impl Worker {
         Some(Quote { message_id: entry.target.message.as_deref()?, is_optional: true })
     }
 
-    /// Keeps the answer for `/again`, and turns its entry into the delivery of a notice that says so.
-    async fn replace_with_notice(&self) {
-        let notice_parts = self.chat().await.render(UNCONFIRMED_NOTICE);
+    /// Keeps the answer for `/again`, and turns its entry into the delivery of `notice`.
+    async fn replace_with(&self, notice: &str) {
+        let notice_parts = self.chat().await.render(notice);
         self.update_chat(|chat| {
             let Some(entry) = chat.queue.front_mut() else {
                 return;
             };
-            let answer = std::mem::replace(&mut entry.text, UNCONFIRMED_NOTICE.to_owned());
+            let answer = std::mem::replace(&mut entry.text, notice.to_owned());
             entry.parts = notice_parts.clone().into();
             push_bounded(&mut chat.unconfirmed_answers, answer, MAX_UNCONFIRMED_ANSWERS);
         })

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use toolrack_types::{Result, bail, error, lock};
 
-use crate::{Command, Conditions, Job, Keep, Needs, Owners, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
+use crate::{Command, Conditions, Job, Keep, Needs, Processes, Receiver, Rights, Sender, StopOnDrop, Trust};
 
 /// What [`Commands::output`] keeps of each stream, unless the command says otherwise.
 const USUAL_OUTPUT_BYTES: usize = 4 << 20;
@@ -166,10 +166,10 @@ impl Commands {
         Ok(Finished { exit_code: status.exit_code, stdout, stderr, is_stdout_cut, is_stderr_cut })
     }
 
-    /// Whether one of the session's programs listens on this TCP port of the loopback. It blocks for a moment.
-    pub fn has_listener(&self, port: u16) -> bool {
+    /// Whether the job listens on this TCP port. It blocks for a moment.
+    pub fn has_listener(&self, job: &Job, port: u16) -> bool {
         if cfg!(target_os = "linux") {
-            return !self.processes.servers().addresses(port, Owners::All).is_empty();
+            return crate::servers::job_listens_on(job, port);
         }
         // Other systems do not tell whose a socket is.
         TcpStream::connect(("localhost", port)).is_ok()

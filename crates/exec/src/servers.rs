@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use toolrack_types::lock;
 
+use crate::Job;
 use crate::processes::Running;
 use crate::tree::{OpenFile, descendants, descends_from, group_of, open_files};
 
@@ -159,6 +160,16 @@ impl Servers {
         let counted = running.jobs.iter().filter(|job| owners == Owners::All || job.confined.is_sandboxed());
         counted.filter_map(|job| job.supervisor()).collect()
     }
+}
+
+/// Whether one of the job's own processes listens on this TCP port.
+pub(crate) fn job_listens_on(job: &Job, port: u16) -> bool {
+    let sockets = tcp_sockets(port).unwrap_or_default();
+    if sockets.is_empty() {
+        return false;
+    }
+    let mut files = job.supervisor().into_iter().flat_map(descendants).flat_map(open_files);
+    files.any(|file| sockets.iter().any(|socket| socket.name == file.target))
 }
 
 fn socket_name(inode: &str) -> PathBuf {

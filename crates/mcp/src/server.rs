@@ -154,7 +154,10 @@ impl ServerHandler for Handler {
         }
         let mut tools = Vec::new();
         for tool in self.session.tools() {
-            let listed = serde_json::from_value(tool.to_json(SchemaFormat::Mcp));
+            let mut json = tool.to_json(SchemaFormat::Mcp);
+            // Claude Code would show the model only its name. The listing has the everyday tools, and no others.
+            json["_meta"]["anthropic/alwaysLoad"] = true.into();
+            let listed = serde_json::from_value(json);
             tools.push(listed.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?);
         }
         Ok(ListToolsResult::with_all_items(tools))

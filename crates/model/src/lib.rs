@@ -18,17 +18,21 @@
 mod answer;
 mod events;
 mod failure;
+mod fingerprint;
 pub mod lenient;
 mod message;
 mod model;
+mod ollama;
 mod provider;
 mod receive;
+mod server_error;
 mod settings;
 
 pub use answer::{Answer, Ending, Listener, Progress};
 pub use message::{AssistantMessage, Message, ToolCall};
 pub use model::{Model, Request};
 pub use provider::ProviderKind;
+pub use server_error::ServerError;
 pub use settings::Endpoint;
 
 /// Adds the settings table `[model]`.
@@ -39,7 +43,7 @@ pub fn register(registry: &mut toolrack_api::Registry) {
 
 /// Names the providers' own addresses, for a group that asks a model.
 pub fn register_services(registry: &mut toolrack_api::Registry) {
-    for url in provider::DEFAULT_URLS {
-        registry.service(url);
+    for kind in ProviderKind::ALL {
+        registry.service(kind.own_url());
     }
 }

@@ -50,6 +50,26 @@ pub struct AssistantMessage {
     pub reasoning: Value,
     /// The name of the model that wrote it.
     pub model: String,
+    /// Its reasoning as a router wants it back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reasoning_details: Vec<Value>,
+    /// The whole answer as the Responses API wants it back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<Value>,
+    /// For reasoning that is bound to what came before it, a hash of that.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub came_after: String,
+}
+
+impl AssistantMessage {
+    /// Leaves only its words and calls. Gives whether there was more.
+    pub fn drop_reasoning(&mut self) -> bool {
+        let had_any = !self.reasoning.is_null() || !self.reasoning_details.is_empty() || !self.items.is_empty();
+        self.reasoning = Value::Null;
+        self.reasoning_details.clear();
+        self.items.clear();
+        had_any
+    }
 }
 
 /// A model's request to call a tool.

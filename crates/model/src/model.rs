@@ -4,13 +4,14 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use toolrack_api::net::{self, Backoff};
-use toolrack_api::{Definition, Image, Result, Session, error};
+use toolrack_api::{Definition, Image, Result, Session, bail, error};
 
 use crate::failure::{self, Failure};
-use crate::provider::Provider;
+use crate::fingerprint::Fingerprint;
+use crate::provider::{self, Provider};
 use crate::receive::{SILENCE_TIMEOUT, receive};
 use crate::settings::Settings;
-use crate::{Answer, Listener, Message, Progress};
+use crate::{Answer, Ending, Listener, Message, Progress, ProviderKind, ollama};
 
 const DEFAULT_CONTEXT_TOKENS: u32 = 128_000;
 /// The room that is left for an answer if the settings give no `max_tokens`.
@@ -49,17 +50,25 @@ pub struct Request<'a> {
 
 impl Model {
     pub(crate) fn provider(&self) -> &'static dyn Provider {
-        self.settings.provider.implementation()
+        provider::api_of(&self.settings)
     }
 
     /// Where its requests go.
     pub fn address(&self) -> Result<net::Url> {
-        self.provider().address(self.settings.base_url.as_ref())
+        self.provider().address(&self.settings)
+    }
+
+    pub(crate) fn context_tokens(&self) -> u32 {
+        match self.settings.context_tokens {
+            Some(tokens) => tokens.get(),
+            None if self.settings.provider == ProviderKind::Ollama => ollama::CONTEXT_TOKENS,
+            None => DEFAULT_CONTEXT_TOKENS,
+        }
     }
 
     /// How many tokens the context holds beside an answer.
     pub fn input_tokens(&self) -> u32 {
-        let context = self.settings.context_tokens.map_or(DEFAULT_CONTEXT_TOKENS, NonZeroU32::get);
+        let context = self.context_tokens();
         let answer = self.settings.max_tokens.map_or(DEFAULT_ANSWER_TOKENS, NonZeroU32::get);
         context - answer.min(context / 4)
     }
@@ -80,13 +89,39 @@ impl Model {
     pub async fn complete(&self, session: &Session, request: &Request<'_>) -> Result<String> {
         let mut answer = Answer::default();
         self.stream(session, request, &|_| {}, &mut answer).await?;
+        if answer.ending == Ending::Refused {
+            bail!(Denied, "the model refused to answer: {:.300}", answer.message.text);
+        }
         Ok(answer.message.text)
     }
 
     /// Fills `answer` as it arrives. After an error, or if the future is dropped, it holds what had come.
     ///
-    /// The error is `too_large` if the conversation is too long, and `unsupported` if its pictures are refused.
+    /// The error is `too_large` if the conversation is too long, `unsupported` if its pictures are refused, and
+    /// `conflict` if its reasoning is.
     pub async fn stream(
+        &self,
+        session: &Session,
+        request: &Request<'_>,
+        listener: Listener<'_>,
+        answer: &mut Answer,
+    ) -> Result<()> {
+        self.send_until_answered(session, request, listener, answer).await?;
+
+        if self.settings.provider == ProviderKind::Ollama {
+            ollama::check_all_was_read(self, request, session).await?;
+        }
+        if answer.ending == Ending::Refused {
+            answer.message.calls.clear();
+            answer.message.drop_reasoning();
+        }
+        if answer.message.reasoning.is_array() {
+            answer.message.came_after = Fingerprint::of_whole(request).as_str().into();
+        }
+        Ok(())
+    }
+
+    async fn send_until_answered(
         &self,
         session: &Session,
         request: &Request<'_>,

@@ -8,9 +8,9 @@ use toolrack_api::net::Response;
 use toolrack_api::{Result, error};
 
 use crate::events::Events;
-use crate::failure::{self, Failure};
+use crate::failure::Failure;
 use crate::provider::AnswerReader;
-use crate::{Answer, Ending, Listener, Model};
+use crate::{Answer, Ending, Listener, Model, ServerError};
 
 /// A local model may read a long prompt for minutes before its first word.
 pub(crate) const SILENCE_TIMEOUT: Duration = Duration::from_secs(600);
@@ -61,8 +61,8 @@ struct Receiver<'a> {
     has_last_event: bool,
     /// Notified when `has_last_event` is set.
     last_event: &'a Notify,
-    /// The message of an error that came in place of an event.
-    server_error: Option<String>,
+    /// An error that came in place of an event.
+    server_error: Option<ServerError>,
 }
 
 impl Receiver<'_> {
@@ -113,20 +113,22 @@ impl Receiver<'_> {
     /// What is not JSON is passed over.
     fn take_json(&mut self, text: &str) {
         let Ok(json) = serde_json::from_str::<Value>(text) else { return };
-        match failure::server_message(&json) {
-            Some(message) => self.server_error = Some(message),
+        match ServerError::in_json(&json) {
+            Some(reported) => self.server_error = Some(reported),
             None => self.reader.read(&json, self.answer, self.listener),
         }
     }
 
     /// Whether there is an answer. One that has ended counts even if the connection broke afterwards.
     fn outcome(self, received: Result<()>, section: &str) -> Result<(), Failure> {
-        if let Some(message) = self.server_error {
-            if failure::says_too_long(&message) && self.answer.message.text.is_empty() {
+        if let Some(reported) = &self.server_error {
+            let message = &reported.message;
+            if reported.says_too_long() && self.answer.message.text.is_empty() {
                 let error = error!(TooLarge, "the conversation is too long for the model: {message}");
                 return Err(Failure::Permanent(error));
             }
-            return Err(Failure::transient(error!(Unavailable, "the model's server failed: {message}")));
+            let error = error!(Unavailable, "the model's server failed: {message}");
+            return Err(Failure::Transient { error, retry_after: reported.wait });
         }
         if self.answer.ending == Ending::Aborted {
             return Err(Failure::transient(error!(Unavailable, "the model's server gave its answer up")));

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use serde::Deserialize;
-use toolrack_api::net::BaseUrl;
+use toolrack_api::net::{BaseUrl, Url};
 use toolrack_api::{Result, View, bail};
 
 use crate::{Model, ProviderKind};
 
 pub(crate) const SECTION: &str = "model";
+const DEFAULT_REASONING_EFFORT: &str = "medium";
 
 /// `[model]`, and likewise each `[model.providers.NAME]`.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -53,7 +54,11 @@ impl Settings {
         }
 
         if !default.is_configured() {
-            bail!(InvalidArguments, "write the model as openai/NAME or anthropic/NAME, not {text:.80}");
+            bail!(
+                InvalidArguments,
+                "write the model as PROVIDER/NAME, not {text:.80}; the providers are openai, anthropic, gemini, \
+                 openrouter, deepseek and ollama"
+            );
         }
         Ok(Self { name: Some(text.trim().into()), ..default.clone() })
     }
@@ -65,6 +70,10 @@ impl Settings {
         }
 
         let Some(kind) = ProviderKind::from_name(provider) else { return Ok(None) };
+        // A router's own names start with those of services, and what was meant for it must not go to them.
+        if kind.is_service() && kind != default.provider && default.may_be_router() {
+            return Ok(None);
+        }
         for table in [default, self] {
             if table.is_configured() && table.provider == kind {
                 return Ok(Some(table.clone()));
@@ -82,6 +91,23 @@ impl Settings {
         self.name.is_some() || self.base_url.is_some() || self.api_key_env.is_some()
     }
 
+    fn may_be_router(&self) -> bool {
+        let has_server = self.base_url.is_some() || self.provider == ProviderKind::Openrouter;
+        has_server && self.name.as_ref().is_none_or(|name| name.contains('/'))
+    }
+
+    /// The address of `path` on its server.
+    pub fn endpoint(&self, path: &str) -> Result<Url> {
+        BaseUrl::endpoint(self.base_url.as_ref(), self.provider.own_url(), path)
+    }
+
+    /// How hard the model is told to reason, if at all. `thinking` is a request's own choice.
+    pub fn effort(&self, thinking: Option<bool>) -> Option<&str> {
+        let thinks_by_default = self.thinking || self.reasoning_effort.is_some();
+        let effort = self.reasoning_effort.as_deref().unwrap_or(DEFAULT_REASONING_EFFORT);
+        thinking.unwrap_or(thinks_by_default).then_some(effort)
+    }
+
     /// The environment variable that holds the key. A provider's usual key goes only to that provider's own address.
     pub fn key_variable(&self) -> Option<&str> {
         if let Some(variable) = &self.api_key_env {
@@ -90,7 +116,7 @@ impl Settings {
         if self.base_url.is_some() {
             return None;
         }
-        Some(self.provider.implementation().default_key_variable())
+        self.provider.own_key_variable()
     }
 }
 

@@ -193,6 +193,19 @@ impl Http {
         permit.into_http()
     }
 
+    /// A handle for the sign-in of `service`, which says itself where that is.
+    ///
+    /// It reaches any public host that the host lists allow, and as a service any port of that service's own host.
+    pub fn for_sign_in_at(&self, service: &Destination) -> Result<Self> {
+        self.permit.admit_name(service, Purpose::Service)?;
+        let host = service.host.clone();
+        let mut permit = self.permit.clone();
+        permit.any_host = true;
+        permit.objection = Arc::new(|_| None);
+        permit.is_service = Arc::new(move |to| to.host == host);
+        Ok(permit.into_http())
+    }
+
     /// This handle, which may also reach the hosts that were named for `earlier`. It is for a tool that keeps a page open
     /// from one call to the next.
     pub fn with_hosts_of(&self, earlier: &Self) -> Self {

@@ -7,7 +7,16 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 /// Variables that hold secrets even when no setting names them.
-const ALWAYS: &[&str] = &["TOOLRACK_TOKEN", "TAVILY_API_KEY", "BRAVE_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
+const ALWAYS: &[&str] = &[
+    "TOOLRACK_TOKEN",
+    "TAVILY_API_KEY",
+    "BRAVE_API_KEY",
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GEMINI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "DEEPSEEK_API_KEY",
+];
 /// A shorter value is a placeholder, and replacing it would garble ordinary text.
 const MIN_BYTES: usize = 6;
 /// What tools put where they cut text.

@@ -8,6 +8,7 @@ use toolrack_model::{Answer, Ending, ToolCall};
 
 use super::Agent;
 use crate::limits::RunLimits;
+use crate::prompt::Notes;
 use crate::repeats::Repeats;
 use crate::{Message, OutputSchema, Prompt, calls};
 
@@ -73,8 +74,12 @@ impl Agent {
             if let Some(output_schema) = output_schema {
                 instructions.push(output_schema.instruction());
             }
-            let with_memory = self.is_main();
-            self.prompt = Some(Prompt::gather(&self.session, instructions, with_memory).await);
+            if self.is_main() {
+                // A conversation that starts afresh has no cache to keep.
+                let earlier = self.record.notes.take().filter(|_| self.record.messages.len() > 1);
+                self.record.notes = Some(Notes::current(&self.session, earlier).await);
+            }
+            self.prompt = Some(Prompt::gather(&self.session, instructions, self.record.notes.as_ref()).await);
         }
         if self.session.is_selective() {
             self.session.discover().await;

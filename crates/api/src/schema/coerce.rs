@@ -123,6 +123,7 @@ fn names_of(fields: &[Field]) -> Vec<&str> {
 fn stands_for_absent(value: &Value, form: &Form) -> bool {
     let takes_empty_text = match form {
         Form::Text(choices) => choices.is_empty() || choices.iter().any(String::is_empty),
+        Form::Either(variants) => variants.iter().any(|variant| !stands_for_absent(value, variant)),
         Form::Any => true,
         _ => false,
     };
@@ -144,6 +145,7 @@ impl Coercer<'_> {
     fn value(&self, shape: &Shape, value: Value, at: &str) -> Result<Value> {
         match &shape.form {
             Form::Any => Ok(unwrapped(value)),
+            Form::Either(variants) => Ok(self.one_of(variants, value, at)),
             Form::Text(choices) if choices.is_empty() => text(value, at),
             Form::Text(choices) => self.choice(choices, &value, at),
             Form::Integer { min } => integer(&value, *min, at),
@@ -153,6 +155,24 @@ impl Coercer<'_> {
             Form::Map(values) => self.map(values, object(value, at)?, at),
             Form::Record(fields) => self.record(fields, shape.is_open, object(value, at)?, at),
         }
+    }
+
+    /// The model was asked for JSON text. A value that fits no variant is left for the tool to refuse.
+    fn one_of(&self, variants: &[Form], value: Value, at: &str) -> Value {
+        let fits = |value: &Value| variants.iter().any(|variant| variant.has_type_of(value));
+        let Some(text) = value.as_str() else { return value };
+        if let Ok(parsed) = serde_json::from_str::<Value>(text) {
+            // "1.10" may be a version, which a number would spoil.
+            let loses_digits = parsed.as_number().is_some_and(|number| number.to_string() != text.trim());
+            if fits(&parsed) && !loses_digits {
+                return parsed;
+            }
+        }
+        if fits(&value) {
+            return value;
+        }
+        let coerced = variants.iter().find_map(|form| self.value(&Shape::plain(form.clone()), value.clone(), at).ok());
+        coerced.unwrap_or(value)
     }
 
     fn choice(&self, choices: &[String], value: &Value, at: &str) -> Result<Value> {

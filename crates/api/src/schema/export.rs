@@ -31,7 +31,7 @@ impl Shape {
         // These two refuse an object without named properties. Coercion reads it back from the string.
         let refuses_maps = matches!(format, SchemaFormat::OpenAiStrict | SchemaFormat::Gemini);
         let kind = match self.form {
-            Form::Any => return self.write_as_json_text(),
+            Form::Any | Form::Either(_) => return self.write_as_json_text(),
             Form::Map(_) if refuses_maps && !is_root => return self.write_as_json_text(),
             Form::Text(_) => "string",
             Form::Integer { .. } => "integer",

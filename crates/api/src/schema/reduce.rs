@@ -74,6 +74,21 @@ fn other_members(schema: &Value) -> Option<&Value> {
     schema.get("additionalProperties").filter(|others| **others != false)
 }
 
+/// The types of a schema that names none, as far as its values or properties tell.
+fn implied_types(schema: &Value) -> Vec<&'static str> {
+    let values = match schema["enum"].as_array() {
+        Some(values) => values.as_slice(),
+        None => std::slice::from_ref(&schema["const"]),
+    };
+    let implied = [
+        ("string", values.iter().any(Value::is_string)),
+        ("number", values.iter().any(Value::is_number)),
+        ("boolean", values.iter().any(Value::is_boolean)),
+        ("object", schema["properties"].is_object()),
+    ];
+    implied.into_iter().filter(|(_, is_implied)| *is_implied).map(|(kind, _)| kind).collect()
+}
+
 fn admits_null(schema: &Value) -> bool {
     let mut variants = vec![schema];
     for key in ["oneOf", "anyOf"] {
@@ -123,7 +138,7 @@ impl<'a> Reducer<'a> {
                 Form::Record(own)
             }
             // The variants only say which of its fields go together.
-            (own, Form::Any | Form::Map(_)) if self.is_foreign && own != Form::Any => own,
+            (own, Form::Any | Form::Either(_) | Form::Map(_)) if self.is_foreign && own != Form::Any => own,
             (_, merged) => merged,
         }
     }
@@ -147,7 +162,11 @@ impl<'a> Reducer<'a> {
                 forms.push(self.form(variant, depth));
             }
         }
-        forms.into_iter().reduce(Form::or).unwrap_or(Form::Any)
+        self.any_of(forms)
+    }
+
+    fn any_of(&self, forms: Vec<Form>) -> Form {
+        forms.into_iter().reduce(|a, b| a.or(b, self.is_foreign)).unwrap_or(Form::Any)
     }
 
     fn simple_form(&mut self, schema: &'a Value, depth: usize) -> Form {
@@ -155,17 +174,25 @@ impl<'a> Reducer<'a> {
         let choices: Vec<String> = choices.into_iter().map(String::from).collect();
         let mut types = strings_in(&schema["type"]);
         types.retain(|&kind| kind != "null");
-        match types[..] {
-            ["string"] => Form::Text(choices),
-            ["integer"] => Form::Integer { min: schema["minimum"].as_i64() },
-            ["number"] => Form::Number,
-            ["boolean"] => Form::Boolean,
-            ["array"] => Form::List(Box::new(self.shape(&schema["items"], depth + 1))),
-            ["object"] => self.object_form(schema, depth),
-            [] if !choices.is_empty() => Form::Text(choices),
-            [] if schema["properties"].is_object() => self.object_form(schema, depth),
-            _ => Form::Any,
+        types.sort_unstable();
+        types.dedup();
+        if types.is_empty() {
+            types = implied_types(schema);
         }
+
+        let mut forms = Vec::new();
+        for kind in types {
+            forms.push(match kind {
+                "string" => Form::Text(choices.clone()),
+                "integer" => Form::Integer { min: schema["minimum"].as_i64() },
+                "number" => Form::Number,
+                "boolean" => Form::Boolean,
+                "array" => Form::List(Box::new(self.shape(&schema["items"], depth + 1))),
+                "object" => self.object_form(schema, depth),
+                _ => Form::Any,
+            });
+        }
+        self.any_of(forms)
     }
 
     fn object_form(&mut self, schema: &'a Value, depth: usize) -> Form {

@@ -13,6 +13,8 @@ pub(crate) enum Form {
     Record(Vec<Field>),
     /// An object with any keys.
     Map(Box<Shape>),
+    /// One of several forms, in a foreign schema. It travels as JSON text.
+    Either(Vec<Form>),
     Any,
 }
 
@@ -58,19 +60,42 @@ impl Form {
     }
 
     /// One form that admits both. The tool's own type still has the last word on a call.
-    pub(super) fn or(self, other: Self) -> Self {
+    pub(super) fn or(self, other: Self, is_foreign: bool) -> Self {
         match (self, other) {
             (a, b) if a == b => a,
             (Self::Text(a), Self::Text(b)) if a.is_empty() || b.is_empty() => Self::Text(Vec::new()),
             (Self::Text(a), Self::Text(b)) => Self::Text([a, b].concat()),
-            (Self::Record(a), Self::Record(b)) => Self::Record(merge_fields(a, b)),
+            (Self::Record(a), Self::Record(b)) => Self::Record(merge_fields(a, b, is_foreign)),
+            (Self::Any, _) | (_, Self::Any) => Self::Any,
+            (a, b) if is_foreign => Self::Either([a.into_variants(), b.into_variants()].concat()),
             _ => Self::Any,
+        }
+    }
+
+    fn into_variants(self) -> Vec<Self> {
+        match self {
+            Self::Either(variants) => variants,
+            one => vec![one],
+        }
+    }
+
+    /// Whether `value` is of this form's JSON type.
+    pub(super) fn has_type_of(&self, value: &serde_json::Value) -> bool {
+        match self {
+            Self::Text(_) => value.is_string(),
+            Self::Integer { .. } => value.is_i64() || value.is_u64(),
+            Self::Number => value.is_number(),
+            Self::Boolean => value.is_boolean(),
+            Self::List(_) => value.is_array(),
+            Self::Record(_) | Self::Map(_) => value.is_object(),
+            Self::Either(variants) => variants.iter().any(|variant| variant.has_type_of(value)),
+            Self::Any => true,
         }
     }
 }
 
 /// A field is required only if both sides require it.
-fn merge_fields(mut fields: Vec<Field>, mut others: Vec<Field>) -> Vec<Field> {
+fn merge_fields(mut fields: Vec<Field>, mut others: Vec<Field>, is_foreign: bool) -> Vec<Field> {
     for field in &mut fields {
         let Some(position) = others.iter().position(|other| other.name == field.name) else {
             field.required = false;
@@ -78,7 +103,7 @@ fn merge_fields(mut fields: Vec<Field>, mut others: Vec<Field>) -> Vec<Field> {
         };
         let twin = others.remove(position);
         field.required &= twin.required;
-        field.shape.form = field.shape.form.clone().or(twin.shape.form);
+        field.shape.form = field.shape.form.clone().or(twin.shape.form, is_foreign);
     }
     for other in others {
         fields.push(Field { required: false, ..other });

@@ -1,11 +1,15 @@
 //! Markdown for Slack, which reads it itself.
 
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
 use crate::split_text;
 
 /// It cannot be seen, and a mention with it inside pings nobody.
 const WORD_JOINER: char = '\u{2060}';
 /// The mentions that ping many people at once.
 const CROWDS: [&str; 5] = ["channel", "here", "everyone", "group", "subteam"];
+/// Slack turns Markdown into blocks, and refuses a message of more than 50. Its own count may differ from this one.
+const MAX_BLOCKS: usize = 40;
 const OPENING_FENCE: &str = "```\n";
 const CLOSING_FENCE: &str = "\n```";
 
@@ -14,11 +18,38 @@ const CLOSING_FENCE: &str = "\n```";
 /// A block of code that is cut is closed and opened again.
 pub(super) fn split(markdown: &str, max_units: usize) -> Vec<String> {
     let text = without_crowd_pings(markdown);
+    runs_of_blocks(&text).into_iter().flat_map(|run| split_by_length(run, max_units)).collect()
+}
+
+/// Cuts between blocks, so that no run has too many. Slack also takes only one table in a message.
+fn runs_of_blocks(text: &str) -> Vec<&str> {
+    let mut runs = Vec::new();
+    let (mut start, mut end_of_block) = (0, 0);
+    let (mut blocks, mut has_table) = (0, false);
+    for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        // It is inside the block before.
+        if range.start < end_of_block {
+            continue;
+        }
+        let is_table = matches!(event, Event::Start(Tag::Table(_)));
+        if blocks == MAX_BLOCKS || (is_table && has_table) {
+            runs.push(&text[start..end_of_block]);
+            (start, blocks, has_table) = (end_of_block, 0, false);
+        }
+        end_of_block = range.end;
+        blocks += 1;
+        has_table |= is_table;
+    }
+    runs.push(&text[start..]);
+    runs
+}
+
+fn split_by_length(text: &str, max_units: usize) -> Vec<String> {
     let max_units_between_fences = max_units - OPENING_FENCE.len() - CLOSING_FENCE.len();
 
     let mut parts = Vec::new();
     let mut is_in_code = false;
-    for range in split_text(&text, max_units_between_fences) {
+    for range in split_text(text, max_units_between_fences) {
         let part = &text[range];
         let opening = if is_in_code { OPENING_FENCE } else { "" };
         for line in part.lines() {

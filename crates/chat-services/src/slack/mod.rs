@@ -12,7 +12,8 @@ use toolrack_api::net::{Request, Url, parse_url};
 use toolrack_api::{Result, bail};
 
 use self::requests::{
-    AddReaction, Content, ConversationQuery, DeleteMessage, NoUnfurling, PostMessage, Prompt, UpdateMessage,
+    AddReaction, Content, ConversationQuery, DeleteMessage, NoUnfurling, PlainContent, PostMessage, Prompt,
+    UpdateMessage,
 };
 use self::responses::{ConversationInfo, Posted, Status};
 use crate::wire::decode;
@@ -71,6 +72,11 @@ impl ChatService for Slack {
     fn render(&self, markdown: &str) -> Vec<MessageBody> {
         let parts = markdown::split(markdown, MAX_MESSAGE_UNITS);
         parts.into_iter().map(|markdown_text| MessageBody::new(&Content { markdown_text })).collect()
+    }
+
+    fn without_styles(&self, body: &MessageBody) -> Option<MessageBody> {
+        let Content { markdown_text } = body.fields();
+        (!markdown_text.is_empty()).then(|| MessageBody::new(&PlainContent::new(&markdown_text)))
     }
 
     fn send(&self, chat: &Chat, body: &MessageBody, _quote: Option<Quote>) -> Result<ApiCall> {

@@ -1,13 +1,26 @@
 //! What is sent to Slack. The field names are Slack's, and a `ts` is a message's id.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Button, Chat, Id, MessageBody};
 
 /// The [`MessageBody`] of an ordinary message.
-#[derive(Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub(super) struct Content {
     pub markdown_text: String,
+}
+
+/// The [`MessageBody`] of a message that Slack shows as it is.
+#[derive(Serialize)]
+pub(super) struct PlainContent {
+    text: String,
+    mrkdwn: bool,
+}
+
+impl PlainContent {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"), mrkdwn: false }
+    }
 }
 
 /// The [`MessageBody`] of a question to an owner.

@@ -15,6 +15,7 @@ use toolrack_fs::{PathRules, Roots, Scope};
 use toolrack_net::proxy::Credentials;
 use toolrack_net::{AuthProfile, NetworkRules};
 use toolrack_policy::Policy;
+use toolrack_policy::Rule;
 use toolrack_types::{Effect, Secrets, Tier};
 
 use super::Settings;
@@ -154,6 +155,11 @@ fn settings(
     tables.files.roots.extend(saved.roots);
     tables.files.read_roots.extend(saved.read_roots);
     tables.network.allow_private.extend(saved.allow_private);
+    // As denied paths they also bind commands and servers, whose reads the gate does not see.
+    for rule in tables.security.deny.iter().filter_map(|written| Rule::parse(written.get_ref()).ok()) {
+        let pattern = rule.what().filter(|pattern| rule.tool == "read" && !pattern.starts_with('!'));
+        tables.files.denied_by_rules.extend(pattern.and_then(|pattern| pattern.to_owned().try_into().ok()));
+    }
     if let Some(mode) = launch.sandbox {
         tables.sandbox.mode = mode;
     }

@@ -43,6 +43,9 @@ pub(super) const PROTECTED: &[&str] = &[
 pub struct PathRules {
     /// Patterns that no tool may read or write, added to the defaults.
     pub deny_paths: Vec<Pattern>,
+    /// The patterns of the `read(...)` rules in `security.deny`, which no `!` lifts.
+    #[serde(skip)]
+    pub denied_by_rules: Vec<Pattern>,
     /// Patterns that may be read but not written, added to the defaults.
     pub protected_paths: Vec<Pattern>,
     /// More folders that may be read.

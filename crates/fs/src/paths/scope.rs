@@ -198,10 +198,10 @@ impl Scope {
         }
     }
 
-    /// Whether `files.deny_paths` denies the file at `path`, as opposed to a default.
+    /// Whether the settings deny the file at `path`, as opposed to a default.
     pub fn is_denied_by_settings(&self, path: &Path) -> bool {
         let Ok(list) = self.denied() else { return true };
-        let first_added = list.len() - self.rules.deny_paths.len();
+        let first_added = list.len() - self.rules.deny_paths.len() - self.rules.denied_by_rules.len();
         list.covering_line(path, false, self.root_of(path)).is_some_and(|line| line >= first_added)
     }
 
@@ -277,6 +277,9 @@ impl Scope {
             return Ok(Some("is toolrack's own settings or private state, which no tool may touch".into()));
         }
         if let Some(pattern) = self.denied()?.covering(path, is_folder, root) {
+            if self.rules.denied_by_rules.iter().any(|ruled| ruled.0 == pattern) {
+                return Ok(Some(format!("is denied by the rule read({pattern}) in security.deny")));
+            }
             let is_env_file = access == Access::Write
                 && root.and_then(|root| self.denial(path, is_folder, root)) == Some(Denial::EnvFile);
             if is_env_file && (path.symlink_metadata().is_err() || self.holds_no_secret(path)) {
@@ -366,7 +369,8 @@ impl Scope {
         let list = self.denied.get_or_init(|| {
             let stores = credentials::patterns(self.roots.folders.user_home.as_deref());
             let defaults = ENV_FILES.iter().copied().chain(stores.iter().map(String::as_str));
-            let mut list = self.compile(defaults, &self.rules.deny_paths)?;
+            let added = [&self.rules.deny_paths[..], &self.rules.denied_by_rules].concat();
+            let mut list = self.compile(defaults, &added)?;
             list.mark_env_defaults(ENV_FILES.len());
             Ok(list)
         });

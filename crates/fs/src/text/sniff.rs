@@ -150,11 +150,14 @@ fn is_binary(head: &[u8]) -> bool {
 fn has_only_stray_nuls(head: &[u8]) -> bool {
     const MAX_NULS: usize = 8;
     const BYTES_PER_NUL: usize = 32;
+    const MIN_BYTES: usize = 8;
 
     let nuls = memchr::memchr_iter(0, head).count();
     // The head may end in the middle of a character.
     let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
-    nuls <= MAX_NULS && nuls * BYTES_PER_NUL <= head.len() && is_utf8 && memchr(b'\n', head).is_some()
+    let are_few = nuls == 1 || (nuls <= MAX_NULS && nuls * BYTES_PER_NUL <= head.len());
+    let has_words = head.len() >= MIN_BYTES;
+    are_few && has_words && is_utf8 && memchr(b'\n', head).is_some()
 }
 
 /// Mostly Latin UTF-16 has a zero in every other byte.

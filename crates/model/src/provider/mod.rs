@@ -3,51 +3,35 @@
 //! To add one, write a module that implements [`Provider`] and [`AnswerReader`], and give it a [`ProviderKind`].
 
 mod anthropic;
+mod kind;
 mod openai;
+mod responses;
 
-use serde::de::value::{Error as NameError, StrDeserializer};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
-use toolrack_api::net::{self, BaseUrl, Url};
-use toolrack_api::{Result, error};
+use toolrack_api::net::{self, Url};
+use toolrack_api::{Image, Result, error};
 
+pub use self::kind::ProviderKind;
+use crate::settings::Settings;
 use crate::{Answer, Listener, Model, Request};
 
-/// Where each provider is, unless the settings say otherwise.
-pub(crate) const DEFAULT_URLS: [&str; 2] = [anthropic::DEFAULT_URL, openai::DEFAULT_URL];
-
-/// The value of `provider` in the settings.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ProviderKind {
-    /// Any server with OpenAI's Chat Completions API.
-    #[default]
-    Openai,
-    /// Anthropic's Messages API.
-    Anthropic,
-}
-
-impl ProviderKind {
-    /// The kind that the settings spell like this.
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        Self::deserialize(StrDeserializer::<NameError>::new(name)).ok()
-    }
-
-    pub(crate) fn implementation(self) -> &'static dyn Provider {
-        match self {
-            Self::Openai => &openai::ChatCompletions,
-            Self::Anthropic => &anthropic::Messages,
-        }
+/// The API by which the server of these settings is asked.
+pub(crate) fn api_of(settings: &Settings) -> &'static dyn Provider {
+    let is_at_openai = settings.base_url.as_ref().is_none_or(|base| base.0.host_str() == Some("api.openai.com"));
+    match settings.provider {
+        ProviderKind::Anthropic => &anthropic::Messages,
+        ProviderKind::OpenaiResponses => &responses::Responses,
+        // Its current models take tools by no other API.
+        ProviderKind::Openai if is_at_openai => &responses::Responses,
+        _ => &openai::ChatCompletions,
     }
 }
 
 /// One API: where it is, how a request is written, and how the answer is read.
 pub(crate) trait Provider: Sync {
-    /// The environment variable that usually holds the key for the provider's own address.
-    fn default_key_variable(&self) -> &'static str;
-
-    /// Where requests go: below `base_url`, or else to the provider's own address.
-    fn address(&self, base_url: Option<&BaseUrl>) -> Result<Url>;
+    /// Where requests go.
+    fn address(&self, settings: &Settings) -> Result<Url>;
 
     /// The HTTP request for a streamed answer, with its body and its key.
     fn request(&self, model: &Model, request: &Request) -> Result<net::Request>;
@@ -70,6 +54,10 @@ fn json_request(url: Url, body: &impl Serialize) -> Result<net::Request> {
         Ok(bytes) => Ok(net::Request::new(url).body("application/json", bytes)),
         Err(cause) => Err(error!(Failed, "the request is not JSON: {cause}").with_source(cause)),
     }
+}
+
+fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.mime_type, image.data)
 }
 
 /// Adds to a JSON string. A value of another type is replaced.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use toolrack_api::fs::text::common_ends;
 use tree_sitter::Node;
 
-use super::{SyntaxError, python};
+use super::{SyntaxError, gaps, python};
 use crate::Language;
 use crate::tree::{last_line, parse, walk};
 
@@ -23,6 +23,18 @@ pub(super) struct Fault {
 
 /// In the order of the text. `None` if it cannot be parsed in time.
 fn faults(language: Language, text: &str) -> Option<Vec<Fault>> {
+    let as_written = faults_as_written(language, text)?;
+    if !as_written.is_empty()
+        && let Some(respelt) = gaps::respelt(language, text)
+        && let Some(remaining) = faults_as_written(language, &respelt)
+        && remaining.len() <= as_written.len()
+    {
+        return Some(remaining);
+    }
+    Some(as_written)
+}
+
+fn faults_as_written(language: Language, text: &str) -> Option<Vec<Fault>> {
     let tree = parse(language, text, TIMEOUT).ok()?;
     let mut faults = Vec::new();
     walk(&tree, |node, _| {

@@ -3,6 +3,7 @@
 mod code;
 mod data;
 mod excerpt;
+mod gaps;
 mod python;
 #[cfg(test)]
 mod tests;

@@ -69,3 +69,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn everyday_code_that_a_grammar_refuses_is_no_error() {
+    let guarded = "#ifdef __cplusplus\nextern \"C\" {\n#endif\nint f(void);\n#ifdef __cplusplus\n}\n#endif\n";
+    let cases = [
+        ("a.jsx", "const a = <p>Tom & Jerry, Q&A</p>;\n"),
+        ("a.tsx", "const a = b && <a href=\"/x?a=1&b=2\">x</a>;\n"),
+        ("a.ts", "const a = original<typeof import(\"./a\")>();\nlet b: import(\"a\").B[];\n"),
+        ("a.ts", "const a = sql<{ a: 1 }>`x`;\nexport type * from \"a\";\nclass A<in out T> {}\n"),
+        ("a.h", guarded),
+    ];
+    for (name, text) in cases {
+        let path = std::path::Path::new(name);
+        assert_eq!(super::new_syntax_error(path, "", text), None, "{text}");
+        let error = super::new_syntax_error(path, text, &format!("{text}f(1;\n"));
+        assert_eq!(error.map(|error| error.line), Some(text.lines().count() + 1), "{text}");
+    }
+}

@@ -131,23 +131,37 @@ impl Tool for BridgedTool {
 async fn output_of(result: CallToolResult, cx: &Context) -> Result<BridgedOutput> {
     let mut reader = ContentReader::new(cx);
     let mut text = reader.text_of_all(&result.content).await?;
+    if let Some(structured) = &result.structured_content
+        && !is_repeated_in(&text, structured)
+    {
+        text = format!("{text}\n{structured}").trim_start().into();
+    }
 
     if result.is_error {
         let reason = if text.is_empty() { "the server gave no reason" } else { &text };
         bail!(Failed, "{reason}");
     }
 
-    let data = match result.structured_content {
-        Some(structured) => {
-            if text.is_empty() {
-                text = structured.to_string();
-            }
-            structured
-        }
-        None => json!({ "content": text }),
-    };
+    let data = result.structured_content.unwrap_or_else(|| json!({ "content": text }));
     if text.is_empty() {
         text = "Done, with no output.".into();
     }
     Ok(BridgedOutput { data, text, images: reader.into_images() })
+}
+
+/// Most servers send their structured result as text too, and some only a summary of it.
+fn is_repeated_in(text: &str, structured: &Value) -> bool {
+    // A server wraps a result that is no object, and its text is then the bare result, or a list's items one by one.
+    let bare = match structured.as_object() {
+        Some(members) if members.len() == 1 => members.values().next().unwrap_or(structured),
+        _ => structured,
+    };
+    let lines: Option<Vec<&str>> = bare.as_array().and_then(|items| items.iter().map(Value::as_str).collect());
+    if bare.as_str() == Some(text) || lines.is_some_and(|lines| !text.is_empty() && lines.join("\n") == text) {
+        return true;
+    }
+
+    let values: Vec<Value> = serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok).collect();
+    values.first().is_some_and(|first| first == structured || first == bare)
+        || (!values.is_empty() && bare.as_array() == Some(&values))
 }

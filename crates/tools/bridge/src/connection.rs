@@ -67,7 +67,7 @@ impl Connection {
         processes: &ProcessGroup,
         launcher: &Launcher,
     ) -> Result<Self, OpenFailure> {
-        let handler = NotificationHandler::default();
+        let handler = NotificationHandler::new(&config.name);
         let mut process = None;
 
         let served = if let Some(program) = &config.command {
@@ -82,16 +82,18 @@ impl Connection {
 
         match served {
             Ok(service) => Ok(Self { service, process, is_broken: AtomicBool::new(false) }),
-            Err(cause) => Err(open_failure(cause, process.as_ref()).await),
+            Err(cause) => Err(open_failure(cause, config, process.as_ref()).await),
         }
     }
 }
 
-async fn open_failure(cause: ClientInitializeError, process: Option<&StopOnDrop>) -> OpenFailure {
+async fn open_failure(cause: ClientInitializeError, config: &Config, process: Option<&StopOnDrop>) -> OpenFailure {
     if cause.is_authorization_required() {
         return OpenFailure::Fatal(error!(
             Unavailable,
-            "it wants a key; set headers.Authorization to \"Bearer ${{VARIABLE}}\". OAuth is not supported"
+            "it wants a key or a sign-in; run toolrack plugin login {}, or set headers.Authorization to \
+             \"Bearer ${{VARIABLE}}\"",
+            config.name
         ));
     }
 
@@ -107,6 +109,10 @@ impl Connection {
     pub fn is_alive(&self) -> bool {
         let has_exited = self.process.as_ref().is_some_and(|process| !process.job().status().running);
         !has_exited && !self.is_broken.load(Ordering::SeqCst) && !self.service.is_transport_closed()
+    }
+
+    pub fn handler(&self) -> &NotificationHandler {
+        self.service.service()
     }
 
     /// What the sandbox has kept its program from since this was last asked.

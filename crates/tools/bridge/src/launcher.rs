@@ -9,11 +9,12 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use toolrack_api::exec::{Command, Commands, ProcessGroup, Receiver, Sender, Service, StopOnDrop};
 use toolrack_api::fs::{Roots, create_private_dir};
-use toolrack_api::net::{BaseUrl, Http};
+use toolrack_api::net::{BaseUrl, Http, Url};
 use toolrack_api::util::variables;
 use toolrack_api::{Context, REQUEST_BYTES, Result, bail};
 
 use crate::http::GuardedClient;
+use crate::login::Tokens;
 use crate::settings::Config;
 
 type StdioTransport = AsyncRwTransport<RoleClient, Receiver, Sender>;
@@ -59,15 +60,22 @@ impl Launcher {
     /// A transport to the `url` of `config`. Nothing is sent yet.
     pub fn http_transport(&self, config: &Config) -> Result<StreamableHttpClientTransport<GuardedClient>> {
         let roots = &self.roots;
-        let address = expand(config.url.as_deref().unwrap_or_default(), roots)?;
-        // The parser's own error repeats the address, which may hold a key.
-        let Ok(BaseUrl(url)) = BaseUrl::try_from(address) else {
-            bail!(InvalidArguments, "its url must start with http:// or https://");
-        };
+        let url = url_of(config, roots)?;
+        let headers = headers_for(config, roots)?;
+        let has_key = headers.contains_key(&http::header::AUTHORIZATION);
+        let tokens = (!has_key).then(|| Tokens::of(&config.name, &url, &self.http, roots));
 
-        let options = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-        let options = options.custom_headers(headers_for(config, roots)?);
-        Ok(StreamableHttpClientTransport::with_client(GuardedClient::new(self.http.clone(), url), options))
+        let options = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+        Ok(StreamableHttpClientTransport::with_client(GuardedClient::new(self.http.clone(), url, tokens), options))
+    }
+}
+
+pub(crate) fn url_of(config: &Config, roots: &Roots) -> Result<Url> {
+    let address = expand(config.url.as_deref().unwrap_or_default(), roots)?;
+    // The parser's own error repeats the address, which may hold a key.
+    match BaseUrl::try_from(address) {
+        Ok(BaseUrl(url)) => Ok(url),
+        Err(_) => bail!(InvalidArguments, "its url must start with http:// or https://"),
     }
 }
 

@@ -8,6 +8,7 @@
 //! - A `Connection` is one run of a server. It speaks through `rmcp`, over stdio or Streamable HTTP. A `Launcher` holds
 //!   the handles with which it is opened, so HTTP requests pass the network guard like any other.
 //! - `BridgedTool` passes one call on. `ReadResource` and `GetPrompt` reach a server's resources and prompts.
+//! - `login` signs in to a server with OAuth, and `questions` puts a server's own questions to the person.
 //!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
@@ -19,10 +20,12 @@ mod content;
 mod get_prompt;
 mod http;
 mod launcher;
+mod login;
 mod lookup;
 mod messages;
 mod notifications;
 mod obstacles;
+mod questions;
 mod read_resource;
 mod server;
 mod settings;
@@ -31,6 +34,7 @@ use toolrack_api::{Group, Registry};
 
 use bridge::Bridge;
 use get_prompt::GetPrompt;
+pub use login::{SignIn, SignInOptions, sign_out};
 use read_resource::ReadResource;
 use settings::Settings;
 

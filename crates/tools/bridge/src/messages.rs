@@ -172,3 +172,18 @@ mod tests {
         assert_eq!(names, ["", "b"]);
     }
 }
+
+/// A result that asks for answers in place of giving one.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct InputRequired {
+    pub input_requests: std::collections::BTreeMap<String, InputRequest>,
+    pub request_state: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct InputRequest {
+    pub method: String,
+    pub params: Value,
+}

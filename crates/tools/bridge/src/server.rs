@@ -14,8 +14,9 @@ use toolrack_api::{Context, ErrorCode, Plan, Result, bail, error};
 
 use crate::catalog::{self, CatalogEntry};
 use crate::connection::{Connection, RequestFailure};
-use crate::launcher::{Launcher, expand_path};
-use crate::messages::{self, ListKind, Page};
+use crate::launcher::{Launcher, expand_path, url_of};
+use crate::login::Tokens;
+use crate::messages::{self, InputRequired, ListKind, Page};
 use crate::settings::Config;
 
 /// The one method that the bridge sends which may change something.
@@ -27,6 +28,9 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(60);
 /// A stateless server cannot say that its tools have changed.
 const MAX_CATALOG_AGE: Duration = Duration::from_secs(300);
 const MAX_LISTED_ITEMS: usize = 10_000;
+/// How often a stateless server may come back with questions during one request.
+const MAX_QUESTION_ROUNDS: usize = 10;
+const UNASKED_NOTE: &str = "[the server asked the user a question, which could not be put to anybody]";
 const MAX_PAGES: usize = 1000;
 
 /// An attempt to start the server. It holds `None` while that is under way.
@@ -160,7 +164,12 @@ fn is_pending_or_alive(attempt: &StartAttempt) -> bool {
 impl Server {
     /// Sends a request for the call `cx`, which is told of its progress.
     pub async fn request(&self, method: &str, params: &Value, cx: &Context) -> Result<Value> {
-        self.send(method, params, &Launcher::of(cx), Some(cx)).await
+        let result = self.send(method, params, &Launcher::of(cx), Some(cx)).await;
+        let roots = cx.scope().roots();
+        if let Ok(url) = url_of(&self.config, roots) {
+            Tokens::of(&self.name, &url, cx.http(), roots).redact_in(cx).await;
+        }
+        result
     }
 
     /// If the connection is lost, this tries once more, unless the server could then act twice.
@@ -177,6 +186,22 @@ impl Server {
         }
 
         let mut result = outcome.map_err(|failure| failure.error.within(&self.name))?;
+        for _ in 0..MAX_QUESTION_ROUNDS {
+            if result["resultType"] != "input_required" {
+                break;
+            }
+            let params = self.with_answers(params, messages::parse(result), &connection, caller).await?;
+            result = connection
+                .request(method, &params, caller)
+                .await
+                .map_err(|failure| failure.error.within(&self.name))?;
+        }
+
+        if connection.handler().take_unasked_question()
+            && let Some(content) = result["content"].as_array_mut()
+        {
+            content.push(json!({ "type": "text", "text": UNASKED_NOTE }));
+        }
         if method == CALL_TOOL
             && let Some(note) = connection.take_sandbox_note()
             && result["isError"] == true
@@ -185,9 +210,30 @@ impl Server {
             content.push(json!({ "type": "text", "text": note }));
         }
         if result["resultType"] == "input_required" {
-            bail!(Unsupported, "{} wants to ask the user something, which the bridge cannot pass on", self.name);
+            bail!(Failed, "{} asks the user again and again, and has no answer that it takes", self.name);
         }
         Ok(result)
+    }
+
+    /// A stateless server ends a request with its questions, and gets the request again with their answers.
+    async fn with_answers(
+        &self,
+        params: &Value,
+        asked: InputRequired,
+        connection: &Connection,
+        caller: Option<&Context>,
+    ) -> Result<Value> {
+        let mut params = params.clone();
+        for (key, request) in asked.input_requests {
+            if request.method != "elicitation/create" {
+                bail!(Unsupported, "{} needs {:.80}, which toolrack does not offer", self.name, request.method);
+            }
+            params["inputResponses"][key] = connection.handler().answer(&request.params, caller).await;
+        }
+        if let Some(state) = asked.request_state {
+            params["requestState"] = state.into();
+        }
+        Ok(params)
     }
 
     /// The items on all the pages of a list. A server that has no such list has no items.

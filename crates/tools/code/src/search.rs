@@ -10,6 +10,7 @@ use toolrack_api::{Context, Place, Result};
 use toolrack_index::{Candidates, GramQuery, Index, Search, Settings};
 use toolrack_syntax::MAX_SOURCE_BYTES;
 
+use crate::servers::{Project, is_followed_folder};
 use crate::source::{Source, words_in};
 
 /// How much text one search keeps.
@@ -23,6 +24,8 @@ pub(crate) type IsWanted<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
 pub(crate) struct Finder {
     index: Arc<Index>,
     settings: Settings,
+    /// If given, it also enters what git ignores, as far as this project's server does.
+    ignored_of: Option<Project>,
 }
 
 /// The files that have a name as a whole word.
@@ -38,20 +41,37 @@ impl Finder {
     pub fn of(cx: &Context) -> Self {
         let mut settings = *cx.settings::<Settings>();
         settings.index &= cx.view().option("no_index").is_none();
-        Self { index: cx.shared_state(), settings }
+        Self { index: cx.shared_state(), settings, ignored_of: None }
+    }
+
+    pub fn with_ignored(self, project: &Project) -> Self {
+        Self { ignored_of: Some(project.clone()), ..self }
     }
 
     fn candidates(&self, files: &Files, base: &Place, is_wanted: IsWanted, need: &GramQuery) -> Result<Candidates> {
-        let wanted = |path: &Path, kind| match kind {
+        let wanted = |path: &Path, kind| match (kind, &self.ignored_of) {
+            (Kind::Directory, Some(project)) => is_followed_folder(&base.path().join(path), project),
             // Where there is no repository, nothing ignores these.
-            Kind::Directory => !["node_modules", ".venv", "site-packages"].iter().any(|name| path.ends_with(name)),
+            (Kind::Directory, None) => {
+                !["node_modules", ".venv", "site-packages"].iter().any(|name| path.ends_with(name))
+            }
             _ => is_wanted(path),
         };
-        self.index.walk(
-            files,
-            self.settings,
-            &Search { base, walk: Walk::default(), wanted: &wanted, endings: &[], need },
-        )
+        let walk = Walk { no_ignore: self.ignored_of.is_some(), ..Walk::default() };
+        self.index.walk(files, self.settings, &Search { base, walk, wanted: &wanted, endings: &[], need })
+    }
+
+    /// Whether any file below `base` has one of these texts.
+    pub fn has_any(&self, files: &Files, base: &Place, is_wanted: IsWanted, texts: &[&str]) -> Result<bool> {
+        let candidates = self.candidates(files, base, is_wanted, &GramQuery::any_of(texts.iter().copied()))?;
+        let mut bytes = Vec::new();
+        for file in &candidates.found {
+            files.cancel().check()?;
+            if read_into(file, &mut bytes) && texts.iter().any(|text| may_hold(&bytes, text)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Sorted by path.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use toolrack_api::fs::{Files, Kind};
 use toolrack_api::{Context, Error, Place, Result, bail, clip, error};
-use toolrack_syntax::{Language, Outline, Symbol, SymbolKind, last_part};
+use toolrack_syntax::{Language, Outline, Symbol, SymbolKind, is_name_character, last_part};
 
 use crate::parallel::map_all;
 use crate::search::Finder;
@@ -21,6 +21,8 @@ pub(crate) struct Address {
     pub place: Place,
     pub symbol: Option<String>,
     pub line: Option<usize>,
+    /// From 1. Other agents' tools give it in place of `symbol`.
+    pub column: Option<usize>,
 }
 
 /// One identifier.
@@ -30,11 +32,39 @@ pub(crate) struct Target {
     pub range: Range<usize>,
     /// What it defines, if the outline has that.
     pub symbol: Option<Symbol>,
+    /// The call's `symbol`, if that says what the name is in, and only a server can tell whether that is so.
+    pub unconfirmed: Option<String>,
 }
 
 impl Target {
     fn of_symbol(source: &Arc<Source>, symbol: &Symbol) -> Self {
-        Self { source: source.clone(), range: symbol.name_range.clone(), symbol: Some(symbol.clone()) }
+        Self {
+            source: source.clone(),
+            range: symbol.name_range.clone(),
+            symbol: Some(symbol.clone()),
+            unconfirmed: None,
+        }
+    }
+
+    /// The symbol whose name starts at this offset.
+    pub fn defined_at(source: Source, offset: usize) -> Option<Self> {
+        let outline = source.outline().ok()?;
+        let symbol = outline.symbols.iter().find(|symbol| symbol.name_range.start == offset)?;
+        Some(Self::of_symbol(&Arc::new(source), symbol))
+    }
+
+    /// False if it is a symbol that `query` does not mean.
+    pub fn is_defined_as(&self, query: &str) -> bool {
+        let (Some(_), Ok(outline)) = (&self.symbol, self.source.outline()) else { return true };
+        outline.find(query, &self.source.path).iter().any(|symbol| symbol.name_range == self.range)
+    }
+
+    /// With the word that it is reached through, as in `cart.total`.
+    fn as_written(&self) -> &str {
+        let before = &self.source.text[..self.range.start];
+        let Some(owner) = before.strip_suffix('.').or(before.strip_suffix("->")) else { return self.name() };
+        let start = owner.trim_end_matches(['(', ')']).trim_end_matches(is_name_character).len();
+        &self.source.text[start..self.range.end]
     }
 
     pub fn name(&self) -> &str {
@@ -47,7 +77,7 @@ impl Target {
 
     /// `Cart.total (shop.py:2)`.
     pub fn label(&self) -> String {
-        let name = self.symbol.as_ref().map_or_else(|| clip(self.name(), 80).into(), Symbol::full_name);
+        let name = self.symbol.as_ref().map_or_else(|| clip(self.as_written(), 80).into(), Symbol::full_name);
         format!("{name} ({}:{})", self.source.shown, self.line())
     }
 
@@ -156,7 +186,7 @@ impl Address {
         let outline = if Language::of(&source.path).is_some() { Some(source.outline()?) } else { None };
         let file = InFile { source, outline };
         let query = match (&self.symbol, self.line) {
-            (symbol, Some(line)) => return file.on_line(symbol.as_deref(), line),
+            (symbol, Some(line)) => return file.on_line(symbol.as_deref(), line, self.column),
             (Some(query), None) => query,
             (None, None) => bail!(InvalidArguments, "give symbol, such as Cart.total, or line"),
         };
@@ -207,14 +237,14 @@ impl InFile {
     fn target_at(&self, range: Range<usize>) -> Target {
         let mut symbols = self.outline.iter().flat_map(|outline| &outline.symbols);
         let symbol = symbols.find(|symbol| symbol.name_range == range).cloned();
-        Target { source: self.source.clone(), range, symbol }
+        Target { source: self.source.clone(), range, symbol, unconfirmed: None }
     }
 
     fn is_written_as(&self, range: &Range<usize>, query: &str) -> bool {
         self.source.text[..range.end].ends_with(query.trim_end_matches("()"))
     }
 
-    fn on_line(&self, query: Option<&str>, line: usize) -> Result<Vec<Target>> {
+    fn on_line(&self, query: Option<&str>, line: usize, column: Option<usize>) -> Result<Vec<Target>> {
         let source = &self.source;
         if !(1..=source.line_count()).contains(&line) {
             bail!(InvalidArguments, "{} has lines 1 to {}", source.shown, source.line_count());
@@ -222,6 +252,15 @@ impl InFile {
         let names = source.names(source.line_range(line))?;
         let mut targets: Vec<Target> = names.into_iter().take(1000).map(|range| self.target_at(range)).collect();
 
+        if let Some(column) = column {
+            let line_start = source.line_range(line).start;
+            let column_of = |offset: usize| source.text[line_start..offset].chars().count() + 1;
+            let is_there =
+                |target: &&Target| (column_of(target.range.start)..=column_of(target.range.end)).contains(&column);
+            if let Some(target) = targets.iter().find(is_there).filter(|_| query.is_none()) {
+                return Ok(vec![target.clone()]);
+            }
+        }
         let Some(query) = query else {
             targets.sort_by_key(|target| target.symbol.is_none());
             let mut seen = Vec::new();
@@ -239,9 +278,18 @@ impl InFile {
         // In `self.rate = rate`, `rate` means the second and `self.rate` the first.
         let name = last_part(query);
         targets.retain(|target| target.name() == name);
-        targets
-            .sort_by_key(|target| (!self.is_written_as(&target.range, query), target.is_member() == (name == query)));
-        targets.truncate(1);
+        let is_meant_symbol = |target: &Target| target.symbol.is_some() && target.is_defined_as(query);
+        let unlikeliness = |target: &Target| {
+            (!is_meant_symbol(target), !self.is_written_as(&target.range, query), target.is_member() == (name == query))
+        };
+        let best = targets.iter().map(unlikeliness).min();
+        targets.retain(|target| Some(unlikeliness(target)) == best);
+        // In `a.run(); b.run()` they may be two things.
+        targets.sort_by(|a, b| a.as_written().cmp(b.as_written()));
+        targets.dedup_by(|a, b| a.as_written() == b.as_written());
+        for target in targets.iter_mut().filter(|target| !self.is_written_as(&target.range, query)) {
+            target.unconfirmed = Some(query.into());
+        }
         if targets.is_empty() {
             let around = self.outline.iter().flat_map(|outline| outline.find(query, &source.path));
             targets.extend(
@@ -291,7 +339,7 @@ impl InFile {
         };
         let mut targets: Vec<Target> = Vec::new();
         for range in uses {
-            let target = Target { source: self.source.clone(), range, symbol: None };
+            let target = Target { source: self.source.clone(), range, symbol: None, unconfirmed: None };
             let covers = |earlier: &Target| {
                 let is_in_scope = function_at(earlier).is_none_or(|lines| lines.contains(&target.line()));
                 is_in_scope && !(is_bare_name && (earlier.is_member() || target.is_member()))

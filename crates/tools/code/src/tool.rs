@@ -45,6 +45,7 @@ pub(crate) struct Args {
     /// Room for the answer
     max_tokens: Option<usize>,
     offset: Option<usize>,
+    character: Option<usize>,
 }
 
 /// What a call asks, once its names have been found.
@@ -88,7 +89,7 @@ impl Tool for Code {
             .choice_alias("documentSymbol", "outline")
             .choice_alias("goToDefinition", "definition")
             .choice_alias("findReferences", "references")
-            .unlisted_arguments(&["offset"])
+            .unlisted_arguments(&["offset", "character"])
             .returns::<Answer>()
             .keywords("lsp symbols usages callers refactor errors types class function structure")
             .self_test(|| {
@@ -102,6 +103,7 @@ impl Tool for Code {
             place: cx.resolve_or_workspace(args.path.as_deref())?,
             symbol: args.symbol.as_deref().map(str::trim).filter(|symbol| !symbol.is_empty()).map(String::from),
             line: args.line.filter(|&line| line > 0),
+            column: args.character,
         };
         let tokens = args.max_tokens.filter(|&tokens| tokens > 0);
         let budget = tokens.map(|tokens| tokens.saturating_mul(BYTES_PER_TOKEN).clamp(MIN_PAGE_BYTES, PAGE_BYTES));
@@ -127,7 +129,7 @@ impl Tool for Code {
             }
         };
 
-        let access = question.access(cx);
+        let access: Vec<Access> = question.access(cx).into_iter().map(|access| access.unless_refused(cx)).collect();
         let without_starting = access.iter().map(Access::without_starting).collect();
         let fallback = Plan::new(Prepared { question: question.clone(), access: without_starting });
         let plan = Access::ask_for(&access, Plan::new(Prepared { question, access: access.clone() }));
@@ -135,6 +137,7 @@ impl Tool for Code {
     }
 
     fn preview(&self, prepared: &Prepared, cx: &Context) -> Result<Option<String>> {
+        prepared.access.iter().for_each(|access| access.note_asked(cx));
         let mut lines: Vec<String> = prepared.access.iter().filter_map(|access| access.describe_start(cx)).collect();
         if let Question::Rename(rename) = &prepared.question {
             lines.push(rename.preview());

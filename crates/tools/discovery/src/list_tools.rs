@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use toolrack_api::{
-    Context, Declaration, Definition, Expectation, Output, Plan, Result, SelfTest, Tool, ToolInfo, clip, rank,
+    Context, Declaration, Definition, Expectation, Output, Plan, Result, SelfTest, Tool, ToolInfo, clip,
 };
+use toolrack_ranking::{Description, rank};
 
 const MAX_FOUND: usize = 10;
 /// In the list of everything, a larger group is only counted.
@@ -63,11 +64,24 @@ fn is_in_category(tool: &Definition, category: Option<&str>) -> bool {
     tool.is_in(category) || tool.group().ends_with(&format!("__{category}"))
 }
 
-/// The name, keywords and description that a tool is ranked by.
-fn searchable_texts(info: &ToolInfo) -> [String; 3] {
+fn describe(info: &ToolInfo) -> Description {
     let tool = &info.definition;
-    let keywords = format!("{} {} {}", tool.aliases().join(" "), tool.keywords(), tool.group());
-    [tool.name().into(), keywords, tool.description().into()]
+    // A server's name is in the name of each of its tools, and counts once, as their group.
+    let own_name = tool.name().strip_prefix(&format!("{}__", tool.group())).unwrap_or(tool.name());
+    let group = tool.group().rsplit("__").next().unwrap_or_default();
+    Description {
+        name: own_name.into(),
+        keywords: format!("{} {}", tool.aliases().join(" "), tool.keywords()),
+        text: format!("{} ({group})", tool.description()),
+    }
+}
+
+async fn best_first(candidates: Vec<ToolInfo>, query: &str, cx: &Context) -> Vec<ToolInfo> {
+    let descriptions: Vec<Description> = candidates.iter().map(describe).collect();
+    let similarities = cx.similarities(query, descriptions.iter().map(Description::in_prose).collect()).await;
+    let mut ranked = rank(candidates, &descriptions, query, similarities.as_deref());
+    ranked.sort_by_key(|info| info.name != query.trim());
+    ranked
 }
 
 fn nothing_found(category: Option<&str>, query: Option<&str>, cx: &Context) -> String {
@@ -109,7 +123,7 @@ impl Tool for ListTools {
         notes.extend(candidates.iter().filter_map(|info| info.definition.fault()).take(MAX_FOUND).map(String::from));
         candidates.retain(|info| info.definition.fault().is_none());
         if let Some(query) = query {
-            candidates = rank(candidates, query, searchable_texts);
+            candidates = best_first(candidates, query, cx).await;
             if let Some(ToolInfo { name, reason: Some(reason), .. }) = candidates.first() {
                 notes.push(format!("{name} would fit, but {reason}."));
             }

@@ -19,7 +19,7 @@ use crate::providers::{ChosenProvider, MAX_RESPONSE_BYTES, OPENAI_URL, Provider,
 use crate::source::decode_picture;
 
 const MAX_PROMPT_CHARS: usize = 32_000;
-const DEFAULT_OPENAI_MODEL: &str = "gpt-image-1";
+const DEFAULT_OPENAI_MODEL: &str = "gpt-image-2.6-flare";
 pub(crate) const STABLE_DIFFUSION_URL: &str = "http://127.0.0.1:7860";
 
 pub(crate) struct ImageGenerate;

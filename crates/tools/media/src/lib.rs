@@ -18,6 +18,7 @@ mod image_generate;
 mod pdf;
 mod pdf_generate;
 mod providers;
+mod realtime;
 mod sound;
 mod source;
 mod speech_generate;

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use toolrack_api::net::{BaseUrl, Request};
-use toolrack_api::{Context, Error, Result, SelfTest, View, bail, clip, error};
-use toolrack_model::lenient;
+use toolrack_api::{Context, Error, Result, SelfTest, View, bail, error};
+use toolrack_model::ServerError;
 use url::Url;
 
 pub(crate) const OPENAI_URL: &str = "https://api.openai.com/v1";
 pub(crate) const MAX_RESPONSE_BYTES: usize = 48 << 20;
-/// How much of a server's error is quoted.
-const MAX_MESSAGE_BYTES: usize = 400;
 
 /// The kinds of provider that one tool has.
 pub(crate) trait Provider: Copy + Default + Send + Sync + 'static {
@@ -33,6 +31,9 @@ pub(crate) struct ProviderSettings<P> {
     pub voice: Option<String>,
     order: Vec<String>,
     providers: BTreeMap<String, ProviderSettings<P>>,
+    /// Where a named provider stands in the settings, for errors to point to.
+    #[serde(skip)]
+    table: String,
 }
 
 pub(crate) struct NamedProvider<P> {
@@ -48,17 +49,6 @@ pub(crate) struct ChosenProvider<P> {
     pub fallbacks: Vec<String>,
 }
 
-/// The body of an error, as OpenAI sends it.
-#[derive(Default, Deserialize)]
-struct ErrorResponse {
-    error: Option<ServerError>,
-}
-
-#[derive(Deserialize)]
-struct ServerError {
-    message: String,
-}
-
 impl<P: Provider> ProviderSettings<P> {
     pub fn kind(&self) -> P {
         self.provider.unwrap_or_default()
@@ -71,7 +61,8 @@ impl<P: Provider> ProviderSettings<P> {
             all.push(NamedProvider { name: "default".into(), settings: self.clone() });
         }
         for (name, settings) in &self.providers {
-            all.push(NamedProvider { name: name.clone(), settings: settings.clone() });
+            let table = format!("{}.providers.{name}", P::SECTION);
+            all.push(NamedProvider { name: name.clone(), settings: Self { table, ..settings.clone() } });
         }
         for &(name, kind) in P::LOCAL {
             if !self.providers.contains_key(name) {
@@ -146,30 +137,39 @@ impl<P: Provider> ProviderSettings<P> {
         let bytes = response.bytes(MAX_RESPONSE_BYTES).await?;
         match response.status() {
             200 => Ok(bytes),
-            status => Err(server_error(P::SECTION, status, &bytes)),
+            status => Err(self.refusal(status, &ServerError::in_body(&bytes))),
         }
     }
 
     /// The environment variable that holds the key. OpenAI's usual key goes only to its own address.
-    fn key_variable(&self, url: &Url) -> Option<&str> {
+    pub fn key_variable(&self, url: &Url) -> Option<&str> {
         if let Some(variable) = &self.api_key_env {
             return Some(variable);
         }
         let is_openai = self.base_url.is_none() && url.as_str().starts_with(OPENAI_URL);
         is_openai.then_some("OPENAI_API_KEY")
     }
-}
 
-fn server_error(section: &str, status: u16, body: &[u8]) -> Error {
-    let response: ErrorResponse = lenient::from_slice(body);
-    let message = match response.error {
-        Some(error) => error.message,
-        None => String::from_utf8_lossy(body).trim().to_owned(),
-    };
-    let message = clip(&message, MAX_MESSAGE_BYTES);
-    match status {
-        400 | 413 | 422 => error!(InvalidArguments, "the {section} server refuses the request: {message}"),
-        401 | 403 => error!(Unavailable, "the {section} server refuses the key; see {section}.api_key_env"),
-        _ => error!(Unavailable, "the {section} server answers HTTP {status}: {message}"),
+    /// The error for a server that answers with this status.
+    pub fn refusal(&self, status: u16, reported: &ServerError) -> Error {
+        let table = if self.table.is_empty() { P::SECTION } else { &self.table };
+        let section = P::SECTION;
+        let message = &reported.message;
+        if status == 410 || (matches!(status, 400 | 404) && reported.says_model_is_gone()) {
+            return error!(
+                Unavailable,
+                "the {section} server does not have this model, or has retired it; set {table}.name to a current one \
+                 ({message})"
+            );
+        }
+        match status {
+            400 | 413 | 422 => error!(InvalidArguments, "the {section} server refuses the request: {message}"),
+            401 | 403 => error!(Unavailable, "the {section} server refuses the key; see {table}.api_key_env"),
+            404 => error!(
+                Unavailable,
+                "the {section} server answers HTTP 404; check {table}.base_url and name ({message})"
+            ),
+            _ => error!(Unavailable, "the {section} server answers HTTP {status}: {message}"),
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toolrack_api::exec::{Command, Finished, Keep, find_program};
 use toolrack_api::{Context, Result, bail};
 
-const MAX_SOUND_BYTES: usize = 60 << 20;
+pub(crate) const MAX_SOUND_BYTES: usize = 60 << 20;
 const CHANNELS: u16 = 1;
 const BYTES_PER_SAMPLE: u16 = 2;
 

@@ -16,14 +16,17 @@ use url::Url;
 use crate::destination::Destination;
 use crate::fallback::WithFallback;
 use crate::providers::{ChosenProvider, OPENAI_URL, Provider, ProviderSettings};
+use crate::realtime::Speaker;
 use crate::sound::Format;
 use crate::voices;
 
-/// About twenty minutes.
 /// The voices and the encoders.
 const PROGRAMS: [&str; 5] = ["espeak-ng", "piper", "lame", "opusenc", "ffmpeg"];
+/// About twenty minutes.
 const MAX_CHARS: usize = 20_000;
-const DEFAULT_OPENAI_MODEL: &str = "gpt-4o-mini-tts";
+const DEFAULT_OPENAI_MODEL: &str = "gpt-realtime-2.1-mini";
+/// The name by which other servers with the Speech API know their model.
+const DEFAULT_COMPATIBLE_MODEL: &str = "gpt-4o-mini-tts";
 const DEFAULT_OPENAI_VOICE: &str = "alloy";
 
 pub(crate) struct SpeechGenerate;
@@ -60,7 +63,7 @@ pub(crate) struct Args {
 pub(crate) struct GeneratedSpeech {
     /// wav, ogg or mp3
     format: &'static str,
-    /// Its length; null if a server made it
+    /// Its length, if known
     seconds: Option<f64>,
     /// The provider that made it
     provider: String,
@@ -89,7 +92,9 @@ pub(crate) struct PreparedSpeech {
 /// What speaks the text.
 #[derive(Clone)]
 enum Engine {
+    /// A server with the Speech API.
     Server(Url),
+    Realtime(Url),
     Piper,
     Espeak,
 }
@@ -135,7 +140,14 @@ impl Tool for SpeechGenerate {
         let engine = match provider.settings.kind() {
             SpeechProvider::Openai => {
                 let base_url = provider.settings.base_url.as_ref();
-                Engine::Server(BaseUrl::endpoint(base_url, OPENAI_URL, "/audio/speech")?)
+                let is_at_openai = base_url.is_none_or(|base| base.0.host_str() == Some("api.openai.com"));
+                let is_realtime =
+                    provider.settings.name.as_ref().map_or(is_at_openai, |name| name.contains("realtime"));
+                if is_realtime {
+                    Engine::Realtime(BaseUrl::endpoint(base_url, OPENAI_URL, "/realtime")?)
+                } else {
+                    Engine::Server(BaseUrl::endpoint(base_url, OPENAI_URL, "/audio/speech")?)
+                }
             }
             SpeechProvider::Piper => Engine::Piper,
             SpeechProvider::Espeak => Engine::Espeak,
@@ -143,7 +155,7 @@ impl Tool for SpeechGenerate {
 
         let prepared = PreparedSpeech { args, provider, engine: engine.clone(), destination: destination.clone() };
         let mut plan = destination.add_to(Plan::new(prepared), cx).starts_helper(PROGRAMS, Isolation::ReadOnly);
-        if let Engine::Server(url) = &engine {
+        if let Engine::Server(url) | Engine::Realtime(url) = &engine {
             plan = plan.contacts_service(url.into(), true);
         }
         Ok(plan)
@@ -169,7 +181,7 @@ struct OpenAiRequest<'a> {
 
 struct SoundFile {
     bytes: Vec<u8>,
-    /// Known only for sound that was made here.
+    /// Known only for sound that was encoded here.
     seconds: Option<f64>,
 }
 
@@ -205,9 +217,13 @@ impl PreparedSpeech {
         let sound = match &self.engine {
             Engine::Piper => voices::piper(text, model, voice, cx).await?,
             Engine::Espeak => voices::espeak(text, voice, cx).await?,
+            Engine::Realtime(url) => {
+                let model = model.unwrap_or(DEFAULT_OPENAI_MODEL);
+                Speaker { settings, url, model, voice: voice.unwrap_or(DEFAULT_OPENAI_VOICE) }.speak(text, cx).await?
+            }
             Engine::Server(url) => {
                 let request = OpenAiRequest {
-                    model: model.unwrap_or(DEFAULT_OPENAI_MODEL),
+                    model: model.unwrap_or(DEFAULT_COMPATIBLE_MODEL),
                     input: text,
                     voice: voice.unwrap_or(DEFAULT_OPENAI_VOICE),
                     response_format: openai_format(format),

@@ -8,7 +8,6 @@
 //! |---|---|
 //! | `tools` | The tools, one a file |
 //! | `store` | All the SQL: entries, an index of their terms, and their embeddings |
-//! | `words` | Turns text into the terms that the index holds |
 //! | `embed` | Turns text into vectors, with a local model or a server. This is optional, and no save waits for it |
 //! | `search` | Ranks entries by their terms and vectors, drops repeats, and picks a snippet |
 //! | `transfer` | Export and import |
@@ -26,7 +25,6 @@ mod search;
 mod store;
 mod tools;
 mod transfer;
-mod words;
 
 pub use embed::Step;
 pub use memory::Memory;

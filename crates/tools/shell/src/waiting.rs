@@ -1,5 +1,6 @@
 //! Waiting until a job prints something, or listens on a port.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use regex::{Regex, RegexBuilder};
@@ -26,7 +27,13 @@ impl Condition {
     }
 
     /// Waits until it holds, the job ends, or `longest` has passed. Gives what is still missing then, in words.
-    pub async fn wait(&self, job: &Job, first_output: &str, longest: Duration, cx: &Context) -> Result<Vec<String>> {
+    pub async fn wait(
+        &self,
+        job: &Arc<Job>,
+        first_output: &str,
+        longest: Duration,
+        cx: &Context,
+    ) -> Result<Vec<String>> {
         let started = Instant::now();
         let until = self.until.clone().filter(|until| first_output.trim().is_empty() || !until.is_match(first_output));
         let lookout = until.map(|until| job.look_for(move |text| until.is_match(text)));
@@ -41,9 +48,9 @@ impl Condition {
                 missing.push(format!("no new output has matched {}", clip(until.as_str(), MAX_SHOWN_BYTES)));
             }
             if let Some(port) = self.port {
-                let commands = cx.commands().clone();
-                if !cx.with_files(move |_| Ok(commands.has_listener(port))).await? {
-                    missing.push(format!("no job listens on port {port}"));
+                let (commands, job) = (cx.commands().clone(), job.clone());
+                if !cx.with_files(move |_| Ok(commands.has_listener(&job, port))).await? {
+                    missing.push(format!("the job does not listen on port {port}"));
                 }
             }
 

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toolrack_api::{Context, Expectation, Output, PAGE_BYTES, Result, SelfTest, Tool, clip, rank, tool_fn};
+use toolrack_api::{Context, Expectation, Output, PAGE_BYTES, Result, SelfTest, Tool, clip, tool_fn};
+use toolrack_ranking::{Description, rank};
 
 use crate::library::Library;
 
@@ -100,7 +101,12 @@ async fn run(args: Args, cx: Context) -> Result<SearchOutput> {
     let searched = skills.len();
 
     if let Some(query) = &query {
-        skills = rank(skills, query, |skill| [skill.name.clone(), String::new(), skill.description.clone()]);
+        let mut descriptions = Vec::new();
+        for SkillSummary { name, description } in &skills {
+            descriptions.push(Description { name: name.clone(), keywords: String::new(), text: description.clone() });
+        }
+        let similarities = cx.similarities(query, descriptions.iter().map(Description::in_prose).collect()).await;
+        skills = rank(skills, &descriptions, query, similarities.as_deref());
         skills.truncate(MAX_FOUND);
     }
 

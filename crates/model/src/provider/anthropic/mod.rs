@@ -3,6 +3,8 @@
 //! An answer with thinking must be sent back with its blocks unchanged and in their order. So the `reasoning` of such
 //! an [`AssistantMessage`](crate::AssistantMessage) is the list of its blocks. A call is only a placeholder there,
 //! `{"type": "tool_use"}`, which stands for the next of the message's `calls`.
+//!
+//! Thinking is bound to all that came before it, so it is left out once any of that has changed.
 
 mod request;
 mod stream;
@@ -10,27 +12,22 @@ mod stream;
 use serde::Deserialize;
 use serde_json::Value;
 use toolrack_api::Result;
-use toolrack_api::net::{self, BaseUrl, Url};
+use toolrack_api::net::{self, Url};
 use toolrack_api::util::variables;
 
 use super::{AnswerReader, Provider, json_request};
+use crate::settings::Settings;
 use crate::{Model, Request, lenient};
-
-pub(crate) const DEFAULT_URL: &str = "https://api.anthropic.com";
 
 const API_VERSION: &str = "2023-06-01";
 
 pub(super) struct Messages;
 
 impl Provider for Messages {
-    fn default_key_variable(&self) -> &'static str {
-        "ANTHROPIC_API_KEY"
-    }
-
-    fn address(&self, base_url: Option<&BaseUrl>) -> Result<Url> {
+    fn address(&self, settings: &Settings) -> Result<Url> {
+        let base_url = settings.base_url.as_ref();
         let has_version = base_url.is_some_and(|base| base.0.path().trim_end_matches('/').ends_with("/v1"));
-        let path = if has_version { "/messages" } else { "/v1/messages" };
-        BaseUrl::endpoint(base_url, DEFAULT_URL, path)
+        settings.endpoint(if has_version { "/messages" } else { "/v1/messages" })
     }
 
     fn request(&self, model: &Model, request: &Request) -> Result<net::Request> {

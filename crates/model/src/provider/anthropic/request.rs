@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use toolrack_api::{Image, SchemaFormat, portable};
 
 use super::{BlockFields, BlockKind};
+use crate::fingerprint::Fingerprint;
 use crate::settings::Settings;
 use crate::{AssistantMessage, Message, Model, Request, ToolCall, lenient};
 
@@ -106,6 +107,7 @@ impl<'a> Body<'a> {
             Block { content: Content::Text { text: request.system }, cache_control: Some(CacheControl::Ephemeral) };
         let mut turns = turns(model, request);
         mark_for_cache(&mut turns);
+        let thinking = thinking(&model.settings, request, &turns);
 
         Self {
             model: &model.name,
@@ -114,7 +116,7 @@ impl<'a> Body<'a> {
             messages: turns,
             stream: true,
             tools: request.tools.iter().map(|tool| tool.to_json(SchemaFormat::Anthropic)).collect(),
-            thinking: thinking(&model.settings, request),
+            thinking,
         }
     }
 }
@@ -127,22 +129,41 @@ fn max_tokens(settings: &Settings) -> u32 {
     DEFAULT_MAX_TOKENS.saturating_add(thinking_budget)
 }
 
-fn thinking(settings: &Settings, request: &Request) -> Option<Thinking> {
+fn thinking(settings: &Settings, request: &Request, turns: &[Turn]) -> Option<Thinking> {
     let thinks_by_default = settings.thinking || settings.thinking_budget.is_some();
     if !request.thinking.unwrap_or(thinks_by_default) {
         return None;
     }
     match settings.thinking_budget {
+        // With a budget, the server refuses to go on from calls whose thinking is missing.
+        Some(_) if is_among_calls_without_thinking(turns) => None,
         Some(budget_tokens) => Some(Thinking::Enabled { budget_tokens }),
         None => Some(Thinking::Adaptive),
     }
 }
 
+/// Whether the model's answers since its last one without calls all lack thinking.
+fn is_among_calls_without_thinking(turns: &[Turn]) -> bool {
+    let mut has_calls = false;
+    for turn in turns.iter().rev().filter(|turn| turn.role == Role::Assistant) {
+        if !turn.content.iter().any(|block| matches!(block.content, Content::ToolUse { .. })) {
+            break;
+        }
+        if turn.content.iter().any(|block| matches!(block.content, Content::Verbatim(_))) {
+            return false;
+        }
+        has_calls = true;
+    }
+    has_calls
+}
+
 /// The roles must alternate, so messages of the same role in a row share a turn.
 fn turns<'a>(model: &Model, request: &Request<'a>) -> Vec<Turn<'a>> {
     let mut turns: Vec<Turn> = Vec::new();
+    let mut before = Fingerprint::of_start(request);
     for message in request.messages {
-        let turn = turn_of(message, model);
+        let turn = turn_of(message, model, &before);
+        before.add(message);
         match turns.last_mut() {
             Some(last) if last.role == turn.role => last.content.extend(turn.content),
             _ => turns.push(turn),
@@ -166,10 +187,13 @@ fn mark_for_cache(turns: &mut [Turn]) {
     }
 }
 
-fn turn_of<'a>(message: &'a Message, model: &Model) -> Turn<'a> {
+fn turn_of<'a>(message: &'a Message, model: &Model, before: &Fingerprint) -> Turn<'a> {
     match message {
         Message::User { text } => Turn { role: Role::User, content: vec![Content::Text { text }.into()] },
-        Message::Assistant(message) => Turn { role: Role::Assistant, content: assistant_blocks(message, model) },
+        Message::Assistant(message) => {
+            let thinking_fits = message.model == model.name && message.came_after == before.as_str();
+            Turn { role: Role::Assistant, content: assistant_blocks(message, thinking_fits) }
+        }
         Message::Tool { call_id, text, images, is_error } => {
             let mut content = vec![Content::Text { text }];
             content.extend(images.iter().map(picture));
@@ -180,9 +204,9 @@ fn turn_of<'a>(message: &'a Message, model: &Model) -> Turn<'a> {
 }
 
 /// Blank text is left out, since the server refuses it.
-fn assistant_blocks<'a>(message: &'a AssistantMessage, model: &Model) -> Vec<Block<'a>> {
+fn assistant_blocks(message: &AssistantMessage, thinking_fits: bool) -> Vec<Block<'_>> {
     if let Value::Array(stored) = &message.reasoning
-        && message.model == model.name
+        && thinking_fits
     {
         return restored_blocks(stored, &message.calls);
     }

@@ -72,6 +72,7 @@ enum StopReason {
     MaxTokens,
     ModelContextWindowExceeded,
     Refusal,
+    SchemaEnforcementFailed,
     #[serde(other)]
     Other,
 }
@@ -223,6 +224,7 @@ impl Reader {
         answer.ending = match self.stop_reason {
             Some(StopReason::MaxTokens | StopReason::ModelContextWindowExceeded) => Ending::Truncated,
             Some(StopReason::Refusal) => Ending::Refused,
+            Some(StopReason::SchemaEnforcementFailed) => Ending::Aborted,
             Some(StopReason::Other) | None => Ending::Complete,
         };
         self.is_finished = true;

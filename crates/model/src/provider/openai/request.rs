@@ -4,12 +4,10 @@ use std::num::NonZeroU32;
 
 use serde::Serialize;
 use serde_json::Value;
-use toolrack_api::net::Url;
 use toolrack_api::{Image, SchemaFormat};
 
-use crate::{AssistantMessage, Message, Model, Request, ToolCall};
-
-const DEFAULT_REASONING_EFFORT: &str = "medium";
+use crate::provider::data_url;
+use crate::{AssistantMessage, Message, Model, ProviderKind, Request, ToolCall};
 
 #[derive(Serialize)]
 pub(super) struct Body<'a> {
@@ -21,8 +19,6 @@ pub(super) struct Body<'a> {
     tools: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_tokens: Option<NonZeroU32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    max_completion_tokens: Option<NonZeroU32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_effort: Option<&'a str>,
 }
@@ -47,6 +43,8 @@ enum ChatMessage<'a> {
         tool_calls: Vec<Call<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         reasoning_content: Option<&'a str>,
+        #[serde(skip_serializing_if = "<[Value]>::is_empty")]
+        reasoning_details: &'a [Value],
     },
     Tool {
         tool_call_id: &'a str,
@@ -92,35 +90,21 @@ struct Function {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(model: &'a Model, request: &Request<'a>, url: &Url) -> Self {
-        let settings = &model.settings;
-        let mut body = Self {
+    pub fn new(model: &'a Model, request: &Request<'a>) -> Self {
+        Self {
             model: &model.name,
             messages: chat_messages(model, request),
             stream: true,
             stream_options: StreamOptions { include_usage: true },
             tools: request.tools.iter().map(|tool| tool.to_json(SchemaFormat::OpenAi)).collect(),
-            max_tokens: None,
-            max_completion_tokens: None,
-            reasoning_effort: None,
-        };
-
-        // OpenAI has renamed it, and most others have not.
-        if url.host_str() == Some("api.openai.com") {
-            body.max_completion_tokens = settings.max_tokens;
-        } else {
-            body.max_tokens = settings.max_tokens;
+            max_tokens: model.settings.max_tokens,
+            reasoning_effort: model.settings.effort(request.thinking),
         }
-
-        let thinks_by_default = settings.thinking || settings.reasoning_effort.is_some();
-        if request.thinking.unwrap_or(thinks_by_default) {
-            body.reasoning_effort = Some(settings.reasoning_effort.as_deref().unwrap_or(DEFAULT_REASONING_EFFORT));
-        }
-        body
     }
 }
 
 fn chat_messages<'a>(model: &Model, request: &Request<'a>) -> Vec<ChatMessage<'a>> {
+    let wants_reasoning = wants_reasoning_content(model, request.messages);
     let mut chat = vec![ChatMessage::System { content: request.system }];
     let mut result_pictures = Vec::new();
 
@@ -128,7 +112,7 @@ fn chat_messages<'a>(model: &Model, request: &Request<'a>) -> Vec<ChatMessage<'a
     while let Some(message) = messages.next() {
         match message {
             Message::User { text } => add_user_text(&mut chat, text),
-            Message::Assistant(message) => chat.push(assistant_message(message, model)),
+            Message::Assistant(message) => chat.push(assistant_message(message, model, wants_reasoning)),
             Message::Tool { call_id, text, images, .. } => {
                 chat.push(ChatMessage::Tool { tool_call_id: call_id, content: text });
                 result_pictures.extend(images.iter().map(picture));
@@ -164,11 +148,23 @@ fn add_user_text(chat: &mut Vec<ChatMessage>, text: &str) {
     }
 }
 
-fn assistant_message<'a>(message: &'a AssistantMessage, model: &Model) -> ChatMessage<'a> {
+/// A server that sends `reasoning_content` may want it on every answer, and one that does not may refuse the field.
+fn wants_reasoning_content(model: &Model, messages: &[Message]) -> bool {
+    let has_sent_it = messages.iter().any(|message| {
+        matches!(message, Message::Assistant(answer) if answer.model == model.name && answer.reasoning.is_string())
+    });
+    has_sent_it || model.settings.provider == ProviderKind::Deepseek
+}
+
+fn assistant_message<'a>(message: &'a AssistantMessage, model: &Model, wants_reasoning: bool) -> ChatMessage<'a> {
     let is_same_model = message.model == model.name;
-    let tool_calls: Vec<Call> = message.calls.iter().map(|call| past_call(call, is_same_model)).collect();
-    let reasoning_content = if is_same_model && !tool_calls.is_empty() { message.reasoning.as_str() } else { None };
-    ChatMessage::Assistant { content: &message.text, tool_calls, reasoning_content }
+    let own_reasoning = if is_same_model { message.reasoning.as_str() } else { None };
+    ChatMessage::Assistant {
+        content: &message.text,
+        tool_calls: message.calls.iter().map(|call| past_call(call, is_same_model)).collect(),
+        reasoning_content: wants_reasoning.then(|| own_reasoning.unwrap_or_default()),
+        reasoning_details: if is_same_model { &message.reasoning_details } else { &[] },
+    }
 }
 
 fn past_call(call: &ToolCall, is_same_model: bool) -> Call<'_> {
@@ -178,6 +174,5 @@ fn past_call(call: &ToolCall, is_same_model: bool) -> Call<'_> {
 }
 
 fn picture(image: &Image) -> Part {
-    let url = format!("data:{};base64,{}", image.mime_type, image.data);
-    Part::ImageUrl { image_url: ImageUrl { url } }
+    Part::ImageUrl { image_url: ImageUrl { url: data_url(image) } }
 }

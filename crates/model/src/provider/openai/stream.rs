@@ -1,7 +1,7 @@
 //! Reading a chat completion, streamed or whole.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::provider::{AnswerReader, append};
 use crate::{Answer, Ending, Listener, Progress, ToolCall, lenient};
@@ -51,6 +51,9 @@ struct Delta {
     /// Reasoning that is only shown.
     #[serde(deserialize_with = "lenient::field")]
     reasoning: String,
+    /// A router's pieces of reasoning, which it wants back.
+    #[serde(deserialize_with = "lenient::list")]
+    reasoning_details: Vec<Map<String, Value>>,
     #[serde(deserialize_with = "lenient::list")]
     tool_calls: Vec<CallDelta>,
 }
@@ -104,6 +107,7 @@ enum Arguments {
 pub(super) struct Reader {
     /// The server's index of each of the answer's calls.
     call_indexes: Vec<Value>,
+    is_refused: bool,
 }
 
 impl AnswerReader for Reader {
@@ -120,22 +124,63 @@ impl AnswerReader for Reader {
         let delta = choice.delta.unwrap_or(choice.message);
         add_reasoning(&delta, answer, listener);
         add_text(&delta, answer, listener);
+        for piece in delta.reasoning_details {
+            add_detail(piece, &mut answer.message.reasoning_details);
+        }
         for piece in delta.tool_calls {
             self.add_call_piece(piece, &mut answer.message.calls);
         }
 
-        answer.ending = match choice.finish_reason.as_str() {
-            "" => answer.ending,
-            "length" => Ending::Truncated,
-            "content_filter" => Ending::Refused,
-            "error" | "abort" | "insufficient_system_resource" => Ending::Aborted,
-            _ => Ending::Complete,
-        };
+        self.is_refused |= !delta.refusal.is_empty();
+        if !choice.finish_reason.is_empty() {
+            answer.ending = ending_of(&choice.finish_reason);
+            self.is_refused |= answer.ending == Ending::Refused;
+        }
+        // No later finish reason takes a refusal back.
+        if self.is_refused {
+            answer.ending = Ending::Refused;
+        }
     }
 
     /// The usage comes after the finish reason, so only `[DONE]` ends the stream.
     fn has_last_event(&self) -> bool {
         false
+    }
+}
+
+fn ending_of(finish_reason: &str) -> Ending {
+    // Gemini adds the cause, as in "content_filter: RECITATION".
+    let reason = finish_reason.split(':').next().unwrap_or_default();
+    match reason.to_lowercase().as_str() {
+        "length" | "model_length" => Ending::Truncated,
+        "content_filter" | "refusal" | "safety" | "sensitive" | "prohibited_content" => Ending::Refused,
+        "error" | "abort" | "insufficient_system_resource" | "function_call_filter" => Ending::Aborted,
+        _ => Ending::Complete,
+    }
+}
+
+/// Text and summaries come in pieces, with the signature in the last. The router wants each block back whole.
+fn add_detail(piece: Map<String, Value>, details: &mut Vec<Value>) {
+    let growing_field = match piece.get("type").and_then(Value::as_str) {
+        Some("reasoning.text") => "text",
+        Some("reasoning.summary") => "summary",
+        _ => "",
+    };
+    if !growing_field.is_empty()
+        && let Some(Value::Object(last)) = details.last_mut()
+        && last.get("type") == piece.get("type")
+        && last.get("index") == piece.get("index")
+        && last.get("signature").and_then(Value::as_str).is_none_or(str::is_empty)
+    {
+        for (name, value) in piece {
+            if name == growing_field {
+                append(last.entry(name).or_insert(Value::Null), value.as_str().unwrap_or_default());
+            } else if !value.is_null() {
+                last.insert(name, value);
+            }
+        }
+    } else if !piece.is_empty() {
+        details.push(Value::Object(piece));
     }
 }
 

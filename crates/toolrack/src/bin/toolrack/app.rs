@@ -104,7 +104,7 @@ async fn run_command(app: &App, command: Command, earlier_options: agent::Option
         }
         Command::Tools { json, format } => tools::run(app, &session, json, format).await,
         Command::Check { tools, json } => check::run(app, &tools, json).await,
-        Command::Connect { client } => connect::run(app, client),
+        Command::Connect { client, write } => connect::run(app, client, write),
         Command::Completions { shell } => Ok(print_completions(shell)),
         Command::Memory(command) => Ok(memory::run(app, command).await),
         Command::Plugin(command) => Ok(plugin::run(app, &session, command).await),

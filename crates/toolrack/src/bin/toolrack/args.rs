@@ -79,7 +79,12 @@ pub enum Command {
         json: bool,
     },
     /// Print the configuration for an MCP client, with the flags given here
-    Connect { client: connect::Client },
+    Connect {
+        client: connect::Client,
+        /// Put it into the client's own file, and keep the rest of that
+        #[arg(long)]
+        write: bool,
+    },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// List what tools and commands have changed, or show one change as a diff

@@ -56,7 +56,7 @@ pub struct Flags {
     allow_agents: bool,
     /// Deny all that writes, runs or reaches out, whatever else is allowed
     #[arg(long, global = true)]
-    read_only: bool,
+    pub read_only: bool,
     /// Ask a person about calls that need it: through the MCP client under serve, otherwise on the terminal
     #[arg(long, global = true)]
     pub ask: bool,
@@ -132,6 +132,15 @@ impl Flags {
             Some(channel) => toolrack.session_in(channel),
             None => toolrack.session(),
         }
+    }
+
+    /// Whether they say what may run unasked, be that nothing.
+    pub fn chooses_rights(&self) -> bool {
+        self.read_only || self.ask || self.opens_effects()
+    }
+
+    pub fn opens_effects(&self) -> bool {
+        !self.allowed_effects().is_empty()
     }
 
     /// Whether they say what the workspace is, or that there is none.

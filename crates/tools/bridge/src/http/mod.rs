@@ -18,6 +18,7 @@ use rmcp::transport::streamable_http_client::{StreamableHttpClient, StreamableHt
 use toolrack_api::Error;
 use toolrack_api::net::{Http, Request, Response, Url};
 
+use crate::login::Tokens;
 use events::EventStream;
 use responses::BodyType;
 
@@ -52,13 +53,15 @@ fn network_error(error: Error) -> TransportError {
 pub(crate) struct GuardedClient {
     http: Http,
     url: Url,
+    /// `None` if the settings give the key.
+    tokens: Option<Tokens>,
     /// Set once an event was over the limit.
     met_oversized_event: Arc<AtomicBool>,
 }
 
 impl GuardedClient {
-    pub fn new(http: Http, url: Url) -> Self {
-        Self { http, url, met_oversized_event: Arc::default() }
+    pub fn new(http: Http, url: Url, tokens: Option<Tokens>) -> Self {
+        Self { http, url, tokens, met_oversized_event: Arc::default() }
     }
 
     fn request(&self, method: &str, session_id: Option<&str>, headers: &Headers) -> Result<Request, TransportError> {
@@ -79,7 +82,21 @@ impl GuardedClient {
         Ok(request)
     }
 
+    /// With the token of a sign-in, if there is one. If the server refuses that, it is renewed once.
     async fn send(&self, request: Request) -> Result<Response, TransportError> {
+        let Some(tokens) = &self.tokens else { return self.send_with(request, None).await };
+        let token = tokens.current().await.map_err(network_error)?;
+        let response = self.send_with(request.clone(), token.as_deref()).await?;
+
+        let Some(refused) = token.filter(|_| response.status() == 401) else { return Ok(response) };
+        let renewed = tokens.in_place_of(refused).await.map_err(network_error)?;
+        self.send_with(request, Some(&renewed)).await
+    }
+
+    async fn send_with(&self, mut request: Request, token: Option<&str>) -> Result<Response, TransportError> {
+        if let Some(token) = token {
+            request = request.secret("authorization", &format!("Bearer {token}")).map_err(network_error)?;
+        }
         // Only the configured origin speaks for the server.
         self.http.send(request.within_origin()).await.map_err(network_error)
     }
@@ -125,7 +142,7 @@ impl StreamableHttpClient for GuardedClient {
                 let new_session_id = responses::session_id_of(&response);
                 Ok(StreamableHttpPostResponse::Sse(self.events_of(response), new_session_id))
             }
-            BodyType::Json => responses::read_json(response, needs_answer).await,
+            BodyType::Json => responses::read_json(response, &message).await,
             BodyType::Other if needs_answer => Err(responses::unexpected_type(&response)),
             BodyType::Other => Ok(StreamableHttpPostResponse::Accepted),
         }

@@ -66,15 +66,15 @@ pub(super) fn check_access(response: &Response, has_session: bool) -> Result<(),
     }
 }
 
-/// The message in a successful response. It may be missing unless the POST `needs_answer`.
+/// The message in a successful response. It may be missing unless `sent` is a request.
 pub(super) async fn read_json(
     mut response: Response,
-    needs_answer: bool,
+    sent: &ClientJsonRpcMessage,
 ) -> Result<StreamableHttpPostResponse, TransportError> {
     let body = whole_body(&mut response).await?;
     match serde_json::from_slice(&body) {
-        Ok(message) => Ok(StreamableHttpPostResponse::Json(message, session_id_of(&response))),
-        Err(_) if !needs_answer => Ok(StreamableHttpPostResponse::Accepted),
+        Ok(message) => Ok(StreamableHttpPostResponse::Json(as_answer_to(sent, message), session_id_of(&response))),
+        Err(_) if id_of(sent).is_none() => Ok(StreamableHttpPostResponse::Accepted),
         Err(cause) => {
             let reason = format!("it is no JSON-RPC message: {cause}: {:.256}", String::from_utf8_lossy(&body));
             Err(TransportError::UnexpectedServerResponse(reason.into()))
@@ -97,7 +97,12 @@ pub(super) async fn read_refusal(
     if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
         return Err(explained_error(status, &start_of_body(response).await));
     }
+    // Many servers answer a session that they do not know with 400, and not with 404.
+    let may_be_about_session = has_session && status == StatusCode::BAD_REQUEST;
     if !is_json {
+        if may_be_about_session {
+            return Err(TransportError::SessionExpired);
+        }
         let body = start_of_body(response).await;
         return match discover_id(sent, status, has_session) {
             Some(id) => Ok(discover_refusal(id, status, &body)),
@@ -113,12 +118,33 @@ pub(super) async fn read_refusal(
     if let Some(id) = discover_id(sent, status, has_session) {
         return Ok(discover_refusal(id, status, &body));
     }
-    match serde_json::from_slice(&body) {
-        Ok(answer @ ServerJsonRpcMessage::Error(_)) => {
-            Ok(StreamableHttpPostResponse::Json(answer, session_id_of(&response)))
+    let answer = serde_json::from_slice(&body).ok();
+    let refuses_the_request_itself = matches!(&answer, Some(ServerJsonRpcMessage::Error(refusal))
+        if refusal.id.as_ref() == id_of(sent) && !refusal.error.message.to_lowercase().contains("session"));
+    if may_be_about_session && !refuses_the_request_itself {
+        return Err(TransportError::SessionExpired);
+    }
+    match answer {
+        Some(answer @ ServerJsonRpcMessage::Error(_)) => {
+            Ok(StreamableHttpPostResponse::Json(as_answer_to(sent, answer), session_id_of(&response)))
         }
         _ if status.is_server_error() => Err(status_error(&response)),
         _ => Err(explained_error(status, &body)),
+    }
+}
+
+fn id_of(sent: &ClientJsonRpcMessage) -> Option<&RequestId> {
+    match sent {
+        ClientJsonRpcMessage::Request(request) => Some(&request.id),
+        _ => None,
+    }
+}
+
+/// An error from a server's HTTP layer has no id or one of its own, and its request would wait for ever.
+fn as_answer_to(sent: &ClientJsonRpcMessage, message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
+    match message {
+        ServerJsonRpcMessage::Error(refusal) => ServerJsonRpcMessage::error(refusal.error, id_of(sent).cloned()),
+        other => other,
     }
 }
 

@@ -9,7 +9,7 @@ use toolrack_syntax::is_name_character;
 
 use crate::answer::{Answer, Item, counted};
 use crate::search::Finder;
-use crate::servers::{Access, Asked, FileEdits};
+use crate::servers::{Access, Asked, FileEdits, is_followed};
 use crate::source::{Source, words_in};
 use crate::target::{Address, Target};
 use crate::tool::{Prepared, Question};
@@ -67,7 +67,7 @@ pub(crate) async fn plan(
             rename.edits = Some(edits);
         }
         Access::Wanted(_) => {
-            rename.places = rename.writable_mentions(&access, cx).await?.into_iter().map(|(place, _)| place).collect()
+            rename.places = rename.writable_mentions(&access, cx).await?.into_iter().map(|(place, _)| place).collect();
         }
     }
 
@@ -81,13 +81,13 @@ impl Rename {
     /// The project's files that have the old name. A rename can touch no others.
     async fn writable_mentions(&self, access: &Access, cx: &Context) -> Result<Vec<(Place, Source)>> {
         let Some(project) = access.project().cloned() else { return Ok(Vec::new()) };
-        let (finder, target) = (Finder::of(cx), self.target.clone());
+        let (finder, target) = (Finder::of(cx).with_ignored(&project), self.target.clone());
         cx.with_files(move |files| {
             let scope = files.scope();
             let root = scope.place(project.root.clone(), Some(Kind::Directory));
             let is_served = |path: &Path| project.serves(path);
             let mut sources = finder.mentions(files, &root, &is_served, &[target.name()])?.sources;
-            // git may ignore it.
+            // It may be in a hidden folder.
             if sources.iter().all(|source| source.path != target.source.path) {
                 sources.extend(Source::read_if_there(files, &target.source.path));
             }
@@ -97,8 +97,30 @@ impl Rename {
         .await
     }
 
+    /// Where the project defines the target. Asked at a use, TypeScript would only make an alias in the import.
+    async fn definition(&self, access: &Access, cx: &Context) -> Result<Option<Target>> {
+        let Some(project) = access.project().cloned().filter(|_| self.target.symbol.is_none()) else { return Ok(None) };
+        let locations = access.definitions(std::slice::from_ref(&self.target), cx).await?.value;
+        let name = self.target.name().to_owned();
+        cx.with_files(move |files| {
+            let Some(location) = locations.first().filter(|first| is_followed(&first.path, &project)) else {
+                return Ok(None);
+            };
+            let Some(source) = Source::read_if_there(files, &location.path) else { return Ok(None) };
+            let start = source.offset_of(location.range.start);
+            Ok(Target::defined_at(source, start).filter(|target| target.name() == name))
+        })
+        .await
+    }
+
     async fn ask(&self, access: &Access, cx: &Context) -> Result<Asked<Vec<Renamed>>> {
-        let Asked { value, server, notes } = access.rename(&self.target, &self.new_name, cx).await?;
+        let target = self.definition(access, cx).await?.unwrap_or_else(|| self.target.clone());
+        if let Some(query) = &self.target.unconfirmed
+            && !target.is_defined_as(query)
+        {
+            bail!(NotFound, "line {} does not use {query:.80}, but {}", self.target.line(), target.label());
+        }
+        let Asked { value, server, notes } = access.rename(&target, &self.new_name, cx).await?;
         if value.is_empty() {
             bail!(Unsupported, "{server} cannot rename {}; it may be a library's, or a keyword", self.target.label());
         }

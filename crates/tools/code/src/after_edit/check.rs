@@ -1,27 +1,21 @@
 //! Finding the problems that some edits caused: those that a server sees with the new texts, and not with the old ones.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use toolrack_api::fs::{Files, Kind};
 use toolrack_api::{Context, Result, bail};
-use toolrack_syntax::{Language, Outline, SymbolKind};
 
+use super::affected::affected;
 use crate::answer::counted;
 use crate::problem::{Problem, new_among};
 use crate::search::Finder;
-use crate::servers::{Permit, Project, Server};
+use crate::servers::{Permit, Server};
 use crate::source::Source;
 
 /// A server may have to start, and load the project.
 const TIMEOUT: Duration = Duration::from_secs(45);
-/// How many files that use a changed definition are checked.
-const MAX_USERS: usize = 20;
-/// How many of the files that were last worked on are checked too.
-const MAX_RECENT: usize = 6;
-const MAX_NAMES: usize = 20;
 const MAX_SHOWN: usize = 10;
 
 pub(super) struct Findings {
@@ -30,12 +24,6 @@ pub(super) struct Findings {
     revision: u64,
     problems: Vec<Problem>,
     /// How many more files use what has changed.
-    unchecked: usize,
-}
-
-/// The files to check, as they are now.
-struct Affected {
-    sources: Vec<Source>,
     unchecked: usize,
 }
 
@@ -88,66 +76,6 @@ async fn compare(server: &mut Server, before: &BTreeMap<PathBuf, String>, source
         server.turn_forward(source);
     }
     Ok(now.into_iter().zip(old).flat_map(|(now, old)| new_among(now, old)).collect())
-}
-
-/// The edited files, those that use a definition which has changed, and those that were last worked on.
-fn affected(
-    before: &BTreeMap<PathBuf, String>,
-    recent: Vec<PathBuf>,
-    project: &Project,
-    finder: &Finder,
-    files: &Files,
-) -> Result<Affected> {
-    let mut sources = Vec::new();
-    let mut names = Vec::new();
-    for (path, old_text) in before {
-        let now = Source::read_if_there(files, path);
-        names.extend(changed_names(path, old_text, now.as_ref().map_or("", |source| &source.text)));
-        sources.extend(now);
-    }
-
-    let mut unchecked = 0;
-    if !names.is_empty() {
-        let names: Vec<&str> = names.iter().take(MAX_NAMES).map(String::as_str).collect();
-        let root = files.scope().place(project.root.clone(), Some(Kind::Directory));
-        let mut users = finder.mentions(files, &root, &|path: &Path| project.serves(path), &names)?.sources;
-        users.retain(|user| !before.contains_key(&user.path));
-        // A file that names the module too is far more likely to mean the same thing.
-        let stems: Vec<_> = before.keys().filter_map(|path| path.file_stem()?.to_str()).collect();
-        users.sort_by_cached_key(|user| !stems.iter().any(|stem| user.text.contains(stem)));
-        unchecked = users.len().saturating_sub(MAX_USERS);
-        sources.extend(users.into_iter().take(MAX_USERS));
-    }
-
-    let is_new = |path: &PathBuf| sources.iter().all(|source| source.path != *path);
-    let others: Vec<PathBuf> = recent.into_iter().filter(is_new).take(MAX_RECENT).collect();
-    sources.extend(others.iter().filter_map(|path| Source::read_if_there(files, path)));
-    Ok(Affected { sources, unchecked })
-}
-
-/// The names by which other files use the definitions that are gone, or have another signature.
-fn changed_names(path: &Path, before: &str, after: &str) -> Vec<String> {
-    let outline_of = |text| Some(Outline::of(Language::of(path)?, text).ok()?.symbols);
-    let (Some(old), Some(new)) = (outline_of(before), outline_of(after)) else { return Vec::new() };
-    let kept: HashSet<(String, &str)> =
-        new.iter().map(|symbol| (symbol.full_name(), symbol.signature.as_str())).collect();
-    let had: HashSet<String> = old.iter().map(|symbol| symbol.full_name()).collect();
-
-    let mut names = Vec::new();
-    for symbol in old.iter().filter(|symbol| !symbol.is_local) {
-        if !kept.contains(&(symbol.full_name(), symbol.signature.as_str())) {
-            let is_constructor = ["__init__", "constructor"].contains(&symbol.name.as_str());
-            names.push(symbol.containers.last().filter(|_| is_constructor).unwrap_or(&symbol.name).clone());
-        }
-    }
-    // A new field, variant or required method can break those who build, match or implement its type.
-    for symbol in new.iter().filter(|symbol| !symbol.is_local && !had.contains(&symbol.full_name())) {
-        if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Declaration) {
-            names.extend(symbol.containers.last().cloned());
-        }
-    }
-    names.dedup();
-    names
 }
 
 impl Findings {

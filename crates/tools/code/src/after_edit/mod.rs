@@ -2,6 +2,7 @@
 //!
 //! The check runs as a task of its own. An edit waits a moment for it, and what it finds later goes with the next result.
 
+mod affected;
 mod check;
 
 use std::collections::BTreeMap;

@@ -1,9 +1,10 @@
 //! Whether a call can use a language server, and what its plan must ask for.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use toolrack_api::exec::Isolation;
+use toolrack_api::util::lock;
 use toolrack_api::{Context, Effect, Plan, Result, Tier, bail};
 
 use super::catalog::Project;
@@ -18,6 +19,10 @@ pub(crate) enum Access {
     /// It has allowed that earlier in this session.
     Granted(Arc<Permit>),
 }
+
+/// The projects whose server a person was asked about in this session, and has not allowed.
+#[derive(Default)]
+struct Refused(Mutex<Vec<Project>>);
 
 impl Access {
     /// To the server for `file`.
@@ -39,6 +44,25 @@ impl Access {
                 Self::Absent(format!("{} starts only if commands may run (--allow-process)", project.programs[0].name))
             }
             other => other.clone(),
+        }
+    }
+
+    /// It counts as refused from now on, unless the call runs.
+    pub fn note_asked(&self, cx: &Context) {
+        if let Self::Wanted(project) = self {
+            lock(&cx.state::<Refused>().0).push(project.clone());
+        }
+    }
+
+    /// For a question that can do without a server, so that a person who said no is not asked again.
+    pub fn unless_refused(self, cx: &Context) -> Self {
+        match &self {
+            Self::Wanted(project)
+                if !cx.is_open(Effect::Process) && lock(&cx.state::<Refused>().0).contains(project) =>
+            {
+                Self::Absent(format!("a person has not allowed {} to start", project.programs[0].name))
+            }
+            _ => self,
         }
     }
 
@@ -73,7 +97,11 @@ impl Access {
     pub(super) fn permit(&self, cx: &Context) -> Result<Arc<Permit>> {
         match self {
             Self::Absent(reason) => bail!(Unavailable, "{reason}"),
-            Self::Wanted(project) => Ok(Permits::grant(project, cx)),
+            Self::Wanted(project) => {
+                lock(&cx.state::<Refused>().0).retain(|refused| refused != project);
+                let granted = Permits::of(cx).into_iter().find(|permit| permit.project == *project);
+                Ok(granted.unwrap_or_else(|| Permits::grant(project, cx)))
+            }
             Self::Granted(permit) => Ok(permit.clone()),
         }
     }

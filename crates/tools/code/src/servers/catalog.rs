@@ -16,6 +16,8 @@ struct Family {
     extensions: &'static [&'static str],
     /// A folder with one of these is a project. A change to any of them means a new start.
     project_files: &'static [&'static str],
+    /// The extensions of other files that its sources can name, and so depend on.
+    imported: &'static [&'static str],
     /// The names of its programs, the preferred first.
     programs: &'static [&'static str],
     remedy: &'static str,
@@ -25,30 +27,35 @@ const FAMILIES: [Family; 5] = [
     Family {
         extensions: &["py", "pyi"],
         project_files: &["pyproject.toml", "ty.toml", "pyrightconfig.json", "setup.py", "setup.cfg"],
+        imported: &[],
         programs: &["ty", "pyright-langserver", "basedpyright-langserver"],
         remedy: "ty or pyright",
     },
     Family {
         extensions: &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"],
         project_files: &["package.json", "tsconfig.json", "jsconfig.json"],
+        imported: &["json", "jsonc", "vue", "svelte", "astro"],
         programs: &["tsc", "tsgo", "typescript-language-server"],
         remedy: "TypeScript 7, or typescript-language-server",
     },
     Family {
         extensions: &["rs"],
         project_files: &["Cargo.toml", "Cargo.lock", "rust-project.json", "build.rs"],
+        imported: &["in"],
         programs: &["rust-analyzer"],
         remedy: "rust-analyzer",
     },
     Family {
         extensions: &["go"],
         project_files: &["go.mod", "go.work", "go.sum"],
+        imported: &["h"],
         programs: &["gopls"],
         remedy: "gopls",
     },
     Family {
         extensions: &["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
         project_files: &["compile_commands.json", "compile_flags.txt", ".clangd"],
+        imported: &["inl", "inc", "ipp", "tpp", "tcc", "txx", "def", "cuh"],
         programs: &["clangd"],
         remedy: "clangd",
     },
@@ -162,6 +169,12 @@ impl Project {
     pub fn serves(&self, path: &Path) -> bool {
         let Some(extension) = path.extension() else { return false };
         self.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    }
+
+    /// Whether it is in another language, and a source can import it by its name.
+    pub fn may_import(&self, path: &Path) -> bool {
+        let family = FAMILIES.iter().find(|family| family.project_files == self.project_files);
+        family.is_some_and(|family| family.imported.contains(&extension_of(path).as_str()))
     }
 
     pub fn is_project_file(&self, path: &Path) -> bool {

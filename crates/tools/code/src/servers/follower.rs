@@ -1,17 +1,20 @@
 //! What has changed in a project since its server was last told.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use toolrack_api::Result;
 use toolrack_api::exec::find_program;
-use toolrack_api::fs::{Files, Kind};
-use toolrack_api::util::sha256;
+use toolrack_api::fs::{Files, Kind, canonical};
+use toolrack_api::util::{lock, sha256};
 use toolrack_index::{Change, ChangeFeed};
 
 use super::catalog::{PYTHON_ENVIRONMENTS, Project};
+use super::reach;
+use crate::search::Finder;
 use crate::source::Source;
 
 /// After more changes than this, a new server is quicker and surer.
@@ -25,7 +28,9 @@ pub(super) struct Follower {
     feed: ChangeFeed,
     /// The hash of each file that configures the project.
     project_files: HashMap<PathBuf, String>,
-    /// When each folder of installed packages last changed.
+    /// The links that the feed has met. A server knows their files by the link's name, and the feed does not.
+    links: Arc<Mutex<BTreeSet<PathBuf>>>,
+    /// When each folder of installed packages, and each source behind a link, last changed.
     environment: Vec<(PathBuf, Option<SystemTime>)>,
     /// It has C files, and none in C++.
     pub is_plain_c: bool,
@@ -40,26 +45,16 @@ pub(super) struct Changed {
     pub source: Option<Source>,
 }
 
-/// Installed packages and build output are too many files to follow one by one.
-fn is_followed_folder(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let is_generated = name.starts_with('.') || ["node_modules", "site-packages", "__pycache__"].contains(&&*name);
-    !is_generated && !folder.join("CACHEDIR.TAG").exists() && !folder.join("pyvenv.cfg").exists()
-}
-
-/// Whether a change to this file is noticed by itself.
-pub(super) fn is_followed(file: &Path, project: &Project) -> bool {
-    let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != project.root);
-    file.starts_with(&project.root) && folders.all(is_followed_folder)
-}
-
 impl Follower {
     /// It takes the project as it is now for known.
     pub fn start(project: Project, files: &Files) -> Result<Self> {
-        let own = project.clone();
-        let mut feed = ChangeFeed::new(&project.root, move |path, kind| match kind {
-            Kind::Directory => is_followed_folder(path),
-            _ => own.serves(path) || own.is_project_file(path),
+        let links = Arc::new(Mutex::new(BTreeSet::new()));
+        let (own, found_links) = (project.clone(), links.clone());
+        let mut feed = ChangeFeed::new(&reach::followed_folder(&project, files), move |path, kind| {
+            if kind == Kind::Symlink {
+                lock(&found_links).insert(path.to_owned());
+            }
+            reach::is_wanted(path, kind, &own)
         });
         let mut project_files = HashMap::new();
         let mut extensions = HashSet::new();
@@ -75,6 +70,7 @@ impl Follower {
             project,
             feed,
             project_files,
+            links,
             environment: Vec::new(),
             is_plain_c,
             changed: BTreeMap::new(),
@@ -85,9 +81,15 @@ impl Follower {
     }
 
     /// Adds what has happened to `changed`. `unfollowed` are open files that only reading can tell about.
-    pub fn catch_up(&mut self, unfollowed: Vec<PathBuf>, files: &Files) -> Result<()> {
-        let mut changes = self.feed.take_changes(files)?;
-        self.needs_restart |= changes.len() > MAX_CHANGES || self.environment != self.environment_now(files);
+    pub fn catch_up(&mut self, unfollowed: Vec<PathBuf>, finder: &Finder, files: &Files) -> Result<()> {
+        let all = self.feed.take_changes(files)?;
+        let is_own = |path: &Path| self.project.serves(path) || self.project.is_project_file(path);
+        let (mut changes, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(path, _)| is_own(path));
+        self.needs_restart |= changes.len() > MAX_CHANGES
+            || self.environment != self.environment_now(files)
+            || self.has_other_name(&changes)
+            // If the search fails, only a new start is sure.
+            || self.is_any_imported(&others, finder, files).unwrap_or(true);
         changes.extend(unfollowed.into_iter().map(|path| (path, Change::Modified)));
 
         for (path, mut change) in changes {
@@ -109,8 +111,37 @@ impl Follower {
         Ok(())
     }
 
+    /// Whether the server may know one of the files as a library's, or through a link to its folder.
+    fn has_other_name(&self, changes: &[(PathBuf, Change)]) -> bool {
+        if changes.is_empty() {
+            return false;
+        }
+        let targets: Vec<PathBuf> = lock(&self.links).iter().filter_map(|link| canonical(link).ok()).collect();
+        changes.iter().any(|(path, _)| {
+            !path.starts_with(&self.project.root) || targets.iter().any(|target| path.starts_with(target))
+        })
+    }
+
+    /// Whether a source or a project file names one of these files, which are neither.
+    fn is_any_imported(&self, changes: &[(PathBuf, Change)], finder: &Finder, files: &Files) -> Result<bool> {
+        let mut all_words = BTreeSet::new();
+        for (path, change) in changes {
+            all_words.extend(reach::words_that_import(path, *change != Change::Modified, &self.project));
+        }
+        if all_words.is_empty() || all_words.len() > MAX_CHANGES {
+            return Ok(!all_words.is_empty());
+        }
+        let words: Vec<&str> = all_words.iter().map(String::as_str).collect();
+        let root = files.scope().place(self.project.root.clone(), Some(Kind::Directory));
+        let may_import = |path: &Path| {
+            self.project.serves(path) || self.project.is_project_file(path) || self.project.may_import(path)
+        };
+        finder.has_any(files, &root, &may_import, &words)
+    }
+
     fn environment_now(&self, files: &Files) -> Vec<(PathBuf, Option<SystemTime>)> {
         let mut paths = self.package_folders(files);
+        paths.extend(lock(&self.links).iter().filter(|link| self.project.serves(link)).cloned());
         paths.sort_unstable();
         let changed_at = |path: &Path| path.metadata().and_then(|meta| meta.modified()).ok();
         paths.into_iter().map(|path| (path.clone(), changed_at(&path))).collect()

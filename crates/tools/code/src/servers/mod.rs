@@ -9,6 +9,7 @@ mod follower;
 mod messages;
 mod pool;
 mod questions;
+mod reach;
 mod server;
 
 pub(crate) use access::Access;
@@ -16,4 +17,5 @@ pub(crate) use catalog::{Project, is_served};
 pub(crate) use messages::{Diagnostic, FileEdits, Location, Position};
 pub(crate) use pool::{Permit, Permits};
 pub(crate) use questions::Asked;
+pub(crate) use reach::{is_followed, is_followed_folder};
 pub(crate) use server::Server;

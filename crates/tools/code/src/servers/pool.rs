@@ -13,7 +13,7 @@ use toolrack_api::{Context, Effect, Result, error};
 
 use super::catalog::Project;
 use super::connection::Connection;
-use super::follower::is_followed;
+use super::reach::is_followed;
 use super::server::Server;
 use crate::after_edit::Unreported;
 use crate::settings::Settings;

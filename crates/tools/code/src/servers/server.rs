@@ -14,9 +14,11 @@ use super::catalog::{Program, Project};
 use super::connection::{Connection, News};
 use super::diagnostics;
 use super::documents::Documents;
-use super::follower::{Follower, is_followed};
+use super::follower::Follower;
 use super::messages::{Diagnostic, Initialized, uri_of};
+use super::reach::is_followed;
 use crate::problem::Problem;
+use crate::search::Finder;
 use crate::source::Source;
 
 /// A server may learn on another thread that a file has come or gone, and no message says when it has.
@@ -111,10 +113,10 @@ impl Server {
     /// Tells it of all that has changed. False if only a new start can do that.
     pub(super) async fn catch_up(&mut self, cx: &Context) -> Result<bool> {
         let (follower, open, turned_back) = (self.follower.clone(), self.documents.paths(), self.turned_back.clone());
-        let project = self.project.clone();
+        let (project, finder) = (self.project.clone(), Finder::of(cx));
         cx.with_files(move |files| {
             let unfollowed = open.into_iter().filter(|path| turned_back.contains(path) || !is_followed(path, &project));
-            lock(&follower).catch_up(unfollowed.collect(), files)
+            lock(&follower).catch_up(unfollowed.collect(), &finder, files)
         })
         .await?;
         if lock(&self.follower).needs_restart {

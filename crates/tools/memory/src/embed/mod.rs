@@ -9,6 +9,7 @@ mod download;
 mod endpoint;
 mod local;
 mod settings;
+mod similarity;
 mod vector;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use toolrack_api::util::lock;
 use toolrack_api::{Registry, Result, bail};
 
 pub(crate) use settings::Settings;
+pub(crate) use similarity::LocalSimilarity;
 pub(crate) use vector::Embedding;
 
 use self::local::ModelCache;

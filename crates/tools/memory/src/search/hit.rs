@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::query::Query;
+use toolrack_ranking::{Query, Word, words};
+
 use super::snippet::snippet;
 use crate::embed::Embedding;
 use crate::entry::Entry;
-use crate::words::{Word, words};
 
 /// Two entries this similar, in meaning or in wording, may say the same.
 const REPEAT_SIMILARITY: f32 = 0.95;

@@ -5,13 +5,12 @@
 
 mod catalog;
 mod hit;
-mod query;
 mod rank;
 mod snippet;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use hit::Hit;
-pub(crate) use query::Query;
+pub(crate) use toolrack_ranking::Query;
 
 use self::rank::Ranker;
 use crate::embed::Embedding;

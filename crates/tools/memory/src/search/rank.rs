@@ -2,29 +2,22 @@
 
 use std::cmp::Ordering;
 
-use super::catalog::{Catalog, Item, NO_NAME, NameId};
-use super::query::Query;
-use crate::embed::Embedding;
-use crate::store::{Filter, Order, Reader, Row, StoreResult, Term};
+use toolrack_ranking::score::{self, MIN_SIMILARITY, SIMILARITY_WEIGHT};
+use toolrack_ranking::{Query, Term};
 
-/// BM25's k1: how soon more uses of a word stop counting.
-const SATURATION: f32 = 1.2;
-/// BM25's b. It is lower than the usual 0.75: a longer memory mostly says more, and is not just wordier.
-const LENGTH_PENALTY: f32 = 0.4;
+use super::catalog::{Catalog, Item, NO_NAME, NameId};
+use crate::embed::Embedding;
+use crate::store::{Filter, Order, Reader, Row, StoreResult};
+
 /// What a word is worth to the first and second turn after it: an answer seldom repeats its question.
 const LATER_TURN_SHARES: [f32; 2] = [0.6, 0.35];
 /// The same for the turns before it.
 const EARLIER_TURN_SHARES: [f32; 2] = [0.5, 0.25];
-/// A word that matches nothing is tried as the start of a word, if it is this long.
-const MIN_PREFIX_CHARS: usize = 4;
 
-/// The weight of similarity, beside 1 for the best match of words.
-const SIMILARITY_WEIGHT: f32 = 1.4;
-/// The share that a turn gets of the similarity of the turn before it.
-const PREVIOUS_SIMILARITY_SHARE: f32 = 0.45;
-const NEXT_SIMILARITY_SHARE: f32 = 0.22;
-/// Less similar than this, an entry is found only by its words.
-const MIN_SIMILARITY: f32 = 0.25;
+/// How a turn's similarity is made of its own and that of the turns beside it.
+const OWN_SIMILARITY_SHARE: f32 = 0.6;
+const PREVIOUS_SIMILARITY_SHARE: f32 = 0.27;
+const NEXT_SIMILARITY_SHARE: f32 = 0.13;
 
 /// The share that a turn gets of the best score in its thread.
 const THREAD_SHARE: f32 = 0.5;
@@ -119,9 +112,10 @@ impl<'a> Ranker<'a> {
 
         for term in &query.terms {
             let postings = self.postings(term)?;
-            let rarity = self.rarity(postings.len());
+            let rarity = score::rarity(postings.len(), self.visible_count);
             for posting in postings {
-                let score = self.bm25(&posting, rarity);
+                let length = items[posting.index].length as f32;
+                let score = score::bm25(rarity, posting.count, length / self.mean_length);
                 term_scores.credit(posting.index, score);
                 term_scores.credit_turns(items, posting.index, score, LATER_TURN_SHARES, |item| item.next);
                 term_scores.credit_turns(items, posting.index, score, EARLIER_TURN_SHARES, |item| item.previous);
@@ -140,25 +134,12 @@ impl<'a> Ranker<'a> {
         Ok(scores)
     }
 
-    /// The inverse document frequency of a term that `holders` entries have.
-    fn rarity(&self, holders: usize) -> f32 {
-        let holders = holders as f32;
-        (1.0 + (self.visible_count - holders + 0.5) / (holders + 0.5)).ln()
-    }
-
-    fn bm25(&self, posting: &Posting, rarity: f32) -> f32 {
-        let length = self.catalog.items[posting.index].length as f32;
-        let length_factor = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length / self.mean_length;
-        rarity * posting.count * (SATURATION + 1.0) / (posting.count + SATURATION * length_factor)
-    }
-
     /// The visible entries that have `term`, or else a word that starts with it.
     fn postings(&self, term: &Term) -> StoreResult<Vec<Posting>> {
         let postings = self.exact_postings(term)?;
         if postings.is_empty()
             && let Term::Word(word) = term
-            && word.chars().count() >= MIN_PREFIX_CHARS
-            && !word.contains(char::is_numeric)
+            && score::may_be_prefix(word)
         {
             return self.exact_postings(&Term::Prefix(word.clone()));
         }
@@ -198,7 +179,7 @@ impl<'a> Ranker<'a> {
             let previous = item.previous.map_or(own, |turn| similarities[turn as usize]);
             let next = item.next.map_or(own, |turn| similarities[turn as usize]);
             let from_neighbours = PREVIOUS_SIMILARITY_SHARE * previous + NEXT_SIMILARITY_SHARE * next;
-            *score += SIMILARITY_WEIGHT * (own + from_neighbours).max(0.0);
+            *score += SIMILARITY_WEIGHT * (OWN_SIMILARITY_SHARE * own + from_neighbours).max(0.0);
         }
     }
 

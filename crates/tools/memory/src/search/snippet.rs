@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use toolrack_api::on_one_line;
 
-use super::query::Query;
-use crate::words::Word;
+use toolrack_ranking::{Query, Word};
 
 const SNIPPET_BYTES: usize = 400;
 /// What a snippet shows before its first matching word.

@@ -2,19 +2,9 @@
 
 use rusqlite::params;
 
-use super::{Reader, Row, StoreResult};
+use toolrack_ranking::Term;
 
-/// Something to look up.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Term {
-    Word(String),
-    /// The start of a word.
-    Prefix(String),
-    /// Words that follow one another.
-    Phrase(Vec<String>),
-    /// Exact text, for a query with no word in it. It reads every entry.
-    Literal(String),
-}
+use super::{Reader, Row, StoreResult};
 
 /// What ranking needs to know of an entry.
 pub(crate) struct Summary {

@@ -24,7 +24,7 @@ pub(crate) use error::{StoreError, StoreResult};
 pub(crate) use filter::Filter;
 pub use import::Imported;
 pub(crate) use import::IncomingEntry;
-pub(crate) use index::{Summary, Term};
+pub(crate) use index::Summary;
 pub(crate) use reads::{Facet, FacetCount, Order, Side, StoredEntry};
 pub(crate) use writes::SaveAction;
 

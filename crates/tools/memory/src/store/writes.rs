@@ -5,11 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use toolrack_api::error;
 use toolrack_api::util::sha256;
+use toolrack_ranking::{terms_in, words};
 
 use super::filter::tags_as_json;
 use super::{EntryVersion, PERSONAL, Row, StoreResult, StoredEntry, Writer};
 use crate::entry::{Entry, Kind, now, random_id};
-use crate::words::{terms_of, words};
 
 /// As many as always fit a positive `i64`.
 const FINGERPRINT_HEX_DIGITS: usize = 15;
@@ -219,4 +219,13 @@ pub(super) fn scrub(store: &Connection) -> StoreResult<()> {
     // If another process has erased an entry meanwhile, a scrub stays due.
     store.execute("UPDATE state SET scrubs_due = 0 WHERE scrubs_due = ?1", [due])?;
     Ok(())
+}
+
+/// The terms that find an entry. The title counts twice.
+fn terms_of(entry: &Entry) -> Vec<String> {
+    let labels = [&entry.title, &entry.title, &entry.key, &entry.category];
+    let mut texts: Vec<&String> = labels.into_iter().flatten().collect();
+    texts.extend(&entry.tags);
+    texts.push(&entry.content);
+    terms_in(&texts)
 }

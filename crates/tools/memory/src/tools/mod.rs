@@ -35,7 +35,8 @@ impl Group for MemoryGroup {
         registry.tool(timeline::tool(memory.clone()));
         registry.tool(pin::tool(memory.clone()));
         registry.tool(forget::tool(memory.clone()));
-        registry.tool(browse::tool(memory));
+        registry.tool(browse::tool(memory.clone()));
+        registry.similarity(crate::embed::LocalSimilarity::new(memory));
         registry.section::<crate::embed::Settings>("embeddings");
         crate::embed::register_services(registry);
     }

@@ -36,10 +36,10 @@ pub(super) struct ClientServer {
 /// One `[mcp.servers.NAME]`. The maps keep the order in which the client had them.
 #[derive(Default, Serialize)]
 pub(super) struct ServerTable {
-    command: Option<String>,
-    args: Vec<String>,
-    env: Map<String, Value>,
-    cwd: Option<String>,
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: Map<String, Value>,
+    pub cwd: Option<String>,
     url: Option<String>,
     headers: Map<String, Value>,
     enabled: Option<bool>,

@@ -1,7 +1,10 @@
 //! The MCP servers in another client's JSON settings.
 
 mod client_server;
+mod paths;
 mod secrets;
+
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use toml_edit::DocumentMut;
@@ -79,10 +82,11 @@ impl Importer<'_> {
         if is_taken(settings, &name) || is_taken(settings, client_name) {
             return Ok(format!("Skipped {name}: the settings have it already."));
         }
-        let table = match translated {
+        let mut table = match translated {
             Ok(table) => table,
             Err(reason) => return Ok(format!("Skipped {name}: {reason}.")),
         };
+        paths::make_absolute(&mut table, &paths::project_of(Path::new(self.source)));
 
         document::set(settings, SERVERS, &name, &table)?;
         document::set(settings, PLUGINS, &name, &Plugin { source: self.source.into(), folders: Vec::new() })?;

@@ -7,8 +7,19 @@ use std::ops::Range;
 use super::syntax::{Node, SyntaxTree};
 
 /// Each is the name of a field or a kind of node, in some grammar.
-const PARTS: [&str; 7] =
-    ["return_type", "result", "type_parameters", "superclasses", "where_clause", "class_heritage", "bounds"];
+const PARTS: [&str; 11] = [
+    "return_type",
+    "result",
+    "type_parameters",
+    "superclasses",
+    "where_clause",
+    "class_heritage",
+    "bounds",
+    "visibility_modifier",
+    "function_modifiers",
+    "accessibility_modifier",
+    "modifiers",
+];
 
 /// The optional parts of one node.
 fn parts_of<'a>(node: &Node<'a>) -> Vec<(&'static str, Node<'a>)> {

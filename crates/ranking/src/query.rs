@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use crate::store::Term;
 use crate::words::{Word, camel_case_parts, words};
 
 const MAX_TERMS: usize = 64;
@@ -19,8 +18,22 @@ const STOP_WORDS: &str = "a about after again all also am an and any are aren as
     those to too us ve very was wasn we were weren what when where which while who whom whose why will with would \
     wouldn you your yours";
 
+/// Something to look up.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Term {
+    /// A whole word.
+    Word(String),
+    /// The start of a word.
+    Prefix(String),
+    /// Words that follow one another.
+    Phrase(Vec<String>),
+    /// Exact text, for a query with no word in it.
+    Literal(String),
+}
+
+/// What a question asks for.
 #[derive(Default)]
-pub(crate) struct Query {
+pub struct Query {
     /// What to look up in the index, each once.
     pub terms: Vec<Term>,
     /// The terms of the words that matter.
@@ -30,6 +43,7 @@ pub(crate) struct Query {
 }
 
 impl Query {
+    /// Any text will do.
     pub fn parse(text: &str) -> Self {
         let mut query = Self::default();
         let words = words(text);
@@ -55,6 +69,16 @@ impl Query {
             }
         }
         query
+    }
+
+    /// Its terms, and each word of its phrases alone. A guess at a name, such as `fetch_user`, is often half right.
+    pub(crate) fn into_loose_terms(mut self) -> Vec<Term> {
+        for term in self.terms.clone() {
+            if let Term::Phrase(words) = term {
+                words.into_iter().for_each(|word| self.add_term(Term::Word(word)));
+            }
+        }
+        self.terms
     }
 
     fn add_word(&mut self, text: &str, word: &Word) {

@@ -1,4 +1,4 @@
-//! Text as the index sees it. A change to these terms needs a migration that indexes every entry again.
+//! Text as an index sees it. A change to these terms needs a migration that indexes all of memory again.
 
 use std::ops::Range;
 
@@ -6,13 +6,12 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::entry::Entry;
-
 const MAX_TERM_BYTES: usize = 80;
 const MIN_STEMMED_BYTES: usize = 3;
 
+/// One word of a text.
 #[derive(Debug, Clone)]
-pub(crate) struct Word {
+pub struct Word {
     /// In lower case, without accents, and stemmed if it could be English.
     pub term: String,
     /// Where it is written in the text.
@@ -21,14 +20,8 @@ pub(crate) struct Word {
     pub unspaced: bool,
 }
 
-/// The terms that find an entry: those of its words, then those of the parts of its camel-case names.
-pub(crate) fn terms_of(entry: &Entry) -> Vec<String> {
-    // The title counts twice.
-    let labels = [&entry.title, &entry.title, &entry.key, &entry.category];
-    let mut texts: Vec<&String> = labels.into_iter().flatten().collect();
-    texts.extend(&entry.tags);
-    texts.push(&entry.content);
-
+/// The terms that find these texts: those of their words, then those of the parts of their camel-case names.
+pub fn terms_in(texts: &[&String]) -> Vec<String> {
     let mut terms = Vec::new();
     let mut parts = Vec::new();
     for text in texts {
@@ -42,7 +35,7 @@ pub(crate) fn terms_of(entry: &Entry) -> Vec<String> {
 }
 
 /// A run of letters and digits is a word. So is each emoji, and each character of a script without spaces.
-pub(crate) fn words(text: &str) -> Vec<Word> {
+pub fn words(text: &str) -> Vec<Word> {
     let mut words = Vec::new();
     let mut chars = text.char_indices().peekable();
     while let Some((start, first)) = chars.next() {
