@@ -44,9 +44,9 @@ def refusal(number, message):
     "stale",
     [
         lambda _: refusal(None, "Server not initialized"),
-        lambda _: refusal("server-error", "Bad Request"),
+        lambda _: refusal("server-error", "Bad Request: Missing session ID"),
         lambda number: refusal(number, "No valid session ID"),
-        lambda _: "Bad Request",
+        lambda _: "Unknown session",
     ],
 )
 def test_a_call_after_a_restart_runs_once_in_a_new_session(web, stale):
@@ -55,6 +55,16 @@ def test_a_call_after_a_restart_runs_once_in_a_new_session(web, stale):
         server.text("mcp__far__ask")
         far.session, far.stale = "second", stale
         assert server.text("mcp__far__ask") == "here" and len(far.calls) == 2
+
+
+@pytest.mark.parametrize("body", ["That is no good", refusal(None, "That is no good")])
+def test_any_other_400_is_shown_and_the_next_call_has_a_new_session(web, body):
+    far = Far(web, lambda _: (400, {}, body))
+    with web.serve() as server:
+        answer = server.request("tools/call", {"name": "mcp__far__ask", "arguments": {}})
+        assert "That is no good" in json.dumps(answer) and len(far.calls) == 1
+        far.session, far.stale, far.answer = "second", lambda _: body, lambda _: texts("here")
+        assert server.text("mcp__far__ask") == "here"
 
 
 @pytest.mark.parametrize("status", [200, 422, 500])
@@ -67,6 +77,7 @@ def test_an_error_with_no_id_is_the_answer(web, status):
     "lines, structured, is_added",
     [
         (["Two tanks."], {"tanks": ["north", "south"]}, True),
+        (["2 files were affected"], {"failed": 2}, True),
         (["Done in 20 ms"], {"count": 2}, True),
         (['{\n "b": 2, "a": 1}'], {"a": 1, "b": 2}, False),
         (["rain"], {"result": "rain"}, False),
@@ -89,11 +100,13 @@ def test_a_union_argument_arrives_as_its_type(web):
     cases = [("limit", "5", 5), ("limit", "True", True), ("limit", False, False), ("size", "2", 2)]
     cases += [("size", "auto", "auto"), ("version", "1.5", 1.5), ("version", "1.10", "1.10"), ("version", '"7"', "7")]
     cases += [("names", '["a"]', ["a"]), ("names", "5", "5"), ("names", '{"a": 1}', '{"a": 1}')]
+    cases += [("names", '"a phrase"', '"a phrase"'), ("size", '"auto"', "auto"), ("limit", "null", None)]
     far = Far(web, lambda _: texts("ok"), {"type": "object", "properties": properties})
     with web.serve() as server:
         for name, sent, _ in cases:
             server.text("mcp__far__ask", **{name: sent})
     assert json.dumps(far.calls) == json.dumps([{name: arrived} for name, _, arrived in cases])
+    assert "array" in web.text("get_tool_schema", tool_name="mcp__far__ask")
 
 
 class Answering(CheckedClient):
@@ -117,7 +130,7 @@ class Answering(CheckedClient):
 
 def test_a_stateless_servers_question_reaches_the_person_under_its_name(web):
     fields = {"count": {"type": "integer"}, "fast": {"type": "boolean"}, "note": {"type": "string"}}
-    form = {"mode": "form", "message": "How many?"}
+    form = {"mode": "form", "message": "How many?" + " More." * 600}
     form["requestedSchema"] = {"type": "object", "properties": fields, "required": ["count"]}
     asking = {"inputRequests": {"q": {"method": "elicitation/create", "params": form}}, "requestState": "kept"}
 
@@ -130,6 +143,7 @@ def test_a_stateless_servers_question_reaches_the_person_under_its_name(web):
     with Answering(web, {"answer1": "many"}, {"answer1": "3", "answer2": "yes"}) as client:
         assert json.loads(client.text("mcp__far__ask")) == {"action": "accept", "content": {"count": 3, "fast": True}}
     assert client.forms[0]["message"].startswith("The MCP server far asks: How many?")
+    assert "count (a number)" in client.forms[0]["message"]
     assert "did not fit" in client.forms[1]["message"]
     unasked = web.text("mcp__far__ask")
     assert '"cancel"' in unasked and "could not be put to anybody" in unasked
@@ -158,6 +172,7 @@ server.run()
         (".mcp.json", {"command": sys.executable, "args": ["own.py"]}),
         (".cursor/mcp.json", {"command": sys.executable, "args": ["-m", "own"]}),
         (".vscode/mcp.json", {"command": "./start.sh"}),
+        (".mcp.json", {"command": "sh", "args": ["-c", f"exec {sys.executable} own.py"]}),
         (".gemini/settings.json", {"command": sys.executable, "args": ["./own.py"], "cwd": "."}),
     ],
 )

@@ -20,6 +20,8 @@ FILES = [
     "team.code-workspace",
     ".gemini/settings.json",
     ".zed/settings.json",
+    "opencode.json",
+    ".opencode/plugin/a.js",
     "a/b/c/d/e/.mcp.json",
 ]
 HARMLESS = [".cursor/rules/a.mdc", ".claude/CLAUDE.md", ".github/workflows/ci.yml", "node_modules/x/.vscode/tasks.json"]

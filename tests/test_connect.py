@@ -154,3 +154,19 @@ def test_a_real_client_reads_edits_and_runs_and_is_refused(rack, client, is_open
         assert rack.get("a.txt") == "pear\n" and "42 http://index.invalid/" in command
     else:
         assert rack.get("a.txt") == "quince\n" and "denied" in edit and "denied" in command
+
+
+def test_opencodes_own_rules_about_a_tool_still_win(rack):
+    rack.put("opencode.json", '{"permission": {"*": "allow", "toolrack_bash": "deny"}}')
+    rack.cli("connect", "opencode", "--write")
+    assert list(json.loads(rack.get("opencode.json"))["permission"]) == ["*", "toolrack_*", "toolrack_bash"]
+
+
+def test_gemini_is_told_the_keys_that_are_set_and_keeps_a_value_of_its_own(rack):
+    rack.env |= {"GEMINI_API_KEY": "made-up-1", "OPENAI_API_KEY": "made-up-2"}
+    old = {"httpUrl": "http://old", "env": {"OPENAI_API_KEY": "mine"}}
+    rack.put(".gemini/settings.json", json.dumps({"mcpServers": {"toolrack": old}}))
+    rack.cli("connect", "gemini", "--write")
+    entry = entry_in("gemini", rack.get(".gemini/settings.json"))
+    assert (entry["env"]["GEMINI_API_KEY"], entry["env"]["OPENAI_API_KEY"]) == ("$GEMINI_API_KEY", "mine")
+    assert "httpUrl" not in entry

@@ -168,3 +168,9 @@ def test_a_sign_in_of_format_1_is_read(far):
     stored(far).write_text(stored(far).read_text().replace("HASH", sha256(far.hosted.url.encode()).hexdigest()))
     far.hosted.is_good = lambda token: token == "made-up-access-token"
     assert far.text("mcp__far__who") == "you are [redacted:far_token]"
+
+    refuser = far.site(lambda _: (400, {}, {"error_description": "Expired: made-up-refresh-token"}), allowed=False)
+    far.configure(f"[mcp.servers.far]\nurl = '{far.hosted.url}'")
+    ended = json.loads(stored(far).read_text()) | {"expires_at": 1, "token_endpoint": refuser.url}
+    stored(far).write_text(json.dumps(ended))
+    assert "Expired: [redacted]" in far.fails("unavailable", "mcp__far__who")

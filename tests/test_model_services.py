@@ -67,13 +67,14 @@ def test_a_long_task_keeps_its_goal_and_its_findings(agent, provider):
     assert model.summarised and all("tools" not in body for body in model.summarised)
 
 
-def test_a_summary_that_fails_does_not_end_the_run(agent):
+@pytest.mark.parametrize("summary", [error(400, "no"), events(chunk({"content": "The user asked"}, "length"))])
+def test_a_summary_that_fails_does_not_end_the_run(agent, summary):
     agent.put("f", "some filling words\n" * 300)
     reads = [("read", {"path": "f", "offset": number}) for number in range(1, 12)]
     model = agent.model(*reads, "Done.", settings="context_tokens = 12000")
-    model.summary = error(400, "no")
+    model.summary = summary
     done = agent.cli("run", "go", "--tools", "read")
-    assert done.stdout == "Done.\n" and "with no summary" in done.stderr
+    assert done.stdout == "Done.\n" and "with no new summary" in done.stderr
 
 
 def test_a_routers_reasoning_goes_back_in_whole_blocks(agent):
@@ -182,3 +183,9 @@ def test_an_answer_to_a_conversation_that_ollama_has_cut_is_not_taken(agent):
     assert "OLLAMA_CONTEXT_LENGTH=32768" in agent.run("a long task " * 2000)["error"]
     model.context_length = 32768
     assert agent.run("a long task " * 2000)["output"] == "Fine."
+
+
+def test_two_messages_of_one_response_stay_apart(agent):
+    agent.provider = "openai-responses"
+    agent.model(["Let me add these up.", "42"])
+    assert agent.run("go")["output"] == "Let me add these up.\n\n42"

@@ -65,6 +65,10 @@ pub(crate) async fn write(model: &Model, session: &Session, source: Source<'_>, 
         }
     }
 
+    // Half a summary must not take the place of the earlier one.
+    if answer.ending == Ending::Truncated {
+        bail!(TooLarge, "it was cut off at the model's limit; raise model.max_tokens");
+    }
     if answer.ending == Ending::Refused || answer.message.text.trim().is_empty() {
         bail!(Failed, "the model wrote none");
     }

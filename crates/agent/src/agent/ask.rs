@@ -69,7 +69,7 @@ impl Agent {
                     text = answer.message.text;
                     self.notify("summarised the earlier work to make room");
                 }
-                Err(error) => self.notify(&format!("trimmed the earlier work, with no summary: {}", error.message)),
+                Err(error) => self.notify(&format!("trimmed the earlier work, with no new summary: {}", error.message)),
             }
         }
         summary::insert(messages, &text);

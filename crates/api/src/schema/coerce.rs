@@ -164,7 +164,12 @@ impl Coercer<'_> {
         if let Ok(parsed) = serde_json::from_str::<Value>(text) {
             // "1.10" may be a version, which a number would spoil.
             let loses_digits = parsed.as_number().is_some_and(|number| number.to_string() != text.trim());
-            if fits(&parsed) && !loses_digits {
+            // Quotes are part of free text, unless they keep it from being taken for another type.
+            let is_other_type = |inner: &str| serde_json::from_str(inner).is_ok_and(|inner| fits(&inner));
+            let loses_quotes = variants.contains(&Form::Text(Vec::new()))
+                && parsed.as_str().is_some_and(|inner| !is_other_type(inner));
+            let is_null = parsed.is_null() && !fits(&value);
+            if is_null || (fits(&parsed) && !loses_digits && !loses_quotes) {
                 return parsed;
             }
         }

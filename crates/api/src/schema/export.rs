@@ -5,6 +5,8 @@ use serde_json::{Map, Value, json};
 use super::shape::{Field, Form, Shape, shown_names};
 use crate::{Definition, Effect, Tier};
 
+const MAX_VARIANTS_BYTES: usize = 2000;
+
 /// A provider's way of defining a tool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -31,7 +33,8 @@ impl Shape {
         // These two refuse an object without named properties. Coercion reads it back from the string.
         let refuses_maps = matches!(format, SchemaFormat::OpenAiStrict | SchemaFormat::Gemini);
         let kind = match self.form {
-            Form::Any | Form::Either(_) => return self.write_as_json_text(),
+            Form::Any => return self.write_as_json_text(),
+            Form::Either(ref variants) => return self.write_variants(variants),
             Form::Map(_) if refuses_maps && !is_root => return self.write_as_json_text(),
             Form::Text(_) => "string",
             Form::Integer { .. } => "integer",
@@ -57,6 +60,20 @@ impl Shape {
             _ => {}
         }
         schema
+    }
+
+    /// No provider takes a union, so its variants are told in words.
+    fn write_variants(&self, variants: &[Form]) -> Map<String, Value> {
+        let schema_of =
+            |form: &Form| Value::Object(Shape::plain(form.clone()).write(SchemaFormat::Mcp, false)).to_string();
+        let schemas: Vec<String> = variants.iter().map(schema_of).collect();
+        let words = self.description.as_deref().unwrap_or_default();
+        let schemas = schemas.join(" or ");
+        let description = format!(
+            "{words} (plain text, or any other type as JSON text; it is {})",
+            crate::clip(&schemas, MAX_VARIANTS_BYTES)
+        );
+        Map::from_iter([("type".into(), "string".into()), ("description".into(), description.trim().into())])
     }
 
     fn write_as_json_text(&self) -> Map<String, Value> {

@@ -9,17 +9,25 @@ use std::sync::Arc;
 use super::{Place, Scope, real_path};
 use crate::{Kind, Listings};
 
-const FILES: [&str; 4] = [".mcp.json", ".claude.json", ".devcontainer.json", "claude_desktop_config.json"];
+const FILES: [&str; 6] = [
+    ".mcp.json",
+    ".claude.json",
+    ".devcontainer.json",
+    "claude_desktop_config.json",
+    "opencode.json",
+    "opencode.jsonc",
+];
 const EXTENSION: &str = "code-workspace";
 
 /// Folders in which everything counts, but for the entries named here, which hold prose or the user's own work.
-const FOLDERS: [(&str, &[&str]); 10] = [
+const FOLDERS: [(&str, &[&str]); 11] = [
     (".claude", &["CLAUDE.md", "rules", "plans", "worktrees"]),
     (".codex", &["AGENTS.md", "worktrees"]),
     (".cursor", &["rules", "plans", "worktrees"]),
     (".cursor-server", &[]),
     (".devcontainer", &[]),
     (".gemini", &["GEMINI.md"]),
+    (".opencode", &["plans"]),
     (".vscode", &["extensions.json"]),
     (".vscode-insiders", &[]),
     (".vscode-server", &[]),

@@ -161,7 +161,8 @@ fn is_repeated_in(text: &str, structured: &Value) -> bool {
         return true;
     }
 
-    let values: Vec<Value> = serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok).collect();
+    let values: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
+    let values = values.unwrap_or_default();
     values.first().is_some_and(|first| first == structured || first == bare)
         || (!values.is_empty() && bare.as_array() == Some(&values))
 }

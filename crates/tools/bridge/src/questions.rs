@@ -111,7 +111,7 @@ struct Asking<'a> {
 impl Asking<'_> {
     /// Each question names the server, so that none can pass for toolrack's own.
     fn question(&self, text: &str, choices: Vec<(String, Option<String>)>, is_list: bool) -> Question {
-        let text = format!("The MCP server {} asks: {}", self.server, clip(text, MAX_TEXT_BYTES));
+        let text = format!("The MCP server {} asks: {text}", self.server);
         Question::new(&text, Some(format!("mcp__{}", self.server)), choices.into_iter(), is_list)
     }
 
@@ -129,7 +129,7 @@ impl Asking<'_> {
     }
 
     async fn confirm(&self) -> Option<Value> {
-        let mut text = self.form.message.clone();
+        let mut text = clip(&self.form.message, MAX_TEXT_BYTES).into_owned();
         if let Some(url) = &self.form.url {
             text = format!("{text} It wants you to open {url} yourself. Have you?");
         }
@@ -157,6 +157,7 @@ impl Asking<'_> {
             words.extend(field.description.as_deref());
             words.extend(matches!(field.kind.as_str(), "integer" | "number").then_some("(a number)"));
             words.extend((!self.form.requested_schema.required.contains(name)).then_some("(optional)"));
+            let words: Vec<_> = words.into_iter().map(|words| clip(words, MAX_TEXT_BYTES)).collect();
             questions.push(self.question(&words.join(" "), field.choices(), field.kind == "array"));
         }
         questions

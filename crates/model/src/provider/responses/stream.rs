@@ -54,6 +54,7 @@ struct Usage {
 pub(super) struct Reader {
     /// The items that are done. Only these hold the whole of the encrypted reasoning.
     items: Vec<Value>,
+    is_between_items: bool,
     is_finished: bool,
 }
 
@@ -61,11 +62,16 @@ impl AnswerReader for Reader {
     fn read(&mut self, json: &Value, answer: &mut Answer, listener: Listener) {
         let event: Event = lenient::from_value(json);
         match event.kind.as_str() {
-            "response.output_text.delta" | "response.refusal.delta" => answer.add_text(&event.delta, listener),
+            "response.output_text.delta" | "response.refusal.delta" => {
+                self.add_text(&event.delta, answer, listener);
+            }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
                 listener(Progress::Thinking(&event.delta));
             }
-            "response.output_item.done" => self.items.push(event.item),
+            "response.output_item.done" => {
+                self.items.push(event.item);
+                self.is_between_items = true;
+            }
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.finish(event.response, answer, listener);
             }
@@ -80,6 +86,14 @@ impl AnswerReader for Reader {
 }
 
 impl Reader {
+    /// A response may have several messages, such as a remark and then the answer.
+    fn add_text(&mut self, text: &str, answer: &mut Answer, listener: Listener) {
+        if std::mem::take(&mut self.is_between_items) && !answer.message.text.is_empty() {
+            answer.add_text("\n\n", listener);
+        }
+        answer.add_text(text, listener);
+    }
+
     fn finish(&mut self, response: Response, answer: &mut Answer, listener: Listener) {
         answer.input_tokens = response.usage.input_tokens;
         answer.output_tokens = response.usage.output_tokens;
@@ -94,9 +108,10 @@ impl Reader {
                 let ItemFields { call_id, name, arguments, .. } = fields;
                 answer.message.calls.push(ToolCall { id: call_id, name, arguments, extra: Value::Null });
             } else if fields.kind == ItemKind::Message {
+                self.is_between_items = true;
                 for part in fields.content {
                     if !was_streamed {
-                        answer.add_text(&format!("{}{}", part.text, part.refusal), listener);
+                        self.add_text(&format!("{}{}", part.text, part.refusal), answer, listener);
                     }
                     if !part.refusal.is_empty() {
                         answer.ending = Ending::Refused;

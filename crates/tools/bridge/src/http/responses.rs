@@ -97,13 +97,9 @@ pub(super) async fn read_refusal(
     if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
         return Err(explained_error(status, &start_of_body(response).await));
     }
-    // Many servers answer a session that they do not know with 400, and not with 404.
-    let may_be_about_session = has_session && status == StatusCode::BAD_REQUEST;
     if !is_json {
-        if may_be_about_session {
-            return Err(TransportError::SessionExpired);
-        }
         let body = start_of_body(response).await;
+        check_session(status, has_session, &body)?;
         return match discover_id(sent, status, has_session) {
             Some(id) => Ok(discover_refusal(id, status, &body)),
             None => Err(explained_error(status, &body)),
@@ -118,19 +114,32 @@ pub(super) async fn read_refusal(
     if let Some(id) = discover_id(sent, status, has_session) {
         return Ok(discover_refusal(id, status, &body));
     }
-    let answer = serde_json::from_slice(&body).ok();
-    let refuses_the_request_itself = matches!(&answer, Some(ServerJsonRpcMessage::Error(refusal))
-        if refusal.id.as_ref() == id_of(sent) && !refusal.error.message.to_lowercase().contains("session"));
-    if may_be_about_session && !refuses_the_request_itself {
-        return Err(TransportError::SessionExpired);
-    }
-    match answer {
-        Some(answer @ ServerJsonRpcMessage::Error(_)) => {
+    check_session(status, has_session, &body)?;
+    match serde_json::from_slice(&body) {
+        // A 400 that is not about the request itself may be about the session, so the next call opens another.
+        Ok(ServerJsonRpcMessage::Error(refusal))
+            if status == StatusCode::BAD_REQUEST && has_session && refusal.id.as_ref() != id_of(sent) =>
+        {
+            Err(explained_error(status, refusal.error.message.as_bytes()))
+        }
+        Ok(answer @ ServerJsonRpcMessage::Error(_)) => {
             Ok(StreamableHttpPostResponse::Json(as_answer_to(sent, answer), session_id_of(&response)))
         }
         _ if status.is_server_error() => Err(status_error(&response)),
         _ => Err(explained_error(status, &body)),
     }
+}
+
+/// Many servers answer a session that they do not know with 400, and not with 404.
+fn check_session(status: StatusCode, has_session: bool, body: &[u8]) -> Result<(), TransportError> {
+    let said = String::from_utf8_lossy(body).to_lowercase();
+    if has_session
+        && status == StatusCode::BAD_REQUEST
+        && (said.contains("session") || said.contains("not initialized"))
+    {
+        return Err(TransportError::SessionExpired);
+    }
+    Ok(())
 }
 
 fn id_of(sent: &ClientJsonRpcMessage) -> Option<&RequestId> {

@@ -119,12 +119,15 @@ impl Network {
         if !scope.is_empty() {
             client["scope"] = scope.into();
         }
-        self.post(self.request(endpoint)?.body("application/json", client.to_string())).await
+        self.post(self.request(endpoint)?.body("application/json", client.to_string()), &[]).await
     }
 
     /// The error is `denied` if the provider has refused for good.
     pub async fn ask_for_tokens(&self, endpoint: &str, client: &Client, fields: &[(&str, &str)]) -> Result<Grant> {
         let mut request = self.request(endpoint)?;
+        let mut secrets: Vec<&str> = client.client_secret.as_deref().into_iter().collect();
+        secrets.extend(fields.iter().filter(|(name, _)| *name == "refresh_token").map(|(_, token)| *token));
+
         let mut fields = fields.to_vec();
         match &client.client_secret {
             Some(secret) if client.token_endpoint_auth_method == "client_secret_basic" => {
@@ -135,18 +138,22 @@ impl Network {
             Some(secret) => fields.extend([("client_id", client.client_id.as_str()), ("client_secret", secret)]),
             None => fields.push(("client_id", &client.client_id)),
         }
-        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        self.post(request.body("application/x-www-form-urlencoded", form)).await
+        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(&fields).finish();
+        self.post(request.body("application/x-www-form-urlencoded", form), &secrets).await
     }
 
-    async fn post<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+    /// A refusal may repeat the `secrets` of the request, which its error does not.
+    async fn post<T: DeserializeOwned>(&self, request: Request, secrets: &[&str]) -> Result<T> {
         let (response, body) = self.send(request.method("POST")?.within_origin()).await?;
         let status = response.status();
         if let (200 | 201, Ok(answer)) = (status, serde_json::from_slice(&body)) {
             return Ok(answer);
         }
         // The body itself is not quoted, since it may hold a token.
-        let Refusal { error, error_description } = serde_json::from_slice(&body).unwrap_or_default();
+        let Refusal { error, mut error_description } = serde_json::from_slice(&body).unwrap_or_default();
+        for secret in secrets.iter().filter(|secret| !secret.is_empty()) {
+            error_description = error_description.replace(secret, "[redacted]");
+        }
         let said = format!("HTTP {status} {error:.80} {error_description:.300}");
         if status == 429 || status >= 500 {
             bail!(Unavailable, "the provider failed ({})", said.trim());

@@ -12,6 +12,7 @@ use super::variables;
 
 /// A call may wait this long for a person's answer.
 const CODEX_TIMEOUT_SECS: u32 = 600;
+const HTTP_KEYS: &str = "type url httpUrl headers oauth bearer_token_env_var http_headers env_http_headers";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Client {
@@ -51,10 +52,17 @@ impl Launch {
         env
     }
 
-    /// An earlier entry may have named a server on HTTP.
     fn entry(&self, reference: fn(&str) -> Option<String>) -> Value {
-        json!({ "command": self.command, "args": self.args, "env": self.env(reference), "url": null, "headers": null })
+        without_http(json!({ "command": self.command, "args": self.args, "env": self.env(reference) }))
     }
+}
+
+/// An earlier entry may have named a server on HTTP, and a client refuses one with keys of both kinds.
+fn without_http(mut entry: Value) -> Value {
+    for key in HTTP_KEYS.split(' ') {
+        entry[key] = Value::Null;
+    }
+    entry
 }
 
 impl Client {
@@ -153,11 +161,15 @@ fn codex_entry(launch: &Launch) -> Value {
 fn opencode_settings(launch: &Launch) -> Value {
     let mut command = vec![&launch.command];
     command.extend(&launch.args);
-    let entry =
-        json!({ "type": "local", "command": command, "environment": launch.folders, "url": null, "headers": null });
+    let mut entry = without_http(json!({ "command": command, "environment": launch.folders }));
+    entry["type"] = "local".into();
+
+    let mut settings = json!({ "mcp": { "toolrack": entry } });
     // By itself it asks nothing.
-    let permission = if launch.leaves_asking_to_client { "ask" } else { "allow" };
-    json!({ "mcp": { "toolrack": entry }, "permission": { "toolrack_*": permission } })
+    if launch.leaves_asking_to_client {
+        settings["permission"]["toolrack_*"] = "ask".into();
+    }
+    settings
 }
 
 fn home(roots: &Roots) -> Result<PathBuf> {

@@ -86,6 +86,10 @@ fn fit_to(old: &Value, patch: &mut Value) -> Result<()> {
                 items.retain(|item| !old_items.contains(item));
                 items.splice(..0, old_items.iter().cloned());
             }
+            // The person has given this variable its value.
+            (Value::String(own), Value::String(reference)) if reference.strip_prefix('$') == Some(key) => {
+                reference.clone_from(own)
+            }
             (inner @ (Value::Object(_) | Value::Null), member @ Value::Object(_)) => fit_to(inner, member)?,
             (_, Value::Object(_)) => bail!(Conflict, "its {key} is no table, so toolrack's entry has no place there"),
             _ => {}
@@ -101,9 +105,17 @@ fn merge_json(object: &CstObject, patch: &Value) {
             (Value::Null, Some(old)) => old.remove(),
             (Value::Null, None) => {}
             (_, Some(old)) => old.set_value(input_value(member)),
-            (_, None) => drop(object.append(key, input_value(member))),
+            (_, None) => drop(object.insert(position_for(key, object), key, input_value(member))),
         }
     }
+}
+
+/// At the end. But the last rule that matches wins, so a wildcard goes before the narrower rules that it would cancel.
+fn position_for(key: &str, object: &CstObject) -> usize {
+    let members = object.properties();
+    let Some(start) = key.strip_suffix('*') else { return members.len() };
+    let mut names = members.iter().map(|member| member.name()?.decoded_value().ok());
+    names.position(|name| name.is_some_and(|name| name.starts_with(start))).unwrap_or(members.len())
 }
 
 fn input_value(value: &Value) -> CstInputValue {

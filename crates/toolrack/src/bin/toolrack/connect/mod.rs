@@ -60,7 +60,7 @@ fn launch_for(app: &App, client: Client) -> Result<Launch> {
         command: own_path()?,
         args,
         folders: variables::of_folders(),
-        keys: variables::named_in_settings(app.engine.roots()),
+        keys: variables::of_keys(app.engine.roots()),
         leaves_asking_to_client,
         opens_effects: flags.opens_effects(),
     })

@@ -9,7 +9,7 @@ use toolrack::{Value, toml_json};
 /// How the machine reaches the network, the model services' usual keys, the desktop, and where toolchains are.
 pub const USUAL: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
     SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE \
-    OPENAI_API_KEY ANTHROPIC_API_KEY GEMINI_API_KEY OPENROUTER_API_KEY DEEPSEEK_API_KEY \
+    OPENAI_API_KEY ANTHROPIC_API_KEY GEMINI_API_KEY OPENROUTER_API_KEY DEEPSEEK_API_KEY TAVILY_API_KEY BRAVE_API_KEY \
     DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS \
     VIRTUAL_ENV CARGO_HOME RUSTUP_HOME GOPATH GOPROXY JAVA_HOME PIP_INDEX_URL UV_DEFAULT_INDEX NPM_CONFIG_REGISTRY";
 
@@ -25,9 +25,10 @@ pub fn of_folders() -> BTreeMap<String, String> {
     }
 }
 
-/// The names that the settings give, in a key that ends in `_env` or as `${NAME}`.
-pub fn named_in_settings(roots: &Roots) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
+/// The names that the settings give, in a key that ends in `_env` or as `${NAME}`, and the usual keys that are set.
+pub fn of_keys(roots: &Roots) -> BTreeSet<String> {
+    let is_set_key = |name: &&str| name.ends_with("_API_KEY") && std::env::var_os(name).is_some();
+    let mut names: BTreeSet<String> = USUAL.split_whitespace().filter(is_set_key).map(String::from).collect();
     for file in &roots.settings_files {
         if let Ok(document) = std::fs::read_to_string(file).unwrap_or_default().parse() {
             collect("", &toml_json::of(&document), &mut names);

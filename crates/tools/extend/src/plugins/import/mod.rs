@@ -86,7 +86,7 @@ impl Importer<'_> {
             Ok(table) => table,
             Err(reason) => return Ok(format!("Skipped {name}: {reason}.")),
         };
-        paths::make_absolute(&mut table, &paths::project_of(Path::new(self.source)));
+        paths::make_absolute(&mut table, Path::new(self.source));
 
         document::set(settings, SERVERS, &name, &table)?;
         document::set(settings, PLUGINS, &name, &Plugin { source: self.source.into(), folders: Vec::new() })?;
