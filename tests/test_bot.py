@@ -412,7 +412,7 @@ def test_slack_is_heard_once_across_reconnects_and_restarts(bot):
     slack.unacknowledged["old"] = {"type": "events_api", "envelope_id": "old", "payload": {"event": slack.history[-1]}}
     bot.start()
     eventually(lambda: slack.texts("D1") == ["re: one", "re: two"] and not slack.unacknowledged)
-    slack.troubles["chat.postMessage"] = [(200, {}, {"ok": False, "error": "is_archived"})]
+    slack.troubles["chat.postMessage"] = [(200, {}, {"ok": False, "error": "is_archived"})] * 4
     slack.say("D1", "refused")
     eventually(lambda: "is_archived" in bot.log())
     bot.settle()
