@@ -8,6 +8,7 @@ from pathlib import Path
 
 import browser
 import coding
+import documents
 import extending
 import files
 import load
@@ -35,6 +36,7 @@ AREAS = {
     "script": extending.script,
     "bridge": extending.bridged_start,
     "http": load.mixed_calls,
+    "documents": documents.beside_markitdown,
     "pdf": media.long_pdf,
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,

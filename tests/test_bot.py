@@ -356,7 +356,9 @@ def test_the_heartbeat_fires_a_missed_item_once_in_its_own_chat(bot):
     eventually(lambda: bot.telegram.texts(43) == ["Water them", "Fine"])
     assert (files / "TODO.md").read_text().count("plants") == 1 and not bot.telegram.texts(42)
     heard = [json.dumps(body) for body in model.bodies]
-    assert all(("mail" in text) == ("telegram:42" in text) != ("Water" in text or "plants" in text) for text in heard)
+    assert all(
+        ("the mail" in text) == ("telegram:42" in text) != ("Water" in text or "plants" in text) for text in heard
+    )
     assert any("Water them]" in last_words(body) and last_words(body).endswith("done") for body in model.bodies)
 
 

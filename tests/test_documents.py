@@ -87,7 +87,7 @@ def test_a_pdf_is_read_by_pages_and_says_why_it_cannot_be(rack):
         "--print-to-pdf=scan.pdf",
         "scan.html",
     )
-    assert "scan" in rack.fails("unsupported", "read", path="scan.pdf").split("scan.pdf")[-1]
+    assert "[page 1] is a scan or a drawing; OCR finds no words" in rack.text("read", path="scan.pdf")
 
 
 def word_document(path):

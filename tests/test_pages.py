@@ -156,11 +156,12 @@ def pdf(stream):
 
 def test_a_pdf_becomes_text_and_a_bad_one_an_error(web):
     files = {"/good": pdf("BT /F 12 Tf 50 700 Td (Hello harbour) Tj ET"), "/scan": pdf(""), "/cut": "%PDF-1.4\n1 0"}
-    files["/crash"] = pdf("BT /Absent 12 Tf (x) Tj ET")
+    files["/fontless"] = pdf("BT /Absent 12 Tf (x) Tj ET")
     site = web.site(lambda request: (200, {"Content-Type": "application/octet-stream"}, files[request.path]))
     assert web.ok("web_fetch", url=site.url + "/good")["content"] == "[page 1]\nHello harbour"
-    for path in ("/scan", "/cut", "/crash"):
-        web.fails("unsupported", "web_fetch", url=site.url + path)
+    assert web.ok("web_fetch", url=site.url + "/scan")["content"] == "[page 1] has no text"
+    assert web.ok("web_fetch", url=site.url + "/fontless")["content"].endswith("\nx")
+    web.fails("unsupported", "web_fetch", url=site.url + "/cut")
 
 
 def test_a_pdf_is_not_partial_for_what_its_own_text_says(web):

@@ -1,14 +1,14 @@
 //! Both sides of the boundary around the parsers. Only a string of options and bytes can cross it.
 //!
-//! The options are the kind, a space, and the parts. The output is the text or an error's message, and then a status
-//! byte that says which, and whether the text is partial.
+//! The options are the kind, the job and its argument, with spaces between. The output is the result or an error's
+//! message, and then a status byte that says which, and whether a text is partial.
 
 use std::time::Duration;
 
 use toolrack_sandbox::{Parser, isolated};
 use toolrack_types::{Error, ErrorCode, Result, bail, error};
 
-use crate::{Kind, Parsed, Parts, parse, remove_control_characters};
+use crate::{Kind, Parts, pdf, read_entry, read_text, remove_control_characters};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_MEMORY_MIB: u64 = 512;
@@ -18,66 +18,75 @@ pub const PARSER: Parser =
     Parser { name: "documents", parse: answer_request, max_time: TIMEOUT, max_memory_bytes: MAX_MEMORY_MIB << 20 };
 
 /// The errors that a parser can give. The status byte of each is its index.
-const ERROR_CODES: [ErrorCode; 3] = [ErrorCode::Unsupported, ErrorCode::InvalidArguments, ErrorCode::TooLarge];
+const ERROR_CODES: [ErrorCode; 4] =
+    [ErrorCode::Unsupported, ErrorCode::InvalidArguments, ErrorCode::TooLarge, ErrorCode::NotFound];
 const COMPLETE_STATUS: u8 = u8::MAX;
 const PARTIAL_STATUS: u8 = u8::MAX - 1;
 
+pub(crate) enum Job {
+    Text(Parts),
+    Entry(String),
+    Picture(usize),
+}
+
+pub(crate) struct Output {
+    pub bytes: Vec<u8>,
+    pub is_partial: bool,
+}
+
 /// The caller's side: starts the parser, and decodes its output.
-pub(crate) fn parse_isolated(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<Parsed> {
-    let options = format!("{} {parts}", kind_name(kind));
+pub(crate) fn run_isolated(kind: Kind, bytes: &[u8], job: &Job) -> Result<Output> {
+    let options = match job {
+        Job::Text(parts) => format!("{kind:?} text {parts}"),
+        Job::Entry(name) => format!("{kind:?} entry {name}"),
+        Job::Picture(page) => format!("{kind:?} picture {page}"),
+    };
     let output = isolated(&PARSER, &options, bytes)
         .map_err(|cause| error!(Failed, "cannot start the document reader: {cause}").with_source(cause))?;
 
     // A parser that crashed or was stopped leaves no output.
-    let mut output = output.unwrap_or_default();
-    let Some(status) = output.pop() else {
+    let mut bytes = output.unwrap_or_default();
+    let Some(status) = bytes.pop() else {
         bail!(Unsupported, "the document is damaged, or takes more than {TIMEOUT:?} or {MAX_MEMORY_MIB} MiB to read");
     };
-
-    let text = String::from_utf8_lossy(&output).into_owned();
     match ERROR_CODES.get(usize::from(status)) {
-        Some(&code) => Err(Error::new(code, text)),
-        None => Ok(Parsed { text, is_partial: status == PARTIAL_STATUS }),
+        Some(&code) => Err(Error::new(code, String::from_utf8_lossy(&bytes).into_owned())),
+        None => Ok(Output { bytes, is_partial: status == PARTIAL_STATUS }),
     }
 }
 
 /// The isolated side: parses, and encodes the result.
-fn answer_request(options: &str, bytes: &[u8]) -> Vec<u8> {
-    let (mut text, status) = match parse_with_options(options, bytes) {
-        Ok(parsed) if parsed.is_partial => (parsed.text, PARTIAL_STATUS),
-        Ok(parsed) => (parsed.text, COMPLETE_STATUS),
-        Err(error) => (error.message, error_status(error.code)),
+fn answer_request(options: &str, input: &[u8]) -> Vec<u8> {
+    let (mut bytes, status) = match run_job(options, input) {
+        Ok(Output { bytes, is_partial: true }) => (bytes, PARTIAL_STATUS),
+        Ok(Output { bytes, is_partial: false }) => (bytes, COMPLETE_STATUS),
+        Err(error) => (printable(error.message), error_status(error.code)),
     };
-    remove_control_characters(&mut text);
-
-    let mut output = text.into_bytes();
-    output.push(status);
-    output
+    bytes.push(status);
+    bytes
 }
 
-fn parse_with_options(options: &str, bytes: &[u8]) -> Result<Parsed> {
-    let (kind, parts) = options.split_once(' ').unwrap_or_default();
-    parse(kind_named(kind), bytes, &Parts::parse(parts)?)
+fn run_job(options: &str, input: &[u8]) -> Result<Output> {
+    let (kind_name, rest) = options.split_once(' ').unwrap_or_default();
+    let kind = Kind::ALL.into_iter().find(|kind| format!("{kind:?}") == kind_name).unwrap_or(Kind::Pdf);
+    let bytes = match rest.split_once(' ').unwrap_or_default() {
+        ("entry", name) => read_entry(kind, input, name)?,
+        ("picture", page) => pdf::picture(input, page.parse().unwrap_or(0))?,
+        (_, parts) => {
+            let parsed = read_text(kind, input, &Parts::parse(parts)?)?;
+            return Ok(Output { bytes: printable(parsed.text), is_partial: parsed.is_partial });
+        }
+    };
+    Ok(Output { bytes, is_partial: false })
+}
+
+fn printable(mut text: String) -> Vec<u8> {
+    remove_control_characters(&mut text);
+    text.into_bytes()
 }
 
 /// A code that is not listed becomes the first one.
 fn error_status(code: ErrorCode) -> u8 {
     let index = ERROR_CODES.iter().position(|&known| known == code);
     index.unwrap_or(0) as u8
-}
-
-fn kind_name(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Pdf => "Pdf",
-        Kind::Archive => "Archive",
-        Kind::Compound => "Compound",
-    }
-}
-
-fn kind_named(name: &str) -> Kind {
-    match name {
-        "Archive" => Kind::Archive,
-        "Compound" => Kind::Compound,
-        _ => Kind::Pdf,
-    }
 }

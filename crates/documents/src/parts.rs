@@ -44,6 +44,11 @@ impl Parts {
         Ok(Self { ranges })
     }
 
+    /// The first that is wanted.
+    pub fn first(&self) -> usize {
+        self.ranges.iter().map(|range| *range.start()).min().unwrap_or(1)
+    }
+
     pub(crate) fn contains(&self, number: usize) -> bool {
         self.ranges.is_empty() || self.ranges.iter().any(|range| range.contains(&number))
     }

@@ -14,12 +14,14 @@
 mod charset;
 mod content;
 mod dom;
+mod forwarding;
 mod page;
 mod parse;
 mod render;
 
 pub use charset::decode;
 pub use dom::collapse_whitespace;
-pub use page::{Format, Page, Part, read_page};
+pub use forwarding::forwarding_address;
+pub use page::{Format, Page, Part, read_page, whole_text};
 pub use parse::{parse_html, plain_text};
 pub use scraper::Selector;

@@ -36,6 +36,8 @@ pub struct Page {
     pub title: Option<String>,
     /// Its text.
     pub content: String,
+    /// Whether the choice of its main content has dropped much that is not navigation.
+    pub leaves_much_out: bool,
 }
 
 /// Converts the page that was found at `url`.
@@ -69,7 +71,13 @@ pub fn read_page(html: &str, url: &Url, format: Format, part: Part) -> Result<Pa
 
     let renderer = Renderer { markdown: format == Format::Markdown, base_url: &base_url, dropped: &content.dropped };
     text.push_str(&renderer.render(content.root));
-    Ok(Page { title, content: text })
+    Ok(Page { title, content: text, leaves_much_out: content.leaves_much_out })
+}
+
+/// All of a page that has no address, such as a mail's or a book's, as Markdown.
+pub fn whole_text(html: &str) -> Result<String> {
+    let nowhere = Url::parse("about:blank").map_err(|cause| toolrack_types::error!(Failed, "{cause}"))?;
+    Ok(read_page(html, &nowhere, Format::Markdown, Part::Full)?.content)
 }
 
 /// The elements with this tag. Those in an SVG picture are left out, since it can have a `title` of its own.

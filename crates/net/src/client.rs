@@ -78,9 +78,19 @@ pub(crate) struct Route {
 
 impl Http {
     /// Sends the request and follows its redirects. The caller sets the time limit.
-    pub async fn send(&self, mut request: Request) -> Result<Response> {
+    pub async fn send(&self, request: Request) -> Result<Response> {
+        self.follow(request.url.origin(), request, 0).await
+    }
+
+    /// Sends `request` on to where its answer has pointed in some other way than by a redirect. It is judged as one.
+    pub async fn forward(&self, mut request: Request, next: Url) -> Result<Response> {
         let first_origin = request.url.origin();
-        for hop in 0..=MAX_REDIRECTS {
+        request.redirect(parse_url(next.as_str())?, 303);
+        self.follow(first_origin, request, 1).await
+    }
+
+    async fn follow(&self, first_origin: url::Origin, mut request: Request, first_hop: usize) -> Result<Response> {
+        for hop in first_hop..=MAX_REDIRECTS {
             let purpose = if request.is_to_service && request.url.origin() == first_origin {
                 Purpose::Service
             } else if hop == 0 {
@@ -105,7 +115,10 @@ impl Http {
                 Some(next) if request.stays_in_origin && next.origin() != first_origin => {
                     bail!(Denied, "the server redirects to another origin, {}", next.origin().ascii_serialization());
                 }
-                Some(next) => request.redirect(next, response.status()),
+                Some(next) => {
+                    request.cookies.take_from(&response);
+                    request.redirect(next, response.status());
+                }
                 None => return Ok(response),
             }
         }

@@ -17,6 +17,8 @@ mod base_url;
 #[cfg(feature = "http")]
 mod client;
 #[cfg(feature = "http")]
+mod cookies;
+#[cfg(feature = "http")]
 mod decompress;
 mod destination;
 mod http;

@@ -5,6 +5,7 @@ use reqwest::multipart::{Form, Part};
 use reqwest::{Client, Method, RequestBuilder};
 use url::Url;
 
+use crate::cookies::Cookies;
 use crate::{AuthProfile, decompress};
 use toolrack_types::{Result, bail, error};
 
@@ -66,6 +67,7 @@ pub struct Request {
     headers: HeaderMap,
     body: Option<Body>,
     credential: Option<Credential>,
+    pub(crate) cookies: Cookies,
     pub(crate) is_to_service: bool,
     pub(crate) trusts_links: bool,
     pub(crate) stays_in_origin: bool,
@@ -88,6 +90,7 @@ impl Request {
             headers: HeaderMap::new(),
             body: None,
             credential: None,
+            cookies: Cookies::default(),
             is_to_service: false,
             trusts_links: false,
             stays_in_origin: false,
@@ -212,6 +215,9 @@ impl Request {
         // A range of a compressed body could not be decoded.
         if self.accepts_compression && !headers.contains_key("range") {
             headers.insert("accept-encoding", HeaderValue::from_static(decompress::ACCEPTED));
+        }
+        if let Some(cookies) = self.cookies.header_for(&self.url) {
+            headers.entry("cookie").or_insert(cookies);
         }
         if let Some(credential) = &self.credential
             && credential.goes_to(&self.url)

@@ -17,7 +17,7 @@ use crate::{Connections, Destination, NetworkFailure, Request, decompress};
 
 /// An answer whose body has not been read yet.
 pub struct Response {
-    inner: reqwest::Response,
+    pub(crate) inner: reqwest::Response,
     /// Where it came from, after redirects.
     pub url: Url,
     has_body: bool,

@@ -1,5 +1,7 @@
 //! The cells of a spreadsheet: a line a row, after its number.
 
+mod comments;
+mod formats;
 mod rows;
 mod values;
 
@@ -8,24 +10,33 @@ use std::io::Cursor;
 use calamine::{Reader, Sheet, SheetType, SheetVisible, Sheets, Xlsx, open_workbook_auto_from_rs};
 use toolrack_types::{Error, Result, error};
 
+use self::formats::CellFormats;
 use self::rows::{Position, RowWriter};
 use self::values::format_value;
+use crate::package::Package;
 use crate::{Parsed, Parts};
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
+pub(crate) fn is_workbook(package: &Package) -> bool {
+    package.has(comments::WORKBOOK) || package.has("xl/workbook.bin")
+}
+
 pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| not_a_spreadsheet(bytes))?;
     let sheets = workbook.sheets_metadata().to_vec();
-    parts.read_each("sheet", sheets.len(), |number| sheet_text(&mut workbook, &sheets[number - 1]))
+    parts.read_each("sheet", sheets.len(), |number| {
+        let sheet = &sheets[number - 1];
+        sheet_text(&mut workbook, sheet) + &comments::of_sheet(bytes, &sheet.name).unwrap_or_default()
+    })
 }
 
 fn not_a_spreadsheet(bytes: &[u8]) -> Error {
     let is_zip = bytes.starts_with(b"P");
     if is_zip {
-        error!(Unsupported, "it is a binary ZIP archive, and no Word document or sound spreadsheet")
+        error!(Unsupported, "the spreadsheet is damaged")
     } else {
-        error!(Unsupported, "it is an encrypted or old Office file; save it as .docx or .xlsx with no password")
+        error!(Unsupported, "it is an encrypted or old Office file; save it as .docx, .pptx or .xlsx with no password")
     }
 }
 
@@ -55,9 +66,11 @@ fn read_cell_by_cell(
     sheet_name: &str,
     rows: &mut RowWriter,
 ) -> Result<(), calamine::Error> {
+    let formats = CellFormats::of(workbook, sheet_name)?;
     let mut cells = workbook.worksheet_cells_reader(sheet_name)?;
     while let Some(cell) = cells.next_cell_with_formula()? {
-        let mut value = format_value(&cell.value.into());
+        let data = cell.value.into();
+        let mut value = formats.apply(cell.pos, &data).unwrap_or_else(|| format_value(&data));
         if value.is_empty()
             && let Some(formula) = cell.formula
         {

@@ -49,7 +49,7 @@ fn format_duration(days: f64) -> String {
     format!("{sign}{hours}:{minutes:02}:{seconds:02}")
 }
 
-fn format_number(number: f64) -> String {
+pub(super) fn format_number(number: f64) -> String {
     if number.abs() >= HUGE_NUMBER {
         return format!("{number:e}");
     }

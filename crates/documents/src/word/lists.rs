@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::xml::{attribute, child, numeric_property, property};
+use crate::xml::{attribute, child, numeric_property, property};
 
 /// Word nests lists no deeper.
 const MAX_LEVELS: usize = 9;

@@ -1,86 +1,57 @@
 //! The text of a Word document, with its headings, lists, tables and notes marked as in Markdown.
-//!
-//! A document is a ZIP archive of XML files. This module unpacks them, and `render` turns them into text.
 
 mod lists;
 mod render;
-mod xml;
 
-use std::io::{Cursor, Read};
-
-use roxmltree::Document;
-use toolrack_types::{Result, bail};
-use zip::ZipArchive;
+use toolrack_types::Result;
 
 use self::render::Renderer;
-use crate::damaged;
+use crate::package::Package;
+use crate::{marks, xml};
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
-/// The files whose text follows the body.
-const NOTE_FILES: [&str; 3] = ["footnotes", "endnotes", "comments"];
+const USUAL_BODY: &str = "word/document.xml";
+/// The parts whose text follows the body.
+const NOTES: [&str; 3] = ["footnotes", "endnotes", "comments"];
 
-type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
+/// `None` if the package is no Word document.
+pub(crate) fn body_part(package: &Package, main_part: Option<&str>) -> Option<String> {
+    // Word on the web writes another name.
+    let named = main_part.filter(|path| path.starts_with("word/"));
+    named.into_iter().chain([USUAL_BODY, "word/document2.xml"]).find(|path| package.has(path)).map(String::from)
+}
 
-/// `None` if the archive is no Word document.
-pub(crate) fn text(bytes: &[u8]) -> Result<Option<String>> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-
-    let usual_body = unpack(&mut archive, "document")?;
-    // Word on the web writes this name.
-    let web_body = unpack(&mut archive, "document2")?;
-    let Some(body) = usual_body.or(web_body) else {
-        return Ok(None);
-    };
-
-    // The text can be read without these two, so damage to them is no error.
-    let styles_xml = unpack_or_empty(&mut archive, "styles");
-    let numbering_xml = unpack_or_empty(&mut archive, "numbering");
-    let styles = Document::parse(&styles_xml).ok();
-    let numbering = Document::parse(&numbering_xml).ok();
+pub(crate) fn text(package: &mut Package, body: &str) -> Result<String> {
+    let styles_xml = package.text_or_empty("word/styles.xml");
+    let numbering_xml = package.text_or_empty("word/numbering.xml");
+    let styles = xml::parse(&styles_xml).ok();
+    let numbering = xml::parse(&numbering_xml).ok();
     let mut renderer = Renderer::new(styles.as_ref(), numbering.as_ref());
 
-    let mut text = render_file(&mut renderer, &body)?;
-    for name in NOTE_FILES {
-        if let Some(notes) = unpack(&mut archive, name)? {
-            text.push_str(&render_file(&mut renderer, &notes)?);
+    let mut text = margin(package, &mut renderer, body, "header")?;
+    text += &render_part(package, &mut renderer, body)?;
+    text += &margin(package, &mut renderer, body, "footer")?;
+    for name in NOTES {
+        text += &render_part(package, &mut renderer, &format!("word/{name}.xml"))?;
+    }
+    Ok(marks::joined(&text))
+}
+
+/// A line for each header, or each footer, that differs from the others.
+fn margin(package: &mut Package, renderer: &mut Renderer, body: &str, kind: &str) -> Result<String> {
+    let mut lines = Vec::new();
+    for part in package.relationships(body).of_kind(kind) {
+        let text = render_part(package, renderer, part)?;
+        let line = format!("[{kind}] {}\n", text.split_whitespace().collect::<Vec<_>>().join(" "));
+        if text.contains(char::is_alphanumeric) && !lines.contains(&line) {
+            lines.push(line);
         }
     }
-    Ok(Some(without_blank_lines(&text)))
+    Ok(lines.concat())
 }
 
-/// The XML in `word/NAME.xml`, or `None` if the archive has no such file.
-fn unpack(archive: &mut Archive, name: &str) -> Result<Option<String>> {
-    let Ok(file) = archive.by_name(&format!("word/{name}.xml")) else {
-        return Ok(None);
-    };
-
-    let mut xml = String::new();
-    let size = file.take(MAX_FILE_BYTES).read_to_string(&mut xml).map_err(damaged)?;
-    if size as u64 == MAX_FILE_BYTES {
-        bail!(TooLarge, "the document unpacks to over 64 MiB");
-    }
-    Ok(Some(xml))
-}
-
-fn unpack_or_empty(archive: &mut Archive, name: &str) -> String {
-    match unpack(archive, name) {
-        Ok(Some(xml)) => xml,
-        Ok(None) | Err(_) => String::new(),
-    }
-}
-
-fn render_file(renderer: &mut Renderer, xml: &str) -> Result<String> {
-    let document = Document::parse(xml).map_err(damaged)?;
-    Ok(renderer.render(document.root_element()))
-}
-
-fn without_blank_lines(text: &str) -> String {
-    let mut kept = String::new();
-    for line in text.lines() {
-        if !line.trim().is_empty() {
-            kept.push_str(line);
-            kept.push('\n');
-        }
-    }
-    kept
+/// Empty if there is no such part.
+fn render_part(package: &mut Package, renderer: &mut Renderer, part: &str) -> Result<String> {
+    let Some(text) = package.text(part)? else { return Ok(String::new()) };
+    renderer.links = package.relationships(part);
+    Ok(renderer.render(xml::parse(&text)?.root_element()))
 }

@@ -5,15 +5,18 @@ use std::collections::HashMap;
 use roxmltree::{Document, Node};
 
 use super::lists::Lists;
-use super::xml::{attribute, child, numeric_property, property};
+use crate::marks::{self, with_script_mark};
+use crate::package::Relationships;
+use crate::xml::{attribute, child, numeric_property, property, relationship_id};
 
-const MAX_HEADING_LEVEL: usize = 6;
 const MAX_COLUMN_SPAN: usize = 64;
 
 pub(super) struct Renderer<'a> {
     /// By their ids. An id is in the author's language, so only a style's name tells a heading.
     styles: HashMap<&'a str, Node<'a, 'a>>,
     lists: Lists,
+    /// Those of the part that is being rendered.
+    pub links: Relationships,
 }
 
 impl<'a> Renderer<'a> {
@@ -31,7 +34,7 @@ impl<'a> Renderer<'a> {
             Some(numbering) => Lists::parse(numbering.root_element()),
             None => Lists::default(),
         };
-        Self { styles: styles_by_id, lists }
+        Self { styles: styles_by_id, lists, links: Relationships::default() }
     }
 
     /// List items are counted on the way, so render each element once, in order.
@@ -46,6 +49,12 @@ impl<'a> Renderer<'a> {
             "tab" => "\t".into(),
             "br" | "cr" => "\n".into(),
             "noBreakHyphen" => "-".into(),
+            "hyperlink" => {
+                let text = self.render_children(node);
+                marks::link(text, relationship_id(node).and_then(|id| self.links.target(id)))
+            }
+            "instrText" => field_link(node.text()).map(|target| format!("<{target}> ")).unwrap_or_default(),
+            "fldSimple" => marks::link(self.render_children(node), field_link(attribute(node, "instr"))),
             "docPr" => picture_label(node),
 
             "tr" => self.render_children(node) + "|\n",
@@ -76,8 +85,7 @@ impl<'a> Renderer<'a> {
         if let Some(properties) = child(paragraph, "pPr") {
             let style = self.style_of(properties);
             if let Some(level) = style.and_then(heading_level) {
-                text.push_str(&"#".repeat(level));
-                text.push(' ');
+                text.push_str(&marks::heading(level));
             }
             if let Some(marker) = self.next_list_marker(properties, style) {
                 text.push_str(&marker);
@@ -110,14 +118,17 @@ impl<'a> Renderer<'a> {
 
     /// A run is a stretch of text with one formatting.
     fn render_run(&mut self, run: Node) -> String {
-        let text = self.render_children(run);
-
-        let alignment = child(run, "rPr").and_then(|properties| property(properties, "vertAlign"));
-        let is_note_label = text.starts_with('[');
-        if alignment == Some("superscript") && text.contains(char::is_numeric) && !is_note_label {
-            return with_script_mark('^', &text);
+        let mut text = self.render_children(run);
+        let Some(properties) = child(run, "rPr") else { return text };
+        if property(properties, "vertAlign") == Some("superscript") {
+            text = marks::raised(text);
         }
-        text
+
+        let style = property(properties, "rStyle").and_then(|id| child(*self.styles.get(id)?, "rPr"));
+        let strike_in = |properties| child(properties, "strike").or_else(|| child(properties, "dstrike"));
+        let strike = strike_in(properties).or_else(|| strike_in(style?));
+        let is_struck = strike.is_some_and(|strike| !matches!(attribute(strike, "val"), Some("0" | "false" | "off")));
+        if is_struck { marks::struck(text) } else { text }
     }
 
     fn render_table_cell(&mut self, cell: Node) -> String {
@@ -125,9 +136,7 @@ impl<'a> Renderer<'a> {
         let span = span.unwrap_or(1).clamp(1, MAX_COLUMN_SPAN);
         let empty_cells = "| ".repeat(span - 1);
 
-        let text = self.render_children(cell);
-        let text = text.trim().replace('\n', " ").replace('|', "\\|");
-        format!("| {text} {empty_cells}")
+        marks::cell(&self.render_children(cell)) + &empty_cells
     }
 }
 
@@ -137,7 +146,7 @@ fn heading_level(style: Node) -> Option<usize> {
         return Some(1);
     }
     let level: usize = name.strip_prefix("heading ")?.parse().unwrap_or(1);
-    Some(level.min(MAX_HEADING_LEVEL))
+    Some(level)
 }
 
 fn picture_label(node: Node) -> String {
@@ -152,7 +161,7 @@ fn note_label(node: Node) -> String {
     format!("[{kind} {id}]")
 }
 
-/// Marks a power or an index, which must not join the number before it.
-fn with_script_mark(mark: char, text: &str) -> String {
-    if text.chars().count() > 1 { format!("{mark}({text})") } else { format!("{mark}{text}") }
+/// The address in a field's instruction, such as `HYPERLINK "https://example.com"`.
+fn field_link(instruction: Option<&str>) -> Option<&str> {
+    instruction?.trim().strip_prefix("HYPERLINK")?.trim().strip_prefix('"')?.split('"').next()
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ego_tree::NodeId;
 
-use super::clutter::{is_article_extra, is_data_table};
+use super::clutter::{is_article_extra, is_data_table, is_note};
 use super::sizes::{Size, Sizes};
 use super::{Content, MIN_CONTENT_LETTERS};
 use crate::dom::{
@@ -27,10 +27,13 @@ pub(super) fn find_article<'a>(body: Node<'a>, sizes: &mut Sizes, mut dropped: H
 
     // Of equally good elements this takes the last, which is the innermost.
     let candidates = body.descendants().filter(|node| sizes.is_measured(*node));
-    let root = candidates.max_by_key(|node| score(sizes.of(*node))).unwrap_or(body);
+    let best = candidates.max_by_key(|node| score(sizes.of(*node))).unwrap_or(body);
+    // An article that is cut into pieces, with much else between them, must not lose all but the best piece.
+    let has_most_prose = |node: &Node| sizes.of(*node).prose * 3 >= sizes.of(body).prose * 2;
+    let root = self_and_ancestors(best).find(has_most_prose).unwrap_or(best);
 
     sizes.prune(root, &|node| is_unrelated(node, sizes), &mut dropped);
-    Content { root, dropped }
+    Content { root, dropped, leaves_much_out: false }
 }
 
 fn score(size: Size) -> i64 {
@@ -57,7 +60,8 @@ fn is_always_kept(node: Node, sizes: &Sizes) -> bool {
     is_plain_text_amid_prose(node, sizes)
         || node.children().any(|child| tag_name(child) == "code")
         || is_list_with_own_heading(node)
-        || self_and_ancestors(node).any(is_data_table)
+        || self_and_ancestors(node).any(|outer| is_data_table(outer) || is_note(outer))
+        || node.children().any(is_note)
 }
 
 /// The extractor misses some paragraphs and lists. Keeping a stray one costs less than losing one unnoticed.

@@ -10,7 +10,11 @@ const BOILERPLATE_WORDS: &str = "ad ads advert advertisement sponsor sponsored p
 /// Words for what stands around an article's text without being part of it.
 const ARTICLE_EXTRA_WORDS: &str = "comment comments disqus respond byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
 /// Words for an `aside` that belongs to the text.
-const NOTE_WORDS: &str = "note tip warning caution admonition callout footnote quote";
+const NOTE_WORDS: &str =
+    "note tip warning caution danger important info admonition callout footnote footnotes sidenote";
+const NOTE_ROLES: [&str; 7] = ["note", "alert", "doc-footnote", "doc-endnote", "doc-endnotes", "doc-notice", "doc-tip"];
+/// How a note starts that has no such mark.
+const NOTE_OPENINGS: [&str; 6] = ["note", "warning", "caution", "danger", "important", "tip"];
 
 const BOILERPLATE_ROLES: [&str; 7] =
     ["navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"];
@@ -62,15 +66,24 @@ fn is_marked_as_boilerplate(node: Node) -> bool {
         "button" => !is_heading(parent_tag_name(node)),
         // A label in a list is the item of a checklist.
         "label" => parent_tag_name(node) != "li",
-        "aside" => !is_note(node),
+        "aside" => !is_note(node) && !has_word(node, "quote"),
         "header" | "footer" if is_at_page_level(node) => true,
         "html" | "body" | "main" | "code" | "pre" => false,
         _ => has_boilerplate_role(node) || has_word(node, BOILERPLATE_WORDS) || is_menu_of_links(node),
     }
 }
 
-fn is_note(node: Node) -> bool {
-    attribute(node, "role") == Some("note") || has_word(node, NOTE_WORDS)
+/// Whether it is a warning, a footnote or the like.
+pub(super) fn is_note(node: Node) -> bool {
+    if attribute(node, "role").is_some_and(|role| NOTE_ROLES.contains(&role)) {
+        return true;
+    }
+    if tag_name(node) != "aside" {
+        return has_word(node, "admonition footnote footnotes");
+    }
+    let opening = node.descendants().filter_map(own_text).find_map(|text| text.split_whitespace().next());
+    let opening = opening.unwrap_or_default().trim_end_matches([':', '!', '.']).to_lowercase();
+    has_word(node, NOTE_WORDS) || NOTE_OPENINGS.contains(&opening.as_str())
 }
 
 fn is_at_page_level(node: Node) -> bool {

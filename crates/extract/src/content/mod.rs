@@ -24,16 +24,20 @@ use crate::dom::{Node, attribute, self_and_ancestors, tag_name};
 /// With fewer letters than this, a choice is more likely a miss than the content.
 const MIN_CONTENT_LETTERS: usize = 140;
 
+/// Leaving out this many letters that are no links is worth a note, if they are also half as many as are kept.
+const MANY_LETTERS: usize = 1500;
+
 /// The part of a page to render.
 pub(crate) struct Content<'a> {
     pub root: Node<'a>,
     /// The elements to leave out, each with all that is in it.
     pub dropped: HashSet<NodeId>,
+    pub leaves_much_out: bool,
 }
 
 impl<'a> Content<'a> {
     pub fn all_of(root: Node<'a>) -> Self {
-        Self { root, dropped: HashSet::new() }
+        Self { root, dropped: HashSet::new(), leaves_much_out: false }
     }
 
     /// Whether `node` is below the root and has not been dropped.
@@ -57,14 +61,21 @@ pub(crate) fn main_content<'a>(document: Node<'a>, html: &str) -> Option<Content
     sizes.prune(body, &|node| is_hidden(node) || is_boilerplate(node), &mut dropped);
     sizes.measure(body, &dropped);
 
+    let unlinked_letters = |size: sizes::Size| size.all - size.linked;
+    let page_letters = unlinked_letters(sizes.of(body));
+    let is_much = |kept: usize| page_letters.saturating_sub(kept) > MANY_LETTERS.max(kept / 2);
+
     let region = main_region(body, &sizes);
+    let leaves_much_out = is_much(unlinked_letters(sizes.of(region)));
     let region_letters = sizes.of(region).all;
 
     let evidence = PageEvidence { html, document, body, region, sizes: &sizes, page_type: &extraction.page_type };
     if evidence.is_article() {
-        let article = find_article(body, &mut sizes, dropped.clone());
+        let mut article = find_article(body, &mut sizes, dropped.clone());
         // Otherwise there was nothing but comments, and they are the content.
         if sizes.of(article.root).all >= MIN_CONTENT_LETTERS {
+            sizes.measure(article.root, &article.dropped);
+            article.leaves_much_out = is_much(unlinked_letters(sizes.of(article.root)));
             return Some(article);
         }
     }
@@ -73,7 +84,7 @@ pub(crate) fn main_content<'a>(document: Node<'a>, html: &str) -> Option<Content
     if region_letters < MIN_CONTENT_LETTERS && !is_most_of_page {
         return None;
     }
-    Some(Content { root: region, dropped })
+    Some(Content { root: region, dropped, leaves_much_out })
 }
 
 /// The first element that is marked as the main one and has a third of the text, or else the body.

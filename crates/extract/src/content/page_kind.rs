@@ -27,7 +27,18 @@ pub(super) struct PageEvidence<'a> {
 impl PageEvidence<'_> {
     /// Whether the page has one run of prose that is worth cutting out.
     pub fn is_article(&self) -> bool {
-        !self.is_discussion() && !self.is_reference() && !self.is_index()
+        self.is_declared_story() || (!self.is_discussion() && !self.is_reference() && !self.is_index())
+    }
+
+    /// A publisher's own word counts for more than a guess. A short story, or one with many comments, misleads those.
+    fn is_declared_story(&self) -> bool {
+        let has_story_type = ["NewsArticle", "BlogPosting"].iter().any(|name| self.html.contains(name));
+        has_story_type && self.declares_article() && !self.declares_discussion() && !self.has_much_code()
+    }
+
+    fn has_much_code(&self) -> bool {
+        let size = self.sizes.of(self.region);
+        size.code * LETTERS_PER_CODE_LETTER > size.all
     }
 
     fn is_discussion(&self) -> bool {
@@ -38,8 +49,7 @@ impl PageEvidence<'_> {
     }
 
     fn is_reference(&self) -> bool {
-        let size = self.sizes.of(self.region);
-        self.page_type == "documentation" || size.code * LETTERS_PER_CODE_LETTER > size.all
+        self.page_type == "documentation" || self.has_much_code()
     }
 
     fn is_index(&self) -> bool {

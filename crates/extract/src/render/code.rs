@@ -1,11 +1,14 @@
 //! Code, whose white space is kept as it is.
 
 use super::Renderer;
-use crate::dom::{Node, classes, is_block, own_text, tag_name};
+use crate::dom::{Node, classes, contains_tag, is_block, own_text, tag_name};
 
 const MIN_BLOCK_BACKTICKS: usize = 3;
 /// How highlighters start the class that names the language.
 const LANGUAGE_PREFIXES: [&str; 4] = ["language-", "lang-", "highlight-source-", "highlight-"];
+/// How highlighters mark the numbers of lines.
+const NUMBER_CLASSES: [&str; 8] =
+    ["line-number", "line-numbers", "linenumber", "gutter", "rouge-gutter", "ln", "lnt", "hljs-ln-numbers"];
 // How far from a `pre` that class is looked for.
 const CHILDREN_SEARCHED: usize = 3;
 const ANCESTORS_SEARCHED: usize = 2;
@@ -27,7 +30,7 @@ impl Renderer<'_> {
     fn write_verbatim(&self, node: Node, code: &mut String) {
         for child in node.children() {
             let tag = tag_name(child);
-            if !self.is_shown(child) || tag == "button" || is_line_number(child) {
+            if !self.is_shown(child) || tag == "button" {
                 continue;
             }
 
@@ -58,9 +61,28 @@ fn fence_for(code: &str, min_backticks: usize) -> String {
     "`".repeat(min_backticks.max(longest_run + 1))
 }
 
-fn is_line_number(node: Node) -> bool {
-    let classes = classes(node);
-    classes.contains("lineno") || classes == "line-number"
+/// Whether it holds the numbers that a highlighter sets beside the lines of code.
+pub(super) fn is_line_numbers(node: Node) -> bool {
+    let is_marked =
+        classes(node).split_whitespace().any(|class| class.contains("lineno") || NUMBER_CLASSES.contains(&class));
+    let is_before_code = || {
+        tag_name(node) == "td"
+            && contains_tag(node, "pre")
+            && node.next_siblings().any(|cell| contains_tag(cell, "pre"))
+    };
+    let has_only_numbers = || {
+        node.descendants().filter_map(own_text).flat_map(str::chars).all(|c| c.is_ascii_digit() || c.is_whitespace())
+    };
+    let counts_up = || {
+        let numbers: Vec<u32> = node
+            .descendants()
+            .filter_map(own_text)
+            .flat_map(str::split_whitespace)
+            .filter_map(|word| word.parse().ok())
+            .collect();
+        numbers.len() > 1 && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]))
+    };
+    (is_marked || (is_before_code() && counts_up())) && has_only_numbers()
 }
 
 /// The language that a class on or near `pre` names.

@@ -6,6 +6,7 @@ mod code;
 mod links;
 mod lists;
 mod markdown;
+mod math;
 mod spacing;
 mod tables;
 
@@ -44,7 +45,7 @@ impl Renderer<'_> {
     }
 
     fn is_shown(&self, node: Node) -> bool {
-        !is_non_text(tag_name(node)) && !self.dropped.contains(&node.id())
+        !is_non_text(tag_name(node)) && !self.dropped.contains(&node.id()) && !code::is_line_numbers(node)
     }
 
     fn write_children(&self, node: Node, out: &mut String) {
@@ -64,6 +65,16 @@ impl Renderer<'_> {
 
         match tag_name(node) {
             "br" => push_line_break(out),
+            "math" => push_words(out, &math::formula(node)),
+            // In plain text too, 10 and its power must not become one number.
+            "sup"
+                if !self.markdown
+                    && out.ends_with(char::is_numeric)
+                    && self.render_children(node).trim_start_matches(['-', '−']).starts_with(char::is_numeric) =>
+            {
+                out.push('^');
+                self.write_children(node, out);
+            }
             "pre" => push_paragraph(out, &self.render_code_block(node)),
             "table" => match self.render_data_table(node) {
                 Some(table) => push_paragraph(out, &table),

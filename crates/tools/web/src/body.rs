@@ -1,14 +1,14 @@
-//! From a fetched body to text, whether it is a page, a PDF or anything else.
+//! From a fetched body to text, whether it is a page, a document or anything else.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolrack_api::{Result, bail};
+use toolrack_documents::{Kind, Parts, SCAN_MARK, UNDECODED_MARK};
 use toolrack_extract::{self as extract, Part};
 use url::Url;
 
-const PDF_MAGIC: &[u8] = b"%PDF-";
-/// Readers allow a PDF this much junk before its header.
-const MAX_PDF_JUNK_BYTES: usize = 1024;
+/// A document is known by this many bytes at its start.
+const HEAD_BYTES: usize = 1024;
 
 /// How a page starts. It is recognised by these if the server gives no useful type.
 const HTML_OPENINGS: [&str; 4] = ["<!doctype html", "<html", "<head", "<body"];
@@ -45,8 +45,8 @@ impl BodyText {
 /// `format` and `part` apply only to HTML. Parsing can take seconds, so call this where it may block.
 pub(crate) fn to_text(bytes: &[u8], content_type: &str, url: &Url, format: Format, part: Part) -> Result<BodyText> {
     let content_type = content_type.to_ascii_lowercase();
-    if is_pdf(bytes, &content_type) {
-        return pdf_to_text(bytes);
+    if let Some(kind) = document_kind(bytes, &content_type, url) {
+        return document_to_text(kind, bytes);
     }
 
     let Some(text) = extract::decode(bytes, &content_type) else {
@@ -64,12 +64,23 @@ pub(crate) fn to_text(bytes: &[u8], content_type: &str, url: &Url, format: Forma
     }
 }
 
-fn is_pdf(bytes: &[u8], content_type: &str) -> bool {
-    if bytes.starts_with(PDF_MAGIC) {
-        return true;
+fn document_kind(bytes: &[u8], content_type: &str, url: &Url) -> Option<Kind> {
+    let head = &bytes[..bytes.len().min(HEAD_BYTES)];
+    if content_type.contains("pdf") && head.windows(5).any(|window| window == b"%PDF-") {
+        return Some(Kind::Pdf);
     }
-    let mut early_windows = bytes.windows(PDF_MAGIC.len()).take(MAX_PDF_JUNK_BYTES);
-    content_type.contains("pdf") && early_windows.any(|window| window == PDF_MAGIC)
+    if content_type.starts_with("message/rfc822") {
+        return Some(Kind::Mail);
+    }
+    // A page about a file may have that file's name.
+    Kind::of(head, if content_type.contains("html") { "" } else { url.path() })
+}
+
+/// Where a page sends its reader on to at once, with `<meta http-equiv="refresh">`.
+pub(crate) fn forwarding_address(bytes: &[u8], content_type: &str, url: &Url) -> Option<Url> {
+    let content_type = content_type.to_ascii_lowercase();
+    let text = extract::decode(bytes, &content_type).filter(|text| is_html(text, &content_type))?;
+    extract::forwarding_address(&text, url)
 }
 
 fn is_html(text: &str, content_type: &str) -> bool {
@@ -84,11 +95,18 @@ fn starts_with_ignoring_case(text: &str, prefix: &str) -> bool {
     text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
-fn pdf_to_text(bytes: &[u8]) -> Result<BodyText> {
-    let pdf = toolrack_documents::pdf_text(bytes)?;
-    let mut body = BodyText::plain(pdf.text, "txt");
-    if pdf.is_partial {
+fn document_to_text(kind: Kind, bytes: &[u8]) -> Result<BodyText> {
+    let document = toolrack_documents::text(kind, bytes, &Parts::default())?;
+    // The result has its own count of what it shows.
+    let is_counted = kind == Kind::Pdf;
+    let text = document.text.split_once('\n').filter(|_| is_counted).map_or(&*document.text, |(_, pages)| pages);
+
+    let mut body = BodyText::plain(text.trim_end().into(), "txt");
+    let has_more = ["read with entry", SCAN_MARK, UNDECODED_MARK].iter().any(|mark| text.contains(mark));
+    if document.is_partial {
         body.note = Some("to read the later pages, save it with download_path");
+    } else if has_more {
+        body.note = Some("save it with download_path, and read gives its files, or its scans by OCR");
     }
     Ok(body)
 }
@@ -103,6 +121,8 @@ fn page_to_text(html: &str, url: &Url, format: extract::Format, part: Part) -> R
     let mut body = BodyText { title: page.title, text: page.content, extension, note: None };
     if body.text.len() < LITTLE_TEXT_BYTES && html.len() > SMALL_SOURCE_BYTES && html.contains("<script") {
         body.note = Some("the page has little text, and may need JavaScript");
+    } else if page.leaves_much_out {
+        body.note = Some("a large part of the page was left out; extract=full keeps all of it");
     }
     Ok(body)
 }

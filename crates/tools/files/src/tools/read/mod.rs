@@ -2,6 +2,7 @@
 
 mod convert;
 mod output;
+mod scans;
 mod symbol;
 
 use std::fs::File;
@@ -9,16 +10,19 @@ use std::fs::File;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+use toolrack_api::exec::Isolation;
 use toolrack_api::fs::text::{Wanted, Window, read_window, window_of};
 use toolrack_api::fs::{Files, Kind};
-use toolrack_api::{Context, Declaration, Expectation, Limit, PAGE_BYTES, Place, Plan, Result, SelfTest, Tool, bail};
+use toolrack_api::{
+    Context, Declaration, Expectation, Limit, PAGE_BYTES, Place, Plan, Result, SelfTest, Tool, bail, ocr,
+};
 use toolrack_documents::Parts;
 use toolrack_syntax::Language;
 
 use super::common::{parse_encoding, reading_tool, with_file_aliases};
 use super::list_files::PreparedListing;
 use super::spellings;
-use convert::{Converted, FileType};
+use convert::{Choice, Converted, FileType};
 use output::{Excerpt, ReadResult};
 
 const LINES: Limit =
@@ -52,8 +56,12 @@ pub(super) struct Args {
     start_column: Option<usize>,
     /// Default: detected
     encoding: Option<String>,
-    /// Of a PDF, such as "2-5,9"; also sheets or cells
+    /// Such as "2-5,9"; also slides, sheets or cells
     pages: Option<String>,
+    /// A file in an archive
+    entry: Option<String>,
+    /// Show a PDF's page
+    picture: Option<bool>,
 }
 
 impl Tool for Read {
@@ -63,7 +71,7 @@ impl Tool for Read {
 
     fn declaration(&self) -> Declaration {
         let description = format!(
-            "Read a text file with line numbers, a picture, PDF, docx, spreadsheet or notebook. \
+            "Read a text file with line numbers, a picture, PDF, office file, mail, archive or notebook. \
              Up to {} lines a call; the result says how to go on.",
             LINES.default
         );
@@ -104,8 +112,11 @@ impl Tool for Read {
 
         let symbol = args.symbol.filter(|symbol| !symbol.trim().is_empty());
 
-        let prepared = PreparedRead { place: place.clone(), wanted, parts, symbol };
-        Ok(Plan::new(prepared).reads([place]))
+        let entry = args.entry.filter(|entry| !entry.is_empty());
+        let choice = Choice { parts, entry, wants_picture: args.picture == Some(true) };
+
+        let prepared = PreparedRead { place: place.clone(), wanted, choice, symbol };
+        Ok(Plan::new(prepared).reads([place]).starts_helper([ocr::PROGRAM], Isolation::ReadOnly))
     }
 
     async fn run(&self, mut prepared: PreparedRead, cx: &Context) -> Result<ReadResult> {
@@ -142,8 +153,7 @@ impl Tool for Read {
 pub(super) struct PreparedRead {
     place: Place,
     wanted: Wanted,
-    /// The pages, sheets or cells to read.
-    parts: Parts,
+    choice: Choice,
     symbol: Option<String>,
 }
 
@@ -152,19 +162,21 @@ impl PreparedRead {
         let file = cx.files().open(&self.place)?;
         let file_type = match self.wanted.format {
             // An encoding asks for the file's own text, such as a notebook's JSON.
-            Some(_) => FileType::Text,
-            None => FileType::detect(&file, &self.place),
+            Some(_) if self.choice.entry.is_none() => FileType::Text,
+            _ => FileType::detect(&file, &self.place),
         };
 
         let is_small = self.place.size().is_some_and(|size| size <= SMALL_FILE_BYTES);
-        if is_small && matches!(file_type, FileType::Text) {
-            return self.read(&file, file_type, cx.files());
+        let is_text = matches!(file_type, FileType::Text) && self.choice.entry.is_none();
+        if is_small && is_text {
+            return self.read(&file, None, cx.files());
         }
-        cx.with_files(move |files| self.read(&file, file_type, files)).await
+        let converted = if is_text { None } else { file_type.convert(&self.place, &self.choice, cx).await? };
+        cx.with_files(move |files| self.read(&file, converted, files)).await
     }
 
     fn read_unless_missing(&self, files: &Files) -> Result<ReadResult> {
-        self.read(&files.open(&self.place)?, FileType::Text, files)
+        self.read(&files.open(&self.place)?, None, files)
     }
 
     /// `start_line` goes on inside a symbol that is longer than a page.
@@ -181,8 +193,8 @@ impl PreparedRead {
         Ok(ReadResult::Lines(excerpt))
     }
 
-    fn read(&self, file: &File, file_type: FileType, files: &Files) -> Result<ReadResult> {
-        let excerpt = match file_type.convert(&self.place, &self.parts, files)? {
+    fn read(&self, file: &File, converted: Option<Converted>, files: &Files) -> Result<ReadResult> {
+        let excerpt = match converted {
             Some(Converted::Picture(picture)) => return Ok(ReadResult::Picture(picture)),
             Some(Converted::Document { text, sha256 }) => {
                 let excerpt = self.excerpt_of(window_of(&text, self.wanted, files.cancel()))?;

@@ -154,13 +154,16 @@ pub(crate) struct Picture {
     shown_size: (u32, u32),
     #[serde(skip)]
     image: Option<Image>,
+    /// Which page it is.
+    #[serde(skip)]
+    pub(super) remark: Option<String>,
 }
 
 impl Picture {
     pub(super) fn new(place: &Place, format: &'static str, fitted: &Fitted, sha256: Option<String>) -> Self {
         let (width, height) = fitted.original;
         let image = Image::of(&fitted.bytes);
-        Self { path: place.to_string(), format, width, height, sha256, shown_size: fitted.size, image }
+        Self { path: place.to_string(), format, width, height, sha256, shown_size: fitted.size, image, remark: None }
     }
 
     fn text(&self) -> String {
@@ -169,9 +172,7 @@ impl Picture {
             let (width, height) = self.shown_size;
             facts.push(format!("shown at {width} by {height}"));
         }
-        if self.format == "tiff" {
-            facts.push("its first page, if it has several".into());
-        }
+        facts.extend(self.remark.clone());
         format!("[{}]", facts.join("; "))
     }
 }

@@ -26,6 +26,11 @@ const DESCRIPTION: &str = "Fetch a URL. A page comes back as Markdown of its mai
 const MAX_BYTES: Limit = Limit { key: "max_bytes", default: 10 << 20, meaning: "a body, after decompression" };
 const MAX_DOWNLOAD_BYTES: Limit = Limit { key: "max_download_bytes", default: 100 << 20, meaning: "a download" };
 
+/// How many pages that only send their reader on are followed in a row.
+const MAX_FORWARDS: usize = 3;
+/// A larger page has something to say itself.
+const MAX_FORWARDING_BYTES: usize = 32 << 10;
+
 pub(super) struct WebFetch;
 
 pub(super) struct PreparedFetch {
@@ -126,7 +131,24 @@ fn self_test() -> SelfTest {
 
 impl PreparedFetch {
     async fn receive(&self, cx: &Context) -> Result<Received> {
-        let mut response = cx.http().send(self.request.clone()).await?;
+        let mut received = self.read(cx.http().send(self.request.clone()).await?, cx).await?;
+        for _ in 0..MAX_FORWARDS {
+            let Some(address) = self.forwarding_address(&received, cx).await? else { break };
+            received = self.read(cx.http().forward(self.request.clone(), address).await?, cx).await?;
+        }
+        Ok(received)
+    }
+
+    async fn forwarding_address(&self, received: &Received, cx: &Context) -> Result<Option<url::Url>> {
+        let Received { head, body: Body::InMemory(bytes) } = received else { return Ok(None) };
+        if !self.request.only_looks() || self.format == Format::Html || bytes.len() > MAX_FORWARDING_BYTES {
+            return Ok(None);
+        }
+        let (bytes, content_type, url) = (bytes.clone(), head.content_type.clone(), head.url.clone());
+        cx.with_files(move |_| Ok(body::forwarding_address(&bytes, &content_type, &url))).await
+    }
+
+    async fn read(&self, mut response: Response, cx: &Context) -> Result<Received> {
         let head = ResponseHead::of(&response);
 
         // An error page is shown, and never saved in the place of the file.

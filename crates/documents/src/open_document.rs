@@ -1,0 +1,146 @@
+//! The text of an OpenDocument text or presentation.
+
+use std::collections::HashMap;
+
+use roxmltree::Node;
+use toolrack_types::{Result, bail};
+
+use crate::package::Package;
+use crate::xml::{self, all, attribute, child};
+use crate::{Parsed, Parts, marks};
+
+/// How often a cell or a space is repeated at most. Writers fill a row with thousands of empty ones.
+const MAX_REPEATS: usize = 64;
+
+pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
+    if package.text_or_empty("META-INF/manifest.xml").contains("encryption-data") {
+        bail!(Unsupported, "the document is encrypted; save a copy with no password");
+    }
+    let (content, shared_styles) = (package.needed_text("content.xml")?, package.text_or_empty("styles.xml"));
+    let (content, shared_styles) = (xml::parse(&content)?, xml::parse(&shared_styles).ok());
+
+    let mut styles = HashMap::new();
+    for node in shared_styles.iter().chain([&content]).flat_map(|document| document.descendants()) {
+        if let ("style" | "list-style", Some(name)) = (node.tag_name().name(), attribute(node, "name")) {
+            styles.insert(name, node);
+        }
+    }
+    let renderer = Renderer { styles };
+
+    let Some(body) = child(content.root_element(), "body").and_then(|body| body.first_element_child()) else {
+        return Parsed::whole("", parts);
+    };
+    let slides: Vec<Node> = body.children().filter(|node| node.tag_name().name() == "page").collect();
+    if !slides.is_empty() {
+        let slide_text = |number: usize| marks::without_blank_lines(&renderer.render_children(slides[number - 1]));
+        return parts.read_each("slide", slides.len(), |number| format!("\n{}", marks::joined(&slide_text(number))));
+    }
+
+    let margin = |kind| shared_styles.as_ref().map(|styles| renderer.margin(styles.root(), kind)).unwrap_or_default();
+    Parsed::whole(&marks::joined(&[margin("header"), renderer.render(body), margin("footer")].concat()), parts)
+}
+
+struct Renderer<'a> {
+    /// By their names.
+    styles: HashMap<&'a str, Node<'a, 'a>>,
+}
+
+fn count(node: Node, name: &str) -> usize {
+    attribute(node, name).and_then(|count| count.parse().ok()).unwrap_or(1)
+}
+
+impl<'a> Renderer<'a> {
+    fn margin(&self, styles: Node, kind: &str) -> String {
+        let texts = all(styles, kind).map(|margin| self.render_children(margin).trim().replace('\n', " "));
+        let mut lines: Vec<String> =
+            texts.filter(|text| !text.is_empty()).map(|text| format!("[{kind}] {text}\n")).collect();
+        lines.dedup();
+        lines.concat()
+    }
+
+    fn render(&self, node: Node) -> String {
+        if node.is_text() {
+            // Only paragraphs hold text. What stands elsewhere is the file's own layout, or data.
+            let is_in_paragraph = node.ancestors().any(|outer| matches!(outer.tag_name().name(), "p" | "h"));
+            return node.text().filter(|_| is_in_paragraph).unwrap_or_default().replace('\n', " ");
+        }
+        let inner = || self.render_children(node);
+        match node.tag_name().name() {
+            "tracked-changes" | "note-citation" | "binary-data" | "creator" | "date" | "creator-initials" => {
+                String::new()
+            }
+            "h" => format!("{}{}\n", marks::heading(count(node, "outline-level")), inner()),
+            "p" => format!("{}\n", self.styled(inner(), node)),
+            "span" => self.styled(inner(), node),
+            "a" => marks::link(inner(), attribute(node, "href").filter(|target| target.contains(':'))),
+            "s" => " ".repeat(count(node, "c").min(MAX_REPEATS)),
+            "tab" => "\t".into(),
+            "line-break" => "\n".into(),
+            "list" => self.render_list(node),
+            "table-row" => inner() + "|\n",
+            "table-cell" | "covered-table-cell" => {
+                marks::cell(&inner()).repeat(count(node, "number-columns-repeated").min(MAX_REPEATS))
+            }
+            "note" => format!(" [note: {}]", inner().trim().replace('\n', " ")),
+            "annotation" => format!(" [comment: {}] ", inner().trim().replace('\n', " ")),
+            "notes" => Some(inner())
+                .filter(|said| !said.trim().is_empty())
+                .map(|said| format!("[notes]\n{said}"))
+                .unwrap_or_default(),
+            "frame" if attribute(node, "class") == Some("title") => marks::heading(1) + &inner(),
+            "image" => "[picture]\n".into(),
+            _ => inner(),
+        }
+    }
+
+    fn render_children(&self, node: Node) -> String {
+        node.children().map(|child| self.render(child)).collect()
+    }
+
+    fn style_of(&self, node: Node) -> Option<Node<'a, 'a>> {
+        self.styles.get(attribute(node, "style-name")?).copied()
+    }
+
+    fn styled(&self, mut text: String, node: Node) -> String {
+        let Some(properties) = self.style_of(node).and_then(|style| child(style, "text-properties")) else {
+            return text;
+        };
+        if attribute(properties, "text-position")
+            .is_some_and(|shift| !shift.starts_with(['0', '-']) && !shift.starts_with("sub"))
+        {
+            text = marks::raised(text);
+        }
+        if attribute(properties, "text-line-through-style").is_some_and(|line| line != "none") {
+            text = marks::struck(text);
+        }
+        text
+    }
+
+    fn render_list(&self, list: Node) -> String {
+        let lists: Vec<Node> = list.ancestors().filter(|outer| outer.tag_name().name() == "list").collect();
+        let style = lists.iter().find_map(|list| self.style_of(*list));
+        let level = style.and_then(|style| {
+            all(style, "list-level-style-number").find(|level| count(*level, "level") == lists.len())
+        });
+        // Where a list goes on from another, its numbers are not known here.
+        let goes_on =
+            attribute(list, "continue-numbering") == Some("true") || attribute(list, "continue-list").is_some();
+        let mut number = level
+            .filter(|level| attribute(*level, "num-format") == Some("1") && !goes_on)
+            .map(|level| count(level, "start-value"));
+
+        let mut text = String::new();
+        for item in list.children().filter(Node::is_element) {
+            if number.is_some() && attribute(item, "start-value").is_some() {
+                number = Some(count(item, "start-value"));
+            }
+            let marker = number.map_or_else(|| "- ".into(), |number| format!("{number}. "));
+            if item.first_element_child().is_some_and(|first| first.tag_name().name() == "p") {
+                text += &format!("{}{marker}", "  ".repeat(lists.len() - 1));
+            }
+            text += &self.render_children(item);
+            number = number.map(|number| number.saturating_add(1));
+        }
+        text
+    }
+}

@@ -1,0 +1,262 @@
+//! The text of a Rich Text file: groups in braces, control words such as `\par`, and bytes in a font's code page.
+
+use std::collections::HashMap;
+
+use encoding_rs::Encoding;
+
+use crate::marks;
+
+/// Groups that hold no text for a reader. So do those that start with `\*`, unless they are in `OPTIONAL_TEXT`.
+const NO_TEXT: [&str; 9] =
+    ["fonttbl", "colortbl", "stylesheet", "info", "pict", "nonshppict", "shprslt", "revtbl", "deleted"];
+const OPTIONAL_TEXT: [&str; 4] = ["shpinst", "footnote", "annotation", "fldinst"];
+
+/// The encoding of a Windows code page.
+pub(crate) fn encoding_of(code_page: u32) -> &'static Encoding {
+    let label = match code_page {
+        932 => "shift_jis".into(),
+        936 => "gbk".into(),
+        949 => "euc-kr".into(),
+        950 => "big5".into(),
+        10000 => "macintosh".into(),
+        65001 => "utf-8".into(),
+        other => format!("windows-{other}"),
+    };
+    Encoding::for_label(label.as_bytes()).unwrap_or(encoding_rs::WINDOWS_1252)
+}
+
+/// `None` for those that stand for the document's own.
+fn code_page_of_charset(charset: i32) -> Option<u32> {
+    let pages = [
+        (0, 1252),
+        (77, 10000),
+        (128, 932),
+        (129, 949),
+        (134, 936),
+        (136, 950),
+        (161, 1253),
+        (162, 1254),
+        (163, 1258),
+        (177, 1255),
+        (178, 1256),
+        (186, 1257),
+        (204, 1251),
+        (222, 874),
+        (238, 1250),
+    ];
+    pages.into_iter().find(|(known, _)| *known == charset).map(|(_, page)| page)
+}
+
+/// What a group inherits from the one around it.
+#[derive(Clone, Default)]
+struct Format {
+    is_hidden: bool,
+    is_font_table: bool,
+    is_field_instruction: bool,
+    is_struck: bool,
+    is_raised: bool,
+    font: i32,
+    /// How many characters follow `\u`, for readers that do not know it.
+    stand_ins: usize,
+    /// What is written when this very group ends.
+    closing: &'static str,
+}
+
+#[derive(Default)]
+struct Reader {
+    text: String,
+    format: Format,
+    outer: Vec<Format>,
+    /// The text since the format last changed. Its last bytes are not decoded yet, since two may make one character.
+    run: Vec<u16>,
+    undecoded: Vec<u8>,
+    stand_ins_to_skip: usize,
+    code_page: u32,
+    code_pages_of_fonts: HashMap<i32, u32>,
+    /// The control word before was `\*`.
+    is_optional: bool,
+    is_in_table: bool,
+    is_in_row: bool,
+}
+
+pub(crate) fn text(mut rest: &[u8]) -> String {
+    let mut reader = Reader { format: Format { stand_ins: 1, ..Format::default() }, ..Reader::default() };
+    // Programs write only ASCII, and a person's editor adds UTF-8.
+    let is_utf8 = str::from_utf8(rest).is_ok();
+    while let [first, after @ ..] = rest {
+        if is_utf8 && !first.is_ascii() {
+            let (letters, after) = rest.split_at(rest.iter().take_while(|byte| !byte.is_ascii()).count());
+            reader.decode();
+            reader.run.extend(String::from_utf8_lossy(letters).encode_utf16());
+            rest = after;
+            continue;
+        }
+        rest = after;
+        match first {
+            b'{' => reader.open_group(),
+            b'}' => reader.close_group(),
+            b'\\' => rest = reader.control(rest),
+            b'\r' | b'\n' | 0 => {}
+            byte => reader.add_byte(*byte),
+        }
+    }
+    reader.end_run();
+    marks::joined(&reader.text)
+}
+
+impl Reader {
+    fn open_group(&mut self) {
+        self.end_run();
+        self.outer.push(self.format.clone());
+        self.format.closing = "";
+    }
+
+    fn close_group(&mut self) {
+        self.end_run();
+        self.write(self.format.closing);
+        self.format = self.outer.pop().unwrap_or_default();
+        self.stand_ins_to_skip = 0;
+    }
+
+    fn add_byte(&mut self, byte: u8) {
+        match self.stand_ins_to_skip.checked_sub(1) {
+            Some(left) => self.stand_ins_to_skip = left,
+            None => self.undecoded.push(byte),
+        }
+    }
+
+    fn decode(&mut self) {
+        let code_page = self.code_pages_of_fonts.get(&self.format.font).unwrap_or(&self.code_page);
+        self.run.extend(encoding_of(*code_page).decode_without_bom_handling(&self.undecoded).0.encode_utf16());
+        self.undecoded.clear();
+    }
+
+    fn end_run(&mut self) {
+        self.decode();
+        let mut text = String::from_utf16_lossy(&std::mem::take(&mut self.run));
+        if self.format.is_field_instruction {
+            let target = text.split('"').nth(1).filter(|target| target.contains("://"));
+            text = target.map(|target| format!("<{target}> ")).unwrap_or_default();
+        }
+        if self.format.is_raised {
+            text = marks::raised(text);
+        }
+        self.write(&if self.format.is_struck { marks::struck(text) } else { text });
+    }
+
+    fn write(&mut self, text: &str) {
+        if self.format.is_hidden || text.is_empty() {
+            return;
+        }
+        if self.is_in_table && !self.is_in_row {
+            if text.trim().is_empty() {
+                return;
+            }
+            self.is_in_row = true;
+            self.text.push_str("| ");
+        }
+        self.text.push_str(text);
+    }
+
+    /// Reads what follows a backslash, and gives the rest.
+    fn control<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
+        let letters = bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        if letters == 0 {
+            return self.symbol(bytes);
+        }
+        let (word, rest) = bytes.split_at(letters);
+        let sign = usize::from(rest.starts_with(b"-"));
+        let (number, rest) = rest.split_at(sign + rest[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let number: Option<i32> = String::from_utf8_lossy(number).parse().ok();
+        let rest = rest.strip_prefix(b" ").unwrap_or(rest);
+
+        if word == b"bin" {
+            return rest.get(number.unwrap_or(0).unsigned_abs() as usize..).unwrap_or_default();
+        }
+        self.apply(&String::from_utf8_lossy(word), number);
+        rest
+    }
+
+    fn symbol<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
+        let [symbol, rest @ ..] = bytes else { return bytes };
+        match symbol {
+            b'\'' => {
+                let (digits, rest) = rest.split_at(rest.len().min(2));
+                self.add_byte(u8::from_str_radix(&String::from_utf8_lossy(digits), 16).unwrap_or(b'?'));
+                return rest;
+            }
+            b'*' => self.is_optional = true,
+            b'\\' | b'{' | b'}' => self.add_byte(*symbol),
+            b'~' => self.add_byte(b' '),
+            b'_' => self.add_byte(b'-'),
+            b'\r' | b'\n' => self.apply("par", None),
+            _ => {}
+        }
+        rest
+    }
+
+    fn apply(&mut self, word: &str, number: Option<i32>) {
+        if word == "u" {
+            self.decode();
+            // Numbers from 32,768 on are written as negative ones.
+            self.run.push(number.unwrap_or(0) as u16);
+            self.stand_ins_to_skip = self.format.stand_ins;
+            return;
+        }
+        self.end_run();
+        let is_on = number != Some(0);
+        let is_unknown = std::mem::take(&mut self.is_optional) && !OPTIONAL_TEXT.contains(&word);
+        self.format.is_hidden |= is_unknown || (is_on && (NO_TEXT.contains(&word) || word == "sp"));
+
+        match word {
+            "fonttbl" => self.format.is_font_table = true,
+            "fldinst" => self.format.is_field_instruction = true,
+            "ansicpg" => self.code_page = number.unwrap_or(0).unsigned_abs(),
+            "f" | "deff" => self.format.font = number.unwrap_or(0),
+            "fcharset" if self.format.is_font_table => {
+                self.code_pages_of_fonts
+                    .extend(number.and_then(code_page_of_charset).map(|page| (self.format.font, page)));
+            }
+            "uc" => self.format.stand_ins = number.unwrap_or(1).unsigned_abs() as usize,
+            "strike" | "striked" => self.format.is_struck = is_on,
+            "super" | "up" => self.format.is_raised = is_on,
+            "nosupersub" | "sub" => self.format.is_raised = false,
+            "plain" => (self.format.is_struck, self.format.is_raised) = (false, false),
+            "pard" => self.is_in_table = false,
+            "intbl" => self.is_in_table = true,
+            "par" | "line" if self.is_in_table => self.write(" "),
+            "par" | "line" | "page" | "sect" => self.write("\n"),
+            "cell" | "nestcell" => self.write(" | "),
+            "row" | "nestrow" if !self.format.is_hidden => {
+                self.text.push('\n');
+                self.is_in_row = false;
+            }
+            "footnote" => self.open_aside(" [note: "),
+            "annotation" => self.open_aside(" [comment: "),
+            "header" | "headerl" | "headerr" | "headerf" => self.write("[header] "),
+            "footer" | "footerl" | "footerr" | "footerf" => self.write("[footer] "),
+            other => self.write(character_named(other)),
+        }
+    }
+
+    fn open_aside(&mut self, opening: &str) {
+        self.write(opening);
+        self.format.closing = "]";
+    }
+}
+
+/// Empty for a word that stands for none.
+fn character_named(word: &str) -> &'static str {
+    match word {
+        "tab" => "\t",
+        "emdash" => "—",
+        "endash" => "–",
+        "bullet" => "•",
+        "lquote" => "‘",
+        "rquote" => "’",
+        "ldblquote" => "“",
+        "rdblquote" => "”",
+        "emspace" | "enspace" | "qmspace" => " ",
+        _ => "",
+    }
+}

@@ -1,0 +1,129 @@
+//! The text of a PowerPoint file: each slide with its tables, the numbers of its charts, and its notes.
+
+use roxmltree::Node;
+use toolrack_types::Result;
+
+use crate::package::{Package, Relationships};
+use crate::xml::{self, all, attribute, child, relationship_id};
+use crate::{Parsed, Parts, marks};
+
+pub(crate) const PRESENTATION: &str = "ppt/presentation.xml";
+
+pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
+    let presentation = package.needed_text(PRESENTATION)?;
+    let presentation = xml::parse(&presentation)?;
+    let relationships = package.relationships(PRESENTATION);
+    let slides: Vec<&str> =
+        all(presentation.root(), "sldId").filter_map(|slide| relationships.target(relationship_id(slide)?)).collect();
+
+    parts.read_each("slide", slides.len(), |number| match slide_text(package, slides[number - 1]) {
+        Ok(text) => text,
+        Err(error) => format!(" cannot be read: {}", error.message),
+    })
+}
+
+/// What follows `[slide N]`.
+fn slide_text(package: &mut Package, part: &str) -> Result<String> {
+    let source = package.needed_text(part)?;
+    let slide = xml::parse(&source)?;
+    let links = package.relationships(part);
+    let mut text = render(slide.root_element(), &links);
+
+    for diagram in links.of_kind("diagramData") {
+        text += &render(xml::parse(&package.needed_text(diagram)?)?.root_element(), &Relationships::default());
+    }
+    for chart in links.of_kind("chart") {
+        text += &chart_text(xml::parse(&package.needed_text(chart)?)?.root_element());
+    }
+    for notes in links.of_kind("notesSlide") {
+        let (source, links) = (package.needed_text(notes)?, package.relationships(notes));
+        let notes = xml::parse(&source)?;
+        let bodies = all(notes.root(), "sp").filter(|shape| placeholder_of(*shape) == Some("body"));
+        let said: String = bodies.map(|shape| render(shape, &links)).collect();
+        if !said.trim().is_empty() {
+            text += &format!("[notes]\n{said}");
+        }
+    }
+    for comments in links.of_kind("comments") {
+        let source = package.needed_text(comments)?;
+        for comment in all(xml::parse(&source)?.root(), "cm") {
+            text += &format!("[comment] {}\n", render(comment, &Relationships::default()).trim());
+        }
+    }
+
+    let hidden = if attribute(slide.root_element(), "show") == Some("0") { " (hidden)" } else { "" };
+    Ok(format!("{hidden}\n{}", marks::without_blank_lines(&marks::joined(&text))))
+}
+
+fn placeholder_of<'a>(shape: Node<'a, 'a>) -> Option<&'a str> {
+    attribute(child(child(child(shape, "nvSpPr")?, "nvPr")?, "ph")?, "type")
+}
+
+fn render(node: Node, links: &Relationships) -> String {
+    let inner = || -> String { node.children().filter(Node::is_element).map(|child| render(child, links)).collect() };
+    match node.tag_name().name() {
+        // A second rendering of the same thing, and animations.
+        "Fallback" | "timing" => String::new(),
+        "sp" if matches!(placeholder_of(node), Some("title" | "ctrTitle")) => {
+            let title = inner().trim().replace('\n', " ");
+            if title.is_empty() { title } else { format!("{}{title}\n", marks::heading(1)) }
+        }
+        "pic" => match all(node, "cNvPr").find_map(|facts| attribute(facts, "descr")) {
+            Some(description) => format!("[picture {}]\n", description.replace('\n', " ")),
+            None => "[picture]\n".into(),
+        },
+        "p" => {
+            let depth = child(node, "pPr").and_then(|facts| attribute(facts, "lvl")?.parse::<u8>().ok());
+            format!("{}{}\n", "  ".repeat(depth.unwrap_or(0).into()), inner())
+        }
+        "r" => styled(inner(), node, links),
+        "t" | "text" => node.text().unwrap_or_default().into(),
+        "br" => "\n".into(),
+        "tr" => inner() + "|\n",
+        "tc" => marks::cell(&inner()),
+        // The parts of an equation.
+        "sup" => marks::with_script_mark('^', &inner()),
+        "sub" => marks::with_script_mark('_', &inner()),
+        "num" => format!("({})/", inner()),
+        "den" => format!("({})", inner()),
+        _ => inner(),
+    }
+}
+
+fn styled(mut text: String, run: Node, links: &Relationships) -> String {
+    let Some(properties) = child(run, "rPr") else { return text };
+    if attribute(properties, "baseline").and_then(|shift| shift.parse::<i32>().ok()).is_some_and(|shift| shift > 0) {
+        text = marks::raised(text);
+    }
+    if attribute(properties, "strike").is_some_and(|strike| strike != "noStrike") {
+        text = marks::struck(text);
+    }
+    let target = child(properties, "hlinkClick").and_then(|link| links.target(relationship_id(link)?));
+    marks::link(text, target.filter(|target| target.contains(':')))
+}
+
+/// A chart keeps a copy of its numbers. Each is written beside its label, since some may be missing.
+fn chart_text(chart: Node) -> String {
+    let titles: Vec<String> =
+        all(chart, "title").map(|title| all(title, "t").filter_map(|text| text.text()).collect()).collect();
+    let mut text = format!("[chart] {}\n", titles.join("; "));
+    for series in all(chart, "ser") {
+        let labels = points_of(series, ["cat", "xVal"]);
+        let mut pairs = Vec::new();
+        for (index, value) in points_of(series, ["val", "yVal"]) {
+            match labels.iter().find(|(other, _)| *other == index) {
+                Some((_, label)) => pairs.push(format!("{label}: {value}")),
+                None => pairs.push(value.into()),
+            }
+        }
+        let name = child(series, "tx").and_then(|name| all(name, "v").next()?.text()).unwrap_or("series");
+        text += &format!("{name} | {}\n", pairs.join(" | "));
+    }
+    text
+}
+
+/// The index and the value of each point in the first of these children.
+fn points_of<'a>(series: Node<'a, 'a>, names: [&str; 2]) -> Vec<(&'a str, &'a str)> {
+    let Some(list) = names.into_iter().find_map(|name| child(series, name)) else { return Vec::new() };
+    all(list, "pt").filter_map(|point| Some((attribute(point, "idx")?, child(point, "v")?.text()?))).collect()
+}
