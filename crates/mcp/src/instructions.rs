@@ -5,7 +5,10 @@ use toolrack_api::{Session, View};
 /// What a model would not guess from a tool's name. Each is said only if the session can use that tool.
 const HABITS: [(&str, &str); 5] = [
     ("code", "code gives a file's outline, a folder's map, and definitions, references and renames."),
-    ("read", "read also takes pictures, PDF, Word, spreadsheets and notebooks, and with symbol one function."),
+    (
+        "read",
+        "read also takes pictures, PDF, office files, mail, archives and notebooks, and with symbol one function.",
+    ),
     ("bash", "Commands run in a sandbox. When that stops one, its result says which call would work."),
     ("undo", "undo takes back any change to files, also one that a command made."),
     ("memory_search", "memory_search finds what earlier sessions saved about this project."),
