@@ -95,7 +95,7 @@ def beside_serena(setup: Setup) -> Iterator[Row]:
 
         ours, theirs = medians(5, [partial(rename, which, itertools.count()) for which in (0, 1)], writes=True)
         yield Row("Rename", ours, 0.5, SERENA, theirs)
-        yield Row("Size of its result", len(answers[0]) / 1000, None, SERENA, len(answers[1]) / 1000, "KB")
+        yield Row("Size of its result", len(answers[0]) / 1000, 1, SERENA, len(answers[1]) / 1000, "KB")
 
         large = [path for path in both.ours.glob("django/**/*.py") if path.stat().st_size >= 4000]
         shares = [
