@@ -46,7 +46,7 @@ SAMPLES = {
         "Cart:2 Cart.total:3 clear:4 main:5 api:6 api.get:6 api.put:6",
     ),
     "a.rs": (
-        "pub struct Cart<T> { items: Vec<T> }\nimpl<T> Default for Cart<T> {\n    fn default() -> Self { Self::new() }\n}\n"
+        "pub struct Cart<T> { items: Vec<T> }\nimpl<T> Default for Cart<T> {\n    fn default() -> Self { new() }\n}\n"
         "trait Priced { fn total(&self) -> u32; }\nmacro_rules! say { () => {} }\nmod inner { const MAX: u8 = 1; }\n",
         "Cart:1 Cart.items:1 Cart:2 Cart.default:3 Priced:5 Priced.total:5 say:6 inner:7 inner.MAX:7",
     ),

@@ -189,3 +189,12 @@ def test_two_messages_of_one_response_stay_apart(agent):
     agent.provider = "openai-responses"
     agent.model(["Let me add these up.", "42"])
     assert agent.run("go")["output"] == "Let me add these up.\n\n42"
+
+
+def test_openais_own_server_is_asked_by_the_responses_api(web):
+    # Without TLS, the test's own proxy sees the path. It lets nothing out.
+    proxy = web.site(lambda _: (400, {}, "no"), allowed=False)
+    web.configure("[model]\nprovider = 'openai'\nbase_url = 'http://api.openai.com/v1'\nname = 'm'")
+    web.env["HTTP_PROXY"] = proxy.url
+    web.cli("run", "x")
+    assert proxy.requests[0].path == "http://api.openai.com/v1/responses"
