@@ -11,7 +11,7 @@ from media import section
 
 # Both run in markitdown's own environment, which has the libraries that write these files.
 MAKE_FILES = """
-import docx, openpyxl, pptx
+import docx, openpyxl, pptx, zipfile
 text, book, deck = docx.Document(), openpyxl.Workbook(), pptx.Presentation()
 for number in range(2000):
     text.add_paragraph(f"The pilot took the vessel past berth {number}, where the channel is deeper than charted.")
@@ -20,6 +20,13 @@ for number in range(100):
     slide = deck.slides.add_slide(deck.slide_layouts[1])
     slide.shapes.title.text, slide.placeholders[1].text = f"berth {number}", "The channel is deep.\\n" * 8
 text.save("a.docx"), book.save("a.xlsx"), deck.save("a.pptx")
+with zipfile.ZipFile("a.epub", "w") as epub:
+    items = "".join(f'<item id="c{number}" href="{number}.xhtml"/>' for number in range(40))
+    order = "".join(f'<itemref idref="c{number}"/>' for number in range(40))
+    epub.writestr("META-INF/container.xml", '<container><rootfile full-path="a.opf"/></container>')
+    epub.writestr("a.opf", f"<package><manifest>{items}</manifest><spine>{order}</spine></package>")
+    for number in range(40):
+        epub.writestr(f"{number}.xhtml", f"<p>The pilot took the <b>vessel</b> past berth {number}.</p>" * 100)
 """
 CONVERT = """
 import sys, markitdown
@@ -48,7 +55,7 @@ def beside_markitdown(setup: Setup) -> Iterator[Row]:
             print(path, file=peer.stdin, flush=True)
             require(peer.stdout.readline() == "True\n", "markitdown's text")
 
-        for kind in ("pdf", "docx", "pptx", "xlsx"):
+        for kind in ("pdf", "docx", "pptx", "xlsx", "epub"):
             path = setup.scratch / f"a.{kind}"
             own, other = medians(5, [partial(ours, path), partial(theirs, path)])
             yield Row(f"Read a `.{kind}` file", own, 0.1, "markitdown", other)

@@ -13,7 +13,7 @@ from pathlib import Path
 from loopback import Site, page
 from stdio_client import StdioClient
 
-LEAST_F1 = 0.96
+LEAST_F1 = 0.97
 
 
 def shingles(text: str) -> Counter[tuple[str, ...]]:

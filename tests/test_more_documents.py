@@ -10,6 +10,7 @@ import docx
 import openpyxl
 import pptx
 import pytest
+from conftest import PROJECT
 from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
@@ -61,6 +62,27 @@ def test_a_spreadsheet_keeps_percentages_codes_and_comments(rack):
     book.save(rack.work / "a.xlsx")
     row = "1: 15.5% | 7% | 00501 | 00501-1234 | 15 | 1.2345"
     assert lines(rack, "a.xlsx")[2:] == [row, "[comment on B1] An estimate"]
+
+
+SHEET = ["[sheets: 1]", "[sheet 1] Sheet", "2: 15.5% | 7% | 00501 | 00501-1234 | 15 | 1.2345 | 0.5"]
+SLIDE = ["[slides: 2]", "[slide 1]", "# Harbour"]
+
+
+@pytest.mark.parametrize(
+    "name, wanted",
+    [
+        ("a.xls", [*SHEET, "[comment on B2] An estimate"]),
+        ("a.ods", [*SHEET, "[comment on B2] An estimate"]),
+        ("a.doc", ["Draft", "# Terms", "Due in ~~30~~60 days in Tromsø, 10^(3)", "| Depth | Tide |"]),
+        ("a.ppt", [*SLIDE, "Tromsø has 10^3 ships", "[notes]", "Say this slowly", "[slide 2]"]),
+        ("a.odp", [*SLIDE, "- Tromsø has 10^3 ships", "[notes]", "Say this slowly", "[slide 2]", "| Depth | Tide |"]),
+    ],
+)
+def test_files_that_libreoffice_saved(rack, name, wanted):
+    content = zipfile.ZipFile(PROJECT / "tests/fixtures/saved-by-libreoffice.zip").read(name)
+    assert lines(rack, name, content)[: len(wanted)] == wanted
+    rack.put("cut", content[:2000])
+    rack.fails("unsupported", "read", path="cut")
 
 
 def test_slides_have_their_tables_charts_and_notes(rack):
@@ -233,3 +255,32 @@ def test_a_fetch_says_when_much_was_left_out_and_reads_documents(web):
     assert "extract=full" in web.text("web_fetch", url=f"{site.url}/a")
     assert "extract=full" not in web.text("web_fetch", url=f"{site.url}/b")
     assert web.ok("web_fetch", url=f"{site.url}/c")["content"] == "Rich words"
+
+
+def test_a_fetch_gives_pictures_and_notebooks_and_leads_into_archives(web):
+    Image.new("RGB", (20, 30)).save(picture := io.BytesIO(), "PNG")
+    cell = '{"cell_type": "markdown", "metadata": {}, "source": ["The tide"]}'
+    notebook = f'{{"cells": [{cell}], "metadata": {{}}, "nbformat": 4, "nbformat_minor": 4}}'
+    bodies = {"/a": picture.getvalue(), "/a.ipynb": notebook, "/b": zipped({"in.txt": "inside"})}
+    site = web.site(lambda request: (200, {}, bodies[request.path]))
+    assert "png picture, 20 by 30" in web.text("web_fetch", url=f"{site.url}/a")
+    cells = web.text("web_fetch", url=f"{site.url}/a.ipynb")
+    assert "The tide" in cells and "nbformat" not in cells
+    saved = web.text("web_fetch", url=f"{site.url}/b").split("path=")[-1].rstrip("]")
+    assert web.ok("read", path=saved, entry="in.txt")["content"] == "inside"
+
+
+def test_an_article_is_not_lost_to_its_markup(web):
+    said = [
+        f"Step {number} of the pump's setup takes a while, and it matters to all who use it." for number in range(12)
+    ]
+    marked = "".join(f'<p class="subscription">{line}</p>' for line in said[2:])
+    data = f'{{"@type": "NewsArticle", "articleBody": "{" ".join(said)}"}}'
+    pages = {
+        "/marked": f"<article><p>{said[0]}</p><p>{said[1]}</p>{marked}</article>",
+        "/undrawn": f'<script type="application/ld+json">{data}</script><body><div id="app">Loading</div>',
+    }
+    site = web.site(lambda request: (200, {"Content-Type": "text/html"}, pages[request.path]))
+    for path in pages:
+        text = web.text("web_fetch", url=site.url + path)
+        assert all(line in text for line in said), text

@@ -17,12 +17,14 @@ mod kind;
 mod mail;
 mod marks;
 pub mod notebook;
+mod old_office;
 mod open_document;
 mod outlook;
 mod package;
 mod parts;
 mod pdf;
 mod rtf;
+pub mod scans;
 mod sheets;
 mod slides;
 pub mod tiff;
@@ -34,7 +36,6 @@ use isolation::{Job, run_isolated};
 pub use kind::Kind;
 use package::Package;
 pub use parts::Parts;
-pub use pdf::{SCAN_MARK, UNDECODED_MARK};
 use toolrack_types::{Error, Result, bail, error};
 
 /// What a document says.
@@ -77,11 +78,22 @@ fn read_text(kind: Kind, bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     match kind {
         Kind::Pdf => pdf::text(bytes, parts),
         Kind::Zip => read_zip(bytes, parts),
-        Kind::Compound if outlook::is_message(bytes) => Parsed::whole(&outlook::read(bytes)?.text(), parts),
-        Kind::Compound => sheets::text(bytes, parts),
+        Kind::Compound => read_compound(bytes, parts),
         Kind::Rtf => Parsed::whole(&rtf::text(bytes), parts),
         Kind::Mail => Parsed::whole(&mail::read(bytes)?.text(), parts),
         Kind::Tar | Kind::Gzip => Parsed::whole(&archive::listing(kind, bytes)?, parts),
+    }
+}
+
+fn read_compound(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
+    if outlook::is_message(bytes) {
+        Parsed::whole(&outlook::read(bytes)?.text(), parts)
+    } else if old_office::has_stream(bytes, old_office::WORD_STREAM) {
+        old_office::word_text(bytes, parts)
+    } else if old_office::has_stream(bytes, old_office::SLIDES_STREAM) {
+        old_office::slides_text(bytes, parts)
+    } else {
+        sheets::text(bytes, parts)
     }
 }
 

@@ -45,15 +45,20 @@ struct Renderer<'a> {
     styles: HashMap<&'a str, Node<'a, 'a>>,
 }
 
-fn count(node: Node, name: &str) -> usize {
+/// The number in an attribute, or 1.
+pub(crate) fn count(node: Node, name: &str) -> usize {
     attribute(node, name).and_then(|count| count.parse().ok()).unwrap_or(1)
 }
 
 impl<'a> Renderer<'a> {
     fn margin(&self, styles: Node, kind: &str) -> String {
-        let texts = all(styles, kind).map(|margin| self.render_children(margin).trim().replace('\n', " "));
-        let mut lines: Vec<String> =
-            texts.filter(|text| !text.is_empty()).map(|text| format!("[{kind}] {text}\n")).collect();
+        let mut lines = Vec::new();
+        for margin in all(styles, kind) {
+            let text = self.render_children(margin).trim().replace('\n', " ");
+            if !text.is_empty() {
+                lines.push(format!("[{kind}] {text}\n"));
+            }
+        }
         lines.dedup();
         lines.concat()
     }
@@ -66,9 +71,8 @@ impl<'a> Renderer<'a> {
         }
         let inner = || self.render_children(node);
         match node.tag_name().name() {
-            "tracked-changes" | "note-citation" | "binary-data" | "creator" | "date" | "creator-initials" => {
-                String::new()
-            }
+            "tracked-changes" | "note-citation" | "binary-data" | "creator" | "date" | "creator-initials"
+            | "page-number" => String::new(),
             "h" => format!("{}{}\n", marks::heading(count(node, "outline-level")), inner()),
             "p" => format!("{}\n", self.styled(inner(), node)),
             "span" => self.styled(inner(), node),
@@ -83,11 +87,13 @@ impl<'a> Renderer<'a> {
             }
             "note" => format!(" [note: {}]", inner().trim().replace('\n', " ")),
             "annotation" => format!(" [comment: {}] ", inner().trim().replace('\n', " ")),
-            "notes" => Some(inner())
-                .filter(|said| !said.trim().is_empty())
-                .map(|said| format!("[notes]\n{said}"))
-                .unwrap_or_default(),
+            "notes" => {
+                let said = inner();
+                if said.trim().is_empty() { String::new() } else { format!("[notes]\n{said}") }
+            }
             "frame" if attribute(node, "class") == Some("title") => marks::heading(1) + &inner(),
+            // A table comes with a picture of itself.
+            "image" if node.parent().is_some_and(|frame| child(frame, "table").is_some()) => String::new(),
             "image" => "[picture]\n".into(),
             _ => inner(),
         }
@@ -116,18 +122,23 @@ impl<'a> Renderer<'a> {
         text
     }
 
+    /// `None` for a list with bullets, and for one that goes on from another, whose numbers are not known here.
+    /// `lists` are this list and those around it.
+    fn first_number(&self, list: Node, lists: &[Node]) -> Option<usize> {
+        if attribute(list, "continue-numbering") == Some("true") || attribute(list, "continue-list").is_some() {
+            return None;
+        }
+        let style = lists.iter().find_map(|list| self.style_of(*list))?;
+        let level = all(style, "list-level-style-number").find(|level| count(*level, "level") == lists.len())?;
+        if attribute(level, "num-format") != Some("1") {
+            return None;
+        }
+        Some(count(level, "start-value"))
+    }
+
     fn render_list(&self, list: Node) -> String {
         let lists: Vec<Node> = list.ancestors().filter(|outer| outer.tag_name().name() == "list").collect();
-        let style = lists.iter().find_map(|list| self.style_of(*list));
-        let level = style.and_then(|style| {
-            all(style, "list-level-style-number").find(|level| count(*level, "level") == lists.len())
-        });
-        // Where a list goes on from another, its numbers are not known here.
-        let goes_on =
-            attribute(list, "continue-numbering") == Some("true") || attribute(list, "continue-list").is_some();
-        let mut number = level
-            .filter(|level| attribute(*level, "num-format") == Some("1") && !goes_on)
-            .map(|level| count(level, "start-value"));
+        let mut number = self.first_number(list, &lists);
 
         let mut text = String::new();
         for item in list.children().filter(Node::is_element) {

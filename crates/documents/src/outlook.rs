@@ -31,7 +31,7 @@ const SECONDS_BEFORE_1970: i64 = 11_644_473_600;
 struct Message<'a>(CompoundFile<Cursor<&'a [u8]>>);
 
 pub(crate) fn is_message(bytes: &[u8]) -> bool {
-    CompoundFile::open(Cursor::new(bytes)).is_ok_and(|file| file.exists(FIXED_PROPERTIES))
+    crate::old_office::has_stream(bytes, FIXED_PROPERTIES)
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Mail> {
@@ -39,8 +39,11 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Mail> {
     let mut mail = Mail::default();
 
     let name = message.text("", SENDER_NAME).unwrap_or_default();
-    let address = SENDER_ADDRESSES.iter().find_map(|number| message.text("", number));
-    mail.headers.push(("From", address.map_or_else(|| name.clone(), |address| format!("{name} <{address}>"))));
+    let sender = match SENDER_ADDRESSES.iter().find_map(|number| message.text("", number)) {
+        Some(address) => format!("{name} <{address}>"),
+        None => name,
+    };
+    mail.headers.push(("From", sender));
     for (header, number) in RECIPIENTS {
         mail.headers.push((header, message.text("", number).unwrap_or_default()));
     }
@@ -48,12 +51,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Mail> {
     mail.headers.push(("Subject", message.text("", SUBJECT).unwrap_or_default()));
     mail.body = message.body()?;
 
-    let folders = message.0.read_root_storage().filter(|entry| entry.name().starts_with("__attach"));
-    for folder in folders.map(|entry| format!("/{}", entry.name())).collect::<Vec<_>>() {
-        let name = ATTACHMENT_NAMES
-            .iter()
-            .find_map(|number| message.text(&folder, number))
-            .unwrap_or_else(|| "unnamed".into());
+    for folder in message.attachment_folders() {
+        let name = ATTACHMENT_NAMES.iter().find_map(|number| message.text(&folder, number));
+        let name = name.unwrap_or_else(|| "unnamed".into());
         match message.binary(&folder, ATTACHMENT_DATA) {
             Some(bytes) => mail.attach(&name, bytes),
             None => {
@@ -65,6 +65,16 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Mail> {
 }
 
 impl Message<'_> {
+    fn attachment_folders(&self) -> Vec<String> {
+        let mut folders = Vec::new();
+        for entry in self.0.read_root_storage() {
+            if entry.name().starts_with("__attach") {
+                folders.push(format!("/{}", entry.name()));
+            }
+        }
+        folders
+    }
+
     fn stream(&mut self, path: &str) -> Option<Vec<u8>> {
         read_within_limit(self.0.open_stream(path).ok()?).ok()
     }

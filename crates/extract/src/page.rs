@@ -51,6 +51,9 @@ pub fn read_page(html: &str, url: &Url, format: Format, part: Part) -> Result<Pa
         Part::Main => main_content(document, html),
         Part::Full => None,
     };
+    if let Some(text) = main.as_ref().and_then(|main| main.undrawn_text.clone()) {
+        return Ok(Page { title, content: text, leaves_much_out: false });
+    }
     let headline = match (&main, &title) {
         (Some(_), Some(title)) => find_headline(document, title),
         _ => None,

@@ -17,6 +17,9 @@ const BASELINE_TOLERANCE: f64 = 0.65;
 const MIN_PROSE_WIDTH: f64 = 9.0;
 
 const MIN_PROSE_WORDS: usize = 4;
+const MIN_PROSE_LETTERS: usize = 8;
+/// The scripts from here on have no spaces between their words.
+const FIRST_IDEOGRAPH: char = '\u{2e80}';
 const MIN_COLUMN_LINES: usize = 3;
 /// How often a column is split again.
 const MAX_DEPTH: usize = 4;
@@ -66,7 +69,9 @@ fn rows_of(mut words: Vec<Word>) -> Vec<Row> {
         }
         row.push(word);
     }
-    rows.extend((!row.is_empty()).then(|| phrases_of(row)));
+    if !row.is_empty() {
+        rows.push(phrases_of(row));
+    }
     rows
 }
 
@@ -89,8 +94,10 @@ fn phrases_of(mut words: Vec<Word>) -> Row {
 impl Phrase {
     fn is_prose(&self) -> bool {
         let letters = || self.words.iter().flat_map(|word| word.text.chars()).filter(|letter| letter.is_alphabetic());
-        let has_words = self.words.len() >= MIN_PROSE_WORDS || letters().any(|letter| letter >= '\u{2e80}');
-        self.span.end - self.span.start >= self.size * MIN_PROSE_WIDTH && has_words && letters().count() >= 8
+        let has_words = self.words.len() >= MIN_PROSE_WORDS || letters().any(|letter| letter >= FIRST_IDEOGRAPH);
+        self.span.end - self.span.start >= self.size * MIN_PROSE_WIDTH
+            && has_words
+            && letters().count() >= MIN_PROSE_LETTERS
     }
 
     fn text(&self) -> String {
@@ -199,9 +206,9 @@ fn prose_on_both_sides(band: &[Row], gutter: f64) -> usize {
 
 fn is_table_row(row: &Row) -> bool {
     let is_wide = |pair: &[Phrase]| pair[1].span.start - pair[0].span.end > pair[1].size * WIDEST_SPACE;
-    row.windows(2).any(is_wide)
-        || (row.len() > 2
-            && row.iter().all(|phrase| phrase.words.len() == 1 && phrase.words[0].text.contains(char::is_numeric)))
+    let is_number = |phrase: &Phrase| phrase.words.len() == 1 && phrase.words[0].text.contains(char::is_numeric);
+    let is_row_of_numbers = row.len() > 2 && row.iter().all(is_number);
+    is_row_of_numbers || row.windows(2).any(is_wide)
 }
 
 fn add_rows(rows: &[Row], lines: &mut Vec<String>) {
@@ -232,7 +239,9 @@ fn add_prose(mut line: String, lines: &mut Vec<String>) {
         above.push_str(end_of_word);
         line = rest.into();
     }
-    lines.extend((!line.is_empty()).then_some(line));
+    if !line.is_empty() {
+        lines.push(line);
+    }
 }
 
 /// Where each column of a table ends. Only the fuller rows count, since a heading may span several columns.

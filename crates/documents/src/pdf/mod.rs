@@ -23,9 +23,9 @@ use crate::kind::{PDF_MAGIC, find};
 use crate::{Parsed, Parts, damaged};
 
 /// What follows `[page N]` for a page that shows something, and has no text or next to none.
-pub const SCAN_MARK: &str = " is a scan or a drawing";
+pub(crate) const SCAN_MARK: &str = " is a scan or a drawing";
 /// The same for a page whose fonts do not say which letters they draw.
-pub const UNDECODED_MARK: &str = " has text that cannot be decoded";
+pub(crate) const UNDECODED_MARK: &str = " has text that cannot be decoded";
 
 /// With fewer glyphs, a page that a picture fills is a scan with a stamp or a number on it.
 const MIN_GLYPHS: usize = 100;

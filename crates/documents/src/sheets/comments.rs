@@ -20,8 +20,12 @@ pub(super) fn of_sheet(workbook: &[u8], sheet_name: &str) -> Option<String> {
         for comment in all(comments.root(), "comment") {
             let said: String = all(comment, "t").filter_map(|run| run.text()).collect();
             let cell = attribute(comment, "ref").unwrap_or_default();
-            text += &format!("\n[comment on {cell}] {}", said.trim().replace('\n', " "));
+            text += &comment_line(cell, &said);
         }
     }
     Some(text)
+}
+
+pub(super) fn comment_line(cell: &str, said: &str) -> String {
+    format!("\n[comment on {cell}] {}", said.trim().replace('\n', " "))
 }

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::io::Cursor;
 
-use calamine::{Data, NumberFormat, Xlsx};
+use calamine::{Data, Xlsx};
 
 use super::values::format_number;
 
@@ -13,18 +13,19 @@ use super::values::format_number;
 const BUILT_IN_PERCENTAGES: [u32; 2] = [9, 10];
 
 #[derive(Clone)]
-enum Format {
+pub(super) enum Format {
     Percentage,
     /// Zeros that digits fill from the right, such as `00000-0000`.
     Code(String),
 }
 
 impl Format {
-    fn of(format: &NumberFormat) -> Option<Self> {
-        let for_positives = format.format_code.split(';').next().unwrap_or_default();
+    /// `id` is the format's number, and `code` its pattern. Excel's own formats have no pattern in the file.
+    pub fn of(id: Option<u32>, code: &str) -> Option<Self> {
+        let for_positives = code.split(';').next().unwrap_or_default();
         // A sign in quotes or after a backslash is only printed.
         let unquoted: String = for_positives.replace("\\%", "").split('"').step_by(2).collect();
-        if unquoted.contains('%') || format.format_id.is_some_and(|id| BUILT_IN_PERCENTAGES.contains(&id)) {
+        if unquoted.contains('%') || id.is_some_and(|id| BUILT_IN_PERCENTAGES.contains(&id)) {
             return Some(Self::Percentage);
         }
         let mask = for_positives.replace(['\\', '"'], "");
@@ -33,12 +34,17 @@ impl Format {
 }
 
 /// By row and column.
-pub(super) struct CellFormats(HashMap<(u32, u32), Format>);
+#[derive(Default)]
+pub(super) struct CellFormats(pub HashMap<(u32, u32), Format>);
 
 impl CellFormats {
     pub fn of(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet_name: &str) -> Result<Self, calamine::Error> {
         let mut cells = workbook.worksheet_cells_reader(sheet_name)?;
-        let by_style: Vec<_> = cells.styles().iter().map(|style| Format::of(style.number_format.as_ref()?)).collect();
+        let mut by_style = Vec::new();
+        for style in cells.styles() {
+            let format = style.number_format.as_ref();
+            by_style.push(format.and_then(|format| Format::of(format.format_id, &format.format_code)));
+        }
         let mut by_cell = HashMap::new();
         if by_style.iter().any(Option::is_some) {
             while let Some((row, column, style)) = cells.next_style_id()? {
@@ -59,9 +65,11 @@ impl CellFormats {
             Format::Percentage => Some(format!("{}%", format_number(number * 100.0))),
             Format::Code(mask) if number >= 0.0 && number.fract() == 0.0 => {
                 let mut digits = format_number(number);
-                let filled: Vec<char> =
-                    mask.chars().rev().map(|c| if c == '0' { digits.pop().unwrap_or('0') } else { c }).collect();
-                Some(digits.chars().chain(filled.into_iter().rev()).collect())
+                let mut filled = String::new();
+                for mark in mask.chars().rev() {
+                    filled.insert(0, if mark == '0' { digits.pop().unwrap_or('0') } else { mark });
+                }
+                Some(digits + &filled)
             }
             Format::Code(_) => None,
         }

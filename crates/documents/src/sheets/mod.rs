@@ -1,9 +1,11 @@
 //! The cells of a spreadsheet: a line a row, after its number.
 
 mod comments;
+mod extras;
 mod formats;
 mod rows;
 mod values;
+mod xls_styles;
 
 use std::io::Cursor;
 
@@ -25,9 +27,25 @@ pub(crate) fn is_workbook(package: &Package) -> bool {
 pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| not_a_spreadsheet(bytes))?;
     let sheets = workbook.sheets_metadata().to_vec();
+    let mut extras = match workbook {
+        Sheets::Xls(_) => extras::of_xls(bytes),
+        Sheets::Ods(_) => extras::of_ods(bytes),
+        Sheets::Xlsx(_) => Ok(Default::default()),
+        Sheets::Xlsb(_) => Err(error!(Unsupported, "it is a binary workbook")),
+    };
     parts.read_each("sheet", sheets.len(), |number| {
         let sheet = &sheets[number - 1];
-        sheet_text(&mut workbook, sheet) + &comments::of_sheet(bytes, &sheet.name).unwrap_or_default()
+        let own = match &mut extras {
+            Ok(by_sheet) => by_sheet.remove(&sheet.name).unwrap_or_default(),
+            Err(_) => Default::default(),
+        };
+        let mut text = sheet_text(&mut workbook, sheet, &own.formats);
+        text += &own.comments;
+        text += &comments::of_sheet(bytes, &sheet.name).unwrap_or_default();
+        if extras.is_err() {
+            text += "\n[its formats and comments cannot be read, so 15% is 0.15 here]";
+        }
+        text
     })
 }
 
@@ -36,12 +54,15 @@ fn not_a_spreadsheet(bytes: &[u8]) -> Error {
     if is_zip {
         error!(Unsupported, "the spreadsheet is damaged")
     } else {
-        error!(Unsupported, "it is an encrypted or old Office file; save it as .docx, .pptx or .xlsx with no password")
+        error!(
+            Unsupported,
+            "it is an encrypted Office file, or none at all; save it as .docx, .pptx or .xlsx with no password"
+        )
     }
 }
 
 /// What follows `[sheet N]`: the sheet's name, and then its rows.
-fn sheet_text(workbook: &mut Workbook, sheet: &Sheet) -> String {
+fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, formats: &CellFormats) -> String {
     if sheet.typ == SheetType::ChartSheet {
         return format!(" {} (a chart)", sheet.name);
     }
@@ -49,7 +70,7 @@ fn sheet_text(workbook: &mut Workbook, sheet: &Sheet) -> String {
     let mut rows = RowWriter::default();
     let outcome = match workbook {
         Sheets::Xlsx(xlsx) => read_cell_by_cell(xlsx, &sheet.name, &mut rows),
-        other => read_whole_range(other, &sheet.name, &mut rows),
+        other => read_whole_range(other, &sheet.name, formats, &mut rows),
     };
 
     let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
@@ -85,12 +106,18 @@ fn read_cell_by_cell(
     Ok(())
 }
 
-fn read_whole_range(workbook: &mut Workbook, sheet_name: &str, rows: &mut RowWriter) -> Result<(), calamine::Error> {
+fn read_whole_range(
+    workbook: &mut Workbook,
+    sheet_name: &str,
+    formats: &CellFormats,
+    rows: &mut RowWriter,
+) -> Result<(), calamine::Error> {
     let range = workbook.worksheet_range(sheet_name)?;
     let (top, left) = range.start().unwrap_or_default();
     for (row, column, value) in range.used_cells() {
         let position = Position { row: top + row as u32, column: left + column as u32 };
-        if rows.push(position, &format_value(value)).is_break() {
+        let shown = formats.apply((position.row, position.column), value).unwrap_or_else(|| format_value(value));
+        if rows.push(position, &shown).is_break() {
             break;
         }
     }

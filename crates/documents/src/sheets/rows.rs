@@ -64,7 +64,7 @@ impl RowWriter {
 }
 
 /// `A` for 0, `Z` for 25, `AA` for 26.
-fn column_name(column: u32) -> String {
+pub(super) fn column_name(column: u32) -> String {
     const LETTERS: u32 = 26;
     let mut name = if column < LETTERS { String::new() } else { column_name(column / LETTERS - 1) };
     name.push(char::from(b'A' + (column % LETTERS) as u8));

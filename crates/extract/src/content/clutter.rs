@@ -7,8 +7,9 @@ const BOILERPLATE_WORDS: &str = "ad ads advert advertisement sponsor sponsored p
     cookie cookies consent newsletter subscribe subscription signup share sharing sharedaddy social \
     related recommended recirc trending popular outbrain taboola breadcrumb breadcrumbs \
     sidebar navbar nav navigation footer toolbar skip headerlink noprint editsection";
+const COMMENT_WORDS: &str = "comment comments disqus respond";
 /// Words for what stands around an article's text without being part of it.
-const ARTICLE_EXTRA_WORDS: &str = "comment comments disqus respond byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
+const ARTICLE_EXTRA_WORDS: &str = "byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
 /// Words for an `aside` that belongs to the text.
 const NOTE_WORDS: &str =
     "note tip warning caution danger important info admonition callout footnote footnotes sidenote";
@@ -98,7 +99,12 @@ fn is_menu_of_links(node: Node) -> bool {
     has_word(node, "menu") && contains_tag(node, "a")
 }
 
-/// Whether it is a byline, a caption, the comments or the like.
+/// Whether it holds what readers wrote.
+pub(super) fn is_comments(node: Node) -> bool {
+    has_word(node, COMMENT_WORDS) && !would_leave_a_hole(node)
+}
+
+/// Whether it is a byline, a caption or the like.
 pub(super) fn is_article_extra(node: Node) -> bool {
     if matches!(tag_name(node), "figcaption" | "footer" | "form") {
         return true;

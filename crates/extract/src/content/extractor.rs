@@ -21,7 +21,8 @@ pub(super) fn letters(text: &str) -> impl Iterator<Item = char> {
 /// The extractor's result. It is empty if the extractor failed.
 #[derive(Default)]
 pub(super) struct Extraction {
-    /// The letters of the text that it chose.
+    pub text: String,
+    /// The letters of that text.
     pub letters: String,
     /// Its name for the kind of page, such as `forum`.
     pub page_type: String,
@@ -44,6 +45,7 @@ impl Extraction {
 
         Self {
             letters: letters(&extracted.content_text).collect(),
+            text: extracted.content_text,
             page_type: extracted.metadata.page_type.unwrap_or_default(),
         }
     }

@@ -33,11 +33,13 @@ pub(crate) struct Content<'a> {
     /// The elements to leave out, each with all that is in it.
     pub dropped: HashSet<NodeId>,
     pub leaves_much_out: bool,
+    /// An article that is in the page's data, for a script to draw, and in none of its elements.
+    pub undrawn_text: Option<String>,
 }
 
 impl<'a> Content<'a> {
     pub fn all_of(root: Node<'a>) -> Self {
-        Self { root, dropped: HashSet::new(), leaves_much_out: false }
+        Self { root, dropped: HashSet::new(), leaves_much_out: false, undrawn_text: None }
     }
 
     /// Whether `node` is below the root and has not been dropped.
@@ -58,6 +60,11 @@ pub(crate) fn main_content<'a>(document: Node<'a>, html: &str) -> Option<Content
     sizes.measure(body, &dropped);
     let letters_with_clutter = sizes.of(body).all;
 
+    let is_mostly_undrawn = sizes.of(body).chosen * 5 < extraction.letters.len();
+    if is_mostly_undrawn && html.contains("articleBody") {
+        return Some(Content { undrawn_text: Some(extraction.text.clone()), ..Content::all_of(body) });
+    }
+
     sizes.prune(body, &|node| is_hidden(node) || is_boilerplate(node), &mut dropped);
     sizes.measure(body, &dropped);
 
@@ -69,12 +76,18 @@ pub(crate) fn main_content<'a>(document: Node<'a>, html: &str) -> Option<Content
     let leaves_much_out = is_much(unlinked_letters(sizes.of(region)));
     let region_letters = sizes.of(region).all;
 
-    let evidence = PageEvidence { html, document, body, region, sizes: &sizes, page_type: &extraction.page_type };
+    let evidence = PageEvidence {
+        html,
+        document,
+        chosen_letters: extraction.letters.len(),
+        region,
+        sizes: &sizes,
+        page_type: &extraction.page_type,
+    };
     if evidence.is_article() {
-        let mut article = find_article(body, &mut sizes, dropped.clone());
+        let mut article = find_article(body, &mut sizes, &dropped);
         // Otherwise there was nothing but comments, and they are the content.
         if sizes.of(article.root).all >= MIN_CONTENT_LETTERS {
-            sizes.measure(article.root, &article.dropped);
             article.leaves_much_out = is_much(unlinked_letters(sizes.of(article.root)));
             return Some(article);
         }
@@ -84,7 +97,7 @@ pub(crate) fn main_content<'a>(document: Node<'a>, html: &str) -> Option<Content
     if region_letters < MIN_CONTENT_LETTERS && !is_most_of_page {
         return None;
     }
-    Some(Content { root: region, dropped, leaves_much_out })
+    Some(Content { dropped, leaves_much_out, ..Content::all_of(region) })
 }
 
 /// The first element that is marked as the main one and has a third of the text, or else the body.

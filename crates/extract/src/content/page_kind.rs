@@ -16,7 +16,8 @@ const LETTERS_PER_CODE_LETTER: usize = 12;
 pub(super) struct PageEvidence<'a> {
     pub html: &'a str,
     pub document: Node<'a>,
-    pub body: Node<'a>,
+    /// How much text the extractor chose.
+    pub chosen_letters: usize,
     /// The `main` element, or else the body.
     pub region: Node<'a>,
     pub sizes: &'a Sizes<'a>,
@@ -42,10 +43,15 @@ impl PageEvidence<'_> {
     }
 
     fn is_discussion(&self) -> bool {
-        self.declares_discussion()
-            || self.page_type == "forum"
-            || self.has_repeated_posts()
-            || (!self.declares_article() && self.is_mostly_comments())
+        if self.declares_discussion() {
+            return true;
+        }
+        let is_called_forum = self.page_type == "forum";
+        // Teasers and comments look like posts, so a page that calls itself an article needs both signs.
+        if self.declares_article() {
+            return is_called_forum && self.has_repeated_posts();
+        }
+        is_called_forum || self.has_repeated_posts() || self.is_mostly_comments()
     }
 
     fn is_reference(&self) -> bool {
@@ -53,14 +59,17 @@ impl PageEvidence<'_> {
     }
 
     fn is_index(&self) -> bool {
-        if self.sizes.of(self.body).prose < MIN_CONTENT_LETTERS * 2 {
+        if self.chosen_letters < MIN_CONTENT_LETTERS * 2 {
             return true;
+        }
+        if self.declares_article() {
+            return false;
         }
 
         let size = self.sizes.of(self.region);
         let is_under_a_fifth_prose = size.prose * 5 < size.all;
         let is_mostly_links = size.linked * 2 > size.all;
-        is_under_a_fifth_prose && is_mostly_links && !self.declares_article()
+        size.prose < MIN_CONTENT_LETTERS * 2 || (is_under_a_fifth_prose && is_mostly_links)
     }
 
     /// As in `<meta property="og:type" content="article">`.

@@ -1,9 +1,13 @@
 //! From a fetched body to text, whether it is a page, a document or anything else.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toolrack_api::{Result, bail};
-use toolrack_documents::{Kind, Parts, SCAN_MARK, UNDECODED_MARK};
+use toolrack_api::fs::picture;
+use toolrack_api::{Image, Result, bail};
+use toolrack_documents::notebook::{Notebook, may_be_notebook};
+use toolrack_documents::{Kind, Parts, scans, tiff};
 use toolrack_extract::{self as extract, Part};
 use url::Url;
 
@@ -34,11 +38,16 @@ pub(crate) struct BodyText {
     pub extension: &'static str,
     /// Advice for the model, if some of the content may be missing.
     pub note: Option<&'static str>,
+    pub picture: Option<Image>,
+    /// Whether it is a PDF with pages that need OCR.
+    pub has_scans: bool,
+    /// If `read` can give more of the body: the extension to save it with.
+    pub save_as: Option<&'static str>,
 }
 
 impl BodyText {
     fn plain(text: String, extension: &'static str) -> Self {
-        Self { title: None, text, extension, note: None }
+        Self { title: None, text, extension, note: None, picture: None, has_scans: false, save_as: None }
     }
 }
 
@@ -49,12 +58,16 @@ pub(crate) fn to_text(bytes: &[u8], content_type: &str, url: &Url, format: Forma
         return document_to_text(kind, bytes);
     }
 
+    if let Some(format) = picture::extension(bytes) {
+        return describe_picture(bytes, format);
+    }
+
     let Some(text) = extract::decode(bytes, &content_type) else {
         let size = bytes.len();
         bail!(Unsupported, "the body is {size} bytes of binary data ({content_type:.80}); download_path saves it");
     };
     if !is_html(&text, &content_type) {
-        return Ok(BodyText::plain(text, "txt"));
+        return Ok(BodyText::plain(notebook_cells(&text, url).unwrap_or(text), "txt"));
     }
 
     match format {
@@ -102,13 +115,32 @@ fn document_to_text(kind: Kind, bytes: &[u8]) -> Result<BodyText> {
     let text = document.text.split_once('\n').filter(|_| is_counted).map_or(&*document.text, |(_, pages)| pages);
 
     let mut body = BodyText::plain(text.trim_end().into(), "txt");
-    let has_more = ["read with entry", SCAN_MARK, UNDECODED_MARK].iter().any(|mark| text.contains(mark));
-    if document.is_partial {
-        body.note = Some("to read the later pages, save it with download_path");
-    } else if has_more {
-        body.note = Some("save it with download_path, and read gives its files, or its scans by OCR");
+    body.has_scans = kind == Kind::Pdf && scans::has_any(text);
+    if document.is_partial || body.has_scans || text.contains("read with entry") {
+        // Only a mail is known by its name.
+        body.save_as = Some(if kind == Kind::Mail { "eml" } else { "bin" });
     }
     Ok(body)
+}
+
+fn describe_picture(bytes: &[u8], format: &'static str) -> Result<BodyText> {
+    let fitted = picture::fit(bytes)?;
+    let (width, height) = fitted.original;
+    let mut body = BodyText::plain(format!("[{format} picture, {width} by {height}]"), "txt");
+    body.picture = Image::of(&fitted.bytes);
+    if tiff::page_count(bytes) > 1 {
+        body.save_as = Some(format);
+    }
+    Ok(body)
+}
+
+/// `None` if the text is no Jupyter notebook.
+fn notebook_cells(text: &str, url: &Url) -> Option<String> {
+    if !may_be_notebook(Path::new(url.path()), text.as_bytes()) {
+        return None;
+    }
+    let (cells, _line_numbers) = Notebook::parse(text).ok()?.view().only(&Parts::default()).ok()?;
+    Some(cells)
 }
 
 fn page_to_text(html: &str, url: &Url, format: extract::Format, part: Part) -> Result<BodyText> {
@@ -118,7 +150,7 @@ fn page_to_text(html: &str, url: &Url, format: extract::Format, part: Part) -> R
         extract::Format::Text => "txt",
     };
 
-    let mut body = BodyText { title: page.title, text: page.content, extension, note: None };
+    let mut body = BodyText { title: page.title, ..BodyText::plain(page.content, extension) };
     if body.text.len() < LITTLE_TEXT_BYTES && html.len() > SMALL_SOURCE_BYTES && html.contains("<script") {
         body.note = Some("the page has little text, and may need JavaScript");
     } else if page.leaves_much_out {

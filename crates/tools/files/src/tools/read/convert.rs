@@ -9,10 +9,9 @@ use toolrack_api::fs::{Access, Files, picture, read_at};
 use toolrack_api::util::{lock, sha256};
 use toolrack_api::{Context, Place, Result, Standing, bail};
 use toolrack_documents::notebook::may_be_notebook;
-use toolrack_documents::{self as documents, Kind, Parts, tiff};
+use toolrack_documents::{self as documents, Kind, Parts, scans, tiff};
 
 use super::output::Picture;
-use super::scans;
 use crate::editing::notebook::notebook_in;
 
 /// A file's type is told from this many bytes at its start.

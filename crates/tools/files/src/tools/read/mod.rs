@@ -2,7 +2,6 @@
 
 mod convert;
 mod output;
-mod scans;
 mod symbol;
 
 use std::fs::File;

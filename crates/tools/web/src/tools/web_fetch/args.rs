@@ -115,6 +115,10 @@ impl Args {
         })
     }
 
+    pub(super) fn uses_credentials(&self) -> bool {
+        non_empty(self.auth_profile.as_deref()).is_some()
+    }
+
     pub(super) fn format(&self) -> Format {
         self.format.unwrap_or_default()
     }

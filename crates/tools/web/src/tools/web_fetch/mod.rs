@@ -3,6 +3,7 @@
 mod args;
 mod output;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
@@ -12,6 +13,7 @@ use toolrack_api::{
     Context, Declaration, Effect, Error, ErrorCode, Expectation, Limit, Place, Plan, Result, SelfTest, Tier, Tool,
     bail, error,
 };
+use toolrack_documents::scans;
 use toolrack_extract::Part;
 
 use self::args::Args;
@@ -20,7 +22,7 @@ use super::declare_web_tool;
 use crate::body::{self, Format};
 use crate::long_text::LongText;
 
-const DESCRIPTION: &str = "Fetch a URL. A page comes back as Markdown of its main content, a PDF as text, \
+const DESCRIPTION: &str = "Fetch a URL. A page comes back as Markdown of its main content, a document as text, \
     JSON as it is. A long one is saved, to read on in.";
 
 const MAX_BYTES: Limit = Limit { key: "max_bytes", default: 10 << 20, meaning: "a body, after decompression" };
@@ -39,6 +41,7 @@ pub(super) struct PreparedFetch {
     part: Part,
     download_target: Option<Place>,
     timeout: Duration,
+    uses_credentials: bool,
 }
 
 /// A response that has arrived whole.
@@ -95,6 +98,7 @@ impl Tool for WebFetch {
             part: args.part(),
             download_target: download_target.clone(),
             timeout,
+            uses_credentials: args.uses_credentials(),
         };
 
         let mut plan = Plan::new(fetch).contacts(destination).needs(Effect::External, tier).keeping_own_time();
@@ -116,10 +120,7 @@ impl Tool for WebFetch {
 
         match body {
             Body::Staged(download) => download.install(head, cx).await,
-            Body::InMemory(bytes) => {
-                let blocking_cx = cx.clone();
-                cx.with_files(move |_| fetch.convert(head, &bytes, &blocking_cx)).await
-            }
+            Body::InMemory(bytes) => fetch.convert(head, Arc::new(bytes), cx).await,
         }
     }
 }
@@ -167,21 +168,42 @@ impl PreparedFetch {
         Ok(Received { head, body: Body::InMemory(bytes) })
     }
 
-    /// Turns the body into the text of the result. It blocks.
-    fn convert(&self, head: ResponseHead, bytes: &[u8], cx: &Context) -> Result<FetchOutput> {
-        let body = body::to_text(bytes, &head.content_type, &head.url, self.format, self.part)
-            .map_err(|error| error.within(head.status_line()))?;
-
-        let mut notes = Vec::new();
-        if let Some(note) = body.note {
-            notes.push(note);
-        }
-        if self.download_target.is_some() {
-            notes.push("nothing was saved");
+    /// Turns the body into the result.
+    async fn convert(self, head: ResponseHead, bytes: Arc<Vec<u8>>, cx: &Context) -> Result<FetchOutput> {
+        let (own_bytes, content_type, url) = (bytes.clone(), head.content_type.clone(), head.url.clone());
+        let (format, part) = (self.format, self.part);
+        let converted = cx.with_files(move |_| body::to_text(&own_bytes, &content_type, &url, format, part)).await;
+        let mut body = converted.map_err(|error| error.within(head.status_line()))?;
+        if body.has_scans {
+            body.text = scans::with_their_text(&body.text, bytes.clone(), cx).await;
         }
 
-        let content = LongText::new(body.text, body.extension, cx);
-        Ok(FetchOutput::with_content(head, body.title, content, &notes))
+        let blocking_cx = cx.clone();
+        cx.with_files(move |_| {
+            let mut notes = Vec::new();
+            notes.extend(body.note.map(String::from));
+            if let Some(extension) = body.save_as {
+                notes.push(self.save_for_reading(&bytes, extension, &blocking_cx));
+            }
+            if self.download_target.is_some() {
+                notes.push("nothing was saved".into());
+            }
+
+            let content = LongText::new(body.text, body.extension, &blocking_cx);
+            Ok(FetchOutput::with_content(head, body.title, content, &notes).with_picture(body.picture))
+        })
+        .await
+    }
+
+    /// Gives the note that says how to read on. It blocks.
+    fn save_for_reading(&self, bytes: &[u8], extension: &str, cx: &Context) -> String {
+        // A body may echo a credential, which cannot be redacted in a file of this kind.
+        if !self.uses_credentials
+            && let Ok(file) = OutputFile::save(cx.scope().roots(), extension, bytes)
+        {
+            return format!("for pages, picture or entry, use read with path={}", file.path().display());
+        }
+        "for pages, picture or entry, save it with download_path and use read".into()
     }
 }
 

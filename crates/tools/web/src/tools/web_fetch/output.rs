@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolrack_api::net::Response;
-use toolrack_api::{Output, Place, clip};
+use toolrack_api::{Image, Output, Place, clip};
 use url::Url;
 
 use crate::long_text::LongText;
@@ -67,6 +67,8 @@ pub(crate) struct FetchOutput {
     download: Option<DownloadChange>,
     #[serde(skip)]
     text: String,
+    #[serde(skip)]
+    picture: Option<Image>,
 }
 
 // Only the result of a download has this key.
@@ -77,7 +79,7 @@ struct DownloadChange {
 }
 
 impl FetchOutput {
-    pub(super) fn with_content(head: ResponseHead, title: Option<String>, content: LongText, notes: &[&str]) -> Self {
+    pub(super) fn with_content(head: ResponseHead, title: Option<String>, content: LongText, notes: &[String]) -> Self {
         let title = title.map(|title| clip(&title, MAX_TITLE_BYTES).into_owned());
 
         let mut text = head.status_line();
@@ -102,7 +104,12 @@ impl FetchOutput {
             path: None,
             download: None,
             text: text.trim_end().into(),
+            picture: None,
         }
+    }
+
+    pub(super) fn with_picture(self, picture: Option<Image>) -> Self {
+        Self { picture, ..self }
     }
 
     pub(super) fn downloaded(head: ResponseHead, target: &Place, size: usize, change_id: Option<String>) -> Self {
@@ -118,6 +125,7 @@ impl FetchOutput {
             path: Some(target.to_string()),
             download: Some(DownloadChange { change_id }),
             text,
+            picture: None,
         }
     }
 }
@@ -125,5 +133,9 @@ impl FetchOutput {
 impl Output for FetchOutput {
     fn text(&self) -> String {
         self.text.clone()
+    }
+
+    fn images(&self) -> Vec<Image> {
+        self.picture.iter().cloned().collect()
     }
 }

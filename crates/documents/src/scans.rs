@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 use toolrack_api::exec::find_program;
 use toolrack_api::fs::picture;
 use toolrack_api::{Context, Result, bail, ocr};
-use toolrack_documents::{SCAN_MARK, UNDECODED_MARK, page_picture};
+
+use crate::page_picture;
+use crate::pdf::{SCAN_MARK, UNDECODED_MARK};
 
 /// After this no further page is begun.
 const TIME_BUDGET: Duration = Duration::from_secs(10);
 
 /// `text` with the words of each such page after its first line, or else with how to get them.
-pub(super) async fn with_their_text(text: &str, pdf: Arc<Vec<u8>>, cx: &Context) -> String {
+pub async fn with_their_text(text: &str, pdf: Arc<Vec<u8>>, cx: &Context) -> String {
     let started = Instant::now();
     let mut whole = String::new();
     for line in text.lines() {
@@ -29,6 +31,11 @@ pub(super) async fn with_their_text(text: &str, pdf: Arc<Vec<u8>>, cx: &Context)
         whole.push('\n');
     }
     whole
+}
+
+/// Whether a page of this PDF's text has none of its own.
+pub fn has_any(text: &str) -> bool {
+    text.lines().any(|line| page_without_text(line).is_some())
 }
 
 fn page_without_text(line: &str) -> Option<usize> {
