@@ -14,6 +14,38 @@ PEER = "@playwright/mcp"
 CONTROL = re.compile(r'\b(button|link|textbox|checkbox|combobox) "([^"]*)"')
 
 
+FORM = """<!doctype html><title>Delivery</title><h1>Delivery</h1>
+    <form onsubmit="event.preventDefault(); done.hidden = false">
+    <p><label>Name <input></label><p><label>Mail <input></label><p><label>Street <input></label>
+    <p><label>Town <input></label><p><label>Phone <input></label>
+    <p><label>Size <select><option>Small<option>Large</select></label>
+    <p><label><input type=checkbox onchange="note.hidden = false"> Gift</label>
+    <p id=note hidden><label>Greeting <input></label><p><label><input type=checkbox> Terms</label>
+    <p><button>Order</button></form><p id=done hidden>Thank you for order 17"""
+STEPS = [
+    *(("fill", name, f"My {name}") for name in ("Name", "Mail", "Street", "Town", "Phone")),
+    ("select", "Size", "Large"),
+    ("click", "Gift", ""),
+    ("fill", "Greeting", "Cheers"),
+    ("click", "Terms", ""),
+    ("click", "Order", ""),
+]
+
+
+def bytes_of_form_task(act: Callable[[str, str, str], str], look: Callable[[], str], opening: str) -> float:
+    """The kilobytes of results that a model reads. It takes a snapshot only when it lacks a ref, or the outcome."""
+    read = opening
+    for action, name, text in STEPS:
+        pattern = rf'"{name}".*?\[(?:ref=)?(\w*e\d+)\]'
+        if not re.search(pattern, read):
+            read += look()
+        read += act(action, re.findall(pattern, read)[-1], text)
+    if "order 17" not in read:
+        read += look()
+    require("order 17" in read, "the order's number")
+    return len(read) / 1000
+
+
 def orders_page() -> str:
     """An ordinary page of an application: navigation, a form, and a table with controls in each row."""
     links = "".join(f'<li><a href="/section/{number}">Section {number}</a></li>' for number in range(20))
@@ -37,7 +69,7 @@ def actions(setup: Setup) -> Iterator[Row]:
     settings.write_text("[network]\nallow_private = ['127.0.0.1']")
     peer: list[str | Path] = [setup.peers / "node_modules/.bin/playwright-mcp", "--headless", "--isolated"]
     peer += ["--no-sandbox", "--executable-path", shutil.which("chromium") or "chromium"]
-    with Site(lambda _: page(html)) as site:
+    with Site(lambda request: page(FORM if request.path == "/form" else html)) as site:
 
         def visit(client: StdioClient, is_ours: bool) -> None:
             navigate = partial(client.text, "browser", action="navigate")
@@ -67,7 +99,7 @@ def actions(setup: Setup) -> Iterator[Row]:
             yield compare("Snapshot", 1, 15, *snapshots)
             mine, theirs = (snapshot() for snapshot in snapshots)
             require(set(CONTROL.findall(mine)) == set(CONTROL.findall(theirs)), "the same controls in both snapshots")
-            yield Row("Size of the snapshot", len(mine) / 1000, 1 / 2, PEER, len(theirs) / 1000, "KB")
+            yield Row("Size of the snapshot", len(mine) / 1000, 1 / 3, PEER, len(theirs) / 1000, "KB")
             yield compare(
                 "Click",
                 1 / 5,
@@ -80,3 +112,18 @@ def actions(setup: Setup) -> Iterator[Row]:
                 playwright.text("browser_evaluate", function="() => count.value + ' clicks'"),
             ]
             require(all("16 clicks" in count for count in counts), "the count of clicks")
+
+            def we_act(action: str, target: str, text: str) -> str:
+                return ours(action=action, ref_id=target, text=text)
+
+            def they_act(action: str, target: str, text: str) -> str:
+                if action == "fill":
+                    return playwright.text("browser_type", target=target, text=text)
+                if action == "select":
+                    return playwright.text("browser_select_option", target=target, values=[text])
+                return playwright.text("browser_click", target=target)
+
+            form = f"{site.url}/form"
+            own = bytes_of_form_task(we_act, snapshots[0], ours(action="navigate", url=form))
+            other = bytes_of_form_task(they_act, snapshots[1], playwright.text("browser_navigate", url=form))
+            yield Row("Results of a form task of ten steps", own, 1 / 4, PEER, other, "KB")

@@ -18,8 +18,9 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from browsing import Browser
 from http_server import HttpServer
-from loopback import Site
+from loopback import Site, page
 from models import Model
 from stdio_client import StdioClient
 
@@ -354,3 +355,18 @@ def in_background(work):
         return pool.submit(work)
     finally:
         pool.shutdown(wait=False)
+
+
+@pytest.fixture
+def visit(web):
+    """`visit(PAGE)` opens it in a new browser. A page is HTML, or a function that answers each request."""
+    with contextlib.ExitStack() as clients:
+
+        def opened(respond, **options):
+            site = web.site(respond if callable(respond) else lambda _: page(respond), **options)
+            browser = Browser(clients.enter_context(web.serve()))
+            browser.site = site
+            browser("open_tab", url=site.url)
+            return browser
+
+        yield opened

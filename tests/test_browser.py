@@ -15,44 +15,6 @@ from loopback import page
 CHILD = "<button onclick=\"this.textContent='Paid'\">Pay</button><input aria-label=Card>"
 
 
-class Browser:
-    def __init__(self, client):
-        self.client = client
-
-    def __call__(self, action, **arguments):
-        return self.client.text("browser", action=action, **arguments)
-
-    def fails(self, code, action, **arguments):
-        answer = self.client.request("tools/call", {"name": "browser", "arguments": {"action": action, **arguments}})
-        envelope = answer["result"]["structuredContent"]
-        assert envelope.get("error", {}).get("code") == code, answer
-        return answer["result"]["content"][0]["text"]
-
-    def ref(self, line):
-        snapshot = self("snapshot")
-        found = re.search(re.escape(line) + r".*\[(e\d+)\]", snapshot)
-        assert found, snapshot
-        return found[1]
-
-    def value(self, js):
-        return self.client.data("browser", action="evaluate", js=js)["value"]
-
-
-@pytest.fixture
-def visit(web):
-    """`visit(PAGE)` opens it in a new browser. A page is HTML, or a function that answers each request."""
-    with contextlib.ExitStack() as clients:
-
-        def opened(respond, **options):
-            site = web.site(respond if callable(respond) else lambda _: page(respond), **options)
-            browser = Browser(clients.enter_context(web.serve()))
-            browser.site = site
-            browser("open_tab", url=site.url)
-            return browser
-
-        yield opened
-
-
 def processes_using(folder):
     def uses(process):
         with contextlib.suppress(OSError):

@@ -1,5 +1,6 @@
 """Presentations, OpenDocument text, e-books, Rich Text, mail and archives, and what Word and Excel files mark."""
 
+import datetime
 import gzip
 import io
 import tarfile
@@ -60,11 +61,11 @@ def test_a_spreadsheet_keeps_percentages_codes_and_comments(rack):
         book.active.cell(1, column, value).number_format = code
     book.active["B1"].comment = openpyxl.comments.Comment("An\nestimate", "")
     book.save(rack.work / "a.xlsx")
-    row = "1: 15.5% | 7% | 00501 | 00501-1234 | 15 | 1.2345"
+    row = "1: 15.5% | 7% | 00501 | 00501-1234 | 15% | 1.2345"
     assert lines(rack, "a.xlsx")[2:] == [row, "[comment on B1] An estimate"]
 
 
-SHEET = ["[sheets: 1]", "[sheet 1] Sheet", "2: 15.5% | 7% | 00501 | 00501-1234 | 15 | 1.2345 | 0.5"]
+SHEET = ["[sheets: 1]", "[sheet 1] Sheet", "2: 15.5% | 7% | 00501 | 00501-1234 | 15% | 1.2345 | 0.5"]
 SLIDE = ["[slides: 2]", "[slide 1]", "# Harbour"]
 
 
@@ -74,6 +75,7 @@ SLIDE = ["[slides: 2]", "[slide 1]", "# Harbour"]
         ("a.xls", [*SHEET, "[comment on B2] An estimate"]),
         ("a.ods", [*SHEET, "[comment on B2] An estimate"]),
         ("a.doc", ["Draft", "# Terms", "Due in ~~30~~60 days in Tromsø, 10^(3)", "| Depth | Tide |"]),
+        ("dense.doc", ["Pay in 45 days. " + "a~~b~~" * 60]),
         ("a.ppt", [*SLIDE, "Tromsø has 10^3 ships", "[notes]", "Say this slowly", "[slide 2]"]),
         ("a.odp", [*SLIDE, "- Tromsø has 10^3 ships", "[notes]", "Say this slowly", "[slide 2]", "| Depth | Tide |"]),
     ],
@@ -217,6 +219,14 @@ def page(body):
     "part, wanted",
     [
         ('<aside class="warning"><p>It drains the tank.</p></aside>', "It drains the tank."),
+        ("<aside><p>Never more than 4 g.</p></aside>", "Never more than 4 g."),
+        ("<footer><p id=fn1>1. Unaudited.</p></footer>", "Unaudited."),
+        ("<section id=share-capital><h2>Shares</h2><p>1,000 of them.</p></section>", "1,000 of them."),
+        ("<style>.old{text-decoration:line-through}</style><p>It costs <b class=old>50</b>40 now.", "~~50~~40"),
+        ("<p>Here it is 101<sub>2</sub> as ever.", "101_2"),
+        ("<p style=display:flex>The sizes are <i>12</i><i>34</i>", "*12* *34*"),
+        ("<ol reversed><li>bronze<li value=9>silver<li>gold</ol>", "3. bronze\n9. silver\n8. gold"),
+        ("<table><tr><th>A<th>B<tr><td><svg aria-label=Yes></svg><td><s>8</s></table>", "| Yes | ~~8~~ |"),
         ("<aside><b>Caution:</b> it is hot.</aside>", "it is hot."),
         ('<aside role="doc-footnote">1. As measured.</aside>', "As measured."),
         ("<p>It is <math><mfrac><msup><mn>10</mn><mn>3</mn></msup><mi>x</mi></mfrac></math> a day.</p>", "((10^3)/x)"),
@@ -284,3 +294,55 @@ def test_an_article_is_not_lost_to_its_markup(web):
     for path in pages:
         text = web.text("web_fetch", url=site.url + path)
         assert all(line in text for line in said), text
+
+
+def test_word_gives_signs_ticks_and_the_marks_of_styles(rack):
+    document = docx.Document()
+    document.styles["Quote"].font.strike = True
+    document.add_paragraph("Old", "Quote")
+    paragraph = document.add_paragraph("5 ")
+    paragraph.add_run("m").font.name = "Symbol"
+    paragraph.add_run("g, 101")
+    paragraph.add_run("2").font.subscript = True
+    box = (
+        f"<w:ffData {docx.oxml.ns.nsdecls('w')}><w:checkBox><w:default w:val='0'/><w:checked/></w:checkBox></w:ffData>"
+    )
+    document.add_paragraph().add_run()._r.append(docx.oxml.parse_xml(box))
+    document.save(rack.work / "a.docx")
+    assert lines(rack, "a.docx") == ["~~Old~~", "5 μg, 101_2", "[x]"]
+
+
+def test_a_spreadsheet_keeps_currencies_units_and_struck_cells(rack):
+    book = openpyxl.Workbook()
+    patterns = ['"$"#,##0;\\("$"#,##0\\)', "[$€-407] 0", '0" kg"', '0,,"M"', '0" Dr";0" Cr"', "(000) 000", "General"]
+    for column, pattern in enumerate(patterns, 1):
+        book.active.cell(1, column, 30).number_format = pattern
+    book.active["G1"].font = openpyxl.styles.Font(strike=True)
+    book.save(rack.work / "a.xlsx")
+    assert lines(rack, "a.xlsx")[2] == "1: $30 | € 30 | 30 kg | 30 | 30 | 30 | ~~30~~"
+
+
+def test_a_charts_dates_and_levels_are_as_shown(rack):
+    deck = pptx.Presentation()
+    dated, levelled = CategoryChartData(number_format="0%"), CategoryChartData()
+    dated.categories = [datetime.date(2024, 1, 31)]
+    for year in ("2023", "2024"):
+        levelled.add_category(year).add_sub_category("Q1")
+    dated.add_series("A", [0.1]), levelled.add_series("B", [1, 2])
+    for data in (dated, levelled):
+        deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, data)
+    deck.save(rack.work / "a.pptx")
+    assert {"A | 2024-01-31: 10%", "B | 2023 Q1: 1 | 2024 Q1: 2"} <= set(lines(rack, "a.pptx"))
+
+
+def test_merged_cells_of_rich_text_keep_their_columns(rack):
+    rows = r"\trowd\cellx900\cellx1800\cellx2700\intbl a\cell b\cell c\cell\row"
+    rows += r"\trowd\cellx1800\cellx2700 Sum\cell 9\cell\row"
+    assert lines(rack, "a.rtf", rf"{{\rtf1{rows}}}") == ["| a | b | c | ", "| Sum | | 9 | "]
+
+
+def test_a_mail_with_struck_text_is_read_from_its_html(rack):
+    mail = EmailMessage()
+    mail["Subject"] = "Offer"
+    mail.set_content("30 25"), mail.add_alternative("<s>30</s> 25", subtype="html")
+    assert lines(rack, "a.eml", mail.as_bytes())[-1] == "~~30~~ 25"

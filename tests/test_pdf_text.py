@@ -142,3 +142,22 @@ def test_paging_converts_a_document_once_and_a_change_is_seen(rack):
         rack.put("a.pdf", pdf(at(50, 700, "six") + at(50, 680, "two")))
         assert "six" in client.text("read", path="a.pdf")
     assert (rack.outside / "trace").read_text().count('"toolrack-parser"') == 2
+
+
+def test_lines_strike_text_through_and_part_cells(rack):
+    grid = "<tr><td>A<td>100<td>200<td>300<tr><td>B<td><td>222<td>"
+    sparse = "<tr><td>Item<td>Debit<td>Credit<tr><td>Rent<td align=right>500<td><tr><td>Pay<td><td align=right>900"
+    wrapped = "<tr><td>Sales<td>3<td>12<tr><td width=50>Costs of the sold goods<td><td>4<tr><td>Net<td>5<td>8"
+    text = printed(
+        rack,
+        f"""<p>Price <s>30</s>25 and <u>not</u> this</p><table border style=border-collapse:collapse>{grid}</table>
+        <p style=margin:3em>{"Some words. " * 8}<table width=600>{sparse}</table>
+        <p style=margin:3em>{"Some words. " * 8}<table cellspacing=0 cellpadding=2 width=300>{wrapped}</table>""",
+    )
+    for wanted in (
+        "Price ~~30~~25 and not this",
+        "A | 100 | 200 | 300\nB |  | 222\n",
+        "Rent | 500\nPay |  | 900",
+        "|  | 4\n",
+    ):
+        assert wanted in text

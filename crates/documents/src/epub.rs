@@ -12,18 +12,26 @@ pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
     if package.has("META-INF/rights.xml") || package.has("META-INF/license.lcpl") {
         bail!(Unsupported, "the e-book is locked by DRM");
     }
-    let chapters = chapters(package)?;
+    let Contents { chapters, styles } = contents(package)?;
     parts.read_each("chapter", chapters.len(), |number| {
-        match package.needed_text(&chapters[number - 1]).and_then(|page| toolrack_extract::whole_text(&as_html(&page)))
-        {
+        // The styles tell which text is struck through or raised.
+        let page =
+            package.needed_text(&chapters[number - 1]).map(|page| format!("{}<style>{styles}</style>", as_html(&page)));
+        match page.and_then(|page| toolrack_extract::whole_text(&page)) {
             Ok(text) => format!("\n{}", marks::without_blank_lines(&text)),
             Err(error) => format!(" cannot be read: {}", error.message),
         }
     })
 }
 
-/// Their paths, in reading order.
-fn chapters(package: &mut Package) -> Result<Vec<String>> {
+struct Contents {
+    /// Their paths, in reading order.
+    chapters: Vec<String>,
+    /// All of its style sheets.
+    styles: String,
+}
+
+fn contents(package: &mut Package) -> Result<Contents> {
     let container = package.needed_text(CONTAINER)?;
     let container = xml::parse(&container)?;
     let Some(path) = all(container.root(), "rootfile").find_map(|file| attribute(file, "full-path")) else {
@@ -37,7 +45,11 @@ fn chapters(package: &mut Package) -> Result<Vec<String>> {
         let item = all(contents.root(), "item").find(|item| attribute(*item, "id") == attribute(reference, "idref"));
         chapters.extend(item.and_then(|item| attribute(item, "href")).map(|href| beside(path, href)));
     }
-    Ok(chapters)
+    let mut styles = String::new();
+    for item in all(contents.root(), "item").filter(|item| attribute(*item, "media-type") == Some("text/css")) {
+        styles += &package.text_or_empty(&beside(path, attribute(item, "href").unwrap_or_default())).replace('<', " ");
+    }
+    Ok(Contents { chapters, styles })
 }
 
 /// To an HTML parser, XHTML's `<title/>` or `<script/>` never ends, and swallows the page. So each gets its end tag.

@@ -11,6 +11,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod archive;
+mod charts;
 mod epub;
 mod isolation;
 mod kind;
@@ -18,6 +19,7 @@ mod mail;
 mod marks;
 pub mod notebook;
 mod old_office;
+mod old_word_pages;
 mod open_document;
 mod outlook;
 mod package;
@@ -27,6 +29,7 @@ mod rtf;
 pub mod scans;
 mod sheets;
 mod slides;
+mod symbols;
 pub mod tiff;
 mod word;
 mod xml;

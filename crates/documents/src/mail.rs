@@ -71,19 +71,31 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Mail> {
     Ok(mail)
 }
 
+/// The last is the richest, but plain text mostly says the same in fewer bytes.
+fn better_alternative<'a>(parts: &'a [ParsedMail<'a>]) -> Option<&'a ParsedMail<'a>> {
+    let richest = parts.last()?;
+    let has_attachments = richest.ctype.mimetype == "multipart/mixed";
+    if has_attachments || richest.parts().any(has_struck_text) {
+        return Some(richest);
+    }
+    let is_plain = |part: &&ParsedMail| {
+        part.ctype.mimetype == "text/plain" && part.get_body().is_ok_and(|text| !text.trim().is_empty())
+    };
+    Some(parts.iter().find(is_plain).unwrap_or(richest))
+}
+
+fn has_struck_text(part: &ParsedMail) -> bool {
+    if part.ctype.mimetype != "text/html" {
+        return false;
+    }
+    let html = part.get_body().unwrap_or_default().to_lowercase();
+    ["<s>", "<s ", "<del", "<strike", "line-through"].iter().any(|mark| html.contains(mark))
+}
+
 fn add_part(part: &ParsedMail, mail: &mut Mail) -> Result<()> {
     let kind = part.ctype.mimetype.as_str();
     if kind == "multipart/alternative" {
-        // The last is the richest, but plain text says the same in fewer bytes.
-        let is_plain = |other: &&ParsedMail| {
-            other.ctype.mimetype == "text/plain" && other.get_body().is_ok_and(|text| !text.trim().is_empty())
-        };
-        let plain = part
-            .subparts
-            .iter()
-            .find(is_plain)
-            .filter(|_| part.subparts.iter().all(|other| other.ctype.mimetype != "multipart/mixed"));
-        return plain.or(part.subparts.last()).map_or(Ok(()), |chosen| add_part(chosen, mail));
+        return better_alternative(&part.subparts).map_or(Ok(()), |chosen| add_part(chosen, mail));
     }
     if !part.subparts.is_empty() {
         return part.subparts.iter().try_for_each(|inner| add_part(inner, mail));

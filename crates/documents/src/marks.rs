@@ -17,6 +17,16 @@ pub(crate) fn raised(text: String) -> String {
     if text.contains(char::is_numeric) && !is_note_label { with_script_mark('^', &text) } else { text }
 }
 
+/// Lowered text that starts with a digit, after text that ends with one, as in the base of `101_2`.
+pub(crate) fn lowered(text: String, follows_digit: bool) -> String {
+    if follows_digit && text.starts_with(char::is_numeric) { with_script_mark('_', &text) } else { text }
+}
+
+/// A text box may be tied to the middle of a word.
+pub(crate) fn boxed(text: &str) -> String {
+    if text.trim().is_empty() { String::new() } else { format!(" [box: {}] ", text.trim().replace('\n', " ")) }
+}
+
 /// Text that is struck through must not read as current.
 pub(crate) fn struck(text: String) -> String {
     if text.trim().is_empty() { text } else { format!("~~{text}~~") }

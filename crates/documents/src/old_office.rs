@@ -18,9 +18,15 @@ pub(crate) fn has_stream(bytes: &[u8], path: &str) -> bool {
 }
 
 pub(crate) fn word_text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
-    let document = DocDocument::from_reader(Cursor::new(bytes)).map_err(unreadable)?;
-    // A power is marked as in the other formats.
-    let mut text = document.to_markdown().replace("<sup>", "^(").replace("</sup>", ")");
+    let mended = crate::old_word_pages::with_small_pages(bytes);
+    let document = DocDocument::from_reader(Cursor::new(mended.as_deref().unwrap_or(bytes))).map_err(unreadable)?;
+    // Powers and indexes are marked as in the other formats.
+    let mut text = document.to_markdown();
+    for (tag, mark) in [("<sup>", "^("), ("</sup>", ")"), ("<sub>", "_("), ("</sub>", ")")] {
+        text = text.replace(tag, mark);
+    }
+    // The crate does not say which font these are from.
+    text = text.replace(crate::symbols::is_private, "\u{fffd}");
     if !document.text_complete() {
         text.insert_str(0, INCOMPLETE_MARK);
     }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use roxmltree::Node;
+use roxmltree::{Document, Node};
 use toolrack_types::{Result, bail};
 
 use crate::package::Package;
 use crate::xml::{self, all, attribute, child};
-use crate::{Parsed, Parts, marks};
+use crate::{Parsed, Parts, marks, symbols};
 
 /// How often a cell or a space is repeated at most. Writers fill a row with thousands of empty ones.
 const MAX_REPEATS: usize = 64;
@@ -19,13 +19,7 @@ pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
     let (content, shared_styles) = (package.needed_text("content.xml")?, package.text_or_empty("styles.xml"));
     let (content, shared_styles) = (xml::parse(&content)?, xml::parse(&shared_styles).ok());
 
-    let mut styles = HashMap::new();
-    for node in shared_styles.iter().chain([&content]).flat_map(|document| document.descendants()) {
-        if let ("style" | "list-style", Some(name)) = (node.tag_name().name(), attribute(node, "name")) {
-            styles.insert(name, node);
-        }
-    }
-    let renderer = Renderer { styles };
+    let renderer = Renderer::new(&Vec::from_iter(shared_styles.iter().chain([&content])));
 
     let Some(body) = child(content.root_element(), "body").and_then(|body| body.first_element_child()) else {
         return Parsed::whole("", parts);
@@ -40,7 +34,7 @@ pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
     Parsed::whole(&marks::joined(&[margin("header"), renderer.render(body), margin("footer")].concat()), parts)
 }
 
-struct Renderer<'a> {
+pub(crate) struct Renderer<'a> {
     /// By their names.
     styles: HashMap<&'a str, Node<'a, 'a>>,
 }
@@ -50,7 +44,30 @@ pub(crate) fn count(node: Node, name: &str) -> usize {
     attribute(node, name).and_then(|count| count.parse().ok()).unwrap_or(1)
 }
 
+fn is_in_paragraph(node: Node) -> bool {
+    node.ancestors().any(|outer| matches!(outer.tag_name().name(), "p" | "h"))
+}
+
 impl<'a> Renderer<'a> {
+    /// `documents` are the parts that have styles. A later one's win.
+    pub fn new(documents: &[&'a Document<'a>]) -> Self {
+        let mut styles = HashMap::new();
+        for node in documents.iter().flat_map(|document| document.descendants()) {
+            if let ("style" | "list-style", Some(name)) = (node.tag_name().name(), attribute(node, "name")) {
+                styles.insert(name, node);
+            }
+        }
+        Self { styles }
+    }
+
+    /// Whether the element's own style strikes its text through.
+    pub fn is_struck(&self, node: Node) -> bool {
+        let properties = self.style_of(node).and_then(|style| child(style, "text-properties"));
+        let Some(properties) = properties else { return false };
+        let line = attribute(properties, "text-line-through-style").or(attribute(properties, "text-line-through-type"));
+        line.is_some_and(|line| line != "none")
+    }
+
     fn margin(&self, styles: Node, kind: &str) -> String {
         let mut lines = Vec::new();
         for margin in all(styles, kind) {
@@ -63,11 +80,10 @@ impl<'a> Renderer<'a> {
         lines.concat()
     }
 
-    fn render(&self, node: Node) -> String {
+    pub fn render(&self, node: Node) -> String {
         if node.is_text() {
             // Only paragraphs hold text. What stands elsewhere is the file's own layout, or data.
-            let is_in_paragraph = node.ancestors().any(|outer| matches!(outer.tag_name().name(), "p" | "h"));
-            return node.text().filter(|_| is_in_paragraph).unwrap_or_default().replace('\n', " ");
+            return node.text().filter(|_| is_in_paragraph(node)).unwrap_or_default().replace('\n', " ");
         }
         let inner = || self.render_children(node);
         match node.tag_name().name() {
@@ -93,6 +109,7 @@ impl<'a> Renderer<'a> {
             }
             "frame" if attribute(node, "class") == Some("title") => marks::heading(1) + &inner(),
             // A table comes with a picture of itself.
+            "text-box" | "custom-shape" if is_in_paragraph(node) => marks::boxed(&inner()),
             "image" if node.parent().is_some_and(|frame| child(frame, "table").is_some()) => String::new(),
             "image" => "[picture]\n".into(),
             _ => inner(),
@@ -111,12 +128,18 @@ impl<'a> Renderer<'a> {
         let Some(properties) = self.style_of(node).and_then(|style| child(style, "text-properties")) else {
             return text;
         };
-        if attribute(properties, "text-position")
-            .is_some_and(|shift| !shift.starts_with(['0', '-']) && !shift.starts_with("sub"))
-        {
-            text = marks::raised(text);
+        if let Some(font) = attribute(properties, "font-name") {
+            text = symbols::as_shown(text, font.trim_end_matches(char::is_numeric));
         }
-        if attribute(properties, "text-line-through-style").is_some_and(|line| line != "none") {
+        match attribute(properties, "text-position") {
+            Some(shift) if shift.starts_with('-') || shift.starts_with("sub") => {
+                let before = node.prev_sibling().and_then(|previous| previous.text()).unwrap_or_default();
+                text = marks::lowered(text, before.ends_with(char::is_numeric));
+            }
+            Some(shift) if !shift.starts_with('0') => text = marks::raised(text),
+            _ => {}
+        }
+        if self.is_struck(node) {
             text = marks::struck(text);
         }
         text

@@ -5,7 +5,7 @@ use toolrack_types::Result;
 
 use crate::package::{Package, Relationships};
 use crate::xml::{self, all, attribute, child, relationship_id};
-use crate::{Parsed, Parts, marks};
+use crate::{Parsed, Parts, charts, marks};
 
 pub(crate) const PRESENTATION: &str = "ppt/presentation.xml";
 
@@ -33,7 +33,7 @@ fn slide_text(package: &mut Package, part: &str) -> Result<String> {
         text += &render(xml::parse(&package.needed_text(diagram)?)?.root_element(), &Relationships::default());
     }
     for chart in links.of_kind("chart") {
-        text += &chart_text(xml::parse(&package.needed_text(chart)?)?.root_element());
+        text += &charts::text(xml::parse(&package.needed_text(chart)?)?.root_element());
     }
     for notes in links.of_kind("notesSlide") {
         let (source, links) = (package.needed_text(notes)?, package.relationships(notes));
@@ -74,7 +74,8 @@ fn render(node: Node, links: &Relationships) -> String {
         },
         "p" => {
             let depth = child(node, "pPr").and_then(|facts| attribute(facts, "lvl")?.parse::<u8>().ok());
-            format!("{}{}\n", "  ".repeat(depth.unwrap_or(0).into()), inner())
+            let number = list_number(node).map(|number| format!("{number}. ")).unwrap_or_default();
+            format!("{}{number}{}\n", "  ".repeat(depth.unwrap_or(0).into()), inner())
         }
         "r" => styled(inner(), node, links),
         "t" | "text" => node.text().unwrap_or_default().into(),
@@ -90,6 +91,28 @@ fn render(node: Node, links: &Relationships) -> String {
     }
 }
 
+/// The number of a paragraph in a list that is counted in digits.
+fn list_number(paragraph: Node) -> Option<usize> {
+    let level_of = |paragraph| child(paragraph, "pPr").and_then(|facts| attribute(facts, "lvl")).unwrap_or("0");
+    let numbering_of = |paragraph| child(child(paragraph, "pPr")?, "buAutoNum");
+    let numbering =
+        numbering_of(paragraph).filter(|own| attribute(*own, "type").is_some_and(|kind| kind.starts_with("arabic")))?;
+    let start = attribute(numbering, "startAt");
+
+    let mut number: usize = start.and_then(|start| start.parse().ok()).unwrap_or(1);
+    for earlier in paragraph.prev_siblings().skip(1).filter(Node::is_element) {
+        if level_of(earlier) > level_of(paragraph) {
+            continue;
+        }
+        let is_same_list = numbering_of(earlier).is_some_and(|other| attribute(other, "startAt") == start);
+        if level_of(earlier) < level_of(paragraph) || !is_same_list {
+            break;
+        }
+        number = number.saturating_add(1);
+    }
+    Some(number)
+}
+
 fn styled(mut text: String, run: Node, links: &Relationships) -> String {
     let Some(properties) = child(run, "rPr") else { return text };
     if attribute(properties, "baseline").and_then(|shift| shift.parse::<i32>().ok()).is_some_and(|shift| shift > 0) {
@@ -100,30 +123,4 @@ fn styled(mut text: String, run: Node, links: &Relationships) -> String {
     }
     let target = child(properties, "hlinkClick").and_then(|link| links.target(relationship_id(link)?));
     marks::link(text, target.filter(|target| target.contains(':')))
-}
-
-/// A chart keeps a copy of its numbers. Each is written beside its label, since some may be missing.
-fn chart_text(chart: Node) -> String {
-    let titles: Vec<String> =
-        all(chart, "title").map(|title| all(title, "t").filter_map(|text| text.text()).collect()).collect();
-    let mut text = format!("[chart] {}\n", titles.join("; "));
-    for series in all(chart, "ser") {
-        let labels = points_of(series, ["cat", "xVal"]);
-        let mut pairs = Vec::new();
-        for (index, value) in points_of(series, ["val", "yVal"]) {
-            match labels.iter().find(|(other, _)| *other == index) {
-                Some((_, label)) => pairs.push(format!("{label}: {value}")),
-                None => pairs.push(value.into()),
-            }
-        }
-        let name = child(series, "tx").and_then(|name| all(name, "v").next()?.text()).unwrap_or("series");
-        text += &format!("{name} | {}\n", pairs.join(" | "));
-    }
-    text
-}
-
-/// The index and the value of each point in the first of these children.
-fn points_of<'a>(series: Node<'a, 'a>, names: [&str; 2]) -> Vec<(&'a str, &'a str)> {
-    let Some(list) = names.into_iter().find_map(|name| child(series, name)) else { return Vec::new() };
-    all(list, "pt").filter_map(|point| Some((attribute(point, "idx")?, child(point, "v")?.text()?))).collect()
 }

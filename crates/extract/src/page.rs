@@ -6,7 +6,7 @@ use url::Url;
 use crate::content::{Content, main_content};
 use crate::dom::{Node, attribute, is_inside, self_and_ancestors, single_line_text, tag_name};
 use crate::parse::parse_html;
-use crate::render::Renderer;
+use crate::render::{Renderer, Styles};
 
 /// A shorter heading may be part of the title by chance.
 const MIN_HEADLINE_BYTES: usize = 4;
@@ -72,7 +72,13 @@ pub fn read_page(html: &str, url: &Url, format: Format, part: Part) -> Result<Pa
         }
     }
 
-    let renderer = Renderer { markdown: format == Format::Markdown, base_url: &base_url, dropped: &content.dropped };
+    let styles = Styles::of(document);
+    let renderer = Renderer {
+        markdown: format == Format::Markdown,
+        base_url: &base_url,
+        dropped: &content.dropped,
+        styles: &styles,
+    };
     text.push_str(&renderer.render(content.root));
     Ok(Page { title, content: text, leaves_much_out: content.leaves_much_out })
 }

@@ -69,13 +69,22 @@ impl Http {
 
     /// Serves one SOCKS5 client until its connection ends. If that cannot be made, `on_failure` runs before the client
     /// is told.
-    pub async fn serve_socks(
+    pub async fn serve_socks(&self, client: TcpStream, on_failure: impl FnOnce(FailedConnection)) -> io::Result<()> {
+        self.serve_socks_if(client, |_| std::future::ready(true), on_failure).await
+    }
+
+    /// Like [`serve_socks`](Self::serve_socks). A destination that is not wanted is refused before any look-up.
+    pub async fn serve_socks_if<F: Future<Output = bool>>(
         &self,
         mut client: TcpStream,
+        is_wanted: impl FnOnce(Destination) -> F,
         on_failure: impl FnOnce(FailedConnection),
     ) -> io::Result<()> {
         client.set_nodelay(true)?;
         let destination = socks::read_request(&mut client).await?;
+        if !is_wanted(destination.clone()).await {
+            return socks::send_reply(&mut client, Reply::NotAllowed).await;
+        }
         match self.connect(&destination).await {
             Ok(mut server) => {
                 socks::send_reply(&mut client, Reply::Succeeded).await?;

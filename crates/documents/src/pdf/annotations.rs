@@ -70,7 +70,16 @@ fn field_word(widget: &Dict, page: &Page) -> Option<Word> {
     let text = direction::as_drawn(field_text(widget)?);
     let place = glyphs::to_shown(page).transform_rect_bbox(widget.get::<Rect>("Rect")?.to_kurbo());
     let baseline = place.y0 + (place.height() / 2.0).min(FIELD_TEXT_SIZE) + FIELD_TEXT_SIZE * 0.35;
-    Some(Word { text, angle: 0, left: place.x0, right: place.x1, baseline, size: FIELD_TEXT_SIZE, follows_space: true })
+    Some(Word {
+        text,
+        angle: 0,
+        left: place.x0,
+        right: place.x1,
+        baseline,
+        size: FIELD_TEXT_SIZE,
+        follows_space: true,
+        rule_before: None,
+    })
 }
 
 /// `None` for a field that is empty, or holds a password.

@@ -15,6 +15,7 @@ use hayro::kurbo::{Affine, BezPath, Point, Rect, Vec2};
 use unicode_normalization::UnicodeNormalization;
 
 use super::annotations::text_in;
+use super::rules::Rules;
 
 /// Stands for a glyph whose font does not say what it is.
 pub(super) const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
@@ -39,6 +40,7 @@ pub(super) struct Glyph {
 pub(super) struct Drawn {
     /// In the order of their drawing.
     pub glyphs: Vec<Glyph>,
+    pub rules: Rules,
     pub has_drawing: bool,
     pub is_filled_by_picture: bool,
     pub has_unknown_font: bool,
@@ -62,10 +64,18 @@ pub(super) fn of_page<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Draw
 
     let (width, height) = page.render_dimensions();
     let area = Rect::new(0.0, 0.0, width.into(), height.into());
-    let mut collector = Collector { area, glyphs: Vec::new(), open_marks: Vec::new(), shapes: 0, picture_area: 0.0 };
+    let mut collector = Collector {
+        area,
+        glyphs: Vec::new(),
+        open_marks: Vec::new(),
+        rules: Rules::default(),
+        shapes: 0,
+        picture_area: 0.0,
+    };
     interpret_page(page, &mut Context::new(to_shown(page), area, cache, page.xref(), settings), &mut collector);
     Drawn {
         glyphs: collector.glyphs,
+        rules: collector.rules,
         has_drawing: collector.picture_area > 0.0 || collector.shapes > MIN_SHAPES,
         is_filled_by_picture: collector.picture_area > area.area() * 0.8,
         has_unknown_font: has_unknown_font.load(Ordering::Relaxed),
@@ -78,6 +88,7 @@ struct Collector {
     glyphs: Vec<Glyph>,
     /// For each stretch of marked content, its first glyph, and the text that stands for all of them.
     open_marks: Vec<(usize, Option<String>)>,
+    rules: Rules,
     shapes: usize,
     picture_area: f64,
 }
@@ -167,7 +178,8 @@ impl<'a> Device<'a> for Collector {
         self.glyphs.extend(glyphs.into_iter().map(|glyph| Glyph { letter_spacing, ..glyph }));
     }
 
-    fn draw_path(&mut self, _: &BezPath, _: DrawProps<'a>, _: &DrawMode) {
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
+        self.rules.add(path, props.transform, !matches!(mode, DrawMode::Fill(_)));
         self.shapes += 1;
     }
 

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::direction;
+use super::tables::{columns_of, table_line, table_rows};
 use super::words::{WORD_GAP, Word};
 
 // These are in parts of the font's size.
 /// A wider gap may part two columns.
 const COLUMN_GAP: f64 = 0.85;
-/// A gap up to this may still be a stretched space.
-const WIDEST_SPACE: f64 = 1.5;
 /// How far the baselines of one line may differ, as those of a power and its base do.
 const BASELINE_TOLERANCE: f64 = 0.65;
 /// A line of prose is at least this wide, which few cells of a table are.
@@ -24,16 +23,15 @@ const MIN_COLUMN_LINES: usize = 3;
 /// How often a column is split again.
 const MAX_DEPTH: usize = 4;
 const MAX_GUTTERS_TRIED: usize = 40;
-const MAX_TABLE_COLUMNS: usize = 60;
 
 /// Words on one line with only spaces between them, from left to right.
-struct Phrase {
-    words: Vec<Word>,
-    span: Range<f64>,
-    size: f64,
+pub(super) struct Phrase {
+    pub words: Vec<Word>,
+    pub span: Range<f64>,
+    pub size: f64,
 }
 
-type Row = Vec<Phrase>;
+pub(super) type Row = Vec<Phrase>;
 
 pub(super) fn lines_of(words: Vec<Word>) -> Vec<String> {
     let mut by_angle: BTreeMap<i32, Vec<Word>> = BTreeMap::new();
@@ -60,7 +58,8 @@ fn rows_of(mut words: Vec<Word>) -> Vec<Row> {
     for word in words {
         // Text of one size that is half a line lower is another line, as in a cell beside a wrapped one.
         let is_same_size = (word.size - size).abs() < size * 0.1;
-        let tolerance = if is_same_size { size * 0.4 } else { word.size.min(size) * BASELINE_TOLERANCE };
+        // The words come from top to bottom, so a power comes before its base, and an index after it.
+        let tolerance = if is_same_size { size * 0.4 } else { word.size * BASELINE_TOLERANCE };
         if !row.is_empty() && word.baseline - baseline > tolerance {
             rows.push(phrases_of(std::mem::take(&mut row)));
         }
@@ -80,7 +79,7 @@ fn phrases_of(mut words: Vec<Word>) -> Row {
     let mut row: Row = Vec::new();
     for word in words {
         match row.last_mut() {
-            Some(phrase) if word.left - phrase.span.end < phrase.size.max(word.size) * COLUMN_GAP => {
+            Some(phrase) if phrase.goes_on_with(&word) => {
                 phrase.span.end = phrase.span.end.max(word.right);
                 phrase.size = word.size;
                 phrase.words.push(word);
@@ -92,6 +91,19 @@ fn phrases_of(mut words: Vec<Word>) -> Row {
 }
 
 impl Phrase {
+    fn goes_on_with(&self, word: &Word) -> bool {
+        word.left - self.span.end < self.size.max(word.size) * COLUMN_GAP && !self.is_ruled_off_from(word)
+    }
+
+    pub fn is_ruled_off_from(&self, word: &Word) -> bool {
+        let touches = word.left - self.span.end < word.size * WORD_GAP;
+        !touches && word.rule_before.is_some_and(|rule| rule > self.span.end)
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.words.len() == 1 && self.words[0].text.contains(char::is_numeric)
+    }
+
     fn is_prose(&self) -> bool {
         let letters = || self.words.iter().flat_map(|word| word.text.chars()).filter(|letter| letter.is_alphabetic());
         let has_words = self.words.len() >= MIN_PROSE_WORDS || letters().any(|letter| letter >= FIRST_IDEOGRAPH);
@@ -100,7 +112,7 @@ impl Phrase {
             && letters().count() >= MIN_PROSE_LETTERS
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let mut text = String::new();
         let mut previous: Option<&Word> = None;
         for word in &self.words {
@@ -204,16 +216,11 @@ fn prose_on_both_sides(band: &[Row], gutter: f64) -> usize {
     fewest
 }
 
-fn is_table_row(row: &Row) -> bool {
-    let is_wide = |pair: &[Phrase]| pair[1].span.start - pair[0].span.end > pair[1].size * WIDEST_SPACE;
-    let is_number = |phrase: &Phrase| phrase.words.len() == 1 && phrase.words[0].text.contains(char::is_numeric);
-    let is_row_of_numbers = row.len() > 2 && row.iter().all(is_number);
-    is_row_of_numbers || row.windows(2).any(is_wide)
-}
-
-fn add_rows(rows: &[Row], lines: &mut Vec<String>) {
-    for run in rows.chunk_by(|above, below| is_table_row(above) == is_table_row(below)) {
-        if is_table_row(&run[0]) {
+fn add_rows(mut rows: &[Row], lines: &mut Vec<String>) {
+    for kinds in table_rows(rows).chunk_by(|above, below| above == below) {
+        let (run, rest) = rows.split_at(kinds.len());
+        rows = rest;
+        if kinds[0] {
             let columns = columns_of(run);
             lines.extend(run.iter().map(|row| table_line(row, &columns)));
             continue;
@@ -242,49 +249,4 @@ fn add_prose(mut line: String, lines: &mut Vec<String>) {
     if !line.is_empty() {
         lines.push(line);
     }
-}
-
-/// Where each column of a table ends. Only the fuller rows count, since a heading may span several columns.
-fn columns_of(rows: &[Row]) -> Vec<f64> {
-    let most = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let full_rows = rows.iter().filter(|row| row.len() * 4 > most * 3);
-    let mut spans: Vec<&Range<f64>> = full_rows.flatten().map(|phrase| &phrase.span).collect();
-    spans.sort_by(|a, b| a.start.total_cmp(&b.start));
-
-    let mut columns: Vec<Range<f64>> = Vec::new();
-    for span in spans {
-        match columns.last_mut() {
-            Some(column) if span.start < column.end => column.end = column.end.max(span.end),
-            _ => columns.push(span.clone()),
-        }
-    }
-
-    // A centred heading need not overlap the short numbers at the right edge of its column.
-    let has_text_in = |row: &Row, column: &Range<f64>| row.iter().any(|phrase| column.contains(&phrase.span.start));
-    let nearness = rows[0][0].size * WIDEST_SPACE;
-    columns.dedup_by(|right, left| {
-        let is_one = right.start - left.end < nearness
-            && !rows.iter().any(|row| has_text_in(row, left) && has_text_in(row, right));
-        if is_one {
-            left.end = right.end;
-        }
-        is_one
-    });
-    let ends: Vec<f64> = columns.iter().map(|column| column.end).collect();
-    // Text that is strewn over a drawing has no columns.
-    if ends.len() > MAX_TABLE_COLUMNS.min(most * 2) { Vec::new() } else { ends }
-}
-
-/// An empty cell keeps its place, or the numbers after it would seem to be another column's.
-fn table_line(row: &Row, column_ends: &[f64]) -> String {
-    let mut cells = Vec::new();
-    for phrase in row {
-        let column = column_ends.iter().take_while(|&&end| end <= phrase.span.start).count();
-        cells.resize(cells.len().max(column), String::new());
-        cells.push(phrase.text());
-    }
-    if direction::is_mostly_right_to_left(&cells.concat()) {
-        cells.reverse();
-    }
-    cells.join(" | ").trim().into()
 }

@@ -2,12 +2,15 @@
 //!
 //! A PDF only says where to draw each glyph, in any order. So the text is put together from their places:
 //! `glyphs` collects them, `words` joins those that touch, `layout` finds lines, columns and tables, and `direction`
-//! turns right-to-left text around. `annotations` adds filled fields and comments.
+//! turns right-to-left text around. `rules` finds struck text and the borders of cells, and `annotations` adds filled
+//! fields and comments.
 
 mod annotations;
 mod direction;
 mod glyphs;
 mod layout;
+mod rules;
+mod tables;
 mod words;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -59,7 +62,8 @@ pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
 
 /// What follows `[page N]`.
 fn page_text<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> String {
-    let drawn = glyphs::of_page(page, cache);
+    let mut drawn = glyphs::of_page(page, cache);
+    drawn.rules.mark_struck(&mut drawn.glyphs);
     let unknown = drawn.glyphs.iter().filter(|glyph| glyph.text.contains(glyphs::UNKNOWN)).count();
     let is_undecoded = unknown * 3 > drawn.glyphs.len() || drawn.has_unknown_font;
     let is_scan = (drawn.glyphs.is_empty() && drawn.has_drawing)
@@ -69,6 +73,7 @@ fn page_text<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> String {
     if is_undecoded {
         words.retain(|word| !word.text.contains(glyphs::UNKNOWN));
     }
+    drawn.rules.mark_cells(&mut words);
     let annotations = annotations::of_page(page);
     words.extend(annotations.fields);
     let mut lines = layout::lines_of(words);

@@ -20,6 +20,8 @@ pub(super) struct Word {
     pub size: f64,
     /// A space was drawn just before it.
     pub follows_space: bool,
+    /// Where an upright line stands just before it.
+    pub rule_before: Option<f64>,
 }
 
 pub(super) fn of_glyphs(glyphs: Vec<Glyph>) -> Vec<Word> {
@@ -49,6 +51,7 @@ pub(super) fn of_glyphs(glyphs: Vec<Glyph>) -> Vec<Word> {
                     baseline: y,
                     size,
                     follows_space,
+                    rule_before: None,
                 });
             }
         }

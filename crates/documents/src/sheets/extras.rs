@@ -1,4 +1,4 @@
-//! The number formats and comments of `.xls` and `.ods` files, which the crate that reads the cells passes over.
+//! The formats, comments and text boxes of `.xls` and `.ods` files, which the crate that reads the cells passes over.
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -7,27 +7,37 @@ use office_oxide::xls::XlsDocument;
 use roxmltree::Node;
 use toolrack_types::Result;
 
-use super::comments::comment_line;
-use super::formats::{CellFormats, Format};
+use super::formats::{CellFormats, Format, NumberStyle};
 use super::rows::column_name;
-use crate::open_document::count;
+use crate::marks;
+use crate::open_document::{Renderer, count};
 use crate::package::Package;
 use crate::xml::{self, all, attribute, child};
 
 #[derive(Default)]
 pub(super) struct Extras {
     pub formats: CellFormats,
-    /// Each starts with a line break.
-    pub comments: String,
+    /// Comments and text boxes. Each starts with a line break.
+    pub remarks: String,
 }
 
 /// By the names of the sheets.
 pub(super) type ExtrasBySheet = HashMap<String, Extras>;
 
 impl Extras {
-    fn add_comment(&mut self, row: u32, column: u32, text: &str) {
-        self.comments += &comment_line(&format!("{}{}", column_name(column), u64::from(row) + 1), text);
+    pub fn add_comment(&mut self, cell: &str, text: &str) {
+        self.remarks += &format!("\n[comment on {cell}] {}", text.trim().replace('\n', " "));
     }
+
+    pub fn add_box(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.remarks += &format!("\n{}", marks::boxed(text).trim());
+        }
+    }
+}
+
+fn cell_name(row: u32, column: u32) -> String {
+    format!("{}{}", column_name(column), u64::from(row) + 1)
 }
 
 pub(super) fn of_xls(bytes: &[u8]) -> Result<ExtrasBySheet> {
@@ -38,13 +48,13 @@ pub(super) fn of_xls(bytes: &[u8]) -> Result<ExtrasBySheet> {
         let mut extras = Extras::default();
         for (row, styles) in sheet.xf.iter().enumerate() {
             for (column, style) in styles.iter().enumerate() {
-                if let Some(Some(format)) = by_style.get(usize::from(*style)) {
+                if let Some(format) = by_style.get(usize::from(*style)).filter(|format| !format.is_plain()) {
                     extras.formats.0.insert((row as u32, column as u32), format.clone());
                 }
             }
         }
         for comment in &sheet.comments {
-            extras.add_comment(comment.row.into(), comment.col.into(), &comment.text);
+            extras.add_comment(&cell_name(comment.row.into(), comment.col.into()), &comment.text);
         }
         by_sheet.insert(sheet.name.clone(), extras);
     }
@@ -54,29 +64,34 @@ pub(super) fn of_xls(bytes: &[u8]) -> Result<ExtrasBySheet> {
 pub(super) fn of_ods(bytes: &[u8]) -> Result<ExtrasBySheet> {
     let content = Package::open(bytes)?.needed_text("content.xml")?;
     let content = xml::parse(&content)?;
+    let renderer = Renderer::new(&[&content]);
     let mut by_sheet = HashMap::new();
     for table in all(content.root(), "table") {
-        by_sheet.insert(attribute(table, "name").unwrap_or_default().to_owned(), of_table(table));
+        by_sheet.insert(attribute(table, "name").unwrap_or_default().to_owned(), of_table(table, &renderer));
     }
     Ok(by_sheet)
 }
 
-fn of_table(table: Node) -> Extras {
+fn of_table(table: Node, renderer: &Renderer) -> Extras {
     let mut extras = Extras::default();
+    for text_box in all(table, "text-box").chain(all(table, "custom-shape")) {
+        extras.add_box(&renderer.render(text_box));
+    }
+
     let mut top: u32 = 0;
     for row in all(table, "table-row") {
         let bottom = top.saturating_add(count(row, "number-rows-repeated") as u32);
         let mut left: u32 = 0;
         for cell in row.children().filter(Node::is_element) {
             let right = left.saturating_add(count(cell, "number-columns-repeated") as u32);
-            if let Some(format) = format_of(cell) {
+            if let Some(format) = format_of(cell, renderer) {
                 for row in top..bottom {
                     extras.formats.0.extend((left..right).map(|column| ((row, column), format.clone())));
                 }
             }
             if let Some(comment) = child(cell, "annotation") {
                 let lines: Vec<String> = all(comment, "p").map(text_in).collect();
-                extras.add_comment(top, left, &lines.join(" "));
+                extras.add_comment(&cell_name(top, left), &lines.join(" "));
             }
             left = right;
         }
@@ -85,17 +100,38 @@ fn of_table(table: Node) -> Extras {
     extras
 }
 
-fn format_of(cell: Node) -> Option<Format> {
+/// `None` for a plain cell, and for an empty one, which may stand for a million.
+fn format_of(cell: Node, renderer: &Renderer) -> Option<Format> {
+    attribute(cell, "value-type")?;
+    let mut format = Format { number: number_style_of(cell), is_struck: renderer.is_struck(cell), marked_text: None };
+    if all(cell, "span").next().is_some() {
+        let paragraphs = cell.children().filter(|child| child.tag_name().name() == "p");
+        let text: String = paragraphs.map(|paragraph| renderer.render(paragraph)).collect();
+        format.marked_text = Some(marks::joined(text.trim_end())).filter(|text| text.contains(['~', '^']));
+    }
+    (!format.is_plain()).then_some(format)
+}
+
+fn number_style_of(cell: Node) -> Option<NumberStyle> {
     match attribute(cell, "value-type")? {
-        "percentage" => Some(Format::Percentage),
+        "percentage" => Some(NumberStyle::Percentage),
+        "currency" => {
+            Some(NumberStyle::Labelled { before: String::new(), after: format!(" {}", attribute(cell, "currency")?) })
+        }
         "float" => {
-            // A code is known by how it is shown.
+            // A unit and a code are known by how they are shown.
             let pattern = text_in(child(cell, "p")?);
+            let stored = attribute(cell, "value")?;
+            if let Some(unit) =
+                pattern.strip_prefix(stored).filter(|rest| !rest.is_empty() && !rest.contains(char::is_numeric))
+            {
+                return Some(NumberStyle::Labelled { before: String::new(), after: unit.replace('|', "") });
+            }
             let is_code = pattern.starts_with('0') && pattern.chars().all(|c| "0123456789- ".contains(c));
             if !is_code {
                 return None;
             }
-            Format::of(None, &pattern.replace(|c: char| c.is_ascii_digit(), "0"))
+            NumberStyle::of(None, &pattern.replace(|c: char| c.is_ascii_digit(), "0"))
         }
         _ => None,
     }

@@ -1,69 +1,58 @@
-//! The number formats that change what a cell means: 0.155 is 15.5%, and 501 the code 00501.
+//! The formats that change what a cell means: 0.155 is 15.5%, 501 the code 00501, and a struck 30 no longer holds.
 //!
 //! No format rounds here, since a model may go on to calculate.
 
 use std::collections::HashMap;
 use std::io::Cursor;
 
-use calamine::{Data, Xlsx};
+use calamine::{Data, ExcelDateTime, ExcelDateTimeType, Xlsx};
 
-use super::values::format_number;
+use super::values::{format_number, format_value};
+use crate::marks;
 
 /// The numbers of Excel's own `0%` and `0.00%`.
 const BUILT_IN_PERCENTAGES: [u32; 2] = [9, 10];
+const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪฿";
 
-#[derive(Clone)]
-pub(super) enum Format {
+#[derive(Clone, PartialEq)]
+pub(super) enum NumberStyle {
     Percentage,
     /// Zeros that digits fill from the right, such as `00000-0000`.
     Code(String),
+    /// A currency or a unit.
+    Labelled {
+        before: String,
+        after: String,
+    },
 }
 
-impl Format {
-    /// `id` is the format's number, and `code` its pattern. Excel's own formats have no pattern in the file.
-    pub fn of(id: Option<u32>, code: &str) -> Option<Self> {
-        let for_positives = code.split(';').next().unwrap_or_default();
+impl NumberStyle {
+    /// `id` is the format's number. Excel's own formats have no pattern in the file.
+    pub fn of(id: Option<u32>, pattern: &str) -> Option<Self> {
+        let for_positives = pattern.split(';').next().unwrap_or_default();
         // A sign in quotes or after a backslash is only printed.
         let unquoted: String = for_positives.replace("\\%", "").split('"').step_by(2).collect();
         if unquoted.contains('%') || id.is_some_and(|id| BUILT_IN_PERCENTAGES.contains(&id)) {
             return Some(Self::Percentage);
         }
         let mask = for_positives.replace(['\\', '"'], "");
-        (mask.starts_with("00") && mask.chars().all(|c| "0- ".contains(c))).then_some(Self::Code(mask))
-    }
-}
-
-/// By row and column.
-#[derive(Default)]
-pub(super) struct CellFormats(pub HashMap<(u32, u32), Format>);
-
-impl CellFormats {
-    pub fn of(workbook: &mut Xlsx<Cursor<&[u8]>>, sheet_name: &str) -> Result<Self, calamine::Error> {
-        let mut cells = workbook.worksheet_cells_reader(sheet_name)?;
-        let mut by_style = Vec::new();
-        for style in cells.styles() {
-            let format = style.number_format.as_ref();
-            by_style.push(format.and_then(|format| Format::of(format.format_id, &format.format_code)));
+        if mask.starts_with("00") && mask.chars().all(|c| "0- ".contains(c)) {
+            return Some(Self::Code(mask));
         }
-        let mut by_cell = HashMap::new();
-        if by_style.iter().any(Option::is_some) {
-            while let Some((row, column, style)) = cells.next_style_id()? {
-                by_cell.extend(by_style.get(style).cloned().flatten().map(|format| ((row, column), format)));
-            }
-        }
-        Ok(Self(by_cell))
+        // A comma after the digits shows thousands, and the label is that of the smaller number.
+        let is_scaled = unquoted.rsplit(['0', '#']).next().is_some_and(|end| end.contains(','));
+        let labels = labels_of(for_positives);
+        // One label for credits and another for debits say no more than the sign.
+        let depends_on_sign = pattern.split(';').nth(1).is_some_and(|for_negatives| labels_of(for_negatives) != labels);
+        if is_scaled || depends_on_sign { None } else { labels }
     }
 
-    /// `None` if the cell is shown as its bare value.
-    pub fn apply(&self, position: (u32, u32), value: &Data) -> Option<String> {
-        let number = match value {
-            Data::Float(number) => *number,
-            Data::Int(number) => *number as f64,
-            _ => return None,
-        };
-        match self.0.get(&position)? {
-            Format::Percentage => Some(format!("{}%", format_number(number * 100.0))),
-            Format::Code(mask) if number >= 0.0 && number.fract() == 0.0 => {
+    /// `None` if the number is shown bare.
+    fn apply(&self, number: f64) -> Option<String> {
+        match self {
+            Self::Percentage => Some(format!("{}%", format_number(number * 100.0))),
+            Self::Labelled { before, after } => Some(format!("{before}{}{after}", format_number(number))),
+            Self::Code(mask) if number >= 0.0 && number.fract() == 0.0 => {
                 let mut digits = format_number(number);
                 let mut filled = String::new();
                 for mark in mask.chars().rev() {
@@ -71,7 +60,100 @@ impl CellFormats {
                 }
                 Some(digits + &filled)
             }
-            Format::Code(_) => None,
+            Self::Code(_) => None,
         }
+    }
+}
+
+/// What a pattern prints before its first digit and after its last.
+fn labels_of(pattern: &str) -> Option<NumberStyle> {
+    let mut before = None;
+    let mut label = String::new();
+    let mut letters = pattern.chars();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '"' => label.extend(letters.by_ref().take_while(|&inner| inner != '"')),
+            '\\' => label.extend(letters.next()),
+            // These only make room.
+            '_' | '*' => drop(letters.next()),
+            // Such as `[$€-407]`, or a colour.
+            '[' => {
+                let inner: String = letters.by_ref().take_while(|&inner| inner != ']').collect();
+                label.extend(inner.strip_prefix('$').and_then(|currency| currency.split('-').next()));
+            }
+            '0' | '#' | '?' => {
+                before.get_or_insert(label.clone());
+                label.clear();
+            }
+            _ if letter == ' ' || CURRENCY_SIGNS.contains(letter) => label.push(letter),
+            _ => {}
+        }
+    }
+    let without_marks = |label: String| label.replace(['|', '(', ')', '-'], "");
+    let before = without_marks(before?).trim_start().to_owned();
+    let after = without_marks(label).trim_end().to_owned();
+    (!before.is_empty() || !after.is_empty()).then_some(NumberStyle::Labelled { before, after })
+}
+
+/// A number outside a sheet, such as in a chart.
+pub(crate) fn shown_number(number: f64, pattern: &str) -> String {
+    let unquoted: String = pattern.to_lowercase().split('"').step_by(2).collect();
+    if ["yy", "mm", "dd", "d/", "/d"].iter().any(|part| unquoted.contains(part)) {
+        return format_value(&Data::DateTime(ExcelDateTime::new(number, ExcelDateTimeType::DateTime, false)));
+    }
+    NumberStyle::of(None, pattern).and_then(|style| style.apply(number)).unwrap_or_else(|| format_number(number))
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Format {
+    pub number: Option<NumberStyle>,
+    pub is_struck: bool,
+    /// Its text, if parts of that are struck through or raised.
+    pub marked_text: Option<String>,
+}
+
+impl Format {
+    pub fn is_plain(&self) -> bool {
+        self.number.is_none() && !self.is_struck && self.marked_text.is_none()
+    }
+}
+
+/// By row and column. Plain cells are left out.
+#[derive(Default)]
+pub(super) struct CellFormats(pub HashMap<(u32, u32), Format>);
+
+impl CellFormats {
+    pub fn add_styles(&mut self, workbook: &mut Xlsx<Cursor<&[u8]>>, sheet_name: &str) -> Result<(), calamine::Error> {
+        let mut cells = workbook.worksheet_cells_reader(sheet_name)?;
+        let mut by_style = Vec::new();
+        for style in cells.styles() {
+            let number = style.number_format.as_ref();
+            by_style.push(Format {
+                number: number.and_then(|format| NumberStyle::of(format.format_id, &format.format_code)),
+                is_struck: style.font.as_ref().is_some_and(|font| font.strikethrough),
+                marked_text: None,
+            });
+        }
+        if by_style.iter().all(Format::is_plain) {
+            return Ok(());
+        }
+        while let Some((row, column, style)) = cells.next_style_id()? {
+            if let Some(format) = by_style.get(style).filter(|format| !format.is_plain()) {
+                self.0.entry((row, column)).or_insert_with(|| format.clone());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn show(&self, position: (u32, u32), value: &Data) -> String {
+        let Some(format) = self.0.get(&position) else { return format_value(value) };
+        let styled = match (value, &format.number, &format.marked_text) {
+            (Data::String(_), _, Some(text)) => return format_value(&Data::String(text.clone())),
+            (Data::Float(number), Some(style), _) => style.apply(*number),
+            (Data::Int(number), Some(style), _) => style.apply(*number as f64),
+            _ => None,
+        };
+        let text = styled.unwrap_or_else(|| format_value(value));
+        if format.is_struck { marks::struck(text) } else { text }
     }
 }

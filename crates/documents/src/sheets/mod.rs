@@ -1,52 +1,70 @@
 //! The cells of a spreadsheet: a line a row, after its number.
 
-mod comments;
 mod extras;
 mod formats;
 mod rows;
 mod values;
 mod xls_styles;
+mod xlsx_extras;
 
 use std::io::Cursor;
 
 use calamine::{Reader, Sheet, SheetType, SheetVisible, Sheets, Xlsx, open_workbook_auto_from_rs};
 use toolrack_types::{Error, Result, error};
 
+use self::extras::{Extras, ExtrasBySheet};
 use self::formats::CellFormats;
+pub(crate) use self::formats::shown_number;
 use self::rows::{Position, RowWriter};
-use self::values::format_value;
 use crate::package::Package;
 use crate::{Parsed, Parts};
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
 pub(crate) fn is_workbook(package: &Package) -> bool {
-    package.has(comments::WORKBOOK) || package.has("xl/workbook.bin")
+    package.has(xlsx_extras::WORKBOOK) || package.has("xl/workbook.bin")
 }
 
 pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| not_a_spreadsheet(bytes))?;
     let sheets = workbook.sheets_metadata().to_vec();
-    let mut extras = match workbook {
-        Sheets::Xls(_) => extras::of_xls(bytes),
-        Sheets::Ods(_) => extras::of_ods(bytes),
-        Sheets::Xlsx(_) => Ok(Default::default()),
-        Sheets::Xlsb(_) => Err(error!(Unsupported, "it is a binary workbook")),
-    };
+    let mut source = ExtrasSource::of(&workbook, bytes);
     parts.read_each("sheet", sheets.len(), |number| {
         let sheet = &sheets[number - 1];
-        let own = match &mut extras {
-            Ok(by_sheet) => by_sheet.remove(&sheet.name).unwrap_or_default(),
-            Err(_) => Default::default(),
-        };
-        let mut text = sheet_text(&mut workbook, sheet, &own.formats);
-        text += &own.comments;
-        text += &comments::of_sheet(bytes, &sheet.name).unwrap_or_default();
-        if extras.is_err() {
-            text += "\n[its formats and comments cannot be read, so 15% is 0.15 here]";
-        }
-        text
+        let extras = source.as_mut().and_then(|source| source.take(&sheet.name)).unwrap_or_else(|| Extras {
+            formats: CellFormats::default(),
+            remarks: "\n[its formats and comments cannot be read, so 15% may be 0.15 here]".into(),
+        });
+        sheet_text(&mut workbook, sheet, extras.formats) + &extras.remarks
     })
+}
+
+/// Gives what the crate that reads the cells passes over.
+enum ExtrasSource<'a> {
+    Read(ExtrasBySheet),
+    Xlsx(Package<'a>, xlsx_extras::MarkedTexts),
+}
+
+impl<'a> ExtrasSource<'a> {
+    fn of(workbook: &Workbook, bytes: &'a [u8]) -> Option<Self> {
+        match workbook {
+            Sheets::Xls(_) => extras::of_xls(bytes).ok().map(Self::Read),
+            Sheets::Ods(_) => extras::of_ods(bytes).ok().map(Self::Read),
+            Sheets::Xlsx(_) => {
+                let mut package = Package::open(bytes).ok()?;
+                let marked = xlsx_extras::marked_texts(&mut package).ok()?;
+                Some(Self::Xlsx(package, marked))
+            }
+            Sheets::Xlsb(_) => None,
+        }
+    }
+
+    fn take(&mut self, sheet_name: &str) -> Option<Extras> {
+        match self {
+            Self::Read(by_sheet) => Some(by_sheet.remove(sheet_name).unwrap_or_default()),
+            Self::Xlsx(package, marked) => xlsx_extras::of_sheet(package, sheet_name, marked).ok(),
+        }
+    }
 }
 
 fn not_a_spreadsheet(bytes: &[u8]) -> Error {
@@ -62,15 +80,15 @@ fn not_a_spreadsheet(bytes: &[u8]) -> Error {
 }
 
 /// What follows `[sheet N]`: the sheet's name, and then its rows.
-fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, formats: &CellFormats) -> String {
+fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, formats: CellFormats) -> String {
     if sheet.typ == SheetType::ChartSheet {
         return format!(" {} (a chart)", sheet.name);
     }
 
     let mut rows = RowWriter::default();
     let outcome = match workbook {
-        Sheets::Xlsx(xlsx) => read_cell_by_cell(xlsx, &sheet.name, &mut rows),
-        other => read_whole_range(other, &sheet.name, formats, &mut rows),
+        Sheets::Xlsx(xlsx) => read_cell_by_cell(xlsx, &sheet.name, formats, &mut rows),
+        other => read_whole_range(other, &sheet.name, &formats, &mut rows),
     };
 
     let hidden = if sheet.visible == SheetVisible::Visible { "" } else { " (hidden)" };
@@ -85,13 +103,14 @@ fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, formats: &CellFormats) -> 
 fn read_cell_by_cell(
     workbook: &mut Xlsx<Cursor<&[u8]>>,
     sheet_name: &str,
+    mut formats: CellFormats,
     rows: &mut RowWriter,
 ) -> Result<(), calamine::Error> {
-    let formats = CellFormats::of(workbook, sheet_name)?;
+    formats.add_styles(workbook, sheet_name)?;
     let mut cells = workbook.worksheet_cells_reader(sheet_name)?;
     while let Some(cell) = cells.next_cell_with_formula()? {
         let data = cell.value.into();
-        let mut value = formats.apply(cell.pos, &data).unwrap_or_else(|| format_value(&data));
+        let mut value = formats.show(cell.pos, &data);
         if value.is_empty()
             && let Some(formula) = cell.formula
         {
@@ -116,7 +135,7 @@ fn read_whole_range(
     let (top, left) = range.start().unwrap_or_default();
     for (row, column, value) in range.used_cells() {
         let position = Position { row: top + row as u32, column: left + column as u32 };
-        let shown = formats.apply((position.row, position.column), value).unwrap_or_else(|| format_value(value));
+        let shown = formats.show((position.row, position.column), value);
         if rows.push(position, &shown).is_break() {
             break;
         }

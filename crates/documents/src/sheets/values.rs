@@ -39,14 +39,16 @@ fn format_time(time: &ExcelDateTime) -> String {
 
 /// As `h:mm:ss`.
 fn format_duration(days: f64) -> String {
-    let signed_seconds = (days * SECONDS_PER_DAY).round() as i64;
-    let sign = if signed_seconds < 0 { "-" } else { "" };
+    let signed_milliseconds = (days * SECONDS_PER_DAY * 1000.0).round() as i64;
+    let sign = if signed_milliseconds < 0 { "-" } else { "" };
+    let fraction = format!(".{:03}", signed_milliseconds.unsigned_abs() % 1000);
+    let fraction = fraction.trim_end_matches(['0', '.']);
 
-    let total_seconds = signed_seconds.unsigned_abs();
+    let total_seconds = signed_milliseconds.unsigned_abs() / 1000;
     let hours = total_seconds / 3600;
     let minutes = total_seconds / 60 % 60;
     let seconds = total_seconds % 60;
-    format!("{sign}{hours}:{minutes:02}:{seconds:02}")
+    format!("{sign}{hours}:{minutes:02}:{seconds:02}{fraction}")
 }
 
 pub(super) fn format_number(number: f64) -> String {

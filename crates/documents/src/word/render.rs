@@ -7,7 +7,8 @@ use roxmltree::{Document, Node};
 use super::lists::Lists;
 use crate::marks::{self, with_script_mark};
 use crate::package::Relationships;
-use crate::xml::{attribute, child, numeric_property, property, relationship_id};
+use crate::symbols;
+use crate::xml::{all, attribute, child, numeric_property, property, relationship_id};
 
 const MAX_COLUMN_SPAN: usize = 64;
 
@@ -49,6 +50,8 @@ impl<'a> Renderer<'a> {
             "tab" => "\t".into(),
             "br" | "cr" => "\n".into(),
             "noBreakHyphen" => "-".into(),
+            "sym" => symbol(node).unwrap_or_else(|| char::REPLACEMENT_CHARACTER.into()),
+            "ffData" => form_field(node).unwrap_or_default(),
             "hyperlink" => {
                 let text = self.render_children(node);
                 marks::link(text, relationship_id(node).and_then(|id| self.links.target(id)))
@@ -119,16 +122,39 @@ impl<'a> Renderer<'a> {
     /// A run is a stretch of text with one formatting.
     fn render_run(&mut self, run: Node) -> String {
         let mut text = self.render_children(run);
-        let Some(properties) = child(run, "rPr") else { return text };
-        if property(properties, "vertAlign") == Some("superscript") {
-            text = marks::raised(text);
+        let sources = self.sources_of_formatting(run);
+        let find = |name| sources.iter().find_map(|properties| child(*properties, name));
+
+        if let Some(font) = find("rFonts").and_then(|fonts| attribute(fonts, "ascii")) {
+            text = symbols::as_shown(text, font);
+        }
+        match find("vertAlign").and_then(|shift| attribute(shift, "val")) {
+            Some("superscript") => text = marks::raised(text),
+            Some("subscript") => text = marks::lowered(text, follows_digit(run)),
+            _ => {}
         }
 
-        let style = property(properties, "rStyle").and_then(|id| child(*self.styles.get(id)?, "rPr"));
-        let strike_in = |properties| child(properties, "strike").or_else(|| child(properties, "dstrike"));
-        let strike = strike_in(properties).or_else(|| strike_in(style?));
-        let is_struck = strike.is_some_and(|strike| !matches!(attribute(strike, "val"), Some("0" | "false" | "off")));
+        let strike =
+            sources.iter().find_map(|properties| child(*properties, "strike").or(child(*properties, "dstrike")));
+        let is_struck = strike.is_some_and(is_on);
         if is_struck { marks::struck(text) } else { text }
+    }
+
+    /// The run's own properties, then those of its style, then those of its paragraph's style.
+    fn sources_of_formatting<'n>(&self, run: Node<'n, 'n>) -> Vec<Node<'n, 'n>>
+    where
+        'a: 'n,
+    {
+        let own = child(run, "rPr");
+        let paragraph = run.ancestors().find(|outer| outer.tag_name().name() == "p");
+        let run_style = own.and_then(|own| property(own, "rStyle"));
+        let paragraph_style = paragraph.and_then(|paragraph| property(child(paragraph, "pPr")?, "pStyle"));
+
+        let mut sources = Vec::from_iter(own);
+        for id in [run_style, paragraph_style].into_iter().flatten() {
+            sources.extend(self.styles.get(id).and_then(|style| child(*style, "rPr")));
+        }
+        sources
     }
 
     fn render_table_cell(&mut self, cell: Node) -> String {
@@ -138,6 +164,31 @@ impl<'a> Renderer<'a> {
 
         marks::cell(&self.render_children(cell)) + &empty_cells
     }
+}
+
+fn is_on(switch: Node) -> bool {
+    !matches!(attribute(switch, "val"), Some("0" | "false" | "off"))
+}
+
+fn follows_digit(run: Node) -> bool {
+    let text = run.prev_sibling_element().and_then(|previous| child(previous, "t")?.text());
+    text.is_some_and(|text| text.ends_with(char::is_numeric))
+}
+
+fn symbol(node: Node) -> Option<String> {
+    let letter = char::from_u32(u32::from_str_radix(attribute(node, "char")?, 16).ok()?)?;
+    Some(symbols::as_shown(letter.into(), attribute(node, "font")?))
+}
+
+/// The answer in a checkbox or a list of the older kind. That of a text field follows as text.
+fn form_field(field: Node) -> Option<String> {
+    if let Some(checkbox) = child(field, "checkBox") {
+        let is_ticked = child(checkbox, "checked").or(child(checkbox, "default")).is_some_and(is_on);
+        return Some(if is_ticked { "[x]" } else { "[ ]" }.into());
+    }
+    let list = child(field, "ddList")?;
+    let chosen = numeric_property(list, "result").or(numeric_property(list, "default")).unwrap_or(0);
+    Some(format!("[{}]", attribute(all(list, "listEntry").nth(chosen)?, "val")?))
 }
 
 fn heading_level(style: Node) -> Option<usize> {

@@ -111,7 +111,15 @@ fn is_always_kept(node: Node, sizes: &Sizes) -> bool {
         || node.children().any(|child| tag_name(child) == "code")
         || is_list_with_own_heading(node)
         || self_and_ancestors(node).any(|outer| is_data_table(outer) || is_note(outer))
+        || self_and_ancestors(node).take(2).any(|outer| is_plain_section(outer, sizes))
         || node.children().any(is_note)
+}
+
+/// The extractor drops a section for a word in its id, as in `share-capital`, although that is made from its title.
+fn is_plain_section(node: Node, sizes: &Sizes) -> bool {
+    let size = sizes.of(node);
+    let has_heading = || node.children().any(|child| is_heading(tag_name(child)));
+    tag_name(node) == "section" && attribute(node, "class").is_none() && size.linked * 5 < size.all && has_heading()
 }
 
 /// The extractor misses some paragraphs and lists. Keeping a stray one costs less than losing one unnoticed.

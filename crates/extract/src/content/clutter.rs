@@ -79,12 +79,23 @@ pub(super) fn is_note(node: Node) -> bool {
     if attribute(node, "role").is_some_and(|role| NOTE_ROLES.contains(&role)) {
         return true;
     }
+    if tag_name(node) == "footer" {
+        return node.descendants().filter_map(|inner| attribute(inner, "id")).any(is_id_of_footnote);
+    }
     if tag_name(node) != "aside" {
         return has_word(node, "admonition footnote footnotes");
     }
     let opening = node.descendants().filter_map(own_text).find_map(|text| text.split_whitespace().next());
     let opening = opening.unwrap_or_default().trim_end_matches([':', '!', '.']).to_lowercase();
-    has_word(node, NOTE_WORDS) || NOTE_OPENINGS.contains(&opening.as_str())
+    // Teasers and advertisements have links, or at least a class.
+    let is_bare = classes(node).is_empty() && !contains_tag(node, "a") && !is_at_page_level(node);
+    is_bare || has_word(node, NOTE_WORDS) || NOTE_OPENINGS.contains(&opening.as_str())
+}
+
+/// Such as `fn1` or `note-2`.
+fn is_id_of_footnote(id: &str) -> bool {
+    let name = id.trim_end_matches(|c: char| c.is_ascii_digit());
+    name != id && matches!(name.trim_end_matches(['-', '_', ':']), "f" | "fn" | "note" | "footnote")
 }
 
 fn is_at_page_level(node: Node) -> bool {
@@ -107,7 +118,7 @@ pub(super) fn is_comments(node: Node) -> bool {
 /// Whether it is a byline, a caption or the like.
 pub(super) fn is_article_extra(node: Node) -> bool {
     if matches!(tag_name(node), "figcaption" | "footer" | "form") {
-        return true;
+        return !is_note(node);
     }
     has_word(node, ARTICLE_EXTRA_WORDS) && !would_leave_a_hole(node)
 }

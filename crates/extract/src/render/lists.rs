@@ -14,11 +14,14 @@ impl Renderer<'_> {
         }
 
         let is_numbered = self.markdown && tag_name(list) == "ol";
-        let mut number = first_number(list);
+        let step = if attribute(list, "reversed").is_some() { -1 } else { 1 };
+        let item_count = || list.children().filter(|child| tag_name(*child) == "li").count() as i64;
+        let mut number = number_in(list, "start").unwrap_or_else(|| if step < 0 { item_count() } else { 1 });
         for child in list.children().filter(|child| self.is_shown(*child)) {
             if is_numbered && tag_name(child) == "li" {
+                number = number_in(child, "value").unwrap_or(number);
                 self.write_item(child, &format!("{number}. "), out);
-                number += 1;
+                number += step;
             } else {
                 self.write_node(child, out);
             }
@@ -35,14 +38,13 @@ impl Renderer<'_> {
     fn write_item(&self, item: Node, marker: &str, out: &mut String) {
         let indent = if may_indent(item) { " ".repeat(marker.len()) } else { String::new() };
         end_line(out);
-        out.push_str(&indented(&self.render_children(item), marker, &indent));
+        out.push_str(&indented(&self.render_part(item), marker, &indent));
         end_line(out);
     }
 }
 
-/// It is parsed as a `u32`, so that counting on from it cannot overflow.
-fn first_number(list: Node) -> u64 {
-    let start = attribute(list, "start").unwrap_or_default();
-    let number: u32 = start.parse().unwrap_or(1);
-    number.into()
+/// It is parsed as an `i32`, so that counting on from it cannot overflow.
+fn number_in(node: Node, name: &str) -> Option<i64> {
+    let number: i32 = attribute(node, name)?.parse().ok()?;
+    Some(number.into())
 }

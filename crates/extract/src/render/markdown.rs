@@ -11,7 +11,6 @@ impl Renderer<'_> {
             "a" => self.write_inline(node, out, |text| self.render_link(node, text)),
             "b" | "strong" => self.write_inline(node, out, |text| emphasized(text, "**")),
             "i" | "em" => self.write_inline(node, out, |text| emphasized(text, "*")),
-            "del" | "s" => self.write_inline(node, out, |text| format!("~~{text}~~")),
             "sup" => self.write_inline(node, out, superscript),
             "code" | "kbd" | "samp" | "tt" if !contains_tag(node, "pre") => {
                 let plain = Renderer { markdown: false, ..*self };
@@ -44,7 +43,7 @@ impl Renderer<'_> {
     }
 
     /// Writes what is in `node` through `add_marks`, leaving the space around it outside the marks.
-    fn write_inline(&self, node: Node, out: &mut String, add_marks: impl Fn(&str) -> String) {
+    pub(super) fn write_inline(&self, node: Node, out: &mut String, add_marks: impl Fn(&str) -> String) {
         let mut inner = String::new();
         self.write_children(node, &mut inner);
 

@@ -8,6 +8,7 @@ mod lists;
 mod markdown;
 mod math;
 mod spacing;
+mod styles;
 mod tables;
 
 use std::collections::HashSet;
@@ -16,7 +17,8 @@ use ego_tree::NodeId;
 use url::Url;
 
 use self::spacing::{end_line, end_paragraph, push_line_break, push_paragraph, push_words};
-use crate::dom::{Node, is_block, is_non_text, own_text, tag_name};
+pub(crate) use self::styles::Styles;
+use crate::dom::{Node, attribute, is_block, is_non_text, own_text, single_line_text, tag_name};
 
 /// Lists and quotes deeper than this are not indented further, so that text cannot grow with the square of its depth.
 const MAX_INDENTS: usize = 8;
@@ -28,6 +30,7 @@ pub(crate) struct Renderer<'a> {
     pub base_url: &'a Url,
     /// The elements to leave out.
     pub dropped: &'a HashSet<NodeId>,
+    pub styles: &'a Styles,
 }
 
 impl Renderer<'_> {
@@ -48,6 +51,13 @@ impl Renderer<'_> {
         !is_non_text(tag_name(node)) && !self.dropped.contains(&node.id()) && !code::is_line_numbers(node)
     }
 
+    /// Like `render_children`, for an item or a cell, which may be struck through itself or by its row.
+    fn render_part(&self, node: Node) -> String {
+        let text = self.render_children(node);
+        let is_row_struck = node.parent().is_some_and(|row| tag_name(row) == "tr" && self.styles.is_struck(row));
+        if self.styles.is_struck(node) || is_row_struck { struck(&text) } else { text }
+    }
+
     fn write_children(&self, node: Node, out: &mut String) {
         for child in node.children() {
             self.write_node(child, out);
@@ -63,15 +73,28 @@ impl Renderer<'_> {
             return;
         }
 
+        if styles::stands_apart(node) {
+            push_words(out, " ");
+        }
+        // In plain text too, an old price must not pass for the new one.
+        if self.styles.is_struck(node) && !matches!(tag_name(node), "table" | "pre" | "li") {
+            self.write_inline(node, out, struck);
+            return;
+        }
+        // Nor may 10 and its power or its base become one number.
+        let joins_number = |out: &str| {
+            out.ends_with(char::is_numeric)
+                && self.render_children(node).trim_start_matches(['-', '−']).starts_with(char::is_numeric)
+        };
+
         match tag_name(node) {
             "br" => push_line_break(out),
             "math" => push_words(out, &math::formula(node)),
-            // In plain text too, 10 and its power must not become one number.
-            "sup"
-                if !self.markdown
-                    && out.ends_with(char::is_numeric)
-                    && self.render_children(node).trim_start_matches(['-', '−']).starts_with(char::is_numeric) =>
-            {
+            "sub" if joins_number(out) => {
+                out.push('_');
+                self.write_children(node, out);
+            }
+            "sup" | "span" if self.styles.is_raised(node) && joins_number(out) => {
                 out.push('^');
                 self.write_children(node, out);
             }
@@ -102,6 +125,24 @@ impl Renderer<'_> {
             self.write_children(node, out);
         }
     }
+}
+
+/// The marks cannot span lines.
+fn struck(text: &str) -> String {
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        let line = line.replace("~~", "");
+        lines.push(if line.trim().is_empty() { line } else { format!("~~{line}~~") });
+    }
+    lines.join("\n")
+}
+
+/// What an icon stands for, such as a tick in a table.
+fn label_of_icon(node: Node) -> Option<String> {
+    if tag_name(node) == "title" {
+        return Some(single_line_text(node));
+    }
+    ["aria-label", "title", "alt"].iter().find_map(|name| attribute(node, name)).map(String::from)
 }
 
 fn may_indent(node: Node) -> bool {

@@ -87,7 +87,11 @@ impl Renderer<'_> {
         if !self.is_shown(cell) {
             return String::new();
         }
-        collapse_whitespace(&self.render_children(cell))
+        let text = self.render_part(cell);
+        if !text.is_empty() {
+            return collapse_whitespace(&text);
+        }
+        collapse_whitespace(&cell.descendants().skip(1).find_map(super::label_of_icon).unwrap_or_default())
     }
 }
 

@@ -2,18 +2,17 @@
 
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
-use toolrack_api::{Context, Error, Output, Result, bail, clip, error};
+use toolrack_api::{Context, Error, Output, Result, bail, error};
 
 use crate::args::{Action, Args, PreparedAction};
 use crate::cdp::page::HandleJavaScriptDialog;
+use crate::click::Click;
 use crate::deadlines::Deadlines;
-use crate::element::{Attempt, FieldState};
+use crate::mouse::Aim;
 use crate::output::{ActionData, BrowserOutput};
 use crate::page::Page;
-use crate::script::Handle;
 
 const DONE: &str = "Done.";
-const MAX_NEW_TEXT_BYTES: usize = 300;
 
 /// Where a tab is. If this changes, the action has navigated.
 #[derive(PartialEq)]
@@ -32,6 +31,9 @@ impl Page<'_> {
             Err(_) => Err(self.recover_from_timeout(&deadlines).await),
         };
         self.release_objects();
+        if result.is_ok() {
+            self.print_logged_objects().await;
+        }
 
         let mut output = result?;
         if let Some(dialog) = self.read_tab(|tab| tab.dialog.clone()) {
@@ -56,23 +58,34 @@ impl Page<'_> {
     async fn dispatch(&self, call: &PreparedAction, deadline: Instant, cx: &Context) -> Result<BrowserOutput> {
         match call.args.action {
             Action::OpenTab | Action::Navigate => {
+                if let Some(credential) = &call.credential {
+                    self.use_credential(credential).await?;
+                }
                 if let Some(address) = &call.address {
                     self.navigate(address).await?;
                 }
                 Ok(self.report_location().await)
             }
-            Action::Back => {
-                self.go_back().await?;
+            Action::Back | Action::Forward => {
+                self.go_in_history(if call.args.action == Action::Back { -1 } else { 1 }).await?;
+                Ok(self.report_location().await)
+            }
+            Action::Reload => {
+                self.reload().await?;
                 Ok(self.report_location().await)
             }
             Action::Snapshot => self.snapshot(call, deadline).await,
-            Action::Screenshot => self.screenshot(call.args.full_page == Some(true), cx).await,
+            Action::Screenshot => self.screenshot(call, deadline, cx).await,
             Action::Evaluate => {
                 let Some(js) = &call.args.js else { bail!(InvalidArguments, "evaluate needs js") };
-                let value = self.evaluate(js).await?;
+                let value = match &call.target {
+                    Some(target) => self.evaluate_on(&self.wait_for_element(target, deadline).await?, js).await?,
+                    None => self.evaluate(js).await?,
+                };
                 Ok(BrowserOutput::new(value.text(), ActionData::Evaluated { value }))
             }
-            Action::Console => Ok(self.take_console()),
+            Action::Console => Ok(self.take_console().await),
+            Action::Network => Ok(self.network(call.args.text.as_deref()).await),
             Action::CloseTab => self.close().await,
             _ => self.interact_and_report(call, deadline).await,
         }
@@ -81,14 +94,6 @@ impl Page<'_> {
     async fn report_location(&self) -> BrowserOutput {
         let page = self.info().await;
         BrowserOutput::new(page.heading(), ActionData::Page(page))
-    }
-
-    fn take_console(&self) -> BrowserOutput {
-        let mut messages = Vec::new();
-        self.update_tab(|tab| messages.extend(tab.console.drain(..)));
-
-        let text = if messages.is_empty() { "Nothing new was logged.".to_owned() } else { messages.join("\n") };
-        BrowserOutput::new(text, ActionData::Console { messages })
     }
 
     async fn close(&self) -> Result<BrowserOutput> {
@@ -102,7 +107,8 @@ impl Page<'_> {
     /// Acts, waits for what that sets off, and says what has changed.
     async fn interact_and_report(&self, call: &PreparedAction, deadline: Instant) -> Result<BrowserOutput> {
         let location_before = self.location();
-        let watcher = match self.call_helper_for_object(&self.session, "watchForNewText", json!([])).await {
+        self.look_unless_seen().await;
+        let watcher = match self.call_helper_for_object(&self.session, "watchActivity", json!([])).await {
             Ok(watcher) => watcher.object_id,
             // No script runs while a dialog is open.
             Err(_) if call.args.action == Action::Dialog => None,
@@ -113,75 +119,66 @@ impl Page<'_> {
             tab.file_chooser = None;
         });
 
-        let summary = self.interact(call, deadline).await?;
-        self.settle().await;
-        let new_text = self.new_text(watcher).await;
+        let remark = self.interact(call, deadline).await;
+        if remark.is_ok() {
+            self.settle().await;
+        }
+        // This also ends the watching, so it is done after a failure too.
+        let has_waited = match watcher {
+            Some(watcher) => self.copy_object(watcher).await.is_ok_and(|answer| answer.is_true()),
+            None => false,
+        };
+        let remark = remark?;
+        if has_waited {
+            self.settle().await;
+        }
+
+        let changes = self.take_changes(&call.entered_texts()).await;
         let page = self.info().await;
         let location = self.location();
 
-        let mut lines = vec![summary];
+        let mut lines = vec![remark.unwrap_or_else(|| DONE.into())];
         if location != location_before {
             match location.document {
                 Some(_) => lines.push(format!("Now at {}", page.heading())),
                 None => lines.push("The tab has closed.".to_owned()),
             }
-        }
-        if !new_text.is_empty() {
-            lines.push(format!("New on the page: {}", clip(&new_text, MAX_NEW_TEXT_BYTES)));
-        }
-        if self.read_tab(|tab| tab.file_chooser.is_some()) {
+        } else if self.read_tab(|tab| tab.file_chooser.is_some()) {
             lines.push("It asks for a file; use upload on the same element.".to_owned());
+        } else if changes.as_ref().is_some_and(Vec::is_empty) && is_meant_to_change_the_page(call.args.action) {
+            lines.push("The snapshot is as before.".to_owned());
         }
-        Ok(BrowserOutput::new(lines.join("\n"), ActionData::Page(page)))
+        let changes = changes.unwrap_or_default();
+        lines.extend_from_slice(&changes);
+        Ok(BrowserOutput::new(lines.join("\n"), ActionData::Acted { page, changes }))
     }
 
     fn location(&self) -> Location {
         Location { url: self.url(), document: self.document_number(&self.session) }
     }
 
-    /// The text that has appeared since `watchForNewText` returned `watcher`. Empty if that document is gone.
-    async fn new_text(&self, watcher: Option<String>) -> String {
-        let Some(watcher) = watcher else { return String::new() };
-        let answer = self.copy_object(watcher).await.unwrap_or_default();
-        answer.as_str().unwrap_or_default().to_owned()
-    }
-
-    /// Returns a few words on what was done.
-    async fn interact(&self, call: &PreparedAction, deadline: Instant) -> Result<String> {
+    /// Returns a few words on what was done, if there is more to say than that it was.
+    async fn interact(&self, call: &PreparedAction, deadline: Instant) -> Result<Option<String>> {
         let target = call.target.as_ref();
         match call.args.action {
-            Action::Click => self.click(call.required_target()?, deadline).await?,
-            Action::Hover => self.hover(call.required_target()?, deadline).await?,
+            Action::Click => return self.click(call.aim()?, Click::of(&call.args)?, deadline).await,
+            Action::Hover => self.hover(call.aim()?, deadline).await?,
+            Action::Drag => self.drag(call, deadline).await?,
             Action::Type => self.type_text(target, call.required_text()?, deadline).await?,
-            Action::Fill => self.fill(call.required_target()?, call.required_text()?, deadline).await?,
+            Action::Fill => self.fill(call, deadline).await?,
             Action::Press => self.press(target, call.required_text()?, deadline).await?,
             Action::Upload => self.upload(call.required_target()?, &call.uploads, deadline).await?,
             Action::Select => self.select(call, deadline).await?,
+            Action::SelectText => self.select_text(call, deadline).await?,
             Action::Dialog => self.answer_dialog(&call.args).await?,
+            Action::Resize => self.resize(&call.args).await?,
             Action::Scroll => {
-                if let Some(position) = self.scroll(target, call.args.direction.as_deref(), deadline).await? {
-                    return Ok(position);
-                }
+                return self.scroll(Aim::of(target, call.point), call.args.direction.as_deref(), deadline).await;
             }
             // Only `wait` is left.
             _ => self.wait(call, deadline).await?,
         }
-        Ok(DONE.to_owned())
-    }
-
-    async fn select(&self, call: &PreparedAction, deadline: Instant) -> Result<()> {
-        let options = match &call.args.values {
-            Some(values) => values.clone(),
-            None => vec![call.required_text()?.to_owned()],
-        };
-        let attempt = |list| self.try_to_select(list, &options);
-        self.retry_on_element(call.required_target()?, deadline, attempt).await?;
-        Ok(())
-    }
-
-    async fn try_to_select(&self, list: Handle, options: &[String]) -> Result<Attempt<FieldState>> {
-        let attempt = self.act(self.try_on_field(&list, "selectOptions", json!([options]))).await?;
-        Ok(attempt.unwrap_or(Attempt::Done(FieldState::Ready)))
+        Ok(None)
     }
 
     async fn answer_dialog(&self, args: &Args) -> Result<()> {
@@ -198,4 +195,8 @@ impl Page<'_> {
         self.devtools().call(&self.session, answer).await?;
         Ok(())
     }
+}
+
+fn is_meant_to_change_the_page(action: Action) -> bool {
+    matches!(action, Action::Click | Action::Hover | Action::Drag)
 }

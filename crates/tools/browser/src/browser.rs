@@ -1,5 +1,6 @@
 //! One session's browser, and its tabs.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -7,15 +8,18 @@ use toolrack_api::util::random_name;
 use toolrack_api::{Context, Error, ErrorCode, Result, bail, clip, error};
 
 use crate::attach::attach;
+use crate::cookies::CookieFile;
 use crate::devtools::{BROWSER_SESSION, DevTools};
 use crate::launch::{Process, launch};
 use crate::output::{ListedTab, MAX_TITLE_BYTES, MAX_URL_BYTES};
 use crate::page::Page;
 use crate::proxy::Proxy;
 use crate::refs::Refs;
-use crate::{Settings, cdp};
+use crate::{Settings, cdp, snap};
 
 const MAX_REPORTED_DOWNLOADS: usize = 3;
+/// How long a browser gets to write its named profile and end.
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_REPORTED_BLOCKS: usize = 3;
 /// How long a browser that failed to start gets to exit, so that all it printed can be shown.
 const FAILED_START_TIMEOUT: Duration = Duration::from_secs(1);
@@ -26,30 +30,60 @@ pub(crate) struct Browser {
     pub refs: Mutex<Refs>,
     /// `None` for a browser that was attached to.
     process: Option<Process>,
+    /// Only a named profile has one.
+    cookies: Option<CookieFile>,
+    download_folder: PathBuf,
 }
 
 impl Browser {
     /// Starts a browser, or attaches to the one that the settings name.
-    pub async fn start(headless: Option<bool>, cx: &Context) -> Result<Self> {
+    pub async fn start(headless: Option<bool>, profile: Option<&str>, cx: &Context) -> Result<Self> {
         let proxy = Proxy::start(cx.http().clone()).await?;
         let settings = cx.settings::<Settings>();
         let (devtools, process) = match &settings.connect {
+            Some(_) if profile.is_some() => bail!(Unsupported, "a browser that browser.connect names has no profiles"),
             Some(address) => (attach(address, &proxy.address, cx).await?, None),
             None => {
                 let headless = headless.or(settings.headless).unwrap_or(true);
-                let (devtools, process) = launch(&settings, headless, &proxy.address, cx).await?;
+                let (devtools, process) = launch(&settings, headless, profile, &proxy.address, cx).await?;
                 (devtools, Some(process))
             }
         };
 
-        let browser = Self { devtools, proxy, refs: Mutex::default(), process };
-        browser.allow_downloads(cx);
+        proxy.follow(&devtools);
+
+        let download_folder = cx.scope().roots().folders.file_cache().join("downloads").join(random_name('d'));
+        let mut browser = Self { devtools, proxy, refs: Mutex::default(), process, cookies: None, download_folder };
+        browser.allow_downloads();
         browser.watch_for_tabs().await?;
+        if let Some(process) = &browser.process
+            && profile.is_some()
+        {
+            browser.cookies = Some(CookieFile::restore(&process.profile.path, &browser.devtools, cx).await?);
+        }
         Ok(browser)
     }
 
-    fn allow_downloads(&self, cx: &Context) {
-        let folder = cx.scope().roots().folders.file_cache().join("downloads").join(random_name('d'));
+    pub fn profile_name(&self) -> Option<&str> {
+        self.process.as_ref()?.profile.name.as_deref()
+    }
+
+    /// Does nothing unless the profile has a name.
+    pub async fn save_cookies(&self, cx: &Context) {
+        if let Some(cookies) = &self.cookies
+            && let Err(error) = cookies.save(&self.devtools, cx).await
+        {
+            let notice = format!("the profile's cookies were not saved: {}", error.message);
+            self.devtools.update_state(|state| state.notices.push(notice));
+        }
+    }
+
+    fn own_downloads(&self) -> Option<&Path> {
+        self.process.as_ref()?.own_downloads.as_deref()
+    }
+
+    fn allow_downloads(&self) {
+        let folder = self.own_downloads().unwrap_or(&self.download_folder);
         let behavior = cdp::browser::SetDownloadBehavior {
             behavior: "allow",
             download_path: &folder.to_string_lossy(),
@@ -71,9 +105,12 @@ impl Browser {
 
     /// A browser that was attached to keeps running.
     pub async fn stop(&self) {
-        if let Some(process) = &self.process {
-            process.stop().await;
+        let Some(process) = &self.process else { return };
+        if self.profile_name().is_some() {
+            self.devtools.notify(BROWSER_SESSION, cdp::browser::Close {});
+            let _ = tokio::time::timeout(CLOSING_TIMEOUT, process.wait_for_exit()).await;
         }
+        process.stop().await;
     }
 
     pub fn has_ended(&self) -> bool {
@@ -147,14 +184,29 @@ impl Browser {
     }
 
     /// What has happened since the last result.
-    pub fn take_notices(&self) -> Vec<String> {
+    pub async fn take_notices(&self, cx: &Context) -> Vec<String> {
         let mut notices = Vec::new();
+        let mut downloaded = Vec::new();
         self.devtools.update_state(|state| {
+            let current_id = state.current_tab().map(|tab| tab.id.clone());
+            for tab in &mut state.tabs {
+                let place =
+                    if Some(&tab.id) == current_id.as_ref() { String::new() } else { format!("in {}: ", tab.id) };
+                notices.extend(tab.take_problems().iter().map(|problem| format!("{place}{problem}")));
+            }
+            downloaded.append(&mut state.downloaded);
             notices.append(&mut state.notices);
             for name in state.downloads.values().take(MAX_REPORTED_DOWNLOADS) {
                 notices.push(format!("still downloading {name:.200}"));
             }
         });
+
+        for file in downloaded {
+            notices.push(match self.hand_over(file.into(), cx).await {
+                Ok(file) => format!("downloaded {}", file.display()),
+                Err(error) => error.message,
+            });
+        }
 
         let failures = self.proxy.take_failures();
         let blocked = failures.iter().filter(|failure| failure.error.code == ErrorCode::Denied);
@@ -162,6 +214,16 @@ impl Browser {
             notices.push(format!("blocked: {}", failure.error.message));
         }
         notices
+    }
+
+    /// Where tools can read a finished download.
+    async fn hand_over(&self, file: PathBuf, cx: &Context) -> Result<PathBuf> {
+        if !self.own_downloads().is_some_and(|folder| file.starts_with(folder)) {
+            return Ok(file);
+        }
+        let folder = self.download_folder.clone();
+        cx.with_files(move |_| snap::move_download(&file, &folder).map_err(|cause| Error::io("the download", &cause)))
+            .await
     }
 }
 

@@ -48,6 +48,13 @@ impl Deadlines {
 fn works_on_whole_page(action: Action) -> bool {
     matches!(
         action,
-        Action::OpenTab | Action::Navigate | Action::Back | Action::Evaluate | Action::Screenshot | Action::Snapshot
+        Action::OpenTab
+            | Action::Navigate
+            | Action::Back
+            | Action::Forward
+            | Action::Reload
+            | Action::Evaluate
+            | Action::Screenshot
+            | Action::Snapshot
     )
 }

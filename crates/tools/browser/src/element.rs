@@ -18,12 +18,30 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(40);
 pub(crate) enum Target {
     Ref(String),
     Selector(String),
+    /// What it shows, or its label.
+    Text(String),
+}
+
+impl Target {
+    /// From the first of these that is given. A blank string counts as left out.
+    pub fn of(ref_id: &Option<String>, selector: &Option<String>, text: &Option<String>) -> Option<Self> {
+        let given = |argument: &Option<String>| argument.clone().filter(|text| !text.trim().is_empty());
+        if let Some(ref_id) = given(ref_id) {
+            return Some(Self::Ref(ref_id));
+        }
+        if let Some(selector) = given(selector) {
+            return Some(Self::Selector(selector));
+        }
+        given(text).map(Self::Text)
+    }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Ref(text) | Self::Selector(text)) = self;
-        f.write_str(&clip(text, 100))
+        match self {
+            Self::Ref(name) | Self::Selector(name) => f.write_str(&clip(name, 100)),
+            Self::Text(text) => write!(f, "{:?}", clip(text, 100)),
+        }
     }
 }
 
@@ -37,13 +55,22 @@ pub(crate) enum Attempt<T> {
 }
 
 impl<T> Attempt<T> {
-    /// From the reason that a function of `helpers.js` gave for not acting.
+    /// What was done, or else the same refusal for a step with another kind of result.
+    pub fn done<U>(self) -> Result<T, Attempt<U>> {
+        match self {
+            Self::Done(done) => Ok(done),
+            Self::Missing => Err(Attempt::Missing),
+            Self::NotReady(reason) => Err(Attempt::NotReady(reason)),
+        }
+    }
+
+    /// From the reason that a function of `helpers` gave for not acting.
     pub fn refused(reason: &str) -> Self {
         if reason == "gone" { Self::Missing } else { Self::NotReady(reason.to_owned()) }
     }
 }
 
-/// How a function of `helpers.js` has left a form field.
+/// How a function of `helpers` has left a form field.
 #[derive(PartialEq)]
 pub(crate) enum FieldState {
     /// As it was asked to.
@@ -95,7 +122,8 @@ impl Page<'_> {
     async fn find(&self, target: &Target) -> Result<Option<Handle>> {
         match target {
             Target::Ref(ref_id) => Ok(self.find_by_ref(ref_id).await),
-            Target::Selector(selector) => self.find_by_selector(selector).await,
+            Target::Selector(selector) => self.find_by_query("query", selector).await,
+            Target::Text(text) => self.find_by_query("queryText", text).await,
         }
     }
 
@@ -112,9 +140,10 @@ impl Page<'_> {
         Some(Handle { session: node.session, object_id: resolved.object.object_id? })
     }
 
-    async fn find_by_selector(&self, selector: &str) -> Result<Option<Handle>> {
+    /// `helper` gives the one match for `query`, or else how many there are.
+    async fn find_by_query(&self, helper: &str, query: &str) -> Result<Option<Handle>> {
         for session in self.sessions() {
-            let found = match self.call_helper_for_object(&session, "query", json!([selector])).await {
+            let found = match self.call_helper_for_object(&session, helper, json!([query])).await {
                 Ok(found) => found,
                 Err(error) if PageException::InvalidSelector.is_cause_of(&error) => {
                     let invalid = error!(InvalidArguments, "selector is not CSS; take a ref_id from snapshot");
@@ -130,13 +159,13 @@ impl Page<'_> {
             }
             let count = found.as_u64().unwrap_or(0);
             if count > 1 {
-                bail!(Ambiguous, "{count} elements match the selector; narrow it, or take a ref_id from snapshot");
+                bail!(Ambiguous, "{count} elements match {query:.100}; narrow it, or take a ref_id from snapshot");
             }
         }
         Ok(None)
     }
 
-    /// Calls a function of `helpers.js` that acts on a form field.
+    /// Calls a function of `helpers` that acts on a form field.
     ///
     /// Such a function returns `""`, `"picker"`, or why it cannot act yet. It throws if the call makes no sense.
     pub async fn try_on_field(&self, field: &Handle, helper: &str, arguments: Value) -> Result<Attempt<FieldState>> {

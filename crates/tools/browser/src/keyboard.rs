@@ -1,4 +1,4 @@
-//! Real keyboard events: `press`, `type` and `fill`.
+//! Real keyboard events: pressing keys, typing, and replacing a text.
 
 use serde::Serialize;
 use serde_json::json;
@@ -14,7 +14,7 @@ use crate::script::Handle;
 /// A longer text is inserted whole, as a paste would.
 const MAX_TYPED_CHARS: usize = 300;
 
-/// Why `focusField` of `helpers.js` is called.
+/// Why `focusField` of `helpers` is called.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum FocusPurpose {
@@ -66,7 +66,7 @@ impl Page<'_> {
     }
 
     /// Replaces the target's text.
-    pub async fn fill(&self, target: &Target, text: &str, deadline: Instant) -> Result<()> {
+    pub async fn replace_text(&self, target: &Target, text: &str, deadline: Instant) -> Result<()> {
         let field = self.focus(target, FocusPurpose::Replace, text, deadline).await?;
         if field == FieldState::Picker {
             return Ok(());

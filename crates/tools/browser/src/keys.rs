@@ -77,7 +77,7 @@ fn split_combination(combination: &str) -> (&str, &str) {
     }
 }
 
-fn parse_modifiers(names: &str) -> Option<u32> {
+pub(crate) fn parse_modifiers(names: &str) -> Option<u32> {
     let mut modifiers = NO_MODIFIERS;
     for name in names.split('+') {
         modifiers |= match name.trim().to_lowercase().as_str() {

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::devtools::DevTools;
 use crate::profile::Profile;
-use crate::{Settings, transport};
+use crate::{Settings, own_calls, snap, transport};
 
 const PROGRAMS: [&str; 11] = [
     "chromium",
@@ -82,12 +82,15 @@ const HEADLESS_FLAGS: &[&str] = &["--headless", "--hide-scrollbars", "--disable-
 /// Chromium reads commands on descriptor 3 and answers on 4. This script moves stdin and stdout there.
 const PIPE_SCRIPT: &str = "exec \"$@\" 3<&0 4>&1 0</dev/null 1>&2";
 const SHELL: &str = "/bin/sh";
+const PORT_FILE: &str = "DevToolsActivePort";
 const PORT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The browser's process and its profile, which go together.
 pub(crate) struct Process {
     job: Arc<Job>,
-    profile: Profile,
+    pub profile: Profile,
+    /// Where it must put its downloads, if it cannot write to toolrack's folders.
+    pub own_downloads: Option<PathBuf>,
 }
 
 impl Process {
@@ -118,10 +121,11 @@ impl Drop for Process {
     }
 }
 
-/// Starts a browser with a new profile. All its connections go through `proxy`.
+/// Starts a browser with the named profile, or with a new one. All its connections go through `proxy`.
 pub(crate) async fn launch(
     settings: &Settings,
     headless: bool,
+    profile_name: Option<&str>,
     proxy: &str,
     cx: &Context,
 ) -> Result<(Arc<DevTools>, Process)> {
@@ -133,17 +137,28 @@ pub(crate) async fn launch(
     }
 
     let folders = &cx.scope().roots().folders;
-    let profile = Profile::create(folders.state.join("browser"), cx).await?;
+    let (own_program, user_home) = (program.clone(), folders.user_home.clone());
+    let snap_folder = cx.with_files(move |_| Ok(snap::own_folder(&own_program, user_home.as_deref()))).await?;
+    let base = snap_folder.as_ref().unwrap_or(&folders.state);
+    let profile = match profile_name {
+        Some(name) => Profile::open(base.join("browser-profiles"), name.into(), cx).await?,
+        None => Profile::create(base.join("browser"), cx).await?,
+    };
+    let own_downloads = snap_folder.is_some().then(|| profile.path.join("downloads"));
     // Chromium puts a socket in TMPDIR, whose path must be short.
     env.push(("TMPDIR".into(), std::env::temp_dir().display().to_string()));
     env.push(("XDG_CONFIG_HOME".into(), profile.path.display().to_string()));
     env.push(("XDG_CACHE_HOME".into(), folders.cache.join("browser").display().to_string()));
 
+    // An earlier run of a named profile has left the port that it had.
+    if cfg!(windows) {
+        let _ = std::fs::remove_file(profile.path.join(PORT_FILE));
+    }
     let flags = flags(settings, headless, proxy, &profile.path);
     let mut command = debugging_command(&program, flags, &profile.path);
     command.env = env;
     let (started, stdin, stdout) = cx.commands().start_piped(command).await?;
-    let process = Process { job: started.release(), profile };
+    let process = Process { job: started.release(), profile, own_downloads };
 
     let devtools =
         if cfg!(windows) { connect_to_port(&process, cx).await? } else { transport::over_pipes(stdin, stdout) };
@@ -168,6 +183,7 @@ fn find_browser(settings: &Settings) -> Result<PathBuf> {
 fn flags(settings: &Settings, headless: bool, proxy: &str, profile: &Path) -> Vec<String> {
     let mut flags: Vec<String> = NETWORK_FLAGS.iter().chain(QUIET_FLAGS).map(|&flag| flag.into()).collect();
     flags.push(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
+    flags.push(own_calls::SIGN_IN_FLAG.into());
     flags.push(format!("--proxy-server={proxy}"));
     flags.push(format!("--user-data-dir={}", profile.display()));
     flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into());
@@ -197,7 +213,7 @@ fn debugging_command(browser: &Path, flags: Vec<String>, cwd: &Path) -> Command 
 /// Where it cannot be given pipes, the browser listens on loopback, and writes the address to a file in its profile.
 async fn connect_to_port(process: &Process, cx: &Context) -> Result<Arc<DevTools>> {
     while process.job.status().running {
-        let port_file = process.profile.path.join("DevToolsActivePort");
+        let port_file = process.profile.path.join(PORT_FILE);
         if let Some(url) = cx.with_files(move |_| Ok(read_port_file(&port_file))).await? {
             return transport::over_websocket(&url).await;
         }

@@ -11,10 +11,12 @@
 //! - `DevTools` sends commands and matches their answers. The messages are the structs in `cdp`. Events update one
 //!   `State`, with a `Tab` for each tab. Code that waits for something watches that state.
 //! - A `Page` is a call's handle on one tab. Its methods are spread over files by subject: `navigation`, `script`,
-//!   `element`, `mouse`, `keyboard`, `upload`, `wait`, `snapshot` and `screenshot`.
+//!   `element`, `mouse`, `click`, `drag`, `keyboard`, `form`, `upload`, `wait`, `snapshot` and `screenshot`.
 //! - A snapshot shows the accessibility tree as text (`outline`), and gives each control a ref such as `e12` (`refs`).
-//!   An action names its `Target` by a ref or a CSS selector, and waits until that element is ready.
-//! - What must be found out inside the page is in `helpers.js`.
+//!   What that tree lacks comes from the DOM (`dom`, `clickable`, `naming`).
+//! - An action names its `Target` by a ref, a CSS selector or a text, and waits until that element is ready. Its result
+//!   is the difference between the outlines before and after it (`changes`).
+//! - What must be found out inside the page is in `helpers`.
 //!
 //! In this crate a "session" is nearly always a DevTools session: the channel to one tab, or to a frame that runs in
 //! another process.
@@ -23,26 +25,39 @@
 mod actions;
 mod args;
 mod attach;
+mod auth;
 mod browser;
 mod cdp;
+mod changes;
+mod click;
 mod clickable;
+mod console;
+mod cookies;
 mod deadlines;
 mod devtools;
+mod dom;
+mod drag;
 mod element;
+mod form;
 mod keyboard;
 mod keys;
 mod launch;
 mod line;
 mod mouse;
+mod naming;
 mod navigation;
+mod network;
 mod outline;
 mod output;
+mod own_calls;
 mod page;
 mod profile;
 mod proxy;
+mod redact;
 mod refs;
 mod screenshot;
 mod script;
+mod snap;
 mod snapshot;
 mod state;
 mod tab;
@@ -73,6 +88,8 @@ struct Settings {
     path: Option<String>,
     args: Vec<String>,
     headless: Option<bool>,
+    /// The named profiles that may be used without a question.
+    profiles: Vec<String>,
     /// The DevTools address of a browser that runs already.
     connect: Option<String>,
 }

@@ -11,16 +11,20 @@ pub(crate) const CLICKABLE_ROLE: &str = "clickable";
 pub(crate) const IFRAME_ROLE: &str = "iframe";
 
 const MAX_TEXT_BYTES: usize = 2000;
+const MAX_VALUE_BYTES: usize = 500;
 const MAX_NAME_BYTES: usize = 300;
 
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Line {
     /// How far it is indented.
     pub depth: usize,
     pub role: String,
     /// For plain text, the text.
     pub name: String,
-    /// A control's value and states, each after a space.
-    pub details: String,
+    /// What a control holds.
+    pub value: String,
+    /// Those that are on, such as `checked`.
+    pub states: Vec<&'static str>,
     /// The node that its ref stands for, if it gets one.
     pub node: Option<NodeKey>,
 }
@@ -36,17 +40,35 @@ impl Line {
     }
 
     pub fn mentions(&self, lowercase_text: &str) -> bool {
-        let whole = format!("{} {}{}", self.role, self.name, self.details);
+        let whole = format!("{} {}{}", self.role, self.name, self.details());
         whole.to_lowercase().contains(lowercase_text)
+    }
+
+    pub fn shown_name(&self) -> String {
+        let words: Vec<&str> = self.name.split_whitespace().collect();
+        // A page's text must not pass for a control.
+        words.join(" ").replace("[e", "[ e")
+    }
+
+    /// Such as ` = "Ada" required`.
+    fn details(&self) -> String {
+        let mut details = String::new();
+        if !self.value.is_empty() {
+            details.push_str(&format!(" = {:?}", clip(&self.value, MAX_VALUE_BYTES)));
+        }
+        for state in &self.states {
+            details.push(' ');
+            details.push_str(state);
+        }
+        details
     }
 
     /// Gives its node a ref, unless that has one.
     pub fn render(&self, refs: &mut Refs) -> String {
         let mut text = " ".repeat(self.depth);
-        let name = self.name.split_whitespace().collect::<Vec<_>>().join(" ");
+        let name = self.shown_name();
         if self.role == TEXT_ROLE {
-            // A page's text must not pass for a control.
-            text.push_str(&clip(&name, MAX_TEXT_BYTES).replace("[e", "[ e"));
+            text.push_str(&clip(&name, MAX_TEXT_BYTES));
             return text;
         }
 
@@ -55,7 +77,7 @@ impl Line {
             let name = clip(&name, MAX_NAME_BYTES).replace('"', "'");
             text.push_str(&format!(" \"{name}\""));
         }
-        text.push_str(&self.details);
+        text.push_str(&self.details());
         if let Some(node) = &self.node {
             text.push_str(&format!(" [e{}]", refs.number_for(node)));
         }

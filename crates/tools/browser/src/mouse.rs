@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::time::Instant;
 use toolrack_api::{Result, bail};
 
-use crate::cdp::input::{ButtonChange, DispatchMouseEvent, MouseEvent};
+use crate::cdp::input::{DispatchMouseEvent, MouseEvent};
 use crate::cdp::{self, dom};
 use crate::element::{Attempt, Target};
 use crate::page::Page;
@@ -22,8 +22,37 @@ const NOT_VISIBLE: &str = "it is not visible";
 /// In CSS pixels.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Point {
-    x: f64,
-    y: f64,
+    pub x: f64,
+    pub y: f64,
+}
+
+/// An upright box in the tab's window.
+#[derive(Clone, Copy)]
+pub(crate) struct Area {
+    pub corner: Point,
+    pub width: f64,
+    pub height: f64,
+}
+
+/// Where a call wants the mouse.
+#[derive(Clone, Copy)]
+pub(crate) enum Aim<'a> {
+    /// Anywhere on it.
+    Element(&'a Target),
+    /// From the element's top left corner.
+    InElement(&'a Target, Point),
+    InWindow(Point),
+}
+
+impl<'a> Aim<'a> {
+    pub fn of(target: Option<&'a Target>, point: Option<Point>) -> Option<Self> {
+        match (target, point) {
+            (Some(target), None) => Some(Self::Element(target)),
+            (Some(target), Some(point)) => Some(Self::InElement(target, point)),
+            (None, Some(point)) => Some(Self::InWindow(point)),
+            (None, None) => None,
+        }
+    }
 }
 
 /// What an element must be before the mouse goes to it.
@@ -35,7 +64,7 @@ pub(crate) enum Readiness {
     Clickable,
 }
 
-/// What `findClickPoint` of `helpers.js` returns: a point relative to the element's first box.
+/// What `findClickPoint` of `helpers` returns: a point relative to the element's first box.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ClickPoint {
@@ -45,41 +74,77 @@ struct ClickPoint {
 }
 
 impl Page<'_> {
-    pub async fn hover(&self, target: &Target, deadline: Instant) -> Result<()> {
-        let point = self.wait_for_point(target, Readiness::Reachable, deadline).await?;
+    pub async fn hover(&self, aim: Aim<'_>, deadline: Instant) -> Result<()> {
+        let point = self.point_of(aim, deadline).await?;
         self.act(self.send_mouse_event(MouseEvent::Moved, point)).await?;
         Ok(())
     }
 
-    pub async fn click(&self, target: &Target, deadline: Instant) -> Result<()> {
-        let point = self.wait_for_point(target, Readiness::Clickable, deadline).await?;
-        let events = [
-            MouseEvent::Moved,
-            MouseEvent::Pressed(ButtonChange { button: "left", buttons: 1, click_count: 1 }),
-            MouseEvent::Released(ButtonChange { button: "left", buttons: 0, click_count: 1 }),
-        ];
+    /// It scrolls an element into view.
+    pub async fn point_of(&self, aim: Aim<'_>, deadline: Instant) -> Result<Point> {
+        let point = match aim {
+            Aim::Element(target) => return self.wait_for_point(target, Readiness::Reachable, deadline).await,
+            Aim::InElement(target, offset) => {
+                let Area { corner, .. } = self.wait_for_area(target, deadline).await?;
+                Point { x: corner.x + offset.x, y: corner.y + offset.y }
+            }
+            Aim::InWindow(point) => point,
+        };
+        self.ensure_in_window(&[point]).await?;
+        Ok(point)
+    }
 
-        // Sent together, since a move alone is held back until the next frame.
-        let sending = events.map(|event| self.send_mouse_event(event, point));
-        self.act(futures_util::future::try_join_all(sending)).await?;
+    pub async fn ensure_in_window(&self, points: &[Point]) -> Result<()> {
+        let (width, height) = self.window_size().await?;
+        for Point { x, y } in points {
+            if !(0.0..=width).contains(x) || !(0.0..=height).contains(y) {
+                bail!(InvalidArguments, "{x:.0},{y:.0} is outside the window of {width} by {height}; scroll first");
+            }
+        }
         Ok(())
+    }
+
+    pub async fn window_size(&self) -> Result<(f64, f64)> {
+        let viewport = self.call(cdp::page::GetLayoutMetrics {}).await?.css_layout_viewport;
+        let width = viewport.client_width.unwrap_or(DEFAULT_VIEWPORT_SIDE);
+        Ok((width, viewport.client_height.unwrap_or(DEFAULT_VIEWPORT_SIDE)))
+    }
+
+    /// Scrolls the target into view, and gives its box. It may be covered.
+    pub async fn wait_for_area(&self, target: &Target, deadline: Instant) -> Result<Area> {
+        self.retry_on_element(target, deadline, |element| self.find_area(element)).await
+    }
+
+    async fn find_area(&self, element: Handle) -> Result<Attempt<Area>> {
+        let Handle { session, object_id } = &element;
+        let _ = self.call_in(session, dom::ScrollIntoViewIfNeeded { object_id }).await;
+        let quads = self.call_in(session, dom::GetContentQuads { object_id }).await.unwrap_or_default().quads;
+
+        let left = quads.iter().flat_map(dom::Quad::xs).fold(f64::INFINITY, f64::min);
+        let top = quads.iter().flat_map(dom::Quad::ys).fold(f64::INFINITY, f64::min);
+        let right = quads.iter().flat_map(dom::Quad::xs).fold(left, f64::max);
+        let bottom = quads.iter().flat_map(dom::Quad::ys).fold(top, f64::max);
+        if !left.is_finite() || !top.is_finite() {
+            return Ok(Attempt::refused(NOT_VISIBLE));
+        }
+        let origin = self.frame_origin(session).await?;
+        let corner = Point { x: origin.x + left, y: origin.y + top };
+        Ok(Attempt::Done(Area { corner, width: right - left, height: bottom - top }))
     }
 
     /// Turns the wheel over the target, or over the middle of the page. Returns a sentence on where that ended,
     /// unless it has opened a dialog or closed the tab.
     pub async fn scroll(
         &self,
-        target: Option<&Target>,
+        aim: Option<Aim<'_>>,
         direction: Option<&str>,
         deadline: Instant,
     ) -> Result<Option<String>> {
-        let viewport = self.call(cdp::page::GetLayoutMetrics {}).await?.css_layout_viewport;
-        let width = viewport.client_width.unwrap_or(DEFAULT_VIEWPORT_SIDE);
-        let height = viewport.client_height.unwrap_or(DEFAULT_VIEWPORT_SIDE);
+        let (width, height) = self.window_size().await?;
 
         let (delta_x, delta_y) = match direction {
             // The target is only brought into view.
-            None if target.is_some() => (0.0, 0.0),
+            None if matches!(aim, Some(Aim::Element(_))) => (0.0, 0.0),
             None | Some("down") => (0.0, height * SCROLL_FRACTION),
             Some("up") => (0.0, -height * SCROLL_FRACTION),
             Some("right") => (width * SCROLL_FRACTION, 0.0),
@@ -88,8 +153,8 @@ impl Page<'_> {
             Some("top") => (0.0, -SCROLL_TO_END),
             Some(_) => bail!(InvalidArguments, "direction is up, down, left, right, top or bottom"),
         };
-        let point = match target {
-            Some(target) => self.wait_for_point(target, Readiness::Reachable, deadline).await?,
+        let point = match aim {
+            Some(aim) => self.point_of(aim, deadline).await?,
             None => Point { x: width / 2.0, y: height / 2.0 },
         };
         self.act(self.turn_wheel(point, delta_x, delta_y)).await
@@ -102,7 +167,7 @@ impl Page<'_> {
         Ok(position.as_str().unwrap_or_default().to_owned())
     }
 
-    async fn send_mouse_event(&self, event: MouseEvent, point: Point) -> Result<()> {
+    pub async fn send_mouse_event(&self, event: MouseEvent, point: Point) -> Result<()> {
         self.call(DispatchMouseEvent { event, x: point.x, y: point.y }).await?;
         Ok(())
     }
@@ -112,7 +177,7 @@ impl Page<'_> {
         self.retry_on_element(target, deadline, |element| self.find_point(element, readiness)).await
     }
 
-    async fn find_point(&self, element: Handle, readiness: Readiness) -> Result<Attempt<Point>> {
+    pub async fn find_point(&self, element: Handle, readiness: Readiness) -> Result<Attempt<Point>> {
         let Handle { session, object_id } = &element;
         let _ = self.call_in(session, dom::ScrollIntoViewIfNeeded { object_id }).await;
 

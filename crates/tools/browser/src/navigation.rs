@@ -69,11 +69,24 @@ impl Page<'_> {
         }
     }
 
-    pub async fn go_back(&self) -> Result<()> {
+    pub async fn reload(&self) -> Result<()> {
+        self.prepare_to_leave().await;
+        self.update_tab(|tab| {
+            tab.is_navigating = true;
+            tab.has_crashed = false;
+        });
+        // A developer reloads to see the files that have just changed.
+        self.devtools().call(&self.session, cdp::page::Reload { ignore_cache: true }).await?;
+        self.settle().await;
+        Ok(())
+    }
+
+    /// Goes back for -1, and forward for 1.
+    pub async fn go_in_history(&self, steps: i64) -> Result<()> {
         let history = self.call(cdp::page::GetNavigationHistory {}).await?;
-        let entry_id = match history.previous_entry() {
+        let entry_id = match history.entry(steps) {
             Some(entry) if entry.url != "about:blank" => entry.id,
-            _ => bail!(NotFound, "this tab has no earlier page"),
+            _ => bail!(NotFound, "this tab has no {} page", if steps < 0 { "earlier" } else { "later" }),
         };
 
         self.update_tab(|tab| tab.is_navigating = true);

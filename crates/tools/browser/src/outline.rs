@@ -1,15 +1,17 @@
 //! Turns one frame's accessibility tree into lines: one for each control, heading and run of text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use toolrack_api::clip;
 
 use crate::cdp::accessibility::{AxNode, AxTree};
-use crate::clickable::Clickables;
+use crate::clickable;
+use crate::dom::Dom;
 use crate::line::{CLICKABLE_ROLE, IFRAME_ROLE, Line, TEXT_ROLE};
+use crate::naming::guess_name;
 use crate::refs::NodeKey;
 
-const CONTROL_ROLES: &[&str] = &[
+pub(crate) const CONTROL_ROLES: &[&str] = &[
     "button",
     "link",
     "textbox",
@@ -75,15 +77,20 @@ const INLINE_ROLES: &[&str] = &[
 /// The states that are shown when they are on.
 const STATES: &[&str] = &["checked", "pressed", "selected", "expanded", "disabled", "required", "invalid"];
 
+const PRIVATE_LETTERS: std::ops::RangeInclusive<char> = '\u{e000}'..='\u{f8ff}';
+
 const MAX_NESTING: usize = 300;
 const MAX_OPTIONS: usize = 30;
 const MAX_OPTION_BYTES: usize = 80;
-const MAX_VALUE_BYTES: usize = 500;
 
 pub(crate) struct OutlineBuilder<'a> {
     tree: &'a AxTree,
     nodes_by_id: HashMap<&'a str, &'a AxNode>,
-    clickables: &'a Clickables,
+    dom: &'a Dom,
+    /// The clickable elements without text that have no line yet, as indexes into the DOM. The next one is last.
+    waiting_icons: Vec<usize>,
+    /// The backend node ids of those that have one.
+    shown_icons: HashSet<i64>,
     session: &'a str,
     document: u64,
     lines: Vec<Line>,
@@ -93,9 +100,19 @@ pub(crate) struct OutlineBuilder<'a> {
 
 impl<'a> OutlineBuilder<'a> {
     /// `session` and `document` say where the tree is from, for the refs.
-    pub fn new(tree: &'a AxTree, clickables: &'a Clickables, session: &'a str, document: u64) -> Self {
+    pub fn new(tree: &'a AxTree, dom: &'a Dom, session: &'a str, document: u64) -> Self {
         let nodes_by_id = tree.nodes.iter().map(|node| (node.node_id.as_str(), node)).collect();
-        Self { tree, nodes_by_id, clickables, session, document, lines: Vec::new(), is_in_text_run: false }
+        Self {
+            tree,
+            nodes_by_id,
+            dom,
+            waiting_icons: Vec::new(),
+            shown_icons: HashSet::new(),
+            session,
+            document,
+            lines: Vec::new(),
+            is_in_text_run: false,
+        }
     }
 
     /// The lines of the whole tree, or of the part at the DOM node `root`.
@@ -105,28 +122,47 @@ impl<'a> OutlineBuilder<'a> {
             None => self.tree.nodes.first(),
         };
         if let Some(top) = top {
+            self.waiting_icons = clickable::without_text(self.dom, top.backend_node_id);
+            self.waiting_icons.reverse();
             self.add_node(top, 0, 0);
+            self.add_icons_up_to(usize::MAX, 0);
         }
         self.lines
     }
 
+    fn add_icons_up_to(&mut self, last_index: usize, depth: usize) {
+        while let Some(index) = self.waiting_icons.pop_if(|index| *index <= last_index) {
+            let id = self.dom.nodes[index].backend_node_id;
+            self.shown_icons.insert(id);
+            self.add_line(depth, CLICKABLE_ROLE, &guess_name(self.dom.subtree(id)), Some(id));
+        }
+    }
+
     /// `depth` is the indentation, which only regions add to. `nesting` counts every level of the tree.
     fn add_node(&mut self, node: &'a AxNode, depth: usize, nesting: usize) {
-        if is_control(node) || (nesting > 0 && node.is_editor()) {
+        let is_a_control = is_control(node) || (nesting > 0 && node.is_editor());
+        if let Some(index) = self.dom.index_of(node.backend_node_id) {
+            if is_a_control {
+                self.waiting_icons.pop_if(|icon| *icon == index);
+            }
+            self.add_icons_up_to(index, depth);
+        }
+        if is_a_control {
             self.add_control(node, depth);
             return;
         }
 
         let name = node.name();
-        let clickable = self.clickables.around(node.backend_node_id);
+        let clickable = self.dom.clickable_around(node.backend_node_id);
         match node.role() {
+            "image" if clickable.is_some_and(|id| self.shown_icons.contains(&id)) => {}
             "StaticText" => self.add_text(depth, name, clickable),
             "Iframe" | "IframePresentational" => {
                 self.add_line(depth, IFRAME_ROLE, name, Some(node.backend_node_id));
             }
             "image" if clickable.is_some() => {
-                let text = if name.is_empty() { "image" } else { name };
-                self.add_text(depth, text, clickable);
+                let name = self.name_of(node);
+                self.add_text(depth, if name.is_empty() { "image" } else { &name }, clickable);
             }
             "image" if !name.is_empty() => self.add_line(depth, "image", name, None),
             "heading" if clickable.is_none() && !self.contains_control(node) => {
@@ -140,7 +176,7 @@ impl<'a> OutlineBuilder<'a> {
     /// Adds a node that is shown by what is in it.
     fn add_container(&mut self, node: &'a AxNode, depth: usize, nesting: usize) {
         let role = node.role();
-        let clickable = self.clickables.around(node.backend_node_id);
+        let clickable = self.dom.clickable_around(node.backend_node_id);
         let is_inline = INLINE_ROLES.contains(&role);
 
         let mut child_depth = depth;
@@ -172,8 +208,9 @@ impl<'a> OutlineBuilder<'a> {
 
         // A clickable element with no text, such as an icon, still needs a line for its ref.
         let has_no_lines = self.lines.len() == line_count_before;
-        if has_no_lines && clickable == Some(node.backend_node_id) && !node.ignored {
-            self.add_line(depth, CLICKABLE_ROLE, node.name(), clickable);
+        let needs_line = clickable == Some(node.backend_node_id) && !self.shown_icons.contains(&node.backend_node_id);
+        if has_no_lines && needs_line && !node.ignored {
+            self.add_line(depth, CLICKABLE_ROLE, &self.name_of(node), clickable);
         }
         if !is_inline && !is_table_cell(node) {
             self.is_in_text_run = false;
@@ -208,9 +245,28 @@ impl<'a> OutlineBuilder<'a> {
     fn add_control_line(&mut self, node: &AxNode, depth: usize) {
         // An editable element can have any role.
         let role = if is_control(node) { node.role() } else { "textbox" };
-        let mut line = self.new_line(depth, role, node.name(), Some(node.backend_node_id));
-        line.details = describe_value_and_states(node);
+        let mut line = self.new_line(depth, role, &self.name_of(node), Some(node.backend_node_id));
+        line.value = self.value_of(node);
+        line.states = STATES.iter().copied().filter(|state| node.has_state(state)).collect();
         self.push(line);
+    }
+
+    fn name_of(&self, node: &AxNode) -> String {
+        // An icon font's letters mean nothing outside it.
+        let is_blank = node.name().chars().all(|letter| letter.is_whitespace() || PRIVATE_LETTERS.contains(&letter));
+        if is_blank { guess_name(self.dom.subtree(node.backend_node_id)) } else { node.name().into() }
+    }
+
+    /// For these roles the tree has `aria-valuenow`, which pages leave behind when the text changes.
+    fn value_of(&self, node: &AxNode) -> String {
+        if matches!(node.role(), "spinbutton" | "slider")
+            && let Some(input) = self.dom.node(node.backend_node_id)
+            && input.attribute("type").is_none_or(|kind| !kind.eq_ignore_ascii_case("password"))
+            && let Some(value) = &input.input_value
+        {
+            return value.clone();
+        }
+        node.value()
     }
 
     /// Continues the last line if it can, and otherwise starts one. `clickable` is the element that the text is in.
@@ -242,7 +298,7 @@ impl<'a> OutlineBuilder<'a> {
             document: self.document,
             backend_node_id,
         });
-        Line { depth, role: role.to_owned(), name: name.to_owned(), details: String::new(), node }
+        Line { depth, role: role.to_owned(), name: name.to_owned(), node, ..Line::default() }
     }
 
     fn push(&mut self, line: Line) {
@@ -278,9 +334,13 @@ fn is_control(node: &AxNode) -> bool {
     CONTROL_ROLES.contains(&node.role())
 }
 
+pub(crate) fn is_region_role(role: &str) -> bool {
+    REGION_ROLES.contains(&role)
+}
+
 fn is_region(node: &AxNode) -> bool {
     let is_unnamed_group = node.role() == "group" && node.name().is_empty();
-    REGION_ROLES.contains(&node.role()) && !is_unnamed_group
+    is_region_role(node.role()) && !is_unnamed_group
 }
 
 /// Such as `cell`, `gridcell`, `LayoutTableCell` and `columnheader`.
@@ -291,22 +351,6 @@ fn is_table_cell(node: &AxNode) -> bool {
 /// Both `option` and `MenuListOption`.
 fn is_option(node: &AxNode) -> bool {
     node.role().ends_with("ption")
-}
-
-/// Such as ` = "Ada" required`.
-fn describe_value_and_states(node: &AxNode) -> String {
-    let mut details = String::new();
-    let value = node.value();
-    if !value.is_empty() {
-        details.push_str(&format!(" = {:?}", clip(&value, MAX_VALUE_BYTES)));
-    }
-    for state in STATES {
-        if node.has_state(state) {
-            details.push(' ');
-            details.push_str(state);
-        }
-    }
-    details
 }
 
 /// Such as `options: Small | Large`, for the descendants of a drop-down list.

@@ -70,10 +70,22 @@ pub(crate) enum ActionData {
         /// What was logged since the last time
         messages: Vec<String>,
     },
+    /// From network
+    Network {
+        /// A line for each request, oldest first. With text, the last few have their headers and bodies
+        requests: Vec<String>,
+    },
     /// From close_tab
     Closed {
         /// The tab that was closed
         tab_id: String,
+    },
+    /// From an action on the page
+    Acted {
+        #[serde(flatten)]
+        page: PageInfo,
+        /// The snapshot's lines that are new (+), changed (~) or gone (-)
+        changes: Vec<String>,
     },
     /// From every other action: where the tab is afterwards
     Page(PageInfo),

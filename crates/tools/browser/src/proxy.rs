@@ -4,7 +4,7 @@
 
 use std::io;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpStream};
@@ -12,6 +12,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use toolrack_api::net::{Destination, FailedConnection, Http};
 use toolrack_api::util::lock;
 use toolrack_api::{Error, Result};
+
+use crate::devtools::DevTools;
+use crate::own_calls::is_for_a_page;
 
 const MAX_FAILURES: usize = 200;
 /// Keeps the loop from spinning while `accept` fails, as when no file descriptor is left.
@@ -28,6 +31,8 @@ pub(crate) struct Proxy {
 /// What the tasks of all connections share.
 struct Relay {
     guard: Mutex<Http>,
+    /// It knows what pages have asked for.
+    devtools: OnceLock<Weak<DevTools>>,
     /// Since they were last taken, and one for each destination.
     failures: Mutex<Vec<FailedConnection>>,
 }
@@ -38,7 +43,11 @@ impl Proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
         let address = format!("socks5://{}", listener.local_addr().map_err(cannot_listen)?);
 
-        let relay = Arc::new(Relay { guard: Mutex::new(guard.naming_only(None)), failures: Mutex::default() });
+        let relay = Arc::new(Relay {
+            guard: Mutex::new(guard.naming_only(None)),
+            devtools: OnceLock::new(),
+            failures: Mutex::default(),
+        });
         let stop = CancellationToken::new();
         let accepting = accept_connections(listener, relay.clone(), stop.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(accepting));
@@ -49,6 +58,10 @@ impl Proxy {
     pub fn update_guard(&self, guard: Http, requested: Option<&Destination>) {
         let mut current = lock(&self.relay.guard);
         *current = guard.naming_only(requested).with_hosts_of(&current);
+    }
+
+    pub fn follow(&self, devtools: &Arc<DevTools>) {
+        let _ = self.relay.devtools.set(Arc::downgrade(devtools));
     }
 
     pub fn take_failures(&self) -> Vec<FailedConnection> {
@@ -70,7 +83,9 @@ async fn accept_connections(listener: TcpListener, relay: Arc<Relay>, stop: Canc
 impl Relay {
     async fn serve(self: Arc<Self>, client: TcpStream) -> io::Result<()> {
         let guard = lock(&self.guard).clone();
-        guard.serve_socks(client, |failure| self.record_failure(failure)).await
+        let devtools = self.devtools.get().and_then(Weak::upgrade);
+        let is_wanted = |to: Destination| async move { is_for_a_page(&to.host, devtools.as_deref()).await };
+        guard.serve_socks_if(client, is_wanted, |failure| self.record_failure(failure)).await
     }
 
     fn record_failure(&self, new: FailedConnection) {

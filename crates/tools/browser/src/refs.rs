@@ -6,7 +6,7 @@ use std::collections::HashMap;
 const MAX_REFS: usize = 200_000;
 
 /// A node of one document of one frame's session.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct NodeKey {
     pub session: String,
     pub document: u64,

@@ -1,4 +1,4 @@
-//! Running JavaScript in a page: the functions of `helpers.js`, and the scripts of `evaluate`.
+//! Running JavaScript in a page: the functions of `helpers`, and the scripts of `evaluate`.
 
 use std::fmt;
 
@@ -8,11 +8,19 @@ use toolrack_api::{Error, Result, error};
 use crate::cdp::runtime::{CallFunctionOn, Evaluate, Evaluation, ReleaseObjectGroup, RemoteObject};
 use crate::page::Page;
 
-const HELPERS: &str = include_str!("helpers.js");
+const HELPERS: &str = concat!(
+    include_str!("helpers/find.js"),
+    include_str!("helpers/aim.js"),
+    include_str!("helpers/fields.js"),
+    include_str!("helpers/activity.js"),
+    include_str!("helpers/values.js"),
+    include_str!("helpers/view.js"),
+);
 /// The page's objects that a call holds are in this group, and are released together.
 pub(crate) const OBJECT_GROUP: &str = "toolrack";
 
 /// An object that stays in the page, such as an element. It is valid until the call ends.
+#[derive(Clone)]
 pub(crate) struct Handle {
     pub session: String,
     pub object_id: String,
@@ -23,6 +31,8 @@ pub(crate) struct Handle {
 pub(crate) enum PageException {
     /// The script has a `return` outside of any function.
     IllegalReturn,
+    /// The script cannot be parsed, so none of it has run.
+    Syntax,
     /// A selector is not CSS.
     InvalidSelector,
     Other,
@@ -35,6 +45,8 @@ impl PageException {
             Self::IllegalReturn
         } else if message.contains("not a valid selector") {
             Self::InvalidSelector
+        } else if message.starts_with("SyntaxError") && !message.contains("\n    at ") {
+            Self::Syntax
         } else {
             Self::Other
         }
@@ -49,6 +61,7 @@ impl fmt::Display for PageException {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::IllegalReturn => "a script returned outside of a function",
+            Self::Syntax => "a script could not be parsed",
             Self::InvalidSelector => "a script used an invalid selector",
             Self::Other => "a script threw an exception",
         })
@@ -64,13 +77,23 @@ fn result_of(evaluation: Evaluation) -> Result<RemoteObject> {
     Err(error!(Failed, "{}", details.message()).with_source(exception))
 }
 
-/// An expression for the function `name` of `helpers.js`. It leaves nothing behind in the page.
+/// An expression for the function `name` of `helpers`. It leaves nothing behind in the page.
 fn helper_expression(name: &str) -> String {
     format!("(() => {{ {HELPERS}\nreturn {name}; }})()")
 }
 
+/// A function that passes its `this` and `arguments` to the function `name` of `helpers`.
+fn helper_method(name: &str, arguments: &Value) -> String {
+    format!("function () {{ return {}(this, ...{arguments}); }}", helper_expression(name))
+}
+
+fn as_expression(js: &str) -> String {
+    // The line break ends a comment.
+    format!("({}\n)", js.trim().trim_end_matches(';'))
+}
+
 impl Page<'_> {
-    /// Calls a function of `helpers.js` with an array of arguments, and copies its result.
+    /// Calls a function of `helpers` with an array of arguments, and copies its result.
     pub async fn call_helper(&self, session: &str, name: &str, arguments: Value) -> Result<RemoteObject> {
         self.evaluate_helper(session, name, arguments, true).await
     }
@@ -100,19 +123,52 @@ impl Page<'_> {
 
     /// Like `call_helper`, with `object` before the other arguments.
     pub async fn call_helper_on(&self, object: &Handle, name: &str, arguments: Value) -> Result<RemoteObject> {
-        let function = format!("function () {{ return {}(this, ...{arguments}); }}", helper_expression(name));
+        self.call_on(object, &helper_method(name, &arguments), true).await
+    }
+
+    /// Like `call_helper_on`, for a result that stays in the page.
+    pub async fn object_from_helper_on(&self, object: &Handle, name: &str) -> Result<Handle> {
+        let result = self.call_on(object, &helper_method(name, &json!([])), false).await?;
+        let object_id = result.object_id.ok_or_else(|| error!(Failed, "{name} gave no object"))?;
+        Ok(Handle { session: object.session.clone(), object_id })
+    }
+
+    /// Calls `function` with `object` as its `this`.
+    async fn call_on(&self, object: &Handle, function: &str, return_by_value: bool) -> Result<RemoteObject> {
         let call = CallFunctionOn {
             object_id: &object.object_id,
-            function_declaration: &function,
+            function_declaration: function,
             await_promise: true,
-            return_by_value: true,
+            return_by_value,
             object_group: OBJECT_GROUP,
         };
         result_of(self.call_in(&object.session, call).await?)
     }
 
+    /// Runs a function that takes the element, or an expression in which `element` and `this` are it.
+    pub async fn evaluate_on(&self, element: &Handle, js: &str) -> Result<Value> {
+        let function = format!(
+            "async function () {{ const element = this, given = {}; \
+            return {}(typeof given === 'function' ? given.call(this, this) : given); }}",
+            as_expression(js),
+            helper_expression("asJson"),
+        );
+        Ok(self.call_on(element, &function, true).await?.into_json())
+    }
+
     /// Runs an expression, statements, a function, or the body of one.
     pub async fn evaluate(&self, js: &str) -> Result<Value> {
+        // As statements, these would be a declaration and a block.
+        if ["function", "async function", "{"].iter().any(|start| js.trim_start().starts_with(start)) {
+            match self.evaluate_statements(&as_expression(js)).await {
+                Err(error) if PageException::Syntax.is_cause_of(&error) => {}
+                result => return result,
+            }
+        }
+        self.evaluate_statements(js).await
+    }
+
+    async fn evaluate_statements(&self, js: &str) -> Result<Value> {
         let result = match self.evaluate_like_console(js).await {
             Ok(result) => result,
             Err(error) if PageException::IllegalReturn.is_cause_of(&error) => {

@@ -10,8 +10,10 @@ use toolrack_api::util::lock;
 use crate::args::{Args, PreparedAction};
 use crate::cdp::accessibility::GetFullAxTree;
 use crate::cdp::dom::{DescribeNode, NodeHandle};
+use crate::cdp::dom_debugger::{GetEventListeners, Listener};
 use crate::cdp::dom_snapshot::CaptureSnapshot;
-use crate::clickable::Clickables;
+use crate::cdp::runtime::{Evaluate, ReleaseObject};
+use crate::dom::{self, Dom};
 use crate::element::Target;
 use crate::line::Line;
 use crate::outline::OutlineBuilder;
@@ -35,7 +37,7 @@ struct Subtree {
 }
 
 /// By session. One DOM snapshot covers all the frames of a session, so it is taken only once.
-type ClickablesCache = HashMap<String, Clickables>;
+type DomCache = HashMap<String, Dom>;
 
 impl Page<'_> {
     pub async fn snapshot(&self, call: &PreparedAction, deadline: Instant) -> Result<BrowserOutput> {
@@ -44,6 +46,9 @@ impl Page<'_> {
             None => self.whole_page(),
         };
         let mut lines = self.outline_with_frames(&subtree).await?;
+        if call.target.is_none() {
+            self.remember(Some(lines.clone()));
+        }
         if let Some(text) = &call.args.text
             && !text.is_empty()
         {
@@ -73,7 +78,7 @@ impl Page<'_> {
         if args.offset.unwrap_or(0) > 0 || args.text.is_some() {
             "[no line has that text or offset]"
         } else if self.read_tab(|tab| tab.status) == Some(HTTP_UNAUTHORIZED) {
-            "[it wants HTTP authentication, which only web_fetch can give, by auth_profile]"
+            "[it wants HTTP authentication, which navigate gives with auth_profile]"
         } else {
             "[nothing is there; if the page is still rendering, use wait]"
         }
@@ -93,6 +98,10 @@ impl Page<'_> {
             rendered.push(text);
         }
         rendered
+    }
+
+    pub async fn whole_outline(&self) -> Result<Vec<Line>> {
+        self.outline_with_frames(&self.whole_page()).await
     }
 
     fn whole_page(&self) -> Subtree {
@@ -125,7 +134,7 @@ impl Page<'_> {
 
     /// The lines of `subtree`, with those of each frame below the line of its `<iframe>`.
     async fn outline_with_frames(&self, subtree: &Subtree) -> Result<Vec<Line>> {
-        let mut cache = ClickablesCache::new();
+        let mut cache = DomCache::new();
         let mut lines = self.outline(subtree, &mut cache).await?;
 
         let mut next = 0;
@@ -149,26 +158,35 @@ impl Page<'_> {
     }
 
     /// The lines of one frame.
-    async fn outline(&self, subtree: &Subtree, cache: &mut ClickablesCache) -> Result<Vec<Line>> {
+    async fn outline(&self, subtree: &Subtree, cache: &mut DomCache) -> Result<Vec<Line>> {
         let session = subtree.session.as_str();
         let document = self.document_number(session).unwrap_or(0);
 
         let get_tree = self.call_in(session, GetFullAxTree { frame_id: subtree.frame_id.as_deref() });
-        let (tree, clickables) = match cache.entry(session.to_owned()) {
+        let (tree, dom) = match cache.entry(session.to_owned()) {
             Entry::Occupied(known) => (get_tree.await?, known.into_mut()),
             Entry::Vacant(vacant) => {
-                let (tree, clickables) = tokio::join!(get_tree, self.find_clickables(session));
-                (tree?, vacant.insert(clickables))
+                let (tree, dom) = tokio::join!(get_tree, self.read_dom(session));
+                (tree?, vacant.insert(dom))
             }
         };
-        Ok(OutlineBuilder::new(&tree, clickables, session, document).build(subtree.root))
+        Ok(OutlineBuilder::new(&tree, dom, session, document).build(subtree.root))
     }
 
     /// If that fails, a snapshot only lacks the elements that have no role.
-    async fn find_clickables(&self, session: &str) -> Clickables {
-        let capture = CaptureSnapshot { computed_styles: &["cursor"] };
-        let dom = self.call_in(session, capture).await.unwrap_or_default();
-        Clickables::find(&dom)
+    pub async fn read_dom(&self, session: &str) -> Dom {
+        let capture = self.call_in(session, CaptureSnapshot { computed_styles: dom::STYLES });
+        let (listeners, snapshot) = tokio::join!(self.listeners(session), capture);
+        Dom::new(&snapshot.unwrap_or_default(), &listeners.unwrap_or_default())
+    }
+
+    async fn listeners(&self, session: &str) -> Result<Vec<Listener>> {
+        // For an object in a group, the browser would describe each listener's function too.
+        let document = self.call_in(session, Evaluate { expression: "document", ..Evaluate::default() }).await?;
+        let object_id = &document.result.object_id.unwrap_or_default();
+        let answer = self.call_in(session, GetEventListeners { object_id, depth: -1, pierce: true }).await;
+        self.devtools().notify(session, ReleaseObject { object_id });
+        Ok(answer?.listeners)
     }
 }
 

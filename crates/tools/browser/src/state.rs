@@ -9,6 +9,7 @@ use crate::cdp::page::{HandleJavaScriptDialog, JavascriptDialogOpening};
 use crate::cdp::target::{AttachedToTarget, TargetInfo};
 use crate::cdp::{self, Event, TabEvent};
 use crate::devtools::{BROWSER_SESSION, DevTools};
+use crate::own_calls::AskedHosts;
 use crate::tab::Tab;
 
 const MAX_NOTICES: usize = 12;
@@ -37,6 +38,11 @@ pub(crate) struct State {
     pub notices: Vec<String>,
     /// The names of the running downloads, by their ids.
     pub downloads: HashMap<String, String>,
+    /// The files of the downloads that have ended since the last result.
+    pub downloaded: Vec<String>,
+    pub asked_hosts: AskedHosts,
+    /// The session of each worker, with that of the frame or worker that started it.
+    workers: HashMap<String, String>,
     pub has_ended: bool,
     tabs_opened: u64,
 }
@@ -86,6 +92,7 @@ impl State {
             Event::Attached(attached) => self.on_attached(devtools, session, attached),
             Event::Detached(detached) => {
                 self.frames.remove(&detached.session_id);
+                self.workers.remove(&detached.session_id);
                 self.tabs.retain(|tab| tab.session != detached.session_id);
             }
             Event::DownloadWillBegin(download) => {
@@ -95,7 +102,19 @@ impl State {
                 }
             }
             Event::DownloadProgress(progress) => self.on_download_progress(devtools, progress),
-            Event::InTab(event) => return self.on_tab_event(devtools, session, event),
+            Event::WebSocketCreated(socket) => self.asked_hosts.add(&socket.url),
+            Event::RequestPaused(held) => {
+                let tab = self.tabs.iter().find(|tab| tab.session == session);
+                devtools.notify(session, crate::auth::release(tab, held));
+            }
+            Event::InTab(event) => {
+                if let TabEvent::RequestStarted(sent) = &event {
+                    self.asked_hosts.add(&sent.request.url);
+                    self.on_tab_event(devtools, session, event);
+                } else {
+                    return self.on_tab_event(devtools, session, event);
+                }
+            }
         }
         true
     }
@@ -106,6 +125,11 @@ impl State {
         let is_tab = target.kind == "page" && parent_session == BROWSER_SESSION;
         let is_frame = target.kind == "iframe";
 
+        if is_ours && target.kind.ends_with("worker") {
+            set_up_scripts(devtools, &session);
+            self.workers.insert(session, parent_session.to_owned());
+            return;
+        }
         if !is_ours || !(is_tab || is_frame) {
             devtools.notify(&session, cdp::runtime::RunIfWaitingForDebugger {});
             devtools.notify(parent_session, cdp::target::DetachFromTarget { session_id: &session });
@@ -132,7 +156,7 @@ impl State {
         if target.opener_id.is_some() {
             self.add_notice(format!("the page opened the tab {id}; pass tab_id to use it"));
         }
-        self.tabs.push(Tab { id, target_id: target.target_id, session, url: target.url, ..Tab::default() });
+        self.tabs.push(Tab::new(id, target.target_id, session, target.url));
     }
 
     fn on_download_progress(&mut self, devtools: &DevTools, progress: DownloadProgress) {
@@ -146,13 +170,22 @@ impl State {
 
         let Some(name) = self.downloads.remove(&progress.guid) else { return };
         if progress.state == "completed" {
-            self.add_notice(format!("downloaded {}", progress.file_path.unwrap_or(name)));
+            if self.downloaded.len() < MAX_NOTICES {
+                self.downloaded.push(progress.file_path.unwrap_or(name));
+            }
         } else {
             self.add_notice(format!("the download of {name:.200} failed, or is over 512 MiB"));
         }
     }
 
     fn on_tab_event(&mut self, devtools: &DevTools, session: &str, event: TabEvent) -> bool {
+        // What a worker does counts for the frame that it works for.
+        let mut session = session.to_owned();
+        while let Some(starter) = self.workers.get(&session) {
+            session = starter.clone();
+        }
+        let session = session.as_str();
+
         let Some(frame) = self.frames.get_mut(session) else { return false };
         if let TabEvent::Navigated(navigated) = &event
             && navigated.frame.id == frame.target_id
@@ -180,11 +213,20 @@ pub(crate) fn describe_dialog(dialog: &JavascriptDialogOpening) -> String {
 /// Subscribes to the events of a new tab or frame, and then lets it run.
 fn set_up_session(devtools: &DevTools, session: &str) {
     devtools.notify(session, cdp::page::Enable {});
-    devtools.notify(session, cdp::runtime::Enable {});
-    // Bodies are never read, so the browser need not keep them.
-    devtools.notify(session, cdp::network::Enable { max_total_buffer_size: 1, max_post_data_size: 1 });
     devtools.notify(session, cdp::page::SetInterceptFileChooserDialog { enabled: true });
     devtools.notify(session, cdp::emulation::SetFocusEmulationEnabled { enabled: true });
+    set_up_scripts(devtools, session);
+}
+
+/// The part of that which a worker needs too.
+fn set_up_scripts(devtools: &DevTools, session: &str) {
+    devtools.notify(session, cdp::runtime::Enable {});
+    let keep_bodies = cdp::network::Enable {
+        max_total_buffer_size: 32 << 20,
+        max_resource_buffer_size: 4 << 20,
+        max_post_data_size: 64 << 10,
+    };
+    devtools.notify(session, keep_bodies);
     devtools.notify(session, cdp::target::SetAutoAttach::to_children());
     devtools.notify(session, cdp::runtime::RunIfWaitingForDebugger {});
 }

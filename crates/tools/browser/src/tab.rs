@@ -1,16 +1,21 @@
 //! What is known of one tab, and how its events change that.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 
+use serde_json::Value;
 use toolrack_api::clip;
 
+use crate::auth::Credential;
 use crate::cdp::TabEvent;
 use crate::cdp::network::ResponseReceived;
-use crate::cdp::runtime::RemoteObject;
+use crate::changes::Seen;
+use crate::console::Console;
+use crate::network::RequestLog;
+use crate::redact;
 use crate::state::describe_dialog;
 
-const MAX_CONSOLE_LINES: usize = 200;
-const MAX_CONSOLE_LINE_BYTES: usize = 1000;
+const MAX_PROBLEMS: usize = 5;
+const MAX_PROBLEM_BYTES: usize = 400;
 const MAX_PENDING_REQUESTS: usize = 100;
 
 #[derive(Default)]
@@ -39,7 +44,17 @@ pub(crate) struct Tab {
     pub file_chooser: Option<FileChooser>,
     /// The ids of the unfinished requests that its scripts have made since the last action began.
     pub pending_requests: HashSet<String>,
-    pub console: VecDeque<String>,
+    pub console: Console,
+    pub requests: RequestLog,
+    /// The exceptions and failed requests that no result has mentioned yet.
+    problems: Vec<String>,
+    unlisted_problems: usize,
+    /// What the page has started to drag.
+    pub dragged: Option<Value>,
+    /// The width and height that `resize` has set.
+    pub size: Option<(u32, u32)>,
+    pub credential: Option<Credential>,
+    pub seen: Option<Seen>,
 }
 
 #[derive(Clone)]
@@ -55,6 +70,10 @@ pub(crate) fn is_http_error(status: u64) -> bool {
 }
 
 impl Tab {
+    pub fn new(id: String, target_id: String, session: String, url: String) -> Self {
+        Self { id, target_id, session, url, ..Self::default() }
+    }
+
     /// Applies an event of the tab's own session or of a frame's. Returns whether anyone could be waiting for it.
     pub fn apply(&mut self, session: &str, event: TabEvent) -> bool {
         match event {
@@ -85,21 +104,29 @@ impl Tab {
                 self.awaits_outcome = false;
                 self.dialog = None;
                 self.pending_requests.clear();
+                if let Some(credential) = &mut self.credential {
+                    credential.is_arriving = false;
+                }
             }
             TabEvent::Crashed if session == self.session => {
                 self.has_crashed = true;
                 self.is_navigating = false;
             }
 
-            TabEvent::RequestStarted(request)
-                if request.is_from_script() && self.pending_requests.len() < MAX_PENDING_REQUESTS =>
-            {
-                self.pending_requests.insert(request.request_id);
+            TabEvent::RequestStarted(request) => {
+                if request.is_from_script() && self.pending_requests.len() < MAX_PENDING_REQUESTS {
+                    self.pending_requests.insert(request.request_id.clone());
+                }
+                self.requests.start(session, request);
             }
             TabEvent::ResponseReceived(received) => self.on_response(&received),
             TabEvent::RequestEnded(request) => {
                 self.pending_requests.remove(&request.request_id);
+                if let Some(line) = self.requests.end(request) {
+                    self.add_problem(format!("failed: {line}"));
+                }
             }
+            TabEvent::DragStarted(drag) => self.dragged = Some(drag.data),
 
             TabEvent::FileChooserOpened(chooser) => {
                 self.file_chooser = Some(FileChooser {
@@ -114,11 +141,14 @@ impl Tab {
             }
             TabEvent::DialogClosed => self.dialog = None,
 
-            TabEvent::ConsoleCalled(call) => {
-                let arguments: Vec<String> = call.args.iter().map(RemoteObject::console_text).collect();
-                self.log(&format!("{}: {}", call.level, arguments.join(" ")));
+            TabEvent::ConsoleCalled(call) => self.console.add_call(session, call),
+            TabEvent::ExceptionThrown(thrown) => {
+                let message = redact::in_text(&thrown.exception_details.message());
+                self.console.add_text(&format!("uncaught {message}"));
+                // The message, and the place where it was thrown.
+                let start: Vec<&str> = message.lines().take(2).map(str::trim).collect();
+                self.add_problem(format!("uncaught {}", start.join(" ")));
             }
-            TabEvent::ExceptionThrown(thrown) => self.log(&format!("uncaught {}", thrown.exception_details.message())),
 
             _ => return false,
         }
@@ -130,21 +160,37 @@ impl Tab {
     }
 
     fn on_response(&mut self, received: &ResponseReceived) {
-        let status = received.response.status();
-        if self.is_main_frame(&received.frame_id) && received.resource_type == "Document" {
-            self.status = status;
+        let is_own_document = self.is_main_frame(&received.frame_id) && received.resource_type == "Document";
+        if is_own_document {
+            self.status = received.response.status();
         }
-        if let Some(status) = status
-            && is_http_error(status)
-        {
-            self.log(&format!("HTTP {status}: {}", received.response.url));
+        if let Some(line) = self.requests.answer(&received.request_id, &received.response) {
+            self.console.add_text(&format!("failed: {line}"));
+            // The tab's heading has its document's status.
+            if !is_own_document {
+                self.add_problem(format!("failed: {line}"));
+            }
         }
     }
 
-    fn log(&mut self, line: &str) {
-        if self.console.len() >= MAX_CONSOLE_LINES {
-            self.console.pop_front();
+    fn add_problem(&mut self, problem: String) {
+        let problem = clip(&problem, MAX_PROBLEM_BYTES).into_owned();
+        if self.problems.contains(&problem) {
+            return;
         }
-        self.console.push_back(clip(line, MAX_CONSOLE_LINE_BYTES).into_owned());
+        if self.problems.len() < MAX_PROBLEMS {
+            self.problems.push(problem);
+        } else {
+            self.unlisted_problems += 1;
+        }
+    }
+
+    pub fn take_problems(&mut self) -> Vec<String> {
+        let mut problems = std::mem::take(&mut self.problems);
+        match std::mem::take(&mut self.unlisted_problems) {
+            0 => {}
+            count => problems.push(format!("{count} more; console and network list them")),
+        }
+        problems
     }
 }

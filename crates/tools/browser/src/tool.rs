@@ -8,7 +8,9 @@ use tokio::time::timeout;
 use toolrack_api::exec::Isolation;
 use toolrack_api::net::{Destination, parse_url};
 use toolrack_api::util::lock;
-use toolrack_api::{Context, Declaration, Effect, ErrorCode, Expectation, Plan, Result, SelfTest, Subject, Tier, Tool};
+use toolrack_api::{
+    Context, Declaration, Effect, ErrorCode, Expectation, Plan, Result, SelfTest, Subject, Tier, Tool, bail,
+};
 
 use crate::args::{Action, Args, PreparedAction};
 use crate::browser::{Browser, no_open_tab};
@@ -27,12 +29,12 @@ impl Tool for BrowserTool {
 
     fn declaration(&self) -> Declaration {
         let description = "Use a real browser, for pages that need scripts, a sign-in or clicks. open_tab, then \
-            snapshot, which gives each control a ref_id to act on. Actions wait for their target, and say what changed.";
+            snapshot, which gives each control a ref_id to act on. Actions wait for their target, and show what changed, with new refs.";
         Declaration::new("browser", description)
             .effect(Effect::External, Tier::T2)
             .subject(Subject::Host)
             .timeout(CALL_TIMEOUT)
-            .keywords("chrome chromium website form login screenshot automate")
+            .keywords("chrome chromium website form login screenshot automate drag debug network console")
             .unlisted()
             .argument_alias("ref", "ref_id")
             .argument_alias("key", "text")
@@ -40,6 +42,12 @@ impl Tool for BrowserTool {
             .argument_alias("query", "text")
             .argument_alias("path", "paths")
             .argument_alias("files", "paths")
+            .argument_alias("expression", "js")
+            .argument_alias("function", "js")
+            .argument_alias("to_ref", "to_ref_id")
+            .argument_alias("to_text", "to_label")
+            .argument_alias("click_count", "count")
+            .translate_arguments(crate::args::translate_clicks)
             .argument_alias("timeout_ms", "timeout")
             .returns::<BrowserOutput>()
             .self_test(|| {
@@ -58,8 +66,15 @@ impl Tool for BrowserTool {
         // An action in a tab is judged by the site that it is on, which got there under the guard.
         let is_already_reached = call.address.is_none();
 
+        let profile_to_allow = profile_to_allow(&call.args, cx);
+
         // A page loads from whichever hosts it likes.
-        let plan = Plan::new(call).reads(uploads).contacts_any_host();
+        let mut plan = Plan::new(call).reads(uploads).contacts_any_host();
+        if let Some(name) = profile_to_allow {
+            plan = plan.destructive(format!(
+                "it uses and keeps the sign-ins of the browser profile {name}, which browser.profiles does not list"
+            ));
+        }
         let plan = plan.starts_helper(crate::launch::first_program(&cx.settings()), Isolation::Unconfined);
         match site {
             Some(site) if is_already_reached => Ok(plan.contacts_again(site)),
@@ -79,12 +94,17 @@ impl Tool for BrowserTool {
 
         let browser = match (slot.running(), call.args.action) {
             (Some(browser), _) => browser,
-            (None, Action::Start | Action::OpenTab | Action::Navigate) => slot.start(call.args.headless, cx).await?,
+            (None, Action::Start | Action::OpenTab | Action::Navigate) => slot.start(&call.args, cx).await?,
             (None, Action::Stop | Action::ListTabs) => {
                 return Ok(BrowserOutput::new("The browser is not running.", ActionData::Tabs { tabs: Vec::new() }));
             }
             (None, _) => return Err(no_open_tab()),
         };
+        if let Some(name) = &call.args.profile
+            && browser.profile_name() != Some(name)
+        {
+            bail!(Conflict, "the browser runs without the profile {name}; stop it, and start it with that");
+        }
         browser.proxy.update_guard(cx.http().clone(), call.destination());
 
         let output = match call.args.action {
@@ -94,13 +114,18 @@ impl Tool for BrowserTool {
             }
             Action::Stop => {
                 slot.clear();
+                browser.save_cookies(cx).await;
                 browser.stop().await;
                 BrowserOutput::new("The browser has stopped.", ActionData::Stopped { stopped: true })
             }
             Action::ListTabs => BrowserOutput::of_tabs(browser.list_tabs().await?),
-            _ => run_in_tab(&browser, &call, cx).await?,
+            _ => {
+                let result = run_in_tab(&browser, &call, cx).await;
+                browser.save_cookies(cx).await;
+                result?
+            }
         };
-        Ok(output.with_events(browser.take_notices()))
+        Ok(output.with_events(browser.take_notices(cx).await))
     }
 }
 
@@ -118,8 +143,8 @@ impl BrowserSlot {
         if browser.has_ended() { None } else { Some(browser) }
     }
 
-    async fn start(&self, headless: Option<bool>, cx: &Context) -> Result<Arc<Browser>> {
-        let browser = Arc::new(Browser::start(headless, cx).await?);
+    async fn start(&self, args: &Args, cx: &Context) -> Result<Arc<Browser>> {
+        let browser = Arc::new(Browser::start(args.headless, args.profile.as_deref(), cx).await?);
         *lock(&self.browser) = Some(browser.clone());
         Ok(browser)
     }
@@ -127,6 +152,16 @@ impl BrowserSlot {
     fn clear(&self) {
         *lock(&self.browser) = None;
     }
+}
+
+/// The profile that the call would open, unless the settings allow it or it is open already.
+fn profile_to_allow(args: &Args, cx: &Context) -> Option<String> {
+    let name = args.profile.as_ref()?;
+    let is_open = cx.state::<BrowserSlot>().running().is_some_and(|browser| browser.profile_name() == Some(name));
+    if is_open || cx.settings::<crate::Settings>().profiles.contains(name) {
+        return None;
+    }
+    Some(name.clone())
 }
 
 /// The host that this tab, or else the current one, is on.

@@ -7,6 +7,7 @@ use tokio::time::{Instant, timeout};
 use toolrack_api::{Place, Result, bail};
 
 use crate::cdp::dom::{NodeHandle, SetFileInputFiles};
+use crate::click::Click;
 use crate::element::Target;
 use crate::page::Page;
 use crate::tab::FileChooser;
@@ -36,7 +37,7 @@ impl Page<'_> {
     }
 
     async fn open_file_chooser(&self, target: &Target, deadline: Instant) -> Result<FileChooser> {
-        self.click(target, deadline).await?;
+        self.click_element(target, Click::PLAIN, deadline).await?;
         let _ = timeout(FILE_CHOOSER_TIMEOUT, self.wait_until(|tab, _| tab.file_chooser.is_some())).await;
         self.ensure_usable()?;
 

@@ -18,7 +18,7 @@ const DEFAULT_PAUSE: Duration = Duration::from_secs(1);
 
 impl Page<'_> {
     pub async fn wait(&self, call: &PreparedAction, deadline: Instant) -> Result<()> {
-        if let Some(target @ Target::Ref(_)) = &call.target {
+        if let Some(target @ (Target::Ref(_) | Target::Text(_))) = &call.target {
             self.wait_for_point(target, Readiness::Clickable, deadline).await?;
             return Ok(());
         }

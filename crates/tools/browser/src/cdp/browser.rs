@@ -46,3 +46,8 @@ pub(crate) struct DownloadProgress {
 pub(crate) struct Version {
     pub web_socket_debugger_url: String,
 }
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Close {}
+command!(Close, "Browser.close");

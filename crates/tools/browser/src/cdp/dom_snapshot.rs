@@ -25,6 +25,7 @@ impl DomSnapshot {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Document {
     pub nodes: NodeColumns,
     pub layout: LayoutColumns,
@@ -36,7 +37,17 @@ pub(crate) struct NodeColumns {
     pub parent_index: Vec<i64>,
     pub node_name: Vec<i64>,
     pub backend_node_id: Vec<i64>,
+    /// For each node, names and values in turn.
+    pub attributes: Vec<Vec<i64>>,
     pub is_clickable: RareBooleanData,
+    pub input_value: RareStringData,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct RareStringData {
+    /// The nodes that have one.
+    pub index: Vec<usize>,
+    pub value: Vec<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,4 +63,6 @@ pub(crate) struct LayoutColumns {
     pub node_index: Vec<usize>,
     /// The values of the styles that were asked for, in that order.
     pub styles: Vec<Vec<i64>>,
+    /// The x, y, width and height in its document. A number that is not finite arrives as `null`.
+    pub bounds: Vec<[Option<f64>; 4]>,
 }

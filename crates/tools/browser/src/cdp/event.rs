@@ -3,13 +3,15 @@
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::{browser, network, page, runtime, target};
+use super::{browser, fetch, input, network, page, runtime, target};
 
 pub(crate) enum Event {
     Attached(target::AttachedToTarget),
     Detached(target::DetachedFromTarget),
     DownloadWillBegin(browser::DownloadWillBegin),
     DownloadProgress(browser::DownloadProgress),
+    WebSocketCreated(network::WebSocketCreated),
+    RequestPaused(fetch::RequestPaused),
     InTab(TabEvent),
 }
 
@@ -27,6 +29,7 @@ pub(crate) enum TabEvent {
     FileChooserOpened(page::FileChooserOpened),
     DialogOpening(page::JavascriptDialogOpening),
     DialogClosed,
+    DragStarted(input::DragIntercepted),
     ConsoleCalled(runtime::ConsoleApiCalled),
     ExceptionThrown(runtime::ExceptionThrown),
     Crashed,
@@ -40,6 +43,8 @@ impl Event {
             "Target.detachedFromTarget" => Self::Detached(read(params)?),
             "Browser.downloadWillBegin" => Self::DownloadWillBegin(read(params)?),
             "Browser.downloadProgress" => Self::DownloadProgress(read(params)?),
+            "Network.webSocketCreated" => Self::WebSocketCreated(read(params)?),
+            "Fetch.requestPaused" => Self::RequestPaused(read(params)?),
             _ => Self::InTab(TabEvent::parse(method, params)?),
         };
         Some(event)
@@ -63,6 +68,7 @@ impl TabEvent {
             "Network.loadingFinished" | "Network.loadingFailed" => Self::RequestEnded(read(params)?),
             "Runtime.consoleAPICalled" => Self::ConsoleCalled(read(params)?),
             "Runtime.exceptionThrown" => Self::ExceptionThrown(read(params)?),
+            "Input.dragIntercepted" => Self::DragStarted(read(params)?),
             "Inspector.targetCrashed" => Self::Crashed,
             _ => return None,
         };

@@ -1,6 +1,7 @@
 //! The `Input` domain.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,6 +18,8 @@ command!(DispatchMouseEvent, "Input.dispatchMouseEvent");
 pub(crate) enum MouseEvent {
     #[serde(rename = "mouseMoved")]
     Moved,
+    #[serde(rename = "mouseMoved")]
+    Dragged(ButtonChange),
     #[serde(rename = "mousePressed")]
     Pressed(ButtonChange),
     #[serde(rename = "mouseReleased")]
@@ -32,6 +35,7 @@ pub(crate) struct ButtonChange {
     /// A bit for each button that is down afterwards.
     pub buttons: u32,
     pub click_count: u32,
+    pub modifiers: u32,
 }
 
 #[derive(Serialize)]
@@ -76,3 +80,30 @@ pub(crate) struct InsertText<'a> {
     pub text: &'a str,
 }
 command!(InsertText<'_>, "Input.insertText");
+
+/// While it is on, the browser reports a drag and drop in place of handing it to the system.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SetInterceptDrags {
+    pub enabled: bool,
+}
+command!(SetInterceptDrags, "Input.setInterceptDrags");
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct DragIntercepted {
+    /// What is dragged. It is only given back.
+    pub data: Value,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct DispatchDragEvent<'a> {
+    /// `dragEnter`, `dragOver`, `drop` or `dragCancel`.
+    #[serde(rename = "type")]
+    pub kind: &'a str,
+    pub x: f64,
+    pub y: f64,
+    pub data: &'a Value,
+}
+command!(DispatchDragEvent<'_>, "Input.dispatchDragEvent");

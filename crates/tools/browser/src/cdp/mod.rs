@@ -28,13 +28,16 @@ macro_rules! command {
 pub(crate) mod accessibility;
 pub(crate) mod browser;
 pub(crate) mod dom;
+pub(crate) mod dom_debugger;
 pub(crate) mod dom_snapshot;
 pub(crate) mod emulation;
 mod event;
+pub(crate) mod fetch;
 pub(crate) mod input;
 pub(crate) mod network;
 pub(crate) mod page;
 pub(crate) mod runtime;
+pub(crate) mod storage;
 pub(crate) mod target;
 
 pub(crate) use event::{Event, TabEvent};

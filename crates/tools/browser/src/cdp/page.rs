@@ -61,9 +61,9 @@ pub(crate) struct NavigationHistory {
 }
 
 impl NavigationHistory {
-    pub fn previous_entry(&self) -> Option<&NavigationEntry> {
-        let current = usize::try_from(self.current_index).ok()?;
-        self.entries.get(current.checked_sub(1)?)
+    /// The entry that is `steps` after the current one.
+    pub fn entry(&self, steps: i64) -> Option<&NavigationEntry> {
+        self.entries.get(usize::try_from(self.current_index + steps).ok()?)
     }
 }
 
@@ -95,6 +95,9 @@ pub(crate) struct LayoutMetrics {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct LayoutViewport {
+    /// How far the page is scrolled.
+    pub page_x: f64,
+    pub page_y: f64,
     pub client_width: Option<f64>,
     pub client_height: Option<f64>,
 }
@@ -133,6 +136,13 @@ pub(crate) struct Screenshot {
     /// In base64.
     pub data: String,
 }
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Reload {
+    pub ignore_cache: bool,
+}
+command!(Reload, "Page.reload");
 
 // Events
 

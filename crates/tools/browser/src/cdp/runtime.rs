@@ -63,6 +63,8 @@ pub(crate) struct Evaluation {
 pub(crate) struct RemoteObject {
     #[serde(rename = "type")]
     kind: String,
+    /// Such as `error` or `array`.
+    pub subtype: String,
     pub object_id: Option<String>,
     /// Absent for `undefined`, which is not the same as `null`.
     #[serde(deserialize_with = "some_even_if_null")]
@@ -70,6 +72,21 @@ pub(crate) struct RemoteObject {
     /// What JSON cannot hold, such as `NaN` or `1n`.
     unserializable_value: Option<String>,
     description: Option<String>,
+    preview: Preview,
+}
+
+/// The first few properties of an object, one level deep.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Preview {
+    properties: Vec<PreviewProperty>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PreviewProperty {
+    name: String,
+    value: String,
 }
 
 fn some_even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
@@ -100,6 +117,11 @@ impl RemoteObject {
 
     /// As `console.log` would print it.
     pub fn console_text(&self) -> String {
+        let properties = &self.preview.properties;
+        if !properties.is_empty() && self.subtype != "error" {
+            let shown: Vec<String> = properties.iter().map(|one| format!("{}: {}", one.name, one.value)).collect();
+            return format!("{{{}}}", shown.join(", "));
+        }
         match (&self.value, &self.description) {
             (Some(value), _) => value.text(),
             (None, Some(description)) => description.clone(),
@@ -130,6 +152,13 @@ impl ExceptionDetails {
         clip(&self.full_message(), MAX_EXCEPTION_BYTES).into_owned()
     }
 }
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ReleaseObject<'a> {
+    pub object_id: &'a str,
+}
+command!(ReleaseObject<'_>, "Runtime.releaseObject");
 
 // Events
 

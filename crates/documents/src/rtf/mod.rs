@@ -1,14 +1,17 @@
 //! The text of a Rich Text file: groups in braces, control words such as `\par`, and bytes in a font's code page.
 
+mod tables;
+
 use std::collections::HashMap;
 
 use encoding_rs::Encoding;
 
-use crate::marks;
+use self::tables::Tables;
+use crate::{marks, symbols};
 
 /// Groups that hold no text for a reader. So do those that start with `\*`, unless they are in `OPTIONAL_TEXT`.
-const NO_TEXT: [&str; 9] =
-    ["fonttbl", "colortbl", "stylesheet", "info", "pict", "nonshppict", "shprslt", "revtbl", "deleted"];
+const NO_TEXT: [&str; 10] =
+    ["fonttbl", "colortbl", "stylesheet", "info", "pict", "nonshppict", "shprslt", "revtbl", "deleted", "nonesttables"];
 const OPTIONAL_TEXT: [&str; 4] = ["shpinst", "footnote", "annotation", "fldinst"];
 
 /// The encoding of a Windows code page.
@@ -52,9 +55,12 @@ fn code_page_of_charset(charset: i32) -> Option<u32> {
 struct Format {
     is_hidden: bool,
     is_font_table: bool,
+    /// It starts with `\*`, and is not known.
+    is_optional: bool,
     is_field_instruction: bool,
     is_struck: bool,
     is_raised: bool,
+    is_lowered: bool,
     font: i32,
     /// How many characters follow `\u`, for readers that do not know it.
     stand_ins: usize,
@@ -77,6 +83,8 @@ struct Reader {
     is_optional: bool,
     is_in_table: bool,
     is_in_row: bool,
+    tables: Tables,
+    font_names: HashMap<i32, String>,
 }
 
 pub(crate) fn text(mut rest: &[u8]) -> String {
@@ -101,7 +109,7 @@ pub(crate) fn text(mut rest: &[u8]) -> String {
         }
     }
     reader.end_run();
-    marks::joined(&reader.text)
+    marks::joined(&reader.tables.with_merged_cells(&reader.text))
 }
 
 impl Reader {
@@ -134,12 +142,25 @@ impl Reader {
     fn end_run(&mut self) {
         self.decode();
         let mut text = String::from_utf16_lossy(&std::mem::take(&mut self.run));
+        if self.format.is_font_table {
+            // Its name comes last, or before other names for it.
+            if !text.is_empty() && !self.format.is_optional {
+                self.font_names.entry(self.format.font).or_insert(text);
+            }
+            return;
+        }
+        if let Some(font) = self.font_names.get(&self.format.font) {
+            text = symbols::as_shown(text, font);
+        }
         if self.format.is_field_instruction {
             let target = text.split('"').nth(1).filter(|target| target.contains("://"));
             text = target.map(|target| format!("<{target}> ")).unwrap_or_default();
         }
         if self.format.is_raised {
             text = marks::raised(text);
+        }
+        if self.format.is_lowered {
+            text = marks::lowered(text, self.text.ends_with(char::is_numeric));
         }
         self.write(&if self.format.is_struck { marks::struck(text) } else { text });
     }
@@ -206,6 +227,7 @@ impl Reader {
         self.end_run();
         let is_on = number != Some(0);
         let is_unknown = std::mem::take(&mut self.is_optional) && !OPTIONAL_TEXT.contains(&word);
+        self.format.is_optional |= is_unknown;
         self.format.is_hidden |= is_unknown || (is_on && (NO_TEXT.contains(&word) || word == "sp"));
 
         match word {
@@ -220,15 +242,30 @@ impl Reader {
             "uc" => self.format.stand_ins = number.unwrap_or(1).unsigned_abs() as usize,
             "strike" | "striked" => self.format.is_struck = is_on,
             "super" | "up" => self.format.is_raised = is_on,
-            "nosupersub" | "sub" => self.format.is_raised = false,
-            "plain" => (self.format.is_struck, self.format.is_raised) = (false, false),
+            "nosupersub" | "sub" => {
+                self.format.is_raised = false;
+                self.format.is_lowered = word == "sub";
+            }
+            "plain" => {
+                self.format.is_struck = false;
+                self.format.is_raised = false;
+                self.format.is_lowered = false;
+            }
             "pard" => self.is_in_table = false,
             "intbl" => self.is_in_table = true,
             "par" | "line" if self.is_in_table => self.write(" "),
             "par" | "line" | "page" | "sect" => self.write("\n"),
-            "cell" | "nestcell" => self.write(" | "),
-            "row" | "nestrow" if !self.format.is_hidden => {
+            "nestcell" => self.write(" / "),
+            "trowd" if !self.format.is_hidden => self.tables.forget_edges(),
+            "cellx" if !self.format.is_hidden => self.tables.add_edge(number.unwrap_or(0)),
+            "cell" if !self.format.is_hidden => {
+                self.write(" | ");
+                self.tables.end_cell(self.text.len());
+            }
+            "shptxt" => self.open_aside(" [box: "),
+            "row" if !self.format.is_hidden => {
                 self.text.push('\n');
+                self.tables.end_row(&self.text);
                 self.is_in_row = false;
             }
             "footnote" => self.open_aside(" [note: "),
