@@ -46,7 +46,7 @@ memory_forget: id forgotten erased
 memory_browse: id kind project thread key title type tags content pinned forgotten created updated scope total
 memory_browse: next_offset entries types threads
 browser: events started stopped tabs tab_id title url status snapshot truncated next_offset path value messages
-    requests changes
+browser: requests changes
 desktop: available path width height snapshot text lines windows message
 snapshot_capture: region available ax_tree vision image message
 vision: text provider
