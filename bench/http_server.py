@@ -10,8 +10,9 @@ from typing import Any, Self
 
 
 class HttpServer:
-    def __init__(self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path):
-        self.process = subprocess.Popen([*command, "--http", "0"], env=env, cwd=cwd, stderr=subprocess.PIPE, text=True)
+    def __init__(self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path, port: int = 0):
+        address = [str(port)] if "console" in command else ["--http", str(port)]
+        self.process = subprocess.Popen([*command, *address], env=env, cwd=cwd, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr
         self.log, said = self.process.stderr, self.process.stderr.readline()
         printed = re.search(r"http://(\S+?)/", said)

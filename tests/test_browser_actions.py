@@ -54,7 +54,24 @@ def test_several_fields_are_filled_by_their_labels(visit):
     fields = [{"label": "Gift", "text": "true"}, {"label": "Age", "text": "1"}]
     assert "after 1 of 2" in browser.fails("not_found", "fill", fields=fields, timeout=0.1)
     assert browser.value("gift.checked")
-    browser.fails("ambiguous", "click", text="More")
+    assert 'link "More" [e' in browser.fails("ambiguous", "click", text="More")
+
+
+def test_a_label_means_a_control_or_a_whole_text_that_is_shown(visit):
+    browser = visit("""<body onclick="document.title = event.target.id"><p>Click the star, and then rest.</p>
+        <p id=star style=width:9px;height:9px;cursor:pointer></p><p id=plain>Plain words</p><button hidden>Ghost</button>
+        <input id=level type=range value=50>""")
+    for label, wanted in (("star", "star"), ("plain WORDS", "plain")):
+        browser("click", label=label)
+        assert browser.value("document.title") == wanted
+    for label in ("Ghost", "rest"):
+        browser.fails("not_found", "click", label=label, timeout=0.1)
+    assert '= "53"' in browser("press", label="level", text="ArrowRight", count=3)
+
+
+def test_a_failed_action_shows_what_has_appeared(visit):
+    browser = visit("""<input id=a onfocus="this.disabled = true; this.after('Leave now?')">""")
+    assert "+ Leave now?" in browser.fails("timeout", "fill", selector="#a", text="lost", timeout=0.1)
 
 
 def test_text_can_be_selected(visit):
@@ -123,17 +140,21 @@ def test_pictures_of_an_element_of_refs_and_of_an_inner_scroller(visit):
 
 
 def test_exceptions_and_failed_requests_are_reported_and_can_be_read(visit):
-    html = """<button onclick="save()">Save</button><script>async function save() {
-        const body = JSON.stringify({name: '', password: 'made-up-1'});
+    html = """<input type=password id=word><button onclick="save()">Save</button><script>
+       async function save() {
+        const body = JSON.stringify({name: '', password: 'made-up-1', again: word.value});
         const got = await fetch('/api?token=made-up-2', {method: 'POST', body, headers: {Authorization: 'made-up-3'}});
-        console.log('got', {deep: {list: [got.status]}}); got.missing.part }</script>"""
+        console.log('got', {deep: {list: [got.status]}}); console.log({token: 'made-up-6'});
+        history.pushState(0, '', '#access_token=made-up-7'); got.missing.part }</script>"""
     refusal = (422, {"Set-Cookie": "id=made-up-4"}, '{"error": "name is empty", "access_token": "made-up-5"}')
     browser = visit(lambda request: page(html) if request.path == "/" else refusal)
+    browser("fill", selector="#word", text="made-up-8")
     said = browser("click", text="Save")
     assert re.search(r"failed: POST \S+/api\S+ 422", said) and "uncaught TypeError" in said and "at save" in said
     assert "failed" not in browser("snapshot")
     details, console = browser("network", text="/api"), browser("console")
     assert "name is empty" in details and '"name":""' in details and "{deep: {list: [422]}}" in console
+    assert "set-cookie: id=[redacted]" in details
     assert "made-up" not in said + details + console + browser("network")
 
 

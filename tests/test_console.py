@@ -1,13 +1,17 @@
 """The console, in real Chromium. Each test leaves a screenshot in target/screenshots."""
 
 import os
+import re
 import shutil
 
 import pytest
-from conftest import BUILD, eventually, in_background
+from conftest import BINARY, BUILD, NODE_MODULES, PROJECT, eventually, in_background
+from http_server import HttpServer
 from playwright.sync_api import expect, sync_playwright
+from stdio_client import StdioClient
 
-QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic".split()
+
+QUIET = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
 
 
 @pytest.fixture(scope="module")
@@ -17,13 +21,14 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium, served, request):
-    page, faults = chromium.new_page(viewport={"width": 1000, "height": 640}), []
+def page(chromium, served):
+    context = chromium.new_context(viewport={"width": 1000, "height": 640})
+    page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
     page.shoot = lambda name: page.screenshot(path=os.path.join(BUILD.parent, "screenshots", f"{name}.png"))
     yield page
-    page.close()
+    context.close()
     assert faults == []
 
 
@@ -59,7 +64,7 @@ def test_a_waiting_edit_is_approved_and_undone(served, page):
         lambda: server.call("edit", path="src/total.py", old_text="* rate", new_text="* (1 + rate)")
     )
     expect(page.locator(".added", has_text="(1 + rate)")).to_be_visible()
-    page.shoot("console")
+    page.get_by_role("button", name="Allow once").click(trial=True), page.shoot("console")
     page.get_by_role("button", name="Allow once").press("Enter")
     assert editing.result()[0] == testing.result()[0] == 200 and "(1 + rate)" in served.get("src/total.py")
     expect(page.locator("summary", has_text="asked: once")).to_contain_text("ms")
@@ -106,3 +111,279 @@ def test_a_canvas_runs_its_script_and_reaches_nothing(served, page):
     server.call("canvas_show", content='Month;Sales\nMay;"<b>4; 5</b>"', type="table", title="Sales")
     expect(page.frame_locator("iframe").get_by_role("cell", name="<b>4; 5</b>")).to_be_visible()
     page.shoot("canvas")
+
+
+def opened(page, server, view="Activity"):
+    page.goto(server.link), expect(page.locator("#state [title]")).to_be_visible()
+    page.get_by_role("link", name=view).press("Enter")
+
+
+def waiting_calls(server, count):
+    return len(server.api("GET", "approvals")[1]["approvals"]) == count
+
+
+def double_click(page, button):
+    """As a person does it: twice at one place, whatever is there by then."""
+    button.click(trial=True)
+    box = button.bounding_box()
+    place = (box["x"] + 9, box["y"] + 9)
+    page.mouse.click(*place)
+    return lambda: page.mouse.click(*place)
+
+
+def test_what_takes_a_buttons_place_does_not_take_its_click(served, page):
+    served.put("keep.txt")
+    server = served.start("--ask")
+    opened(page, server)
+    first = in_background(lambda: server.call("bash", command="touch a.txt"))
+    eventually(lambda: waiting_calls(server, 1))
+    second = in_background(lambda: server.call("bash", command="rm keep.txt"))
+    expect(page.locator("article")).to_have_count(2)
+    expect(page.locator(".badge", has_text="waiting")).to_have_count(2)
+    click_again = double_click(page, page.get_by_role("button", name="Allow once").first)
+    page.wait_for_function("() => document.querySelectorAll('article').length == 1", polling="raf"), click_again()
+    assert first.result()[0] == 200
+    page.get_by_role("button", name="Deny").click()
+    assert second.result()[0] == 403 and (served.work / "keep.txt").exists()
+
+
+def test_a_change_shows_its_diff_and_is_undone_redone_and_rewound_with_the_tool_off(served, page):
+    served.configure("[tools.undo]\nenabled = false\n[tools.changes]\nenabled = false")
+    server = served.start("--allow-write", "--allow-process")
+    (
+        server.call("write", path="a.txt", content="one\n"),
+        server.call("edit", path="a.txt", old_text="one", new_text="two"),
+    )
+    server.call("bash", command="rm a.txt")
+    opened(page, server, "Changes")
+    expect(page.locator("summary").first).to_contain_text(re.compile("deleted a.txt.*bash: rm a.txt"))
+    click_again = double_click(page, page.get_by_role("button", name="Undo c3"))
+    page.wait_for_function("() => document.body.innerText.includes('Redo')", polling="raf"), click_again()
+    page.get_by_role("button", name="Redo c3").click(trial=True)
+    assert served.get("a.txt") == "two\n"
+    page.get_by_role("button", name="Redo c3").press("Enter")
+    eventually(lambda: not (served.work / "a.txt").exists())
+
+    page.locator("summary", has_text="c2 · edit").press("Enter")
+    expect(page.locator(".added", has_text="+two")).to_be_visible(), page.shoot("changes")
+    page.once("dialog", lambda question: question.accept()), page.get_by_role("button", name="Rewind").click()
+    eventually(lambda: (served.work / "a.txt").exists() and served.get("a.txt") == "one\n")
+    assert server.call("undo")[0] == 403
+
+
+def test_failures_look_failed_also_after_a_reload_and_can_be_found(served, page):
+    served.flags = ["--allow-process"]
+    served.ok("bash", command="echo earlier; exit 3")
+    server = served.start("--allow-process")
+    server.call("bash", command="seq -f 'line %g of a rather long and dull output' 300; exit 1")
+    (
+        server.call("bash", command="sleep 9", timeout=0.2),
+        server.call("read", path="absent"),
+        server.call("glob", pattern="*"),
+    )
+    in_background(lambda: server.api("POST", "tools/bash/execute", {"command": "sleep 20"}))
+    opened(page, server)
+    for _ in range(2):
+        expect(page.locator(".badge")).to_have_text(
+            ["running", "ok", "not_found", "timed out", "failed: exit 1", "failed: exit 3"]
+        )
+        page.locator("summary", has_text="seq").press("Enter"), page.locator("summary", has_text="absent").click()
+        expect(page.locator("pre", has_text="line 300 of")).to_be_visible()
+        expect(page.locator("pre", has_text="absent")).to_be_visible()
+        page.reload()
+    page.get_by_label("Show").select_option("failed"), expect(page.locator("summary")).to_have_count(4)
+    page.get_by_label("Search the calls").fill("EARLIER"), expect(page.locator("summary")).to_have_count(1)
+
+
+def test_a_job_is_followed_to_its_end_and_can_be_stopped(served, page):
+    served.configure("[shell]\nyield_secs = 1")
+    server = served.start("--allow-process")
+    opened(page, server)
+    script = "seq 200; for step in 1 2; do until [ -e go$step ]; do sleep 0.1; done; echo step $step; done; exit 2"
+    job = server.call("bash", command=script)[1]["data"]["job_id"]
+    output = page.locator("pre")
+    (
+        expect(page.locator("summary")).to_contain_text(re.compile(f"running.*{job}")),
+        expect(output).to_contain_text("200"),
+    )
+    assert output.evaluate("box => box.scrollTop") > 0
+    output.evaluate("box => new Promise(scrolled => { box.onscrollend = () => scrolled(); box.scrollTop = 0 })")
+    served.put("go1"), expect(output).to_contain_text("step 1")
+    assert output.evaluate("box => box.scrollTop") == 0
+    served.put("go2"), expect(page.locator(".badge")).to_have_text("failed: exit 2")
+    assert "step 2" in server.call("job", action="read", job_id=job)[1]["text"], "looking took nothing from the model"
+
+    server.call("bash", command="echo serving; sleep 60", background=True)
+    page.get_by_role("link", name="Jobs").click(), expect(output).to_have_text("serving"), page.shoot("jobs")
+    page.get_by_role("button", name="Stop").click(), expect(page.locator(".badge").first).to_have_text("stopped")
+
+
+def test_an_approval_is_in_view_in_any_number_of_tabs_and_notifies(served, page):
+    server = served.start("--ask")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.add_init_script("""window.raised = []; document.hasFocus = () => false;
+        window.Notification = class extends EventTarget {
+            static permission = 'granted'; constructor(title) { super(); raised.push(title) } close() {} }""")
+    opened(page, server, "Tools")
+    page.get_by_role("switch").last.scroll_into_view_if_needed()
+    tabs = [page.context.new_page() for _ in range(7)]
+    for tab in tabs:
+        tab.goto(server.link)
+    writing = in_background(lambda: server.call("write", path="a.txt", content="x"))
+    for tab in [*tabs, page]:
+        expect(tab.get_by_role("button", name="Allow once")).to_be_in_viewport()
+    assert page.evaluate("scrollY") > 500 and page.evaluate("raised") == ["Allow write?"]
+    page.get_by_role("button", name="Allow once").click()
+    assert writing.result()[0] == 200
+
+
+@pytest.mark.parametrize("answer", ["Always", "For this session"])
+def test_a_lasting_answer_lets_like_calls_run_until_it_is_revoked(served, page, answer):
+    server = served.start("--ask")
+    opened(page, server, "Allowed")
+    writes = [in_background(lambda name=name: server.call("write", path=name, content="x")) for name in "abc"]
+    expect(page.locator("article")).to_have_count(3)
+    page.get_by_role("button", name=answer).first.press("Enter")
+    assert [write.result()[0] for write in writes] == [200] * 3
+    page.get_by_role("button", name="Revoke write").click(), expect(page.get_by_text("None.")).to_have_count(2)
+    again = in_background(lambda: server.call("write", path="d", content="x"))
+    page.get_by_role("button", name="Deny").click()
+    assert again.result()[0] == 403
+
+
+def test_only_the_answers_that_were_meant_are_sent(served, page):
+    server = served.start("--ask")
+    opened(page, server)
+    questions = [{"question": "Drink?", "options": ["Tea", "Coffee"]}, {"question": "When?"}]
+    asking = in_background(lambda: server.call("ask_user", questions=questions))
+    (
+        page.get_by_role("button", name="Answer").click(),
+        expect(page.get_by_text("needs an answer: Drink?")).to_be_visible(),
+    )
+    first, second = page.get_by_label("In your own words").all()
+    page.get_by_label("Tea").check(), first.fill("Water"), first.press("Enter")
+    expect(page.get_by_text("needs an answer: When?")).to_be_visible(), expect(second).to_be_focused()
+    [waiting] = server.api("GET", "approvals")[1]["approvals"]
+    for wrong in ([[], "now"], [["Tea", "Coffee"], "now"]):
+        assert server.api("POST", f"approvals/{waiting['id']}", {"answers": wrong})[0] == 400
+    second.fill("Now"), second.press("Enter")
+    assert asking.result()[1]["data"] == {"answers": ["Water", "Now"]}
+
+
+def test_deleting_a_channel_asks_first_and_tools_show_all_that_they_can_do(served, page):
+    server = served.start()
+    server.api("POST", "channels", {"id": "research"})
+    opened(page, server, "Tools")
+    for tool in ("file_ops", "atomic_ops", "call_tool"):
+        expect(page.get_by_text(re.compile(f"^{tool} read, write"))).to_be_visible()
+    page.get_by_label("Channel", exact=True).select_option("research")
+    page.once("dialog", lambda question: question.dismiss()), page.get_by_role("button", name="Delete channel").click()
+    assert server.api("GET", "channels")[1]["channels"]
+    page.once("dialog", lambda question: question.accept()), page.get_by_role("button", name="Delete channel").click()
+    eventually(lambda: not server.api("GET", "channels")[1]["channels"])
+
+
+def test_a_form_follows_its_schema_runs_once_and_outlasts_a_restart(served, page):
+    served.put("a.txt", "one two")
+    server = served.start("--allow-write")
+    opened(page, server, "Tools")
+    page.get_by_role("button", name="Try edit").click(), page.get_by_role("button", name="Add to edits").click()
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_label("path required")).to_be_focused()
+    page.get_by_label("path required").fill("a.txt"), page.get_by_label("old_text required").fill("one ")
+    page.get_by_role("group", name="edits 1").get_by_label("Send new_text empty").check(), page.shoot("form")
+
+    server.process.kill(), expect(page.get_by_text("The server is gone")).to_be_visible()
+    with HttpServer([BINARY, "serve", "--allow-write"], served.env, served.work, server.address.split(":")[1]) as again:
+        expect(page.locator("#state [title]")).to_be_visible()
+        page.get_by_role("button", name="Run", exact=True).dblclick(delay=150)
+        expect(page.locator("form [role=status]")).to_contain_text("a.txt")
+        assert served.get("a.txt") == "two" and len(again.api("GET", "calls")[1]["calls"]) == 1
+
+
+def test_a_wrong_token_is_named_and_signs_nobody_out(served, page):
+    server = served.start()
+    page.goto(f"http://{server.address}/")
+    page.get_by_label("Token").fill("wrong"), page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not this console's")
+    expect(page.get_by_label("Token")).to_have_value("wrong")
+    page.get_by_label("Token").fill(server.link), page.keyboard.press("Enter")
+    expect(page.get_by_label("Search the calls")).to_be_visible()
+    page.goto(f"http://{server.address}/#token=wrong")
+    expect(page.get_by_role("alert")).to_contain_text("not this console's")
+    page.reload(), expect(page.get_by_label("Search the calls")).to_be_visible()
+
+
+def test_a_drawing_is_readable_in_the_dark_and_an_unknown_canvas_is_not_found(served, page):
+    server = served.start()
+    page.emulate_media(color_scheme="dark"), opened(page, server)
+    page.goto(server.call("canvas_show", content="<svg><text y=20>Black</text></svg>", type="svg")[1]["data"]["url"])
+    expect(page.frame_locator("iframe").locator("html")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.shoot("canvas-dark"), page.goto(f"http://{server.address}/#canvas/other")
+    expect(page.get_by_text("not found")).to_be_visible(), expect(page.locator("iframe")).to_have_count(0)
+
+
+def test_memories_page_open_whole_and_are_pinned_and_forgotten_with_the_tools_off(served, page):
+    server = served.start()
+    server.call("memory_save", content="Kettle " + "word " * 900 + "ending")
+    for number in range(21):
+        server.call("memory_save", content=f"Fact number {number}")
+    server.api(
+        "PUT", "tools", {"disabled": ["memory_search", "memory_browse", "memory_get", "memory_pin", "memory_forget"]}
+    )
+    opened(page, server, "Memory")
+    expect(page.locator("summary")).to_have_count(20), page.get_by_role("button", name="Older").press("Enter")
+    page.locator("summary", has_text="Kettle").press("Enter"), expect(page.locator("pre")).to_contain_text("ending")
+    (
+        page.get_by_role("button", name="Pin").click(),
+        expect(page.get_by_text("pinned")).to_be_visible(),
+        page.shoot("memory"),
+    )
+    page.get_by_label("Search the memory").fill("kettle"), page.keyboard.press("Enter")
+    expect(page.locator("summary")).to_have_count(1)
+    page.once("dialog", lambda question: question.accept()), page.get_by_role("button", name="Forget").click()
+    expect(page.get_by_text("No memory is there")).to_be_visible()
+
+
+def test_the_console_shows_stdio_servers_and_approves_for_them_and_their_sub_agents(agent, page):
+    agent.model([("write", {"path": "by-child.txt", "content": "x"})], "Written")
+    serve = [BINARY, "serve", "--ask"]
+    with StdioClient(serve, agent.env, agent.work) as client, StdioClient(serve, agent.env, agent.outside) as other:
+        refused = client.request("tools/call", {"name": "write", "arguments": {"path": "a", "content": "x"}})
+        assert "toolrack console" in str(refused)
+        with HttpServer([BINARY, "console"], agent.env, agent.outside) as console:
+            opened(page, console)
+            expect(page.get_by_label("Agent").locator("option")).to_have_count(2)
+            assert console.api("GET", "changes")[0] == 400, "it could mean either workspace"
+
+            writing = in_background(lambda: other.text("write", path="b.txt", content="x"))
+            expect(page.locator("article")).to_contain_text(str(agent.outside))
+            page.get_by_role("button", name="Allow once").click(), writing.result()
+            delegating = in_background(lambda: client.text("spawn", prompt="Write it"))
+            expect(page.locator("article")).to_contain_text("by-child.txt")
+            page.get_by_role("button", name="Allow once").press("Enter")
+            assert "Written" in delegating.result() and agent.get("by-child.txt") == "x"
+
+            waiting = in_background(
+                lambda: client.request("tools/call", {"name": "write", "arguments": {"path": "a", "content": "x"}})
+            )
+            expect(page.locator("article")).to_have_count(1)
+        assert "toolrack console" in str(waiting.result())
+
+
+def test_no_command_or_tool_reaches_the_link(distant):
+    with HttpServer([BINARY, "console"], distant.env, distant.outside):
+        folder = distant.home / "state/console"
+        assert "runs already" in distant.cli("console", "0").stderr
+        distant.fails("denied", "read", path=str(folder / "link.json"))
+        connecting = "import os, socket; os.chdir(os.environ['F']); socket.socket(socket.AF_UNIX).connect('link.sock')"
+        for command in ("cat $F/link.json", f'python3 -c "{connecting}"'):
+            assert distant.ok("bash", command=command, env={"F": str(folder)})["exit_code"] != 0
+        distant.fails("denied", "bash", command="true", needs={"write": [str(folder / "link.sock")]})
+
+
+def test_the_view_library_is_as_its_makers_publish_it():
+    for own, theirs in (("preact.js", "dist/preact.module.js"), ("hooks.js", "hooks/dist/hooks.module.js")):
+        published = (NODE_MODULES / "preact" / theirs).read_text().split("\n//# sourceMappingURL")[0]
+        copy = (PROJECT / "crates/http/console/vendor" / own).read_text()
+        assert copy.replace('"./preact.js"', '"preact"').strip() == published.strip()

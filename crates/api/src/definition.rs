@@ -129,6 +129,10 @@ pub struct ToolInfo {
     pub effects: Vec<Effect>,
     /// The lowest tier that a call has.
     pub tier: Tier,
+    /// The effects that some call may have.
+    pub max_effects: Vec<Effect>,
+    /// The highest tier that its arguments can give a call.
+    pub max_tier: Tier,
     /// Some call of it could run.
     pub enabled: bool,
     /// It is in the listing.
@@ -147,7 +151,10 @@ pub struct ToolInfo {
 /// The line of a tool that is not listed, as it was declared.
 pub fn tool_info(definition: Definition) -> ToolInfo {
     let declared = &definition.entry.declared;
+    let (max_effects, max_tier) = declared.most_or_least();
     ToolInfo {
+        max_effects: max_effects.to_vec(),
+        max_tier,
         name: declared.name.clone(),
         group: definition.group().into(),
         description: declared.description.clone(),

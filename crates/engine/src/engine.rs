@@ -15,8 +15,9 @@ use toolrack_types::{Caller, Cancel, Effect, Result, bail, warn};
 
 use crate::gate::Remembered;
 use crate::selection::Selection;
+use crate::session_approvals::ApprovingSessions;
 use crate::settings::{self, LiveSettings, SavedApproval, Settings, SettingsSource};
-use crate::{AbsentGroups, SessionState};
+use crate::{AbsentGroups, Activity, SessionState};
 
 /// How many events wait for a slow watcher before it misses some.
 const EVENT_BACKLOG: usize = 1024;
@@ -64,6 +65,10 @@ pub struct Engine {
     pub(crate) connections: Arc<Connections>,
     settings: LiveSettings,
     events: OnceLock<broadcast::Sender<Arc<Value>>>,
+    activity: Activity,
+    pub(crate) approving_sessions: ApprovingSessions,
+    /// What its first MCP client calls itself.
+    client: OnceLock<String>,
 }
 
 /// Starting.
@@ -98,6 +103,9 @@ impl Engine {
             connections: Arc::default(),
             settings,
             events: OnceLock::new(),
+            activity: Activity::default(),
+            approving_sessions: ApprovingSessions::default(),
+            client: OnceLock::new(),
         }))
     }
 
@@ -139,6 +147,21 @@ impl Engine {
     /// What a group keeps for all sessions.
     pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.states.get()
+    }
+
+    /// What its sessions do.
+    pub fn activity(&self) -> &Activity {
+        &self.activity
+    }
+
+    /// What its first MCP client calls itself.
+    pub fn client(&self) -> Option<&str> {
+        self.client.get().map(String::as_str)
+    }
+
+    /// Only the first name counts.
+    pub fn set_client(&self, name: impl FnOnce() -> String) {
+        self.client.get_or_init(|| toolrack_api::backend::visible(&toolrack_api::clip(&name(), 80)));
     }
 
     /// Each call's start, progress and end from now on, and whatever else is announced.

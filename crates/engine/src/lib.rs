@@ -14,6 +14,7 @@
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod absent;
+mod activity;
 pub mod audit;
 mod bounds;
 mod child;
@@ -22,11 +23,14 @@ mod engine;
 mod gate;
 mod listing;
 mod selection;
+mod session_approvals;
 mod session_state;
 mod settings;
 
 pub use absent::{AbsentGroups, AbsentTool};
+pub use activity::{Activity, CallSummary};
 pub use engine::{Engine, Launch};
+pub use session_approvals::SessionApproval;
 pub use session_state::SessionState;
 pub use settings::SavedApproval;
 pub use toolrack_api::backend::Prompters;

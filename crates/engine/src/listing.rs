@@ -28,6 +28,9 @@ impl SessionState {
         entry: &Entry,
         is_exempt_from_selection: bool,
     ) -> Option<String> {
+        if self.is_persons.load(Relaxed) {
+            return None;
+        }
         let name = entry.name();
         let switch = entry.names().find_map(|table| Some((table, settings.tools.get(table)?.enabled?)));
         match switch {

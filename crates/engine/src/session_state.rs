@@ -39,6 +39,8 @@ pub struct SessionState {
     pub(crate) can_ask: AtomicBool,
     /// The caller gives up on a long call, so a wait must end in a handle instead.
     pub(crate) yields: AtomicBool,
+    /// A person makes its calls, and not a model.
+    pub(crate) is_persons: AtomicBool,
     /// The approvals for the session, which a child shares with its parent.
     pub(crate) remembered: Arc<Mutex<Vec<Remembered>>>,
     /// Each tool that may stay connected, with a host that it was allowed to contact.
@@ -64,6 +66,7 @@ impl SessionState {
             ended: CancellationToken::new(),
             reported_fault: Mutex::default(),
             yields: false.into(),
+            is_persons: false.into(),
             remembered: Arc::default(),
             allowed_hosts: Mutex::default(),
             prompters: Mutex::default(),
@@ -91,8 +94,10 @@ impl SessionState {
         self.can_ask.fetch_or(can_ask, Relaxed);
     }
 
-    /// For the command line: a person makes its calls, whose `undo` takes the latest change of any session.
+    /// A person makes its calls. Their `undo` takes the latest change of any session, and the switches that take tools
+    /// away from a model do not bind them.
     pub fn give_to_person(&self) {
+        self.is_persons.store(true, Relaxed);
         self.mark.give_to_person();
     }
 
@@ -100,6 +105,16 @@ impl SessionState {
     pub fn set_prompters(&self, prompters: Prompters) {
         self.can_ask.fetch_or(prompters.approver.is_some(), Relaxed);
         self.add_prompters(prompters.into());
+    }
+
+    /// Like [`set_prompters`](Self::set_prompters), until [`take_prompters`](Self::take_prompters) is called.
+    pub fn lend_prompters(&self, prompters: &Arc<Prompters>) {
+        self.add_prompters(prompters.clone());
+    }
+
+    /// Takes back what was lent.
+    pub fn take_prompters(&self, prompters: &Arc<Prompters>) {
+        self.remove_prompters(prompters);
     }
 
     pub(crate) fn view<'a>(&'a self, settings: &'a Settings) -> View<'a> {

@@ -46,13 +46,24 @@ pub struct CommandGrants {
 impl CommandGrants {
     /// The handle with these rights. What it starts belongs to `processes`.
     pub fn into_commands(self, processes: Arc<Processes>, conditions: Conditions) -> Commands {
-        Commands { grants: Arc::new(self), processes, conditions, recorded: Arc::default() }
+        Commands {
+            grants: Arc::new(self),
+            processes,
+            conditions,
+            recorded: Arc::default(),
+            latest: crate::LatestJob::default(),
+        }
     }
 }
 
 /// The programs that `commands` has started and whose changes are recorded. It is for the gate, which reports those.
 pub fn take_recorded_jobs(commands: &Commands) -> Vec<Arc<Job>> {
     std::mem::take(&mut lock(&commands.recorded))
+}
+
+/// Follows what `commands` starts. It is for the gate, which shows that to a person.
+pub fn latest_job(commands: &Commands) -> crate::LatestJob {
+    commands.latest.clone()
 }
 
 /// One call's way to start programs: those that its plan named, confined as the gate decided.
@@ -62,6 +73,7 @@ pub struct Commands {
     processes: Arc<Processes>,
     conditions: Conditions,
     recorded: Arc<Mutex<Vec<Arc<Job>>>>,
+    latest: crate::LatestJob,
 }
 
 /// What a program left behind.
@@ -176,6 +188,9 @@ impl Commands {
     }
 
     fn note_started(&self, job: &Arc<Job>) {
+        if job.command.keep == crate::Keep::ForReading {
+            self.latest.set(job);
+        }
         if job.confined.recording.is_some() {
             lock(&self.recorded).push(job.clone());
         }

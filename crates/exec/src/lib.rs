@@ -44,11 +44,12 @@ pub use capture::{Keep, Lookout};
 pub use code::{Code, Language};
 pub use command::{Command, Isolation, Needs, Service, WorkspaceAccess};
 pub use commands::{
-    CommandGrants, Commands, Finished, GrantedCommand, GrantedHelper, ProcessGroup, Sandboxing, take_recorded_jobs,
+    CommandGrants, Commands, Finished, GrantedCommand, GrantedHelper, ProcessGroup, Sandboxing, latest_job,
+    take_recorded_jobs,
 };
 pub use confined::Confined;
 pub use environment::{desktop_variables, package_mirrors};
-pub use job::{Job, Status, StopOnDrop, Taken};
+pub use job::{Job, JobView, LatestJob, Status, StopOnDrop, Taken};
 pub use network::Gateway;
 pub use obstacle::Obstacle;
 pub use processes::{Conditions, Processes, Rights, Trust};

@@ -1,94 +1,166 @@
 // Calls as they happen, the latest first.
 
-import { on, request } from "./api.js";
-import { attempt, el } from "./dom.js";
+import { ask } from "./api.js";
+import { Disclosure, factsOf, note, Output, useData, withValue } from "./ui.js";
+import { useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
 
-const MAX_CALLS = 200;
-const MAX_OUTPUT = 20_000;
-
+/** @import { View } from "./vendor/preact.js" */
+/** @import { Server } from "./api.js" */
 /**
- * A line of the audit log. A live call also has `id`, `brief` and `text`.
+ * A line of the audit log. A call that its toolrack still knows also has `id`, `brief` and `state`.
  * @typedef {object} Call
  * @property {number} [id]
  * @property {string} tool
  * @property {string} time
  * @property {string} [brief]
- * @property {string} [text]
+ * @property {"running" | "waiting" | "ok" | "failed"} [state]
+ * @property {string} [job_id]
+ * @property {boolean} [stopped]
+ * @property {string} [caller]
  * @property {string} [channel]
+ * @property {boolean} [by_person]
  * @property {string} [verdict]
  * @property {string} [approval]
  * @property {string} [reason]
  * @property {string} [error]
  * @property {boolean} [ok]
+ * @property {number} [exit_code]
+ * @property {boolean} [timed_out]
  * @property {number} [duration_ms]
  * @property {string[]} [paths]
  * @property {string[]} [commands]
  * @property {string[]} [hosts]
  */
 
-const list = el("div", "card");
-/** @type {Map<number | undefined, {row: HTMLDetailsElement, output: HTMLElement, brief?: string}>} */
-const running = new Map();
+export const FOLLOWING_MS = 400;
+const FILTERS = {
+  all: "All calls",
+  running: "Running",
+  waiting: "Waiting",
+  failed: "Failed",
+  asked: "Asked",
+  ok: "Succeeded",
+};
 
 /**
  * @param {Call} call
- * @returns {Node[]}
+ * @returns {"running" | "waiting" | "ok" | "failed"}
  */
-function heading(call) {
-  const [style, outcome] =
-    call.ok === undefined ? ["running", "running"] : call.ok ? ["ok", "ok"] : ["bad", call.error];
-  const subject = call.brief || [call.commands, call.hosts, call.paths].find(Boolean)?.join(", ").slice(0, 120);
+function stateOf(call) {
+  if (call.state === "running" && call.tool === "ask_user") return "waiting";
+  return call.state ?? (call.ok && !call.exit_code && !call.timed_out ? "ok" : "failed");
+}
+
+/**
+ * @param {Call} call
+ * @returns {string}
+ */
+function outcomeOf(call) {
+  const state = stateOf(call);
+  if (state !== "failed") return state;
+  if (call.timed_out) return "timed out";
+  if (call.stopped) return "stopped";
+  return call.error ?? (call.exit_code ? `failed: exit ${call.exit_code}` : "failed");
+}
+
+/**
+ * @param {Call} call
+ * @returns {string}
+ */
+function subjectOf(call) {
+  return call.brief || (call.commands ?? call.hosts ?? call.paths ?? []).join(", ").slice(0, 120);
+}
+
+/**
+ * @param {Call} call
+ * @returns {View}
+ */
+export function headingOf(call) {
+  const state = stateOf(call);
   const verdict = call.approval ? `asked: ${call.approval}` : call.verdict;
-  const duration = call.duration_ms === undefined ? "" : `${Math.round(call.duration_ms)} ms`;
-  const facts = [call.channel, verdict, duration, new Date(call.time).toLocaleTimeString()];
+  const hasDuration = !call.job_id && (state === "ok" || state === "failed");
+  const duration = hasDuration && `${Math.round(call.duration_ms ?? 0)} ms`;
+  const caller = call.caller !== "local" && call.caller;
   return [
-    el("span", `badge ${style}`, outcome),
-    el("span", "grow", el("strong", "", call.tool), " ", el("code", "", subject)),
-    el("span", "faint", facts.filter(Boolean).join(" · ")),
+    h("span", { class: `badge ${state}` }, outcomeOf(call)),
+    h("span", { class: "grow" }, h("strong", null, call.tool), " ", h("code", null, subjectOf(call))),
+    factsOf([call.job_id, caller, call.channel, verdict, duration, new Date(call.time).toLocaleTimeString()]),
   ];
 }
 
 /**
- * @param {Call} call
- * @returns {{row: HTMLDetailsElement, output: HTMLElement}}
+ * @param {{server: Server, call: Call}} properties
+ * @returns {View}
  */
-function add(call) {
-  const output = el("pre", { tabIndex: 0 }, call.text ?? call.reason);
-  const row = el("details", "", el("summary", "row", ...heading(call)), output);
-  list.prepend(row);
-  while (list.childElementCount > MAX_CALLS) list.lastElementChild?.remove();
-  return { row, output };
+export function CallOutput({ server, call }) {
+  const load = () => ask(server, "GET", `calls/${call.id}`);
+  const { data, error } = useData(load, [call.state], call.state === "running" ? FOLLOWING_MS : undefined);
+  return data ? h(Output, { text: data.output }) : note(error);
 }
 
-async function reload() {
-  /** @type {{calls: Call[]}} */
-  const { calls } = await request("GET", "log");
-  list.replaceChildren();
-  calls.forEach(add);
-  for (const { row } of running.values()) list.prepend(row);
+/**
+ * @param {{server: Server, call: Call}} properties
+ * @returns {View}
+ */
+function CallRow({ server, call }) {
+  const content = () => {
+    if (call.id !== undefined) return h(CallOutput, { server, call });
+    const denial = call.verdict === "deny" ? ` It was denied: ${call.reason}.` : "";
+    return note(`This call is from the audit log, which keeps no results.${denial}`);
+  };
+  return h(Disclosure, { summary: headingOf(call), opens: stateOf(call) === "running", content });
 }
 
-for (const gap of ["hello", "missed"]) {
-  on(gap, () => {
-    running.clear();
-    return attempt(reload)();
-  });
+/**
+ * @param {Call} call
+ * @param {string} filter
+ * @param {string} search
+ * @returns {boolean}
+ */
+function isWanted(call, filter, search) {
+  const passes = filter === "all" || (filter === "asked" ? Boolean(call.approval) : stateOf(call) === filter);
+  const facts = [call.tool, call.brief, call.commands, call.paths, call.hosts, call.error, call.caller, call.channel];
+  return passes && facts.flat().join(" ").toLowerCase().includes(search.trim().toLowerCase());
 }
-on("started", (/** @type {Call} */ call) => running.set(call.id, { ...add(call), brief: call.brief }));
-on("progress", (/** @type {{id: number, message: string}} */ { id, message }) => {
-  const call = running.get(id);
-  if (!call) return;
-  call.row.open ||= !call.output.textContent;
-  call.output.textContent = `${call.output.textContent}${message.replace(/\n?$/, "\n")}`.slice(-MAX_OUTPUT);
-  call.output.scrollTop = call.output.scrollHeight;
-});
-on("finished", (/** @type {Call} */ call) => {
-  const { row, output, brief } = { brief: "", ...(running.get(call.id) ?? add(call)) };
-  running.delete(call.id);
-  row.firstElementChild?.replaceChildren(...heading({ ...call, brief }));
-  output.textContent = call.text ?? "";
-});
 
-/** @returns {Node} */
-export const activity = () =>
-  el("div", "", el("p", "faint", "Calls appear here as they run. Open one for its result."), list);
+/**
+ * @param {{server: Server}} properties
+ * @returns {View}
+ */
+export function Activity({ server }) {
+  const [filter, setFilter] = useState("all");
+  const [search, setSearch] = useState("");
+  // A job ends without a call.
+  const live = useData(() => ask(server, "GET", "calls"), [server.id, server.version], 2 * FOLLOWING_MS);
+  const logged = useData(
+    () => ask(server, "GET", `log?search=${encodeURIComponent(search.trim())}`),
+    [server.id, search],
+  );
+
+  /** @type {Call[]} */
+  const calls = [...(live.data?.calls ?? [])];
+  const known = new Set(calls.map((call) => call.time));
+  for (const call of logged.data?.calls.toReversed() ?? []) {
+    const isOnlyLogged = call.time < live.data?.since && !known.has(call.time);
+    if (isOnlyLogged && (!call.by_person || call.change_id)) calls.push(call);
+  }
+
+  const rows = calls
+    .filter((call) => isWanted(call, filter, search))
+    .map((call) => h(CallRow, { key: `${call.id} ${call.time}`, server, call }));
+  const options = Object.entries(FILTERS).map(([value, text]) => h("option", { value }, text));
+  const searchLooks = { type: "search", class: "grow", placeholder: "Search", "aria-label": "Search the calls" };
+  const ifNone =
+    calls.length > 0 || search ? "No call matches." : "Calls appear here as they run. Open one for its result.";
+  return [
+    h(
+      "div",
+      { class: "row" },
+      h("input", { ...searchLooks, value: search, onInput: withValue(setSearch) }),
+      h("select", { "aria-label": "Show", value: filter, onChange: withValue(setFilter) }, options),
+    ),
+    h("div", { class: "card" }, rows),
+    live.data && rows.length === 0 && note(ifNone),
+  ];
+}

@@ -1,34 +1,33 @@
 // Talking to the server.
 
 const TOKEN = "toolrack-token";
-const RECONNECT_MS = 1000;
-
-/** Gets each of the server's events under its name, and `signed-out` and `offline`. */
-const events = new EventTarget();
 
 /**
- * @param {string} name
- * @param {(event: any) => unknown} listener
- * @param {AbortSignal} [until]
+ * One running toolrack. Its `version` grows whenever it may have something new to show.
+ * @typedef {object} Server
+ * @property {string} id
+ * @property {string} workspace
+ * @property {string} kind
+ * @property {string} [client]
+ * @property {number} [pid]
+ * @property {number} [version]
+ * @property {import("./approvals.js").Waiting[]} approvals
  */
-export function on(name, listener, until) {
-  events.addEventListener(name, (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal: until });
+
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
 }
 
 /** @param {string} token */
-export function signIn(token) {
-  localStorage.setItem(TOKEN, token.trim());
-}
-
-/**
- * @param {string} method
- * @param {string} path
- * @param {unknown} [body]
- * @returns {Promise<Response>}
- */
-function send(method, path, body) {
-  const headers = { Authorization: `Bearer ${(localStorage.getItem(TOKEN) ?? "").replace(/[^!-~]/g, "")}` };
-  return fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) });
+export function keepToken(token) {
+  localStorage.setItem(TOKEN, token);
 }
 
 /**
@@ -36,35 +35,37 @@ function send(method, path, body) {
  * @param {string} method
  * @param {string} path
  * @param {unknown} [body]
+ * @param {string} [token] by default the one that is kept
  * @returns {Promise<any>}
  */
-export async function request(method, path, body) {
-  const answer = await (await send(method, path, body)).json();
-  if (answer.ok === false) throw new Error(answer.text);
+export async function request(method, path, body, token = localStorage.getItem(TOKEN) ?? "") {
+  const headers = { Authorization: `Bearer ${token.replace(/[^!-~]/g, "")}` };
+  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) });
+  const answer = await response.json();
+  if (answer.ok === false) throw new Refusal(answer.text, response.status);
   return answer;
 }
 
-/** Follows the server's events until it refuses the token. EventSource cannot send one. */
-export async function listen() {
-  for (;;) {
-    try {
-      const response = await send("GET", "events");
-      if (response.status === 401) break;
-      const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-      let unread = "";
-      for (let piece = await reader?.read(); piece?.value; piece = await reader?.read()) {
-        const lines = (unread + piece.value).split("\n");
-        unread = lines.pop() ?? "";
-        for (const line of lines.filter((line) => line.startsWith("data:"))) {
-          const detail = JSON.parse(line.slice("data:".length));
-          events.dispatchEvent(new CustomEvent(detail.event, { detail }));
-        }
-      }
-    } catch {
-      // The server is gone, which is said below.
-    }
-    events.dispatchEvent(new Event("offline"));
-    await new Promise((resume) => setTimeout(resume, RECONNECT_MS));
-  }
-  events.dispatchEvent(new Event("signed-out"));
+/**
+ * Like `request`, for one of the running toolracks.
+ * @param {Server} server
+ * @param {string} method
+ * @param {string} path
+ * @param {unknown} [body]
+ * @returns {Promise<any>}
+ */
+export function ask(server, method, path, body) {
+  const separator = path.includes("?") ? "&" : "?";
+  return request(method, `${path}${separator}server=${server.id}`, body);
+}
+
+/**
+ * @param {Server} server
+ * @returns {string} such as `shop · claude-code`
+ */
+export function nameOf(server) {
+  const folder = server.workspace.split(/[\\/]/).pop();
+  return [folder, server.client, server.kind === "stdio" && server.client ? "" : server.kind]
+    .filter(Boolean)
+    .join(" · ");
 }

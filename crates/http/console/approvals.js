@@ -1,81 +1,202 @@
-// What waits for the person, above every view.
+// What waits for the person, from all toolracks. It stays in view above whatever else is shown.
 
-import { on, request } from "./api.js";
-import { attempt, block, button, el, part } from "./dom.js";
+import { ask, nameOf } from "./api.js";
+import { Block, SteadyButton, submitting, useAction, withValue } from "./ui.js";
+import { useEffect, useRef, useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
+
+/** @import { View } from "./vendor/preact.js" */
+/** @import { Server } from "./api.js" */
+/**
+ * @typedef {{label: string, description?: string}} Choice
+ * @typedef {{question: string, header?: string, multi_select: boolean, options: Choice[]}} Question
+ * @typedef {{chosen: string[], ownWords: string}} Draft
+ */
+/**
+ * An approval, or else `questions`.
+ * @typedef {object} Waiting
+ * @property {string} id
+ * @property {string} [channel]
+ * @property {Question[]} [questions]
+ * @property {string} tool
+ * @property {string} tier
+ * @property {string} reason
+ * @property {string} details
+ * @property {string} [lasting]
+ * @property {boolean} [offers_workspace]
+ */
+/** @typedef {{server: Server, waiting: Waiting, send: (body: object) => Promise<void>}} Prompt */
 
 /**
- * @typedef {{question: string, header?: string, multi_select: boolean, options: {label: string, description?: string}[]}} Question
- * @typedef {{id: string, channel?: string, questions?: Question[], tool: string, tier: string, reason: string, details: string, lasting?: string, offers_workspace?: boolean}} Waiting
+ * @param {Prompt} prompt
+ * @returns {View}
  */
-
-/** @type {Map<string, HTMLElement>} */
-const cards = new Map();
-let latest = 0;
+function origin({ server, waiting }) {
+  const channel = waiting.channel ? ` in ${waiting.channel}` : "";
+  return h("p", { class: "faint" }, `${nameOf(server)}${channel} · ${server.workspace}`);
+}
 
 /**
- * @param {Waiting} waiting
- * @returns {HTMLElement}
+ * @param {Prompt} prompt
+ * @returns {View}
  */
-function approval({ id, channel, tool, tier, reason, details, lasting, offers_workspace }) {
-  const answer = (/** @type {string} */ answer) => () => request("POST", `approvals/${id}`, { answer });
-  return el(
+function Approval(prompt) {
+  const { tool, tier, reason, details, lasting, offers_workspace } = prompt.waiting;
+  const answering = (/** @type {string} */ answer) => ({ action: () => prompt.send({ answer }) });
+  const workspaceTitle = "For this session, all edits and sandboxed commands that stay in the workspace";
+  return h(
     "article",
-    "waiting",
-    el("h2", "", `Allow ${tool} (${tier})${channel ? ` in ${channel}` : ""}?`),
-    block(details),
-    el("p", "faint", `Asked because ${reason}.`, lasting && ` A remembered approval covers ${lasting}.`),
-    el(
+    { class: "waiting" },
+    h("h2", null, `Allow ${tool} (${tier})?`),
+    origin(prompt),
+    h(Block, { text: details }),
+    h("p", { class: "faint" }, `Asked because ${reason}.`, lasting && ` A remembered approval covers ${lasting}.`),
+    h(
       "div",
-      "row",
-      button("Allow once", answer("once"), { className: "primary" }),
-      lasting && button("For this session", answer("session")),
-      offers_workspace &&
-        button("All in the workspace", answer("workspace"), {
-          title: "For this session, all edits and sandboxed commands that stay in the workspace",
-        }),
-      lasting && button("Always", answer("always")),
-      button("Deny", answer("no")),
+      { class: "row" },
+      h(SteadyButton, { ...answering("once"), primary: true }, "Allow once"),
+      lasting && h(SteadyButton, answering("session"), "For this session"),
+      offers_workspace && h(SteadyButton, { ...answering("workspace"), title: workspaceTitle }, "All in the workspace"),
+      lasting && h(SteadyButton, answering("always"), "Always"),
+      h(SteadyButton, answering("no"), "Deny"),
     ),
   );
 }
 
 /**
- * @param {string} id
- * @param {Question[]} questions
- * @returns {HTMLElement}
+ * Where only one answer fits, a choice and the person's own words replace each other.
+ * @param {{name: string, question: Question, draft: Draft, change: (draft: Draft) => void}} properties
+ * @returns {View}
  */
-function questionnaire(id, questions) {
-  const fields = questions.map(({ question, header, options, multi_select }, at) => {
-    const name = String(at);
-    const choices = options.map(({ label, description }) => {
-      const input = el("input", { type: multi_select ? "checkbox" : "radio", name, value: label });
-      return el("label", "choice", input, ` ${label} `, el("span", "faint", description));
-    });
-    const own = el("label", "field", el("span", "faint", "In your own words"), el("input", { name }));
-    return el("fieldset", "", el("legend", "", el("strong", "", header && `${header}: `, question)), ...choices, own);
+function QuestionFields({ name, question, draft, change }) {
+  const takesSeveral = question.multi_select;
+  const choose = (/** @type {string} */ label) => {
+    if (!takesSeveral) return change({ chosen: [label], ownWords: "" });
+    const others = draft.chosen.filter((other) => other !== label);
+    change({ ...draft, chosen: draft.chosen.includes(label) ? others : [...others, label] });
+  };
+  const write = (/** @type {string} */ ownWords) => change({ chosen: takesSeveral ? draft.chosen : [], ownWords });
+
+  const choices = question.options.map(({ label, description }) => {
+    const type = takesSeveral ? "checkbox" : "radio";
+    const input = h("input", { type, name, checked: draft.chosen.includes(label), onChange: () => choose(label) });
+    return h("label", { class: "choice" }, input, ` ${label} `, h("span", { class: "faint" }, description));
   });
-  const decline = button("Decline", () => request("POST", `approvals/${id}`, { answer: "no" }));
-  const form = el("form", "waiting", ...fields, el("div", "row", el("button", "primary", "Answer"), decline));
-  form.onsubmit = attempt(() => {
-    const answers = questions.map((_, at) => new FormData(form).getAll(String(at)).filter(Boolean));
-    return request("POST", `approvals/${id}`, { answers });
-  });
-  return form;
+  const ownWords = h("input", { value: draft.ownWords, onInput: withValue(write) });
+  return h(
+    "fieldset",
+    null,
+    h("legend", null, h("strong", null, question.header && `${question.header}: `, question.question)),
+    choices,
+    h("label", { class: "field" }, h("span", { class: "faint" }, "In your own words"), ownWords),
+  );
 }
 
-// A card that is there stays as it is, with its focus and what was typed.
-async function refresh() {
-  const turn = ++latest;
-  /** @type {{approvals: Waiting[]}} */
-  const { approvals } = await request("GET", "approvals");
-  if (turn !== latest) return;
-  for (const [id, card] of cards)
-    if (!approvals.some((waiting) => waiting.id === id) && cards.delete(id)) card.remove();
-  for (const waiting of approvals.filter(({ id }) => !cards.has(id))) {
-    const card = waiting.questions ? questionnaire(waiting.id, waiting.questions) : approval(waiting);
-    cards.set(waiting.id, part("approvals").appendChild(card));
+/**
+ * @param {Prompt} prompt
+ * @returns {View}
+ */
+function Questions(prompt) {
+  const questions = prompt.waiting.questions ?? [];
+  const [drafts, setDrafts] = useState(/** @type {Draft[]} */ (questions.map(() => ({ chosen: [], ownWords: "" }))));
+  const [missing, setMissing] = useState("");
+  const [, run] = useAction();
+  const form = useRef(/** @type {HTMLFormElement | null} */ (null));
+
+  const answer = async () => {
+    const answers = drafts.map((draft) => [...draft.chosen, draft.ownWords.trim()].filter(Boolean));
+    const unanswered = answers.findIndex((texts) => texts.length === 0);
+    if (unanswered < 0) return prompt.send({ answers });
+    setMissing(`This still needs an answer: ${questions[unanswered].question}`);
+    form.current?.querySelectorAll("fieldset")[unanswered].querySelector("input")?.focus();
+  };
+  const fields = questions.map((question, index) => {
+    const change = (/** @type {Draft} */ draft) => {
+      setDrafts((all) => all.with(index, draft));
+      setMissing("");
+    };
+    return h(QuestionFields, { name: String(index), question, draft: drafts[index], change });
+  });
+  return h(
+    "form",
+    { class: "waiting", ref: form, onSubmit: submitting(() => run(answer)) },
+    origin(prompt),
+    fields,
+    h("p", { class: "bad", role: "alert" }, missing),
+    h(
+      "div",
+      { class: "row" },
+      // Enter in a field needs a button of this kind.
+      h("button", { hidden: true }),
+      h(SteadyButton, { action: answer, primary: true }, "Answer"),
+      h(SteadyButton, { action: () => prompt.send({ answer: "no" }) }, "Decline"),
+    ),
+  );
+}
+
+/** @type {Map<string, Notification | undefined>} by the ids of their prompts */
+const notified = new Map();
+
+/** @param {Prompt[]} prompts */
+function notifyAbout(prompts) {
+  for (const [id, notification] of notified) {
+    if (prompts.some(({ waiting }) => waiting.id === id)) continue;
+    notification?.close();
+    notified.delete(id);
   }
-  document.title = approvals.length ? `(${approvals.length}) toolrack` : "toolrack";
+  const isWanted = window.Notification?.permission === "granted" && !document.hasFocus();
+  for (const { server, waiting } of prompts) {
+    if (notified.has(waiting.id)) continue;
+    const title = waiting.questions ? "An agent has a question" : `Allow ${waiting.tool}?`;
+    // With the same tag, several tabs raise only one.
+    const notification = isWanted ? new Notification(title, { body: nameOf(server), tag: waiting.id }) : undefined;
+    notification?.addEventListener("click", () => window.focus());
+    notified.set(waiting.id, notification);
+  }
 }
 
-for (const name of ["hello", "missed", "approvals"]) on(name, () => attempt(refresh)());
+/** @returns {View} */
+export function NotifyButton() {
+  const [permission, setPermission] = useState(window.Notification?.permission);
+  const onClick = async () => setPermission(await Notification.requestPermission());
+  return permission === "default" && h("button", { type: "button", onClick }, "Notify me");
+}
+
+/**
+ * @param {{servers: Server[]}} properties
+ * @returns {View}
+ */
+export function Approvals({ servers }) {
+  const section = useRef(/** @type {HTMLElement | null} */ (null));
+  // They stay in the order in which they came here, whichever toolrack they are from.
+  const order = useRef(/** @type {string[]} */ ([]));
+
+  /** @type {Prompt[]} */
+  const prompts = [];
+  for (const server of servers) {
+    for (const waiting of server.approvals) {
+      const send = async (/** @type {object} */ body) => {
+        await ask(server, "POST", `approvals/${waiting.id}`, body);
+        // The focus goes to no other button, which a second key press would then answer unseen.
+        section.current?.focus({ preventScroll: true });
+      };
+      prompts.push({ server, waiting, send });
+    }
+  }
+  const ids = prompts.map(({ waiting }) => waiting.id);
+  order.current = [...new Set([...order.current, ...ids])].filter((id) => ids.includes(id));
+  prompts.sort((a, b) => order.current.indexOf(a.waiting.id) - order.current.indexOf(b.waiting.id));
+
+  useEffect(() => {
+    document.title = prompts.length > 0 ? `(${prompts.length}) toolrack` : "toolrack";
+    notifyAbout(prompts);
+  });
+  const cards = prompts.map((prompt) =>
+    h(prompt.waiting.questions ? Questions : Approval, { ...prompt, key: prompt.waiting.id }),
+  );
+  const looks = { id: "approvals", tabIndex: -1, "aria-label": "Waiting for you", "aria-live": "polite" };
+  return [
+    prompts.length > 1 && h("p", { id: "count" }, `${prompts.length} are waiting`),
+    h("section", { ...looks, ref: section }, cards),
+  ];
+}

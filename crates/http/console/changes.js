@@ -1,41 +1,94 @@
-// The workspace's recent changes, each with its undo.
+// The workspace's recent changes, each with its diff and its undo.
 
-import { on, request } from "./api.js";
-import { attempt, button, el } from "./dom.js";
+import { ask } from "./api.js";
+import { AskingButton, Block, Disclosure, factsOf, note, SteadyButton, useData } from "./ui.js";
+import { h } from "./vendor/preact.js";
 
-/** @typedef {{id: string, files: number, paths: string[], time: number, undone: boolean}} Change */
+/** @import { View } from "./vendor/preact.js" */
+/** @import { Server } from "./api.js" */
+/**
+ * @typedef {object} Change
+ * @property {string} id
+ * @property {number} time
+ * @property {string} [tool]
+ * @property {string} [command]
+ * @property {number} files
+ * @property {string[]} paths
+ * @property {string[]} created
+ * @property {string[]} edited
+ * @property {string[]} deleted
+ * @property {string[]} moved
+ * @property {string[]} not_covered
+ * @property {boolean} is_redo
+ * @property {boolean} undone
+ * @property {string} [undone_by]
+ */
+
+/** Another toolrack may work in the same folder. */
+const REFRESH_MS = 3000;
+const KINDS = /** @type {const} */ (["created", "edited", "deleted", "moved"]);
 
 /**
  * @param {Change} change
- * @returns {HTMLElement}
+ * @returns {View}
  */
-function row({ id, files, paths, time, undone }) {
-  const more = files > paths.length ? ` and ${files - paths.length} more` : "";
-  const undo = button("Undo", () => request("POST", `changes/${id}/undo`), { ariaLabel: `Undo ${id}` });
-  const when = el("span", "faint", `${id} · ${new Date(time * 1000).toLocaleString()}`);
-  return el(
+function headingOf(change) {
+  const lists = KINDS.filter((kind) => change[kind].length > 0).map((kind) =>
+    h("div", null, h("span", { class: kind }, kind), " ", h("code", null, change[kind].join(", "))),
+  );
+  const more = change.files > change.paths.length && `and ${change.files - change.paths.length} more`;
+  const call = change.is_redo ? "redo" : [change.tool, change.command].filter(Boolean).join(": ");
+  const facts = factsOf([change.id, call, new Date(change.time * 1000).toLocaleString()]);
+  return h("div", { class: "grow" }, lists, more, h("div", null, facts));
+}
+
+/**
+ * @param {{server: Server, change: Change, reload: () => Promise<void>}} properties
+ * @returns {View}
+ */
+function Details({ server, change, reload }) {
+  const { data, error } = useData(() => ask(server, "GET", `changes/${change.id}`), []);
+  const rewind = {
+    question: `Take back ${change.id} and every change after it?`,
+    action: () => ask(server, "POST", `changes/${change.id}/rewind`).then(reload),
+  };
+  return [
+    data ? h(Block, { text: data.diff || "No text has changed." }) : note(error),
+    change.not_covered.length > 0 && note(`Undo does not cover: ${change.not_covered.join(", ")}`),
+    !change.undone && h(AskingButton, rewind, "Rewind to before this"),
+  ];
+}
+
+/**
+ * @param {{server: Server, change: Change, reload: () => Promise<void>}} properties
+ * @returns {View}
+ */
+function ChangeRow({ server, change, reload }) {
+  const button = (/** @type {string} */ verb) => {
+    const action = () => ask(server, "POST", `changes/${change.id}/${verb.toLowerCase()}`).then(reload);
+    // With its own key, Redo is a new button, and does not get the focus that Undo had.
+    return h(SteadyButton, { key: verb, action, label: `${verb} ${change.id}` }, verb);
+  };
+  const content = () => h(Details, { server, change, reload });
+  return h(
     "div",
-    "row",
-    el("code", "grow", paths.join(", "), more),
-    when,
-    undone ? el("span", "faint", "undone") : undo,
+    { class: "beside" },
+    h(Disclosure, { summary: headingOf(change), content }),
+    change.undone && h("span", { class: "faint" }, "undone"),
+    change.undone ? change.undone_by && button("Redo") : button("Undo"),
   );
 }
 
 /**
- * @param {AbortSignal} until
- * @returns {Promise<Node>}
+ * @param {{server: Server}} properties
+ * @returns {View}
  */
-export async function changes(until) {
-  const list = el("div", "card");
-  const refresh = async () => {
-    /** @type {{changes: Change[]}} */
-    const { changes } = await request("GET", "changes");
-    list.replaceChildren(
-      ...(changes.length ? changes.map(row) : [el("p", "faint", "No file tool has changed anything yet.")]),
-    );
-  };
-  on("finished", (/** @type {{change_id?: string}} */ call) => call.change_id && attempt(refresh)(), until);
-  await refresh();
-  return list;
+export function Changes({ server }) {
+  const { data, error, reload } = useData(() => ask(server, "GET", "changes"), [server.version], REFRESH_MS);
+  if (!data) return note(error);
+  if (data.changes.length === 0) return note("No tool or command has changed anything yet.");
+  const rows = data.changes.map((/** @type {Change} */ change) =>
+    h(ChangeRow, { key: change.id, server, change, reload }),
+  );
+  return h("div", { class: "card" }, rows);
 }

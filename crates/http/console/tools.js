@@ -1,131 +1,168 @@
 // The tools by group, with their switches.
 
-import { on, request } from "./api.js";
-import { attempt, button, el } from "./dom.js";
-import { trial } from "./trial.js";
+import { ask } from "./api.js";
+import { Trial } from "./trial.js";
+import { AskingButton, messageOf, note, showFault, submitting, useAction, useData, withValue } from "./ui.js";
+import { useRef, useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
 
+/** @import { View } from "./vendor/preact.js" */
+/** @import { Server } from "./api.js" */
 /**
- * @typedef {{name: string, group: string, description: string, effects: string[], tier: string, reason?: string}} Tool
- * @typedef {{id: string, label: string, disabledTools: string[]}} Channel
+ * @typedef {object} Tool
+ * @property {string} name
+ * @property {string} group
+ * @property {string} description
+ * @property {string[]} effects
+ * @property {string} tier
+ * @property {string} max_tier
+ * @property {string} [reason]
  */
+/** @typedef {{id: string, label: string, disabledTools: string[]}} Channel */
+/** @typedef {{inventory: Tool[], notes: string[], channels: Channel[], switches: Record<string, {enabled: boolean}>}} State */
+
+/** The settings may also change in the file. */
+const REFRESH_MS = 5000;
 
 /**
+ * @param {Server} server
+ * @param {string} channelId empty for the global switches
+ * @returns {Promise<State>}
+ */
+async function load(server, channelId) {
+  const [{ inventory, notes }, { channels }, settings] = await Promise.all([
+    ask(server, "GET", `tools?channel=${channelId}`),
+    ask(server, "GET", "channels"),
+    ask(server, "GET", "settings/agent"),
+  ]);
+  return { inventory, notes, channels, switches: settings.tools };
+}
+
+/**
+ * @param {Server} server
+ * @param {string} channelId
  * @param {Tool} tool
- * @param {string} query the channel, as the API takes it
- * @param {(on: boolean) => Promise<unknown>} turn
+ * @param {boolean} enabled
+ * @returns {Promise<unknown>}
  */
-function toolRow(tool, query, turn) {
-  const toggle = el("input", { type: "checkbox", role: "switch", ariaLabel: tool.name });
-  toggle.onchange = attempt(() =>
-    turn(toggle.checked).catch((/** @type {Error} */ error) => {
-      toggle.checked = !toggle.checked;
-      throw error;
-    }),
-  );
-  const [reason, form] = [el("div", "faint running"), el("div", "")];
-  const open = async () => form.replaceChildren(...(form.firstChild ? [] : [await trial(tool.name, query)]));
-  const name = el(
-    "div",
-    "",
-    el("strong", "", tool.name),
-    el("span", "faint", ` ${tool.effects.join(", ")} ${tool.tier}`),
-  );
-  const about = el("div", "grow", name, el("div", "faint", tool.description.split(/(?<=\.) /)[0]), reason);
-  const row = el(
-    "div",
-    "",
-    el("div", "row", toggle, about, button("Try", open, { ariaLabel: `Try ${tool.name}` })),
-    form,
-  );
-  return { row, toggle, reason };
-}
+async function setSwitch(server, channelId, tool, enabled) {
+  if (!channelId) return ask(server, "PUT", "settings/agent", { tools: { [tool.name]: { enabled } } });
 
-/**
- * @param {Channel[]} channels
- * @param {Channel | undefined} current
- * @returns {HTMLElement}
- */
-function channelPicker(channels, current) {
-  const options = channels.map(({ id, label }) => el("option", { value: id, selected: id === current?.id }, label));
-  const picker = el("select", { ariaLabel: "Channel" }, el("option", { value: "" }, "Everywhere"), ...options);
-  const go = (/** @type {string} */ id) => location.assign(`#tools/${encodeURIComponent(id)}`);
-  picker.onchange = () => go(picker.value);
-  const name = el("input", { placeholder: "New channel", ariaLabel: "New channel", required: true, size: 12 });
-  const onsubmit = attempt(async () => go((await request("POST", "channels", { id: name.value })).id));
-  const remove = () => request("DELETE", `channels/${encodeURIComponent(current?.id ?? "")}`).then(() => go(""));
-  const adding = el("form", { className: "row", onsubmit }, name, el("button", "", "Add"));
-  return el("div", "row", picker, current && button("Delete channel", remove), adding);
-}
-
-/**
- * @param {AbortSignal} until
- * @param {string} channelId encoded, or empty for the global switches
- * @returns {Promise<Node>}
- */
-export async function tools(until, channelId) {
-  const query = channelId && `?channel=${channelId}`;
-  const load = async () => {
-    /** @type {[{inventory: Tool[], notes: string[]}, {channels: Channel[]}, {tools: Record<string, {enabled: boolean}>}]} */
-    const [{ inventory, notes }, { channels }, settings] = await Promise.all([
-      request("GET", `tools${query}`),
-      request("GET", "channels"),
-      request("GET", "settings/agent"),
-    ]);
-    return {
-      inventory,
-      notes,
-      channels,
-      settings,
-      channel: channels.find(({ id }) => encodeURIComponent(id) === channelId),
-    };
-  };
-  let state = await load();
-  /** @type {Promise<unknown>} */
-  let earlier = Promise.resolve();
-
-  // A channel's list is replaced whole, so each change waits for the last and starts from its outcome.
-  const turn = (/** @type {Tool} */ { name, group }, /** @type {boolean} */ enabled) => {
-    const change = async () => {
-      if (!state.channel) return request("PUT", "settings/agent", { tools: { [name]: { enabled } } });
-      const members = state.inventory.filter((tool) => tool.group === group).map((tool) => tool.name);
-      const { channel } = await load();
-      const spelt = (channel?.disabledTools ?? []).flatMap((one) =>
-        enabled && one === `group:${group}` ? members : one,
-      );
-      const disabledTools = spelt.filter((one) => one !== name).concat(enabled ? [] : name);
-      return request("PUT", `channels/${channelId}`, { disabledTools });
-    };
-    earlier = earlier.then(change, change);
-    return earlier;
-  };
-  const rows = new Map(
-    state.inventory.map((tool) => [tool.name, toolRow(tool, query, (enabled) => turn(tool, enabled))]),
-  );
-  const update = () => {
-    for (const { name, reason } of state.inventory) {
-      const [row, isOn] = [rows.get(name), state.settings.tools[name]?.enabled ?? true];
-      if (!row) continue;
-      row.toggle.checked = isOn && !reason?.includes("disabled by channels.");
-      row.toggle.disabled = Boolean(state.channel) && !isOn;
-      row.reason.textContent = reason ?? "";
-    }
-  };
-  update();
-  const refresh = async () => {
-    state = await load();
-    update();
-  };
-  on("settings", () => refresh().catch(() => undefined), until);
-
-  const view = el(
-    "div",
-    "",
-    channelPicker(state.channels, state.channel),
-    ...state.notes.map((note) => el("p", "faint", note)),
-  );
-  for (const group of new Set(state.inventory.map((tool) => tool.group))) {
-    const members = state.inventory.filter((tool) => tool.group === group).map((tool) => rows.get(tool.name)?.row);
-    view.append(el("h2", "", group), el("div", "card", ...members));
+  const { inventory, channels } = await load(server, channelId);
+  const disabled = new Set(channels.find(({ id }) => id === channelId)?.disabledTools);
+  // To let one tool of a disabled group through, the others are named one by one.
+  if (enabled && disabled.delete(`group:${tool.group}`)) {
+    for (const other of inventory) if (other.group === tool.group) disabled.add(other.name);
   }
-  return view;
+  if (enabled) disabled.delete(tool.name);
+  else disabled.add(tool.name);
+  return ask(server, "PUT", `channels/${channelId}`, { disabledTools: [...disabled] });
+}
+
+/**
+ * @param {{server: Server, channelId: string, tool: Tool, isOnGlobally: boolean, turn: (on: boolean) => Promise<void>}} properties
+ * @returns {View}
+ */
+function ToolRow({ server, channelId, tool, isOnGlobally, turn }) {
+  const [isTrying, setTrying] = useState(false);
+  // Where the person has put the switch, until the server has it there too.
+  const [wanted, setWanted] = useState(/** @type {boolean | undefined} */ (undefined));
+  const checked = wanted ?? (isOnGlobally && !tool.reason?.includes("disabled by channels."));
+  const onChange = async () => {
+    setWanted(!checked);
+    await turn(!checked);
+    setWanted(undefined);
+  };
+
+  const disabled = Boolean(channelId) && !isOnGlobally;
+  const tiers = tool.max_tier > tool.tier ? `${tool.tier} to ${tool.max_tier}` : tool.tier;
+  const about = h(
+    "div",
+    { class: "grow" },
+    h("div", null, h("strong", null, tool.name), h("span", { class: "faint" }, ` ${tool.effects.join(", ")} ${tiers}`)),
+    h("div", { class: "faint" }, tool.description.split(/(?<=\.) /)[0]),
+    h("div", { class: "faint running" }, tool.reason),
+  );
+  const tryLooks = { type: "button", "aria-label": `Try ${tool.name}`, "aria-expanded": isTrying };
+  return h(
+    "div",
+    null,
+    h(
+      "div",
+      { class: "row" },
+      h("input", { type: "checkbox", role: "switch", "aria-label": tool.name, checked, disabled, onChange }),
+      about,
+      h("button", { ...tryLooks, onClick: () => setTrying(!isTrying) }, "Try"),
+    ),
+    isTrying && h(Trial, { server, channelId, tool: tool.name }),
+  );
+}
+
+/** @param {string} channelId */
+function show(channelId) {
+  location.assign(`#tools/${channelId}`);
+}
+
+/**
+ * @param {{server: Server, channels: Channel[], channelId: string}} properties
+ * @returns {View}
+ */
+function ChannelPicker({ server, channels, channelId }) {
+  const [name, setName] = useState("");
+  const [, run] = useAction();
+  const add = async () => {
+    show((await ask(server, "POST", "channels", { id: name })).id);
+    setName("");
+  };
+  const remove = {
+    question: `Delete the channel ${channelId}? That ends its calls and its commands.`,
+    action: () => ask(server, "DELETE", `channels/${channelId}`).then(() => show("")),
+  };
+  const options = channels.map(({ id, label }) => h("option", { key: id, value: id }, label));
+  const nameLooks = { placeholder: "New channel", "aria-label": "New channel", required: true, size: 12 };
+  return h(
+    "div",
+    { class: "row" },
+    h(
+      "select",
+      { "aria-label": "Channel", value: channelId, onChange: withValue(show) },
+      h("option", { value: "" }, "Everywhere"),
+      options,
+    ),
+    channelId && h(AskingButton, remove, "Delete channel"),
+    h(
+      "form",
+      { class: "row", onSubmit: submitting(() => run(add)) },
+      h("input", { ...nameLooks, value: name, onInput: withValue(setName) }),
+      h("button", null, "Add"),
+    ),
+  );
+}
+
+/**
+ * @param {{server: Server, detail: string}} properties `detail` is the channel's id
+ * @returns {View}
+ */
+export function Tools({ server, detail: channelId }) {
+  const { data, error, reload } = useData(() => load(server, channelId), [server.id, channelId], REFRESH_MS);
+  // A channel's list is replaced whole, so each change waits for the last and starts from its outcome.
+  const lastChange = useRef(Promise.resolve());
+  if (!data) return note(error);
+
+  const row = (/** @type {Tool} */ tool) => {
+    const change = async (/** @type {boolean} */ enabled) => {
+      await setSwitch(server, channelId, tool, enabled).catch((fault) => showFault(messageOf(fault)));
+      await reload();
+    };
+    const turn = (/** @type {boolean} */ enabled) => {
+      lastChange.current = lastChange.current.then(() => change(enabled));
+      return lastChange.current;
+    };
+    const isOnGlobally = data.switches[tool.name]?.enabled ?? true;
+    return h(ToolRow, { key: tool.name, server, channelId, tool, isOnGlobally, turn });
+  };
+  const groups = [...Map.groupBy(data.inventory, (tool) => tool.group)].map(([group, tools]) =>
+    h("section", { key: group }, h("h2", null, group), h("div", { class: "card" }, tools.map(row))),
+  );
+  return [h(ChannelPicker, { server, channels: data.channels, channelId }), note(error), data.notes.map(note), groups];
 }

@@ -1,55 +1,52 @@
 // A form that tries one tool.
 
-import { request } from "./api.js";
-import { attempt, block, el } from "./dom.js";
+import { ask } from "./api.js";
+import { jsonOf, MemberFields } from "./fields.js";
+import { Block, messageOf, note, submitting, useAction, useData } from "./ui.js";
+import { useState } from "./vendor/hooks.js";
+import { h } from "./vendor/preact.js";
 
-/** @typedef {{type: string, description?: string, enum?: string[]}} Property */
+/** @import { View } from "./vendor/preact.js" */
+/** @import { Server } from "./api.js" */
+/** @typedef {{text: string, images?: {mime_type: string, data: string}[]}} Result */
 
-const LONG_TEXTS = /content|code|text|patch|prompt|stdin/;
-
-/**
- * Every value is sent as text, which the gate brings into its declared type.
- * @param {string} name
- * @param {Property} property
- * @param {boolean} required
- * @returns {HTMLElement}
- */
-function field(name, { type, description, enum: choices }, required) {
-  const options = (type === "boolean" ? ["true", "false"] : choices)?.map((choice) => el("option", "", choice));
-  const isJson = type === "object" || type === "array";
-  const input = options
-    ? el("select", { name }, el("option", ""), ...options)
-    : el(isJson || LONG_TEXTS.test(name) ? "textarea" : "input", { name, spellcheck: false });
-  const hint = [required && "required", isJson && "JSON", description].filter(Boolean).join(" · ");
-  return el("label", "field", el("span", "", el("code", "", name), " ", el("span", "faint", hint)), input);
-}
+/** @type {Map<string, unknown>} What was typed, by tool. It outlasts the form. */
+const drafts = new Map();
 
 /**
- * @param {string} tool
- * @param {string} query the channel, as the API takes it
- * @returns {Promise<HTMLElement>}
+ * @param {{server: Server, channelId: string, tool: string}} properties
+ * @returns {View}
  */
-export async function trial(tool, query) {
-  /** @type {{inputSchema: {properties: Record<string, Property>, required?: string[]}}} */
-  const {
-    inputSchema: { properties, required = [] },
-  } = await request("GET", `tools/${tool}${query}`);
-  const fields = Object.entries(properties).map(([name, property]) => field(name, property, required.includes(name)));
-  const result = el("div", { role: "status" });
-  const form = el("form", "", ...fields, el("button", "primary", "Run"), result);
-  form.onsubmit = attempt(async () => {
-    const given = [...new FormData(form)].filter(([name, value]) => value !== "" || required.includes(name));
-    result.replaceChildren("Running…");
-    /** @type {{text: string, images?: {mime_type: string, data: string}[]}} */
-    const { text, images = [] } = await request(
-      "POST",
-      `tools/${tool}/execute${query}`,
-      Object.fromEntries(given),
-    ).catch((/** @type {Error} */ error) => ({ text: error.message }));
-    const pictures = images.map(({ mime_type, data }) =>
-      el("img", { alt: "", src: `data:${mime_type};base64,${data}` }),
-    );
-    result.replaceChildren(block(text), ...pictures);
-  });
-  return form;
+export function Trial({ server, channelId, tool }) {
+  const { data, error } = useData(() => ask(server, "GET", `tools/${tool}?channel=${channelId}`), []);
+  const [draft, setDraft] = useState(drafts.get(tool));
+  const [result, setResult] = useState(/** @type {Result | undefined} */ (undefined));
+  const [isBusy, run] = useAction();
+  if (!data) return note(error);
+
+  const change = (/** @type {unknown} */ next) => {
+    drafts.set(tool, next);
+    setDraft(next);
+  };
+  const execute = async () => {
+    try {
+      const given = jsonOf(tool, data.inputSchema, draft);
+      setResult({ text: "Running…" });
+      setResult(await ask(server, "POST", `tools/${tool}/execute?channel=${channelId}`, given));
+    } catch (fault) {
+      setResult({ text: messageOf(fault) });
+    }
+  };
+  // A quick call has ended before the second click of a double click comes.
+  const onClick = (/** @type {MouseEvent} */ click) => click.detail > 1 && click.preventDefault();
+  const pictures = result?.images?.map(({ mime_type, data }) =>
+    h("img", { alt: "", src: `data:${mime_type};base64,${data}` }),
+  );
+  return h(
+    "form",
+    { onSubmit: submitting(() => run(execute)) },
+    h(MemberFields, { schema: data.inputSchema, isUsed: true, draft, change }),
+    h("button", { class: "primary", "aria-busy": isBusy, onClick }, "Run"),
+    h("div", { role: "status" }, result && h(Block, { text: result.text }), pictures),
+  );
 }

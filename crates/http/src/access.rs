@@ -14,7 +14,6 @@ use toolrack_api::util::sha256;
 use toolrack_api::{Error, Result, error};
 
 use crate::api::Refusal;
-use crate::app::App;
 
 /// The token that is kept in the private state, made on first need.
 pub(crate) fn stored_token(folders: &Folders) -> Result<String> {
@@ -88,12 +87,12 @@ impl Access {
 }
 
 /// Runs before any body is read.
-pub(crate) async fn check(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+pub(crate) async fn check(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
     let path = request.uri().path();
     let is_public = request.method().is_safe() && (path == "/healthz" || crate::console::has(path));
-    let mut response = match app.access.objection(request.headers()) {
+    let mut response = match access.objection(request.headers()) {
         Some(objection) => Refusal(StatusCode::FORBIDDEN, error!(Denied, "{objection}")).into_response(),
-        None if is_public || app.access.has_token(request.headers()) => next.run(request).await,
+        None if is_public || access.has_token(request.headers()) => next.run(request).await,
         None => {
             let refusal =
                 Refusal(StatusCode::UNAUTHORIZED, error!(Denied, "send the header Authorization: Bearer TOKEN"));

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use toolrack_api::util::lock;
-use toolrack_api::{Caller, Result, Session, bail, clip};
+use toolrack_api::util::{lock, random_name};
+use toolrack_api::{Answer, Call, Caller, Reply, Result, Session, bail, clip};
 use toolrack_engine::Engine;
 use toolrack_engine::SessionState;
 use toolrack_mcp::{Endpoint, McpServer};
 
-use crate::access::Access;
+use crate::Settings;
 use crate::prompts::PendingPrompts;
+
+const DEFAULT_SLOTS: u16 = 512;
 
 /// A channel is one session, whichever client calls in it.
 pub(crate) struct Channel {
@@ -22,7 +25,10 @@ pub(crate) struct Channel {
 
 pub(crate) struct App {
     pub engine: Arc<Engine>,
-    pub access: Access,
+    /// What kind of toolrack it is, for a person to tell it from others.
+    pub kind: String,
+    /// Its name among the toolracks that a console shows.
+    pub id: String,
     pub prompts: Arc<PendingPrompts>,
     pub ask: bool,
     pub structured: bool,
@@ -36,6 +42,30 @@ pub(crate) struct App {
 }
 
 impl App {
+    pub fn new(engine: Arc<Engine>, kind: String, ask: bool) -> Self {
+        engine.activity().keep();
+        let slots = engine.with_view(|view| view.section::<Settings>()).max_concurrent_calls;
+        Self {
+            kind,
+            id: random_name('s'),
+            prompts: Arc::new(PendingPrompts::new(engine.clone())),
+            slots: Arc::new(Semaphore::new(slots.map_or(DEFAULT_SLOTS, |calls| calls.get()).into())),
+            structured: false,
+            default_channel: None,
+            stopping: CancellationToken::new(),
+            channels: Mutex::default(),
+            engine,
+            ask,
+        }
+    }
+
+    /// Makes a call for the person at the console, who has allowed it by pressing its button.
+    pub async fn call_as_person(&self, tool: &str, arguments: Value) -> Result<Reply> {
+        let session = self.engine.session(Caller::local());
+        SessionState::of(&session)?.give_to_person();
+        session.run(Call::new(tool, arguments).approver(|_| async { Answer::Once })).await
+    }
+
     /// A channel that the settings lack is refused, since it would disable nothing.
     pub fn channel(&self, named: Option<&str>) -> Result<Arc<Channel>> {
         let named = named.filter(|id| !id.is_empty());

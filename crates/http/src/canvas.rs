@@ -57,8 +57,8 @@ pub(crate) struct Canvas {
 }
 
 impl Canvas {
-    pub fn set_console(&self, address: String) {
-        *lock(&self.console) = Some(address);
+    pub fn set_console(&self, address: Option<String>) {
+        *lock(&self.console) = address;
     }
 
     pub fn list(&self) -> Vec<Listed> {
@@ -129,7 +129,8 @@ impl Rendition {
         let Some(image) = Image::of(&bytes) else {
             bail!(Unsupported, "image takes a PNG, JPEG, GIF or WebP of up to 3 MiB; for SVG use the type svg");
         };
-        let page = render::page(&format!("<img alt=\"\" src=\"data:{};base64,{}\">", image.mime_type, image.data));
+        let page =
+            render::page_on_white(&format!("<img alt=\"\" src=\"data:{};base64,{}\">", image.mime_type, image.data));
         Ok(Self { bytes, extension: image.mime_type.replace("image/", ""), page })
     }
 
@@ -146,7 +147,11 @@ impl Rendition {
             Kind::Markdown => (render::markdown(&content), "md"),
             Kind::Code | Kind::Image => (format!("<pre>{}</pre>", render::escaped(&content)), "txt"),
         };
-        let page = if kind == Kind::Html { body } else { render::page(&body) };
+        let page = match kind {
+            Kind::Html => body,
+            _ if body.contains("<svg") => render::page_on_white(&body),
+            _ => render::page(&body),
+        };
         Ok(Self { bytes: content.into(), extension: extension.into(), page })
     }
 }

@@ -16,19 +16,27 @@ const FILES: &[(&str, &str)] = files![
     "style.css",
     "main.js",
     "api.js",
-    "dom.js",
+    "ticker.js",
+    "ui.js",
+    "steady.js",
+    "sign-in.js",
     "activity.js",
     "approvals.js",
     "canvas.js",
     "changes.js",
+    "jobs.js",
     "memory.js",
+    "remembered.js",
     "tools.js",
-    "trial.js"
+    "trial.js",
+    "fields.js",
+    "vendor/preact.js",
+    "vendor/hooks.js"
 ];
 
 /// Trusted Types make the browser refuse any text that a script would put into the page as HTML.
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
-    frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+    worker-src 'self'; frame-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
 /// The canvas may run its own scripts, but has no origin and can load nothing.
 const FRAME_POLICY: &str = "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; \
     style-src 'unsafe-inline'; img-src data: blob:; font-src data:; media-src data:; form-action 'none'; frame-ancestors 'self'";

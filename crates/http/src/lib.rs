@@ -4,6 +4,8 @@
 //! and its origin. `app` holds what requests share: one session for each channel, and the `prompts` that wait for a person.
 //! The routes are in `api`. `canvas` is the tool that shows things in the console.
 //!
+//! `toolrack console` is such a server too. It passes requests on to the other toolracks, over the `link` of each.
+//!
 //! This crate is internal. The supported API is the `toolrack` crate.
 
 mod access;
@@ -11,11 +13,13 @@ mod api;
 mod app;
 mod canvas;
 mod console;
+mod link;
 mod prompts;
 mod render;
 mod server;
 
-pub use server::{HttpServer, Listening, server_of};
+pub use link::{ConsoleLink, link_to_console};
+pub use server::{HttpServer, Listening, console_of, server_of};
 use toolrack_api::{Group, Registry};
 
 /// Adds `canvas_show` to the group `user`, and the settings table `[http]`.

@@ -38,7 +38,7 @@ enum Content {
 /// Where a prompt's answer goes.
 enum ReplyTo {
     Approval(oneshot::Sender<Answer>),
-    Questions { count: usize, sender: oneshot::Sender<Answers> },
+    Questions { questions: Vec<Question>, sender: oneshot::Sender<Answers> },
 }
 
 struct Prompt {
@@ -84,12 +84,28 @@ fn answers_in(body: &Value) -> Answers {
     Some(answers)
 }
 
+fn check_answers(questions: &[Question], answers: &[Vec<String>]) -> Result<()> {
+    if answers.len() != questions.len() {
+        bail!(InvalidArguments, "give {} answers, or the answer no", questions.len());
+    }
+    for (number, (question, texts)) in (1..).zip(questions.iter().zip(answers)) {
+        if texts.is_empty() || texts.iter().any(|text| text.trim().is_empty()) {
+            bail!(InvalidArguments, "answer {number} is empty");
+        }
+        if texts.len() > 1 && !question.multi_select {
+            bail!(InvalidArguments, "question {number} takes one answer");
+        }
+    }
+    Ok(())
+}
+
 impl PendingPrompts {
     pub fn new(engine: Arc<Engine>) -> Self {
         Self { engine, waiting: Mutex::default() }
     }
 
     fn announce_change(&self) {
+        self.engine.activity().note_change();
         self.engine.announce(|| json!({ "event": "approvals" }));
     }
 
@@ -110,7 +126,7 @@ impl PendingPrompts {
 
     async fn ask(self: Arc<Self>, questions: Vec<Question>, channel: Option<String>) -> Answers {
         let (sender, answers) = oneshot::channel();
-        let reply_to = ReplyTo::Questions { count: questions.len(), sender };
+        let reply_to = ReplyTo::Questions { questions: questions.clone(), sender };
         let _guard = self.add(Content::Questions { questions }, channel, reply_to);
         answers.await.unwrap_or(None)
     }
@@ -134,17 +150,18 @@ impl PendingPrompts {
     /// `body` is `{answer}`, or for questions `{answers}`: for each a text or a list of texts.
     pub fn answer(&self, id: &str, body: &Value) -> Result<()> {
         let chosen = Answer::NAMED.iter().find(|(name, _)| body["answer"] == *name).map(|(_, answer)| *answer);
-        let answers = answers_in(body);
+        let mut answers = answers_in(body);
         let mut waiting = lock(&self.waiting);
         let Some(position) = waiting.iter().position(|prompt| prompt.shown.id == id) else {
             bail!(NotFound, "that no longer waits for an answer");
         };
 
         // A prompt stays if its answer is malformed.
-        if let ReplyTo::Questions { count, .. } = waiting[position].reply_to {
-            let is_complete = answers.as_ref().is_some_and(|given| given.len() == count);
-            if !is_complete && chosen != Some(Answer::No) {
-                bail!(InvalidArguments, "give {count} answers, or the answer no");
+        if let ReplyTo::Questions { questions, .. } = &waiting[position].reply_to {
+            if chosen == Some(Answer::No) {
+                answers = None;
+            } else {
+                check_answers(questions, answers.as_deref().unwrap_or_default())?;
             }
         } else if chosen.is_none() {
             bail!(InvalidArguments, "answer must be once, session, always or no");
@@ -161,7 +178,12 @@ impl PendingPrompts {
         Ok(())
     }
 
-    pub fn dismiss_all(&self) {
-        lock(&self.waiting).clear();
+    pub fn dismiss_all(&self, cause: NoAnswer) {
+        let waiting = std::mem::take(&mut *lock(&self.waiting));
+        for prompt in waiting {
+            if let ReplyTo::Approval(sender) = prompt.reply_to {
+                let _ = sender.send(Answer::Unanswered(cause));
+            }
+        }
     }
 }

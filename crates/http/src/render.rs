@@ -15,6 +15,11 @@ pub(crate) fn page(body: &str) -> String {
     format!("{STYLE}{body}")
 }
 
+/// A picture is mostly drawn for paper, with black text and no background.
+pub(crate) fn page_on_white(body: &str) -> String {
+    format!("{STYLE}<style>:root{{color-scheme:light;background:#fff}}</style>{body}")
+}
+
 pub(crate) fn markdown(text: &str) -> String {
     use pulldown_cmark::{Options, Parser, html};
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;

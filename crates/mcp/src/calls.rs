@@ -30,6 +30,13 @@ pub fn too_busy() -> toolrack_api::Error {
     error!(Unavailable, "too many calls are running; try again shortly, or raise http.max_concurrent_calls")
 }
 
+/// So that a person can tell this toolrack from others.
+pub(crate) fn note_client(session: &Session, client: Option<&rmcp::model::Implementation>) {
+    if let (Some(client), Ok(state)) = (client, toolrack_engine::SessionState::of(session)) {
+        state.engine().set_client(|| client.name.clone());
+    }
+}
+
 struct Running {
     name: String,
     /// Kept only if the call may have to be recognised again.
@@ -127,6 +134,7 @@ impl Calls {
     }
 
     fn start(&self, request: CallToolRequestParams, context: &RequestContext<RoleServer>) -> Running {
+        note_client(&self.session, context.client_info().as_ref());
         let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
         let can_ask = elicitation.is_some_and(|elicitation| elicitation.supports_form());
         let name = request.name.into_owned();

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolrack_api::{Definition, Result, SchemaFormat, Session, error};
 
-use crate::calls::Calls;
+use crate::calls::{Calls, note_client};
 use crate::stdio::Stdio;
 
 /// After the input ends, calls get this long to answer, so that requests can be piped in.
@@ -147,8 +147,9 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        note_client(&self.session, context.client_info().as_ref());
         if self.session.is_selective() {
             self.session.discover().await;
         }
@@ -172,6 +173,7 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        note_client(&self.session, context.peer.peer_info().as_ref().map(|peer| &peer.client_info));
         let handler = self.clone();
         tokio::spawn(async move {
             handler

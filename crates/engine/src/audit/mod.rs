@@ -23,11 +23,15 @@ const MAX_LISTED: usize = 50;
 const MAX_COMMAND_BYTES: usize = 4000;
 
 /// One line of the log. Of the arguments it holds only sizes, since they may be file contents or memories.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Entry {
     format: u32,
     pub time: String,
     pub workspace: String,
+    pub caller: String,
+    /// A person made the call, by a button or by a command of toolrack's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub by_person: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<String>,
     pub tool: String,
@@ -60,10 +64,48 @@ pub(crate) struct Entry {
     pub error: Option<ErrorCode>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change_id: Option<String>,
+    /// That of its command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
     pub duration_ms: f64,
 }
 
+pub(crate) fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}
+
 impl Entry {
+    /// The little that is known when the call starts.
+    pub fn heading(&self) -> Self {
+        let Self { time, caller, channel, tool, .. } = self;
+        Self {
+            time: time.clone(),
+            caller: caller.clone(),
+            channel: channel.clone(),
+            tool: tool.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// A command that fails is a result like any other to the model, but not to a person.
+    pub fn has_failed(&self) -> bool {
+        !self.ok || self.timed_out || self.exit_code.is_some_and(|code| code != 0)
+    }
+
+    /// A copy with no secret in it.
+    pub fn redacted(&self, secrets: &Secrets) -> Self {
+        let mut copy = self.clone();
+        copy.argument_bytes.clear();
+        let lists = [&mut copy.paths, &mut copy.commands, &mut copy.hosts, &mut copy.refused_hosts];
+        for text in lists.into_iter().flatten().chain(&mut copy.reason).chain(&mut copy.called_as) {
+            secrets.text(text);
+        }
+        secrets.text(&mut copy.tool);
+        copy
+    }
+
     pub fn new(tool: &str, args: &Value) -> Self {
         let mut argument_bytes = Map::new();
         for (key, value) in args.as_object().into_iter().flatten().take(MAX_LISTED) {
@@ -73,13 +115,7 @@ impl Entry {
             };
             argument_bytes.insert(clip(key, 40).into(), size.into());
         }
-        Self {
-            format: FORMAT,
-            time: format!("{:.3}", jiff::Timestamp::now()),
-            tool: clip(tool, 80).into(),
-            argument_bytes,
-            ..Self::default()
-        }
+        Self { format: FORMAT, time: now(), tool: clip(tool, 80).into(), argument_bytes, ..Self::default() }
     }
 
     /// What the refusal said may quote the arguments, which the log must not hold.

@@ -1,19 +1,30 @@
 //! The approval of one call. It is given to the plan that is waiting here, so it cannot serve any other.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use toolrack_api::backend::{AnyApprover, Prepared, context_parts, visible};
 use toolrack_api::{Answer, Approval, Context, NoAnswer};
-use toolrack_policy::{DecisionBasis, Verdict};
+use toolrack_policy::{Decision, DecisionBasis, Intent, Verdict};
 use toolrack_types::{Effect, Error, Result, bail};
 
 use super::judging::{Judged, PlannedCall};
 use super::refusal::Refusal;
 use super::{GateCall, Remembered};
+use crate::settings::Settings;
 
 const MAX_DETAIL_BYTES: usize = 60_000;
 /// How many paths are named below details that had to be cut.
 const MAX_NAMED_PATHS: usize = 200;
+
+const REJUDGING_INTERVAL: Duration = Duration::from_millis(250);
+
+/// The verdict by which a waiting call may run after all.
+struct Covered {
+    settings: Arc<Settings>,
+    intent: Intent,
+    decision: Decision,
+}
 
 /// What a tool shows of a call, if anything.
 type Preview = Result<Option<String>>;
@@ -56,7 +67,24 @@ impl GateCall {
         let approval = self.approval(&judged, details, to_remember.as_ref())?;
         let offered = approval.answers();
 
-        let answer = match self.wait_for_yes(&*approver, approval).await {
+        self.announce_waiting();
+        let answer = tokio::select! {
+            biased;
+            answer = self.wait_for_yes(&*approver, approval) => answer,
+            covered = self.wait_until_covered(&judged) => {
+                self.settings = covered.settings;
+                judged.intent = covered.intent;
+                judged.decision = covered.decision;
+                // An approval that is saved for a tool of another server holds only for the definition that it had.
+                self.end_outdated_approval(&mut judged).await?;
+                if judged.decision.verdict != Verdict::Allow {
+                    bail!(Conflict, "the tool has changed since it was approved; make the call again");
+                }
+                self.record.decided(&judged.decision);
+                return Ok(PlannedCall { judged, prepared });
+            }
+        };
+        let answer = match answer {
             Ok(answer) if offered.contains(&answer) => answer,
             Ok(_) => Answer::Once,
             Err(refusal) => return Err(self.refuse(refusal, &judged.decision.reason)),
@@ -83,6 +111,27 @@ impl GateCall {
             bail!(Conflict, "the files changed while the approval waited, so it no longer fits; make the call again");
         }
         Ok(PlannedCall { judged, prepared })
+    }
+
+    /// Completes once the call needs no approval any more, as when a person has said "always" to one like it. That
+    /// may have been in another process.
+    async fn wait_until_covered(&self, judged: &Judged) -> Covered {
+        loop {
+            tokio::time::sleep(REJUDGING_INTERVAL).await;
+            let (settings, _) = self.session.engine.settings_for_call().await;
+            if self.session.switched_off(&settings, &judged.entry, !judged.intent.via.is_empty()).is_some() {
+                continue;
+            }
+            let afresh =
+                Self::new(self.session.clone(), settings.clone(), self.cancel.clone(), self.depth, Default::default());
+            let mut intent =
+                afresh.intent(&judged.entry, &judged.intent.via, &judged.access, judged.commands.script.clone());
+            afresh.put_needs_to_a_person(&mut intent, &judged.access);
+            let decision = afresh.decide(&intent, &judged.access, &judged.commands);
+            if decision.verdict == Verdict::Allow {
+                return Covered { settings, intent, decision };
+            }
+        }
     }
 
     async fn wait_for_yes(&self, approver: &dyn AnyApprover, approval: Approval) -> Result<Answer, Refusal> {

@@ -102,7 +102,10 @@ impl CallNetwork {
         let Some(engine) = self.engine.upgrade() else { return };
         let mut record = audit::Entry::new(&self.tool, &serde_json::Value::Null);
         record.workspace = engine.roots.base().display().to_string();
-        record.channel = self.session.upgrade().and_then(|session| session.caller.channel().map(Into::into));
+        if let Some(session) = self.session.upgrade() {
+            record.caller = session.caller.name().into();
+            record.channel = session.caller.channel().map(Into::into);
+        }
         record.verdict = Some(match (&approval, is_allowed) {
             (Some(_), _) => Verdict::Ask,
             (None, true) => Verdict::Allow,

@@ -53,6 +53,8 @@ struct GateCall {
     /// How many calls this one is nested in.
     depth: usize,
     record: audit::Entry,
+    /// Its id in the engine's activity, if it is shown there.
+    watched_as: Option<u64>,
     /// What the proxies of its programs share, once it may start some.
     network: OnceLock<Arc<CallNetwork>>,
 }
@@ -106,7 +108,7 @@ async fn pass(session: Arc<SessionState>, mut call: CallParts, cancel: Cancel, d
     let record = audit::Entry::new(&call.tool, if within_limits.is_ok() { &call.args } else { &Value::Null });
     let mut gate_call = GateCall::new(session, settings, cancel, depth, record);
 
-    let id = gate_call.announce_start(&mut call);
+    gate_call.announce_start(&mut call);
     let mut result = match within_limits {
         Ok(()) => gate_call.judge_and_run(call).await,
         Err(error) => Err(error),
@@ -116,7 +118,7 @@ async fn pass(session: Arc<SessionState>, mut call: CallParts, cancel: Cancel, d
     let log_fault = logged.err().map(|error| format!("the audit log cannot be written: {error}"));
     gate_call.report_once(settings_fault.or(log_fault), &mut result);
     gate_call.redact_and_bound(&mut result);
-    gate_call.announce_end(id, &result);
+    gate_call.announce_end(&result);
     result
 }
 
@@ -135,9 +137,12 @@ impl GateCall {
         settings: Arc<Settings>,
         cancel: Cancel,
         depth: usize,
-        record: audit::Entry,
+        mut record: audit::Entry,
     ) -> Self {
-        Self { session, settings, cancel, depth, record, network: OnceLock::new() }
+        record.caller = session.caller.name().into();
+        record.channel = session.caller.channel().map(Into::into);
+        record.by_person = session.is_persons.load(Relaxed);
+        Self { session, settings, cancel, depth, record, watched_as: None, network: OnceLock::new() }
     }
 
     async fn judge_and_run(&mut self, mut call: CallParts) -> Result<Reply> {
@@ -165,6 +170,7 @@ impl GateCall {
         self.require_sandbox(&judged)?;
         self.redact_needed_secrets(&judged.access)?;
         let cx = self.running_context(&judged);
+        self.announce_running(&cx);
         let timeout = if judged.access.keeps_own_time { None } else { Some(cx.timeout()) };
         let work = judged.entry.tool.clone().run(prepared, cx.clone());
         let mut result = limits::guarded(&cx, timeout, work).await;
@@ -216,7 +222,10 @@ impl GateCall {
             network.end_call(record);
         }
         record.workspace = self.session.engine.roots.base().display().to_string();
-        record.channel = self.session.caller.channel().map(Into::into);
+        if let Ok(reply) = result {
+            record.exit_code = reply.data["exit_code"].as_i64().and_then(|code| code.try_into().ok());
+            record.timed_out = reply.data["timed_out"] == true;
+        }
         record.ok = result.is_ok();
         record.error = result.as_ref().err().map(|error| error.code);
         if let Some(id) = change_id(result) {

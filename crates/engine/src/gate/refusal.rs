@@ -49,7 +49,7 @@ impl Refusal {
                     .into()
             }
             Self::Unanswered(NoAnswer::CannotAsk) => "The client cannot ask a person. \
-                 Tell the user: they can approve in the console of toolrack serve --http --ask, or do this themselves"
+                 Tell the user: they can run `toolrack console` and approve there when you call again, or do this themselves"
                 .into(),
             Self::Unanswered(NoAnswer::ServerStopped) => {
                 "The server stopped before anyone answered; make the call again once it is back".into()

@@ -25,6 +25,8 @@ const REGISTRIES: &str = "package registries";
 /// One remembered approval.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Remembered {
+    /// Only one for a session has it.
+    pub id: String,
     pub rules: Vec<Rule>,
     /// The effects that the person was shown. For the session, the rules cover no others.
     pub effects: Vec<Effect>,
@@ -87,8 +89,11 @@ impl Remembered {
         self.folders.iter().any(|(folder, given)| path.starts_with(folder) && is_enough(*given))
     }
 
-    /// For the question.
-    pub(super) fn describe(&self) -> String {
+    /// For a person.
+    pub(crate) fn describe(&self) -> String {
+        if self.covers_workspace {
+            return "all edits and sandboxed commands that stay in the workspace".into();
+        }
         let mut parts: Vec<String> = self.rules.iter().map(ToString::to_string).collect();
         for (folder, access) in &self.folders {
             let verb = if *access == Access::Write { "changing" } else { "reading" };
@@ -125,7 +130,7 @@ impl SessionState {
     /// Keeps a yes for as long as `answer` says.
     pub(super) async fn remember(&self, answer: Answer, remembered: Remembered) {
         match answer {
-            Answer::Session => lock(&self.remembered).push(remembered),
+            Answer::Session => self.remember_for_session(remembered),
             Answer::Always => self.save(remembered).await,
             _ => {}
         }
@@ -140,7 +145,7 @@ impl SessionState {
                 "the answer holds for this session only, since it could not be saved: {}",
                 cause.message
             ));
-            lock(&self.remembered).push(remembered);
+            self.remember_for_session(remembered);
         }
     }
 }

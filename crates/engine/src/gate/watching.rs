@@ -1,59 +1,85 @@
-//! Telling whoever watches the engine, such as the console, about each call. With nobody watching it costs nothing.
+//! Telling whoever watches the engine, such as the console, about each call.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde_json::json;
-use toolrack_api::backend::CallParts;
-use toolrack_api::{Reply, clip, subject_of};
+use toolrack_api::backend::{CallParts, visible};
+use toolrack_api::{Context, Reply, clip, subject_of};
+use toolrack_exec::latest_job;
 use toolrack_types::Result;
 
 use super::GateCall;
+use crate::activity::both_ends;
 
-const MAX_SHOWN_BYTES: usize = 4000;
+const MAX_REPORT_BYTES: usize = 4000;
 
 impl GateCall {
-    /// Gives the id under which the call's events go out.
-    pub(super) fn announce_start(&self, call: &mut CallParts) -> u64 {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let id = NEXT_ID.fetch_add(1, Relaxed);
-        let is_watched = self.session.engine.announce(|| {
-            let mut brief = subject_of(&call.args);
-            self.settings.snapshot.secrets.text(&mut brief);
+    pub(super) fn announce_start(&mut self, call: &mut CallParts) {
+        // Otherwise looking at the console would be something to show there.
+        if self.record.by_person {
+            return;
+        }
+        let engine = self.session.engine.clone();
+        let secrets = self.settings.snapshot.secrets.clone();
+        let mut brief = visible(&subject_of(&call.args));
+        secrets.text(&mut brief);
+        let id = engine.activity().start(&self.record, brief.clone());
+        self.watched_as = Some(id);
+
+        let is_watched = engine.announce(|| {
             json!({
                 "event": "started",
                 "id": id,
                 "tool": self.record.tool,
                 "brief": brief,
-                "channel": self.session.caller.channel(),
+                "caller": self.record.caller,
+                "channel": self.record.channel,
                 "time": self.record.time,
             })
         });
-        if is_watched {
-            let engine = self.session.engine.clone();
-            let own_listener = call.progress.take();
-            call.progress = Some(Arc::new(move |message| {
-                engine.announce(|| json!({ "event": "progress", "id": id, "message": clip(message, MAX_SHOWN_BYTES) }));
-                if let Some(listener) = &own_listener {
-                    listener(message);
-                }
-            }));
+        if !is_watched && !engine.activity().is_kept() {
+            return;
         }
-        id
+        let own_listener = call.progress.take();
+        let caller = self.record.caller.clone();
+        call.progress = Some(Arc::new(move |message| {
+            let shown = clip(message, MAX_REPORT_BYTES);
+            engine.activity().add_report(id, &shown);
+            engine.announce(|| json!({ "event": "progress", "id": id, "caller": caller, "message": shown }));
+            if let Some(listener) = &own_listener {
+                listener(message);
+            }
+        }));
     }
 
-    /// The audit line, with the start of the result's text.
-    pub(super) fn announce_end(&self, id: u64, result: &Result<Reply>) {
-        self.session.engine.announce(|| {
-            let text = match result {
-                Ok(reply) => &reply.text,
-                Err(error) => &error.message,
-            };
+    pub(super) fn announce_waiting(&self) {
+        if let Some(id) = self.watched_as {
+            self.session.engine.activity().set_waiting(id);
+        }
+    }
+
+    pub(super) fn announce_running(&self, cx: &Context) {
+        if let Some(id) = self.watched_as {
+            self.session.engine.activity().set_running(id, latest_job(cx.commands()));
+        }
+    }
+
+    /// The audit line, with both ends of the result's text.
+    pub(super) fn announce_end(&self, result: &Result<Reply>) {
+        let Some(id) = self.watched_as else { return };
+        let (text, job_id) = match result {
+            Ok(reply) => (&reply.text, reply.data["job_id"].as_str()),
+            Err(error) => (&error.message, None),
+        };
+        let secrets = &self.settings.snapshot.secrets;
+        let engine = &self.session.engine;
+        engine.activity().end(id, || self.record.redacted(secrets), text, job_id);
+        engine.announce(|| {
             let mut event = json!(self.record);
-            self.settings.snapshot.secrets.json(&mut event);
+            secrets.json(&mut event);
             event["event"] = "finished".into();
             event["id"] = id.into();
-            event["text"] = clip(text, MAX_SHOWN_BYTES).into();
+            event["text"] = both_ends(text).into();
             event
         });
     }

@@ -10,6 +10,7 @@ use toolrack_fs::{OutputFile, Scope};
 use toolrack_types::Secrets;
 
 use crate::Taken;
+use crate::job::Tail;
 use ends::{Ends, Unread};
 use escapes::EscapeFilter;
 pub use lookout::Lookout;
@@ -46,6 +47,7 @@ pub(super) struct Capture {
     so_far: Vec<u8>,
     file: Option<std::io::Result<OutputFile>>,
     recent: Vec<u8>,
+    pub tail: Tail,
     lookouts: Vec<Weak<Lookout>>,
     scope: Arc<Scope>,
     secrets: Arc<Secrets>,
@@ -60,6 +62,7 @@ impl Capture {
             so_far: Vec::new(),
             file: None,
             recent: Vec::new(),
+            tail: Tail::default(),
             lookouts: Vec::new(),
             scope,
             secrets,
@@ -109,6 +112,7 @@ impl Capture {
     }
 
     fn store(&mut self, bytes: &[u8]) {
+        self.tail.push(bytes);
         match &mut self.file {
             Some(Ok(file)) => {
                 if let Err(error) = file.append(bytes) {

@@ -1,6 +1,7 @@
 //! A running command.
 
 mod prompt;
+mod view;
 mod watcher;
 
 use std::io;
@@ -16,6 +17,8 @@ use toolrack_types::{Error, Result, bail, lock};
 use crate::capture::{Capture, Lookout};
 use crate::streams::{Streams, feed};
 use crate::{Command, Conditions, Confined};
+pub(crate) use view::Tail;
+pub use view::{JobView, LatestJob};
 use watcher::Watcher;
 
 /// How far a job has got.

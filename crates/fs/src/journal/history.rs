@@ -151,6 +151,16 @@ impl Files {
         changes_in(Journal::of(self.scope.roots()))
     }
 
+    /// The workspace's undos that have not been undone themselves, the latest first, among its last `count` records.
+    pub fn past_undos(&self, count: usize) -> Result<Vec<Past>> {
+        let journal = Journal::of(self.scope.roots());
+        let mut undos = Vec::new();
+        for number in journal.numbers().into_iter().take(count) {
+            undos.extend(Past::load(&journal, number)?.filter(|past| past.record.header.is_undo && !past.is_undone()));
+        }
+        Ok(undos)
+    }
+
     /// Adds to the history what running commands have changed so far, and what killed ones had.
     pub fn update_history(&self) {
         recording::catch_up(&self.scope);

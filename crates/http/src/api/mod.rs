@@ -1,8 +1,12 @@
 //! The routes. Every refusal is an error envelope.
 
+mod activity;
 mod changeable;
+mod changes;
 mod channels;
+mod memories;
 mod overview;
+mod remembered;
 mod settings;
 mod tools;
 
@@ -10,9 +14,9 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get, post, put};
+use axum::routing::{any, delete, get, post, put};
 use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -36,9 +40,21 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/approvals", get(overview::approvals))
         .route("/api/approvals/{id}", post(overview::answer))
         .route("/api/events", get(overview::events))
-        .route("/api/log", get(overview::log))
-        .route("/api/changes", get(overview::changes))
-        .route("/api/changes/{id}/undo", post(overview::undo))
+        .route("/api/overview", get(overview::show))
+        .route("/api/log", get(activity::log))
+        .route("/api/calls", get(activity::calls))
+        .route("/api/calls/{id}", get(activity::call))
+        .route("/api/jobs", get(activity::jobs))
+        .route("/api/jobs/{id}/stop", post(activity::stop))
+        .route("/api/remembered", get(remembered::list))
+        .route("/api/remembered/{id}", delete(remembered::revoke))
+        .route("/api/changes", get(changes::list))
+        .route("/api/changes/{id}", get(changes::show))
+        .route("/api/changes/{id}/undo", post(changes::undo))
+        .route("/api/changes/{id}/redo", post(changes::redo))
+        .route("/api/changes/{id}/rewind", post(changes::rewind))
+        .route("/api/memories", get(memories::list))
+        .route("/api/memories/{id}", get(memories::show).put(memories::pin).delete(memories::forget))
         .route("/api/canvas", get(overview::canvases))
         .route("/api/canvas/{id}", get(overview::canvas))
 }
@@ -108,6 +124,9 @@ impl FromRequestParts<Arc<App>> for InChannel {
         let mut named = None;
         // A misspelt parameter would lift the channel's limits.
         for (key, value) in url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
+            if key == "server" && value == app.id {
+                continue;
+            }
             if key != "channel" || named.replace(value).is_some() {
                 return Err(error!(InvalidArguments, "the only query parameter is channel").into());
             }
@@ -121,4 +140,11 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> toolrack_api::Result<T> + Send + 'static,
 ) -> Result<T, Refusal> {
     Ok(tokio::task::spawn_blocking(work).await.map_err(|cause| error!(Failed, "{cause}"))??)
+}
+
+/// The value of a parameter in the query, unless it is missing or empty.
+pub(crate) fn parameter(uri: &Uri, name: &str) -> Option<String> {
+    let mut pairs = url::form_urlencoded::parse(uri.query()?.as_bytes());
+    let (_, value) = pairs.find(|(key, value)| key == name && !value.trim().is_empty())?;
+    Some(value.into_owned())
 }

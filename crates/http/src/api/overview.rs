@@ -1,4 +1,4 @@
-//! What a person watches and answers: live calls, approvals, changes and the canvas.
+//! What a person watches and answers: the state of the server, approvals, events and the canvas.
 
 use std::convert::Infallible;
 
@@ -6,17 +6,26 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
-use serde::Serialize;
 use serde_json::{Value, json};
-use toolrack_api::fs::Files;
-use toolrack_api::{Answer, Call, Error, envelope, error};
-use toolrack_engine::audit;
+use toolrack_api::error;
 
-use super::{Answered, Body, InChannel, Shared, blocking};
+use super::{Answered, Body, Shared};
 use crate::canvas::Canvas;
 
-const LISTED: usize = 100;
-const LISTED_PATHS: usize = 20;
+/// The console asks for this all the time, and for the rest only when `version` has changed.
+pub(super) async fn show(State(app): Shared) -> Json<Value> {
+    let server = json!({
+        "id": app.id,
+        "workspace": app.engine.roots().base().display().to_string(),
+        "kind": app.kind,
+        "client": app.engine.client(),
+        "pid": std::process::id(),
+        "ask": app.ask,
+        "version": app.engine.activity().version(),
+        "approvals": app.prompts.list(),
+    });
+    Json(json!({ "servers": [server] }))
+}
 
 pub(super) async fn approvals(State(app): Shared) -> Json<Value> {
     Json(json!({ "approvals": app.prompts.list() }))
@@ -40,54 +49,6 @@ pub(super) async fn events(State(app): Shared) -> Sse<impl Stream<Item = Result<
     });
     let all = stream::iter([hello.to_string()]).chain(later).take_until(app.stopping.clone().cancelled_owned());
     Sse::new(all.map(|json| Ok(Event::default().data(json)))).keep_alive(KeepAlive::default())
-}
-
-pub(super) async fn log(State(app): Shared) -> Answered {
-    let workspace = app.engine.roots().base().display().to_string();
-    let read = move || {
-        audit::latest(app.engine.folders(), LISTED, |entry| entry["workspace"] == workspace)
-            .map_err(|cause| Error::io("the audit log", &cause))
-    };
-    Ok(Json(json!({ "calls": blocking(read).await? })))
-}
-
-#[derive(Serialize)]
-struct ShownChange {
-    id: String,
-    /// How many it has, of which `paths` are the first.
-    files: usize,
-    paths: Vec<String>,
-    time: Option<u64>,
-    undone: bool,
-}
-
-fn latest_changes(files: &Files) -> toolrack_api::Result<Vec<ShownChange>> {
-    let mut changes = Vec::new();
-    for change in files.past_changes().take(LISTED) {
-        let change = change?;
-        let places = change.places(files);
-        changes.push(ShownChange {
-            id: change.id(),
-            files: places.len(),
-            paths: places.iter().take(LISTED_PATHS).map(ToString::to_string).collect(),
-            time: change.unix_time(),
-            undone: change.is_undone(),
-        });
-    }
-    Ok(changes)
-}
-
-pub(super) async fn changes(State(app): Shared) -> Answered {
-    let files = app.engine.files_for_reading();
-    let changes = blocking(move || latest_changes(&files)).await?;
-    Ok(Json(json!({ "changes": changes })))
-}
-
-/// The person who presses the button has thereby allowed it.
-pub(super) async fn undo(InChannel(channel): InChannel, Path(id): Path<String>) -> Answered {
-    let reply =
-        channel.session.run(Call::new("undo", json!({ "change_id": id })).approver(|_| async { Answer::Once })).await?;
-    Ok(Json(envelope(&Ok(reply))))
 }
 
 pub(super) async fn canvases(State(app): Shared) -> Json<Value> {

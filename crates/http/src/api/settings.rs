@@ -28,6 +28,7 @@ pub(super) async fn change(
             toml_json::merge(document, &make(&engine, &before)?)?;
             super::changeable::check(&before, &toml_json::of(document))
         })?;
+        engine.activity().note_change();
         engine.announce(|| json!({ "event": "settings" }));
         engine.written_settings()
     });

@@ -4,14 +4,25 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use toolrack_api::{ErrorCode, envelope, error};
+use toolrack_api::{ErrorCode, ToolInfo, envelope, error};
 
 use super::{Answered, Body, InChannel, Refusal, Shared, settings};
 
+/// A person who switches tools must see what each can do, and not only what all its calls do.
+fn with_all_effects(mut tool: ToolInfo) -> ToolInfo {
+    for effect in &tool.max_effects {
+        if !tool.effects.contains(effect) {
+            tool.effects.push(*effect);
+        }
+    }
+    tool
+}
+
 pub(super) async fn list(State(app): Shared, InChannel(channel): InChannel) -> Answered {
     let notes = channel.session.discover().await;
+    let inventory: Vec<ToolInfo> = channel.session.inventory().into_iter().map(with_all_effects).collect();
     let disabled = settings::disabled(&app.engine, &app.engine.written_settings()?);
-    Ok(Json(json!({ "inventory": channel.session.inventory(), "disabled": disabled, "notes": notes })))
+    Ok(Json(json!({ "inventory": inventory, "disabled": disabled, "notes": notes })))
 }
 
 pub(super) async fn describe(State(app): Shared, InChannel(channel): InChannel, Path(name): Path<String>) -> Answered {
@@ -21,7 +32,7 @@ pub(super) async fn describe(State(app): Shared, InChannel(channel): InChannel, 
         channel.session.discover().await;
     }
     let tool = known().ok_or_else(|| error!(UnknownTool, "no running server has the tool {name}"))?;
-    let mut described = json!(tool);
+    let mut described = json!(with_all_effects(tool.clone()));
     described["inputSchema"] = tool.definition.input_schema();
     Ok(Json(described))
 }

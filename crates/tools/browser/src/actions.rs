@@ -128,7 +128,10 @@ impl Page<'_> {
             Some(watcher) => self.copy_object(watcher).await.is_ok_and(|answer| answer.is_true()),
             None => false,
         };
-        let remark = remark?;
+        let remark = match remark {
+            Ok(remark) => remark,
+            Err(error) => return Err(self.with_changes(error, call).await),
+        };
         if has_waited {
             self.settle().await;
         }
@@ -153,6 +156,14 @@ impl Page<'_> {
         Ok(BrowserOutput::new(lines.join("\n"), ActionData::Acted { page, changes }))
     }
 
+    /// What has appeared meanwhile is often why an action has failed.
+    async fn with_changes(&self, mut error: Error, call: &PreparedAction) -> Error {
+        for line in self.take_changes(&call.entered_texts()).await.unwrap_or_default() {
+            error.message += &format!("\n{line}");
+        }
+        error
+    }
+
     fn location(&self) -> Location {
         Location { url: self.url(), document: self.document_number(&self.session) }
     }
@@ -166,7 +177,7 @@ impl Page<'_> {
             Action::Drag => self.drag(call, deadline).await?,
             Action::Type => self.type_text(target, call.required_text()?, deadline).await?,
             Action::Fill => self.fill(call, deadline).await?,
-            Action::Press => self.press(target, call.required_text()?, deadline).await?,
+            Action::Press => self.press(target, call.required_text()?, call.args.count.unwrap_or(1), deadline).await?,
             Action::Upload => self.upload(call.required_target()?, &call.uploads, deadline).await?,
             Action::Select => self.select(call, deadline).await?,
             Action::SelectText => self.select_text(call, deadline).await?,
@@ -198,5 +209,5 @@ impl Page<'_> {
 }
 
 fn is_meant_to_change_the_page(action: Action) -> bool {
-    matches!(action, Action::Click | Action::Hover | Action::Drag)
+    matches!(action, Action::Click | Action::Hover)
 }

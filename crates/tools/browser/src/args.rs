@@ -100,7 +100,7 @@ pub(crate) struct Args {
     /// drag: [x, y] points in the window to pass, as for drawing
     pub via: Option<Vec<[f64; 2]>>,
     pub button: Option<Button>,
-    /// click: 2 for a double click
+    /// click: 2 for a double click; press: how often
     pub count: Option<u32>,
     /// click: keys to hold, such as Shift
     pub modifiers: Option<Vec<String>>,

@@ -91,7 +91,8 @@ impl Page<'_> {
                 Err(refusal) => return Ok(refusal),
             };
             if is_first_aim {
-                self.send_mouse_event(MouseEvent::Moved, point).await?;
+                // Some menus follow the pointer only if it moves on within an item.
+                self.send_mouse_event(MouseEvent::Moved, Point { x: point.x + 1.0, ..point }).await?;
             }
         }
 

@@ -10,6 +10,7 @@ use toolrack_api::clip;
 use crate::cdp::runtime::ConsoleApiCalled;
 use crate::output::{ActionData, BrowserOutput};
 use crate::page::Page;
+use crate::redact;
 use crate::script::Handle;
 
 const MAX_LINES: usize = 200;
@@ -91,10 +92,11 @@ impl Page<'_> {
         self.update_tab(|tab| {
             for line in tab.console.lines.drain(..) {
                 let parts: Vec<String> = line.into_iter().map(|part| part.text).collect();
-                messages.push(clip(&parts.join(" "), MAX_LINE_BYTES).into_owned());
+                messages.push(clip(&redact::in_text(&parts.join(" ")), MAX_LINE_BYTES).into_owned());
             }
         });
 
+        self.devtools().state().typed_passwords.hide_in(&mut messages);
         let text = if messages.is_empty() { "Nothing new was logged.".to_owned() } else { messages.join("\n") };
         BrowserOutput::new(text, ActionData::Console { messages })
     }

@@ -9,9 +9,11 @@ use toolrack_api::util::lock;
 use toolrack_api::{ErrorCode, Result, bail, clip, error};
 
 use crate::cdp::dom::ResolveNode;
+use crate::outline::is_region_role;
 use crate::page::Page;
 use crate::script::{Handle, OBJECT_GROUP, PageException};
 
+const MAX_CANDIDATES: usize = 5;
 const RETRY_INTERVAL: Duration = Duration::from_millis(40);
 
 /// How a call names an element.
@@ -20,6 +22,8 @@ pub(crate) enum Target {
     Selector(String),
     /// What it shows, or its label.
     Text(String),
+    /// Some of the text in it.
+    Passage(String),
 }
 
 impl Target {
@@ -40,7 +44,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ref(name) | Self::Selector(name) => f.write_str(&clip(name, 100)),
-            Self::Text(text) => write!(f, "{:?}", clip(text, 100)),
+            Self::Text(text) | Self::Passage(text) => write!(f, "{:?}", clip(text, 100)),
         }
     }
 }
@@ -123,8 +127,33 @@ impl Page<'_> {
         match target {
             Target::Ref(ref_id) => Ok(self.find_by_ref(ref_id).await),
             Target::Selector(selector) => self.find_by_query("query", selector).await,
-            Target::Text(text) => self.find_by_query("queryText", text).await,
+            Target::Text(text) => match self.ref_named(text).await? {
+                Some(ref_id) => Ok(self.find_by_ref(&ref_id).await),
+                None => self.find_by_query("queryText", text).await,
+            },
+            Target::Passage(text) => self.find_by_query("queryPassage", text).await,
         }
+    }
+
+    /// The control that a snapshot would list under this name.
+    async fn ref_named(&self, name: &str) -> Result<Option<String>> {
+        let plain = |name: &str| name.trim().trim_end_matches([':', '*', ' ']).to_lowercase();
+        let mut lines = self.whole_outline().await.unwrap_or_default();
+        lines.retain(|line| {
+            line.node.is_some() && !is_region_role(&line.role) && plain(&line.shown_name()) == plain(name)
+        });
+        if lines.iter().any(|line| line.shown_name() == name) {
+            lines.retain(|line| line.shown_name() == name);
+        }
+
+        let mut refs = lock(&self.browser.refs);
+        if lines.len() > 1 {
+            let some: Vec<String> =
+                lines.iter().take(MAX_CANDIDATES).map(|line| line.render(&mut refs).trim().into()).collect();
+            bail!(Ambiguous, "{} controls have that name; give the ref_id of one: {}", lines.len(), some.join(", "));
+        }
+        let node = lines.first().and_then(|line| line.node.as_ref());
+        Ok(node.map(|node| refs.number_for(node).to_string()))
     }
 
     async fn find_by_ref(&self, ref_id: &str) -> Option<Handle> {

@@ -85,7 +85,7 @@ impl Page<'_> {
     /// With no target, the text itself says where it is.
     pub async fn select_text(&self, call: &PreparedAction, deadline: Instant) -> Result<()> {
         let text = call.args.text.as_deref().unwrap_or_default();
-        let by_text = Target::of(&None, &None, &call.args.text);
+        let by_text = (!text.trim().is_empty()).then(|| Target::Passage(text.into()));
         let Some(target) = call.target.as_ref().or(by_text.as_ref()) else {
             bail!(InvalidArguments, "select_text needs text, or the ref_id or selector of an element");
         };

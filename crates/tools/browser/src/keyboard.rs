@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::Instant;
-use toolrack_api::Result;
+use toolrack_api::{Result, bail};
 
 use crate::cdp::input::{DispatchKeyEvent, InsertText, Key, KeyEventKind};
 use crate::element::{Attempt, FieldState, Target};
@@ -13,6 +13,9 @@ use crate::script::Handle;
 
 /// A longer text is inserted whole, as a paste would.
 const MAX_TYPED_CHARS: usize = 300;
+const MAX_PRESSES: u32 = 200;
+/// Hiding a shorter one would garble other text.
+const MIN_PASSWORD_BYTES: usize = 4;
 
 /// Why `focusField` of `helpers` is called.
 #[derive(Clone, Copy, Serialize)]
@@ -28,12 +31,18 @@ enum FocusPurpose {
 
 impl Page<'_> {
     /// Presses a key such as `Control+a` on the target, or on whatever has the focus.
-    pub async fn press(&self, target: Option<&Target>, combination: &str, deadline: Instant) -> Result<()> {
+    pub async fn press(&self, target: Option<&Target>, combination: &str, count: u32, deadline: Instant) -> Result<()> {
+        if !(1..=MAX_PRESSES).contains(&count) {
+            bail!(InvalidArguments, "count is from 1 to {MAX_PRESSES}");
+        }
         let key = keys::parse_combination(combination)?;
         if let Some(target) = target {
             self.focus(target, FocusPurpose::Keys, "", deadline).await?;
         }
-        self.press_and_release(key).await
+        for _ in 0..count {
+            self.press_and_release(key.clone()).await?;
+        }
+        Ok(())
     }
 
     /// Adds text to the target, or to whatever has the focus.
@@ -86,6 +95,11 @@ impl Page<'_> {
 
     async fn try_to_focus(&self, field: Handle, purpose: FocusPurpose, text: &str) -> Result<Attempt<FieldState>> {
         let attempt = self.try_on_field(&field, "focusField", json!([purpose, text])).await?;
+        if text.len() >= MIN_PASSWORD_BYTES
+            && self.call_helper_on(&field, "isPasswordField", json!([])).await.is_ok_and(|answer| answer.is_true())
+        {
+            self.devtools().update_state(|state| state.typed_passwords.add(text));
+        }
         if matches!(attempt, Attempt::Done(FieldState::Picker)) {
             self.act(self.try_on_field(&field, "setPickerValue", json!([text]))).await?;
         }

@@ -11,7 +11,7 @@ const ICON_PREFIXES: [&str; 8] = ["icon-", "fa-", "bi-", "lucide-", "mdi-", "gly
 /// Words in names that say nothing about what a control does.
 const DULL_WORDS: &str = "icon icons btn button fa fas far fw solid regular light bi mdi lucide glyphicon octicon svg img \
     image ui js css sm md lg xl flex inline block items justify center rounded text bg px py mx my mr ml mt mb gap \
-    cursor pointer hover form control input default wrapper container sprite png jpg gif webp";
+    corner all state widget cursor pointer hover form control input default wrapper container sprite png jpg gif webp";
 const SHAPES: [&str; 8] = ["circle", "ellipse", "rect", "polygon", "polyline", "line", "path", "CANVAS"];
 
 /// `subtree` is the control, and what is in it. The name is empty if its markup says nothing.
@@ -43,7 +43,9 @@ pub(crate) fn guess_name(subtree: &[DomNode]) -> String {
         return name;
     }
     let colour = control.attribute("fill").filter(|fill| *fill != "none").unwrap_or_default();
-    format!("{colour} {} {name}", control.name.to_lowercase())
+    let shape = control.name.to_lowercase();
+    let rest: Vec<&str> = name.split(' ').filter(|word| *word != colour && *word != shape).collect();
+    format!("{colour} {shape} {}", rest.join(" "))
 }
 
 /// Such as `trash.png` for a picture's address, or `trash` for `icons.svg#trash`.

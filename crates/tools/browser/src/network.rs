@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use toolrack_api::clip;
 
-use crate::cdp::network::{GetResponseBody, Headers, LoadingEnded, RequestWillBeSent, Response};
+use crate::cdp::network::{ExtraInfo, GetResponseBody, Headers, LoadingEnded, RequestWillBeSent, Response};
 use crate::output::{ActionData, BrowserOutput};
 use crate::page::Page;
 use crate::redact;
@@ -22,7 +22,7 @@ const MAX_BODY_BYTES: usize = 4000;
 /// A list leaves these out unless they have failed.
 const ASSET_KINDS: [&str; 5] = ["Image", "Font", "Stylesheet", "Script", "Media"];
 /// Every request has these, and they say nothing about it.
-const DULL_HEADERS: [&str; 3] = ["sec-ch-", "user-agent", "upgrade-insecure"];
+const DULL_HEADERS: [&str; 7] = ["sec-", "user-agent", "upgrade-insecure", "accept-", "connection", "host", ":"];
 
 #[derive(Clone, Default)]
 struct LoggedRequest {
@@ -64,7 +64,19 @@ impl LoggedRequest {
 }
 
 #[derive(Default)]
-pub(crate) struct RequestLog(VecDeque<LoggedRequest>);
+pub(crate) struct RequestLog {
+    requests: VecDeque<LoggedRequest>,
+    /// These come at any time before or after their requests' own events.
+    wire_headers: VecDeque<WireHeaders>,
+}
+
+/// The headers as they were really sent or received, with the cookies.
+struct WireHeaders {
+    request_id: String,
+    /// Only a response has one. A page does not get it if CORS blocks that.
+    status: Option<u64>,
+    lines: String,
+}
 
 impl RequestLog {
     pub fn start(&mut self, session: &str, sent: RequestWillBeSent) {
@@ -80,15 +92,15 @@ impl RequestLog {
             return;
         }
 
-        if self.0.len() >= MAX_KEPT {
-            self.0.pop_front();
+        if self.requests.len() >= MAX_KEPT {
+            self.requests.pop_front();
         }
         let request_body = match request.post_data {
             Some(body) => shown_body(&body),
             None if request.has_post_data => "[a large body, or files]".into(),
             None => String::new(),
         };
-        self.0.push_back(LoggedRequest {
+        self.requests.push_back(LoggedRequest {
             id: sent.request_id,
             session: session.into(),
             kind: sent.resource_type,
@@ -125,8 +137,34 @@ impl RequestLog {
         (!is_given_up).then(|| request.line())
     }
 
+    pub fn add_wire_headers(&mut self, extra: ExtraInfo) {
+        if self.wire_headers.len() >= MAX_KEPT * 2 {
+            self.wire_headers.pop_front();
+        }
+        let lines = header_lines(&extra.headers);
+        self.wire_headers.push_back(WireHeaders { request_id: extra.request_id, status: extra.status_code, lines });
+    }
+
+    fn with_wire_headers(&self) -> Vec<LoggedRequest> {
+        let mut all: Vec<LoggedRequest> = Vec::new();
+        for mut request in self.requests.iter().cloned() {
+            // The steps of a redirect share an id.
+            let step = all.iter().filter(|earlier| earlier.id == request.id).count();
+            let own = || self.wire_headers.iter().filter(|wire| wire.request_id == request.id);
+            if let Some(sent) = own().filter(|wire| wire.status.is_none()).nth(step) {
+                request.request_headers = sent.lines.clone();
+            }
+            if let Some(received) = own().filter(|wire| wire.status.is_some()).nth(step) {
+                request.response_headers = received.lines.clone();
+                request.status = request.status.or(received.status);
+            }
+            all.push(request);
+        }
+        all
+    }
+
     fn find(&mut self, id: &str) -> Option<&mut LoggedRequest> {
-        self.0.iter_mut().rev().find(|request| request.id == id)
+        self.requests.iter_mut().rev().find(|request| request.id == id)
     }
 }
 
@@ -151,7 +189,7 @@ fn shown_body(body: &str) -> String {
 impl Page<'_> {
     /// Lists the requests, or with `text` details those that have it in their lines.
     pub async fn network(&self, text: Option<&str>) -> BrowserOutput {
-        let all = self.read_tab(|tab| tab.requests.0.clone());
+        let all = self.read_tab(|tab| tab.requests.with_wire_headers());
         let wanted = text.unwrap_or_default().trim().to_lowercase();
         let mut found = Vec::new();
         for request in &all {
@@ -171,6 +209,7 @@ impl Page<'_> {
             requests.push(if is_detailed { self.details(request).await } else { request.line() });
         }
 
+        self.devtools().state().typed_passwords.hide_in(&mut requests);
         let mut text = requests.join("\n");
         if requests.is_empty() {
             text = format!("No request matches; the tab has made {}.", all.len());

@@ -75,7 +75,7 @@ const INLINE_ROLES: &[&str] = &[
     "Abbr",
 ];
 /// The states that are shown when they are on.
-const STATES: &[&str] = &["checked", "pressed", "selected", "expanded", "disabled", "required", "invalid"];
+const STATES: &[&str] = &["checked", "pressed", "selected", "expanded", "disabled", "readonly", "required", "invalid"];
 
 const PRIVATE_LETTERS: std::ops::RangeInclusive<char> = '\u{e000}'..='\u{f8ff}';
 

@@ -9,6 +9,7 @@ use crate::browser::Browser;
 use crate::cdp::{self, Command};
 use crate::devtools::{BROWSER_SESSION, DevTools};
 use crate::output::{MAX_TITLE_BYTES, MAX_URL_BYTES, PageInfo};
+use crate::redact;
 use crate::state::State;
 use crate::tab::Tab;
 
@@ -181,8 +182,8 @@ impl Page<'_> {
 
         PageInfo {
             tab_id: self.tab_id.clone(),
-            title: clip(&title, MAX_TITLE_BYTES).into_owned(),
-            url: clip(&self.url(), MAX_URL_BYTES).into_owned(),
+            title: clip(&redact::in_text(&title), MAX_TITLE_BYTES).into_owned(),
+            url: clip(&redact::in_text(&self.url()), MAX_URL_BYTES).into_owned(),
             status: self.read_tab(|tab| tab.status),
         }
     }

@@ -8,23 +8,30 @@ const MARK: &str = "[redacted]";
 
 /// A name has a secret if it ends with one of these words, or is one of the short ones.
 const SECRET_NAME: &str = concat!(
-    r"(?:[\w.\-\[\]%]*(?:password|passwd|passphrase|passcode|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|",
+    r"(?:[\w.\-\[\]%]*(?:password|passwd|passphrase|passcode|secret|tokens?|api[_-]?key|access[_-]?key|private[_-]?key|",
     r"authorization|credentials?|cookie|session|session[_-]?id|sessid|signature|csrf|xsrf|assertion|verifier|samlresponse)",
     r"(?:[_-]?(?:confirm|confirmation|hash|\d))?(?:\]|%5D)?|(?:[\w.\-]*[_.-])?(?:pass|pwd|pw|pin|otp|auth|jwt|sid|sig|cvc|cvv))",
 );
 
+/// What may stand between a name and its secret, as in `["a"]` or `{"value": "a"}`.
+const NESTING: &str = r#"(?:\[\s*|\{\s*"?value"?\s*:\s*)?"#;
+const MAX_TYPED_PASSWORDS: usize = 100;
+
 /// The first group of each stays, and the rest is the secret.
 static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
-        // In JSON and in scripts.
-        format!(r#"(?i)(["']{SECRET_NAME}["']\s*:\s*["'])(?:[^"\\]|\\.)+"#),
+        // In JSON, also inside a string, and in scripts, GraphQL and logged objects.
+        format!(r#"(?i)((?:^|\W){SECRET_NAME}\\"\s*:\s*\\"|\W{SECRET_NAME}\s*:\s*\\")[^"\\]+"#),
+        format!(r#"(?i)((?:^|\W){SECRET_NAME}["']?\s*:\s*{NESTING}["'])(?:[^"\\]|\\.)+"#),
         format!(r#"(?i)("{SECRET_NAME}"\s*:\s*)\d+"#),
-        // In a query or a form. Only there are `key` and `code` secrets.
-        format!(r"(?i)((?:^|[?&#;])(?:{SECRET_NAME}|key|code)=)[^&\s]+"),
+        format!(r#"(?i)("name"\s*:\s*"{SECRET_NAME}"\s*,\s*"value"\s*:\s*")(?:[^"\\]|\\.)+"#),
+        // In a query or a form. Only there are `key` and `code` secrets, unless they are short.
+        format!(r"(?i)((?:^|[?&#;]){SECRET_NAME}=)[^&#\s]+"),
+        r"(?i)((?:^|[?&#;])(?:key|code)=)[^&#\s]{6,}".into(),
         // In a form with files.
         format!(r#"(?i)(name="{SECRET_NAME}"\r?\n\r?\n)[^\r\n]+"#),
         // In a page's hidden fields.
-        format!(r#"(?i)(name=["']{SECRET_NAME}["'][^>]*\b(?:value|content)=["'])[^"']+"#),
+        format!(r#"(?i)(name=["']?{SECRET_NAME}["'\s][^>]*?\b(?:value|content)=["']?)[^"'\s>]+"#),
         r"(://[^/\s:@]*:)[^/\s@]+@".into(),
         r"()\beyJ[\w-]{8,}\.[\w-]+\.[\w-]*".into(),
     ];
@@ -37,13 +44,56 @@ static SECRET_HEADER: LazyLock<Option<Regex>> =
 /// For a URL or a body.
 pub(crate) fn in_text(text: &str) -> String {
     let mut text = text.to_owned();
+    // Most addresses have nothing of the kind.
+    if !text.contains(['=', '"', '\'', '@']) && !text.contains("eyJ") {
+        return text;
+    }
     for secret in SECRETS.iter() {
         text = secret.replace_all(&text, format!("${{1}}{MARK}")).into_owned();
     }
     text
 }
 
+/// What has been typed into password fields, which a page may send under any name.
+#[derive(Default)]
+pub(crate) struct TypedPasswords(Vec<String>);
+
+impl TypedPasswords {
+    pub fn add(&mut self, password: &str) {
+        let in_form: String = url::form_urlencoded::byte_serialize(password.as_bytes()).collect();
+        for spelling in [password.to_owned(), in_form.replace('+', "%20"), in_form] {
+            if !self.0.contains(&spelling) && self.0.len() < MAX_TYPED_PASSWORDS {
+                self.0.push(spelling);
+            }
+        }
+    }
+
+    pub fn hide_in(&self, texts: &mut [String]) {
+        for text in texts {
+            for password in &self.0 {
+                *text = text.replace(password, MARK);
+            }
+        }
+    }
+}
+
+/// `a=[redacted]; Path=/` for `a=b; Path=/`. Of a request's cookies, all values go.
+fn cookies(value: &str, is_setting: bool) -> String {
+    let mut shown = Vec::new();
+    for line in value.lines() {
+        for (index, part) in line.split(';').enumerate() {
+            let is_attribute = is_setting && index > 0;
+            let name = part.split_once('=').map_or("", |(name, _)| name.trim());
+            shown.push(if is_attribute { part.trim().to_owned() } else { format!("{name}={MARK}") });
+        }
+    }
+    shown.join("; ")
+}
+
 pub(crate) fn header(name: &str, value: &str) -> String {
+    if name == "cookie" || name == "set-cookie" {
+        return cookies(value, name == "set-cookie");
+    }
     let is_secret = SECRET_HEADER.as_ref().is_none_or(|pattern| pattern.is_match(name));
     if is_secret && !name.starts_with("access-control-") { MARK.into() } else { in_text(value) }
 }
@@ -59,7 +109,19 @@ mod tests {
                 r#"{"accessToken": "a\"b", "code": "E12", "pin": 12}"#,
                 r#"{"accessToken": "X", "code": "E12", "pin": X}"#,
             ),
-            ("user%5Bpassword%5D=a+b&compass=north&code=12", "user%5Bpassword%5D=X&compass=north&code=X"),
+            (
+                "user%5Bpassword%5D=a+b&compass=north&code=123456&key=en",
+                "user%5Bpassword%5D=X&compass=north&code=X&key=en",
+            ),
+            (
+                r#"{"q": "login(password:\"a\") {\"token\":\"b\"}"}"#,
+                r#"{"q": "login(password:\"X\") {\"token\":\"X\"}"}"#,
+            ),
+            (
+                r#"{password: "a", tokens: ["b"], pin: {value: "c"}}"#,
+                r#"{password: "X", tokens: ["X"], pin: {value: "X"}}"#,
+            ),
+            ("<input name=csrf_token value=abc>", "<input name=csrf_token value=X>"),
             ("name=\"new_password\"\r\n\r\nmade up\r\n--", "name=\"new_password\"\r\n\r\nX\r\n--"),
             ("<meta name='csrf-token' content='abc'>", "<meta name='csrf-token' content='X'>"),
             ("https://me:abc@example.com/?q=1", "https://me:Xexample.com/?q=1"),
@@ -67,7 +129,7 @@ mod tests {
         ] {
             assert_eq!(in_text(text).replace(MARK, "X"), wanted);
         }
-        assert_eq!(header("set-cookie", "a=b"), MARK);
+        assert_eq!(header("set-cookie", "a=b; Path=/").replace(MARK, "X"), "a=X; Path=/");
         assert_eq!(header("access-control-allow-credentials", "true"), "true");
     }
 }

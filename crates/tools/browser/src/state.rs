@@ -10,6 +10,7 @@ use crate::cdp::target::{AttachedToTarget, TargetInfo};
 use crate::cdp::{self, Event, TabEvent};
 use crate::devtools::{BROWSER_SESSION, DevTools};
 use crate::own_calls::AskedHosts;
+use crate::redact::TypedPasswords;
 use crate::tab::Tab;
 
 const MAX_NOTICES: usize = 12;
@@ -41,6 +42,7 @@ pub(crate) struct State {
     /// The files of the downloads that have ended since the last result.
     pub downloaded: Vec<String>,
     pub asked_hosts: AskedHosts,
+    pub typed_passwords: TypedPasswords,
     /// The session of each worker, with that of the frame or worker that started it.
     workers: HashMap<String, String>,
     pub has_ended: bool,

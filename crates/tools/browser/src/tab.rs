@@ -126,6 +126,7 @@ impl Tab {
                     self.add_problem(format!("failed: {line}"));
                 }
             }
+            TabEvent::WireHeaders(extra) => self.requests.add_wire_headers(extra),
             TabEvent::DragStarted(drag) => self.dragged = Some(drag.data),
 
             TabEvent::FileChooserOpened(chooser) => {

@@ -7,6 +7,7 @@ use clap::CommandFactory;
 use toolrack::util::warn;
 use toolrack::{Effect, Result, Session, Toolrack, json};
 use toolrack_engine::{Engine, SessionState};
+use toolrack_http::link_to_console;
 
 use crate::args::{Cli, Command};
 use crate::flags::Flags;
@@ -63,6 +64,11 @@ pub async fn run(cli: Cli) -> Result<ExitCode> {
 
     let terminal = terminal_for(cli.command.as_ref(), &cli.flags);
     let app = App::build(cli.flags, cli.command.as_ref(), terminal.clone())?;
+    let _link = match cli.command {
+        None | Some(Command::Run { .. }) => Some(link_to_console(app.engine.clone(), "terminal", None).await),
+        Some(Command::Bot) => Some(link_to_console(app.engine.clone(), "bot", None).await),
+        _ => None,
+    };
     match cli.command {
         Some(command) => run_command(&app, command, cli.agent).await,
         None => interactive::run(&app, &cli.agent, terminal).await,
@@ -84,6 +90,7 @@ async fn run_command(app: &App, command: Command, earlier_options: agent::Option
     match command {
         Command::Run { task, json, options } => agent::run(session, &options.or(earlier_options), &task, json).await,
         Command::Serve { http, structured } => serve::run(app, session, http.as_deref(), structured).await,
+        Command::Console { address } => serve::run_console(app, &address).await,
         Command::Bot => serve::run_bot(app).await,
         Command::Call { tool, arguments, json } => {
             let arguments = call::parse_arguments(&arguments)?;

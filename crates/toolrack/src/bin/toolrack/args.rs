@@ -30,6 +30,12 @@ pub enum Command {
         #[arg(long)]
         structured: bool,
     },
+    /// Watch and steer every running toolrack in a browser
+    Console {
+        /// An address or a port
+        #[arg(value_name = "ADDR", default_value = "127.0.0.1:7431")]
+        address: String,
+    },
     /// Have the agent carry out one task
     Run {
         /// Or - to read it from stdin

@@ -9,7 +9,7 @@
 //! | Command | Module |
 //! |---|---|
 //! | `run`, and no command at all | [`agent`], [`interactive`] |
-//! | `serve`, `bot` | [`serve`] |
+//! | `serve`, `console`, `bot` | [`serve`] |
 //! | `call`, `undo`, `changes`, `explain` | [`call`] |
 //! | `tools` | [`tools`], with [`mod@reference`] for `docs/tools.md` |
 //! | `check` | [`check`], with [`self_test`] for each tool |

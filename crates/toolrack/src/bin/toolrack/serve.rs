@@ -1,10 +1,12 @@
-//! `toolrack serve` and `toolrack bot`, which run until they are told to stop.
+//! `toolrack serve`, `toolrack console` and `toolrack bot`, which run until they are told to stop.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use toolrack::util::warn;
-use toolrack::{Listening, McpServer, Result, Session, bail};
+use toolrack::{HttpServer, Listening, McpServer, Result, Session, bail};
+use toolrack_engine::SessionState;
+use toolrack_http::{console_of, link_to_console};
 
 use crate::app::App;
 use crate::signals::stop_signal;
@@ -28,18 +30,27 @@ pub async fn run_bot(app: &App) -> Result<ExitCode> {
 }
 
 async fn over_stdio(app: &App, session: Session, structured: bool) -> Result<ExitCode> {
+    let asking = if app.flags.ask { Some(SessionState::of(&session)?) } else { None };
+    let _link = link_to_console(app.engine.clone(), "stdio", asking).await;
     let server = McpServer::new(session).structured(structured).ask(app.flags.ask);
     let served = server.serve_stdio_until(stop_signal()?).await;
     Ok(exit_status_of_server(served))
 }
 
 async fn over_http(app: &App, address: &str, structured: bool) -> Result<ExitCode> {
-    let stop = stop_signal()?;
-
     let mut server = app.toolrack.http_server().ask(app.flags.ask).structured(structured);
     if let Some(channel) = &app.flags.channel {
         server = server.channel(channel);
     }
+    listen(app, server, address).await
+}
+
+pub async fn run_console(app: &App, address: &str) -> Result<ExitCode> {
+    listen(app, console_of(app.engine.clone()).ask(app.flags.ask), address).await
+}
+
+async fn listen(app: &App, server: HttpServer, address: &str) -> Result<ExitCode> {
+    let stop = stop_signal()?;
     let address = full_address(address);
     let listening = server.bind(&address).await.map_err(|error| error.within(&address))?;
     announce(app, &listening);

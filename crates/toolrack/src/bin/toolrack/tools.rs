@@ -50,7 +50,15 @@ fn row(tool: ToolInfo) -> [String; 5] {
         None if tool.listed => "listed".to_owned(),
         None => "on, found by list_tools".to_owned(),
     };
-    [tool.name, tool.group, effect_names(&tool.effects, ", "), tool.tier.to_string(), state]
+    let tiers =
+        if tool.max_tier > tool.tier { format!("{}-{}", tool.tier, tool.max_tier) } else { tool.tier.to_string() };
+    let mut effects = tool.effects;
+    for effect in tool.max_effects {
+        if !effects.contains(&effect) {
+            effects.push(effect);
+        }
+    }
+    [tool.name, tool.group, effect_names(&effects, ", "), tiers, state]
 }
 
 pub fn effect_names(effects: &[Effect], separator: &str) -> String {

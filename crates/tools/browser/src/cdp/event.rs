@@ -26,6 +26,7 @@ pub(crate) enum TabEvent {
     RequestStarted(network::RequestWillBeSent),
     ResponseReceived(network::ResponseReceived),
     RequestEnded(network::LoadingEnded),
+    WireHeaders(network::ExtraInfo),
     FileChooserOpened(page::FileChooserOpened),
     DialogOpening(page::JavascriptDialogOpening),
     DialogClosed,
@@ -66,6 +67,9 @@ impl TabEvent {
             "Network.requestWillBeSent" => Self::RequestStarted(read(params)?),
             "Network.responseReceived" => Self::ResponseReceived(read(params)?),
             "Network.loadingFinished" | "Network.loadingFailed" => Self::RequestEnded(read(params)?),
+            "Network.requestWillBeSentExtraInfo" | "Network.responseReceivedExtraInfo" => {
+                Self::WireHeaders(read(params)?)
+            }
             "Runtime.consoleAPICalled" => Self::ConsoleCalled(read(params)?),
             "Runtime.exceptionThrown" => Self::ExceptionThrown(read(params)?),
             "Input.dragIntercepted" => Self::DragStarted(read(params)?),

@@ -60,7 +60,7 @@ pub(crate) enum KeyEventKind {
     Up,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Key {
     /// What it means, as in the DOM's `KeyboardEvent.key`.

@@ -101,3 +101,12 @@ pub(crate) struct ResponseBody {
     pub body: String,
     pub base64_encoded: bool,
 }
+
+/// Both `requestWillBeSentExtraInfo` and `responseReceivedExtraInfo`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ExtraInfo {
+    pub request_id: String,
+    pub headers: Headers,
+    pub status_code: Option<u64>,
+}

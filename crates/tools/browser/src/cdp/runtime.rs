@@ -141,7 +141,7 @@ impl ExceptionDetails {
     /// What the script threw, however long that is.
     pub fn full_message(&self) -> String {
         match (&self.exception.description, &self.exception.value) {
-            (Some(description), _) => description.clone(),
+            (Some(_), _) => self.exception.console_text(),
             (None, Some(value)) => value.text(),
             (None, None) => self.text.clone(),
         }

@@ -19,16 +19,18 @@ function focusField(fieldOrLabel, purpose, text) {
   const entersText = purpose !== "keys";
   if (!field.isConnected) return "gone";
   if (!isShown(field)) return "it is not visible";
-  if (field.matches(":disabled") || (entersText && field.readOnly)) return "it is disabled or read-only";
+  if (field.matches(":disabled")) return "it is disabled";
+  if (entersText && field.readOnly) return "it is read-only; a click may open its picker";
 
   const isTextField = field.matches(TEXT_FIELDS);
   if (entersText && !isTextField && !field.isContentEditable) {
-    throw `${describe(field)} takes no text; use click, select or upload`;
+    throw `${describe(field)} takes no text; give the ref_id of a field, or use click, press, drag or upload`;
   }
   if (purpose === "replace" && field.type === "number" && Number.isNaN(Number(text))) throw "it takes only a number";
 
   const hadFocus = field.getRootNode().activeElement === field;
   field.focus();
+  if (field.matches(":disabled")) return "it is disabled as soon as it has the focus";
   if (!hasFocus(field)) return "it does not take the focus; a dialog may be over it";
 
   if (entersText && PICKER_TYPES.test(field.type)) return "picker";
@@ -104,7 +106,7 @@ function selectOptions(list, wanted) {
   const chosen = wanted.map((text) => findOption(options, text));
   if (chosen.includes(undefined)) {
     const labels = options.slice(0, 100).map((option) => option.label);
-    return `its options are ${JSON.stringify(labels)}`;
+    return `it has no such option, only ${JSON.stringify(labels)}`;
   }
 
   list.focus();
@@ -202,4 +204,12 @@ function rangeOfText(element, text) {
     before = after;
   }
   return range;
+}
+
+/**
+ * @param {any} element
+ * @returns {boolean}
+ */
+function isPasswordField(element) {
+  return (element.control ?? element).type === "password";
 }

@@ -70,8 +70,8 @@ function shows(text, selector) {
     const elements = selector ? root.querySelectorAll(selector) : root.children;
     for (const element of elements) {
       if (!isShown(element)) continue;
-      const shownText = /** @type {HTMLElement} */ (element).innerText ?? "";
-      if (shownText.toLowerCase().includes(wanted)) return true;
+      const shown = /** @type {HTMLElement} */ (element).innerText ?? "";
+      if (shown.toLowerCase().includes(wanted)) return true;
     }
   }
   return false;
@@ -95,74 +95,67 @@ function describe(element) {
   return `<${element.localName}${id}> ${text}`;
 }
 
-const CONTROLS = "a[href], button, input, select, textarea, summary, [role], [contenteditable], [onclick]";
+const CONTROLS =
+  "a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=option], [role=tab]";
 
 /**
- * The element that shows this text, or has it as its label. A whole text counts for more than a part of one.
+ * The element that shows just this text, or the control that has it as a part of its name.
  * @param {string} text
- * @returns {Element | number} the one best match; or else how many there are
+ * @returns {Element | number} the one match; or else how many there are
  */
 function queryText(text) {
-  const wanted = collapseSpaces(text);
-  const lowercase = wanted.toLowerCase();
-  /** @type {((name: string) => boolean)[]} */
-  const tests = [
-    (name) => name === wanted,
-    (name) => name.toLowerCase().replace(/\s*[:*]+$/, "") === lowercase,
-    (name) => name.toLowerCase().includes(lowercase),
-  ];
-
-  const named = [];
-  for (const root of searchRoots(document)) {
-    for (const element of root.querySelectorAll("*")) {
-      const names = namesOf(element).filter(tests[2]);
-      if (names.length > 0 && isShown(element)) named.push({ element, names });
-    }
+  const wanted = collapseSpaces(text).toLowerCase();
+  const holders = innermostShowing(text);
+  const controls = new Set();
+  const exact = new Set();
+  for (const holder of holders) {
+    const control = holder.closest("label")?.control ?? holder.closest(CONTROLS);
+    if (control) controls.add(control);
+    if (shownText(holder).toLowerCase() === wanted) exact.add(control ?? holder);
   }
+  return onlyOne([...(exact.size > 0 ? exact : controls)]);
+}
 
-  for (const test of tests) {
-    const matches = named.filter(({ names }) => names.some(test)).map(({ element }) => element);
-    const found = preferControls(innermost(matches));
-    if (found.length > 0) return found.length === 1 ? found[0] : found.length;
-  }
-  return 0;
+/**
+ * @param {string} text
+ * @returns {Element | number} the one element that has it in its text; or else how many there are
+ */
+function queryPassage(text) {
+  return onlyOne(innermostShowing(text));
+}
+
+/**
+ * @param {Element[]} elements
+ * @returns {Element | number}
+ */
+function onlyOne(elements) {
+  return elements.length === 1 ? elements[0] : elements.length;
 }
 
 /**
  * @param {any} element
- * @returns {string[]} all that a person could call it by
+ * @returns {string}
  */
-function namesOf(element) {
-  const names = ["aria-label", "placeholder", "title", "alt"].map((name) => element.getAttribute(name) ?? "");
-  if (element.matches("input[type=submit], input[type=button], input[type=reset]")) names.push(element.value);
-  if (element.matches("label")) {
-    // A drop-down list in it would add all its options.
-    const ownNodes = [...element.childNodes].filter((node) => !node.matches?.("select, textarea"));
-    names.push(ownNodes.map((node) => node.textContent).join(""));
-  } else if (!element.matches("select, textarea")) {
-    names.push(element.textContent);
-  }
-  return names.map(collapseSpaces);
+function shownText(element) {
+  return collapseSpaces(element.innerText ?? element.textContent);
 }
 
 /**
- * @param {Element[]} elements in document order
- * @returns {Element[]} those that hold none of the others
+ * @param {string} text
+ * @returns {Element[]} the elements that show it, whatever its case, and hold no other that does
  */
-function innermost(elements) {
-  return elements.filter((element, index) => !element.contains(elements[index + 1] ?? null));
-}
-
-/**
- * @param {any[]} elements
- * @returns {Element[]} the controls that they label or are in; or all of them, if there are no such controls
- */
-function preferControls(elements) {
-  const controls = new Set();
-  for (const element of elements) {
-    const control = element.closest("label")?.control ?? element.closest(CONTROLS);
-    const isRegion = control && !control.matches("a, button") && control.childElementCount > 2;
-    if (control && (control.matches("select") || !isRegion)) controls.add(control);
+function innermostShowing(text) {
+  const wanted = collapseSpaces(text).toLowerCase();
+  /** @type {{element: Element, isForScreenReaders: boolean}[]} */
+  const found = [];
+  for (const root of searchRoots(document)) {
+    for (const element of root.querySelectorAll("*")) {
+      // The first test is quick, but counts scripts and hidden text too.
+      if (!collapseSpaces(element.textContent).toLowerCase().includes(wanted) || !isShown(element)) continue;
+      const isForScreenReaders = element.closest("[aria-live], [role=status]")?.getBoundingClientRect().width === 1;
+      if (shownText(element).toLowerCase().includes(wanted)) found.push({ element, isForScreenReaders });
+    }
   }
-  return controls.size > 0 ? [...controls] : elements;
+  const innermost = found.filter(({ element }, index) => !element.contains(found[index + 1]?.element ?? null));
+  return innermost.filter((one) => !one.isForScreenReaders).map((one) => one.element);
 }

@@ -42,6 +42,10 @@ function printValue(value, depth = 0) {
   if (value instanceof Date) return value.toJSON();
   if (value instanceof Error || value instanceof RegExp || value instanceof URL) return String(value);
 
+  if (value instanceof Headers || value instanceof FormData || value instanceof URLSearchParams) {
+    return printValue(Object.fromEntries(value), depth);
+  }
+
   const isList = Array.isArray(value) || value instanceof Set;
   if (depth >= MAX_SHOWN_DEPTH) return isList ? "[…]" : "{…}";
 
@@ -55,6 +59,6 @@ function printValue(value, depth = 0) {
       parts.push(`${key}: ${printValue(Object.getOwnPropertyDescriptor(value, key)?.value, depth + 1)}`);
     }
   }
-  if (parts.length > MAX_SHOWN_ITEMS) parts[MAX_SHOWN_ITEMS] = "…";
+  if (parts.length > MAX_SHOWN_ITEMS) parts[MAX_SHOWN_ITEMS] = Array.isArray(value) ? `… ${value.length} in all` : "…";
   return isList ? `[${parts.join(", ")}]` : `{${parts.join(", ")}}`;
 }
