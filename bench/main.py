@@ -21,6 +21,8 @@ import undo
 import web
 from measure import Setup
 
+import sdk
+
 AREAS = {
     "start": files.start,
     "files": files.read_and_edit,
@@ -35,6 +37,7 @@ AREAS = {
     "browser": browser.actions,
     "script": extending.script,
     "bridge": extending.bridged_start,
+    "sdk": sdk.overhead,
     "http": load.mixed_calls,
     "documents": documents.beside_markitdown,
     "pdf": media.long_pdf,

@@ -26,14 +26,14 @@ need() {
   [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
 }
 
-# Prints the bin folder of a virtual environment that holds tests/requirements.txt.
+# python_tools [NAME REQUIREMENTS] prints the bin folder of a virtual environment, by default that of the tests.
 python_tools() {
-  local venv="$target/venv"
-  if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
+  local venv="$target/${1:-venv}" requirements=${2:-tests/requirements.txt}
+  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || return
     python3 -m venv --clear "$venv" >&2 || return
-    "$venv/bin/pip" install -q -r tests/requirements.txt >&2 || return
-    cp tests/requirements.txt "$venv/"
+    "$venv/bin/pip" install -q -r "$requirements" >&2 || return
+    cp "$requirements" "$venv/requirements.txt"
   fi
   echo "$venv/bin"
 }
@@ -69,6 +69,14 @@ node_tools() {
   cp tests/package.json "$target/npm/"
   npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$target/npm" >&2
   cp tests/package.json "$target/npm/installed.json"
+}
+
+# Puts what the TypeScript SDK is built and tested with into its node_modules.
+typescript_tools() {
+  local folder=sdk/typescript
+  cmp -s $folder/package.json $folder/node_modules/installed.json && return
+  npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix $folder >&2
+  cp $folder/package.json $folder/node_modules/installed.json
 }
 
 # llama_server PYTHON puts llama.cpp and a small model under $target/llama.

@@ -59,8 +59,8 @@ def test_several_fields_are_filled_by_their_labels(visit):
 
 def test_a_label_means_a_control_or_a_whole_text_that_is_shown(visit):
     browser = visit("""<body onclick="document.title = event.target.id"><p>Click the star, and then rest.</p>
-        <p id=star style=width:9px;height:9px;cursor:pointer></p><p id=plain>Plain words</p><button hidden>Ghost</button>
-        <input id=level type=range value=50>""")
+        <p id=star style=width:9px;height:9px;cursor:pointer></p><p id=plain>Plain words</p>
+        <button hidden>Ghost</button><input id=level type=range value=50>""")
     for label, wanted in (("star", "star"), ("plain WORDS", "plain")):
         browser("click", label=label)
         assert browser.value("document.title") == wanted

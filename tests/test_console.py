@@ -10,7 +10,6 @@ from http_server import HttpServer
 from playwright.sync_api import expect, sync_playwright
 from stdio_client import StdioClient
 
-
 QUIET = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-background-networking"]
 
 
@@ -387,3 +386,42 @@ def test_the_view_library_is_as_its_makers_publish_it():
         published = (NODE_MODULES / "preact" / theirs).read_text().split("\n//# sourceMappingURL")[0]
         copy = (PROJECT / "crates/http/console/vendor" / own).read_text()
         assert copy.replace('"./preact.js"', '"preact"').strip() == published.strip()
+
+
+def test_when_the_shown_toolrack_ends_no_other_workspace_takes_its_place(served, page):
+    with HttpServer([BINARY, "console"], served.env, served.user) as console:
+        with served.serve() as first:
+            first.call("call_tool", name="file_ops", arguments={"action": "mkdir", "path": "made"})
+            opened(page, console)
+            expect(page.get_by_text("file_ops made")).to_be_visible()
+            page.get_by_role("link", name="Changes").click()
+            other = StdioClient([BINARY, "serve", "--allow-write"], served.env, served.outside)
+            other.call("write", path="keep.txt", content="x")
+        with other:
+            expect(page.get_by_text(f"The toolrack in {served.work} has ended")).to_be_visible()
+            expect(page.get_by_role("button", name="Undo")).to_have_count(0)
+            with served.serve():
+                expect(page.get_by_text("created made")).to_be_visible()
+
+
+def test_an_approval_outlasts_a_restart_of_the_console_and_says_that_it_is_cut(served, page):
+    served.flags = ["--ask"]
+    command = "echo abc; " * 300 + "touch made"
+    with HttpServer([BINARY, "console"], served.env, served.user) as console:
+        agent = served.serve()
+        call = in_background(lambda: agent.call("bash", command=command))
+        waiting_calls(console, 1)
+    with agent, HttpServer([BINARY, "console"], served.env, served.user) as console:
+        page.goto(console.link)
+        expect(page.get_by_text("This is only a part")).to_be_visible()
+        page.get_by_role("button", name="Allow once").press("Enter")
+        call.result()
+        page.locator("summary").click()
+        expect(page.locator("details").get_by_text("touch made")).to_be_visible()
+
+
+def test_a_secret_in_a_files_name_is_not_shown(served):
+    served.env["TOOLRACK_TOKEN"] = "made-up-token-12345"
+    server = served.start("--allow-write")
+    server.call("write", path="made-up-token-12345.txt", content="x")
+    assert server.api("GET", "changes")[1]["changes"][0]["created"] == ["[redacted:TOOLRACK_TOKEN].txt"]

@@ -33,6 +33,8 @@ pub enum NoAnswer {
     CannotAsk,
     /// The server stopped while the question waited.
     ServerStopped,
+    /// The program's approver raised an error, or gave no known answer.
+    ApproverFailed,
 }
 
 impl Answer {
@@ -70,6 +72,8 @@ pub struct Approval {
     pub reason: String,
     /// The command, the diff, or else the arguments. Characters that could disguise it are written out.
     pub details: String,
+    /// The call's arguments, with no secret in them. Null if the question is about something else, such as a connection.
+    pub arguments: serde_json::Value,
     /// What [`Answer::Session`] or [`Answer::Always`] would cover. If `None`, they count as [`Answer::Once`].
     pub lasting: Option<String>,
     /// [`Answer::Workspace`] would cover this call.
@@ -85,6 +89,7 @@ impl Approval {
             effects,
             reason: visible(reason),
             details: visible(details),
+            arguments: serde_json::Value::Null,
             lasting: None,
             offers_workspace: false,
         }

@@ -122,6 +122,7 @@ impl Session {
             effects: vec![Effect::Agents],
             reason: visible(reason),
             details: visible(&clip(&self.redacted(details), MAX_DETAIL_BYTES)),
+            arguments: Value::Null,
             lasting: None,
             offers_workspace: false,
         };

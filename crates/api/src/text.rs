@@ -17,6 +17,10 @@ pub fn on_one_line(text: &str) -> String {
 pub fn subject_of(arguments: &serde_json::Value) -> String {
     const TELLING: [&str; 9] =
         ["command", "pattern", "query", "url", "path", "description", "name", "prompt", "question"];
+    // The call only passes these on.
+    if arguments["name"].is_string() && arguments["arguments"].is_object() {
+        return subject_of(&arguments["arguments"]);
+    }
     let telling = TELLING.iter().find_map(|key| arguments[*key].as_str());
     let first_text = || arguments.as_object()?.values().find_map(serde_json::Value::as_str);
     clip(telling.or_else(first_text).unwrap_or_default().trim(), 100).replace('\n', " ")

@@ -130,8 +130,9 @@ impl Activity {
         self.note_change();
     }
 
-    pub(crate) fn set_running(&self, id: u64, command: LatestJob) {
+    pub(crate) fn set_running(&self, id: u64, command_texts: Vec<String>, command: LatestJob) {
         self.update(id, |call| {
+            call.summary.record.commands = command_texts;
             call.summary.state = State::Running;
             call.command = Some(command);
         });

@@ -139,6 +139,12 @@ impl Engine {
         Grant::default().into_files(self.settings().snapshot.scope.clone(), Cancel::default())
     }
 
+    /// `value` with no secret in it.
+    pub fn redacted(&self, mut value: Value) -> Value {
+        self.settings().snapshot.secrets.json(&mut value);
+        value
+    }
+
     /// The own name of the tool that `name` means.
     pub fn tool_name(&self, name: &str) -> Result<String> {
         self.with_view(|view| Ok(view.tool(name)?.name().into()))

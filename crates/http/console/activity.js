@@ -1,7 +1,7 @@
 // Calls as they happen, the latest first.
 
 import { ask } from "./api.js";
-import { Disclosure, factsOf, note, Output, useData, withValue } from "./ui.js";
+import { Block, Disclosure, factsOf, note, Output, useData, withValue } from "./ui.js";
 import { useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
@@ -34,6 +34,8 @@ import { h } from "./vendor/preact.js";
  */
 
 export const FOLLOWING_MS = 400;
+/** What else a person calls here only looks. */
+const CHANGING_TOOLS = ["undo", "memory_pin", "memory_forget"];
 const FILTERS = {
   all: "All calls",
   running: "Running",
@@ -81,7 +83,7 @@ export function headingOf(call) {
   const verdict = call.approval ? `asked: ${call.approval}` : call.verdict;
   const hasDuration = !call.job_id && (state === "ok" || state === "failed");
   const duration = hasDuration && `${Math.round(call.duration_ms ?? 0)} ms`;
-  const caller = call.caller !== "local" && call.caller;
+  const caller = call.by_person ? "by a person" : call.caller !== "local" && call.caller;
   return [
     h("span", { class: `badge ${state}` }, outcomeOf(call)),
     h("span", { class: "grow" }, h("strong", null, call.tool), " ", h("code", null, subjectOf(call))),
@@ -105,9 +107,11 @@ export function CallOutput({ server, call }) {
  */
 function CallRow({ server, call }) {
   const content = () => {
-    if (call.id !== undefined) return h(CallOutput, { server, call });
+    const commands = call.commands?.join("\n") ?? "";
+    const whole = commands !== subjectOf(call) && h(Block, { text: commands });
+    if (call.id !== undefined) return [whole, h(CallOutput, { server, call })];
     const denial = call.verdict === "deny" ? ` It was denied: ${call.reason}.` : "";
-    return note(`This call is from the audit log, which keeps no results.${denial}`);
+    return [whole, note(`This call is from the audit log, which keeps no results.${denial}`)];
   };
   return h(Disclosure, { summary: headingOf(call), opens: stateOf(call) === "running", content });
 }
@@ -143,8 +147,9 @@ export function Activity({ server }) {
   const known = new Set(calls.map((call) => call.time));
   for (const call of logged.data?.calls.toReversed() ?? []) {
     const isOnlyLogged = call.time < live.data?.since && !known.has(call.time);
-    if (isOnlyLogged && (!call.by_person || call.change_id)) calls.push(call);
+    if (call.by_person ? CHANGING_TOOLS.includes(call.tool) : isOnlyLogged) calls.push(call);
   }
+  calls.sort((a, b) => b.time.localeCompare(a.time));
 
   const rows = calls
     .filter((call) => isWanted(call, filter, search))

@@ -2,7 +2,7 @@
 
 import { ask, nameOf } from "./api.js";
 import { Block, SteadyButton, submitting, useAction, withValue } from "./ui.js";
-import { useEffect, useRef, useState } from "./vendor/hooks.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h } from "./vendor/preact.js";
 
 /** @import { View } from "./vendor/preact.js" */
@@ -37,6 +37,22 @@ function origin({ server, waiting }) {
 }
 
 /**
+ * Says when a part is out of sight, since many systems show no scrollbar.
+ * @param {{text: string}} properties
+ * @returns {View}
+ */
+function Details({ text }) {
+  const frame = useRef(/** @type {HTMLElement | null} */ (null));
+  const [isCut, setCut] = useState(false);
+  useLayoutEffect(() => {
+    const box = frame.current?.firstElementChild;
+    setCut(Boolean(box && box.scrollHeight > box.clientHeight + 4));
+  });
+  const warning = isCut && h("p", { class: "bad" }, "This is only a part. Scroll it to read the rest.");
+  return h("div", { ref: frame }, h(Block, { text }), warning);
+}
+
+/**
  * @param {Prompt} prompt
  * @returns {View}
  */
@@ -49,7 +65,7 @@ function Approval(prompt) {
     { class: "waiting" },
     h("h2", null, `Allow ${tool} (${tier})?`),
     origin(prompt),
-    h(Block, { text: details }),
+    h(Details, { text: details }),
     h("p", { class: "faint" }, `Asked because ${reason}.`, lasting && ` A remembered approval covers ${lasting}.`),
     h(
       "div",

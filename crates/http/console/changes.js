@@ -19,7 +19,7 @@ import { h } from "./vendor/preact.js";
  * @property {string[]} deleted
  * @property {string[]} moved
  * @property {string[]} not_covered
- * @property {boolean} is_redo
+ * @property {string[]} redoes
  * @property {boolean} undone
  * @property {string} [undone_by]
  */
@@ -37,7 +37,10 @@ function headingOf(change) {
     h("div", null, h("span", { class: kind }, kind), " ", h("code", null, change[kind].join(", "))),
   );
   const more = change.files > change.paths.length && `and ${change.files - change.paths.length} more`;
-  const call = change.is_redo ? "redo" : [change.tool, change.command].filter(Boolean).join(": ");
+  const call =
+    change.redoes.length > 0
+      ? `redo of ${change.redoes.join(", ")}`
+      : [change.tool, change.command].filter(Boolean).join(": ");
   const facts = factsOf([change.id, call, new Date(change.time * 1000).toLocaleString()]);
   return h("div", { class: "grow" }, lists, more, h("div", null, facts));
 }
@@ -60,10 +63,10 @@ function Details({ server, change, reload }) {
 }
 
 /**
- * @param {{server: Server, change: Change, reload: () => Promise<void>}} properties
+ * @param {{server: Server, change: Change, redo?: Change, reload: () => Promise<void>}} properties
  * @returns {View}
  */
-function ChangeRow({ server, change, reload }) {
+function ChangeRow({ server, change, redo, reload }) {
   const button = (/** @type {string} */ verb) => {
     const action = () => ask(server, "POST", `changes/${change.id}/${verb.toLowerCase()}`).then(reload);
     // With its own key, Redo is a new button, and does not get the focus that Undo had.
@@ -74,7 +77,7 @@ function ChangeRow({ server, change, reload }) {
     "div",
     { class: "beside" },
     h(Disclosure, { summary: headingOf(change), content }),
-    change.undone && h("span", { class: "faint" }, "undone"),
+    change.undone && h("span", { class: "faint" }, redo ? `redone as ${redo.id}` : "undone"),
     change.undone ? change.undone_by && button("Redo") : button("Undo"),
   );
 }
@@ -87,8 +90,11 @@ export function Changes({ server }) {
   const { data, error, reload } = useData(() => ask(server, "GET", "changes"), [server.version], REFRESH_MS);
   if (!data) return note(error);
   if (data.changes.length === 0) return note("No tool or command has changed anything yet.");
-  const rows = data.changes.map((/** @type {Change} */ change) =>
-    h(ChangeRow, { key: change.id, server, change, reload }),
-  );
+  /** @type {Change[]} */
+  const changes = data.changes;
+  const rows = changes.map((change) => {
+    const redo = changes.find((later) => later.redoes.includes(change.id));
+    return h(ChangeRow, { key: change.id, server, change, redo, reload });
+  });
   return h("div", { class: "card" }, rows);
 }

@@ -12,7 +12,7 @@ import { Memory } from "./memory.js";
 import { Remembered } from "./remembered.js";
 import { SignIn, signIn } from "./sign-in.js";
 import { Tools } from "./tools.js";
-import { messageOf, showFault, signals, withValue } from "./ui.js";
+import { messageOf, note, SteadyButton, showFault, signals, withValue } from "./ui.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
 import { h, render } from "./vendor/preact.js";
 
@@ -30,6 +30,8 @@ const VIEWS = {
   memory: { title: "Memory", view: Memory },
   canvas: { title: "Canvas", view: Canvas },
 };
+/** The id of what `toolrack console` shows while no agent runs. */
+const CONSOLES_OWN = "console";
 const STATUS_TEXTS = {
   connecting: "Connecting…",
   offline: "The server is gone. Trying again…",
@@ -92,30 +94,43 @@ function ServerPicker({ servers, shown, choose }) {
 }
 
 /**
- * The toolrack that is shown. Once it has ended, one in the same workspace takes its place if there is one.
+ * The toolrack that is shown. Once it has ended, only one in the same workspace takes its place, since a click on Undo
+ * must never land in another.
  * @param {Server[]} servers
- * @returns {[Server | undefined, (id: string) => void]}
+ * @returns {{server?: Server, ended?: Server, choose: (id: string) => void}}
  */
 function useChosenServer(servers) {
   const [wantedId, setWantedId] = useState(new URLSearchParams(location.search).get("server"));
   const last = useRef(/** @type {Server | undefined} */ (undefined));
-  const shown =
+  const isAnyWelcome = !last.current || last.current.id === CONSOLES_OWN;
+  const server =
     servers.find((server) => server.id === wantedId) ??
     servers.find((server) => server.id === last.current?.id) ??
     servers.find((server) => server.workspace === last.current?.workspace) ??
-    servers[0];
-  last.current = shown;
+    (isAnyWelcome ? servers[0] : undefined);
+  last.current = server ?? last.current;
   const choose = (/** @type {string} */ id) => {
     history.replaceState(null, "", `?server=${id}${location.hash}`);
     setWantedId(id);
   };
-  return [shown, choose];
+  return { server, ended: server ? undefined : last.current, choose };
+}
+
+/**
+ * @param {{ended: Server, servers: Server[], choose: (id: string) => void}} properties
+ * @returns {View}
+ */
+function Ended({ ended, servers, choose }) {
+  const others = servers.map((one) =>
+    h("p", { key: one.id }, h(SteadyButton, { action: () => choose(one.id) }, `Show ${one.workspace}`)),
+  );
+  return [note(`The toolrack in ${ended.workspace} has ended. It is shown again when one starts there.`), others];
 }
 
 /** @returns {View} */
 function Console() {
   const { servers, status } = useOverview();
-  const [server, choose] = useChosenServer(servers);
+  const { server, ended, choose } = useChosenServer(servers);
   const fault = useLatest(signals, "fault", (event) => event?.detail ?? "");
   const [wanted = "", detail = ""] = useLatest(window, "hashchange", () => location.hash.slice(1)).split("/");
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "activity";
@@ -125,7 +140,9 @@ function Console() {
   );
   const state =
     status === "connected" ? server && h(ServerPicker, { servers, shown: server, choose }) : STATUS_TEXTS[status];
-  const view = server && h(VIEWS[name].view, { key: server.workspace, server, detail });
+  const view = server
+    ? h(VIEWS[name].view, { key: server.workspace, server, detail })
+    : ended && h(Ended, { ended, servers, choose });
   return [
     h(
       "header",
@@ -170,6 +187,7 @@ function startTicker() {
   ticker.onmessage = () => signals.dispatchEvent(new Event("tick"));
 }
 
+addEventListener("hashchange", () => showFault(""));
 addEventListener("hashchange", takeToken);
 takeToken();
 render(h(Console, null), document.body);

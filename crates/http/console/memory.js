@@ -63,7 +63,7 @@ export function Memory({ server }) {
   // The offsets of the pages up to the one that is shown.
   const [{ search, offsets }, setPlace] = useState({ search: "", offsets: [0] });
   const path = `memories?search=${encodeURIComponent(search)}&offset=${offsets.at(-1)}`;
-  const { data, error, reload } = useData(() => ask(server, "GET", path), [path]);
+  const { data, error, reload } = useData(() => ask(server, "GET", path), [path, server.version]);
 
   const rows = (data?.entries ?? []).map((/** @type {Entry} */ entry) => {
     const content = () => h(WholeEntry, { server, id: entry.id, reloadList: reload });

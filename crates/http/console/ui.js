@@ -95,6 +95,12 @@ export function SteadyButton({ action, label, title, primary, children }) {
   const [isBusy, run] = useAction();
   const button = useRef(/** @type {HTMLElement | null} */ (null));
   useLayoutEffect(() => button.current && watch(button.current), []);
+  // When it goes, the focus stays in its row.
+  useLayoutEffect(() => {
+    const own = button.current;
+    const heading = own?.closest(".beside, details")?.querySelector("summary");
+    return () => document.activeElement === own && heading?.focus({ preventScroll: true });
+  }, []);
   const onClick = (/** @type {MouseEvent} */ click) => isMeant(click) && run(action);
   const looks = { class: primary && "primary", "aria-label": label, "aria-busy": isBusy, title };
   return h("button", { type: "button", ref: button, onClick, ...looks }, children);

@@ -18,6 +18,7 @@ mod prompts;
 mod render;
 mod server;
 
+pub use api::definitions_in;
 pub use link::{ConsoleLink, link_to_console};
 pub use server::{HttpServer, Listening, console_of, server_of};
 use toolrack_api::{Group, Registry};

@@ -186,6 +186,8 @@ impl GateCall {
         }
 
         let mut approval = Approval::new(&intent.tool, intent.tier, intent.effects.clone(), &decision.reason, &details);
+        approval.arguments = judged.arguments.clone();
+        self.settings.snapshot.secrets.json(&mut approval.arguments);
         approval.offers_workspace = decision.basis == DecisionBasis::Closed
             && self.stays_in_workspace(intent, &judged.access, &judged.commands);
         if let Some(remembered) = to_remember {

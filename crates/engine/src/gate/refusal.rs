@@ -54,6 +54,7 @@ impl Refusal {
             Self::Unanswered(NoAnswer::ServerStopped) => {
                 "The server stopped before anyone answered; make the call again once it is back".into()
             }
+            Self::Unanswered(NoAnswer::ApproverFailed) => "The program's approver failed, or gave none of no, once, session, workspace and always".into(),
             Self::Unanswered(_) => "Nobody chose an answer; tell the user".into(),
             Self::TimedOut(limit) => format!(
                 "Time ran out: nobody answered within {limit:?}. \

@@ -60,7 +60,11 @@ impl GateCall {
 
     pub(super) fn announce_running(&self, cx: &Context) {
         if let Some(id) = self.watched_as {
-            self.session.engine.activity().set_running(id, latest_job(cx.commands()));
+            let mut commands = self.record.commands.clone();
+            for command in &mut commands {
+                self.settings.snapshot.secrets.text(command);
+            }
+            self.session.engine.activity().set_running(id, commands, latest_job(cx.commands()));
         }
     }
 

@@ -34,8 +34,8 @@ struct ShownChange {
     moved: Vec<String>,
     /// What its command changed besides, which cannot be undone.
     not_covered: Vec<String>,
-    /// It makes again what an undo took back.
-    is_redo: bool,
+    /// The changes that it makes again, after an undo took them back.
+    redoes: Vec<String>,
     undone: bool,
     /// The change that took it back.
     undone_by: Option<String>,
@@ -53,10 +53,14 @@ impl ShownChange {
             files: places.len(),
             paths: places.iter().take(LISTED_PATHS).map(ToString::to_string).collect(),
             not_covered: change.uncovered().to_vec(),
-            is_redo: !change.undoes().is_empty(),
             undone: change.is_undone(),
             ..Self::default()
         };
+        for undo in change.undoes() {
+            if let Ok(undo) = files.past_change(&undo) {
+                shown.redoes.extend(undo.undoes());
+            }
+        }
         for changed in change.changed_paths(files).into_iter().take(LISTED_PATHS) {
             let path = files.scope().show(&changed.path);
             match &changed.action {
@@ -92,7 +96,7 @@ fn latest_changes(files: &Files) -> Result<Vec<ShownChange>> {
 pub(super) async fn list(State(app): Shared) -> Answered {
     let files = app.engine.files_for_reading();
     let changes = blocking(move || latest_changes(&files)).await?;
-    Ok(Json(json!({ "changes": changes })))
+    Ok(Json(app.engine.redacted(json!({ "changes": changes }))))
 }
 
 pub(super) async fn show(State(app): Shared, Path(id): Path<String>) -> Answered {
@@ -101,7 +105,7 @@ pub(super) async fn show(State(app): Shared, Path(id): Path<String>) -> Answered
     let files = app.engine.files_for_reading();
     let mut shown = json!(blocking(move || Ok(ShownChange::of(&files.past_change(&id)?, &files))).await?);
     shown["diff"] = reply.data["diff"].clone();
-    Ok(Json(shown))
+    Ok(Json(app.engine.redacted(shown)))
 }
 
 async fn take_back(app: &App, arguments: Value) -> Answered {

@@ -22,6 +22,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolrack_api::{Error, ErrorCode, REQUEST_BYTES, envelope, error};
 
+pub use self::tools::definitions_in;
 use crate::app::{App, Channel};
 
 type Shared = State<Arc<App>>;
@@ -34,6 +35,8 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/tools", get(tools::list).put(settings::set_disabled))
         .route("/api/tools/{name}", get(tools::describe))
         .route("/api/tools/{name}/execute", post(tools::execute))
+        .route("/api/tools/{name}/explain", post(tools::explain))
+        .route("/api/definitions/{format}", get(tools::definitions))
         .route("/api/channels", get(channels::list).post(channels::create))
         .route("/api/channels/{id}", put(channels::change).delete(channels::delete))
         .route("/api/settings/agent", get(settings::show).put(settings::merge))

@@ -1,12 +1,22 @@
 //! Listing, describing and calling tools.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream;
 use serde_json::{Value, json};
-use toolrack_api::{ErrorCode, ToolInfo, envelope, error};
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use toolrack_api::{Call, ErrorCode, Result, SchemaFormat, Session, ToolInfo, bail, envelope, error};
 
 use super::{Answered, Body, InChannel, Refusal, Shared, settings};
+use crate::app::Channel;
+
+const JSON_LINES: &str = "application/x-ndjson";
+const REPORT_BACKLOG: usize = 16;
 
 /// A person who switches tools must see what each can do, and not only what all its calls do.
 fn with_all_effects(mut tool: ToolInfo) -> ToolInfo {
@@ -37,20 +47,75 @@ pub(super) async fn describe(State(app): Shared, InChannel(channel): InChannel, 
     Ok(Json(described))
 }
 
+/// The listed tools, as a model's provider takes them.
+pub async fn definitions_in(session: &Session, format: &str) -> Result<Vec<Value>> {
+    let format = match format {
+        "mcp" => SchemaFormat::Mcp,
+        "openai" => SchemaFormat::OpenAi,
+        "openai-strict" => SchemaFormat::OpenAiStrict,
+        "anthropic" => SchemaFormat::Anthropic,
+        "gemini" => SchemaFormat::Gemini,
+        _ => bail!(InvalidArguments, "the format is mcp, openai, openai-strict, anthropic or gemini"),
+    };
+    if session.is_selective() {
+        session.discover().await;
+    }
+    Ok(session.tools().iter().map(|tool| tool.to_json(format)).collect())
+}
+
+pub(super) async fn definitions(InChannel(channel): InChannel, Path(format): Path<String>) -> Answered {
+    Ok(Json(json!({ "tools": definitions_in(&channel.session, &format).await? })))
+}
+
+pub(super) async fn explain(
+    InChannel(channel): InChannel,
+    Path(name): Path<String>,
+    Body(arguments): Body<Value>,
+) -> Json<Value> {
+    Json(json!(channel.session.explain(&name, arguments).await))
+}
+
 pub(super) async fn execute(
     State(app): Shared,
     InChannel(channel): InChannel,
     Path(name): Path<String>,
+    headers: HeaderMap,
     Body(arguments): Body<Value>,
-) -> Answered {
+) -> Result<Response, Refusal> {
     let busy = |_| Refusal(StatusCode::TOO_MANY_REQUESTS, toolrack_mcp::too_busy());
-    let _slot = app.slots.try_acquire().map_err(busy)?;
+    let slot = app.slots.clone().try_acquire_owned().map_err(busy)?;
+    if headers.get(header::ACCEPT).is_some_and(|accepted| accepted == JSON_LINES) {
+        return Ok(with_progress(channel, Call::new(name, arguments), slot));
+    }
     match channel.session.call(&name, arguments).await {
         Err(error)
             if matches!(error.code, ErrorCode::InvalidArguments | ErrorCode::Denied | ErrorCode::UnknownTool) =>
         {
             Err(error.into())
         }
-        result => Ok(Json(envelope(&result))),
+        result => Ok(Json(envelope(&result)).into_response()),
     }
+}
+
+/// Answers with a line for each report, and then one with the envelope.
+fn with_progress(channel: Arc<Channel>, call: Call, slot: OwnedSemaphorePermit) -> Response {
+    let (sender, receiver) = mpsc::channel(REPORT_BACKLOG);
+    let reporter = sender.clone();
+    // A report that does not fit is dropped: the result holds all that matters.
+    let call = call.on_progress(move |message| drop(reporter.try_send(json!({ "progress": message }))));
+    tokio::spawn(async move {
+        let _slot = slot;
+        tokio::select! {
+            result = channel.session.run(call) => drop(sender.send(envelope(&result)).await),
+            () = sender.closed() => {}
+        }
+    });
+
+    let lines = stream::unfold(Some(receiver), async |receiver| {
+        let mut receiver = receiver?;
+        let line = receiver.recv().await?;
+        let has_more = line.get("progress").is_some();
+        Some((Ok::<_, Infallible>(format!("{line}\n")), has_more.then_some(receiver)))
+    });
+    ([(header::CONTENT_TYPE, JSON_LINES)], axum::body::Body::from_stream(lines)).into_response()
 }

@@ -1,7 +1,7 @@
 //! A toolrack's side of the link: it joins a console whenever one runs.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
@@ -23,6 +23,8 @@ use crate::app::App;
 use crate::canvas::Canvas;
 
 const LOOKING_INTERVAL: Duration = Duration::from_secs(1);
+/// What waits for a person outlasts a console that is back within this time.
+const RESTART_TIME: Duration = Duration::from_secs(10);
 /// A console that is suspended must not hold up a start.
 const GREETING_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -65,9 +67,14 @@ impl Joiner {
         let mut joined = self.join().await;
         let stop = CancellationToken::new();
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
+            let mut left_at = None;
             loop {
                 if let Some(joined) = joined {
                     self.answer(joined).await;
+                    left_at = Some(Instant::now());
+                }
+                if left_at.take_if(|time| time.elapsed() > RESTART_TIME).is_some() && !self.serves_http {
+                    self.app().prompts.dismiss_all(NoAnswer::CannotAsk);
                 }
                 sleep(LOOKING_INTERVAL).await;
                 joined = self.join().await;
@@ -115,7 +122,6 @@ impl Joiner {
         }
         if !self.serves_http {
             self.engine.state::<Canvas>().set_console(None);
-            self.app().prompts.dismiss_all(NoAnswer::CannotAsk);
         }
     }
 }

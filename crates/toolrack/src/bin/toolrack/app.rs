@@ -13,7 +13,7 @@ use crate::args::{Cli, Command};
 use crate::flags::Flags;
 use crate::output::say;
 use crate::terminal::{Terminal, Typeahead};
-use crate::{agent, approvals, call, check, connect, interactive, log, memory, plugin, serve, tools};
+use crate::{agent, approvals, call, check, connect, interactive, log, memory, plugin, sdk, serve, tools};
 
 /// What the commands work with.
 pub struct App {
@@ -62,6 +62,11 @@ pub async fn run(cli: Cli) -> Result<ExitCode> {
         return Ok(print_completions(shell));
     }
 
+    // Its engine is built only once the program has named its own tools.
+    if let Some(Command::Serve { sdk: true, .. }) = cli.command {
+        return sdk::run(&cli.flags).await;
+    }
+
     let terminal = terminal_for(cli.command.as_ref(), &cli.flags);
     let app = App::build(cli.flags, cli.command.as_ref(), terminal.clone())?;
     let _link = match cli.command {
@@ -89,7 +94,7 @@ async fn run_command(app: &App, command: Command, earlier_options: agent::Option
     let session = app.session();
     match command {
         Command::Run { task, json, options } => agent::run(session, &options.or(earlier_options), &task, json).await,
-        Command::Serve { http, structured } => serve::run(app, session, http.as_deref(), structured).await,
+        Command::Serve { http, structured, .. } => serve::run(app, session, http.as_deref(), structured).await,
         Command::Console { address } => serve::run_console(app, &address).await,
         Command::Bot => serve::run_bot(app).await,
         Command::Call { tool, arguments, json } => {

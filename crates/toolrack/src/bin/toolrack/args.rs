@@ -29,6 +29,9 @@ pub enum Command {
         /// Add each result's whole envelope as structuredContent
         #[arg(long)]
         structured: bool,
+        /// Speak the protocol of the Python and TypeScript packages, in place of MCP
+        #[arg(long, conflicts_with_all = ["http", "structured"])]
+        sdk: bool,
     },
     /// Watch and steer every running toolrack in a browser
     Console {

@@ -10,6 +10,7 @@
 //! |---|---|
 //! | `run`, and no command at all | [`agent`], [`interactive`] |
 //! | `serve`, `console`, `bot` | [`serve`] |
+//! | `serve --sdk` | [`sdk`] |
 //! | `call`, `undo`, `changes`, `explain` | [`call`] |
 //! | `tools` | [`tools`], with [`mod@reference`] for `docs/tools.md` |
 //! | `check` | [`check`], with [`self_test`] for each tool |
@@ -40,6 +41,7 @@ mod output;
 mod plugin;
 mod reference;
 mod screen;
+mod sdk;
 mod self_test;
 mod serve;
 mod signals;

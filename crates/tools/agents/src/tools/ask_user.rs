@@ -111,7 +111,10 @@ impl Tool for AskUser {
         };
         let replies = match tokio::time::timeout(cx.timeout(), ask(questions.clone())).await {
             Ok(Some(replies)) => replies,
-            Ok(None) => bail!(Cancelled, "no answer came: the user or their client declined; {REMEDY}"),
+            Ok(None) => bail!(
+                Cancelled,
+                "no answer came: the user declined, or their client or console did not show it; {REMEDY}"
+            ),
             Err(_) => bail!(Timeout, "nobody answered in {:?}; {REMEDY}", cx.timeout()),
         };
 
