@@ -1,5 +1,6 @@
 """A running `toolrack serve --http`, for the benchmark and the tests."""
 
+import copy
 import http.client
 import json
 import re
@@ -11,7 +12,7 @@ from typing import Any, Self
 
 class HttpServer:
     def __init__(self, command: Sequence[str | Path], env: Mapping[str, str], cwd: Path, port: int = 0):
-        address = [str(port)] if "console" in command else ["--http", str(port)]
+        address = [str(port)] if "console" in command or "gateway" in command else ["--http", str(port)]
         self.process = subprocess.Popen([*command, *address], env=env, cwd=cwd, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr
         self.log, said = self.process.stderr, self.process.stderr.readline()
@@ -29,6 +30,12 @@ class HttpServer:
         self.process.wait()
         self.log.close()
 
+    def used_with(self, token: str) -> Self:
+        """The same server, for another caller."""
+        other = copy.copy(self)
+        other.token = token
+        return other
+
     def open(self, method: str, path: str, body: object = None, **headers: str) -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection(self.address, timeout=60)
         sent = body if body is None or isinstance(body, bytes) else json.dumps(body)
@@ -41,5 +48,5 @@ class HttpServer:
         with self.open(method, f"/api/{path}", body, **headers) as response:
             return response.status, json.load(response)
 
-    def call(self, tool: str, /, query: str = "", **arguments: Any) -> tuple[int, Any]:
+    def call(self, tool: str, query: str = "", /, **arguments: Any) -> tuple[int, Any]:
         return self.api("POST", f"tools/{tool}/execute{query}", arguments)

@@ -106,7 +106,7 @@ def python_type(schemas: list[Schema], is_optional: bool = False) -> str:
 def typescript_type(schemas: list[Schema]) -> str:
     names = []
     for form in (form for schema in schemas for form in forms_of(schema)):
-        kind = form.get("type", "unknown")
+        kind: str = form.get("type", "unknown")
         if choices := choices_of(form):
             names += choices
         elif kind == "array":

@@ -19,6 +19,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from browsing import Browser
+from databases import running_postgres
 from http_server import HttpServer
 from loopback import Site, page
 from models import Model
@@ -84,9 +85,19 @@ class Rack:
         self.flags = ["--allow-write"]
         self.prefix = []
         self.binary = BINARY
+        self.store_settings = ""
 
     def configure(self, toml):
-        (self.home / "config.toml").write_text(toml)
+        (self.home / "config.toml").write_text(self.store_settings + toml)
+
+    def use_database(self, url):
+        self.env["DATABASE_URL"], self.store_settings = url, "store.url_env = 'DATABASE_URL'\n"
+        self.configure("")
+
+    def token(self, name, role="user", *flags):
+        made = self.cli("token", "add", name, "--role", role, *flags)
+        assert made.returncode == 0, made.stderr
+        return made.stdout.strip()
 
     def put(self, name, content=""):
         path = self.work / name
@@ -190,8 +201,8 @@ class Rack:
         return subprocess.run(command, env=self.env, cwd=self.work, check=True, capture_output=True, text=True).stdout
 
 
-def eventually(holds):
-    deadline = time.monotonic() + 20
+def eventually(holds, seconds=20):
+    deadline = time.monotonic() + seconds
     while not holds():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -237,10 +248,25 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "both_stores" in marks and "local_store" not in marks:
+        metafunc.parametrize("rack", ["local_store", "postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres(BUILD.parent / "postgres/bin") as postgres:
+        yield postgres
+
+
 @pytest.fixture
-def rack():
+def rack(request):
     with tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/tmp") as scratch:
-        yield Rack(Path(scratch).resolve())
+        rack = Rack(Path(scratch).resolve())
+        if getattr(request, "param", None) == "postgres":
+            rack.use_database(request.getfixturevalue("postgres").new_database())
+        yield rack
 
 
 @pytest.fixture(params=["one file system", "two file systems"])

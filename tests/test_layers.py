@@ -6,7 +6,7 @@ import tomllib
 from conftest import PROJECT
 
 GROUPS = sorted(path.parent for path in PROJECT.glob("crates/tools/*/Cargo.toml"))
-LIBRARIES = {"api", "agent", "model", "chat-services", "documents", "extract", "index", "ranking", "syntax"}
+LIBRARIES = {"api", "agent", "model", "chat-services", "documents", "extract", "index", "ranking", "store", "syntax"}
 
 
 def own_dependencies(crate):
@@ -32,7 +32,7 @@ def test_groups_use_only_the_public_api():
 
 def test_the_engine_names_no_group_and_no_tool(rack):
     engine = PROJECT / "crates/engine"
-    assert own_dependencies(engine) <= {"api", "exec", "fs", "net", "policy", "types"}
+    assert own_dependencies(engine) <= {"api", "exec", "fs", "net", "policy", "store", "types"}
     tools = {line.split()[0] for line in rack.cli("tools").stdout.splitlines()[1:]}
     assert "web_fetch" in tools
     # Two are also effects, one is a key of its events, and one is the program that runs hooks on Windows.

@@ -8,6 +8,8 @@ from contextlib import closing
 import pytest
 from conftest import eventually
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def memory(rack):
@@ -144,6 +146,7 @@ def test_a_hidden_entry_can_come_back(rack, memory):
     assert memory.found("sky") == [saved]
 
 
+@pytest.mark.local_store
 def test_erasing_leaves_no_byte_while_another_process_has_the_store_open(rack, memory):
     saved = memory.save("the code was qwxzvbnm", key="code", title="jkqvzwpt")
     others = [memory.save(f"filler {number} " * 40) for number in range(150)]
@@ -201,6 +204,7 @@ def run_sql(path, sql):
         (lambda path: run_sql(path, "PRAGMA user_version = 99"), "unsupported", "upgrade toolrack"),
     ],
 )
+@pytest.mark.local_store
 def test_a_damaged_or_newer_store_is_left_alone(rack, harm, code, says):
     rack.cli("memory", "import", stdin="".join(f'{{"content": "note {n} {"word " * 50}"}}\n' for n in range(500)))
     harm(store(rack))
@@ -210,6 +214,7 @@ def test_a_damaged_or_newer_store_is_left_alone(rack, harm, code, says):
     assert store(rack).read_bytes() == before
 
 
+@pytest.mark.local_store
 def test_a_server_follows_a_store_that_was_replaced(rack, memory):
     memory.save("first")
     assert memory.found("first")
@@ -219,6 +224,7 @@ def test_a_server_follows_a_store_that_was_replaced(rack, memory):
     assert rack.ok("memory_get", id=saved)["content"] == "second" and memory.found("first second") == [saved]
 
 
+@pytest.mark.local_store
 def test_secrets_and_memories_stay_out_of_logs_and_other_tools(rack):
     rack.env["SERVICE_KEY"] = "hunter2-hunter2"
     rack.configure("[security]\nsecret_env = ['SERVICE_KEY']")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.both_stores
+
 GRAPH = """\
 {"type":"entity","name":"Zoë","entityType":"person","observations":["Speaks Polish","Prefers mornings"]}
 {"type":"entity","name":"Acme, Inc.","entityType":"company","observations":[]}
@@ -18,6 +20,7 @@ def exported(rack, *flags):
     return [json.loads(line) for line in done.stdout.split("\n") if line]
 
 
+@pytest.mark.local_store
 def test_an_export_comes_back_whole_and_only_once(rack):
     rack.ok("memory_save", content="line one\r\n\u2028two 🚀", title="T", type="x", tags=["a"], key="k")
     rack.ok("memory_pin", id="k")
@@ -85,6 +88,7 @@ def test_a_bad_line_is_named_and_nothing_lands(rack, line, says):
     assert exported(rack) == []
 
 
+@pytest.mark.local_store
 def test_a_store_of_format_1_opens_whole(rack):
     """The fixture was written by the first release of the store. Never write it again."""
     fixtures = Path(__file__).parent / "fixtures"

@@ -63,6 +63,7 @@ def test_every_entrance_refuses_the_same_forbidden_call(agent, entrance):
     assert agent.get("f") == "x"
 
 
+@pytest.mark.both_stores
 def test_eight_at_once_lose_no_edit_and_a_ninth_waits(agent):
     together = threading.Barrier(9, timeout=30)
 
@@ -101,6 +102,7 @@ def test_a_child_has_fewer_rights_than_its_parent(agent):
     assert "not among" in agent.ok("spawn", prompt=doing("write", **write), tools=["write"])["output"]
 
 
+@pytest.mark.both_stores
 def test_depth_is_limited_and_cancellation_reaches_every_descendant(agent):
     agent.model(obey, settings=TRUSTING)
     agent.flags += ["--allow-process"]
@@ -118,6 +120,7 @@ def test_depth_is_limited_and_cancellation_reaches_every_descendant(agent):
         eventually(lambda: not sleep.count())
 
 
+@pytest.mark.both_stores
 def test_a_killed_task_is_cancelled_and_resumes_under_todays_rights(agent):
     sleep, agent.flags = Sleep(), ["--allow-process", "--allow-write"]
     model = agent.model(obey, settings=TRUSTING + "[shell]\nyield_secs = 1")
@@ -150,6 +153,7 @@ def test_a_record_of_format_1_resumes_and_a_newer_one_is_left_alone(agent):
     assert "quince" in model.heard() and model.offered() == ["read"]
 
 
+@pytest.mark.both_stores
 def test_a_message_reaches_a_running_task(agent):
     sent = threading.Event()
     model = agent.model(lambda _: sent.wait(30) and "First.", "Second.")

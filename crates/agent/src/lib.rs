@@ -26,6 +26,7 @@ mod json_answer;
 mod limits;
 mod prompt;
 mod record;
+mod records;
 mod repeats;
 mod report;
 mod summary;
@@ -37,7 +38,7 @@ pub use event::{Event, call_in_brief};
 pub use inbox::Inbox;
 pub use json_answer::{OutputSchema, json_in};
 pub use prompt::Prompt;
-pub use record::Record;
+pub use record::{Record, copy_tasks_to};
 pub use report::{Report, Status};
 pub use toolrack_model::{Message, Model, Request};
 

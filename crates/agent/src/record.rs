@@ -1,19 +1,20 @@
-//! A task or conversation on disk: `tasks/ID.json` in the state folder.
+//! A task or conversation as it is stored.
 //!
 //! Whoever runs it holds its [`Claim`]. So a record that says `running` and is not claimed was cut off.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toolrack_api::fs::stored;
-use toolrack_api::{Error, Result, Session, bail, clip, error};
+use toolrack_api::util::sha256;
+use toolrack_api::{ErrorCode, Result, Session, bail, clip, error};
 use toolrack_model::AssistantMessage;
+use toolrack_store::Database;
 
-use crate::claim::{is_claimed, off_thread, record_file, records_newest_first};
+use crate::claim::off_thread;
 use crate::prompt::Notes;
+use crate::records::{RecordFiles, RecordTable, Records};
 use crate::{Claim, Message, Report, Status, call_in_brief};
 
 const FORMAT: u64 = 1;
@@ -25,8 +26,8 @@ const MAX_LISTED_CALLS: usize = 10;
 #[derive(Debug, Clone, Deserialize, Serialize)]
 pub struct Record {
     format: u64,
-    workspace: String,
-    channel: Option<String>,
+    #[serde(flatten)]
+    owner: Owner,
     /// How it stands.
     pub report: Report,
     /// What it was started with, which binds it again when it is resumed.
@@ -37,20 +38,62 @@ pub struct Record {
     pub(crate) notes: Option<Notes>,
 }
 
-/// The records that one session may see: those of its workspace and channel. Reading them blocks.
-pub(crate) struct Store {
-    folder: PathBuf,
+/// Who may see a record.
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize)]
+struct Owner {
     workspace: String,
     channel: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    caller: Option<String>,
+}
+
+impl Owner {
+    fn of(session: &Session) -> Self {
+        session.with_view(|view| Self {
+            workspace: view.scope().roots().base().display().to_string(),
+            channel: session.caller().channel().map(Into::into),
+            caller: view.scope().roots().folders.caller.clone(),
+        })
+    }
+
+    /// The database holds these, so their form must not change.
+    fn key(&self) -> String {
+        sha256(serde_json::json!([self.workspace, self.channel, self.caller]).to_string().as_bytes())
+    }
+}
+
+fn local_records(session: &Session) -> RecordFiles {
+    RecordFiles { folder: session.with_view(|view| view.scope().roots().folders.state.join("tasks")) }
+}
+
+/// Adds the local records to `database`, unless it has them. Gives their number, and their folder. This blocks.
+pub fn copy_tasks_to(database: &Database, session: &Session) -> Result<(usize, PathBuf)> {
+    let (files, table) = (local_records(session), RecordTable(database.clone()));
+    let ids = files.newest_first("")?;
+    for id in ids.iter().rev() {
+        let Some(found) = files.read(id)? else { continue };
+        if found.is_claimed {
+            bail!(Conflict, "task {id} is open in a toolrack; stop that first");
+        }
+        let record: Record = stored::parse(&found.place, &found.bytes, FORMAT)?;
+        table.adopt(id, &record.owner.key(), &String::from_utf8_lossy(&found.bytes))?;
+    }
+    Ok((ids.len(), files.folder))
+}
+
+/// The records that one session may see: those of its workspace, channel and caller. Reading them blocks.
+pub(crate) struct Store {
+    records: Box<dyn Records>,
+    owner: Owner,
 }
 
 impl Store {
-    pub fn of(session: &Session) -> Self {
-        session.with_view(|view| Self {
-            folder: view.scope().roots().folders.state.join("tasks"),
-            workspace: view.scope().roots().base().display().to_string(),
-            channel: session.caller().channel().map(Into::into),
-        })
+    pub fn of(session: &Session) -> Result<Self> {
+        let records: Box<dyn Records> = match session.with_view(Database::of)? {
+            Some(database) => Box::new(RecordTable(database)),
+            None => Box::new(local_records(session)),
+        };
+        Ok(Self { records, owner: Owner::of(session) })
     }
 
     pub fn load(&self, id: &str) -> Result<Record> {
@@ -59,37 +102,32 @@ impl Store {
             return Err(unknown());
         }
 
-        let file = record_file(&self.folder, id);
-        // The claim is looked at first, since a task writes its last record before it lets go.
-        let was_claimed = is_claimed(&file);
-        let bytes = match fs::read(&file) {
-            Ok(bytes) => bytes,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(unknown()),
-            Err(cause) => return Err(Error::io(file.display(), &cause)),
-        };
-
-        let mut record: Record = stored::parse(&file, &bytes, FORMAT)?;
-        if record.workspace != self.workspace || record.channel != self.channel {
+        let found = self.records.read(id)?.ok_or_else(unknown)?;
+        let mut record: Record = stored::parse(&found.place, &found.bytes, FORMAT)?;
+        if record.owner != self.owner {
             return Err(unknown());
         }
-        if !record.report.status.is_final() && !was_claimed && !is_claimed(&file) {
+        if !record.report.status.is_final() && !found.is_claimed {
             record.stop_short(Status::Cancelled, "toolrack ended while it ran; it can be resumed".into());
         }
         Ok(record)
     }
 
     pub fn claim(&self, id: &str) -> Result<Claim> {
-        Claim::acquire(&self.folder, id)
+        match self.records.claim(id, &self.owner.key())? {
+            Some(held) => Ok(Claim::new(held)),
+            None => bail!(Conflict, "task {id} is open in another toolrack; wait for that to end"),
+        }
     }
 
     /// The latest task by this kind of agent.
     pub fn latest(&self, agent: &str) -> Result<Record> {
-        for file in records_newest_first(&self.folder) {
-            let Some(id) = file.file_stem().and_then(|stem| stem.to_str()) else { continue };
-            if let Ok(record) = self.load(id)
-                && record.report.agent == agent
-            {
-                return Ok(record);
+        for id in self.records.newest_first(&self.owner.key())? {
+            match self.load(&id) {
+                Ok(record) if record.report.agent == agent => return Ok(record),
+                // An older one must not be taken for the latest.
+                Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
+                _ => {}
             }
         }
         bail!(NotFound, "this workspace has no conversation yet")
@@ -99,11 +137,9 @@ impl Store {
 impl Record {
     /// A task of `session` that has not begun.
     pub fn new(session: &Session, agent: &str) -> Self {
-        let Store { workspace, channel, .. } = Store::of(session);
         Self {
             format: FORMAT,
-            workspace,
-            channel,
+            owner: Owner::of(session),
             report: Report::new(agent),
             options: Value::Null,
             messages: Vec::new(),
@@ -113,14 +149,14 @@ impl Record {
 
     /// The task with this id, if it is of the session's workspace and channel.
     pub async fn load(session: &Session, id: &str) -> Result<Self> {
-        let store = Store::of(session);
+        let store = Store::of(session)?;
         let id = id.to_owned();
         off_thread(move || store.load(&id)).await
     }
 
     /// Takes the right to run it. Fails if it is being run, by this toolrack or another.
     pub async fn claim(&self, session: &Session) -> Result<Claim> {
-        let store = Store::of(session);
+        let store = Store::of(session)?;
         let id = self.report.task_id.clone();
         off_thread(move || store.claim(&id)).await
     }

@@ -16,7 +16,7 @@ use toolrack_types::{Secrets, lock};
 
 pub use crate::active_chat::set_reply_target;
 pub use crate::approval::{AnyApprover, visible};
-pub use crate::call::{CallParts, Progress, Prompters, call_of, call_parts};
+pub use crate::call::{CallParts, Progress, Prompters, call_of, call_parts, in_trace};
 pub use crate::context::{ContextParts, context_of, context_parts};
 pub use crate::declaration::Declared;
 pub use crate::definition::{definition_of, entry_of, explanation, tool_info};

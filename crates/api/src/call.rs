@@ -55,11 +55,19 @@ pub struct CallParts {
     pub only_judged: Option<String>,
     /// Gets the handle for reading what an allowed call named.
     pub files_go_to: Option<oneshot::Sender<Files>>,
+    /// The W3C `traceparent` that its span continues.
+    pub trace_parent: Option<String>,
 }
 
 /// Takes a call apart.
 pub fn call_parts(call: Call) -> CallParts {
     call.0
+}
+
+/// The call as a part of the trace that a W3C `traceparent` names.
+pub fn in_trace(mut call: Call, trace_parent: Option<String>) -> Call {
+    call.0.trace_parent = trace_parent;
+    call
 }
 
 /// Puts a call together.
@@ -80,6 +88,7 @@ impl Call {
             is_from_program: false,
             only_judged: None,
             files_go_to: None,
+            trace_parent: None,
         })
     }
 

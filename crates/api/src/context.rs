@@ -55,6 +55,8 @@ pub struct ContextParts {
     pub is_scripted: bool,
     /// How many calls this one is nested in.
     pub depth: usize,
+    /// What its own calls continue.
+    pub trace_parent: Option<String>,
 }
 
 /// Puts a context together.
@@ -163,6 +165,7 @@ impl Context {
     pub async fn run(&self, mut call: Call) -> Result<Reply> {
         call.0.prompters = self.0.prompters.clone();
         call.0.is_scripted |= self.0.is_scripted;
+        call.0.trace_parent = self.0.trace_parent.clone();
         self.0.session.clone().run(call, self.files().cancel().token(), self.0.depth + 1).await
     }
 
@@ -192,6 +195,7 @@ impl Context {
             http: self.0.http.clone(),
             depth: self.0.depth + 1,
             is_scripted: self.0.is_scripted,
+            trace_parent: self.0.trace_parent.clone(),
         }
     }
 }

@@ -35,6 +35,8 @@ pub(crate) struct HoldingTool {
     pub depth: usize,
     /// Nobody can be asked about the session's calls.
     pub is_scripted: bool,
+    /// What they continue.
+    pub trace_parent: Option<String>,
 }
 
 /// Makes calls through the gate, for one [`Caller`].
@@ -95,6 +97,7 @@ impl Session {
             // Otherwise a tool could approve its own calls.
             call.0.prompters.approver = None;
             call.0.is_scripted |= tool.is_scripted;
+            call.0.trace_parent = tool.trace_parent.clone();
             depth = tool.depth;
         }
         self.backend.clone().run(call, self.backend.ended(), depth).await

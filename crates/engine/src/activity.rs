@@ -45,9 +45,9 @@ pub struct CallSummary {
 }
 
 impl CallSummary {
-    /// Whom it was made for.
-    pub fn caller(&self) -> &str {
-        &self.record.caller
+    /// Whether it, or its job, has not ended.
+    pub fn is_running(&self) -> bool {
+        matches!(self.state, State::Running | State::Waiting)
     }
 
     fn follow(&mut self, status: &Status) {

@@ -14,6 +14,7 @@ use toolrack_net::Connections;
 use toolrack_types::{Caller, Cancel, Effect, Result, bail, warn};
 
 use crate::gate::Remembered;
+use crate::observing::Observers;
 use crate::selection::Selection;
 use crate::session_approvals::ApprovingSessions;
 use crate::settings::{self, LiveSettings, SavedApproval, Settings, SettingsSource};
@@ -55,7 +56,7 @@ pub struct Launch {
 
 /// The tools behind the gate.
 pub struct Engine {
-    pub(crate) registry: RegistryParts,
+    pub(crate) registry: Arc<RegistryParts>,
     pub(crate) launch: Launch,
     pub(crate) roots: Arc<Roots>,
     /// The only tools that may run.
@@ -69,6 +70,8 @@ pub struct Engine {
     pub(crate) approving_sessions: ApprovingSessions,
     /// What its first MCP client calls itself.
     client: OnceLock<String>,
+    /// The engines of all callers share them.
+    pub(crate) observers: Arc<Observers>,
 }
 
 /// Starting.
@@ -79,6 +82,28 @@ impl Engine {
         registry.check()?;
 
         let folders = Folders::locate(launch.home.as_deref())?;
+        let engine = Self::assemble(Arc::new(registry), launch, folders, Arc::default())?;
+        // Reading still works, and the next change reports the fault again.
+        if let Err(error) = recording::recover(&engine.settings().snapshot.scope) {
+            warn(error.message);
+        }
+        Ok(engine)
+    }
+
+    /// The same tools, flags and workspace for another caller, whose calls, files and personal memory are kept apart.
+    pub fn for_caller(&self, name: &str) -> Result<Arc<Self>> {
+        let folders = Folders { caller: Some(name.into()), ..self.folders().clone() };
+        let engine = Self::assemble(self.registry.clone(), self.launch.clone(), folders, self.observers.clone())?;
+        engine.set_client(|| name.into());
+        Ok(engine)
+    }
+
+    fn assemble(
+        registry: Arc<RegistryParts>,
+        launch: Launch,
+        folders: Folders,
+        observers: Arc<Observers>,
+    ) -> Result<Arc<Self>> {
         let source = match &launch.settings_file {
             Some(file) => SettingsSource::Required(std::path::absolute(file).unwrap_or(file.clone())),
             None if launch.default_settings => SettingsSource::Optional(folders.settings_file()),
@@ -90,10 +115,6 @@ impl Engine {
 
         let view = view_of(&first.snapshot, &registry, None);
         let selection = launch.only.as_deref().map(|names| Selection::only(names, view)).transpose()?;
-        // Reading still works, and the next change reports the fault again.
-        if let Err(error) = recording::recover(&first.snapshot.scope) {
-            warn(error.message);
-        }
         Ok(Arc::new(Self {
             registry,
             launch,
@@ -106,6 +127,7 @@ impl Engine {
             activity: Activity::default(),
             approving_sessions: ApprovingSessions::default(),
             client: OnceLock::new(),
+            observers,
         }))
     }
 

@@ -15,13 +15,14 @@
 
 mod absent;
 mod activity;
-pub mod audit;
+mod audit;
 mod bounds;
 mod child;
 mod discovery;
 mod engine;
 mod gate;
 mod listing;
+mod observing;
 mod selection;
 mod session_approvals;
 mod session_state;
@@ -30,8 +31,9 @@ mod settings;
 pub use absent::{AbsentGroups, AbsentTool};
 pub use activity::{Activity, CallSummary};
 pub use engine::{Engine, Launch};
+pub use observing::{EndedCall, Observation, Observer};
 pub use session_approvals::SessionApproval;
 pub use session_state::SessionState;
 pub use settings::SavedApproval;
-pub use toolrack_api::backend::Prompters;
+pub use toolrack_api::backend::{Prompters, in_trace};
 pub use toolrack_fs::stop_changes;

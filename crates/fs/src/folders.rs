@@ -4,7 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::paths::real_path;
-use toolrack_types::{Result, bail};
+use toolrack_types::{Result, bail, sha256};
+
+const CALLERS: &str = "callers";
 
 /// toolrack's own folders, as real paths. They are created on first use.
 #[derive(Debug, Clone)]
@@ -17,6 +19,8 @@ pub struct Folders {
     pub cache: PathBuf,
     /// The user's home folder, if there is one.
     pub user_home: Option<PathBuf>,
+    /// Whose they are, on a server that several callers share. `None` is the user who started toolrack.
+    pub caller: Option<String>,
 }
 
 impl Folders {
@@ -28,7 +32,7 @@ impl Folders {
         if let Some(home) = toolrack_home {
             let state = real_path(&home.join("state"))?;
             let cache = real_path(&home.join("cache"))?;
-            return Ok(Self { config: real_path(&home)?, state, cache, user_home });
+            return Ok(Self { config: real_path(&home)?, state, cache, user_home, caller: None });
         }
 
         if cfg!(windows)
@@ -38,13 +42,13 @@ impl Folders {
             let config = real_path(&roaming.join("toolrack"))?;
             let state = real_path(&local.join("toolrack/state"))?;
             let cache = real_path(&local.join("toolrack/cache"))?;
-            return Ok(Self { config, state, cache, user_home });
+            return Ok(Self { config, state, cache, user_home, caller: None });
         }
 
         let config = CONFIG.locate(user_home.as_deref())?;
         let state = STATE.locate(user_home.as_deref())?;
         let cache = CACHE.locate(user_home.as_deref())?;
-        Ok(Self { config, state, cache, user_home })
+        Ok(Self { config, state, cache, user_home, caller: None })
     }
 
     /// The default settings file.
@@ -59,12 +63,26 @@ impl Folders {
 
     /// `file_cache_dir`: scratch files and long outputs, open to the tools.
     pub fn file_cache(&self) -> PathBuf {
-        self.cache.join("files")
+        self.callers_part_of(&self.cache).join("files")
+    }
+
+    /// Where in `folder` the things are kept that no other caller may see.
+    pub fn callers_part_of(&self, folder: &Path) -> PathBuf {
+        match &self.caller {
+            Some(name) => folder.join(CALLERS).join(format!("{:.24}", sha256(name.as_bytes()))),
+            None => folder.into(),
+        }
+    }
+
+    /// Whether `path` is in the `file_cache_dir` of another caller.
+    pub(crate) fn is_another_callers(&self, path: &Path) -> bool {
+        let Ok(below) = path.strip_prefix(&self.cache) else { return false };
+        (below.starts_with(CALLERS) || below.starts_with("files")) && !path.starts_with(self.file_cache())
     }
 
     /// Whether `root` is `file_cache_dir` or `file_state_dir`.
     pub fn is_file_folder(&self, root: &Path) -> bool {
-        root.ends_with("files") && root.parent().is_some_and(|parent| parent == self.cache || parent == self.state)
+        root.ends_with("files") && (root == self.file_cache() || root == self.file_state())
     }
 
     /// `file_state_dir`: lasting files, open to the tools.

@@ -9,6 +9,7 @@ const TOKEN = "toolrack-token";
  * @property {string} workspace
  * @property {string} kind
  * @property {string} [client]
+ * @property {"user" | "approver" | "admin"} [role] that of whoever looks
  * @property {number} [pid]
  * @property {number} [version]
  * @property {import("./approvals.js").Waiting[]} approvals

@@ -16,6 +16,7 @@ import { h } from "./vendor/preact.js";
  * An approval, or else `questions`.
  * @typedef {object} Waiting
  * @property {string} id
+ * @property {string} [caller]
  * @property {string} [channel]
  * @property {Question[]} [questions]
  * @property {string} tool
@@ -33,7 +34,8 @@ import { h } from "./vendor/preact.js";
  */
 function origin({ server, waiting }) {
   const channel = waiting.channel ? ` in ${waiting.channel}` : "";
-  return h("p", { class: "faint" }, `${nameOf(server)}${channel} · ${server.workspace}`);
+  const name = waiting.caller && waiting.caller !== "local" ? waiting.caller : nameOf(server);
+  return h("p", { class: "faint" }, `${name}${channel} · ${server.workspace}`);
 }
 
 /**
@@ -58,6 +60,7 @@ function Details({ text }) {
  */
 function Approval(prompt) {
   const { tool, tier, reason, details, lasting, offers_workspace } = prompt.waiting;
+  const { role } = prompt.server;
   const answering = (/** @type {string} */ answer) => ({ action: () => prompt.send({ answer }) });
   const workspaceTitle = "For this session, all edits and sandboxed commands that stay in the workspace";
   return h(
@@ -67,15 +70,18 @@ function Approval(prompt) {
     origin(prompt),
     h(Details, { text: details }),
     h("p", { class: "faint" }, `Asked because ${reason}.`, lasting && ` A remembered approval covers ${lasting}.`),
-    h(
-      "div",
-      { class: "row" },
-      h(SteadyButton, { ...answering("once"), primary: true }, "Allow once"),
-      lasting && h(SteadyButton, answering("session"), "For this session"),
-      offers_workspace && h(SteadyButton, { ...answering("workspace"), title: workspaceTitle }, "All in the workspace"),
-      lasting && h(SteadyButton, answering("always"), "Always"),
-      h(SteadyButton, answering("no"), "Deny"),
-    ),
+    role === "user"
+      ? h("p", null, "It waits for an approver.")
+      : h(
+          "div",
+          { class: "row" },
+          h(SteadyButton, { ...answering("once"), primary: true }, "Allow once"),
+          lasting && h(SteadyButton, answering("session"), "For this session"),
+          offers_workspace &&
+            h(SteadyButton, { ...answering("workspace"), title: workspaceTitle }, "All in the workspace"),
+          lasting && role !== "approver" && h(SteadyButton, answering("always"), "Always"),
+          h(SteadyButton, answering("no"), "Deny"),
+        ),
   );
 }
 

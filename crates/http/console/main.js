@@ -10,7 +10,7 @@ import { Changes } from "./changes.js";
 import { Jobs } from "./jobs.js";
 import { Memory } from "./memory.js";
 import { Remembered } from "./remembered.js";
-import { SignIn, signIn } from "./sign-in.js";
+import { returnFromProvider, SignIn, signIn } from "./sign-in.js";
 import { Tools } from "./tools.js";
 import { messageOf, note, SteadyButton, showFault, signals, withValue } from "./ui.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
@@ -52,7 +52,7 @@ function useOverview() {
         if (JSON.stringify(servers) !== last) setOverview({ servers, status: "connected" });
         last = JSON.stringify(servers);
       } catch (error) {
-        const isSignedOut = error instanceof Refusal && error.status === 401;
+        const isSignedOut = error instanceof Refusal && [401, 403].includes(error.status);
         // The views stay, with all that was typed into them.
         setOverview(({ servers }) => ({ servers, status: isSignedOut ? "signed out" : "offline" }));
         last = "";
@@ -190,5 +190,6 @@ function startTicker() {
 addEventListener("hashchange", () => showFault(""));
 addEventListener("hashchange", takeToken);
 takeToken();
+returnFromProvider().catch((error) => showFault(messageOf(error)));
 render(h(Console, null), document.body);
 startTicker();

@@ -33,7 +33,7 @@ async function load(server, channelId) {
   const [{ inventory, notes }, { channels }, settings] = await Promise.all([
     ask(server, "GET", `tools?channel=${channelId}`),
     ask(server, "GET", "channels"),
-    ask(server, "GET", "settings/agent"),
+    (server.role ?? "admin") === "admin" ? ask(server, "GET", "settings/agent") : { tools: {} },
   ]);
   return { inventory, notes, channels, switches: settings.tools };
 }

@@ -1,21 +1,18 @@
-//! What all requests share.
+//! What the requests of one caller share.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolrack_api::util::{lock, random_name};
 use toolrack_api::{Answer, Call, Caller, Reply, Result, Session, bail, clip};
 use toolrack_engine::Engine;
 use toolrack_engine::SessionState;
-use toolrack_mcp::{Endpoint, McpServer};
+use toolrack_mcp::{Endpoint, McpServer, Slots};
 
-use crate::Settings;
+use crate::identity::{Identity, Role};
 use crate::prompts::PendingPrompts;
-
-const DEFAULT_SLOTS: u16 = 512;
 
 /// A channel is one session, whichever client calls in it.
 pub(crate) struct Channel {
@@ -34,8 +31,9 @@ pub(crate) struct App {
     pub structured: bool,
     /// For requests that name none.
     pub default_channel: Option<String>,
-    /// One for each call that may run.
-    pub slots: Arc<Semaphore>,
+    pub caller: Caller,
+    pub role: Role,
+    pub slots: Slots,
     /// Fires when the server begins to stop.
     pub stopping: CancellationToken,
     pub channels: Mutex<HashMap<Option<String>, Arc<Channel>>>,
@@ -44,12 +42,13 @@ pub(crate) struct App {
 impl App {
     pub fn new(engine: Arc<Engine>, kind: String, ask: bool) -> Self {
         engine.activity().keep();
-        let slots = engine.with_view(|view| view.section::<Settings>()).max_concurrent_calls;
         Self {
             kind,
             id: random_name('s'),
-            prompts: Arc::new(PendingPrompts::new(engine.clone())),
-            slots: Arc::new(Semaphore::new(slots.map_or(DEFAULT_SLOTS, |calls| calls.get()).into())),
+            prompts: PendingPrompts::shown_by(&engine),
+            caller: Caller::local(),
+            role: Role::Admin,
+            slots: Slots::default(),
             structured: false,
             default_channel: None,
             stopping: CancellationToken::new(),
@@ -59,9 +58,30 @@ impl App {
         }
     }
 
+    /// The same server for another caller, with an engine of their own.
+    pub fn for_caller(&self, identity: &Identity, slots: Slots) -> Result<Self> {
+        let engine = self.engine.for_caller(&identity.name)?;
+        self.prompts.also_show_by(&engine);
+        Ok(Self {
+            prompts: self.prompts.clone(),
+            caller: Caller::named(&identity.name),
+            role: identity.role,
+            slots,
+            structured: self.structured,
+            default_channel: self.default_channel.clone(),
+            stopping: self.stopping.child_token(),
+            ..Self::new(engine, self.kind.clone(), self.ask)
+        })
+    }
+
+    /// Whether a call or a job runs.
+    pub fn is_busy(&self) -> bool {
+        self.engine.activity().calls().iter().any(|call| call.is_running())
+    }
+
     /// Makes a call for the person at the console, who has allowed it by pressing its button.
     pub async fn call_as_person(&self, tool: &str, arguments: Value) -> Result<Reply> {
-        let session = self.engine.session(Caller::local());
+        let session = self.engine.session(self.caller.clone());
         SessionState::of(&session)?.give_to_person();
         session.run(Call::new(tool, arguments).approver(|_| async { Answer::Once })).await
     }
@@ -85,15 +105,17 @@ impl App {
     }
 
     fn open_channel(&self, id: Option<String>) -> Result<Channel> {
-        let mut caller = Caller::local();
+        let mut caller = self.caller.clone();
         if let Some(id) = &id {
             caller = caller.in_channel(id);
         }
-        let session = self.engine.session(caller);
+        let session = self.engine.session(caller.clone());
         if self.ask {
-            SessionState::of(&session)?.set_prompters(self.prompts.prompters(id));
+            SessionState::of(&session)?.set_prompters(self.prompts.prompters(caller));
         }
-        let server = McpServer::new(session.handle()).structured(self.structured).ask(self.ask);
+        // A client's answer is its own caller's, who could thereby approve anything and save that in the settings.
+        let may_approve = self.ask && self.role == Role::Admin;
+        let server = McpServer::new(session.handle()).structured(self.structured).ask(may_approve);
         Ok(Channel { session, mcp: Endpoint::new(server, self.slots.clone()) })
     }
 

@@ -1,10 +1,7 @@
 //! The console's files.
 
-use axum::http::{Uri, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use toolrack_api::error;
-
-use crate::api::Refusal;
 
 macro_rules! files {
     ($($name:literal),*) => { &[$((concat!("/", $name), include_str!(concat!("../console/", $name)))),*] };
@@ -41,17 +38,8 @@ const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'sel
 const FRAME_POLICY: &str = "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline'; \
     style-src 'unsafe-inline'; img-src data: blob:; font-src data:; media-src data:; form-action 'none'; frame-ancestors 'self'";
 
-fn find(path: &str) -> Option<&'static (&'static str, &'static str)> {
-    FILES.iter().find(|(name, _)| *name == if path == "/" { "/index.html" } else { path })
-}
-
-pub(crate) fn has(path: &str) -> bool {
-    find(path).is_some()
-}
-
-pub(crate) async fn file(uri: Uri) -> Result<Response, Refusal> {
-    let (name, content) =
-        find(uri.path()).ok_or_else(|| error!(NotFound, "there is no such route; see docs/http.md"))?;
+pub(crate) fn file(path: &str) -> Option<Response> {
+    let (name, content) = FILES.iter().find(|(name, _)| *name == if path == "/" { "/index.html" } else { path })?;
     let kind = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
@@ -63,5 +51,5 @@ pub(crate) async fn file(uri: Uri) -> Result<Response, Refusal> {
         (header::CONTENT_SECURITY_POLICY, policy),
         (header::REFERRER_POLICY, "no-referrer"),
     ];
-    Ok((headers, *content).into_response())
+    Some((headers, *content).into_response())
 }

@@ -1,13 +1,15 @@
 //! Approvals and questions that wait for the person at the console.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use toolrack_api::util::{lock, random_name};
-use toolrack_api::{Answer, Answers, Approval, Effect, NoAnswer, Question, Result, Tier, asker, bail};
+use toolrack_api::{Answer, Answers, Approval, Caller, Effect, NoAnswer, Question, Result, Tier, asker, bail};
 use toolrack_engine::{Engine, Prompters};
+
+use crate::identity::{Identity, Role};
 
 /// A prompt as the API shows it.
 #[derive(Clone, Serialize)]
@@ -15,7 +17,16 @@ pub(crate) struct ShownPrompt {
     #[serde(flatten)]
     content: Content,
     id: String,
+    caller: String,
     channel: Option<String>,
+}
+
+impl ShownPrompt {
+    /// A model's questions are for its own caller alone.
+    fn is_for(&self, identity: &Identity) -> bool {
+        let is_approval = matches!(self.content, Content::Approval { .. });
+        self.caller == identity.name || (is_approval && identity.role >= Role::Approver)
+    }
 }
 
 #[derive(Clone, Serialize)]
@@ -55,7 +66,8 @@ enum Given {
 }
 
 pub(crate) struct PendingPrompts {
-    engine: Arc<Engine>,
+    /// Their watchers are told of each change.
+    engines: Mutex<Vec<Weak<Engine>>>,
     /// The oldest first.
     waiting: Mutex<Vec<Prompt>>,
 }
@@ -100,59 +112,78 @@ fn check_answers(questions: &[Question], answers: &[Vec<String>]) -> Result<()> 
 }
 
 impl PendingPrompts {
-    pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, waiting: Mutex::default() }
+    pub fn shown_by(engine: &Arc<Engine>) -> Arc<Self> {
+        Arc::new(Self { engines: Mutex::new(vec![Arc::downgrade(engine)]), waiting: Mutex::default() })
+    }
+
+    pub fn also_show_by(&self, engine: &Arc<Engine>) {
+        let mut engines = lock(&self.engines);
+        engines.retain(|engine| engine.strong_count() > 0);
+        engines.push(Arc::downgrade(engine));
     }
 
     fn announce_change(&self) {
-        self.engine.activity().note_change();
-        self.engine.announce(|| json!({ "event": "approvals" }));
+        for engine in lock(&self.engines).iter().filter_map(Weak::upgrade) {
+            engine.activity().note_change();
+            engine.announce(|| json!({ "event": "approvals" }));
+        }
     }
 
-    fn add(self: Arc<Self>, content: Content, channel: Option<String>, reply_to: ReplyTo) -> PromptGuard {
+    fn add(self: Arc<Self>, content: Content, caller: Caller, reply_to: ReplyTo) -> PromptGuard {
         let id = random_name('a');
-        lock(&self.waiting).push(Prompt { shown: ShownPrompt { content, id: id.clone(), channel }, reply_to });
+        let channel = caller.channel().map(Into::into);
+        let shown = ShownPrompt { content, id: id.clone(), caller: caller.name().into(), channel };
+        lock(&self.waiting).push(Prompt { shown, reply_to });
         self.announce_change();
         PromptGuard { prompts: self, id }
     }
 
-    async fn approve(self: Arc<Self>, approval: Approval, channel: Option<String>) -> Answer {
+    async fn approve(self: Arc<Self>, approval: Approval, caller: Caller) -> Answer {
         let Approval { tool, tier, effects, reason, details, lasting, offers_workspace, .. } = approval;
         let content = Content::Approval { tool, tier, effects, reason, details, lasting, offers_workspace };
         let (sender, answer) = oneshot::channel();
-        let _guard = self.add(content, channel, ReplyTo::Approval(sender));
+        let _guard = self.add(content, caller, ReplyTo::Approval(sender));
         answer.await.unwrap_or(Answer::Unanswered(NoAnswer::ServerStopped))
     }
 
-    async fn ask(self: Arc<Self>, questions: Vec<Question>, channel: Option<String>) -> Answers {
+    async fn ask(self: Arc<Self>, questions: Vec<Question>, caller: Caller) -> Answers {
         let (sender, answers) = oneshot::channel();
         let reply_to = ReplyTo::Questions { questions: questions.clone(), sender };
-        let _guard = self.add(Content::Questions { questions }, channel, reply_to);
+        let _guard = self.add(Content::Questions { questions }, caller, reply_to);
         answers.await.unwrap_or(None)
     }
 
-    /// The person at the console, for the calls of a channel.
-    pub fn prompters(self: &Arc<Self>, channel: Option<String>) -> Prompters {
+    /// The person at the console, for the calls of `caller`.
+    pub fn prompters(self: &Arc<Self>, caller: Caller) -> Prompters {
         let approver = {
             let prompts = self.clone();
-            let channel = channel.clone();
-            move |approval| prompts.clone().approve(approval, channel.clone())
+            let caller = caller.clone();
+            move |approval| prompts.clone().approve(approval, caller.clone())
         };
         let prompts = self.clone();
-        let ask = move |questions| prompts.clone().ask(questions, channel.clone());
+        let ask = move |questions| prompts.clone().ask(questions, caller.clone());
         Prompters { approver: Some(Arc::new(approver)), asker: Some(asker(ask)) }
     }
 
-    pub fn list(&self) -> Vec<ShownPrompt> {
-        lock(&self.waiting).iter().map(|prompt| prompt.shown.clone()).collect()
+    pub fn list(&self, identity: &Identity) -> Vec<ShownPrompt> {
+        let waiting = lock(&self.waiting);
+        waiting.iter().map(|prompt| &prompt.shown).filter(|shown| shown.is_for(identity)).cloned().collect()
+    }
+
+    pub fn count(&self) -> usize {
+        lock(&self.waiting).len()
     }
 
     /// `body` is `{answer}`, or for questions `{answers}`: for each a text or a list of texts.
-    pub fn answer(&self, id: &str, body: &Value) -> Result<()> {
+    pub fn answer(&self, id: &str, body: &Value, identity: &Identity) -> Result<()> {
         let chosen = Answer::NAMED.iter().find(|(name, _)| body["answer"] == *name).map(|(_, answer)| *answer);
         let mut answers = answers_in(body);
         let mut waiting = lock(&self.waiting);
-        let Some(position) = waiting.iter().position(|prompt| prompt.shown.id == id) else {
+        let Some(position) = waiting.iter().position(|prompt| prompt.shown.id == id && prompt.shown.is_for(identity))
+        else {
+            if chosen.is_some_and(Answer::is_yes) {
+                identity.require(Role::Approver)?;
+            }
             bail!(NotFound, "that no longer waits for an answer");
         };
 
@@ -165,6 +196,9 @@ impl PendingPrompts {
             }
         } else if chosen.is_none() {
             bail!(InvalidArguments, "answer must be once, session, always or no");
+        } else {
+            // "Always" is saved in the settings, for all callers.
+            identity.require(if chosen == Some(Answer::Always) { Role::Admin } else { Role::Approver })?;
         }
 
         match waiting.remove(position).reply_to {

@@ -16,19 +16,16 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use serde_json::Value;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use toolrack_api::util::{lock, random_secret};
 use toolrack_api::{Call, ErrorCode, Reply, Result, Session, envelope, error};
+use toolrack_engine::in_trace;
 
+use crate::Slots;
 use crate::asking::{Form, Forms};
 
 const MAX_WAITING: usize = 256;
-
-/// The refusal of a call beyond the server's limit.
-pub fn too_busy() -> toolrack_api::Error {
-    error!(Unavailable, "too many calls are running; try again shortly, or raise http.max_concurrent_calls")
-}
 
 /// So that a person can tell this toolrack from others.
 pub(crate) fn note_client(session: &Session, client: Option<&rmcp::model::Implementation>) {
@@ -56,8 +53,7 @@ pub(crate) struct Calls {
     session: Arc<Session>,
     structured: bool,
     ask: bool,
-    /// One for each call that may run at once.
-    slots: Option<Arc<Semaphore>>,
+    slots: Slots,
     /// Fires when the server stops.
     closed: CancellationToken,
     /// Marks the tokens that were made here.
@@ -66,13 +62,7 @@ pub(crate) struct Calls {
 }
 
 impl Calls {
-    pub fn new(
-        session: Arc<Session>,
-        structured: bool,
-        ask: bool,
-        slots: Option<Arc<Semaphore>>,
-        closed: CancellationToken,
-    ) -> Self {
+    pub fn new(session: Arc<Session>, structured: bool, ask: bool, slots: Slots, closed: CancellationToken) -> Self {
         Self { session, structured, ask, slots, closed, seal: RandomState::new(), waiting: Mutex::default() }
     }
 
@@ -81,8 +71,9 @@ impl Calls {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Ok(_slot) = self.slots.as_ref().map(|slots| slots.try_acquire()).transpose() else {
-            return Ok(self.finish(Err(too_busy())));
+        let _slot = match self.slots.take() {
+            Ok(slot) => slot,
+            Err(too_busy) => return Ok(self.finish(Err(too_busy))),
         };
         let mut running = match &request.request_state {
             None => self.start(request, &context),
@@ -158,7 +149,9 @@ impl Calls {
             call = call.asker(move |questions| client.clone().ask(questions));
         }
         let session = self.session.clone();
-        Running { name, arguments, result: Box::pin(async move { session.run(call).await }), reports, forms }
+        let call = in_trace(call, trace_parent(context));
+        let result = Box::pin(async move { session.run(call).await });
+        Running { name, arguments, result, reports, forms }
     }
 
     fn is_garbled(&self, token: &str) -> bool {
@@ -216,6 +209,18 @@ impl Calls {
         answer.structured_content = structured;
         answer.into()
     }
+}
+
+/// That of the message, or else of its HTTP request.
+fn trace_parent(context: &RequestContext<RoleServer>) -> Option<String> {
+    if let Some(parent) = context.meta.get("traceparent").and_then(Value::as_str) {
+        return Some(parent.into());
+    }
+    #[cfg(feature = "http")]
+    if let Some(request) = context.extensions.get::<http::request::Parts>() {
+        return Some(request.headers.get("traceparent")?.to_str().ok()?.into());
+    }
+    None
 }
 
 /// Passes a tool's report on, if the client asked for progress.

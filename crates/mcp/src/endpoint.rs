@@ -1,19 +1,17 @@
 //! MCP over Streamable HTTP, for a server that does its own routing and checks.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::combinators::BoxBody;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolrack_api::REQUEST_BYTES;
 
-use crate::McpServer;
 use crate::server::Handler;
+use crate::{McpServer, Slots};
 
 /// After this a client with `initialize` must make it again. Jobs and approvals belong to the channel, and stay.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -26,9 +24,9 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// Each running call takes one of `slots`.
-    pub fn new(server: McpServer, slots: Arc<Semaphore>) -> Self {
+    pub fn new(server: McpServer, slots: Slots) -> Self {
         let closed = CancellationToken::new();
-        let handler = server.into_handler(closed.clone(), Some(slots));
+        let handler = server.into_handler(closed.clone(), slots);
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE_TIMEOUT);
         let config = StreamableHttpServerConfig::default()

@@ -15,9 +15,10 @@ mod endpoint;
 mod framing;
 mod instructions;
 mod server;
+mod slots;
 mod stdio;
 
-pub use calls::too_busy;
 #[cfg(feature = "http")]
 pub use endpoint::Endpoint;
 pub use server::McpServer;
+pub use slots::Slots;

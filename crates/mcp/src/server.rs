@@ -10,10 +10,10 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use toolrack_api::{Definition, Result, SchemaFormat, Session, error};
 
+use crate::Slots;
 use crate::calls::{Calls, note_client};
 use crate::stdio::Stdio;
 
@@ -50,7 +50,7 @@ impl McpServer {
         self
     }
 
-    pub(crate) fn into_handler(self, closed: CancellationToken, slots: Option<Arc<Semaphore>>) -> Handler {
+    pub(crate) fn into_handler(self, closed: CancellationToken, slots: Slots) -> Handler {
         // A session that a tool hands over stays as its owner set it up.
         if let Ok(state) = toolrack_engine::SessionState::of(&self.session) {
             state.serve(self.ask);
@@ -73,7 +73,7 @@ impl McpServer {
         let closed = CancellationToken::new();
         let transport = Stdio::start(closed.clone()).map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
         let flushed = transport.flushed();
-        let handler = self.into_handler(closed.clone(), None);
+        let handler = self.into_handler(closed.clone(), Slots::default());
         let session = handler.session.clone();
         let serve = async {
             match handler.serve(transport).await {

@@ -28,6 +28,7 @@ const TABLES: &[&str] = &[
     "search",
     "slack",
     "speech",
+    "store",
     "telegram",
     "vision",
     "web_search",

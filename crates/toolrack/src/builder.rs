@@ -132,7 +132,8 @@ impl Builder {
     }
 
     #[cfg(all(test, feature = "cli"))]
-    pub(crate) fn into_registry(self) -> Registry {
+    pub(crate) fn into_registry(mut self) -> Registry {
+        self.registry.group(&toolrack_store::StoreGroup);
         self.registry
     }
 
@@ -142,6 +143,8 @@ impl Builder {
             self.launch.workspace = usable_current_folder();
         }
         self.registry.group(&DiscoveryGroup);
+        #[cfg(feature = "store")]
+        self.registry.group(&toolrack_store::StoreGroup);
         self.launch.absent = absent::built_in_groups(self.has_extensions);
         Engine::new(self.registry, self.launch).map(Toolrack)
     }

@@ -92,6 +92,6 @@ impl Toolrack {
     /// A server of these tools over HTTP, with a session for each channel.
     #[cfg(feature = "http")]
     pub fn http_server(&self) -> HttpServer {
-        toolrack_http::server_of(self.0.clone())
+        toolrack_http::server_of(self.0.clone(), toolrack_http::Purpose::Tools)
     }
 }

@@ -52,7 +52,7 @@ impl Agent {
     ///
     /// It reads the conversation's file, and so blocks for a moment.
     pub fn resume(session: Session, task_id: Option<&str>) -> Result<Self> {
-        let store = Store::of(&session);
+        let store = Store::of(&session)?;
         let record = match task_id {
             Some(id) => store.load(id)?,
             None => store.latest(MAIN)?,

@@ -115,7 +115,7 @@ impl CallNetwork {
         record.approval = approval;
         record.ok = is_allowed;
         record.add_host(to, is_allowed);
-        if let Err(error) = record.append(engine.folders(), &engine.settings().snapshot.secrets) {
+        if let Err(error) = record.append(&engine, &engine.settings()) {
             warn(format_args!("the audit log cannot be written: {error}"));
         }
     }

@@ -47,6 +47,7 @@ impl GateCall {
             is_running: false,
             is_scripted: origin.is_scripted,
             depth: self.depth,
+            trace_parent: self.trace_parent.clone(),
         })
     }
 

@@ -55,6 +55,8 @@ struct GateCall {
     record: audit::Entry,
     /// Its id in the engine's activity, if it is shown there.
     watched_as: Option<u64>,
+    /// What the calls inside it continue.
+    trace_parent: Option<String>,
     /// What the proxies of its programs share, once it may start some.
     network: OnceLock<Arc<CallNetwork>>,
 }
@@ -103,10 +105,12 @@ pub(crate) async fn explain(session: Arc<SessionState>, call: CallParts) -> Expl
 
 async fn pass(session: Arc<SessionState>, mut call: CallParts, cancel: Cancel, depth: usize) -> Result<Reply> {
     let started = Instant::now();
+    let observations = session.engine.observers.start(call.trace_parent.as_deref());
     let (settings, settings_fault) = session.engine.settings_for_call().await;
     let within_limits = limits::check(&call.args, depth);
     let record = audit::Entry::new(&call.tool, if within_limits.is_ok() { &call.args } else { &Value::Null });
     let mut gate_call = GateCall::new(session, settings, cancel, depth, record);
+    gate_call.trace_parent = observations.iter().find_map(|observation| observation.trace_parent());
 
     gate_call.announce_start(&mut call);
     let mut result = match within_limits {
@@ -114,11 +118,16 @@ async fn pass(session: Arc<SessionState>, mut call: CallParts, cancel: Cancel, d
         Err(error) => Err(error),
     };
 
-    let logged = gate_call.audit(&result, started);
+    gate_call.complete_record(&result, started);
+    let mut logged = gate_call.record.append(&gate_call.session.engine, &gate_call.settings);
+    if let Ok(Some(delivery)) = &mut logged {
+        delivery.await;
+    }
     let log_fault = logged.err().map(|error| format!("the audit log cannot be written: {error}"));
     gate_call.report_once(settings_fault.or(log_fault), &mut result);
     gate_call.redact_and_bound(&mut result);
     gate_call.announce_end(&result);
+    gate_call.end_observations(observations, started);
     result
 }
 
@@ -142,7 +151,16 @@ impl GateCall {
         record.caller = session.caller.name().into();
         record.channel = session.caller.channel().map(Into::into);
         record.by_person = session.is_persons.load(Relaxed);
-        Self { session, settings, cancel, depth, record, watched_as: None, network: OnceLock::new() }
+        Self {
+            session,
+            settings,
+            cancel,
+            depth,
+            record,
+            watched_as: None,
+            trace_parent: None,
+            network: OnceLock::new(),
+        }
     }
 
     async fn judge_and_run(&mut self, mut call: CallParts) -> Result<Reply> {
@@ -216,7 +234,7 @@ impl GateCall {
         Ok(())
     }
 
-    fn audit(&mut self, result: &Result<Reply>, started: Instant) -> std::io::Result<()> {
+    fn complete_record(&mut self, result: &Result<Reply>, started: Instant) {
         let record = &mut self.record;
         if let Some(network) = self.network.get() {
             network.end_call(record);
@@ -239,8 +257,6 @@ impl GateCall {
             ms = record.duration_ms,
             "finished"
         );
-
-        self.record.append(self.session.engine.folders(), &self.settings.snapshot.secrets)
     }
 
     /// Adds a fault of toolrack's own to the first result after it appears.

@@ -1,6 +1,7 @@
 //! Telling whoever watches the engine, such as the console, about each call.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::json;
 use toolrack_api::backend::{CallParts, visible};
@@ -10,6 +11,7 @@ use toolrack_types::Result;
 
 use super::GateCall;
 use crate::activity::both_ends;
+use crate::{EndedCall, Observation};
 
 const MAX_REPORT_BYTES: usize = 4000;
 
@@ -65,6 +67,19 @@ impl GateCall {
                 self.settings.snapshot.secrets.text(command);
             }
             self.session.engine.activity().set_running(id, commands, latest_job(cx.commands()));
+        }
+    }
+
+    pub(super) fn end_observations(&self, observations: Vec<Box<dyn Observation>>, started: Instant) {
+        for observation in observations {
+            let is_known =
+                self.record.verdict.is_some() || self.session.view(&self.settings).tool(&self.record.tool).is_ok();
+            observation.end(&EndedCall {
+                tool: if is_known { &self.record.tool } else { "unknown" },
+                caller: &self.session.caller,
+                error: self.record.error,
+                duration: started.elapsed(),
+            });
         }
     }
 

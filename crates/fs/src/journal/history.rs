@@ -82,6 +82,12 @@ impl Past {
         self.record.header.author.as_ref()?.command.as_deref()
     }
 
+    /// The same, unless `files` are those of another caller on a shared server.
+    pub fn command_for(&self, files: &Files) -> Option<&str> {
+        let looker = files.scope().roots().folders.caller.as_deref();
+        if looker.is_some() && looker != self.caller() { None } else { self.command() }
+    }
+
     /// What that command changed besides, which cannot be undone.
     pub fn uncovered(&self) -> &[String] {
         &self.record.header.uncovered
@@ -114,6 +120,12 @@ impl Past {
     pub fn places(&self, files: &Files) -> Vec<Place> {
         places_of(&innermost(self.record.steps.iter().flat_map(Step::paths).collect()), files)
     }
+
+    /// Whether it touched nothing but the `file_cache_dir` of another caller.
+    fn is_another_callers(&self, folders: &crate::Folders) -> bool {
+        let mut paths = self.record.steps.iter().flat_map(Step::paths).peekable();
+        paths.peek().is_some() && paths.all(|path| folders.is_another_callers(path))
+    }
 }
 
 /// Those `paths` that hold none of the others, sorted.
@@ -134,11 +146,12 @@ impl Files {
     pub fn past_change(&self, id: &str) -> Result<Past> {
         let own = Journal::of(self.scope.roots());
         if let Ok(number) = id.trim().trim_start_matches('c').parse() {
-            if let Some(past) = Past::load(&own, number)? {
+            let is_visible = |past: &Past| !past.is_another_callers(&self.scope.roots().folders);
+            if let Some(past) = Past::load(&own, number)?.filter(is_visible) {
                 return Ok(past);
             }
             for journal in own.with_siblings() {
-                if let Some(past) = Past::load(&journal, number)? {
+                if let Some(past) = Past::load(&journal, number)?.filter(is_visible) {
                     return Ok(past);
                 }
             }
@@ -148,7 +161,9 @@ impl Files {
 
     /// The workspace's changes, the latest first, less those that were undos.
     pub fn past_changes(&self) -> impl Iterator<Item = Result<Past>> + use<> {
-        changes_in(Journal::of(self.scope.roots()))
+        let folders = self.scope.roots().folders.clone();
+        let is_hidden = move |past: &Past| past.is_another_callers(&folders);
+        changes_in(Journal::of(self.scope.roots())).filter(move |past| !past.as_ref().is_ok_and(&is_hidden))
     }
 
     /// The workspace's undos that have not been undone themselves, the latest first, among its last `count` records.

@@ -330,14 +330,16 @@ impl Scope {
         Ok(denied.iter().chain(protected))
     }
 
-    /// Whether it is toolrack's settings or private state, or another workspace's output.
+    /// Whether it is toolrack's settings or private state, another caller's file, or another workspace's output.
     pub fn is_private(&self, path: &Path) -> bool {
         if let Some(rest) = bytes_below(&self.roots.folders.state, path) {
             let is_in_file_state = matches!(rest.strip_prefix(b"files"), Some([] | [SEPARATOR, ..]));
             return !is_in_file_state;
         }
         let is_settings_file = self.roots.settings_files.iter().any(|file| file.as_os_str() == path.as_os_str());
-        is_settings_file || self.is_other_workspaces_output(path)
+        let is_in_cache = bytes_below(&self.roots.folders.cache, path).is_some();
+        let is_others = is_in_cache && self.roots.folders.is_another_callers(path);
+        is_settings_file || is_others || self.is_other_workspaces_output(path)
     }
 
     fn is_other_workspaces_output(&self, path: &Path) -> bool {

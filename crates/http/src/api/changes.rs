@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
+use axum::Extension;
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 use toolrack_api::fs::Files;
 use toolrack_api::fs::journal::{Action, Past};
 use toolrack_api::{Result, bail, envelope};
 
-use super::{Answered, Shared, blocking};
+use super::{Answered, Calling, Shared, call_for_button, off_thread};
 use crate::app::App;
 
 const LISTED: usize = 100;
@@ -48,7 +49,7 @@ impl ShownChange {
             id: change.id(),
             time: change.unix_time(),
             tool: change.tool().map(Into::into),
-            command: change.command().map(Into::into),
+            command: change.command_for(files).map(Into::into),
             caller: change.caller().map(Into::into),
             files: places.len(),
             paths: places.iter().take(LISTED_PATHS).map(ToString::to_string).collect(),
@@ -93,17 +94,17 @@ fn latest_changes(files: &Files) -> Result<Vec<ShownChange>> {
     Ok(changes)
 }
 
-pub(super) async fn list(State(app): Shared) -> Answered {
+pub(super) async fn list(Extension(app): Shared) -> Answered {
     let files = app.engine.files_for_reading();
-    let changes = blocking(move || latest_changes(&files)).await?;
+    let changes = off_thread(move || latest_changes(&files)).await?;
     Ok(Json(app.engine.redacted(json!({ "changes": changes }))))
 }
 
-pub(super) async fn show(State(app): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn show(Extension(app): Shared, Extension(identity): Calling, Path(id): Path<String>) -> Answered {
     // The tool keeps denied files and secrets out of the diff.
-    let reply = app.call_as_person("changes", json!({ "change_id": id })).await?;
+    let reply = call_for_button(&app, &identity, "changes", json!({ "change_id": id })).await?;
     let files = app.engine.files_for_reading();
-    let mut shown = json!(blocking(move || Ok(ShownChange::of(&files.past_change(&id)?, &files))).await?);
+    let mut shown = json!(off_thread(move || Ok(ShownChange::of(&files.past_change(&id)?, &files))).await?);
     shown["diff"] = reply.data["diff"].clone();
     Ok(Json(app.engine.redacted(shown)))
 }
@@ -114,19 +115,19 @@ async fn take_back(app: &App, arguments: Value) -> Answered {
     Ok(Json(envelope(&Ok(reply))))
 }
 
-pub(super) async fn undo(State(app): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn undo(Extension(app): Shared, Path(id): Path<String>) -> Answered {
     take_back(&app, json!({ "change_id": id })).await
 }
 
 /// Takes back this change and all after it.
-pub(super) async fn rewind(State(app): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn rewind(Extension(app): Shared, Path(id): Path<String>) -> Answered {
     take_back(&app, json!({ "to": id })).await
 }
 
 /// Takes back the change that took this one back.
-pub(super) async fn redo(State(app): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn redo(Extension(app): Shared, Path(id): Path<String>) -> Answered {
     let files = app.engine.files_for_reading();
-    let undone_by = blocking(move || {
+    let undone_by = off_thread(move || {
         let change = latest_changes(&files)?.into_iter().find(|change| change.id == id);
         let Some(undone_by) = change.and_then(|change| change.undone_by) else {
             bail!(Conflict, "that is none of the latest changes that are undone");

@@ -1,13 +1,14 @@
 //! `[channels]` in the settings.
 
+use axum::Extension;
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use toolrack_api::{Result, bail, clip, is_tool_name};
 
-use super::{Answered, Body, Refusal, Shared, settings};
+use super::{Answered, Body, InTeam, Refusal, Shared, settings};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -60,7 +61,7 @@ fn require(id: &str, written: &Value) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn list(State(app): Shared) -> Answered {
+pub(super) async fn list(Extension(app): Shared) -> Answered {
     let written = app.engine.written_settings()?;
     let mut channels = Vec::new();
     if let Some(tables) = written["channels"].as_object() {
@@ -70,7 +71,7 @@ pub(super) async fn list(State(app): Shared) -> Answered {
 }
 
 pub(super) async fn create(
-    State(app): Shared,
+    Extension(app): Shared,
     Body(channel): Body<Channel>,
 ) -> Result<(StatusCode, Json<ShownChannel>), Refusal> {
     let id = channel.id.clone().unwrap_or_default();
@@ -88,7 +89,7 @@ pub(super) async fn create(
 }
 
 pub(super) async fn change(
-    State(app): Shared,
+    Extension(app): Shared,
     Path(id): Path<String>,
     Body(channel): Body<Channel>,
 ) -> Result<Json<ShownChannel>, Refusal> {
@@ -103,13 +104,17 @@ pub(super) async fn change(
     Ok(Json(shown(&id, &written.await?)))
 }
 
-pub(super) async fn delete(State(app): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn delete(Extension(app): Shared, team: InTeam, Path(id): Path<String>) -> Answered {
     let deleted_id = id.clone();
     settings::change(&app, move |_, written| {
         require(&deleted_id, written)?;
         Ok(json!({ "channels": { deleted_id: null } }))
     })
     .await?;
-    app.close_channels(|channel| channel == Some(&id));
+    let is_deleted = |channel: Option<&str>| channel == Some(&id);
+    match team {
+        Some(team) => team.close_channels(is_deleted),
+        None => app.close_channels(is_deleted),
+    }
     Ok(Json(json!({ "deleted": id })))
 }

@@ -15,31 +15,36 @@ use std::sync::Arc;
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri, header};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, delete, get, post, put};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
-use toolrack_api::{Error, ErrorCode, REQUEST_BYTES, envelope, error};
+use serde_json::Value;
+use toolrack_api::{Error, ErrorCode, REQUEST_BYTES, Reply, Verdict, envelope, error};
 
 pub use self::tools::definitions_in;
 use crate::app::{App, Channel};
+use crate::identity::{Identity, Role};
+use crate::team::Team;
 
-type Shared = State<Arc<App>>;
+/// The caller's own, or one that an admin looks at.
+type Shared = Extension<Arc<App>>;
+type Calling = Extension<Arc<Identity>>;
+/// There is none over the link to `toolrack console`.
+type InTeam = Option<Extension<Arc<Team>>>;
 type Answered = Result<Json<Value>, Refusal>;
 
-pub(crate) fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/healthz", get(async || Json(json!({ "ok": true }))))
+/// Each request must come with an [`App`] and an [`Identity`].
+pub(crate) fn routes() -> Router {
+    let for_users = Router::new()
         .route("/mcp", any(mcp))
-        .route("/api/tools", get(tools::list).put(settings::set_disabled))
+        .route("/api/tools", get(tools::list))
         .route("/api/tools/{name}", get(tools::describe))
         .route("/api/tools/{name}/execute", post(tools::execute))
         .route("/api/tools/{name}/explain", post(tools::explain))
         .route("/api/definitions/{format}", get(tools::definitions))
-        .route("/api/channels", get(channels::list).post(channels::create))
-        .route("/api/channels/{id}", put(channels::change).delete(channels::delete))
-        .route("/api/settings/agent", get(settings::show).put(settings::merge))
+        .route("/api/channels", get(channels::list))
         .route("/api/approvals", get(overview::approvals))
         .route("/api/approvals/{id}", post(overview::answer))
         .route("/api/events", get(overview::events))
@@ -53,13 +58,49 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/remembered/{id}", delete(remembered::revoke))
         .route("/api/changes", get(changes::list))
         .route("/api/changes/{id}", get(changes::show))
-        .route("/api/changes/{id}/undo", post(changes::undo))
-        .route("/api/changes/{id}/redo", post(changes::redo))
-        .route("/api/changes/{id}/rewind", post(changes::rewind))
         .route("/api/memories", get(memories::list))
         .route("/api/memories/{id}", get(memories::show).put(memories::pin).delete(memories::forget))
         .route("/api/canvas", get(overview::canvases))
-        .route("/api/canvas/{id}", get(overview::canvas))
+        .route("/api/canvas/{id}", get(overview::canvas));
+    let for_approvers = Router::new()
+        .route("/api/changes/{id}/undo", post(changes::undo))
+        .route("/api/changes/{id}/redo", post(changes::redo))
+        .route("/api/changes/{id}/rewind", post(changes::rewind));
+    let for_admins = Router::new()
+        .route("/api/tools", put(settings::set_disabled))
+        .route("/api/channels", post(channels::create))
+        .route("/api/channels/{id}", put(channels::change).delete(channels::delete))
+        .route("/api/settings/agent", get(settings::show).put(settings::merge))
+        .route("/api/idle", get(overview::idle));
+
+    for_users
+        .merge(for_approvers.route_layer(from_fn_with_state(Role::Approver, require)))
+        .merge(for_admins.route_layer(from_fn_with_state(Role::Admin, require)))
+}
+
+async fn require(
+    State(role): State<Role>,
+    Extension(identity): Calling,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    identity.require(role)?;
+    Ok(next.run(request).await)
+}
+
+pub(crate) async fn no_such_route() -> Refusal {
+    error!(NotFound, "there is no such route; see docs/http.md").into()
+}
+
+/// Makes a call for a button in the console. Those who may not approve get no more than their agent would.
+async fn call_for_button(app: &App, identity: &Identity, tool: &str, arguments: Value) -> toolrack_api::Result<Reply> {
+    if identity.role < Role::Approver {
+        let explanation = app.channel(identity.channel(None)?)?.session.explain(tool, arguments.clone()).await;
+        if explanation.verdict != Verdict::Allow {
+            return Err(error!(Denied, "{}", explanation.reason));
+        }
+    }
+    app.call_as_person(tool, arguments).await
 }
 
 async fn mcp(InChannel(channel): InChannel, request: Request) -> Response {
@@ -92,12 +133,12 @@ impl IntoResponse for Refusal {
 }
 
 /// A JSON body, whatever its declared type: `curl -d` declares a form. An empty one is `{}`.
-struct Body<T>(T);
+pub(crate) struct Body<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<()> for Body<T> {
     type Rejection = Refusal;
 
-    async fn from_request(request: Request, _: &Arc<App>) -> Result<Self, Refusal> {
+    async fn from_request(request: Request, (): &()) -> Result<Self, Refusal> {
         let too_large = || error!(TooLarge, "the request is over 32 MiB, or broke off; send less in one call");
         let declared = request
             .headers()
@@ -120,29 +161,30 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
 /// The channel that `?channel=` names.
 struct InChannel(Arc<Channel>);
 
-impl FromRequestParts<Arc<App>> for InChannel {
+impl FromRequestParts<()> for InChannel {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, (): &()) -> Result<Self, Refusal> {
+        let (Some(app), Some(identity)) = (parts.extensions.get::<Arc<App>>(), parts.extensions.get::<Arc<Identity>>())
+        else {
+            return Err(error!(Denied, "the caller is not known").into());
+        };
         let mut named = None;
         // A misspelt parameter would lift the channel's limits.
         for (key, value) in url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
-            if key == "server" && value == app.id {
-                continue;
-            }
-            if key != "channel" || named.replace(value).is_some() {
+            if key != "server" && (key != "channel" || named.replace(value).is_some()) {
                 return Err(error!(InvalidArguments, "the only query parameter is channel").into());
             }
         }
-        Ok(Self(app.channel(named.as_deref())?))
+        Ok(Self(app.channel(identity.channel(named.as_deref())?)?))
     }
 }
 
-/// Runs file work off the async threads.
-async fn blocking<T: Send + 'static>(
+/// Runs work that blocks off the async threads.
+pub(crate) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> toolrack_api::Result<T> + Send + 'static,
-) -> Result<T, Refusal> {
-    Ok(tokio::task::spawn_blocking(work).await.map_err(|cause| error!(Failed, "{cause}"))??)
+) -> toolrack_api::Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|cause| error!(Failed, "{cause}"))?
 }
 
 /// The value of a parameter in the query, unless it is missing or empty.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::Json;
-use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toml_edit::DocumentMut;
@@ -11,7 +11,7 @@ use toolrack_api::util::variables::sounds_secret;
 use toolrack_api::{Result, bail, error, toml_json};
 use toolrack_engine::Engine;
 
-use super::{Answered, Body, Refusal, Shared, blocking};
+use super::{Answered, Body, Refusal, Shared, off_thread};
 use crate::app::App;
 
 const MASK: &str = "[hidden]";
@@ -22,7 +22,7 @@ pub(super) async fn change(
     make: impl FnOnce(&Engine, &Value) -> Result<Value> + Send + 'static,
 ) -> Result<Value, Refusal> {
     let engine = app.engine.clone();
-    let changing = blocking(move || {
+    let changing = off_thread(move || {
         engine.change_settings(|document: &mut DocumentMut| {
             let before = toml_json::of(document);
             toml_json::merge(document, &make(&engine, &before)?)?;
@@ -32,7 +32,7 @@ pub(super) async fn change(
         engine.announce(|| json!({ "event": "settings" }));
         engine.written_settings()
     });
-    changing.await
+    Ok(changing.await?)
 }
 
 /// A `[tools.NAME]` table that has the key `enabled`.
@@ -69,7 +69,7 @@ pub(super) struct DisableList {
     disabled: Vec<String>,
 }
 
-pub(super) async fn set_disabled(State(app): Shared, Body(list): Body<DisableList>) -> Answered {
+pub(super) async fn set_disabled(Extension(app): Shared, Body(list): Body<DisableList>) -> Answered {
     let patch = move |engine: &Engine, written: &Value| {
         let mut wanted = Vec::new();
         for name in &list.disabled {
@@ -109,7 +109,7 @@ fn shown(engine: &Arc<Engine>, mut written: Value) -> Value {
     written
 }
 
-pub(super) async fn show(State(app): Shared) -> Answered {
+pub(super) async fn show(Extension(app): Shared) -> Answered {
     Ok(Json(shown(&app.engine, app.engine.written_settings()?)))
 }
 
@@ -147,7 +147,7 @@ fn clear_other_switches(engine: &Engine, written: &Value, mut patch: Value) -> R
     Ok(patch)
 }
 
-pub(super) async fn merge(State(app): Shared, Body(mut patch): Body<Map<String, Value>>) -> Answered {
+pub(super) async fn merge(Extension(app): Shared, Body(mut patch): Body<Map<String, Value>>) -> Answered {
     drop_unchanged(&mut patch, &shown(&app.engine, app.engine.written_settings()?));
     let written = change(&app, move |engine, written| clear_other_switches(engine, written, patch.into())).await?;
     Ok(Json(shown(&app.engine, written)))

@@ -3,14 +3,16 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
 use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use toolrack_api::{Call, ErrorCode, Result, SchemaFormat, Session, ToolInfo, bail, envelope, error};
+use toolrack_engine::in_trace;
 
 use super::{Answered, Body, InChannel, Refusal, Shared, settings};
 use crate::app::Channel;
@@ -28,14 +30,18 @@ fn with_all_effects(mut tool: ToolInfo) -> ToolInfo {
     tool
 }
 
-pub(super) async fn list(State(app): Shared, InChannel(channel): InChannel) -> Answered {
+pub(super) async fn list(Extension(app): Shared, InChannel(channel): InChannel) -> Answered {
     let notes = channel.session.discover().await;
     let inventory: Vec<ToolInfo> = channel.session.inventory().into_iter().map(with_all_effects).collect();
     let disabled = settings::disabled(&app.engine, &app.engine.written_settings()?);
     Ok(Json(json!({ "inventory": inventory, "disabled": disabled, "notes": notes })))
 }
 
-pub(super) async fn describe(State(app): Shared, InChannel(channel): InChannel, Path(name): Path<String>) -> Answered {
+pub(super) async fn describe(
+    Extension(app): Shared,
+    InChannel(channel): InChannel,
+    Path(name): Path<String>,
+) -> Answered {
     let name = app.engine.tool_name(&name)?;
     let known = || channel.session.inventory().into_iter().find(|tool| tool.name == name);
     if known().is_none() {
@@ -76,18 +82,19 @@ pub(super) async fn explain(
 }
 
 pub(super) async fn execute(
-    State(app): Shared,
+    Extension(app): Shared,
     InChannel(channel): InChannel,
     Path(name): Path<String>,
     headers: HeaderMap,
     Body(arguments): Body<Value>,
 ) -> Result<Response, Refusal> {
-    let busy = |_| Refusal(StatusCode::TOO_MANY_REQUESTS, toolrack_mcp::too_busy());
-    let slot = app.slots.clone().try_acquire_owned().map_err(busy)?;
+    let slot = app.slots.take().map_err(|too_busy| Refusal(StatusCode::TOO_MANY_REQUESTS, too_busy))?;
+    let trace_parent = headers.get("traceparent").and_then(|value| value.to_str().ok()).map(Into::into);
+    let call = in_trace(Call::new(name, arguments), trace_parent);
     if headers.get(header::ACCEPT).is_some_and(|accepted| accepted == JSON_LINES) {
-        return Ok(with_progress(channel, Call::new(name, arguments), slot));
+        return Ok(with_progress(channel, call, slot));
     }
-    match channel.session.call(&name, arguments).await {
+    match channel.session.run(call).await {
         Err(error)
             if matches!(error.code, ErrorCode::InvalidArguments | ErrorCode::Denied | ErrorCode::UnknownTool) =>
         {
@@ -98,7 +105,7 @@ pub(super) async fn execute(
 }
 
 /// Answers with a line for each report, and then one with the envelope.
-fn with_progress(channel: Arc<Channel>, call: Call, slot: OwnedSemaphorePermit) -> Response {
+fn with_progress(channel: Arc<Channel>, call: Call, slot: Vec<OwnedSemaphorePermit>) -> Response {
     let (sender, receiver) = mpsc::channel(REPORT_BACKLOG);
     let reporter = sender.clone();
     // A report that does not fit is dropped: the result holds all that matters.

@@ -52,7 +52,7 @@ async fn route(State(hub): State<Arc<Hub>>, request: Request, own_routes: Next) 
 
     let response = match (path.as_str(), servers.as_slice()) {
         ("/api/events", _) => all_events(hub).into_response(),
-        ("/healthz", _) | (_, []) => own_routes.run(request).await,
+        (_, []) => own_routes.run(request).await,
         ("/api/overview", _) if is_reading => Json(json!({ "servers": overviews(&servers).await })).into_response(),
         ("/api/approvals", _) if is_reading => {
             Json(json!({ "approvals": all_approvals(&servers).await })).into_response()

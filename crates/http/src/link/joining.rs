@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
@@ -12,15 +13,16 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::service::TowerToHyperService;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolrack_api::NoAnswer;
 use toolrack_api::fs::stored;
 use toolrack_api::util::sha256;
+use toolrack_api::{Caller, NoAnswer};
 use toolrack_engine::{Engine, Prompters, SessionState};
 
 use super::{FORMAT, Hello, Invitation, Welcome, folder, invitation_file, receive, send, socket};
 use crate::api;
 use crate::app::App;
 use crate::canvas::Canvas;
+use crate::identity::Identity;
 
 const LOOKING_INTERVAL: Duration = Duration::from_secs(1);
 /// What waits for a person outlasts a console that is back within this time.
@@ -99,7 +101,7 @@ impl Joiner {
         };
         let (stream, welcome) = timeout(GREETING_TIMEOUT, greeting).await.ok()?.ok()?;
 
-        let prompters = Arc::new(self.app().prompts.prompters(None));
+        let prompters = Arc::new(self.app().prompts.prompters(Caller::local()));
         if let Some(session) = &self.asking {
             session.lend_prompters(&prompters);
         }
@@ -112,7 +114,7 @@ impl Joiner {
     /// Answers the console until it is gone.
     async fn answer(&self, joined: Joined) {
         let expected = Arc::new(sha256(joined.secret_of_console.as_bytes()));
-        let routes = api::routes().with_state(self.app().clone());
+        let routes = api::routes().layer(Extension(self.app().clone())).layer(Extension(Arc::new(Identity::owner())));
         let routes = routes.layer(axum::middleware::from_fn_with_state(expected, require_secret));
         let server = http2::Builder::new(TokioExecutor::new());
         let _ = server.serve_connection(TokioIo::new(joined.stream), TowerToHyperService::new(routes)).await;

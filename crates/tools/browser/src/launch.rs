@@ -141,14 +141,14 @@ pub(crate) async fn launch(
     let snap_folder = cx.with_files(move |_| Ok(snap::own_folder(&own_program, user_home.as_deref()))).await?;
     let base = snap_folder.as_ref().unwrap_or(&folders.state);
     let profile = match profile_name {
-        Some(name) => Profile::open(base.join("browser-profiles"), name.into(), cx).await?,
+        Some(name) => Profile::open(folders.callers_part_of(base).join("browser-profiles"), name.into(), cx).await?,
         None => Profile::create(base.join("browser"), cx).await?,
     };
     let own_downloads = snap_folder.is_some().then(|| profile.path.join("downloads"));
     // Chromium puts a socket in TMPDIR, whose path must be short.
     env.push(("TMPDIR".into(), std::env::temp_dir().display().to_string()));
     env.push(("XDG_CONFIG_HOME".into(), profile.path.display().to_string()));
-    env.push(("XDG_CACHE_HOME".into(), folders.cache.join("browser").display().to_string()));
+    env.push(("XDG_CACHE_HOME".into(), folders.callers_part_of(&folders.cache).join("browser").display().to_string()));
 
     // An earlier run of a named profile has left the port that it had.
     if cfg!(windows) {

@@ -245,7 +245,8 @@ pub(crate) fn normalize_tags(given: Vec<String>) -> Vec<String> {
     let mut tags = Vec::new();
     let mut seen = HashSet::new();
     for written in given.iter().flat_map(|group| group.split(',')) {
-        let tag = normalize_label(written.trim().trim_start_matches('#'));
+        // PostgreSQL could not read a list with a NUL in it.
+        let tag = normalize_label(written.replace('\0', "").trim().trim_start_matches('#'));
         if !tag.is_empty() && seen.insert(tag.clone()) {
             tags.push(tag);
         }

@@ -1,4 +1,4 @@
-//! The memory tools, on one SQLite store that several processes can share.
+//! The memory tools, on one store that several processes can share: SQLite, or else PostgreSQL.
 //!
 //! An `Entry` is one thing remembered: a fact, or a turn of a conversation. It belongs to a project (a workspace or a
 //! chat), or it is personal and every workspace sees it. A [`MemoryScope`] says which project is asking, and under

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use toolrack_api::fs::Roots;
 use toolrack_api::net::Http;
-use toolrack_api::{Context, Session, View};
+use toolrack_api::{Context, Result, Session, View};
+use toolrack_store::Database;
 
 use crate::embed::Settings;
 
 /// How the project name of a chat begins. That of a workspace is an absolute path.
 const CHAT_PREFIX: &str = "chat:";
+/// The personal entries of a shared server's callers are projects that nobody else is in.
+const CALLER_PREFIX: &str = "caller:";
 
 /// Where a use of the memory happens, and under which settings.
 #[derive(Clone)]
@@ -18,6 +21,10 @@ pub struct MemoryScope {
     pub(crate) roots: Roots,
     /// The repository, workspace or chat whose entries it sees.
     pub(crate) project: String,
+    /// The project under which the caller's personal entries are stored.
+    pub(crate) personal: String,
+    /// `None` for the local store.
+    pub(crate) database: Result<Option<Database>>,
     pub(crate) embeddings: Arc<Settings>,
     pub(crate) network: Http,
 }
@@ -32,7 +39,8 @@ impl MemoryScope {
         };
         // A trial must not send its made-up facts to the user's provider.
         let embeddings = if view.is_trial() { Arc::default() } else { view.section() };
-        Self { roots: roots.clone(), project, embeddings, network }
+        let personal = roots.folders.caller.as_ref().map(|name| format!("{CALLER_PREFIX}{name}")).unwrap_or_default();
+        Self { roots: roots.clone(), project, personal, database: Database::of(view), embeddings, network }
     }
 
     /// For a tool call.

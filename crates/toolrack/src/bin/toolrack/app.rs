@@ -7,13 +7,15 @@ use clap::CommandFactory;
 use toolrack::util::warn;
 use toolrack::{Effect, Result, Session, Toolrack, json};
 use toolrack_engine::{Engine, SessionState};
-use toolrack_http::link_to_console;
+use toolrack_http::{Purpose, link_to_console};
 
 use crate::args::{Cli, Command};
 use crate::flags::Flags;
 use crate::output::say;
 use crate::terminal::{Terminal, Typeahead};
-use crate::{agent, approvals, call, check, connect, interactive, log, memory, plugin, sdk, serve, tools};
+use crate::{
+    agent, approvals, call, check, connect, interactive, log, memory, plugin, sdk, serve, store, token, tools, traces,
+};
 
 /// What the commands work with.
 pub struct App {
@@ -41,6 +43,7 @@ impl App {
 
         let toolrack = builder.build()?;
         let engine = SessionState::of(&toolrack.session())?.engine().clone();
+        traces::start(&engine);
         if let Some(channel) = &flags.channel
             && !engine.has_channel(channel)?
         {
@@ -94,8 +97,15 @@ async fn run_command(app: &App, command: Command, earlier_options: agent::Option
     let session = app.session();
     match command {
         Command::Run { task, json, options } => agent::run(session, &options.or(earlier_options), &task, json).await,
-        Command::Serve { http, structured, .. } => serve::run(app, session, http.as_deref(), structured).await,
-        Command::Console { address } => serve::run_console(app, &address).await,
+        Command::Serve { http: None, structured, .. } => serve::over_stdio(app, session, structured).await,
+        Command::Serve { http: Some(address), structured, behind_gateway, .. } => {
+            let purpose = if behind_gateway { Purpose::ToolsBehindGateway } else { Purpose::Tools };
+            serve::over_http(app, purpose, &address, structured).await
+        }
+        Command::Console { address } => serve::listen(app, Purpose::Console, &address, |server| server).await,
+        Command::Gateway { address } => serve::listen(app, Purpose::Gateway, &address, |server| server).await,
+        Command::Token(command) => Ok(token::run(app, command)),
+        Command::Store(store::Command::Move) => Ok(store::run(app, &session).await),
         Command::Bot => serve::run_bot(app).await,
         Command::Call { tool, arguments, json } => {
             let arguments = call::parse_arguments(&arguments)?;

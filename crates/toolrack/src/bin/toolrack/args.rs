@@ -5,7 +5,7 @@
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::flags::Flags;
-use crate::{agent, approvals, connect, memory, plugin};
+use crate::{agent, approvals, connect, memory, plugin, store, token};
 
 /// Every tool an AI agent needs, behind one permission gate. With no command, talk to the agent.
 #[derive(Parser)]
@@ -32,7 +32,22 @@ pub enum Command {
         /// Speak the protocol of the Python and TypeScript packages, in place of MCP
         #[arg(long, conflicts_with_all = ["http", "structured"])]
         sdk: bool,
+        /// Let whoever has the token call for others, as toolrack gateway does
+        #[arg(long, requires = "http")]
+        behind_gateway: bool,
     },
+    /// Pass each caller's requests to a toolrack of their own, which Kubernetes runs
+    Gateway {
+        /// An address or a port
+        #[arg(value_name = "ADDR", default_value = "127.0.0.1:7432")]
+        address: String,
+    },
+    /// Add, list or remove the tokens of an HTTP server's callers
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Move the local stores into PostgreSQL
+    #[command(subcommand)]
+    Store(store::Command),
     /// Watch and steer every running toolrack in a browser
     Console {
         /// An address or a port

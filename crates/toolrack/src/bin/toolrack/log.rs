@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use toolrack::{Result, Value, clip, error};
-use toolrack_engine::audit;
+use toolrack::{Caller, Result, Value, clip};
 
 use crate::app::App;
 use crate::output::{say, say_table};
@@ -39,8 +38,7 @@ pub fn run(app: &App, mut filter: Filter, as_json: bool) -> Result<ExitCode> {
     {
         filter.tool = Some(own_name);
     }
-    let entries = audit::latest(app.engine.folders(), filter.count, |entry| filter.accepts(entry))
-        .map_err(|cause| error!(Failed, "cannot read the audit log: {cause}").with_source(cause))?;
+    let entries = app.engine.audit_log(filter.count, |entry| filter.accepts(entry))?;
 
     if as_json {
         for entry in &entries {
@@ -63,6 +61,8 @@ pub fn run(app: &App, mut filter: Filter, as_json: bool) -> Result<ExitCode> {
 struct Row {
     #[serde(deserialize_with = "or_default")]
     time: String,
+    #[serde(deserialize_with = "or_default")]
+    caller: String,
     #[serde(deserialize_with = "or_default")]
     tool: String,
     #[serde(deserialize_with = "or_default")]
@@ -109,6 +109,9 @@ impl Row {
     fn detail(&self) -> String {
         let subjects = [self.commands.as_slice(), &self.hosts, &self.paths].concat().join("  |  ");
         let mut detail = clip(&subjects, SHOWN_SUBJECT_BYTES).into_owned();
+        if !self.caller.is_empty() && self.caller != Caller::local().name() {
+            detail = format!("[{}] {detail}", self.caller);
+        }
 
         if self.error.as_deref() == Some(DENIED) {
             let reason = self.reason.as_deref().unwrap_or("refused while running");

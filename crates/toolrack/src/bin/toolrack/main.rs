@@ -9,15 +9,15 @@
 //! | Command | Module |
 //! |---|---|
 //! | `run`, and no command at all | [`agent`], [`interactive`] |
-//! | `serve`, `console`, `bot` | [`serve`] |
+//! | `serve`, `console`, `gateway`, `bot` | [`serve`] |
 //! | `serve --sdk` | [`sdk`] |
 //! | `call`, `undo`, `changes`, `explain` | [`call`] |
 //! | `tools` | [`tools`], with [`mod@reference`] for `docs/tools.md` |
 //! | `check` | [`check`], with [`self_test`] for each tool |
-//! | The others | [`approvals`], [`connect`], [`log`], [`memory`], [`plugin`] |
+//! | The others | [`approvals`], [`connect`], [`log`], [`memory`], [`plugin`], [`store`], [`token`] |
 //!
 //! The commands share the rest. [`input`] and [`output`] read stdin and print. [`terminal`] asks the person, through
-//! [`keyboard`]. [`screen`] shows an agent's work, and [`style`] has the colours. [`logging`] starts tracing, and
+//! [`keyboard`]. [`screen`] shows an agent's work, and [`style`] has the colours. [`logging`] and [`traces`] report, and
 //! [`signals`] tells toolrack when to stop.
 //!
 //! The exit status is 0 for success, 1 for a tool's error, and 2 for bad usage or settings. A command returns
@@ -45,9 +45,12 @@ mod sdk;
 mod self_test;
 mod serve;
 mod signals;
+mod store;
 mod style;
 mod terminal;
+mod token;
 mod tools;
+mod traces;
 
 use std::io;
 use std::process::ExitCode;
@@ -87,12 +90,15 @@ fn run(cli: Cli) -> Result<ExitCode> {
     }
     let runtime = runtime_for(cli.command.as_ref())
         .map_err(|cause| error!(Failed, "cannot start: {cause}").with_source(cause))?;
-    runtime.block_on(app::run(cli))
+    let status = runtime.block_on(app::run(cli));
+    traces::finish();
+    status
 }
 
 fn runtime_for(command: Option<&Command>) -> io::Result<Runtime> {
     // All heavy work runs on blocking threads, and for one client one async thread starts and answers fastest.
-    let has_many_clients = matches!(command, Some(Command::Serve { http: Some(_), .. } | Command::Bot));
+    let has_many_clients =
+        matches!(command, Some(Command::Serve { http: Some(_), .. } | Command::Gateway { .. } | Command::Bot));
     let mut builder =
         if has_many_clients { runtime::Builder::new_multi_thread() } else { runtime::Builder::new_current_thread() };
 

@@ -1,4 +1,4 @@
-//! `toolrack serve`, `toolrack console` and `toolrack bot`, which run until they are told to stop.
+//! `toolrack serve`, `console`, `gateway` and `bot`, which run until they are told to stop.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -6,18 +6,14 @@ use std::process::ExitCode;
 use toolrack::util::warn;
 use toolrack::{HttpServer, Listening, McpServer, Result, Session, bail};
 use toolrack_engine::SessionState;
-use toolrack_http::{console_of, link_to_console};
+use toolrack_http::{Purpose, link_to_console, server_of};
 
 use crate::app::App;
 use crate::signals::stop_signal;
 
-pub async fn run(app: &App, session: Session, http_address: Option<&str>, structured: bool) -> Result<ExitCode> {
+fn warn_if_no_workspace(app: &App) {
     if app.engine.roots().workspace.is_none() && !app.flags.no_workspace {
         warn("started in / or at home, so there is no workspace; pass --workspace DIR");
-    }
-    match http_address {
-        Some(address) => over_http(app, address, structured).await,
-        None => over_stdio(app, session, structured).await,
     }
 }
 
@@ -29,7 +25,8 @@ pub async fn run_bot(app: &App) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn over_stdio(app: &App, session: Session, structured: bool) -> Result<ExitCode> {
+pub async fn over_stdio(app: &App, session: Session, structured: bool) -> Result<ExitCode> {
+    warn_if_no_workspace(app);
     let asking = if app.flags.ask { Some(SessionState::of(&session)?) } else { None };
     let _link = link_to_console(app.engine.clone(), "stdio", asking).await;
     let server = McpServer::new(session).structured(structured).ask(app.flags.ask);
@@ -37,19 +34,22 @@ async fn over_stdio(app: &App, session: Session, structured: bool) -> Result<Exi
     Ok(exit_status_of_server(served))
 }
 
-async fn over_http(app: &App, address: &str, structured: bool) -> Result<ExitCode> {
-    let mut server = app.toolrack.http_server().ask(app.flags.ask).structured(structured);
-    if let Some(channel) = &app.flags.channel {
-        server = server.channel(channel);
-    }
-    listen(app, server, address).await
+pub async fn over_http(app: &App, purpose: Purpose, address: &str, structured: bool) -> Result<ExitCode> {
+    warn_if_no_workspace(app);
+    let set_up = |server: HttpServer| match &app.flags.channel {
+        Some(channel) => server.structured(structured).channel(channel),
+        None => server.structured(structured),
+    };
+    listen(app, purpose, address, set_up).await
 }
 
-pub async fn run_console(app: &App, address: &str) -> Result<ExitCode> {
-    listen(app, console_of(app.engine.clone()).ask(app.flags.ask), address).await
-}
-
-async fn listen(app: &App, server: HttpServer, address: &str) -> Result<ExitCode> {
+pub async fn listen(
+    app: &App,
+    purpose: Purpose,
+    address: &str,
+    set_up: impl FnOnce(HttpServer) -> HttpServer,
+) -> Result<ExitCode> {
+    let server = set_up(server_of(app.engine.clone(), purpose).ask(app.flags.ask));
     let stop = stop_signal()?;
     let address = full_address(address);
     let listening = server.bind(&address).await.map_err(|error| error.within(&address))?;

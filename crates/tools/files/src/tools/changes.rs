@@ -172,7 +172,7 @@ impl ListedChange {
             session: past.session().map(Into::into),
             own: past.is_own(files),
             tool: past.tool().map(Into::into),
-            command: past.command().map(Into::into),
+            command: past.command_for(files).map(Into::into),
             path_count: changed.len(),
             not_covered: past.uncovered().to_vec(),
             undone: past.is_undone(),

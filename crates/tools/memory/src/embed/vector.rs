@@ -38,6 +38,11 @@ impl Embedding {
         &self.bytes
     }
 
+    /// What `from_vectors` makes this very embedding of.
+    pub fn to_vectors(&self) -> Vec<Vec<i8>> {
+        self.parts().map(|part| part.values.iter().map(|value| value.cast_signed()).collect()).collect()
+    }
+
     /// The cosine of the query with the part that is most like it, or 0.
     pub fn best_similarity(&self, query: &Self) -> f32 {
         let Some(query) = query.parts().next() else { return 0.0 };

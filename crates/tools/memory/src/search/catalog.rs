@@ -8,7 +8,7 @@ use crate::store::{EntryVersion, Reader, Row, StoreResult, Summary};
 /// Stands for the name of a project, speaker or thread, since numbers are smaller and faster to compare.
 pub(super) type NameId = u32;
 
-/// The project of a personal entry, the speaker of an entry that names none, and the thread of a fact.
+/// The speaker of an entry that names none, and the thread of a fact.
 pub(super) const NO_NAME: NameId = 0;
 
 /// Gives each name an id, from 1.
@@ -136,7 +136,7 @@ impl Catalog {
         } else {
             NO_NAME
         };
-        let project = if summary.project.is_empty() { NO_NAME } else { self.projects.intern(summary.project) };
+        let project = self.projects.intern(summary.project);
         let speaker = match summary.speaker {
             Some(name) => self.speakers.intern(name),
             None => NO_NAME,

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use toolrack_ranking::score::{self, MIN_SIMILARITY, SIMILARITY_WEIGHT};
 use toolrack_ranking::{Query, Term};
 
-use super::catalog::{Catalog, Item, NO_NAME, NameId};
+use super::catalog::{Catalog, Item, NameId};
 use crate::embed::Embedding;
 use crate::store::{Filter, Order, Reader, Row, StoreResult};
 
@@ -53,13 +53,13 @@ pub(super) struct Ranker<'a> {
 impl<'a> Ranker<'a> {
     pub fn new(store: &'a Reader<'a>, catalog: &'a Catalog, filter: &'a Filter) -> Self {
         let own_project = if filter.includes_project() { catalog.projects.find(&filter.project) } else { None };
-        let includes_personal = filter.includes_personal();
+        let personal = if filter.includes_personal() { catalog.projects.find(store.personal()) } else { None };
 
         let mut visible = vec![false; catalog.items.len()];
         let mut count = 0u64;
         let mut total_length = 0u64;
         for (item, is_visible) in catalog.items.iter().zip(&mut visible) {
-            let is_in_scope = Some(item.project) == own_project || (includes_personal && item.project == NO_NAME);
+            let is_in_scope = Some(item.project) == own_project || Some(item.project) == personal;
             if is_in_scope && !item.forgotten {
                 *is_visible = true;
                 count += 1;

@@ -1,6 +1,6 @@
 //! What can go wrong in the store, and how a caller is told.
 
-use std::path::Path;
+use std::fmt::Display;
 
 use rusqlite::ErrorCode as SqliteCode;
 use toolrack_api::{Error, error};
@@ -42,8 +42,7 @@ impl StoreError {
     }
 
     /// The error for the caller, about the store at `path`.
-    pub(super) fn explain(self, path: &Path) -> Error {
-        let path = path.display();
+    pub(super) fn explain(self, path: impl Display) -> Error {
         match self {
             Self::Other(error) => error,
             Self::Damaged(how) => error!(

@@ -1,8 +1,9 @@
 //! Narrowing down the entries that a project sees.
 
-use rusqlite::Params;
+use toolrack_store::values;
 
-use super::PERSONAL;
+use super::transaction::Columns;
+use super::{Reader, StoreResult};
 use crate::entry::{Kind, Scope};
 use crate::scope::sees_personal;
 
@@ -21,16 +22,6 @@ pub(crate) struct Filter {
     pub forgotten: bool,
 }
 
-/// A filter in SQL. It takes [`Filter::parameters`].
-pub(super) const FILTER_CONDITION: &str = "project IN (?1, ?2)
-    AND forgotten = ?3
-    AND (?4 IS NULL OR is_transcript = ?4)
-    AND (?5 IS NULL OR entries.type = ?5)
-    AND (?6 IS NULL OR thread = ?6)
-    AND (?7 IS NULL OR pinned = ?7)
-    AND (?8 = '[]' OR tags != '[]' AND NOT EXISTS (
-        SELECT value FROM json_each(?8) EXCEPT SELECT value FROM json_each(tags)))";
-
 impl Filter {
     /// All that `project` sees and has not forgotten.
     pub fn all_in(project: &str) -> Self {
@@ -46,15 +37,43 @@ impl Filter {
     pub fn includes_personal(&self) -> bool {
         self.scope != Some(Scope::Project) && sees_personal(&self.project)
     }
+}
 
-    /// The values of `?1` to `?8` in [`FILTER_CONDITION`].
-    pub(super) fn parameters(&self) -> impl Params + '_ {
+impl Reader<'_> {
+    /// Runs the query that has the filter's condition between `start` and `end`.
+    pub(super) fn query_filtered<T>(
+        &self,
+        start: &str,
+        filter: &Filter,
+        end: &str,
+        read: impl Fn(&dyn Columns) -> StoreResult<T>,
+    ) -> StoreResult<Vec<T>> {
+        let (wanted_tags, own_tags) = (self.transaction.elements_of("?8"), self.transaction.elements_of("tags"));
+        let sql = format!(
+            "{start} project IN (?1, ?2)
+             AND forgotten = ?3
+             AND (?4 IS NULL OR is_transcript = ?4)
+             AND (?5 IS NULL OR entries.type = ?5)
+             AND (?6 IS NULL OR thread = ?6)
+             AND (?7 IS NULL OR pinned = ?7)
+             AND (?8 = '[]' OR tags != '[]' AND NOT EXISTS (
+                 SELECT value FROM {wanted_tags} EXCEPT SELECT value FROM {own_tags}))
+             {end}"
+        );
+
+        let tags = tags_as_json(&filter.tags);
         // NULL equals no project.
-        let own_project = self.includes_project().then_some(self.project.as_str());
-        let personal_project = self.includes_personal().then_some(PERSONAL);
-        let is_transcript = self.kind.map(|kind| kind == Kind::Transcript);
-        let tags = tags_as_json(&self.tags);
-        (own_project, personal_project, self.forgotten, is_transcript, &self.category, &self.thread, self.pinned, tags)
+        let values = values![
+            filter.includes_project().then_some(filter.project.as_str()),
+            filter.includes_personal().then_some(self.personal),
+            filter.forgotten,
+            filter.kind.map(|kind| kind == Kind::Transcript),
+            filter.category.as_deref(),
+            filter.thread.as_deref(),
+            filter.pinned,
+            &tags,
+        ];
+        self.transaction.query(&sql, values, read)
     }
 }
 

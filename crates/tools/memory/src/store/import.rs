@@ -33,7 +33,7 @@ impl Writer<'_> {
     /// Of two versions of an entry the later one stays, and one with no time never replaces what the store had.
     pub fn import(&self, entries: Vec<IncomingEntry>) -> StoreResult<Imported> {
         let sql = "SELECT coalesce(max(row), 0) FROM entries";
-        let last_old_row: Row = self.connection.query_row(sql, [], |columns| columns.get(0))?;
+        let last_old_row: Row = self.transaction.integers(sql, &[])?.pop().unwrap_or(0);
 
         let mut imported = Imported::default();
         for incoming in entries {
@@ -44,7 +44,7 @@ impl Writer<'_> {
             }
         }
 
-        self.execute("UPDATE state SET epoch = random()", [])?;
+        self.transaction.start_epoch(false)?;
         Ok(imported)
     }
 

@@ -1,25 +1,27 @@
 //! The store, and the only module that speaks SQL. All that it takes and gives is plain data.
 //!
 //! A [`Store`] lends a [`Reader`] or a [`Writer`] for the length of one transaction. Their methods are in `reads`,
-//! `index`, `writes` and `import`. The tables are in `format`.
+//! `index`, `writes` and `import`, in SQL that both databases understand. What differs is behind the trait in
+//! `transaction`, which `sqlite` and `postgres` implement.
 
 mod error;
 mod filter;
-mod format;
 mod import;
 mod index;
+mod postgres;
 mod projects;
 mod reads;
+mod sqlite;
+mod transaction;
 mod writes;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, TransactionBehavior};
-use toolrack_api::fs::{create_private_dir, identity};
-use toolrack_api::{Error, Result};
+use toolrack_api::Result;
+use toolrack_store::Database;
 
+use self::sqlite::SqliteStore;
+use self::transaction::Transaction;
 pub(crate) use error::{StoreError, StoreResult};
 pub(crate) use filter::Filter;
 pub use import::Imported;
@@ -27,12 +29,6 @@ pub(crate) use import::IncomingEntry;
 pub(crate) use index::Summary;
 pub(crate) use reads::{Facet, FacetCount, Order, Side, StoredEntry};
 pub(crate) use writes::SaveAction;
-
-/// How long a change waits for that of another process.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
-const CACHED_STATEMENTS: usize = 40;
-/// What the `project` column holds for a personal entry.
-const PERSONAL: &str = "";
 
 /// An entry's place in this store, in the order of saving.
 pub(crate) type Row = i64;
@@ -46,7 +42,9 @@ pub(crate) struct EntryVersion {
 
 /// One consistent view of the store.
 pub(crate) struct Reader<'a> {
-    connection: &'a Connection,
+    transaction: &'a dyn Transaction,
+    /// What the `project` column holds for the caller's personal entries.
+    personal: &'a str,
 }
 
 /// A change, of which all or nothing lands. It can also read.
@@ -62,99 +60,49 @@ impl<'a> std::ops::Deref for Writer<'a> {
     }
 }
 
-/// The store at a path. It is opened on first use, and again if the file is replaced.
-pub(crate) struct Store {
-    path: PathBuf,
-    open: Option<OpenStore>,
+pub(crate) enum Store {
+    Local(SqliteStore),
+    Shared(Database),
 }
 
 impl Store {
-    pub fn at(path: PathBuf) -> Self {
-        Self { path, open: None }
+    /// It is opened on first use.
+    pub fn new(database: Option<Database>, local_file: PathBuf) -> Self {
+        match database {
+            Some(database) => Self::Shared(database),
+            None => Self::Local(SqliteStore::at(local_file)),
+        }
     }
 
-    pub fn read<T>(&mut self, work: impl FnOnce(&Reader) -> StoreResult<T>) -> Result<T> {
-        self.with_open(|open| {
-            let snapshot = open.connection.transaction()?;
-            format::require_current(&snapshot)?;
-            work(&Reader { connection: &snapshot })
-        })
+    pub fn database(&self) -> Option<&Database> {
+        match self {
+            Self::Local(_) => None,
+            Self::Shared(database) => Some(database),
+        }
     }
 
-    /// The change is on disk when this returns.
-    pub fn write<T>(&mut self, work: impl FnOnce(&Writer) -> StoreResult<T>) -> Result<T> {
-        self.with_open(|open| {
-            open.prepare_for_writing()?;
-
-            let change = open.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            format::require_current(&change)?;
-            let result = work(&Writer { reader: Reader { connection: &change } })?;
-            change.commit()?;
-            Ok(result)
-        })
+    pub fn read<T>(&mut self, personal: &str, work: impl FnOnce(&Reader) -> StoreResult<T>) -> Result<T> {
+        let work = |transaction: &dyn Transaction| work(&Reader { transaction, personal });
+        match self {
+            Self::Local(store) => store.read(work),
+            Self::Shared(database) => postgres::read(database, work),
+        }
     }
 
-    /// Removes every trace of the erased entries from the store's files.
+    /// The change lasts when this returns. Changes take turns, also those of other processes.
+    pub fn write<T>(&mut self, personal: &str, work: impl FnOnce(&Writer) -> StoreResult<T>) -> Result<T> {
+        let work = |transaction: &dyn Transaction| work(&Writer { reader: Reader { transaction, personal } });
+        match self {
+            Self::Local(store) => store.write(work),
+            Self::Shared(database) => postgres::write(database, work),
+        }
+    }
+
+    /// Removes every trace of the erased entries from the store's files. Those of PostgreSQL are beyond its reach.
     pub fn scrub(&mut self) -> Result<()> {
-        self.with_open(|open| writes::scrub(&open.connection))
-    }
-
-    fn with_open<T>(&mut self, work: impl FnOnce(&mut OpenStore) -> StoreResult<T>) -> Result<T> {
-        let mut open = match self.take_if_current() {
-            Some(open) => open,
-            None => OpenStore::connect(&self.path).map_err(|error| error.explain(&self.path))?,
-        };
-
-        let result = work(&mut open);
-        if result.as_ref().is_err_and(StoreError::forbids_changes) {
-            // It is closed here, and that must not write its log into it.
-            let _ = open.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
-        } else {
-            self.open = Some(open);
+        match self {
+            Self::Local(store) => store.scrub(),
+            Self::Shared(_) => Ok(()),
         }
-        result.map_err(|error| error.explain(&self.path))
-    }
-
-    /// Takes the open store. If its file has been replaced, it is closed instead.
-    fn take_if_current(&mut self) -> Option<OpenStore> {
-        let open = self.open.take()?;
-        if open.file_identity == identity(&self.path) { Some(open) } else { None }
-    }
-}
-
-struct OpenStore {
-    connection: Connection,
-    file_identity: Option<(u64, u64)>,
-    is_checked_for_damage: bool,
-}
-
-impl OpenStore {
-    fn connect(path: &Path) -> StoreResult<Self> {
-        if let Some(folder) = path.parent() {
-            create_private_dir(folder).map_err(|cause| Error::io(path.display(), &cause))?;
-        }
-
-        let mut connection = Connection::open(path)?;
-        // Until the store is known to be ours, closing must not write its log into it.
-        connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        format::prepare(&mut connection, format::MIGRATIONS)?;
-        connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-
-        Ok(Self { connection, file_identity: identity(path), is_checked_for_damage: false })
-    }
-
-    /// Does what comes before a connection's first change.
-    fn prepare_for_writing(&mut self) -> StoreResult<()> {
-        if self.is_checked_for_damage {
-            return Ok(());
-        }
-        format::check_for_damage(&self.connection)?;
-        self.is_checked_for_damage = true;
-
-        // A killed process may have left this undone. If it fails now, it stays due.
-        let _ = writes::scrub(&self.connection);
-        Ok(())
     }
 }

@@ -1,14 +1,13 @@
 //! Entries by id, by thread and by filter.
 
 use jiff::Timestamp;
-use rusqlite::types::{FromSqlError, Type};
-use rusqlite::{OptionalExtension, Params, params};
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolrack_api::{clip, error};
+use toolrack_store::{Value, values};
 
-use super::filter::FILTER_CONDITION;
-use super::{Filter, PERSONAL, Reader, Row, StoreResult};
+use super::transaction::Columns;
+use super::{Filter, Reader, Row, StoreError, StoreResult};
 use crate::entry::{Entry, Kind};
 use crate::scope::sees_personal;
 
@@ -54,18 +53,18 @@ pub(crate) struct FacetCount {
 
 impl Reader<'_> {
     pub fn entry_at(&self, row: Row) -> StoreResult<Option<Entry>> {
-        let found = self.select_last("row = ?1", [row])?;
+        let found = self.select_last("row = ?1", values![row])?;
         Ok(found.map(|stored| stored.entry))
     }
 
     /// The entry with this id or else this key, forgotten or not, if `project` sees it.
     pub fn find(&self, id: &str, project: &str) -> StoreResult<StoredEntry> {
-        let values = params![id.trim(), project, personal_project(project)];
+        let values = values![id.trim(), project, self.personal_seen_by(project)];
         if let Some(found) = self.select_last("id = ?1 AND project IN (?2, ?3)", values)? {
             return Ok(found);
         }
         // The project's own entry sorts last, so it wins over a personal one with the same key.
-        if let Some(found) = self.select_last("key = ?1 AND project IN (?2, ?3) ORDER BY project", values)? {
+        if let Some(found) = self.select_last("key = ?1 AND project IN (?2, ?3) ORDER BY project = ?2", values)? {
             return Ok(found);
         }
 
@@ -89,7 +88,7 @@ impl Reader<'_> {
             Side::Later => "row > ?3 ORDER BY row",
         };
         let condition = format!("thread = ?1 AND project IN (?2, ?5) AND NOT forgotten AND {side} LIMIT ?4");
-        let values = params![middle.entry.thread, project, middle.row, count as i64, personal_project(project)];
+        let values = values![&middle.entry.thread, project, middle.row, count as i64, self.personal_seen_by(project)];
 
         let found = self.select(&condition, values)?;
         Ok(found.into_iter().map(|stored| stored.entry).collect())
@@ -100,8 +99,7 @@ impl Reader<'_> {
             Order::LatestFirst => "updated DESC, row DESC",
             Order::AsSaved => "row",
         };
-        let sql = format!("SELECT row FROM entries WHERE {FILTER_CONDITION} ORDER BY {order}");
-        self.select_rows(&sql, filter.parameters())
+        self.query_filtered("SELECT row FROM entries WHERE", filter, &format!("ORDER BY {order}"), |row| row.integer(0))
     }
 
     /// Each value with its number of entries: threads with the latest first, the others with the commonest.
@@ -112,94 +110,66 @@ impl Reader<'_> {
             Facet::Thread => "thread",
         };
         let tables = match facet {
-            Facet::Tag => "entries, json_each(tags) AS tag",
-            Facet::Type | Facet::Thread => "entries",
+            Facet::Tag => format!("entries, {} AS tag", self.transaction.elements_of("tags")),
+            Facet::Type | Facet::Thread => "entries".into(),
         };
         let order = match facet {
             Facet::Tag | Facet::Type => "2 DESC, 1",
             Facet::Thread => "max(row) DESC",
         };
-        let sql = format!(
-            "SELECT {value}, count(*) FROM {tables}
-             WHERE {value} != '' AND {FILTER_CONDITION}
-             GROUP BY 1 ORDER BY {order}"
-        );
-
-        let mut statement = self.connection.prepare(&sql)?;
-        let counts = statement.query_map(filter.parameters(), read_count)?;
-        Ok(counts.collect::<Result<_, _>>()?)
+        let start = format!("SELECT {value}, count(*) FROM {tables} WHERE {value} != '' AND");
+        self.query_filtered(&start, filter, &format!("GROUP BY 1 ORDER BY {order}"), read_count)
     }
 
-    /// The row that comes next after `row`, of whichever project.
-    pub fn row_after(&self, row: Row) -> StoreResult<Option<Row>> {
-        let sql = "SELECT row FROM entries WHERE row > ?1 ORDER BY row LIMIT 1";
-        let mut statement = self.connection.prepare_cached(sql)?;
-        Ok(statement.query_row([row], |columns| columns.get(0)).optional()?)
+    /// The next `count` entries after `row`, of whichever project.
+    pub fn entries_after(&self, row: Row, count: usize) -> StoreResult<Vec<StoredEntry>> {
+        self.select("row > ?1 ORDER BY row LIMIT ?2", values![row, count as i64])
     }
 
     /// The entries that meet `condition`, which is the SQL after `WHERE`.
-    pub(super) fn select(&self, condition: &str, values: impl Params) -> StoreResult<Vec<StoredEntry>> {
+    pub(super) fn select(&self, condition: &str, values: &[Value]) -> StoreResult<Vec<StoredEntry>> {
         let sql = format!("SELECT {ENTRY_COLUMNS} FROM entries WHERE {condition}");
-        let mut statement = self.connection.prepare_cached(&sql)?;
-        let entries = statement.query_map(values, read_entry)?;
-        Ok(entries.collect::<Result<_, _>>()?)
+        self.transaction.query(&sql, values, |columns| read_entry(columns, self.personal))
     }
 
-    pub(super) fn select_last(&self, condition: &str, values: impl Params) -> StoreResult<Option<StoredEntry>> {
+    pub(super) fn select_last(&self, condition: &str, values: &[Value]) -> StoreResult<Option<StoredEntry>> {
         Ok(self.select(condition, values)?.pop())
     }
 
-    /// Runs a query whose one column is an entry's row.
-    pub(super) fn select_rows(&self, sql: &str, values: impl Params) -> StoreResult<Vec<Row>> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let rows = statement.query_map(values, |columns| columns.get(0))?;
-        Ok(rows.collect::<Result<_, _>>()?)
+    /// The value of `project` that finds personal entries. If `project` does not see them it is NULL, which finds none.
+    fn personal_seen_by(&self, project: &str) -> Option<&str> {
+        sees_personal(project).then_some(self.personal)
     }
 }
 
-/// The value of `project` that finds personal entries. If `project` does not see them it is NULL, which finds none.
-fn personal_project(project: &str) -> Option<&'static str> {
-    sees_personal(project).then_some(PERSONAL)
-}
-
-fn read_count(columns: &rusqlite::Row) -> rusqlite::Result<FacetCount> {
-    Ok(FacetCount { name: columns.get(0)?, count: columns.get(1)? })
+fn read_count(columns: &dyn Columns) -> StoreResult<FacetCount> {
+    Ok(FacetCount { name: columns.text(0)?, count: columns.integer(1)? })
 }
 
 /// Reads [`ENTRY_COLUMNS`].
-fn read_entry(columns: &rusqlite::Row) -> rusqlite::Result<StoredEntry> {
+fn read_entry(columns: &dyn Columns, personal: &str) -> StoreResult<StoredEntry> {
     let entry = Entry {
-        id: columns.get(1)?,
-        kind: if columns.get(2)? { Kind::Transcript } else { Kind::Fact },
-        project: read_project(columns, 3)?,
-        thread: columns.get(4)?,
-        key: columns.get(5)?,
-        title: columns.get(6)?,
-        category: columns.get(7)?,
-        tags: read_tags(columns, 8)?,
-        pinned: columns.get(9)?,
-        forgotten: columns.get(10)?,
+        id: columns.text(1)?,
+        kind: if columns.flag(2)? { Kind::Transcript } else { Kind::Fact },
+        project: Some(columns.text(3)?).filter(|project| project != personal),
+        thread: columns.text(4)?,
+        key: columns.optional_text(5)?,
+        title: columns.optional_text(6)?,
+        category: columns.optional_text(7)?,
+        tags: serde_json::from_str(&columns.text(8)?).map_err(|_| unreadable("tags"))?,
+        pinned: columns.flag(9)?,
+        forgotten: columns.flag(10)?,
         created: read_time(columns, 11)?,
         updated: read_time(columns, 12)?,
-        content: columns.get(13)?,
+        content: columns.text(13)?,
     };
-    Ok(StoredEntry { row: columns.get(0)?, entry })
+    Ok(StoredEntry { row: columns.integer(0)?, entry })
 }
 
-fn read_project(columns: &rusqlite::Row, column: usize) -> rusqlite::Result<Option<String>> {
-    let project: String = columns.get(column)?;
-    Ok(if project == PERSONAL { None } else { Some(project) })
+fn read_time(columns: &dyn Columns, column: usize) -> StoreResult<Timestamp> {
+    Timestamp::from_millisecond(columns.integer(column)?).map_err(|_| unreadable("times"))
 }
 
-fn read_tags(columns: &rusqlite::Row, column: usize) -> rusqlite::Result<Vec<String>> {
-    let json: String = columns.get(column)?;
-    serde_json::from_str(&json).map_err(|_| unreadable(column))
-}
-
-fn read_time(columns: &rusqlite::Row, column: usize) -> rusqlite::Result<Timestamp> {
-    Timestamp::from_millisecond(columns.get(column)?).map_err(|_| unreadable(column))
-}
-
-fn unreadable(column: usize) -> rusqlite::Error {
-    rusqlite::Error::FromSqlConversionFailure(column, Type::Text, FromSqlError::InvalidType.into())
+fn unreadable(what: &str) -> StoreError {
+    StoreError::Damaged(format!("an entry's {what} cannot be read"))
 }

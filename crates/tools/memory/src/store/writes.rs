@@ -1,14 +1,13 @@
 //! Saving, changing and erasing entries.
 
-use rusqlite::{Connection, Params, params};
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolrack_api::error;
 use toolrack_api::util::sha256;
 use toolrack_ranking::{terms_in, words};
+use toolrack_store::values;
 
 use super::filter::tags_as_json;
-use super::{EntryVersion, PERSONAL, Row, StoreResult, StoredEntry, Writer};
+use super::{EntryVersion, Row, StoreResult, StoredEntry, Writer};
 use crate::entry::{Entry, Kind, now, random_id};
 
 /// As many as always fit a positive `i64`.
@@ -52,7 +51,7 @@ impl Writer<'_> {
     }
 
     fn create(&self, mut entry: Entry) -> StoreResult<Saved> {
-        // `insert` would overwrite an entry that has the same id.
+        // `insert` would fail on an entry that has the same id.
         while self.find_by_id(&entry.id)?.is_some() {
             entry.id = random_id();
         }
@@ -72,80 +71,80 @@ impl Writer<'_> {
     }
 
     pub fn pin(&self, row: Row, pinned: bool) -> StoreResult<()> {
-        self.execute("UPDATE entries SET pinned = ?2 WHERE row = ?1", params![row, pinned])
+        self.transaction.execute("UPDATE entries SET pinned = ?2 WHERE row = ?1", values![row, pinned])
     }
 
     /// Deletes an entry. Its bytes stay in the files until they are scrubbed.
     pub fn erase(&self, row: Row) -> StoreResult<()> {
         self.remove_from_index(row)?;
-        self.execute("DELETE FROM entries WHERE row = ?1", [row])?;
-        self.execute("UPDATE state SET epoch = random(), scrubs_due = scrubs_due + 1", [])
+        self.transaction.execute("DELETE FROM entries WHERE row = ?1", values![row])?;
+        self.transaction.start_epoch(true)
     }
 
     /// Keeps an entry's embedding, unless the entry has changed since `version`.
     pub fn put_vector(&self, version: EntryVersion, model: &str, data: &[u8]) -> StoreResult<()> {
-        let sql = "INSERT OR IGNORE INTO vectors (row, model, data)
-                   SELECT row, ?3, ?4 FROM entries WHERE row = ?1 AND revision = ?2";
-        self.execute(sql, params![version.row, version.revision, model, data])
+        self.transaction.put_vector(version, model, data)
     }
 
     /// The entry with this id, of whichever project.
     pub(super) fn find_by_id(&self, id: &str) -> StoreResult<Option<StoredEntry>> {
-        self.select_last("id = ?1", [id])
+        self.select_last("id = ?1", values![id])
     }
 
     /// The entry with the same key in the same project.
     pub(super) fn find_by_key_of(&self, entry: &Entry) -> StoreResult<Option<StoredEntry>> {
-        self.select_last("project = ?1 AND key = ?2", params![project_column(entry), entry.key])
+        self.select_last("project = ?1 AND key = ?2", values![self.project_column(entry), entry.key.as_deref()])
     }
 
     /// The same fact in the same project, and one that is not forgotten if there is a choice.
     pub(super) fn find_duplicate_of(&self, entry: &Entry) -> StoreResult<Option<StoredEntry>> {
-        let alike = self.select("fingerprint = ?1 ORDER BY forgotten", [fingerprint(entry)])?;
+        let alike = self.select("fingerprint = ?1 ORDER BY forgotten", values![fingerprint(entry)])?;
         Ok(alike.into_iter().find(|known| is_same_fact(&known.entry, entry)))
     }
 
     fn write_and_index(&self, row: Option<Row>, entry: &Entry) -> StoreResult<()> {
-        let terms = terms_of(entry);
-        self.execute(
-            "REPLACE INTO entries VALUES (?1, (SELECT coalesce(max(revision), 0) + 1 FROM entries),
-                ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
-            params![
-                row,
-                terms.len() as i64,
-                speaker_term(entry),
-                fingerprint(entry),
-                entry.id,
-                entry.kind == Kind::Transcript,
-                project_column(entry),
-                entry.thread,
-                entry.key,
-                entry.title,
-                entry.category,
-                tags_as_json(&entry.tags),
-                entry.pinned,
-                entry.forgotten,
-                entry.created.as_millisecond(),
-                entry.updated.as_millisecond(),
-                entry.content,
-            ],
-        )?;
+        const COLUMNS: &str = "(revision, length, speaker, fingerprint, id, is_transcript, project, thread, key, title,
+            type, tags, pinned, forgotten, created, updated, content)";
+        const VALUES: &str = "((SELECT coalesce(max(revision), 0) + 1 FROM entries),
+            ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)";
+        let sql = match row {
+            Some(_) => format!("UPDATE entries SET {COLUMNS} = {VALUES} WHERE row = ?1 RETURNING row"),
+            None => format!("INSERT INTO entries {COLUMNS} VALUES {VALUES} RETURNING row"),
+        };
 
-        if !entry.forgotten {
-            let row = self.connection.last_insert_rowid();
-            self.execute("INSERT INTO words (rowid, terms) VALUES (?1, ?2)", params![row, terms.join(" ")])?;
+        let (terms, speaker, tags) = (terms_of(entry), speaker_term(entry), tags_as_json(&entry.tags));
+        let values = values![
+            row,
+            terms.len() as i64,
+            speaker.as_deref(),
+            fingerprint(entry),
+            &entry.id,
+            entry.kind == Kind::Transcript,
+            self.project_column(entry),
+            &entry.thread,
+            entry.key.as_deref(),
+            entry.title.as_deref(),
+            entry.category.as_deref(),
+            &tags,
+            entry.pinned,
+            entry.forgotten,
+            entry.created.as_millisecond(),
+            entry.updated.as_millisecond(),
+            &entry.content,
+        ];
+        match self.transaction.integers(&sql, values)?.pop() {
+            Some(row) if !entry.forgotten => self.transaction.add_terms(row, &terms.join(" ")),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     fn remove_from_index(&self, row: Row) -> StoreResult<()> {
-        self.execute("DELETE FROM words WHERE rowid = ?1", [row])?;
-        self.execute("DELETE FROM vectors WHERE row = ?1", [row])
+        self.transaction.remove_terms(row)?;
+        self.transaction.execute("DELETE FROM vectors WHERE row = ?1", values![row])
     }
 
-    pub(super) fn execute(&self, sql: &str, values: impl Params) -> StoreResult<()> {
-        self.connection.prepare_cached(sql)?.execute(values)?;
-        Ok(())
+    fn project_column<'a>(&'a self, entry: &'a Entry) -> &'a str {
+        entry.project.as_deref().unwrap_or(self.personal)
     }
 }
 
@@ -197,28 +196,6 @@ fn speaker_term(entry: &Entry) -> Option<String> {
     let name = entry.speech().speaker?;
     let first_word = words(name).into_iter().next()?;
     Some(first_word.term)
-}
-
-fn project_column(entry: &Entry) -> &str {
-    entry.project.as_deref().unwrap_or(PERSONAL)
-}
-
-/// Erased text lingers in the index's old segments, in free pages and in the log, so all three are written anew.
-pub(super) fn scrub(store: &Connection) -> StoreResult<()> {
-    let due: i64 = store.query_row("SELECT scrubs_due FROM state", [], |columns| columns.get(0))?;
-    if due == 0 {
-        return Ok(());
-    }
-
-    store.execute_batch("INSERT INTO words (words) VALUES ('rebuild'); VACUUM")?;
-    let is_blocked: bool = store.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |columns| columns.get(0))?;
-    if is_blocked {
-        return Err(error!(Timeout, "another program is still reading the store").into());
-    }
-
-    // If another process has erased an entry meanwhile, a scrub stays due.
-    store.execute("UPDATE state SET scrubs_due = 0 WHERE scrubs_due = ?1", [due])?;
-    Ok(())
 }
 
 /// The terms that find an entry. The title counts twice.

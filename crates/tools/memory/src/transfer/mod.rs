@@ -5,19 +5,22 @@ mod line;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use toolrack_api::{Error, Result};
 
 use self::line::Destination;
 use crate::entry::{Entry, Scope, derived_id};
-use crate::store::IncomingEntry;
+use crate::memory::STORE_FILE;
+use crate::store::{IncomingEntry, StoredEntry};
 use crate::{Imported, Memory, MemoryScope};
 
 /// The version of an export's lines.
 const FORMAT: u64 = 1;
 /// The largest file that can be imported.
 pub const MAX_IMPORT_BYTES: usize = 1 << 30;
+const COPIED_AT_ONCE: usize = 1000;
 
 #[derive(Serialize)]
 struct ExportLine<'a> {
@@ -42,16 +45,18 @@ impl Memory {
         self.read(scope, move |store| {
             let mut count = 0;
             let mut last_row = 0;
-            while let Some(row) = store.row_after(last_row)? {
-                last_row = row;
-                let Some(entry) = store.entry_at(row)? else { continue };
-
-                let is_of_another_project = entry.project.as_ref().is_some_and(|owner| *owner != project);
-                if (entry.forgotten && !forgotten) || (here && is_of_another_project) {
-                    continue;
+            loop {
+                let part = store.entries_after(last_row, COPIED_AT_ONCE)?;
+                let Some(last) = part.last() else { break };
+                last_row = last.row;
+                for StoredEntry { entry, .. } in part {
+                    let is_of_another_project = entry.project.as_ref().is_some_and(|owner| *owner != project);
+                    if (entry.forgotten && !forgotten) || (here && is_of_another_project) {
+                        continue;
+                    }
+                    write_line(&mut out, &entry).map_err(export_failed)?;
+                    count += 1;
                 }
-                write_line(&mut out, &entry).map_err(export_failed)?;
-                count += 1;
             }
 
             out.flush().map_err(export_failed)?;
@@ -66,6 +71,29 @@ impl Memory {
         let mut entries = parse_file(file, &destination)?;
         derive_missing_ids(&mut entries);
         self.write(scope, |store| store.import(entries)).await
+    }
+}
+
+impl Memory {
+    /// Adds the local store's entries to the database. Gives their number, and the local store's files.
+    pub async fn copy_to_database(&self, scope: &MemoryScope) -> Result<(usize, Vec<PathBuf>)> {
+        let file = scope.roots.folders.state.join(STORE_FILE);
+        if !file.exists() {
+            return Ok((0, Vec::new()));
+        }
+        let local = MemoryScope { database: Ok(None), ..scope.clone() };
+        let (mut count, mut last_row) = (0, 0);
+        loop {
+            // In parts, so that other servers can save in between.
+            let part = Self::default().read(&local, move |store| store.entries_after(last_row, COPIED_AT_ONCE)).await?;
+            let Some(last) = part.last() else { break };
+            (count, last_row) = (count + part.len(), last.row);
+            let entries =
+                part.into_iter().map(|stored| IncomingEntry { entry: stored.entry, is_dated: true }).collect();
+            self.write(scope, |store| store.import(entries)).await?;
+        }
+        let files = ["", "-wal", "-shm"].map(|ending| file.with_file_name(format!("{STORE_FILE}{ending}")));
+        Ok((count, files.into()))
     }
 }
 

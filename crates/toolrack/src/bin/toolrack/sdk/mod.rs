@@ -57,6 +57,7 @@ pub async fn run(flags: &Flags) -> Result<ExitCode> {
     let (session, asking_session) = (Arc::new(flags.session(&toolrack)), Arc::new(flags.session(&toolrack)));
     SessionState::of(&asking_session)?.serve(true);
     let state = SessionState::of(&session)?;
+    crate::traces::start(state.engine());
     let _link = link_to_console(state.engine().clone(), &start.client, flags.ask.then(|| state.clone())).await;
 
     let mut server =
