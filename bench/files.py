@@ -30,10 +30,10 @@ def start(setup: Setup) -> Iterator[Row]:
             require(bool(last[which].request("tools/list", {})["result"]["tools"]), "an empty listing")
 
         ours, rust = medians(30, [partial(until_listed, 0), partial(until_listed, 1)])
-        yield Row("Start to `tools/list`", ours, 2, RUST, rust)
+        yield Row("Start to `tools/list`", ours, 1.3, RUST, rust)
         yield Row("Start to `tools/list`", ours, None, NODE, medians(3, [partial(until_listed, 2)])[0])
         idle = last[0].memory_mib("VmRSS")
-        yield Row("Idle memory", idle, 30, unit="MiB")
+        yield Row("Idle memory", idle, 16, unit="MiB")
         yield Row("Idle memory", idle, None, RUST, last[1].memory_mib("VmRSS"), "MiB")
 
 
@@ -49,7 +49,7 @@ def read_and_edit(setup: Setup) -> Iterator[Row]:
 
         tools = ("read", "read_text_file", "read_text_file")
         ours, rust, node = medians(1000, [partial(read, *pair) for pair in zip(servers, tools, strict=True)])
-        yield Row("Read 4 KB", ours, 1.5, RUST, rust)
+        yield Row("Read 4 KB", ours, 1, RUST, rust)
         yield Row("Read 4 KB", ours, None, NODE, node)
 
         def edit(which: int, counter: Iterator[int]) -> None:
@@ -65,7 +65,7 @@ def read_and_edit(setup: Setup) -> Iterator[Row]:
         edits = [partial(edit, which, itertools.count()) for which in range(3)]
         ours, rust, node = medians(200, edits, writes=True)
         require((setup.scratch / "0.rs").read_text() == source.replace("(2500, 0)", "(2500, 201)"), "the edits")
-        yield Row("One edit in 5,000 lines", ours, 1, RUST, rust)
+        yield Row("One edit in 5,000 lines", ours, 0.7, RUST, rust)
         yield Row("One edit in 5,000 lines", ours, None, NODE, node)
 
 

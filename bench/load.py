@@ -1,4 +1,4 @@
-"""Many clients at once over HTTP, on the JSON API and on stateless MCP."""
+"""Heavy work: many clients over HTTP, a read beside other calls, and very large patches."""
 
 import asyncio
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from http_server import HttpServer
 from measure import Row, Setup, require
+from stdio_client import Json, StdioClient
 
 CLIENTS, CALLS = 200, 50_000
 META = {
@@ -67,6 +68,51 @@ def mixed_calls(setup: Setup) -> Iterator[Row]:
         started = time.perf_counter()
         early, late = asyncio.run(crowd(iter(range(CALLS // 5)))), asyncio.run(crowd(iter(range(CALLS // 5, CALLS))))
         rate = CALLS / (time.perf_counter() - started)
-    yield Row(f"{CALLS:,} mixed calls from {CLIENTS} HTTP clients, none failing", rate, None, unit="a second")
-    yield Row("Their 99th percentile", statistics.quantiles(times, n=100)[98], None)
+    yield Row(
+        f"{CALLS:,} mixed calls from {CLIENTS} HTTP clients, none failing", rate, None, unit="a second", at_least=4000
+    )
+    yield Row("Their 99th percentile", statistics.quantiles(times, n=100)[98], 100)
     yield Row("Memory after them", late, 1.25, f"after {CALLS // 5:,}", early, "MiB")
+
+
+def slowest_read_beside(server: StdioClient, calls: list[Json]) -> float:
+    """Reads again and again, from when the server has taken the calls in until it has answered them."""
+    waiting = {server.send("tools/call", call) for call in calls}
+
+    def round_trip(method: str, params: Json) -> float:
+        started, own = time.perf_counter(), server.send(method, params)
+        while (answer := server.receive())["id"] != own:
+            require(not answer["result"].get("isError"), str(answer)[:200])
+            waiting.remove(answer["id"])
+        require(not answer["result"].get("isError"), "the read")
+        return (time.perf_counter() - started) * 1000
+
+    times = [round_trip("tools/call", {"name": "read", "arguments": {"path": "README"}})]
+    while waiting:
+        time.sleep(0.002)
+        times.append(round_trip("tools/call", {"name": "read", "arguments": {"path": "README"}}))
+    return max(times)
+
+
+def read_beside_heavy_calls(setup: Setup) -> Iterator[Row]:
+    grep = {"name": "grep", "arguments": {"pattern": r"^\s+[0-9]{25}$", "path": "kernel"}}
+    write = {"name": "write", "arguments": {"path": str(setup.scratch / "large"), "content": "a line\n" * 4_000_000}}
+    with setup.serve(setup.linux, "--allow-write", "--root", str(setup.scratch)) as server:
+        for work, calls in (("40 greps", [grep] * 40), ("a 28 MB write", [write])):
+            slowest = statistics.median(slowest_read_beside(server, calls) for _ in range(5))
+            yield Row(f"The slowest read beside {work}", slowest, 20)
+
+
+def large_patches(setup: Setup) -> Iterator[Row]:
+    def milliseconds(count: int, section: str) -> float:
+        sections = "".join(section.format(f"d{count}/s{number // 100}/f{number}.txt") for number in range(count))
+        started = time.perf_counter()
+        server.call("apply_patch", patch=f"*** Begin Patch\n{sections}*** End Patch\n")
+        return (time.perf_counter() - started) * 1000
+
+    kinds = {"adds": "Add File: {}\n+one", "edits": "Update File: {}\n-one\n+two", "deletes": "Delete File: {}"}
+    with setup.serve(setup.scratch, "--allow-write") as server:
+        for verb, section in kinds.items():
+            small, large = (milliseconds(count, f"*** {section}\n") for count in (500, 5000))
+            yield Row(f"A patch that {verb} 5,000 files", large, 3000)
+            yield Row(f"A patch that {verb} 5,000 files", large, 12, "500 files", small)

@@ -11,6 +11,7 @@ import coding
 import documents
 import extending
 import files
+import growth
 import load
 import media
 import memory
@@ -39,19 +40,23 @@ AREAS = {
     "bridge": extending.bridged_start,
     "sdk": sdk.overhead,
     "http": load.mixed_calls,
+    "crowding": load.read_beside_heavy_calls,
+    "patch": load.large_patches,
     "documents": documents.beside_markitdown,
     "pdf": media.long_pdf,
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,
 }
-LONG_AREAS = {"soak": soak.mixed_run}
+LONG_AREAS = {"growth": growth.tenfold, "soak": soak.mixed_run}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("--toolrack", "--peers", "--linux"):
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument("areas", nargs="*", help=f"any of {', '.join(AREAS | LONG_AREAS)}; default: all but soak")
+    parser.add_argument(
+        "areas", nargs="*", help=f"any of {', '.join(AREAS | LONG_AREAS)}; default: all but growth and soak"
+    )
     options = parser.parse_args()
     if unknown := set(options.areas) - set(AREAS | LONG_AREAS):
         parser.error(f"no such area: {', '.join(unknown)}")

@@ -37,8 +37,11 @@ class Row:
     peer: str = ""
     theirs: float | None = None
     unit: str = "ms"
+    at_least: float | None = None
 
     def met(self) -> bool:
+        if self.at_least is not None:
+            return self.ours >= self.at_least
         return self.at_most is None or self.ours <= self.at_most * (1 if self.theirs is None else self.theirs)
 
     def markdown(self) -> str:
@@ -49,6 +52,8 @@ class Row:
             (f"{self.peer} {figure(self.theirs)}", f"{self.ours / self.theirs:.2g}x") if self.theirs else ("", "")
         )
         target = "" if self.at_most is None else f"{self.at_most:.3g}x" if self.theirs else figure(self.at_most)
+        if self.at_least is not None:
+            target = f"at least {figure(self.at_least)}"
         return f"| {self.work} | {figure(self.ours)} | {peer} | {ratio} | {target}{'' if self.met() else ' MISSED'} |"
 
 

@@ -46,6 +46,11 @@ def quick_calls(number: int, url: str) -> list[Call]:
         ("bash", {"command": "setsid sleep 0.2 & kill -9 $$"}),
         ("bash", {"command": "sleep 30", "timeout": 0.1}),
         ("bash", {"command": "echo a", "tty": True}),
+        ("bash", {"command": f"echo 'g({number})' >> {name}"}),
+        ("bash", {"command": f"curl -fsS --noproxy '' {url}"}),
+        ("changes", {"limit": 5}),
+        ("code", {"action": "hover", "path": "typed.py", "symbol": "moor"}),
+        ("code", {"action": "diagnostics", "path": name}),
         ("execute", {"code": f"return (await callTool('read', {{path: '{name}'}})).sha256"}),
         ("web_fetch", {"url": url}),
         ("memory_save", {"key": f"k{number % 200}", "content": f"Berth {number} is free"}),
@@ -105,14 +110,15 @@ def burst(server: StdioClient, chance: random.Random, url: str) -> int:
 
 
 def crash_helpers(server: StdioClient, url: str) -> None:
-    """The browser and a bridged server are killed, and must come back."""
+    """The browser, a bridged server and the language server are killed, and must come back."""
     calls: list[Call] = [("browser", {"action": "navigate", "url": url}), ("mcp_read_resource", {"uri": "many:"})]
+    calls.append(("code", {"action": "hover", "path": "typed.py", "symbol": "moor"}))
     for is_killed in (True, False):
         for tool, arguments in calls:
             wanted = server.send("tools/call", {"name": tool, "arguments": arguments})
             while server.receive()["id"] != wanted:
                 pass
-        for word in (b"--remote-debugging-pipe", b"soaked") if is_killed else ():
+        for word in (b"--remote-debugging-pipe", b"soaked", b"server") if is_killed else ():
             require(kill_those(server, word) > 0, f"no process with {word!r} to kill")
     server.call("browser", action="navigate", url=url)
     server.call("browser", action="stop")
@@ -132,6 +138,8 @@ def mixed_run(setup: Setup) -> Iterator[Row]:
     for number in range(3000):
         (setup.scratch / f"src/d{number % 30}").mkdir(parents=True, exist_ok=True)
         (setup.scratch / f"src/d{number % 30}/f{number // 30}.py").write_text(f"f({number})\n" * 50)
+    (setup.scratch / "typed.py").write_text("def moor(berth: int) -> int:\n    return berth\n")
+    setup.env["PATH"] += f":{setup.peers}/serena/bin"
     chance, home, calls, samples = random.Random(1), Path(setup.env["TOOLRACK_HOME"]), 0, []
     flags = [f"--allow-{effect}" for effect in ("write", "process", "external", "mcp")]
     with Site(respond) as site:

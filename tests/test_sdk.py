@@ -1,6 +1,10 @@
 """The Python SDK, and the binary's side of both SDKs. tests/frameworks has the adapters."""
 
 import asyncio
+import dataclasses
+import datetime
+import enum
+import functools
 import io
 import json
 import os
@@ -11,6 +15,7 @@ import threading
 from typing import Annotated, Literal
 
 import PIL.Image
+import pydantic
 import pytest
 from conftest import BINARY, NODE, PROJECT, Sleep, eventually
 from toolrack import AsyncToolrack, Image, ToolError, Toolrack, tool
@@ -104,6 +109,54 @@ def test_an_own_function_may_fail_take_too_long_call_back_and_give_pictures(sdk)
         assert [(one.mime_type, one.data) for one in rack.call("odd", how="draws").images] == [("image/png", picture())]
 
 
+def test_an_own_function_gets_and_gives_the_types_that_people_use(sdk):
+    class Size(enum.Enum):
+        SMALL = "s"
+
+    @dataclasses.dataclass
+    class Item:
+        size: Size
+        note: str | None
+
+    class Street(pydantic.BaseModel):
+        number: int = pydantic.Field(ge=1)
+
+    class Address(pydantic.BaseModel):
+        street: Street
+
+    def order(shop: str, items: list[Item], to: Address, gift: str | None, count=1):
+        assert (shop, items, to.street.number, gift, count) == ("a", [Item(Size.SMALL, None)], 7, None, 2)
+        return {"items": items, "to": [to], "day": datetime.date(2026, 1, 5)}
+
+    arguments = {"items": [{"size": "s", "note": None}], "to": {"street": {"number": 7}}, "gift": None, "count": 2}
+    with Toolrack(**sdk.options, tools=[tool(effect="read", name="order")(functools.partial(order, "a"))]) as rack:
+        expected = {"items": arguments["items"], "to": [arguments["to"]], "day": "2026-01-05"}
+        assert rack.call("order", **arguments).data == expected
+        assert error_of(rack.call, "order", **arguments | {"to": {"street": {"number": 0}}}).code == "invalid_arguments"
+        with pytest.raises(TypeError, match="bytes"):
+            rack.write(path="a", content=b"a")
+
+
+def test_a_forked_child_gets_an_error_and_does_not_keep_the_binary(sdk):
+    code = """
+import os, toolrack
+rack, (wait, done) = toolrack.Toolrack(), os.pipe()
+if os.fork() == 0:
+    os.close(done)
+    try:
+        rack.list_files()
+    except toolrack.ToolError as error:
+        print(error, flush=True)
+    os.read(wait, 1)
+else:
+    rack.close()
+    print(rack._link.connection.process.returncode)
+"""
+    env = {**sdk.env, "TOOLRACK_BIN": str(BINARY), "PYTHONPATH": str(PROJECT / "sdk/python")}
+    said = subprocess.run([sys.executable, "-c", code], env=env, cwd=sdk.work, capture_output=True, timeout=60).stdout
+    assert b"after a fork" in said and b"0" in said.split()
+
+
 def test_scripts_and_sub_agents_can_call_an_own_function(sdk, agent):
     model = agent.model(("forecast", {"city": "Bergen"}), "It rains.")
     with Toolrack(**sdk.options, tools=[forecast], allow=["external", "process", "agents"]) as rack:
@@ -138,7 +191,7 @@ def test_progress_cancellation_and_pictures(sdk, served, way):
     options = {**sdk.options, "allow": ["process"]}
     if way == "url":
         server = served.start("--allow-process")
-        options = {"url": f"http://{server.address}", "token": server.token}
+        options = {"url": f"http://{server.address}", "token": server.token + "\n"}
         assert error_of(Toolrack, url=options["url"], token="wrong").code == "denied"
     sdk.put("a.png", picture())
     sleep, heard = Sleep(), []
@@ -200,6 +253,10 @@ def test_when_the_program_dies_its_commands_end(sdk):
 def test_a_wrong_start_says_why(sdk):
     with pytest.raises(TypeError, match="readonly"):
         Toolrack(**sdk.options, readonly=True)
+    with pytest.raises(ValueError, match="names no tool"):
+        Toolrack(**sdk.options, only=[], allow=None)
+    with pytest.raises(TypeError, match="is a list"):
+        Toolrack(**sdk.options, tools=iter([forecast]))
     assert "allow-everything" in error_of(Toolrack, **sdk.options, allow=["everything"]).message
     assert "read" in error_of(Toolrack, **sdk.options, tools=[tool(name="read")(lambda: "")]).message
     sdk.configure("[security")

@@ -1,4 +1,7 @@
-//! Packs the binary's relocations where the C library can read that. Unpacked, they are 3 MiB that each start loads.
+//! Lays the binary out for a quick start, on Linux.
+//!
+//! `hot-code.ld` puts the code that a start runs together. The relocations are packed where the C library can read that.
+//! Unpacked, they are 3 MiB that each start loads.
 
 use std::env::var;
 use std::process::Command;
@@ -13,7 +16,16 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     // With a linker of the user's choice, the binary may be meant for an older system than this one.
     let is_for_here = var("HOST") == var("TARGET") && var("RUSTC_LINKER").is_err();
-    if is_for_here && var("CARGO_CFG_TARGET_ENV").is_ok_and(|name| name == "gnu") && glibc() >= Some((2, 36)) {
+    if !is_for_here || glibc().is_none() {
+        return;
+    }
+    if glibc() >= Some((2, 36)) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+    // Other linkers, such as mold, cannot read the script.
+    let has_usual_linker = !var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default().contains("fuse-ld");
+    if has_usual_linker && var("PROFILE").is_ok_and(|profile| profile == "release") {
+        println!("cargo::rerun-if-changed=hot-code.ld");
+        println!("cargo::rustc-link-arg-bins=-T{}/hot-code.ld", var("CARGO_MANIFEST_DIR").unwrap_or_default());
     }
 }

@@ -49,6 +49,8 @@ pub trait Backend: Any + Send + Sync {
     fn inventory(&self) -> Vec<ToolInfo>;
     fn why_unusable(&self, tool: &Definition) -> Option<String>;
     fn is_selective(&self) -> bool;
+    /// See [`Session::usable_built_in_tools`].
+    fn usable_built_in_tools(&self) -> Vec<Definition>;
 
     fn registry(&self) -> &RegistryParts;
     fn snapshot(&self) -> Arc<Snapshot>;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use tokio::task::JoinError;
 use toolrack_exec::Commands;
 use toolrack_fs::{Files, Scope, is_anchored};
@@ -59,6 +60,15 @@ pub struct ContextParts {
     pub trace_parent: Option<String>,
 }
 
+/// Changes take turns anyway. Beyond a few, they wait here and not on threads, which reads need too.
+struct Writers(Arc<Semaphore>);
+
+impl Default for Writers {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(4)))
+    }
+}
+
 /// Puts a context together.
 pub fn context_of(parts: ContextParts) -> Context {
     Context(Arc::new(parts))
@@ -108,7 +118,13 @@ impl Context {
         work: impl FnOnce(&Files) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let cx = self.clone();
-        let done = tokio::task::spawn_blocking(move || work(cx.files())).await;
+        let may_write = toolrack_fs::may_change(self.files());
+        let turn = if may_write { self.shared_state::<Writers>().0.clone().acquire_owned().await.ok() } else { None };
+        let work = move || {
+            let _turn = turn;
+            work(cx.files())
+        };
+        let done = tokio::task::spawn_blocking(work).await;
         done.map_err(|failure| self.0.crashed(failure))?
     }
 

@@ -23,6 +23,7 @@ mod definition;
 pub mod exec;
 pub mod fs;
 mod image;
+mod json_size;
 mod jsonc;
 mod middleware;
 pub mod nearest;

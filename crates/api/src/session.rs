@@ -163,6 +163,11 @@ impl Session {
         self.with_view(|view| view.tool(tool).is_ok())
     }
 
+    /// The registered tools for which [`why_unusable`](Self::why_unusable) gives nothing.
+    pub fn usable_built_in_tools(&self) -> Vec<Definition> {
+        self.backend.usable_built_in_tools()
+    }
+
     /// Why every call of the tool would be refused, if it would.
     pub fn why_unusable(&self, tool: &Definition) -> Option<String> {
         self.backend.why_unusable(tool)

@@ -151,6 +151,13 @@ impl Backend for SessionState {
         self.unusable(&self.engine.settings(), entry_of(tool))
     }
 
+    fn usable_built_in_tools(&self) -> Vec<Definition> {
+        let settings = self.engine.settings();
+        let mut tools = self.view(&settings).built_in_tools();
+        tools.retain(|tool| self.unusable(&settings, entry_of(tool)).is_none());
+        tools
+    }
+
     fn is_selective(&self) -> bool {
         self.selections().next().is_some()
     }

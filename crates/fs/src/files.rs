@@ -222,3 +222,8 @@ impl Files {
         Ok(below.map(|(rest, meta)| self.scope.place(joined(base.path(), &rest), Some(meta.kind))).collect())
     }
 }
+
+/// Whether the gate has let this handle change files.
+pub fn may_change(files: &Files) -> bool {
+    files.grant.changes.is_some()
+}

@@ -35,7 +35,7 @@ pub mod sys;
 pub mod text;
 mod walk;
 
-pub use files::{Files, Grant, PathFilter, PlannedChanges, TEMPORARY_EXTENSION};
+pub use files::{Files, Grant, PathFilter, PlannedChanges, TEMPORARY_EXTENSION, may_change};
 pub use folders::Folders;
 pub use journal::author::{Author, SessionMark};
 pub use journal::commit::stop_changes;

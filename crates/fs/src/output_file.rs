@@ -12,6 +12,10 @@ use crate::{Kind, Roots, create_private_dir, sys};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_TOTAL_BYTES: u64 = 512 << 20;
+/// A file that grows looks for room again after this much.
+const STEP_BYTES: u64 = 2 << 20;
+/// A file that was written so lately may still grow, or is about to be read.
+const IN_USE_SECONDS: u64 = 5;
 const KEEP_SECONDS: i64 = 3 * 24 * 3600;
 
 /// A new file in the workspace's own folder below `file_cache_dir/output/`.
@@ -19,7 +23,8 @@ const KEEP_SECONDS: i64 = 3 * 24 * 3600;
 pub struct OutputFile {
     file: File,
     path: PathBuf,
-    bytes_left: u64,
+    roots: Roots,
+    written: u64,
     /// Some of the output did not fit.
     is_truncated: bool,
     is_staging: bool,
@@ -47,9 +52,10 @@ impl OutputFile {
         static COUNT: AtomicU64 = AtomicU64::new(0);
 
         create_private_dir(&roots.outputs)?;
-        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let now = since_epoch.as_secs().cast_signed();
-        make_room(roots, now)?;
+        let now = now();
+        if !make_room(roots, now)? {
+            return Err(io::Error::other("the output files in use take all of their 512 MiB; try again shortly"));
+        }
 
         let process = std::process::id();
         let count = COUNT.fetch_add(1, Ordering::Relaxed);
@@ -57,20 +63,32 @@ impl OutputFile {
 
         // A download is copied to its target with its mode, so that must be an ordinary one.
         let mode = if is_staging { sys::DEFAULT_FILE_MODE } else { sys::PRIVATE_FILE_MODE };
-        let bytes_left = if is_staging { u64::MAX } else { MAX_FILE_BYTES };
         let file = sys::create_new(&path, mode)?;
-        Ok(Self { file, path, bytes_left, is_truncated: false, is_staging })
+        Ok(Self { file, path, roots: roots.clone(), written: 0, is_truncated: false, is_staging })
     }
 
-    /// Adds `bytes`, as far as the cap allows.
+    /// Adds `bytes`, as far as the caps allow.
     pub fn append(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        let room = usize::try_from(self.bytes_left).unwrap_or(usize::MAX);
-        if bytes.len() > room {
-            bytes = &bytes[..room];
-            self.is_truncated = true;
+        if self.is_staging {
+            return self.file.write_all(bytes);
         }
-        self.bytes_left -= bytes.len() as u64;
-        self.file.write_all(bytes)
+        while !bytes.is_empty() && !self.is_truncated {
+            let used_of_step = self.written % STEP_BYTES;
+            if used_of_step == 0 && self.written > 0 && !self.may_grow()? {
+                self.is_truncated = true;
+                break;
+            }
+            let (part, rest) = bytes.split_at(bytes.len().min((STEP_BYTES - used_of_step) as usize));
+            self.file.write_all(part)?;
+            self.written += part.len() as u64;
+            bytes = rest;
+        }
+        Ok(())
+    }
+
+    /// One that has been removed would go on filling the disk, unseen.
+    fn may_grow(&self) -> io::Result<bool> {
+        Ok(self.written < MAX_FILE_BYTES && make_room(&self.roots, now())? && self.path.exists())
     }
 
     /// Where it is.
@@ -81,7 +99,7 @@ impl OutputFile {
     /// Says where the output is, for a sentence such as "the rest is in ...".
     pub fn describe(&self) -> String {
         let path = self.path.display();
-        if self.is_truncated { format!("{path} (its first 64 MiB)") } else { path.to_string() }
+        if self.is_truncated { format!("{path} (its first {} MiB)", self.written >> 20) } else { path.to_string() }
     }
 }
 
@@ -93,8 +111,13 @@ impl Drop for OutputFile {
     }
 }
 
-/// The cap and the time limit hold for all workspaces together. Other processes may be doing the same just now.
-fn make_room(roots: &Roots, now: i64) -> io::Result<()> {
+fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed()
+}
+
+/// Gives whether there is room. The cap and the time limit hold for all workspaces together. Other processes may be
+/// doing the same just now.
+fn make_room(roots: &Roots, now: i64) -> io::Result<bool> {
     let mut entries = Vec::new();
     for (name, meta) in sys::children(&roots.all_outputs)? {
         let path = roots.all_outputs.join(name);
@@ -112,16 +135,24 @@ fn make_room(roots: &Roots, now: i64) -> io::Result<()> {
         }
     }
 
-    // The newest files are kept, after setting aside as much as the new one may take.
+    // The newest files are kept, after setting aside a step for each of many writers.
     entries.sort_unstable_by_key(|(_, meta)| Reverse(meta.modified));
     let mut total = MAX_FILE_BYTES;
+    let mut has_room = true;
     for (path, meta) in entries.iter().filter(|(_, meta)| meta.kind == Kind::File) {
+        let is_in_use = now.abs_diff(meta.modified.seconds) <= IN_USE_SECONDS;
+        // A download is on its way elsewhere, and has a limit of its own.
+        if is_in_use && path.extension().is_some_and(|extension| extension == "part") {
+            continue;
+        }
         total += meta.size;
-        if total > MAX_TOTAL_BYTES || has_expired(meta, now) {
+        if is_in_use {
+            has_room = total <= MAX_TOTAL_BYTES;
+        } else if total > MAX_TOTAL_BYTES || has_expired(meta, now) {
             let _ = sys::remove(path, Kind::File);
         }
     }
-    Ok(())
+    Ok(has_room)
 }
 
 fn has_expired(meta: &Meta, now: i64) -> bool {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
@@ -198,11 +198,16 @@ impl Files {
             shared: &shared,
         };
         let builder = walk.builder(base.path(), &self.scope);
-        if walk.max_depth == Some(1) {
-            // Threads would take longer to start and stop than one folder takes to read.
+        if walk.max_depth == Some(1) || is_small_tree(base.path()) {
+            // Threads would take longer to start and stop than this takes to read.
             let mut visitor = new_visitor();
-            for entry in builder.build() {
-                visitor.visit(entry);
+            let mut skipped: Option<PathBuf> = None;
+            for entry in builder.build().flatten() {
+                let path = entry.path().to_owned();
+                let is_below_skipped = skipped.as_ref().is_some_and(|folder| path.starts_with(folder));
+                if !is_below_skipped && visitor.visit(Ok(entry)) == WalkState::Skip {
+                    skipped = Some(path);
+                }
             }
         } else {
             builder.build_parallel().run(|| {
@@ -216,6 +221,25 @@ impl Files {
         results.found.sort_by(by_path);
         Ok((results.found, results.visited))
     }
+}
+
+/// Whether there are only a few entries below `base`, ignored or not.
+fn is_small_tree(base: &Path) -> bool {
+    const FEW: usize = 100;
+    let mut count = 0;
+    let mut folders = vec![base.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            count += 1;
+            if count > FEW {
+                return false;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(entry.path());
+            }
+        }
+    }
+    true
 }
 
 /// `Path::strip_prefix` for a path known to be below `base`, without looking at either's bytes.

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId};
 use serde_json::Value;
+use toolrack_api::util::check_json_size;
 use toolrack_api::{REQUEST_BYTES, REQUEST_DEPTH};
 
 const MAX_ID_BYTES: usize = 256;
@@ -13,23 +14,31 @@ pub(crate) enum Incoming {
     Refused(ErrorData, Option<RequestId>),
 }
 
-enum Line {
+pub(crate) enum Line {
     Whole(Vec<u8>),
     /// It was skipped without being held. This is its id, if one was found.
     TooLong(Option<RequestId>),
 }
 
-/// The next message, or `None` at the end of the input.
-pub(crate) fn next(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
+impl Line {
+    pub fn parse(self) -> Incoming {
+        match self {
+            Self::Whole(line) => parse(&line),
+            Self::TooLong(id) => {
+                let message = "too_large: the request is over 32 MiB; send less in one call";
+                Incoming::Refused(ErrorData::invalid_request(message, None), id)
+            }
+        }
+    }
+}
+
+/// The next that is not blank, or `None` at the end of the input.
+pub(crate) fn next_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     loop {
         match read_line(input)? {
             Line::Whole(line) if line.is_empty() => return Ok(None),
             Line::Whole(line) if line.trim_ascii().is_empty() => {}
-            Line::Whole(line) => return Ok(Some(parse(&line))),
-            Line::TooLong(id) => {
-                let message = "too_large: the request is over 32 MiB; send less in one call";
-                return Ok(Some(Incoming::Refused(ErrorData::invalid_request(message, None), id)));
-            }
+            line => return Ok(Some(line)),
         }
     }
 }
@@ -59,6 +68,9 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Line> {
 
 fn parse(line: &[u8]) -> Incoming {
     let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    if let Err(too_large) = check_json_size(line) {
+        return Incoming::Refused(ErrorData::invalid_request(too_large.to_string(), None), IdFinder::over(line).id);
+    }
     let error = match serde_json::from_slice::<Value>(line) {
         Err(error) if error.to_string().starts_with("recursion limit") => {
             ErrorData::invalid_request(format!("too_large: the request is nested deeper than {REQUEST_DEPTH}"), None)
@@ -81,7 +93,10 @@ fn mend_arguments(message: &mut Value) {
     let Some(arguments) = message.get_mut("params").and_then(|params| params.get_mut("arguments")) else { return };
     if arguments.is_null() || *arguments == "" {
         *arguments = Value::Object(Default::default());
-    } else if let Some(Ok(object)) = arguments.as_str().map(serde_json::from_str) {
+    } else if let Some(text) = arguments.as_str()
+        && check_json_size(text.as_bytes()).is_ok()
+        && let Ok(object) = serde_json::from_str(text)
+    {
         *arguments = Value::Object(object);
     }
 }

@@ -18,16 +18,17 @@ pub(crate) fn of(session: &Session) -> String {
     let listed = session.tools();
     let is_listed = |name: &str| listed.iter().any(|tool| tool.name() == name);
 
+    let mut usable = session.usable_built_in_tools();
+
     let mut lines = vec![session.with_view(describe_workspace)];
     for (tool, habit) in HABITS {
-        if session.usable(tool).is_some() {
+        if usable.iter().any(|usable| usable.name() == tool) {
             lines.push(habit.into());
         }
     }
     if is_listed("list_tools") {
-        let mut others = session.with_view(|view| view.built_in_tools());
-        others.retain(|tool| !is_listed(tool.name()) && session.why_unusable(tool).is_none());
-        let names: Vec<&str> = others.iter().map(|tool| tool.name()).collect();
+        usable.retain(|tool| !is_listed(tool.name()));
+        let names: Vec<&str> = usable.iter().map(|tool| tool.name()).collect();
         lines.push(format!(
             "More tools are not listed. Find them with list_tools, and run them with call_tool: {}.",
             names.join(", ")

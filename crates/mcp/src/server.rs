@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use toolrack_api::{Definition, Result, SchemaFormat, Session, error};
 
 use crate::Slots;
+use crate::backlog::Backlog;
 use crate::calls::{Calls, note_client};
 use crate::stdio::Stdio;
 
@@ -60,10 +61,11 @@ impl McpServer {
             calls: Arc::new(Calls::new(session.clone(), self.structured, self.ask, slots, closed.clone())),
             session,
             closed,
+            backlog: None,
         }
     }
 
-    /// Serves on stdin and stdout until stdin closes, then ends the session. Nothing else may print to stdout.
+    /// Serves on stdin and stdout until one of them closes, then ends the session. Nothing else may print to stdout.
     pub async fn serve_stdio(self) -> Result<()> {
         self.serve_stdio_until(std::future::pending()).await
     }
@@ -71,9 +73,11 @@ impl McpServer {
     /// Like [`serve_stdio`](Self::serve_stdio), and also stops when `stop` completes.
     pub async fn serve_stdio_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let closed = CancellationToken::new();
-        let transport = Stdio::start(closed.clone()).map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
+        let (backlog, broken) = (Arc::new(Backlog::default()), CancellationToken::new());
+        let transport = Stdio::start(backlog.clone(), closed.clone(), broken.clone());
+        let transport = transport.map_err(|cause| error!(Failed, "cannot use stdio: {cause}"))?;
         let flushed = transport.flushed();
-        let handler = self.into_handler(closed.clone(), Slots::default());
+        let handler = Handler { backlog: Some(backlog), ..self.into_handler(closed.clone(), Slots::default()) };
         let session = handler.session.clone();
         let serve = async {
             match handler.serve(transport).await {
@@ -91,7 +95,7 @@ impl McpServer {
             std::future::pending().await
         };
         let stop_on_request = async {
-            stop.await;
+            broken.run_until_cancelled(stop).await;
             closed.cancel();
             let _ = tokio::time::timeout(LAST_CALLS_TIMEOUT, session.close()).await;
             tokio::time::sleep(LAST_ANSWERS_TIME).await;
@@ -113,6 +117,8 @@ pub(crate) struct Handler {
     session: Arc<Session>,
     calls: Arc<Calls>,
     closed: CancellationToken,
+    /// Over HTTP, each connection holds its own client back.
+    backlog: Option<Arc<Backlog>>,
 }
 
 impl Handler {
@@ -169,6 +175,10 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let _turn = match &self.backlog {
+            Some(backlog) => context.ct.run_until_cancelled(backlog.wait_for_turn()).await,
+            None => None,
+        };
         self.calls.answer(request, context).await
     }
 

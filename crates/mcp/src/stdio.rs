@@ -1,85 +1,92 @@
-//! The stdio transport. Reading and writing have a thread each, so a slow client never stalls a call.
+//! The stdio transport. Reading has a thread of its own, so a slow client never stalls a call.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage, ServerNotification};
 use rmcp::transport::Transport;
-use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::framing::{self, Incoming};
+use crate::backlog::Backlog;
+use crate::framing::{self, Incoming, Line};
+use crate::output::Output;
 
-enum Outgoing {
-    Line(Vec<u8>),
-    /// Answered once all before it is written.
-    Flush(oneshot::Sender<()>),
-}
+/// Parsing deeply nested JSON needs it.
+const STACK_BYTES: usize = 8 << 20;
+/// A longer line is parsed aside, so that the requests behind it need not wait.
+const LONG_LINE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Stdio {
     incoming: tokio::sync::mpsc::Receiver<ClientJsonRpcMessage>,
-    outgoing: mpsc::Sender<Outgoing>,
+    outgoing: Output,
     /// The server has sent a request of its own.
     has_asked: Arc<AtomicBool>,
 }
 
-fn send(outgoing: &mpsc::Sender<Outgoing>, message: &impl serde::Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    outgoing.send(Outgoing::Line(line)).map_err(|_| io::ErrorKind::BrokenPipe.into())
-}
-
-fn write_output(items: mpsc::Receiver<Outgoing>) -> io::Result<()> {
-    for item in items {
-        match item {
-            Outgoing::Line(line) => io::stdout().lock().write_all(&line)?,
-            Outgoing::Flush(done) => {
-                let _ = done.send(());
-            }
-        }
-    }
-    Ok(())
-}
-
+#[derive(Clone)]
 struct Reader {
     received: tokio::sync::mpsc::Sender<ClientJsonRpcMessage>,
     /// For answering what is refused.
-    outgoing: mpsc::Sender<Outgoing>,
+    outgoing: Output,
     has_asked: Arc<AtomicBool>,
 }
 
 impl Reader {
     fn run(&self) -> io::Result<()> {
         let mut input = BufReader::with_capacity(64 << 10, io::stdin().lock());
-        while let Some(next) = framing::next(&mut input)? {
-            match next {
-                Incoming::Refused(error, id) => {
-                    send(&self.outgoing, &serde_json::json!({ "jsonrpc": "2.0", "id": id, "error": error }))?;
-                }
-                // rmcp would end the connection over a stray answer before the handshake.
-                Incoming::Message(message) if is_answer(&message) && !self.has_asked.load(SeqCst) => {}
-                Incoming::Message(message) => {
-                    self.received.blocking_send(*message).map_err(|_| io::ErrorKind::BrokenPipe)?;
-                }
+        let mut aside = None;
+        while let Some(line) = framing::next_line(&mut input)? {
+            self.outgoing.backlog.block_while_full();
+            if matches!(&line, Line::Whole(bytes) if bytes.len() > LONG_LINE_BYTES) {
+                finish(&mut aside);
+                let reader = self.clone();
+                aside =
+                    Some(thread::Builder::new().stack_size(STACK_BYTES).spawn(move || reader.pass_on(line.parse()))?);
+                continue;
+            }
+
+            let incoming = line.parse();
+            // A cancellation must not overtake its request.
+            if !matches!(&incoming, Incoming::Message(message) if matches!(**message, JsonRpcMessage::Request(_))) {
+                finish(&mut aside);
+            }
+            self.pass_on(incoming)?;
+        }
+        finish(&mut aside);
+        Ok(())
+    }
+
+    fn pass_on(&self, incoming: Incoming) -> io::Result<()> {
+        match incoming {
+            Incoming::Refused(error, id) => {
+                self.outgoing.send(&serde_json::json!({ "jsonrpc": "2.0", "id": id, "error": error }))
+            }
+            // rmcp would end the connection over a stray answer before the handshake.
+            Incoming::Message(message) if is_answer(&message) && !self.has_asked.load(SeqCst) => Ok(()),
+            Incoming::Message(message) => {
+                self.received.blocking_send(*message).map_err(|_| io::ErrorKind::BrokenPipe.into())
             }
         }
-        Ok(())
+    }
+}
+
+fn finish(aside: &mut Option<JoinHandle<io::Result<()>>>) {
+    if let Some(parsing) = aside.take() {
+        let _ = parsing.join();
     }
 }
 
 impl Stdio {
-    /// `closed` fires when the input ends.
-    pub fn start(closed: CancellationToken) -> io::Result<Self> {
-        let (outgoing, to_write) = mpsc::channel();
+    /// `closed` fires when the input ends, and `broken` when the output can no longer be written.
+    pub fn start(backlog: Arc<Backlog>, closed: CancellationToken, broken: CancellationToken) -> io::Result<Self> {
+        let outgoing = Output::start(backlog, broken)?;
         let (received, incoming) = tokio::sync::mpsc::channel(8);
         let has_asked = Arc::new(AtomicBool::new(false));
         let reader = Reader { received, outgoing: outgoing.clone(), has_asked: has_asked.clone() };
-        thread::Builder::new().name("mcp-write".into()).spawn(move || write_output(to_write))?;
-        // Parsing deeply nested JSON needs the large stack.
-        thread::Builder::new().name("mcp-read".into()).stack_size(8 << 20).spawn(move || {
+        thread::Builder::new().name("mcp-read".into()).stack_size(STACK_BYTES).spawn(move || {
             let _on_exit = closed.drop_guard();
             reader.run()
         })?;
@@ -88,12 +95,7 @@ impl Stdio {
 
     /// Completes once all that has been sent by the time it is first polled is written.
     pub fn flushed(&self) -> impl Future<Output = ()> + use<> {
-        let outgoing = self.outgoing.clone();
-        async move {
-            let (done, written) = oneshot::channel();
-            let _ = outgoing.send(Outgoing::Flush(done));
-            let _ = written.await;
-        }
+        self.outgoing.clone().flush()
     }
 }
 
@@ -106,7 +108,13 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
         self.has_asked.fetch_or(matches!(message, JsonRpcMessage::Request(_)), SeqCst);
-        std::future::ready(send(&self.outgoing, &message))
+        // A report can be dropped, since the result holds all that matters.
+        let is_progress = matches!(&message, JsonRpcMessage::Notification(sent)
+            if matches!(sent.notification, ServerNotification::ProgressNotification(_)));
+        if is_progress && self.outgoing.backlog.is_full() {
+            return std::future::ready(Ok(()));
+        }
+        std::future::ready(self.outgoing.send(&message))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

@@ -4,7 +4,7 @@ from typing import Any
 
 from ._connection import Connection
 from ._http import HttpConnection
-from ._options import Options, check
+from ._options import Options, checked
 from ._process import ProcessConnection
 from ._requests import Requests
 from ._types import Json
@@ -14,7 +14,7 @@ class Link:
     """A connection, with what adapters need to know of it."""
 
     def __init__(self, options: Options):
-        check(options)
+        options = checked(options)
         self.requests = Requests(options)
         self.is_remote = "url" in options
         self.leaves_approvals_to_framework = not self.is_remote and options.get("approver") is None

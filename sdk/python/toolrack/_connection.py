@@ -1,5 +1,8 @@
 """What a client needs of the way to a toolrack."""
 
+import dataclasses
+import datetime
+import enum
 import json
 import os
 from collections.abc import Callable
@@ -20,4 +23,18 @@ class Connection(Protocol):
 
 def encoded(message: Any) -> bytes:
     """NaN and half a surrogate pair raise an error here, since they are no JSON."""
-    return json.dumps(message, ensure_ascii=False, allow_nan=False, default=os.fspath).encode()
+    return json.dumps(message, ensure_ascii=False, allow_nan=False, default=json_form).encode()
+
+
+def json_form(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, enum.Enum):
+        return value.value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    raise TypeError(f"a value of the type {type(value).__name__} has no JSON form")

@@ -21,7 +21,10 @@ class HttpConnection:
         self.url = urlsplit(options["url"])
         if self.url.scheme not in ("http", "https"):
             raise ValueError("url starts with http:// or https://")
-        self.token = options.get("token") or os.environ.get("TOOLRACK_TOKEN", "")
+        self.token = (options.get("token") or os.environ.get("TOOLRACK_TOKEN", "")).strip()
+        # The error of a header that cannot be sent would show it.
+        if not self.token.isascii() or not self.token.isprintable():
+            raise ValueError("the token has a character that no token has")
         self.query = f"?channel={quote(options['channel'], safe='')}" if "channel" in options else ""
         self.running: set[Exchange] = set()
 

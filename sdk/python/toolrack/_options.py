@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 from ._own_tools import OwnTool
 from ._types import Answer, Approval, Question
@@ -38,19 +38,23 @@ class Options(TypedDict, total=False):
     token: str
 
 
-def check(options: Options) -> None:
-    """An option that is misspelt or has no effect might be one that limits the agent."""
+def checked(given: Options) -> Options:
+    """Those that are not None. One that is misspelt or has no effect might be one that limits the agent."""
+    options = cast(Options, {name: value for name, value in given.items() if value is not None})
     known = {"url", "token", "channel"} if "url" in options else set(Options.__annotations__) - {"token"}
     for name in options:
         if name not in known:
             remark = "with url, the server decides that" if "url" in options else f"it takes {', '.join(sorted(known))}"
             raise TypeError(f"Toolrack cannot use the option {name}: {remark}")
-    for name in ("allow", "roots", "only"):
-        if isinstance(options.get(name), str):
+    for name in ("allow", "roots", "only", "tools"):
+        if not isinstance(options.get(name, []), list | tuple | set | frozenset):
             raise TypeError(f"{name} is a list")
+    if "only" in options and not all(name.strip() for name in options["only"] or [""]) and not options.get("tools"):
+        raise ValueError("only names no tool; leave it out to have all")
     for own in options.get("tools", []):
         if not isinstance(own, OwnTool):
             raise TypeError(f"{own!r} is no tool; put @tool before the function")
+    return options
 
 
 def flags_of(options: Options) -> list[str]:

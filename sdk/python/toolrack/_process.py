@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import threading
+import weakref
 from collections.abc import Callable
 
 from ._binary import find_binary
@@ -29,6 +30,7 @@ class ProcessConnection:
         self.writing = threading.Lock()
         self.why_ended: str | None = None
         self.is_closing = False
+        self.is_inherited = False
         self.error_lines: collections.deque[bytes] = collections.deque(maxlen=KEPT_ERROR_LINES)
 
         command = [find_binary(), "serve", "--sdk", *flags_of(options)]
@@ -45,6 +47,7 @@ class ProcessConnection:
             )
         except OSError as error:
             raise ToolError("unavailable", f"cannot start {command[0]}: {error.strerror}") from error
+        CONNECTIONS.add(self)
         self.error_reader = threading.Thread(target=self.read_errors, daemon=True)
         self.error_reader.start()
         threading.Thread(target=self.read_messages, daemon=True).start()
@@ -113,7 +116,19 @@ class ProcessConnection:
         with self.writing, contextlib.suppress(OSError):
             self.process.stdin.close()
 
+    def leave_to_parent(self) -> None:
+        """After a fork. No thread reads here, and an open copy of the pipe would keep the binary running."""
+        assert self.process.stdin
+        self.why_ended = "a Toolrack cannot be used after a fork; start one in this process"
+        self.is_inherited = True
+        self.writing = threading.Lock()
+        if not self.process.stdin.closed:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self.process.stdin.fileno())
+
     def close(self) -> None:
+        if self.is_inherited:
+            return
         self.is_closing = True
         self.close_input()
         try:
@@ -121,3 +136,15 @@ class ProcessConnection:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+
+
+CONNECTIONS: weakref.WeakSet[ProcessConnection] = weakref.WeakSet()
+
+
+def leave_all_to_parent() -> None:
+    for connection in CONNECTIONS:
+        connection.leave_to_parent()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=leave_all_to_parent)

@@ -2,7 +2,6 @@
 
 import asyncio
 import concurrent.futures
-import dataclasses
 import inspect
 import logging
 import threading
@@ -19,7 +18,7 @@ log = logging.getLogger("toolrack")
 class Requests:
     def __init__(self, options: Options):
         self.options = options
-        self.functions = {own.description["name"]: own.function for own in options.get("tools", [])}
+        self.functions = {own.description["name"]: own.run_with for own in options.get("tools", [])}
         self.loop: asyncio.AbstractEventLoop | None = None
         """Where async functions run. Without it, each gets a loop of its own."""
         self.awaited: dict[int, concurrent.futures.Future[Any]] = {}
@@ -53,7 +52,7 @@ class Requests:
             return self.options["approver"](record_of(Approval, message["approval"]))
         if message["type"] == "ask":
             return self.options["asker"]([record_of(Question, fields) for fields in message["questions"]])
-        return self.functions[message["tool"]](**message["arguments"])
+        return self.functions[message["tool"]](message["arguments"])
 
     def wait_for(self, work: Awaitable[Any], request: int) -> Any:
         async def awaited() -> Any:
@@ -73,8 +72,4 @@ def as_result(returned: Any) -> Json:
     parts = returned if isinstance(returned, tuple) else (returned,)
     images = [part.base64 for part in parts if isinstance(part, Image)]
     value = next((part for part in parts if not isinstance(part, Image)), None) if images else returned
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = dataclasses.asdict(value)
-    elif value is not None and hasattr(value, "model_dump"):
-        value = value.model_dump(mode="json")
     return {"value": value, "images": images}

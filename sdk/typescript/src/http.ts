@@ -59,7 +59,7 @@ export class HttpConnection implements Connection {
   }
 
   #open(url: URL, body: string | undefined, signal?: AbortSignal): Promise<http.IncomingMessage> {
-    const token = this.#options.token ?? process.env.TOOLRACK_TOKEN ?? "";
+    const token = (this.#options.token ?? process.env.TOOLRACK_TOKEN ?? "").trim();
     const headers = { authorization: `Bearer ${token}`, accept: "application/x-ndjson" };
     const options = { method: body === undefined ? "GET" : "POST", headers, signal, agent: this.#agent };
     return new Promise((resolve, reject) => {

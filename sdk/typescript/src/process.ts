@@ -36,7 +36,10 @@ function flagsOf(options: ProcessOptions): string[] {
   if (options.readOnly) flags.push("--read-only");
   if (options.only) {
     const ownNames = (options.tools ?? []).map((own) => own.description.name);
-    flags.push(`--tools=${[...options.only, ...ownNames].join(",")}`);
+    const names = [...options.only, ...ownNames].filter((name) => name.trim());
+    // The flag would take that for all.
+    if (names.length === 0) throw new TypeError("only names no tool; leave it out to have all");
+    flags.push(`--tools=${names.join(",")}`);
   }
   return flags;
 }

@@ -89,6 +89,7 @@ test("a server's url", async (context) => {
   const [url] = String(await once(createInterface(server.stderr), "line")).match(/http:\/\/[^/]+/);
 
   await assert.rejects(Toolrack.start({ url, token: "wrong" }), { code: "denied" });
+  await assert.rejects(Toolrack.start({ only: [] }), TypeError);
   await assert.rejects(Toolrack.start({ url, token, readOnly: true }), TypeError);
   const rack = await Toolrack.start({ url, token });
   await followAndCancel(rack);

@@ -45,9 +45,14 @@ fn mismatch(at: &str, wanted: &str, value: &Value) -> Error {
 /// The array or object that a string holds, or else the value as it is.
 fn unwrapped(value: Value) -> Value {
     match value.as_str() {
-        Some(text) if text.trim_start().starts_with(['[', '{']) => serde_json::from_str(text).unwrap_or(value),
+        Some(text) if text.trim_start().starts_with(['[', '{']) => parsed(text).unwrap_or(value),
         _ => value,
     }
+}
+
+fn parsed(text: &str) -> Option<Value> {
+    crate::util::check_json_size(text.as_bytes()).ok()?;
+    serde_json::from_str(text).ok()
 }
 
 fn object(value: Value, at: &str) -> Result<Map<String, Value>> {
@@ -161,11 +166,11 @@ impl Coercer<'_> {
     fn one_of(&self, variants: &[Form], value: Value, at: &str) -> Value {
         let fits = |value: &Value| variants.iter().any(|variant| variant.has_type_of(value));
         let Some(text) = value.as_str() else { return value };
-        if let Ok(parsed) = serde_json::from_str::<Value>(text) {
+        if let Some(parsed) = parsed(text) {
             // "1.10" may be a version, which a number would spoil.
             let loses_digits = parsed.as_number().is_some_and(|number| number.to_string() != text.trim());
             // Quotes are part of free text, unless they keep it from being taken for another type.
-            let is_other_type = |inner: &str| serde_json::from_str(inner).is_ok_and(|inner| fits(&inner));
+            let is_other_type = |inner: &str| self::parsed(inner).is_some_and(|inner| fits(&inner));
             let loses_quotes = variants.contains(&Form::Text(Vec::new()))
                 && parsed.as_str().is_some_and(|inner| !is_other_type(inner));
             let is_null = parsed.is_null() && !fits(&value);

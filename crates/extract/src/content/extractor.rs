@@ -7,6 +7,8 @@ use super::MIN_CONTENT_LETTERS;
 
 /// Past this size a page is no article, and the second parser would cost too much.
 const MAX_ARTICLE_BYTES: usize = 3 << 20;
+/// Likewise. The extractor keeps several copies of each element.
+const MAX_ARTICLE_TAGS: usize = 30_000;
 const MIN_OUTPUT_SIZE: usize = 20;
 /// Text is compared in runs of this many bytes.
 const RUN_BYTES: usize = 20;
@@ -30,7 +32,7 @@ pub(super) struct Extraction {
 
 impl Extraction {
     pub fn of(html: &str) -> Self {
-        if html.len() > MAX_ARTICLE_BYTES {
+        if html.len() > MAX_ARTICLE_BYTES || html.matches('<').count() > MAX_ARTICLE_TAGS {
             return Self::default();
         }
 

@@ -12,6 +12,7 @@ mod tools;
 
 use std::sync::Arc;
 
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri, header};
@@ -21,6 +22,7 @@ use axum::routing::{any, delete, get, post, put};
 use axum::{Extension, Json, Router};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use toolrack_api::util::check_json_size;
 use toolrack_api::{Error, ErrorCode, REQUEST_BYTES, Reply, Verdict, envelope, error};
 
 pub use self::tools::definitions_in;
@@ -103,8 +105,10 @@ async fn call_for_button(app: &App, identity: &Identity, tool: &str, arguments: 
     app.call_as_person(tool, arguments).await
 }
 
-async fn mcp(InChannel(channel): InChannel, request: Request) -> Response {
-    channel.mcp.handle(request).await.into_response()
+async fn mcp(InChannel(channel): InChannel, request: Request) -> Result<Response, Refusal> {
+    let (head, body) = request.into_parts();
+    let body = axum::body::Body::from(json_bytes(body).await?);
+    Ok(channel.mcp.handle(Request::from_parts(head, body)).await.into_response())
 }
 
 pub(crate) struct Refusal(pub StatusCode, pub Error);
@@ -132,6 +136,17 @@ impl IntoResponse for Refusal {
     }
 }
 
+/// A body that is within the limits.
+async fn json_bytes(body: axum::body::Body) -> toolrack_api::Result<Bytes> {
+    let too_large = || error!(TooLarge, "the request is over 32 MiB, or broke off; send less in one call");
+    if body.size_hint().lower() > REQUEST_BYTES as u64 {
+        return Err(too_large());
+    }
+    let bytes = axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(|_| too_large())?;
+    check_json_size(&bytes)?;
+    Ok(bytes)
+}
+
 /// A JSON body, whatever its declared type: `curl -d` declares a form. An empty one is `{}`.
 pub(crate) struct Body<T>(pub T);
 
@@ -139,15 +154,7 @@ impl<T: DeserializeOwned> FromRequest<()> for Body<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, (): &()) -> Result<Self, Refusal> {
-        let too_large = || error!(TooLarge, "the request is over 32 MiB, or broke off; send less in one call");
-        let declared = request
-            .headers()
-            .get(header::CONTENT_LENGTH)
-            .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-        if declared.is_some_and(|length| length > REQUEST_BYTES) {
-            return Err(too_large().into());
-        }
-        let bytes = axum::body::to_bytes(request.into_body(), REQUEST_BYTES).await.map_err(|_| too_large())?;
+        let bytes = json_bytes(request.into_body()).await?;
         let mut json = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
         if json.trim_ascii().is_empty() {
             json = b"{}";

@@ -35,11 +35,11 @@ struct Hunk {
 
 /// False says nothing, and the whole must then be parsed.
 pub(super) fn shows_no_new_error(language: Language, before: &str, after: &str) -> bool {
-    let old: Vec<&str> = before.split_inclusive('\n').collect();
+    let old: Vec<&str> = lines_of(before);
     if old.len() < MIN_LINES {
         return false;
     }
-    let new: Vec<&str> = after.split_inclusive('\n').collect();
+    let new: Vec<&str> = lines_of(after);
 
     let mut lines_left = old.len() / 2;
     for hunk in hunks(before, after, &old, &new) {
@@ -59,6 +59,18 @@ pub(super) fn shows_no_new_error(language: Language, before: &str, after: &str) 
         }
     }
     true
+}
+
+/// With their ends. On short lines this is several times as fast as `split_inclusive`.
+fn lines_of(text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        lines.push(&text[start..=end]);
+        start = end + 1;
+    }
+    lines.extend(Some(&text[start..]).filter(|rest| !rest.is_empty()));
+    lines
 }
 
 fn hunks(before: &str, after: &str, old: &[&str], new: &[&str]) -> Vec<Hunk> {
@@ -92,7 +104,7 @@ fn hunks(before: &str, after: &str, old: &[&str], new: &[&str]) -> Vec<Hunk> {
 
 /// `None` for a line that says nothing about the blocks: a blank one, a comment or a directive.
 fn indent_of(line: &str) -> Option<usize> {
-    let code = line.trim_start();
+    let code = line.trim_ascii_start();
     let is_neutral = code.is_empty() || code.starts_with("//") || (code.starts_with('#') && !code.starts_with("#["));
     if is_neutral { None } else { Some(line.len() - code.len()) }
 }
@@ -136,8 +148,8 @@ fn openers<'a>(language: Language, lines: &[&'a str], start: usize) -> Vec<&'a s
     let mut depth = indent_of(lines[start]).unwrap_or(0);
     let mut openers = Vec::new();
     for &line in lines[..start].iter().rev() {
-        let is_label = language != Language::Python && line.trim_end().ends_with(':');
-        let Some(indent) = indent_of(line).filter(|&indent| indent < depth && !is_label) else { continue };
+        let is_label = || language != Language::Python && line.trim_end().ends_with(':');
+        let Some(indent) = indent_of(line).filter(|&indent| indent < depth && !is_label()) else { continue };
         openers.push(line);
         // A lone brace, or the end of a long list of parameters, has the start of its header further up.
         let is_rest_of_header = starts_with_any(line, &CLOSERS) || starts_with_any(line, &["{"]);
@@ -152,9 +164,8 @@ fn closers<'a>(language: Language, lines: &[&'a str], end: usize) -> Vec<&'a str
     let mut closers = Vec::new();
     let Some(mut depth) = lines.get(end).and_then(|line| indent_of(line)) else { return closers };
     for &line in &lines[end..] {
-        let closes = starts_with_any(line, &CLOSERS) || first_word(line) == "end";
         if let Some(indent) = indent_of(line).filter(|&indent| indent < depth)
-            && closes
+            && (starts_with_any(line, &CLOSERS) || first_word(line) == "end")
             && language != Language::Python
         {
             closers.push(line);
@@ -168,7 +179,8 @@ fn closers<'a>(language: Language, lines: &[&'a str], end: usize) -> Vec<&'a str
 fn may_end_inside_text(language: Language, code: &str) -> bool {
     let is_odd = |mark: &str| memchr::memmem::find_iter(code.as_bytes(), mark).count() % 2 == 1;
     let is_open = |opener: &str, closer: &str| {
-        let last = |mark: &str| memchr::memmem::rfind(code.as_bytes(), mark.as_bytes());
+        // Searching forwards is many times as fast as backwards.
+        let last = |mark: &str| memchr::memmem::find_iter(code.as_bytes(), mark).last();
         last(opener) > last(closer)
     };
     match language.family() {

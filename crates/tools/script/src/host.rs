@@ -7,6 +7,7 @@ use std::sync::mpsc;
 use rquickjs::{Ctx, Exception, Function, Object};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use toolrack_api::util::check_json_size;
 use toolrack_api::{Call, Context, ErrorCode, Reply, Result, clip, error};
 
 use crate::thrown::Thrown;
@@ -87,8 +88,10 @@ impl Host {
         state.pending_calls += 1;
 
         let id = state.calls;
-        let args = serde_json::from_str(args)
-            .map_err(|cause| error!(InvalidArguments, "the arguments: {cause}").with_source(cause));
+        let args = check_json_size(args.as_bytes()).and_then(|()| {
+            serde_json::from_str(args)
+                .map_err(|cause| error!(InvalidArguments, "the arguments: {cause}").with_source(cause))
+        });
         let cx = self.cx.clone();
         let results = self.results.clone();
         tokio::spawn(async move {
@@ -135,5 +138,6 @@ impl Host {
 }
 
 fn parse_outcome<T: DeserializeOwned>(json: &str) -> Result<T> {
+    check_json_size(json.as_bytes()).map_err(|error| error.within("the returned value"))?;
     serde_json::from_str(json).map_err(|cause| error!(Failed, "the returned value: {cause}").with_source(cause))
 }

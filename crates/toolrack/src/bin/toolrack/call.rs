@@ -33,6 +33,7 @@ fn read_stdin() -> Result<Vec<u8>> {
 
 fn parse_json(bytes: &[u8]) -> Result<Value> {
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    toolrack::util::check_json_size(bytes)?;
     serde_json::from_slice(bytes)
         .map_err(|cause| error!(InvalidArguments, "the arguments are not JSON: {cause}").with_source(cause))
 }

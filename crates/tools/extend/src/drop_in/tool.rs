@@ -30,8 +30,9 @@ pub(super) struct DropInOutput {
 
 impl DropInOutput {
     fn of(text: &str) -> Self {
-        let data = match serde_json::from_str(text) {
-            Ok(object @ Value::Object(_)) => object,
+        let is_small = toolrack_api::util::check_json_size(text.as_bytes()).is_ok();
+        let data = match is_small.then(|| serde_json::from_str(text)) {
+            Some(Ok(object @ Value::Object(_))) => object,
             _ => json!({ "content": text }),
         };
         Self { data, text: text.into() }

@@ -18,7 +18,7 @@ use toolrack_api::{Error, clip, error};
 pub(crate) use filter::Filter;
 pub(crate) use lines::{LineSearch, Match, Query, is_binary, render};
 pub(crate) use page::{Page, Paging};
-pub(crate) use parallel::{Hit, count_in_parallel};
+pub(crate) use parallel::{Hit, count_in_parallel, in_turn};
 pub(crate) use rewrite::{PatternType, Rewrite};
 pub(crate) use tree::Tree;
 

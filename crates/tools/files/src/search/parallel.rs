@@ -4,14 +4,29 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use toolrack_api::fs::Found;
-use toolrack_api::{Cancel, Result};
+use tokio::sync::Semaphore;
+use toolrack_api::fs::{Files, Found};
+use toolrack_api::{Cancel, Context, Result};
 
 /// Starting a thread costs about as much as searching this many small files.
 const FILES_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 12;
 /// Kept, because asking the system reads several files.
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
+/// Runs a search off the async threads. Only a few run at once: more would be no faster, and would hold up other calls.
+pub(crate) async fn in_turn<T: Send + 'static>(
+    cx: &Context,
+    search: impl FnOnce(&Files) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((*CORES * 2).clamp(4, 8)));
+    let turn = TURNS.acquire().await;
+    cx.with_files(move |files| {
+        let _turn = turn;
+        search(files)
+    })
+    .await
+}
 
 /// A file that has matches.
 pub(crate) struct Hit<'a> {

@@ -8,7 +8,7 @@ use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Resul
 
 use super::common::{page_size, reading_tool, with_folder_aliases};
 use super::spellings;
-use crate::search::{Filter, Page, Paging, Tree};
+use crate::search::{Filter, Page, Paging, Tree, in_turn};
 
 const RESULTS: Limit = page_size(200);
 
@@ -94,7 +94,7 @@ impl Tool for Glob {
     }
 
     async fn run(&self, prepared: PreparedGlob, cx: &Context) -> Result<GlobResult> {
-        cx.with_files(|files| prepared.run(files)).await
+        in_turn(cx, |files| prepared.run(files)).await
     }
 }
 

@@ -8,7 +8,7 @@ use toolrack_api::{Context, Declaration, Expectation, Limit, Output, Plan, Resul
 
 use super::common::{page_size, reading_tool, with_folder_aliases};
 use super::spellings;
-use crate::search::{Hit, LineSearch, Match, Page, Paging, Query, Tree, count_in_parallel, is_binary, render};
+use crate::search::{Hit, LineSearch, Match, Page, Paging, Query, Tree, count_in_parallel, in_turn, is_binary, render};
 use crate::wording::counted;
 
 const RESULTS: Limit = page_size(100);
@@ -160,14 +160,18 @@ impl Tool for Grep {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedGrep>> {
-        let search = LineSearch::new(Query {
-            pattern: &args.pattern,
-            literal: args.literal.unwrap_or(false),
-            ignore_case: args.ignore_case.unwrap_or(false),
-            multiline: args.multiline.unwrap_or(false),
-            before: args.before.or(args.context).unwrap_or(0),
-            after: args.after.or(args.context).unwrap_or(0),
-        })?;
+        let compile = |args: &Args| {
+            LineSearch::new(Query {
+                pattern: &args.pattern,
+                literal: args.literal.unwrap_or(false),
+                ignore_case: args.ignore_case.unwrap_or(false),
+                multiline: args.multiline.unwrap_or(false),
+                before: args.before.or(args.context).unwrap_or(0),
+                after: args.after.or(args.context).unwrap_or(0),
+            })
+        };
+        // A pattern can take milliseconds to compile, for which all other calls would wait.
+        let (search, args) = in_turn(cx, move |_| Ok((compile(&args)?, args))).await?;
 
         let trees = args.trees(cx)?;
 
@@ -179,7 +183,7 @@ impl Tool for Grep {
     }
 
     async fn run(&self, prepared: PreparedGrep, cx: &Context) -> Result<GrepResult> {
-        cx.with_files(|files| prepared.run(files)).await
+        in_turn(cx, |files| prepared.run(files)).await
     }
 }
 

@@ -18,7 +18,9 @@ fn take_flag(arguments: &mut Arguments, name: &str) -> Option<bool> {
 fn as_list(value: Value) -> Vec<Value> {
     match value {
         Value::Array(items) => items,
-        Value::String(text) => serde_json::from_str(&text).unwrap_or_else(|_| vec![text.into()]),
+        Value::String(text) if toolrack_api::util::check_json_size(text.as_bytes()).is_ok() => {
+            serde_json::from_str(&text).unwrap_or_else(|_| vec![text.into()])
+        }
         other => vec![other],
     }
 }

@@ -178,6 +178,7 @@ fn parse(line: &[u8]) -> Result<FromProgram> {
     if line.len() > REQUEST_BYTES {
         bail!(TooLarge, "the message is over 32 MiB; send less in one call");
     }
+    toolrack::util::check_json_size(line)?;
     serde_json::from_slice(line).map_err(|cause| error!(InvalidArguments, "{:.300}", cause.to_string()))
 }
 
