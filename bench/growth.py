@@ -58,7 +58,7 @@ class Inputs:
         return str(self.folder / "a.tar")
 
     def notebook(self) -> str:
-        cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+        cell: dict[str, Any] = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
         cells = [{**cell, "source": [f"value_{number} = 1"]} for number in range(self.count * 5)]
         notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
         return self.file("a.ipynb", json.dumps(notebook, indent=1))

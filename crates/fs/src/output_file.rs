@@ -23,7 +23,7 @@ const KEEP_SECONDS: i64 = 3 * 24 * 3600;
 pub struct OutputFile {
     file: File,
     path: PathBuf,
-    roots: Roots,
+    roots: Box<Roots>,
     written: u64,
     /// Some of the output did not fit.
     is_truncated: bool,
@@ -64,7 +64,7 @@ impl OutputFile {
         // A download is copied to its target with its mode, so that must be an ordinary one.
         let mode = if is_staging { sys::DEFAULT_FILE_MODE } else { sys::PRIVATE_FILE_MODE };
         let file = sys::create_new(&path, mode)?;
-        Ok(Self { file, path, roots: roots.clone(), written: 0, is_truncated: false, is_staging })
+        Ok(Self { file, path, roots: roots.clone().into(), written: 0, is_truncated: false, is_staging })
     }
 
     /// Adds `bytes`, as far as the caps allow.

@@ -189,7 +189,7 @@ impl Tool for Spawn {
             None => Record::new(&session, options.agent_type().name()),
             Some(id) => match self.resume(&id, &prompt, cx).await? {
                 Resumed::StillRunning(report) => return Ok(report),
-                Resumed::Ended(record) => record,
+                Resumed::Ended(record) => *record,
             },
         };
 
@@ -206,7 +206,7 @@ enum Resumed {
     /// The task has taken the prompt as a message.
     StillRunning(Report),
     /// A new run has to go on from this record.
-    Ended(Record),
+    Ended(Box<Record>),
 }
 
 impl Spawn {
@@ -218,7 +218,7 @@ impl Spawn {
 
     async fn resume(&self, id: &str, prompt: &str, cx: &Context) -> Result<Resumed> {
         let Found { task, record } = self.tasks.find(id, cx).await?;
-        let Some(task) = task else { return Ok(Resumed::Ended(record)) };
+        let Some(task) = task else { return Ok(Resumed::Ended(record.into())) };
         if !task.belongs_to(cx) {
             bail!(Denied, "that task is running, and is not yours");
         }
@@ -229,7 +229,7 @@ impl Spawn {
         // It takes no more messages, so it is about to write its last record.
         task.wait(cx, Duration::MAX).await;
         let last_record = Record::load(&cx.session(), &record.report.task_id).await?;
-        Ok(Resumed::Ended(last_record))
+        Ok(Resumed::Ended(last_record.into()))
     }
 
     /// Stores the task, and has a sub-agent work on it in the background.

@@ -1,6 +1,6 @@
-"""Damages sample files at random, and has a toolrack read them: files.py BINARY FOLDER... [--seconds N] [--seed N]
+"""Damages sample files at random, and has a toolrack read them: damaged_files.py BINARY FOLDER...
 
-It is for the parsers that the other targets do not reach: documents, mail, archives, notebooks, pages and source code. A debug
+It is for the parsers that the other targets do not reach: those of documents, notebooks, pages and code. A debug
 binary also checks for overflows. Each file that makes a parser crash or hang goes to fuzz/artifacts.
 """
 
