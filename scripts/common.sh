@@ -26,9 +26,14 @@ need() {
   [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
 }
 
-# python_tools [NAME REQUIREMENTS] prints the bin folder of a virtual environment, by default that of the tests.
+# Prints the bin folder of a virtual environment that holds tests/requirements.txt.
 python_tools() {
-  local venv="$target/${1:-venv}" requirements=${2:-tests/requirements.txt}
+  python_environment venv tests/requirements.txt
+}
+
+# python_environment NAME REQUIREMENTS prints the bin folder of a virtual environment that holds those.
+python_environment() {
+  local venv="$target/$1" requirements=$2
   if ! cmp -s "$requirements" "$venv/requirements.txt"; then
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || return
     python3 -m venv --clear "$venv" >&2 || return

@@ -188,7 +188,7 @@ impl Tool for Spawn {
         let record = match task_id {
             None => Record::new(&session, options.agent_type().name()),
             Some(id) => match self.resume(&id, &prompt, cx).await? {
-                Resumed::StillRunning(report) => return Ok(report),
+                Resumed::StillRunning(report) => return Ok(*report),
                 Resumed::Ended(record) => *record,
             },
         };
@@ -204,7 +204,7 @@ impl Tool for Spawn {
 /// What became of a prompt for a task that exists already.
 enum Resumed {
     /// The task has taken the prompt as a message.
-    StillRunning(Report),
+    StillRunning(Box<Report>),
     /// A new run has to go on from this record.
     Ended(Box<Record>),
 }
@@ -223,7 +223,7 @@ impl Spawn {
             bail!(Denied, "that task is running, and is not yours");
         }
         if task.send_message(prompt) {
-            return Ok(Resumed::StillRunning(task.report()));
+            return Ok(Resumed::StillRunning(task.report().into()));
         }
 
         // It takes no more messages, so it is about to write its last record.
