@@ -4,7 +4,7 @@
     python3 scripts/release.py platform   one platform's archive, wheel, npm package and .mcpb bundle
     python3 scripts/release.py common     the main npm package, server.json and SHA256SUMS, for the platforms built
 
-It needs cargo, npm and micromamba, and installs its other tools under target/.
+It needs cargo and npm, and installs its other tools under target/.
 """
 
 import argparse
@@ -81,14 +81,23 @@ def add_to_path(folder: Path) -> None:
 
 
 def install_build_tools() -> None:
-    venv, conda = TARGET / "release-venv", TARGET / "release-conda"
+    venv = TARGET / "release-venv"
     if not venv.exists():
         run(sys.executable, "-m", "venv", venv)
     run(venv / PROGRAMS / "pip", "install", "-q", "-r", "scripts/release-requirements.txt")
-    if not conda.exists():
-        run("micromamba", "create", "-q", "-y", "-p", conda, "-c", "conda-forge", "cargo-bundle-licenses")
-    for folder in (conda / "bin", conda / "Library/bin", venv / PROGRAMS):
-        add_to_path(folder)
+    add_to_path(venv / PROGRAMS)
+    # It runs once, so a quick build of it will do.
+    run(
+        "cargo",
+        "install",
+        "--quiet",
+        "--debug",
+        "--locked",
+        "--root",
+        TARGET / "release-tools",
+        "cargo-bundle-licenses",
+    )
+    add_to_path(TARGET / "release-tools/bin")
 
 
 def install_node_tools() -> None:

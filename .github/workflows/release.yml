@@ -25,7 +25,6 @@ jobs:
         with: { persist-credentials: false }
       - uses: actions/setup-python@v6
         with: { python-version: "3.12" }
-      - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install stable --profile minimal --target ${{ matrix.target }}
       - run: python scripts/release.py platform --target ${{ matrix.target }}
       - uses: actions/upload-artifact@v4
