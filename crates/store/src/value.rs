@@ -94,6 +94,14 @@ impl Row {
         self.get(column)
     }
 
+    pub fn integers(&self, column: usize) -> Result<Vec<i64>> {
+        self.get(column)
+    }
+
+    pub fn optional_byte_strings(&self, column: usize) -> Result<Option<Vec<&[u8]>>> {
+        self.get(column)
+    }
+
     pub fn flag(&self, column: usize) -> Result<bool> {
         self.get(column)
     }

@@ -111,7 +111,7 @@ fn next_batch(store: &Reader, catalog: &Catalog) -> StoreResult<Batch> {
             break;
         }
     }
-    Ok(Batch { entries, backlog_size: catalog.unembedded().count() })
+    Ok(Batch { entries, backlog_size: catalog.unembedded().len() })
 }
 
 /// The entry's text in pieces that a small model takes whole.

@@ -22,7 +22,7 @@ use toolrack_api::{Registry, Result, bail};
 
 pub(crate) use settings::Settings;
 pub(crate) use similarity::LocalSimilarity;
-pub(crate) use vector::Embedding;
+pub(crate) use vector::{Embedding, Sketch};
 
 use self::local::ModelCache;
 use self::settings::Provider;

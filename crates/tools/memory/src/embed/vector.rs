@@ -1,6 +1,8 @@
 //! An embedding as it is stored and compared.
 
 const SCALE_BYTES: usize = size_of::<f32>();
+const SKETCH_WORDS: usize = 6;
+const WORD_BITS: usize = u64::BITS as usize;
 
 /// For each part of a text a vector of length 1, in one signed byte a dimension.
 ///
@@ -43,6 +45,16 @@ impl Embedding {
         self.parts().map(|part| part.values.iter().map(|value| value.cast_signed()).collect()).collect()
     }
 
+    /// One for each part.
+    pub fn sketches(&self) -> impl Iterator<Item = Sketch> {
+        self.parts().map(|part| Sketch::of(part.values))
+    }
+
+    /// How many dimensions its sketches cover.
+    pub fn sketched_dimensions(&self) -> usize {
+        self.parts().next().map_or(0, |part| part.values.len().min(SKETCH_WORDS * WORD_BITS))
+    }
+
     /// The cosine of the query with the part that is most like it, or 0.
     pub fn best_similarity(&self, query: &Self) -> f32 {
         let Some(query) = query.parts().next() else { return 0.0 };
@@ -64,6 +76,30 @@ impl Embedding {
             None => (0, &[][..]),
         };
         parts.chunks_exact(SCALE_BYTES + dimensions).filter_map(Part::from_bytes)
+    }
+}
+
+/// The signs of a vector's first dimensions. The share in which two differ is about their angle, as a share of 180°.
+#[derive(Clone, Copy)]
+pub(crate) struct Sketch([u64; SKETCH_WORDS]);
+
+impl Sketch {
+    fn of(values: &[u8]) -> Self {
+        let mut words = [0; SKETCH_WORDS];
+        for (word, values) in words.iter_mut().zip(values.chunks(WORD_BITS)) {
+            for value in values {
+                *word = (*word << 1) | u64::from(value.cast_signed() < 0);
+            }
+        }
+        Self(words)
+    }
+
+    pub fn differing_signs(&self, other: &Self) -> usize {
+        let mut count = 0;
+        for (own, others) in self.0.iter().zip(&other.0) {
+            count += (own ^ others).count_ones();
+        }
+        count as usize
     }
 }
 

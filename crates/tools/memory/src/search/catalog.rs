@@ -1,8 +1,8 @@
 //! What ranking needs of every entry, kept in memory and brought up to date before each use.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::embed::Embedding;
+use crate::embed::{Embedding, Sketch};
 use crate::store::{EntryVersion, Reader, Row, StoreResult, Summary};
 
 /// Stands for the name of a project, speaker or thread, since numbers are smaller and faster to compare.
@@ -71,6 +71,10 @@ pub(crate) struct Catalog {
     pub(super) items: Vec<Item>,
     revisions: Vec<i64>,
     pub(super) embeddings: Vec<Option<Embedding>>,
+    /// Those of each embedding that has been read, with its entry's index. An outdated one does no harm.
+    pub(super) sketches: Vec<(usize, Sketch)>,
+    /// The indexes of the entries that wait to be embedded.
+    unembedded: BTreeSet<usize>,
     pub(super) projects: Names,
     pub(super) speakers: Names,
     pub(super) threads: Names,
@@ -103,11 +107,16 @@ impl Catalog {
             self.model = Some(model.into());
             self.cursor.vector_serial = 0;
             self.embeddings.fill(None);
+            self.sketches.clear();
+            self.unembedded = (0..self.items.len()).filter(|&index| !self.items[index].forgotten).collect();
         }
 
         self.cursor.vector_serial = store.vectors_since(self.cursor.vector_serial, model, |row, data| {
             if let Ok(index) = self.rows.binary_search(&row) {
-                self.embeddings[index] = Some(Embedding::from_bytes(data));
+                let embedding = Embedding::from_bytes(data);
+                self.sketches.extend(embedding.sketches().map(|sketch| (index, sketch)));
+                self.embeddings[index] = Some(embedding);
+                self.unembedded.remove(&index);
             }
         })?;
         Ok(())
@@ -121,11 +130,21 @@ impl Catalog {
         let is_new = self.rows.last().is_none_or(|&last| last < version.row);
         if is_new {
             self.append(version, item);
+            self.drop_embedding(self.items.len() - 1);
         } else if let Ok(index) = self.rows.binary_search(&version.row) {
             let old = self.items[index];
             self.items[index] = Item { previous: old.previous, next: old.next, ..item };
             self.revisions[index] = version.revision;
-            self.embeddings[index] = None;
+            self.drop_embedding(index);
+        }
+    }
+
+    fn drop_embedding(&mut self, index: usize) {
+        self.embeddings[index] = None;
+        if self.model.is_some() && !self.items[index].forgotten {
+            self.unembedded.insert(index);
+        } else {
+            self.unembedded.remove(&index);
         }
     }
 
@@ -168,10 +187,8 @@ impl Catalog {
     }
 
     /// The entries that wait to be embedded, the latest first.
-    pub fn unembedded(&self) -> impl Iterator<Item = EntryVersion> {
-        (0..self.rows.len())
-            .rev()
-            .filter(|&index| self.embeddings[index].is_none() && !self.items[index].forgotten)
-            .map(|index| EntryVersion { row: self.rows[index], revision: self.revisions[index] })
+    pub fn unembedded(&self) -> impl ExactSizeIterator<Item = EntryVersion> {
+        let version_at = |&index: &usize| EntryVersion { row: self.rows[index], revision: self.revisions[index] };
+        self.unembedded.iter().rev().map(version_at)
     }
 }

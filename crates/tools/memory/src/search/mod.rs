@@ -1,11 +1,13 @@
 //! Finding entries: rank them, then drop those that repeat a better one.
 //!
-//! `query` turns a question into terms. `rank` scores the entries of the `catalog` by them. Only the best are then read
-//! from the store, each as a `hit`, of which `snippet` picks the part to show.
+//! `query` turns a question into terms. `rank` scores the entries of the `catalog` by them, and those on the
+//! `shortlist` by their meaning. Only the best are then read from the store, each as a `hit`, of which `snippet` picks
+//! the part to show.
 
 mod catalog;
 mod hit;
 mod rank;
+mod shortlist;
 mod snippet;
 
 pub(crate) use catalog::Catalog;

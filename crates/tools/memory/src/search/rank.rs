@@ -6,6 +6,7 @@ use toolrack_ranking::score::{self, MIN_SIMILARITY, SIMILARITY_WEIGHT};
 use toolrack_ranking::{Query, Term};
 
 use super::catalog::{Catalog, Item, NameId};
+use super::shortlist::shortlist;
 use crate::embed::Embedding;
 use crate::store::{Filter, Order, Reader, Row, StoreResult};
 
@@ -79,8 +80,11 @@ impl<'a> Ranker<'a> {
         limit: usize,
     ) -> StoreResult<Vec<Candidate>> {
         let mut scores = self.word_scores(query)?;
+        let labelled = self.with_wanted_labels()?;
+        let wanted = labelled.as_ref().unwrap_or(&self.visible);
         if let Some(query_embedding) = query_embedding {
-            self.add_similarity(&mut scores, query_embedding);
+            let compared = shortlist(&self.catalog.sketches, wanted, &scores, query_embedding);
+            self.add_similarity(&mut scores, &compared, query_embedding);
         }
 
         let mut candidates = Vec::new();
@@ -92,7 +96,7 @@ impl<'a> Ranker<'a> {
 
         // A turn without the wanted labels still says what its thread is about.
         let thread_scores = self.best_score_of_each_thread(&candidates);
-        self.retain_wanted_labels(&mut candidates)?;
+        candidates.retain(|candidate| wanted[candidate.index]);
         self.weigh_by_conversation(&mut candidates, &thread_scores, query);
 
         if candidates.len() > limit {
@@ -161,25 +165,25 @@ impl<'a> Ranker<'a> {
         Ok(postings)
     }
 
-    fn add_similarity(&self, scores: &mut [f32], query_embedding: &Embedding) {
-        let similarities: Vec<f32> = std::iter::zip(&self.catalog.embeddings, &self.visible)
-            .map(|(embedding, &is_visible)| match embedding {
-                Some(embedding) if is_visible => embedding.best_similarity(query_embedding),
-                _ => 0.0,
-            })
-            .collect();
+    fn add_similarity(&self, scores: &mut [f32], compared: &[usize], query_embedding: &Embedding) {
+        let similarity_at = |index: usize| match &self.catalog.embeddings[index] {
+            Some(embedding) if self.visible[index] => embedding.best_similarity(query_embedding),
+            _ => 0.0,
+        };
 
-        for ((score, &own), item) in scores.iter_mut().zip(&similarities).zip(&self.catalog.items) {
-            let is_found = *score > 0.0 || own >= MIN_SIMILARITY;
+        for &index in compared {
+            let own = similarity_at(index);
+            let is_found = scores[index] > 0.0 || own >= MIN_SIMILARITY;
             if !is_found {
                 continue;
             }
 
             // With no turn beside it an entry stands in for one, so that facts can compete.
-            let previous = item.previous.map_or(own, |turn| similarities[turn as usize]);
-            let next = item.next.map_or(own, |turn| similarities[turn as usize]);
+            let item = &self.catalog.items[index];
+            let previous = item.previous.map_or(own, |turn| similarity_at(turn as usize));
+            let next = item.next.map_or(own, |turn| similarity_at(turn as usize));
             let from_neighbours = PREVIOUS_SIMILARITY_SHARE * previous + NEXT_SIMILARITY_SHARE * next;
-            *score += SIMILARITY_WEIGHT * (OWN_SIMILARITY_SHARE * own + from_neighbours).max(0.0);
+            scores[index] += SIMILARITY_WEIGHT * (OWN_SIMILARITY_SHARE * own + from_neighbours).max(0.0);
         }
     }
 
@@ -193,14 +197,19 @@ impl<'a> Ranker<'a> {
         thread_scores
     }
 
-    /// The catalog knows no types or tags, so the store is asked.
-    fn retain_wanted_labels(&self, candidates: &mut Vec<Candidate>) -> StoreResult<()> {
+    /// For each entry, whether it has the filter's type and tags. `None` if the filter names none.
+    fn with_wanted_labels(&self) -> StoreResult<Option<Vec<bool>>> {
         if self.filter.category.is_none() && self.filter.tags.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let wanted_rows = self.store.rows(self.filter, Order::AsSaved)?;
-        candidates.retain(|candidate| wanted_rows.binary_search(&self.catalog.rows[candidate.index]).is_ok());
-        Ok(())
+        // The catalog knows no types or tags, so the store is asked.
+        let mut wanted = vec![false; self.visible.len()];
+        for row in self.store.rows(self.filter, Order::AsSaved)? {
+            if let Ok(index) = self.catalog.rows.binary_search(&row) {
+                wanted[index] = self.visible[index];
+            }
+        }
+        Ok(Some(wanted))
     }
 
     /// Weighs each turn by its thread, its speaker and its length.

@@ -5,7 +5,7 @@ use toolrack_ranking::Term;
 use toolrack_store::{Connection, Database, Schema, Value, values};
 
 use super::transaction::{Columns, TakeRow, Transaction};
-use super::{EntryVersion, Row, StoreError, StoreResult};
+use super::{EntryVersion, Row, StoreResult};
 use crate::embed::Embedding;
 
 const SCHEMA: Schema = Schema { name: "memory", migrations: &[VERSION_1] };
@@ -38,12 +38,13 @@ const VERSION_1: &str = r#"
     CREATE INDEX ON entries (fingerprint) WHERE fingerprint IS NOT NULL;
     CREATE UNIQUE INDEX ON entries (project, key) WHERE key IS NOT NULL;
 
-    -- A term is cut to what an index can hold.
+    -- A term is cut to what an index can hold. The key has the count, so that a search for a word reads no table.
     CREATE TABLE occurrences (
         term text COLLATE "C",
         row bigint,
         places bigint[] NOT NULL,
-        PRIMARY KEY (term, row)
+        count bigint GENERATED ALWAYS AS (cardinality(places)) STORED,
+        PRIMARY KEY (term, row) INCLUDE (count)
     );
     CREATE INDEX ON occurrences (row);
 
@@ -112,7 +113,6 @@ impl Transaction for Connection {
     }
 
     fn occurrences(&self, term: &Term) -> StoreResult<Vec<Row>> {
-        const EACH_USE: &str = "SELECT row FROM occurrences, unnest(places) WHERE term = left(?1, 500) ORDER BY row";
         const STARTING: &str =
             "SELECT DISTINCT row FROM occurrences WHERE term >= ?1 AND term < ?1 || chr(1114111) ORDER BY row";
         // Each word's place, less its place in the phrase, is where the phrase would start. All must agree.
@@ -123,7 +123,7 @@ impl Transaction for Connection {
         const CONTAINING: &str = "SELECT row FROM entries WHERE strpos(content, ?1) > 0 ORDER BY row";
 
         let (sql, text) = match term {
-            Term::Word(word) => (EACH_USE, word.clone()),
+            Term::Word(word) => return each_use(self, word),
             Term::Prefix(start) => (STARTING, start.clone()),
             Term::Phrase(words) => (IN_SEQUENCE, words.join(" ")),
             Term::Literal(text) => (CONTAINING, text.clone()),
@@ -154,8 +154,8 @@ impl Transaction for Connection {
     }
 
     fn vectors_since(&self, serial: i64, model: &str, take: &mut dyn FnMut(Row, Vec<u8>)) -> StoreResult<i64> {
-        // In pages, since a vector's text is several times its size in memory.
-        let sql = "SELECT serial, row, CASE WHEN model = $2 THEN '[' || array_to_string(parts, ',') || ']' END
+        // In pages, since a vector arrives at four times the size that it is kept in.
+        let sql = "SELECT serial, row, CASE WHEN model = $2 THEN array(SELECT vector_send(unnest(parts))) END
                    FROM vectors WHERE serial > $1 ORDER BY serial LIMIT 1000";
         let mut last_serial = serial;
         loop {
@@ -165,9 +165,8 @@ impl Transaction for Connection {
             }
             for row in rows {
                 last_serial = row.integer(0)?;
-                let Some(json) = row.optional_text(2)? else { continue };
-                let vectors: Vec<Vec<f32>> =
-                    serde_json::from_str(&json).map_err(|cause| StoreError::Damaged(cause.to_string()))?;
+                let Some(parts) = row.optional_byte_strings(2)? else { continue };
+                let vectors: Vec<Vec<f32>> = parts.into_iter().map(read_vector).collect();
                 take(row.integer(1)?, Embedding::from_vectors(&vectors).bytes().into());
             }
         }
@@ -176,4 +175,23 @@ impl Transaction for Connection {
     fn start_epoch(&self, _erased: bool) -> StoreResult<()> {
         Ok(self.run("UPDATE state SET epoch = random() * 1e15")?)
     }
+}
+
+/// A common word is in so many entries that they come as two arrays, and not as a row each.
+fn each_use(connection: &Connection, word: &str) -> StoreResult<Vec<Row>> {
+    let sql = "SELECT array_agg(row), array_agg(count) FROM occurrences WHERE term = left($1, 500) GROUP BY term";
+    let mut uses = Vec::new();
+    for found in connection.query(sql, values![word])? {
+        for (row, count) in found.integers(0)?.into_iter().zip(found.integers(1)?) {
+            uses.extend(std::iter::repeat_n(row, count as usize));
+        }
+    }
+    uses.sort_unstable();
+    Ok(uses)
+}
+
+/// pgvector sends four bytes of header, and then big-endian floats.
+fn read_vector(bytes: &[u8]) -> Vec<f32> {
+    let (words, _) = bytes.as_chunks();
+    words.iter().skip(1).map(|&word| f32::from_be_bytes(word)).collect()
 }

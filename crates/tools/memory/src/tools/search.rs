@@ -206,8 +206,7 @@ impl Search {
 
     async fn catch_up_on_backlog(&self, embedder: Embedder, scope: &MemoryScope) -> Result<()> {
         let model = Some(embedder.model.clone());
-        let backlog =
-            self.memory.read_with_catalog(scope, model, |_, catalog| Ok(catalog.unembedded().count())).await?;
+        let backlog = self.memory.read_with_catalog(scope, model, |_, catalog| Ok(catalog.unembedded().len())).await?;
 
         if backlog > SHORT_BACKLOG {
             self.memory.embed_later(embedder);
@@ -249,7 +248,7 @@ impl SearchRequest {
         }
 
         let mode = if embedding.is_some() { Mode::Hybrid } else { Mode::Lexical };
-        let unembedded = if embedding.is_some() { catalog.unembedded().count() } else { 0 };
+        let unembedded = if embedding.is_some() { catalog.unembedded().len() } else { 0 };
         if let Some(note) = self.words_only_note(unembedded) {
             lines.push(note);
         }
