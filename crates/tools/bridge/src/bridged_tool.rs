@@ -161,6 +161,9 @@ fn is_repeated_in(text: &str, structured: &Value) -> bool {
         return true;
     }
 
+    if crate::size::has_too_many_values(text.as_bytes()) {
+        return false;
+    }
     let values: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
     let values = values.unwrap_or_default();
     values.first().is_some_and(|first| first == structured || first == bare)

@@ -16,6 +16,7 @@ use toolrack_api::{Context, Error, Result, clip, error};
 use crate::launcher::Launcher;
 use crate::notifications::NotificationHandler;
 use crate::settings::Config;
+use crate::size::TOO_LARGE;
 
 /// How long a server that has closed its output gets to exit, so that its status and the end of its stderr are known.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
@@ -150,6 +151,9 @@ impl Connection {
             Err(ServiceError::McpError(refusal)) => {
                 Err(RequestFailure { error: error_of_refusal(&refusal, method), may_have_arrived: true })
             }
+            Err(ServiceError::ResponseTooLarge { .. }) => {
+                Err(RequestFailure { error: error!(TooLarge, "{TOO_LARGE}"), may_have_arrived: true })
+            }
             Err(cause) => {
                 // A write to a closed pipe has not arrived. A failed HTTP request may have.
                 let is_closed_pipe = self.process.is_some() && matches!(cause, ServiceError::TransportSend(_));
@@ -220,6 +224,7 @@ fn error_of_refusal(refusal: &ErrorData, method: &str) -> Error {
         RpcCode::RESOURCE_NOT_FOUND => error!(NotFound, "{message}"),
         RpcCode::METHOD_NOT_FOUND => error!(Unsupported, "the server has no {method}"),
         RpcCode::INVALID_PARAMS => error!(InvalidArguments, "{message}"),
+        _ if message == TOO_LARGE => error!(TooLarge, "{message}"),
         _ => error!(Failed, "{message}"),
     }
 }

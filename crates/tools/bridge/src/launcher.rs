@@ -7,7 +7,7 @@ use rmcp::RoleClient;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use toolrack_api::exec::{Command, Commands, ProcessGroup, Receiver, Sender, Service, StopOnDrop};
+use toolrack_api::exec::{Command, Commands, ProcessGroup, Sender, Service, StopOnDrop};
 use toolrack_api::fs::{Roots, create_private_dir};
 use toolrack_api::net::{BaseUrl, Http, Url};
 use toolrack_api::util::variables;
@@ -16,8 +16,9 @@ use toolrack_api::{Context, REQUEST_BYTES, Result, bail};
 use crate::http::GuardedClient;
 use crate::login::Tokens;
 use crate::settings::Config;
+use crate::size::LimitedOutput;
 
-type StdioTransport = AsyncRwTransport<RoleClient, Receiver, Sender>;
+type StdioTransport = AsyncRwTransport<RoleClient, LimitedOutput, Sender>;
 
 /// The handles of one call with which a server can be started.
 ///
@@ -53,6 +54,7 @@ impl Launcher {
         let _ = tokio::task::spawn_blocking(move || create_private_dir(&config_folder)).await;
 
         let (process, stdin, stdout) = self.commands.in_group(processes).start_piped(command).await?;
+        let stdout = LimitedOutput::new(stdout);
         let transport = AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(REQUEST_BYTES);
         Ok((process, transport))
     }

@@ -29,6 +29,7 @@ mod questions;
 mod read_resource;
 mod server;
 mod settings;
+mod size;
 
 use toolrack_api::{Group, Registry};
 

@@ -140,7 +140,11 @@ impl StreamableHttpClient for GuardedClient {
         match BodyType::of(&response) {
             BodyType::Events => {
                 let new_session_id = responses::session_id_of(&response);
-                Ok(StreamableHttpPostResponse::Sse(self.events_of(response), new_session_id))
+                let events = match &message {
+                    ClientJsonRpcMessage::Request(request) => events::read_answer(response, request.id.clone()),
+                    _ => self.events_of(response),
+                };
+                Ok(StreamableHttpPostResponse::Sse(events, new_session_id))
             }
             BodyType::Json => responses::read_json(response, &message).await,
             BodyType::Other if needs_answer => Err(responses::unexpected_type(&response)),

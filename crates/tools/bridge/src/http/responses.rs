@@ -13,6 +13,7 @@ use toolrack_api::net::Response;
 use toolrack_api::{ErrorCode, REQUEST_BYTES};
 
 use super::{TransportError, network_error};
+use crate::size::{has_too_many_values, refusal};
 
 /// How much is read of a body that only explains a failure.
 const MAX_EXPLANATION_BYTES: usize = 64 << 10;
@@ -71,7 +72,12 @@ pub(super) async fn read_json(
     mut response: Response,
     sent: &ClientJsonRpcMessage,
 ) -> Result<StreamableHttpPostResponse, TransportError> {
-    let body = whole_body(&mut response).await?;
+    let body = match whole_body(&mut response).await {
+        Err(TransportError::ResponseBodyTooLarge { .. }) => {
+            return Ok(StreamableHttpPostResponse::Json(refusal(id_of(sent).cloned()), None));
+        }
+        body => body?,
+    };
     match serde_json::from_slice(&body) {
         Ok(message) => Ok(StreamableHttpPostResponse::Json(as_answer_to(sent, message), session_id_of(&response))),
         Err(_) if id_of(sent).is_none() => Ok(StreamableHttpPostResponse::Accepted),
@@ -186,11 +192,9 @@ fn explanation(status: StatusCode, body: &[u8]) -> String {
 
 async fn whole_body(response: &mut Response) -> Result<Vec<u8>, TransportError> {
     match response.bytes(REQUEST_BYTES).await {
-        Ok(body) => Ok(body),
-        Err(error) if error.code == ErrorCode::TooLarge => {
-            Err(TransportError::ResponseBodyTooLarge { max_size: REQUEST_BYTES })
-        }
-        Err(error) => Err(network_error(error)),
+        Ok(body) if !has_too_many_values(&body) => Ok(body),
+        Err(error) if error.code != ErrorCode::TooLarge => Err(network_error(error)),
+        _ => Err(TransportError::ResponseBodyTooLarge { max_size: REQUEST_BYTES }),
     }
 }
 
