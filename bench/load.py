@@ -40,6 +40,7 @@ def request(server: HttpServer, number: int) -> tuple[bytes, bytes]:
 
 
 async def client(server: HttpServer, numbers: Iterator[int], times: list[float]) -> None:
+    """Makes calls on one connection, until `numbers` has no more."""
     reader, writer = await asyncio.open_connection(*server.address.split(":"))
     for number in numbers:
         (sent, wanted), started = request(server, number), time.perf_counter()
@@ -53,10 +54,14 @@ async def client(server: HttpServer, numbers: Iterator[int], times: list[float])
     writer.close()
 
 
-def mixed_calls(setup: Setup) -> Iterator[Row]:
-    (setup.scratch / "src").mkdir()
+def prepare(server: HttpServer) -> None:
+    """Gives the server what `request` asks about."""
     for number in range(20):
-        (setup.scratch / f"src/f{number}.txt").write_text("some ordinary line\n" * 100 + f"needle {number}\n")
+        server.call("write", path=f"src/f{number}.txt", content="some ordinary line\n" * 100 + f"needle {number}\n")
+    server.call("memory_save", content="The kettle is blue")
+
+
+def mixed_calls(setup: Setup) -> Iterator[Row]:
     times: list[float] = []
 
     async def crowd(numbers: Iterator[int]) -> float:
@@ -64,7 +69,7 @@ def mixed_calls(setup: Setup) -> Iterator[Row]:
         return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
 
     with HttpServer([setup.toolrack, "serve", "--allow-write"], setup.env, setup.scratch) as server:
-        server.call("memory_save", content="The kettle is blue")
+        prepare(server)
         started = time.perf_counter()
         early, late = asyncio.run(crowd(iter(range(CALLS // 5)))), asyncio.run(crowd(iter(range(CALLS // 5, CALLS))))
         rate = CALLS / (time.perf_counter() - started)

@@ -11,6 +11,7 @@ import coding
 import documents
 import extending
 import files
+import gateway
 import growth
 import load
 import media
@@ -47,16 +48,19 @@ AREAS = {
     "memory": memory.save_and_search,
     "memory-scale": memory.scale,
 }
-LONG_AREAS = {"growth": growth.tenfold, "soak": soak.mixed_run}
+LONG_AREAS = {
+    "gateway": gateway.overhead_and_cost,
+    "postgres": memory.scale_in_postgres,
+    "growth": growth.tenfold,
+    "soak": soak.mixed_run,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("--toolrack", "--peers", "--linux"):
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument(
-        "areas", nargs="*", help=f"any of {', '.join(AREAS | LONG_AREAS)}; default: all but growth and soak"
-    )
+    parser.add_argument("areas", nargs="*", help=f"any of {', '.join(AREAS)}; only if named: {', '.join(LONG_AREAS)}")
     options = parser.parse_args()
     if unknown := set(options.areas) - set(AREAS | LONG_AREAS):
         parser.error(f"no such area: {', '.join(unknown)}")

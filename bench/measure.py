@@ -20,6 +20,10 @@ class Setup:
     scratch: Path
     env: dict[str, str]
 
+    def programs(self, package: str) -> Path:
+        """Where bench/run has installed those of a conda package."""
+        return self.toolrack.resolve().parent.parent / package / "bin"
+
     def start(self, *command: str | Path) -> StdioClient:
         return StdioClient(command, self.env, self.scratch)
 

@@ -5,10 +5,12 @@ import json
 import random
 import sqlite3
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from databases import Postgres, running_postgres
 from measure import Row, Setup, medians, require
 from stdio_client import StdioClient
 
@@ -112,3 +114,65 @@ def scale(setup: Setup) -> Iterator[Row]:
 
             at_small, at_large = medians(100, [searching(small).__next__, searching(large).__next__])
             yield Row(f"{kind.title()} search of 100,000 memories", at_large, 10, "at 10,000", at_small)
+
+
+def filled_database(setup: Setup, postgres: Postgres, contents: list[str]) -> StdioClient:
+    """toolrack saves and embeds the first entries. The others are copied in, which is many times as fast."""
+    url, home = postgres.new_database(), setup.scratch / str(len(contents))
+    home.mkdir()
+    settings = f"store.url_env = 'DATABASE_URL'\nembeddings.path = '{model_folder(setup.toolrack)}'"
+    (home / "config.toml").write_text(settings)
+    env = {**setup.env, "TOOLRACK_HOME": str(home), "DATABASE_URL": url}
+    lines = "".join(json.dumps({"content": content}) + "\n" for content in contents[:EMBEDDED])
+    for command in ("import", "setup"):
+        words = [str(setup.toolrack), "memory", command]
+        subprocess.run(words, input=lines, text=True, env=env, cwd=setup.scratch, check=True, capture_output=True)
+
+    (home / "rest").write_text("\n".join(contents[EMBEDDED:]))
+    (home / "fill.sql").write_text(rf"""
+        SET search_path = toolrack, public; SET work_mem = '1GB';
+        CREATE TEMPORARY TABLE rest (number bigint GENERATED ALWAYS AS IDENTITY, content text);
+        \copy rest (content) FROM '{home}/rest'
+        INSERT INTO entries (revision, length, id, is_transcript, project, thread, tags, pinned, forgotten, created,
+                             updated, content)
+            SELECT {EMBEDDED} + number, length, 'm' || number, false, project, thread, tags, false, false, created,
+                   updated, rest.content
+            FROM rest, entries WHERE row = 1 ORDER BY number;
+        INSERT INTO occurrences
+            SELECT word, row, array_agg(place)
+            FROM entries, unnest(string_to_array(content, ' ')) WITH ORDINALITY AS words (word, place)
+            WHERE row > {EMBEDDED} GROUP BY row, word ORDER BY row;
+        INSERT INTO vectors (row, model, parts)
+            SELECT entries.row, model, parts FROM entries JOIN vectors ON vectors.row = 1 + entries.row % {EMBEDDED}
+            WHERE entries.row > {EMBEDDED};
+        VACUUM ANALYZE""")
+    postgres.run("psql", "-qX", "-v", "ON_ERROR_STOP=1", "-f", home / "fill.sql", url)
+    return StdioClient([setup.toolrack, "serve"], env, setup.scratch)
+
+
+def scale_in_postgres(setup: Setup) -> Iterator[Row]:
+    contents = sentences(1_000_000)
+
+    found: list[bool] = []
+
+    def searching(server: StdioClient) -> Iterator[None]:
+        for content in contents:
+            text = server.text("memory_search", query=" ".join(content.split()[:5]))
+            require(len(text.splitlines()) == 10, "ten hybrid results")
+            found.append(" ".join(content.split()[:5]) in text)
+            yield
+
+    with running_postgres(setup.programs("postgres")) as postgres:
+        postgres.crash()
+        postgres.start("-c shared_buffers=1GB -c max_wal_size=4GB")
+        with (
+            filled_database(setup, postgres, contents[:100_000]) as small,
+            filled_database(setup, postgres, contents) as large,
+        ):
+            started = time.perf_counter()
+            next(searching(large))
+            yield Row("A server's first search of 1,000,000 memories", time.perf_counter() - started, None, unit="s")
+            at_small, at_large = medians(200, [searching(small).__next__, searching(large).__next__])
+            yield Row("Hybrid search of 1,000,000 memories in PostgreSQL", at_large, 3, "at 100,000", at_small)
+            yield Row("Queries that found their entry", 100 * sum(found) / len(found), None, unit="%", at_least=90)
+            yield Row("The server's memory then", large.memory_mib("VmRSS"), None, unit="MiB")

@@ -56,12 +56,6 @@ conda_install() {
   micromamba create -q -y -p "$folder" -c conda-forge "$@" >&2
 }
 
-# Prints a folder that holds pwsh, unless the machine has its own. Debian has no PowerShell.
-powershell_folder() {
-  command -v pwsh >/dev/null || conda_install powershell pwsh powershell
-  echo "$target/powershell/bin"
-}
-
 # fetch_model TOOLRACK puts the embedding model under $target/model, where the tests and the benchmark look for it.
 fetch_model() {
   TOOLRACK_HOME="$target/model" "$1" memory setup >/dev/null

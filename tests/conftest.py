@@ -8,11 +8,8 @@ import random
 import re
 import shlex
 import shutil
-import socket
-import ssl
 import subprocess
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -201,25 +198,6 @@ class Rack:
         return subprocess.run(command, env=self.env, cwd=self.work, check=True, capture_output=True, text=True).stdout
 
 
-def eventually(holds, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def self_signed(folder):
-    """A server's TLS context for 127.0.0.1, and its certificate's file."""
-    key, certificate = folder / "key", folder / "certificate"
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 2"
-    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-    command = ["openssl", "req", *options.split(), *extensions.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    return tls, certificate
-
-
 class Sleep:
     """A `sleep` command that no other process has."""
 
@@ -340,11 +318,6 @@ def runs(server, command, **arguments):
 
 def suggested_needs(text):
     return json.loads(re.search(r"call again with needs: (\{.*?\})", text)[1])
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import time
 import urllib.request
 
 import pytest
-from conftest import BUILD, PROJECT, Sleep, eventually
+from conftest import BUILD, PROJECT, Sleep
+from local_services import eventually
 from models import Cut, Raw
 
 

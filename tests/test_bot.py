@@ -9,7 +9,8 @@ import time
 
 import pytest
 from chats import APP_TOKEN, TOKEN, Slack, Telegram
-from conftest import BINARY, PROJECT, eventually, self_signed
+from conftest import BINARY, PROJECT
+from local_services import eventually, self_signed
 from loopback import page
 from models import Raw
 

@@ -3,7 +3,8 @@
 import json
 import os
 
-from conftest import eventually, in_background
+from conftest import in_background
+from local_services import eventually
 from loopback import page
 
 MANY = [0] * 1_000_000

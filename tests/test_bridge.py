@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import PROJECT, Sleep, eventually
+from conftest import PROJECT, Sleep
+from local_services import eventually
 
 FOREIGN = PROJECT / "tests/fixtures/foreign_server.py"
 MANY = PROJECT / "bench/many_tools.py"
@@ -231,5 +232,12 @@ def test_an_answer_over_the_limit_is_refused(web, kind):
     paddings = [1 << 20, 33 << 20]
     site = bridge_to(web, http_server(padded))
     assert web.text("mcp__h__t") == "fits"
-    web.fails("unavailable", "mcp__h__t")
+    web.fails("too_large", "mcp__h__t")
     assert not any(request.headers["Last-Event-Id"] for request in site.requests)
+
+
+def test_an_answer_with_a_million_values_is_refused_and_the_server_goes_on(either):
+    with either.serve() as server:
+        answer = server.request("tools/call", {"name": "mcp__f__zeros", "arguments": {"count": 1_000_001}})["result"]
+        assert answer["isError"] and "1,000,000 JSON values" in answer["content"][0]["text"]
+        assert "zeros" in server.text("mcp__f__zeros", count=3)

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import eventually
+from local_services import eventually
 from loopback import page
 
 CHILD = "<button onclick=\"this.textContent='Paid'\">Pay</button><input aria-label=Card>"

@@ -7,7 +7,8 @@ import re
 import shutil
 
 from browsing import Browser
-from conftest import PROJECT, eventually
+from conftest import PROJECT
+from local_services import eventually
 from loopback import page
 from PIL import Image
 

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import Sleep, eventually
+from conftest import Sleep
+from local_services import eventually
 
 
 @pytest.fixture(params=["namespaces", "landlock", "off"])

@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import eventually, python, runs, suggested_needs
+from conftest import python, runs, suggested_needs
+from local_services import eventually
 
 SECRET = "made-up-secret-0123456789"
 

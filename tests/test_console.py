@@ -5,8 +5,9 @@ import re
 import shutil
 
 import pytest
-from conftest import BINARY, BUILD, NODE_MODULES, PROJECT, eventually, in_background
+from conftest import BINARY, BUILD, NODE_MODULES, PROJECT, in_background
 from http_server import HttpServer
+from local_services import eventually
 from playwright.sync_api import expect, sync_playwright
 from stdio_client import StdioClient
 

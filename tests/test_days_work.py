@@ -5,7 +5,8 @@ import re
 
 import pytest
 import registries
-from conftest import free_port, runs
+from conftest import runs
+from local_services import free_port
 from loopback import Site
 
 PYTHON_TEST = "import dep, unittest\nclass T(unittest.TestCase):\n    def test(self): assert dep.ANSWER == 42"

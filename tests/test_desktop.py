@@ -9,7 +9,8 @@ import subprocess
 import threading
 
 import pytest
-from conftest import PROJECT, eventually
+from conftest import PROJECT
+from local_services import eventually
 
 PICTURE = (PROJECT / "docs/console.png").read_bytes()
 

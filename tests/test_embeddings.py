@@ -5,7 +5,8 @@ import sqlite3
 import threading
 from contextlib import closing
 
-from conftest import MODEL, eventually
+from conftest import MODEL
+from local_services import eventually
 
 FACTS = ["Our deploys go out on Tuesdays", "Maria adopted a golden retriever puppy", "The invoice total was wrong"]
 

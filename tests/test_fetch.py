@@ -8,7 +8,7 @@ import socket
 import time
 
 import pytest
-from conftest import eventually, self_signed
+from local_services import eventually, self_signed
 from loopback import page
 
 

@@ -3,7 +3,7 @@ import os
 import threading
 
 import pytest
-from conftest import eventually
+from local_services import eventually
 
 WRITE = {"path": "src/f", "content": "x"}
 

@@ -4,7 +4,8 @@ import json
 import unicodedata
 
 import pytest
-from conftest import free_port, python, runs
+from conftest import python, runs
+from local_services import free_port
 
 
 def lines(data):

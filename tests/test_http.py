@@ -10,7 +10,8 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from conftest import BINARY, NODE, NODE_MODULES, PROJECT, Sleep, eventually, in_background
+from conftest import BINARY, NODE, NODE_MODULES, PROJECT, Sleep, in_background
+from local_services import eventually
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 

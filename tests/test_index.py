@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import eventually
+from local_services import eventually
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, NODE, NODE_MODULES, eventually, runs
+from conftest import BUILD, NODE, NODE_MODULES, runs
+from local_services import eventually
 
 TOOLS = Path(sys.executable).parent
 SHOP = """\

@@ -130,3 +130,15 @@ def test_a_cancelled_or_late_change_never_lands(rack):
     ]
     rack.ok("edit", **edit["arguments"])
     assert rack.get("f") == "b", "left alone, the same edit lands"
+
+
+def test_requests_may_come_from_a_file(rack):
+    rack.put("a.txt", "the text")
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = [("initialize", hello), ("tools/call", {"name": "read", "arguments": {"path": "a.txt"}})]
+    lines = [
+        json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}) for method, params in requests
+    ]
+    with rack.put("requests", "\n".join(lines)).open() as file:
+        answers = subprocess.check_output([BINARY, "serve"], stdin=file, env=rack.env, cwd=rack.work, timeout=30)
+    assert "the text" in json.loads(answers.splitlines()[1])["result"]["content"][0]["text"]

@@ -6,7 +6,7 @@ import threading
 from contextlib import closing
 
 import pytest
-from conftest import eventually
+from local_services import eventually
 
 pytestmark = pytest.mark.both_stores
 

@@ -11,9 +11,10 @@ import urllib.parse
 import httpx2
 import jwt
 import pytest
-from conftest import BINARY, NODE, NODE_MODULES, PROJECT, eventually, free_port, in_background
+from conftest import BINARY, NODE, NODE_MODULES, PROJECT, in_background
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from http_server import HttpServer
+from local_services import eventually, free_port
 from mcp import Client
 from mcp.client.auth import OAuthClientProvider
 from mcp.client.streamable_http import streamable_http_client

@@ -123,7 +123,7 @@ def test_a_page_can_be_seen_and_a_scan_is_read_by_ocr(rack):
     with rack.serve() as client:
         blocks = {block["type"]: block for block in client.call("read", path="words.pdf", picture=True)["content"]}
     assert base64.b64decode(blocks["image"]["data"]).startswith(b"\x89PNG") and "page 1" in blocks["text"]["text"]
-    assert "1 pages" in rack.fails("invalid_arguments", "read", path="words.pdf", picture=True, pages="2")
+    assert "last page is 1" in rack.fails("invalid_arguments", "read", path="words.pdf", picture=True, pages="2")
 
     text = printed(rack, f"<img width=600 src='data:image/png;base64,{blocks['image']['data']}'>")
     assert "read by OCR" in text and "total is 4821 crowns" in text

@@ -10,7 +10,8 @@ import tomllib
 from urllib.parse import unquote
 
 import pytest
-from conftest import NODE_MODULES, eventually
+from conftest import NODE_MODULES
+from local_services import eventually
 
 MANIFEST = 'name = "hello"\ndescription = "Greet"\ncommand = ["./run"]\n'
 

@@ -6,8 +6,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import BUILD, MODEL, PROJECT, Rack, eventually, self_signed
+from conftest import BUILD, MODEL, PROJECT, Rack
 from databases import PASSWORD, running_postgres
+from local_services import eventually, self_signed
 
 
 @pytest.fixture

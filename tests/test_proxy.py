@@ -12,7 +12,8 @@ import urllib.request
 
 import pytest
 import registries
-from conftest import eventually, free_port, python, runs, self_signed, suggested_needs
+from conftest import python, runs, suggested_needs
+from local_services import eventually, free_port, self_signed
 from loopback import Site, page
 
 SECRET = "made-up-secret-0123456789"

@@ -11,7 +11,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import Sleep, eventually, python
+from conftest import Sleep, python
+from local_services import eventually
 from loopback import Site, page
 
 

@@ -1,7 +1,8 @@
 """`execute`."""
 
 import pytest
-from conftest import Sleep, eventually
+from conftest import Sleep
+from local_services import eventually
 
 
 def test_calls_run_in_parallel_and_one_that_is_not_awaited_still_lands(shell):

@@ -17,7 +17,8 @@ from typing import Annotated, Literal
 import PIL.Image
 import pydantic
 import pytest
-from conftest import BINARY, NODE, PROJECT, Sleep, eventually
+from conftest import BINARY, NODE, PROJECT, Sleep
+from local_services import eventually
 from toolrack import AsyncToolrack, Image, ToolError, Toolrack, tool
 
 

@@ -8,7 +8,8 @@ import sys
 import threading
 
 import pytest
-from conftest import BINARY, BUILD, PROJECT, Sleep, eventually
+from conftest import BINARY, BUILD, PROJECT, Sleep
+from local_services import eventually
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 

@@ -5,7 +5,8 @@ import shutil
 
 import httpx2
 import pytest
-from conftest import PROJECT, Sleep, eventually, in_background
+from conftest import PROJECT, Sleep, in_background
+from local_services import eventually
 from loopback import page
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
@@ -53,7 +54,7 @@ def test_tokens_of_format_1_open_and_a_newer_file_lets_nobody_in(served):
     first = served.start().used_with("toolrack_made-up")
     assert first.api("GET", "overview")[1]["servers"][0]["role"] == "approver"
     file.write_text('{"format": 2}')
-    assert first.api("GET", "overview")[0] == 500
+    eventually(lambda: first.api("GET", "overview")[0] == 500)
     assert "newer" in served.cli("token", "add", "second").stderr and file.read_text() == '{"format": 2}'
 
 

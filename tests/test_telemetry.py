@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 import rotel
-from conftest import Sleep, eventually, free_port, in_background
+from conftest import Sleep, in_background
+from local_services import eventually, free_port
 from loopback import Site
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 

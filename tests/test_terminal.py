@@ -7,7 +7,8 @@ import threading
 import time
 from contextlib import contextmanager
 
-from conftest import Sleep, eventually
+from conftest import Sleep
+from local_services import eventually
 from models import Raw
 
 

@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import Sleep, eventually
+from conftest import Sleep
+from local_services import eventually
 
 COMMIT = "git -c user.name=test -c user.email=test@example.com commit"
 
@@ -462,3 +463,14 @@ def test_undo_asks_git_for_objects_without_the_repositorys_settings(either, obje
     rack.ok("undo")
     assert rack.get("a") == "committed\n"
     assert "has pruned" in rack.fails("conflict", "undo")
+
+
+def test_a_redone_change_points_to_its_redo_and_another_workspace_is_named(rack):
+    made = rack.ok("write", path="a.txt", content="one")["change_id"]
+    redo = rack.ok("undo", change_id=rack.ok("undo")["change_id"])["change_id"]
+    assert f"[redoes {made}]" in rack.text("changes")
+    assert f"undo {redo}" in rack.fails("conflict", "undo", change_id=made)
+
+    elsewhere = rack.cli("undo", redo, "--workspace", str(rack.outside))
+    assert "made in another workspace" in elsewhere.stderr and str(rack.work) not in elsewhere.stderr
+    assert (rack.work / "a.txt").read_text() == "one"

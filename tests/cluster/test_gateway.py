@@ -1,7 +1,7 @@
 """Two gateways and their callers, with the shipped manifests and roles. scripts/cluster runs these."""
 
 import contextlib
-import shutil
+import json
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +9,10 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from conftest import BINARY, PROJECT, eventually, in_background
+from conftest import BINARY, BUILD, in_background
 from control_plane import AGENTS, ControlPlane, Node
 from http_server import HttpServer
+from local_services import eventually
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -22,26 +23,22 @@ def plane():
         tempfile.TemporaryDirectory(prefix="toolrack-test-", dir="/var/tmp") as folder,
         contextlib.ExitStack() as running,
     ):
-        plane = ControlPlane(Path(folder), running)
-        plane.kubectl("apply", "--kustomize", PROJECT / "deploy/kubernetes", "--warnings-as-errors")
-        plane.node = running.enter_context(Node(plane))
+        plane = ControlPlane(BUILD.parent / "kubernetes/bin", Path(folder), running)
+        plane.node = running.enter_context(Node(plane, BINARY))
         yield plane
 
 
 @pytest.fixture
 def gateways(rack, plane, postgres):
     """`gateways()` starts one more, with the service account and the settings of the manifests."""
-    (rack.outside / "token").write_text(plane.kubectl("create", "token", "gateway", "--namespace=toolrack"))
-    shutil.copy(plane.certificate, rack.outside / "ca.crt")
     rack.use_database(postgres.new_database())
-    rack.env |= {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port)}
-    rack.env |= {"TOOLRACK_TOKEN": "made-up-owners-token", "TOOLRACK_GATEWAY_SECRET": "made-up-" * 4}
-    shipped = plane.get("configmap", "gateway", "--namespace=toolrack")["data"]["config.toml"]
+    shipped, variables = plane.gateway_setup(rack.outside)
+    rack.env |= variables
 
     with contextlib.ExitStack() as running:
 
         def start(settings=""):
-            rack.configure(f"{shipped}[http.gateway]\nservice_account = '{rack.outside}'\n{settings}")
+            rack.configure(shipped + settings)
             return running.enter_context(HttpServer([BINARY, "gateway", "--no-workspace"], rack.env, rack.work))
 
         yield start
@@ -121,3 +118,16 @@ def test_an_idle_pod_is_stopped_but_not_while_a_job_runs_and_a_call_wakes_it(rac
     text(caller, "bash", command="sleep 8; echo finished > job.txt", background=True)
     eventually(lambda: pod_of(plane, "fifth") is None, seconds=40)
     assert "finished" in text(caller, "read", path="job.txt")
+
+
+def test_a_pod_is_found_behind_hundreds_of_others(rack, plane, gateways):
+    gateway = gateways()
+    text(gateway.used_with(rack.token("sixth")), "list_files")
+    plane.node.stop_following()
+    plane.kubectl("delete", "resourcequota", "agents", AGENTS)
+    pod = pod_of(plane, "sixth")
+    names = [f"a{number}" for number in range(250)]
+    others = [{**pod, "metadata": {"name": name, "labels": {"toolrack-caller": name}}, "status": {}} for name in names]
+    (rack.outside / "pods.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": others}))
+    plane.kubectl("create", "--filename", rack.outside / "pods.json", AGENTS)
+    assert pod["metadata"]["labels"]["toolrack-caller"] in gateway.open("GET", "/metrics").read().decode()

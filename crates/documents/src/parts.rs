@@ -56,7 +56,8 @@ impl Parts {
     /// Fails if a part is wanted that a document with `count` of them lacks.
     pub(crate) fn check(&self, unit: &str, count: usize) -> Result<()> {
         if self.ranges.iter().any(|range| *range.start() > count) {
-            bail!(InvalidArguments, "it has {count} {unit}s; pages must lie within them");
+            let plural = if count == 1 { "" } else { "s" };
+            bail!(InvalidArguments, "it has {count} {unit}{plural}; pages cannot go past that");
         }
         Ok(())
     }

@@ -40,19 +40,16 @@ impl Backlog {
         self.unwritten_bytes.load(SeqCst) > MAX_UNWRITTEN_BYTES
     }
 
-    /// For the thread that reads requests.
-    pub fn block_while_full(&self) {
+    pub async fn wait_while_full(&self) {
         while self.is_full() {
-            std::thread::sleep(LOOKING_INTERVAL);
+            tokio::time::sleep(LOOKING_INTERVAL).await;
         }
     }
 
     /// For a call that has been read already. It runs for as long as it keeps what this gives.
     pub async fn wait_for_turn(&self) -> Option<SemaphorePermit<'_>> {
         let turn = self.running_calls.acquire().await.ok();
-        while self.is_full() {
-            tokio::time::sleep(LOOKING_INTERVAL).await;
-        }
+        self.wait_while_full().await;
         turn
     }
 }

@@ -31,6 +31,8 @@ impl Endpoint {
         sessions.session_config.keep_alive = Some(IDLE_TIMEOUT);
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
+            // A stateless call that reports no progress needs no event stream.
+            .with_json_response(true)
             .with_max_request_body_bytes(REQUEST_BYTES)
             .with_cancellation_token(closed.clone());
         Self { service: StreamableHttpService::new(move || Ok(handler.clone()), sessions.into(), config), closed }

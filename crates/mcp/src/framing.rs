@@ -1,9 +1,11 @@
 //! Splitting input into messages. Whatever is refused is still answered, by its id if one can be found.
 
-use std::io::{self, BufRead, Read};
+use std::io;
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId};
+use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcRequest, RequestId};
+use serde::Deserialize;
 use serde_json::Value;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use toolrack_api::util::check_json_size;
 use toolrack_api::{REQUEST_BYTES, REQUEST_DEPTH};
 
@@ -33,9 +35,9 @@ impl Line {
 }
 
 /// The next that is not blank, or `None` at the end of the input.
-pub(crate) fn next_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+pub(crate) async fn next_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Line>> {
     loop {
-        match read_line(input)? {
+        match read_line(input).await? {
             Line::Whole(line) if line.is_empty() => return Ok(None),
             Line::Whole(line) if line.trim_ascii().is_empty() => {}
             line => return Ok(Some(line)),
@@ -43,27 +45,28 @@ pub(crate) fn next_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     }
 }
 
-fn read_line(input: &mut impl BufRead) -> io::Result<Line> {
+async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Line> {
     const SKIPPED_AT_ONCE: usize = 64 << 10;
-    // Gives whether the line has ended.
-    let mut read_up_to = |limit: usize, bytes: &mut Vec<u8>| -> io::Result<bool> {
-        let count = input.by_ref().take(limit as u64).read_until(b'\n', bytes)?;
-        Ok(count < limit || bytes.ends_with(b"\n"))
-    };
     let mut line = Vec::new();
-    if read_up_to(REQUEST_BYTES + 1, &mut line)? {
+    if read_up_to(input, REQUEST_BYTES + 1, &mut line).await? {
         return Ok(Line::Whole(line));
     }
     let mut finder = IdFinder::over(&line);
     drop(line);
     loop {
         let mut part = Vec::new();
-        let has_ended = read_up_to(SKIPPED_AT_ONCE, &mut part)?;
+        let has_ended = read_up_to(input, SKIPPED_AT_ONCE, &mut part).await?;
         finder.feed(&part);
         if has_ended {
             return Ok(Line::TooLong(finder.id));
         }
     }
+}
+
+/// Gives whether the line has ended.
+async fn read_up_to(input: &mut (impl AsyncBufRead + Unpin), limit: usize, bytes: &mut Vec<u8>) -> io::Result<bool> {
+    let count = input.take(limit as u64).read_until(b'\n', bytes).await?;
+    Ok(count < limit || bytes.ends_with(b"\n"))
 }
 
 fn parse(line: &[u8]) -> Incoming {
@@ -79,6 +82,9 @@ fn parse(line: &[u8]) -> Incoming {
         Ok(Value::Array(_)) => ErrorData::invalid_request("batches are not taken; send one message a line", None),
         Ok(mut message) => {
             mend_arguments(&mut message);
+            if let Some(call) = take_tool_call(&mut message) {
+                return Incoming::Message(Box::new(call));
+            }
             match serde_json::from_value(message) {
                 Ok(message) => return Incoming::Message(Box::new(message)),
                 Err(_) => ErrorData::invalid_request("this is no JSON-RPC 2.0 message that MCP knows", None),
@@ -88,9 +94,27 @@ fn parse(line: &[u8]) -> Incoming {
     Incoming::Refused(error, IdFinder::over(line).id)
 }
 
+/// The general way tries each kind of message in turn, and copies the arguments several times.
+fn take_tool_call(message: &mut Value) -> Option<ClientJsonRpcMessage> {
+    if message["method"] != "tools/call" || message.get("result").is_some() || message.get("error").is_some() {
+        return None;
+    }
+    let arguments = std::mem::take(arguments_of(message)?.as_object_mut()?);
+    let Ok(mut call) = JsonRpcRequest::<CallToolRequest>::deserialize(&*message) else {
+        *arguments_of(message)? = arguments.into();
+        return None;
+    };
+    call.request.params.arguments = Some(arguments);
+    Some(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(call.request), call.id))
+}
+
+fn arguments_of(message: &mut Value) -> Option<&mut Value> {
+    message.get_mut("params")?.get_mut("arguments")
+}
+
 /// Some clients pass on a model's `null`, or its arguments still as a string.
 fn mend_arguments(message: &mut Value) {
-    let Some(arguments) = message.get_mut("params").and_then(|params| params.get_mut("arguments")) else { return };
+    let Some(arguments) = arguments_of(message) else { return };
     if arguments.is_null() || *arguments == "" {
         *arguments = Value::Object(Default::default());
     } else if let Some(text) = arguments.as_str()
@@ -152,7 +176,7 @@ impl IdFinder {
     }
 
     fn end_member(&mut self) {
-        #[derive(serde::Deserialize)]
+        #[derive(Deserialize)]
         struct WithId {
             id: RequestId,
         }

@@ -14,6 +14,7 @@ mod calls;
 #[cfg(feature = "http")]
 mod endpoint;
 mod framing;
+mod input;
 mod instructions;
 mod output;
 mod server;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ErrorData, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, ErrorData, Implementation, InitializeRequestParams,
+    InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{Peer, RoleServer, ServerHandler, ServiceExt};
@@ -13,10 +13,10 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use toolrack_api::{Definition, Result, SchemaFormat, Session, error};
 
-use crate::Slots;
 use crate::backlog::Backlog;
 use crate::calls::{Calls, note_client};
 use crate::stdio::Stdio;
+use crate::{Slots, instructions};
 
 /// After the input ends, calls get this long to answer, so that requests can be piped in.
 const LAST_CALLS_TIMEOUT: Duration = Duration::from_secs(2);
@@ -143,11 +143,24 @@ impl Handler {
 }
 
 impl ServerHandler for Handler {
+    /// Each stateless request asks for this, so it leaves the instructions to the two requests that show them.
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
-        ServerConfig::new(capabilities)
-            .with_server_info(Implementation::new("toolrack", env!("CARGO_PKG_VERSION")))
-            .with_instructions(crate::instructions::of(&self.session))
+        ServerConfig::new(capabilities).with_server_info(Implementation::new("toolrack", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        Ok(self.negotiate_initialize(&request)?.with_instructions(instructions::of(&self.session)))
+    }
+
+    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        let info = self.get_info().with_instructions(instructions::of(&self.session));
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn list_tools(

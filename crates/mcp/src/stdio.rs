@@ -1,21 +1,26 @@
-//! The stdio transport. Reading has a thread of its own, so a slow client never stalls a call.
+//! The stdio transport. Reading is a task of its own, so a slow client never stalls a call.
 
-use std::io::{self, BufReader};
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage, ServerNotification};
 use rmcp::transport::Transport;
+use tokio::io::{AsyncBufRead, BufReader};
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::backlog::Backlog;
 use crate::framing::{self, Incoming, Line};
+use crate::input;
 use crate::output::Output;
 
 /// Parsing deeply nested JSON needs it.
 const STACK_BYTES: usize = 8 << 20;
+/// A line with no more opening brackets than this is not deeply nested.
+const FEW_BRACKETS: usize = 32;
 /// A longer line is parsed aside, so that the requests behind it need not wait.
 const LONG_LINE_BYTES: usize = 1 << 20;
 
@@ -35,31 +40,32 @@ struct Reader {
 }
 
 impl Reader {
-    fn run(&self) -> io::Result<()> {
-        let mut input = BufReader::with_capacity(64 << 10, io::stdin().lock());
+    async fn run(&self, mut input: impl AsyncBufRead + Unpin) -> io::Result<()> {
         let mut aside = None;
-        while let Some(line) = framing::next_line(&mut input)? {
-            self.outgoing.backlog.block_while_full();
-            if matches!(&line, Line::Whole(bytes) if bytes.len() > LONG_LINE_BYTES) {
-                finish(&mut aside);
-                let reader = self.clone();
-                aside =
-                    Some(thread::Builder::new().stack_size(STACK_BYTES).spawn(move || reader.pass_on(line.parse()))?);
-                continue;
-            }
+        while let Some(line) = framing::next_line(&mut input).await? {
+            self.outgoing.backlog.wait_while_full().await;
+            let incoming = match &line {
+                Line::Whole(bytes) if bytes.len() > LONG_LINE_BYTES => {
+                    finish(&mut aside).await;
+                    let reader = self.clone();
+                    aside = Some(tokio::spawn(async move { reader.pass_on(parse_on_thread(line).await?).await }));
+                    continue;
+                }
+                Line::Whole(bytes) if may_be_deeply_nested(bytes) => parse_on_thread(line).await?,
+                _ => line.parse(),
+            };
 
-            let incoming = line.parse();
             // A cancellation must not overtake its request.
             if !matches!(&incoming, Incoming::Message(message) if matches!(**message, JsonRpcMessage::Request(_))) {
-                finish(&mut aside);
+                finish(&mut aside).await;
             }
-            self.pass_on(incoming)?;
+            self.pass_on(incoming).await?;
         }
-        finish(&mut aside);
+        finish(&mut aside).await;
         Ok(())
     }
 
-    fn pass_on(&self, incoming: Incoming) -> io::Result<()> {
+    async fn pass_on(&self, incoming: Incoming) -> io::Result<()> {
         match incoming {
             Incoming::Refused(error, id) => {
                 self.outgoing.send(&serde_json::json!({ "jsonrpc": "2.0", "id": id, "error": error }))
@@ -67,15 +73,25 @@ impl Reader {
             // rmcp would end the connection over a stray answer before the handshake.
             Incoming::Message(message) if is_answer(&message) && !self.has_asked.load(SeqCst) => Ok(()),
             Incoming::Message(message) => {
-                self.received.blocking_send(*message).map_err(|_| io::ErrorKind::BrokenPipe.into())
+                self.received.send(*message).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
             }
         }
     }
 }
 
-fn finish(aside: &mut Option<JoinHandle<io::Result<()>>>) {
+fn may_be_deeply_nested(line: &[u8]) -> bool {
+    line.iter().filter(|byte| matches!(byte, b'[' | b'{')).count() > FEW_BRACKETS
+}
+
+async fn parse_on_thread(line: Line) -> io::Result<Incoming> {
+    let (done, parsed) = tokio::sync::oneshot::channel();
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(done.send(line.parse())))?;
+    parsed.await.map_err(io::Error::other)
+}
+
+async fn finish(aside: &mut Option<JoinHandle<io::Result<()>>>) {
     if let Some(parsing) = aside.take() {
-        let _ = parsing.join();
+        let _ = parsing.await;
     }
 }
 
@@ -86,10 +102,11 @@ impl Stdio {
         let (received, incoming) = tokio::sync::mpsc::channel(8);
         let has_asked = Arc::new(AtomicBool::new(false));
         let reader = Reader { received, outgoing: outgoing.clone(), has_asked: has_asked.clone() };
-        thread::Builder::new().name("mcp-read".into()).stack_size(STACK_BYTES).spawn(move || {
+        let input = BufReader::with_capacity(input::BUFFER_BYTES, input::stdin()?);
+        tokio::spawn(async move {
             let _on_exit = closed.drop_guard();
-            reader.run()
-        })?;
+            reader.run(input).await
+        });
         Ok(Self { incoming, outgoing, has_asked })
     }
 

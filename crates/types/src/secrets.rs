@@ -136,32 +136,14 @@ impl Secrets {
 
     /// Replaces each secret, and what a cut has left of one.
     pub fn text(&self, text: &mut String) {
-        for secret in self.current().iter() {
-            if text.contains(&secret.value) {
-                *text = text.replace(&secret.value, &secret.mark);
-            }
-            if text.contains(CUT) {
-                secret.redact_beside_cuts(text);
-            }
-        }
+        redact_text(&self.current(), text);
     }
 
     /// Like `text`, for every key and string.
     pub fn json(&self, value: &mut Value) {
-        if self.current().is_empty() {
-            return;
-        }
-        match value {
-            Value::String(text) => self.text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
-            Value::Object(members) => {
-                for (mut key, mut member) in std::mem::take(members) {
-                    self.text(&mut key);
-                    self.json(&mut member);
-                    members.insert(key, member);
-                }
-            }
-            _ => {}
+        let secrets = self.current();
+        if !secrets.is_empty() {
+            redact_json(&secrets, value);
         }
     }
 
@@ -170,6 +152,42 @@ impl Secrets {
         let endangered =
             |secret: &&Secret| new.contains(&secret.mark) && old.contains(&secret.value) && !old.contains(&secret.mark);
         self.current().iter().find(endangered).map(|secret| secret.mark.clone())
+    }
+}
+
+fn redact_text(secrets: &[Secret], text: &mut String) {
+    if text.len() < MIN_BYTES {
+        return;
+    }
+    let has_cut = text.contains(CUT);
+    for secret in secrets {
+        if text.len() >= secret.value.len() && memchr::memmem::find(text.as_bytes(), secret.value.as_bytes()).is_some()
+        {
+            *text = text.replace(&secret.value, &secret.mark);
+        }
+        if has_cut {
+            secret.redact_beside_cuts(text);
+        }
+    }
+}
+
+fn redact_json(secrets: &[Secret], value: &mut Value) {
+    match value {
+        Value::String(text) => redact_text(secrets, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_json(secrets, item)),
+        Value::Object(members) => {
+            members.values_mut().for_each(|member| redact_json(secrets, member));
+
+            // A key cannot be changed in its place, and few hold a secret.
+            let may_hold_one = |key: &String| key.contains(CUT) || secrets.iter().any(|one| key.contains(&one.value));
+            if members.keys().any(may_hold_one) {
+                for (mut key, member) in std::mem::take(members) {
+                    redact_text(secrets, &mut key);
+                    members.insert(key, member);
+                }
+            }
+        }
+        _ => {}
     }
 }
 
@@ -217,6 +235,14 @@ mod tests {
             out.extend_from_slice(&secrets.piece(&mut held, &stream[at..]));
             assert_eq!([out, held].concat(), b"\xff sk-[redacted:KEY] sk-0", "split at {at}");
         }
+    }
+
+    #[test]
+    fn keys_and_nested_strings_keep_their_order() {
+        let secrets = Secrets::new([("KEY", "sk-0123456789".to_owned())].into_iter());
+        let mut value = serde_json::json!({ "b": ["sk-0123456789"], "sk-0123456789": 1, "a": { "sk-01234…": 2 } });
+        secrets.json(&mut value);
+        assert_eq!(value.to_string(), r#"{"b":["[redacted:KEY]"],"[redacted:KEY]":1,"a":{"[redacted:KEY]…":2}}"#);
     }
 
     #[test]

@@ -9,7 +9,7 @@ fn value(name: &str) -> Option<String> {
 }
 
 fn unset(name: &str) -> crate::Error {
-    error!(Unavailable, "the settings name the variable {name}, which is not set")
+    error!(Unavailable, "this needs the variable {name}, which is not set")
 }
 
 /// The value of a variable that holds a secret.

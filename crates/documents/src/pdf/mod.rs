@@ -97,7 +97,7 @@ fn page_text<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> String {
 pub(crate) fn picture(bytes: &[u8], number: usize) -> Result<Vec<u8>> {
     let pdf = load(bytes)?;
     let Some(page) = pdf.pages().get(number.wrapping_sub(1)) else {
-        bail!(InvalidArguments, "it has {} pages; pages must lie within them", pdf.pages().len());
+        bail!(InvalidArguments, "its last page is {}; pages cannot go past that", pdf.pages().len());
     };
     let (width, height) = page.render_dimensions();
     let scale = DOTS_PER_POINT.min(MAX_PICTURE_SIDE / width.max(height));

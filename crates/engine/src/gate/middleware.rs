@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use toolrack_api::backend::{call_info, context_of, context_parts};
 use toolrack_api::{CallInfo, Context, Reply};
+use toolrack_fs::{Files, Kind};
 use toolrack_types::{Cancel, Result};
 
 use super::judging::Judged;
@@ -53,7 +54,10 @@ impl GateCall {
 
         if let Some(id) = call.change_id.clone() {
             let cx = self.context_after(judged);
-            let changed = cx.with_files(move |files| Ok(files.past_change(&id)?.places(files))).await;
+            let find = move |files: &Files| Ok(files.past_change(&id)?.places(files));
+            // The record of one file's change takes less time to read than to hand to another thread.
+            let is_one_file = matches!(&call.planned_changes[..], [place] if place.kind() == Some(Kind::File));
+            let changed = if is_one_file { find(cx.files()) } else { cx.with_files(find).await };
             call.changed_paths = changed.unwrap_or_default();
         }
         let call = Arc::new(call);

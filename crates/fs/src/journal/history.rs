@@ -48,9 +48,25 @@ impl Past {
         !self.is_undone() && !undone_paths(&self.record.folder).is_empty()
     }
 
+    /// Whether it is an undo. One that takes back an undo is none.
+    pub fn is_undo(&self) -> bool {
+        self.record.header.is_undo
+    }
+
     /// The ids of the changes that it takes back.
     pub fn undoes(&self) -> Vec<String> {
         self.record.header.undoes.iter().map(|undone| change_id(undone.number)).collect()
+    }
+
+    /// The ids of the changes that it makes again, after an undo took them back.
+    pub fn redoes(&self) -> Vec<String> {
+        let mut ids = Vec::new();
+        for undone in &self.record.header.undoes {
+            if let Ok(Some(undo)) = Self::load(&self.journal, undone.number) {
+                ids.extend(undo.undoes());
+            }
+        }
+        ids
     }
 
     /// When it was made, in seconds since 1970.

@@ -26,6 +26,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 const PLAIN_BYTES_BETWEEN_PACKS: u64 = 8 << 20;
 const CHANGES_BETWEEN_PRUNES: u64 = 128;
 const BYTES_BETWEEN_PRUNES: u64 = 64 << 20;
+/// Until the changes have added this much, a prune only counts them.
+const BYTES_WORTH_MEASURING: u64 = 1 << 20;
 
 /// What has been added to a journal since it was last tidied. It is kept without a lock, so it may be a little low.
 #[derive(Default, Serialize, Deserialize)]
@@ -81,6 +83,12 @@ impl Journal {
         if usage.is_pack_due() {
             let _ = self.pack();
             usage.plain_bytes = 0;
+        }
+        if usage.is_prune_due() && usage.bytes < BYTES_WORTH_MEASURING {
+            for number in self.numbers().into_iter().skip(MAX_CHANGES) {
+                let _ = self.drop_change(number);
+            }
+            usage.changes = 0;
         }
         if usage.is_prune_due() {
             let _ = self.prune(MAX_BYTES);

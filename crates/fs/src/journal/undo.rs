@@ -10,7 +10,7 @@ use super::selection::{Selection, Share, is_about_folder_alone};
 use super::summary::{ChangedPath, summarise_view};
 use super::{Journal, Past};
 use crate::{Files, Place};
-use toolrack_types::{Result, bail};
+use toolrack_types::{Error, Result, bail, error};
 
 /// Which changes to take back.
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +85,7 @@ impl Undo {
 
         for past in &self.changes {
             if past.is_undone() {
-                bail!(Conflict, "{} has been undone already", past.id());
+                return Err(undone_already(past));
             }
             let selection = Selection::of(past, &self.paths);
             let mut undone = Undone { number: past.number, paths: Vec::new() };
@@ -107,6 +107,15 @@ impl Undo {
     }
 }
 
+fn undone_already(past: &Past) -> Error {
+    let id = past.id();
+    let mut later = changes_in(past.journal.clone()).flatten().take_while(|later| later.number > past.number);
+    match later.find(|later| !later.is_undone() && later.redoes().contains(&id)) {
+        Some(redo) => error!(Conflict, "{id} was undone, and {0} has redone it; undo {0}", redo.id()),
+        None => error!(Conflict, "{id} has been undone already"),
+    }
+}
+
 /// No tool may write a denied or protected path. But what any command could change, such as the settings of a
 /// repository that it made, must be put back too. What took an approval to change takes a person to put back.
 fn restores_barred_paths(past: &Past, files: &Files) -> bool {
@@ -125,8 +134,8 @@ impl Files {
         let mut paths: Vec<PathBuf> = paths.iter().map(|place| place.path().to_owned()).collect();
         let mut changes = match which {
             Which::Latest => vec![self.latest_change(&paths)?],
-            Which::Only(id) => vec![self.past_change(id)?],
-            Which::BackTo(id) => changes_back_to(self.past_change(id)?)?,
+            Which::Only(id) => vec![self.change_within_reach(id)?],
+            Which::BackTo(id) => changes_back_to(self.change_within_reach(id)?)?,
         };
 
         let mut passed_over = Vec::new();
@@ -154,6 +163,16 @@ impl Files {
         }
         let paths: Vec<&Path> = undo.steps().into_iter().flat_map(|(_, step)| step.paths()).collect();
         self.change_in(&undo.journal, &paths, |changes| undo.describe(changes))
+    }
+
+    /// One of another workspace will do if its paths lie in a root of this one.
+    fn change_within_reach(&self, id: &str) -> Result<Past> {
+        let past = self.past_change(id)?;
+        let is_in_roots = past.record.steps.iter().any(|step| self.scope.root_of(step.path()).is_some());
+        if !past.is_in_workspace(self) && !is_in_roots {
+            bail!(Denied, "{} was made in another workspace; undo it there. changes lists this one's ids", past.id());
+        }
+        Ok(past)
     }
 
     fn is_for_person(&self) -> bool {

@@ -130,15 +130,16 @@ impl Past {
             _ => return Version::Absent,
         };
 
-        // If the journal lacks them, the file itself may still have them.
-        let kept = backups.get(&new_name(index)).and_then(|backup| backup.open().ok());
-        let on_disk = sys::open_read(step.path()).ok().map(|file| Box::new(file) as Box<dyn Read>);
-        for source in [kept, on_disk].into_iter().flatten() {
-            let mut bytes = Vec::new();
-            if source.take(MAX_SHOWN_BYTES).read_to_end(&mut bytes).is_ok() && sha256(&bytes) == *hash {
-                return Version::File(bytes);
-            }
+        let kept = backups.get(&new_name(index)).filter(|backup| backup.size() <= MAX_SHOWN_BYTES);
+        if let Some(Ok(bytes)) = kept.map(|backup| backup.read())
+            && sha256(&bytes) == *hash
+        {
+            return Version::File(bytes);
         }
-        NOT_KEPT
+
+        // If the journal lacks them, the file itself may still have them.
+        let mut bytes = Vec::new();
+        let read = sys::open_read(step.path()).and_then(|file| file.take(MAX_SHOWN_BYTES).read_to_end(&mut bytes));
+        if read.is_ok() && sha256(&bytes) == *hash { Version::File(bytes) } else { NOT_KEPT }
     }
 }

@@ -15,6 +15,8 @@ pub(super) type ReadAt<'a> = &'a dyn Fn(&mut [u8], u64) -> io::Result<usize>;
 pub(super) struct ChunkReader<'a> {
     read_at: ReadAt<'a>,
     buffer: Vec<u8>,
+    /// The offset and the length of the chunk that the buffer holds. A small file is thus read once.
+    held: Option<(u64, usize)>,
     cancel: &'a Cancel,
 }
 
@@ -40,12 +42,19 @@ impl<'a> ChunkReader<'a> {
             Ok(size) if size < CHUNK_BYTES => (size + 1).next_multiple_of(PAGE_BYTES),
             _ => CHUNK_BYTES,
         };
-        Self { read_at, buffer: vec![0; buffer_bytes], cancel }
+        Self { read_at, buffer: vec![0; buffer_bytes], held: None, cancel }
     }
 
     /// The chunk at `offset`. Only the last chunk is shorter than the buffer.
     pub fn chunk_at(&mut self, offset: u64) -> Result<&[u8]> {
         self.cancel.check()?;
+        if let Some((held_offset, length)) = self.held
+            && held_offset == offset
+        {
+            return Ok(&self.buffer[..length]);
+        }
+
+        self.held = None;
         let mut filled = 0;
         while filled < self.buffer.len() {
             match (self.read_at)(&mut self.buffer[filled..], offset + filled as u64) {
@@ -54,6 +63,7 @@ impl<'a> ChunkReader<'a> {
                 Err(error) => return Err(Error::io("reading", &error)),
             }
         }
+        self.held = Some((offset, filled));
         Ok(&self.buffer[..filled])
     }
 

@@ -54,14 +54,10 @@ impl ShownChange {
             files: places.len(),
             paths: places.iter().take(LISTED_PATHS).map(ToString::to_string).collect(),
             not_covered: change.uncovered().to_vec(),
+            redoes: change.redoes(),
             undone: change.is_undone(),
             ..Self::default()
         };
-        for undo in change.undoes() {
-            if let Ok(undo) = files.past_change(&undo) {
-                shown.redoes.extend(undo.undoes());
-            }
-        }
         for changed in change.changed_paths(files).into_iter().take(LISTED_PATHS) {
             let path = files.scope().show(&changed.path);
             match &changed.action {

@@ -13,6 +13,7 @@ use super::Settings;
 use crate::client::{Trusting, client, root_cause};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+const PAGE_LENGTH: usize = 200;
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -54,9 +55,19 @@ impl Cluster {
         self.send(Method::GET, kind, &format!("/{name}"), None).await
     }
 
-    pub async fn list(&self, kind: Kind, label: &str) -> Result<Vec<Value>> {
-        let listed = self.send(Method::GET, kind, &format!("?labelSelector={label}"), None).await?;
-        Ok(listed.and_then(|list| list["items"].as_array().cloned()).unwrap_or_default())
+    /// What `read` makes of each object that has `label`. They come in pages, since a cluster may have thousands.
+    pub async fn list<T>(&self, kind: Kind, label: &str, read: impl Fn(&Value) -> Option<T>) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        let mut next_page = String::new();
+        loop {
+            let query = format!("?labelSelector={label}&limit={PAGE_LENGTH}&continue={next_page}");
+            let page = self.send(Method::GET, kind, &query, None).await?.unwrap_or_default();
+            found.extend(page["items"].as_array().into_iter().flatten().filter_map(&read));
+            next_page = page["metadata"]["continue"].as_str().unwrap_or_default().into();
+            if next_page.is_empty() {
+                return Ok(found);
+            }
+        }
     }
 
     /// It does nothing if another gateway was first.

@@ -63,7 +63,7 @@ impl Pods {
     }
 
     pub async fn all_ready(&self) -> Result<Vec<ReadyPod>> {
-        Ok(self.cluster.list(Kind::Pods, LABEL).await?.iter().filter_map(ReadyPod::of).collect())
+        self.cluster.list(Kind::Pods, LABEL, ReadyPod::of).await
     }
 
     /// Has Kubernetes run the caller's pod. One that was stopped starts with the template as it is now.

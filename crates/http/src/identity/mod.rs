@@ -6,14 +6,17 @@ pub(crate) mod sign_in;
 mod token_stores;
 mod tokens;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use toolrack_api::util::sha256;
+use toolrack_api::util::{lock, sha256};
 use toolrack_api::{Caller, Result, bail};
 use toolrack_engine::Engine;
 
 pub(crate) use self::oidc::{Oidc, OidcSettings};
+use self::tokens::TRUSTED_TIME;
 pub use self::tokens::{NamedToken, Tokens};
 
 /// What a caller may do. Each role has the rights of those before it.
@@ -94,6 +97,8 @@ pub(crate) struct Authenticator {
     pub oidc: Option<Oidc>,
     /// Strangers' requests must not take all the blocking threads while the database is slow.
     lookups: tokio::sync::Semaphore,
+    /// Named tokens by their hashes, each with when the store was asked for it.
+    recent: Mutex<HashMap<String, (NamedToken, Instant)>>,
     /// `toolrack console` is for the machine's user alone.
     takes_others: bool,
 }
@@ -103,7 +108,14 @@ impl Authenticator {
 
     pub fn new(own_token: &str, engine: Arc<Engine>, oidc: Option<Oidc>, takes_others: bool) -> Self {
         let lookups = tokio::sync::Semaphore::new(Self::MAX_LOOKUPS);
-        Self { own_token_hash: sha256(own_token.as_bytes()), engine, oidc, lookups, takes_others }
+        Self {
+            own_token_hash: sha256(own_token.as_bytes()),
+            engine,
+            oidc,
+            lookups,
+            recent: Mutex::default(),
+            takes_others,
+        }
     }
 
     pub async fn identify(&self, token: &str) -> Result<Identity, Rejection> {
@@ -112,9 +124,7 @@ impl Authenticator {
             return Ok(Identity::owner());
         }
         if self.takes_others && token.starts_with(tokens::PREFIX) {
-            let _turn = self.lookups.acquire().await;
-            let tokens = Tokens::of(&self.engine)?;
-            if let Some(found) = crate::api::off_thread(move || tokens.find(&hash)).await? {
+            if let Some(found) = self.find_named(hash).await? {
                 let NamedToken { name, role, channels, hash, .. } = found;
                 return Ok(Identity { name, role, channels, token_hash: Some(hash), expires: None });
             }
@@ -124,5 +134,25 @@ impl Authenticator {
             return oidc.identify(token).await;
         }
         Err(Rejection::Invalid("this token is not known".into()))
+    }
+
+    async fn find_named(&self, hash: String) -> Result<Option<NamedToken>> {
+        if let Some((token, asked)) = lock(&self.recent).get(&hash)
+            && asked.elapsed() < TRUSTED_TIME
+        {
+            return Ok(Some(token.clone()));
+        }
+
+        let _turn = self.lookups.acquire().await;
+        let tokens = Tokens::of(&self.engine)?;
+        // It is from before the look-up, since the token may be removed right after the store has answered.
+        let asked = Instant::now();
+        let found = crate::api::off_thread(move || tokens.find(&hash)).await?;
+        if let Some(token) = &found {
+            let mut recent = lock(&self.recent);
+            recent.retain(|_, (_, asked)| asked.elapsed() < TRUSTED_TIME);
+            recent.insert(token.hash.clone(), (token.clone(), asked));
+        }
+        Ok(found)
     }
 }

@@ -1,6 +1,7 @@
 //! Tokens that have a name and a role. Only their hashes are stored.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use toolrack_api::util::{random_secret, sha256};
@@ -14,6 +15,8 @@ use super::token_stores::{TokenFile, TokenStore, TokenTable};
 /// By this, secret scanners and the server tell such a token from others.
 pub(super) const PREFIX: &str = "toolrack_";
 const MAX_NAME_BYTES: usize = 64;
+/// A server does not look a token up again for so long. A removal waits as long, and so binds once it returns.
+pub(super) const TRUSTED_TIME: Duration = Duration::from_millis(250);
 
 /// What is stored of a token.
 #[derive(Debug, Clone, Deserialize, Serialize)]
@@ -74,6 +77,7 @@ impl Tokens {
         if !self.0.remove(name)? {
             bail!(NotFound, "there is no token named {name:?}; toolrack token list shows them");
         }
+        std::thread::sleep(TRUSTED_TIME);
         Ok(())
     }
 

@@ -30,6 +30,7 @@ const PREFIXES: [&str; 5] = ["@", "#[", "[", "template", "/**"];
 /// Some lines of the old text, and those that take their place.
 struct Hunk {
     old: Range<usize>,
+    /// Counted from the first line that differs.
     new: Range<usize>,
 }
 
@@ -39,10 +40,10 @@ pub(super) fn shows_no_new_error(language: Language, before: &str, after: &str) 
     if old.len() < MIN_LINES {
         return false;
     }
-    let new: Vec<&str> = lines_of(after);
+    let (changed, new) = changed_lines(before, after, &old);
 
     let mut lines_left = old.len() / 2;
-    for hunk in hunks(before, after, &old, &new) {
+    for hunk in hunks(changed, &old, &new) {
         let window = window_around(&hunk.old, &old);
         let Some(left) = lines_left.checked_sub(window.len()) else { return false };
         lines_left = left;
@@ -73,21 +74,27 @@ fn lines_of(text: &str) -> Vec<&str> {
     lines
 }
 
-fn hunks(before: &str, after: &str, old: &[&str], new: &[&str]) -> Vec<Hunk> {
+/// The old lines from the first change to the last, and the lines that `after` has in their place.
+fn changed_lines<'a>(before: &str, after: &'a str, old: &[&str]) -> (Range<usize>, Vec<&'a str>) {
     let (same_start, same_end) = common_ends(before, after);
     let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
     let start = count_lines(&before[..same_start]);
     // The first line of the common end may start before it.
-    let unchanged_at_end = count_lines(&before[before.len() - same_end..]).saturating_sub(1);
-    let whole = Hunk { old: start..old.len() - unchanged_at_end, new: start..new.len() - unchanged_at_end };
-    if whole.old.len() <= MIN_GAP {
-        return vec![whole];
+    let end = old.len() - count_lines(&before[before.len() - same_end..]).saturating_sub(1);
+
+    let bytes_in = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
+    (start..end, lines_of(&after[bytes_in(&old[..start])..after.len() - bytes_in(&old[end..])]))
+}
+
+fn hunks(changed: Range<usize>, old: &[&str], new: &[&str]) -> Vec<Hunk> {
+    if changed.len() <= MIN_GAP {
+        return vec![Hunk { old: changed, new: 0..new.len() }];
     }
 
     let mut hunks: Vec<Hunk> = Vec::new();
-    for part in diff(&old[whole.old], &new[whole.new]) {
-        let shifted = |range: Range<usize>| start + range.start..start + range.end;
-        let next = Hunk { old: shifted(part.old_range()), new: shifted(part.new_range()) };
+    for part in diff(&old[changed.clone()], new) {
+        let old_lines = changed.start + part.old_range().start..changed.start + part.old_range().end;
+        let next = Hunk { old: old_lines, new: part.new_range() };
         if old[next.old.clone()] == new[next.new.clone()] {
             continue;
         }

@@ -105,7 +105,7 @@ async fn run_command(app: &App, command: Command, earlier_options: agent::Option
         Command::Console { address } => serve::listen(app, Purpose::Console, &address, |server| server).await,
         Command::Gateway { address } => serve::listen(app, Purpose::Gateway, &address, |server| server).await,
         Command::Token(command) => Ok(token::run(app, command)),
-        Command::Store(store::Command::Move) => Ok(store::run(app, &session).await),
+        Command::Store(store::Command::Move) => store::run(app, &session).await,
         Command::Bot => serve::run_bot(app).await,
         Command::Call { tool, arguments, json } => {
             let arguments = call::parse_arguments(&arguments)?;

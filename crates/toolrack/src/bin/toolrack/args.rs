@@ -98,7 +98,7 @@ pub enum Command {
     Check {
         /// Default: all
         tools: Vec<String>,
-        /// Print [{tool, status, detail}]
+        /// Print [{tool, effect, status, detail, call, fault}]
         #[arg(long)]
         json: bool,
     },

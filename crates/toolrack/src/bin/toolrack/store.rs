@@ -21,15 +21,15 @@ pub enum Command {
     Move,
 }
 
-pub async fn run(app: &App, session: &Session) -> ExitCode {
-    report(move_all(app, session).await)
-}
-
-/// Copying adds only what the database lacks, so a move that has failed can be made again.
-async fn move_all(app: &App, session: &Session) -> Result<()> {
+pub async fn run(app: &App, session: &Session) -> Result<ExitCode> {
     let Some(database) = app.engine.with_view(Database::of)? else {
         bail!(InvalidArguments, "the settings name no database; add [store] with url_env = \"DATABASE_URL\"");
     };
+    Ok(report(move_all(database, app, session).await))
+}
+
+/// Copying adds only what the database lacks, so a move that has failed can be made again.
+async fn move_all(database: Database, app: &App, session: &Session) -> Result<()> {
     let (tokens, token_file) = Tokens::copy_to(&database, &app.engine)?;
     let (tasks, task_folder) = copy_tasks_to(&database, session)?;
     let (memories, memory_files) = Memory::default().copy_to_database(&MemoryScope::of_session(session)).await?;

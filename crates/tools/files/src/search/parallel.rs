@@ -13,13 +13,13 @@ const FILES_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 12;
 /// Kept, because asking the system reads several files.
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((*CORES * 2).clamp(4, 8)));
 
 /// Runs a search off the async threads. Only a few run at once: more would be no faster, and would hold up other calls.
 pub(crate) async fn in_turn<T: Send + 'static>(
     cx: &Context,
     search: impl FnOnce(&Files) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new((*CORES * 2).clamp(4, 8)));
     let turn = TURNS.acquire().await;
     cx.with_files(move |files| {
         let _turn = turn;
@@ -80,7 +80,8 @@ pub(crate) fn count_in_parallel<'a, C: FnMut(&Found) -> Option<usize>>(
 }
 
 fn thread_count(file_count: usize) -> usize {
-    if file_count <= FILES_PER_THREAD {
+    // While searches queue, the cores are busy as it is.
+    if file_count <= FILES_PER_THREAD || TURNS.available_permits() == 0 {
         return 1;
     }
     file_count.div_ceil(FILES_PER_THREAD).min(*CORES).min(MAX_THREADS)

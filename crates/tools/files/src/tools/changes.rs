@@ -222,7 +222,10 @@ impl ListedChange {
 
 fn remarks(past: &Past) -> Vec<String> {
     let mut remarks = Vec::new();
-    if !past.undoes().is_empty() {
+    let redone = if past.is_undo() { Vec::new() } else { past.redoes() };
+    if !redone.is_empty() {
+        remarks.push(format!("redoes {}", redone.join(", ")));
+    } else if !past.undoes().is_empty() {
         remarks.push(format!("takes back {}", past.undoes().join(", ")));
     }
     if !past.uncovered().is_empty() {

@@ -118,17 +118,20 @@ impl Client {
     /// What the person should know about who asks what.
     pub fn notes(self, launch: &Launch) -> Vec<String> {
         let mut notes = Vec::new();
+        let is_asking = launch.args.iter().any(|arg| arg == "--ask");
         if launch.leaves_asking_to_client {
             notes.push(
                 "this client cannot show toolrack's questions, so writes and sandboxed commands are open, and the client \
                  asks before each call. For other rights, pass --read-only or the --allow flags that you want"
                     .into(),
             );
+        } else if !self.shows_questions() && is_asking {
+            notes.push("this client cannot show toolrack's questions; run toolrack console to answer them".into());
         } else if !self.shows_questions() {
             notes.push(
                 "this client cannot show toolrack's questions, so a call that needs an approval is denied".into(),
             );
-        } else if !launch.opens_effects && launch.args.iter().any(|arg| arg == "--ask") {
+        } else if !launch.opens_effects && is_asking {
             notes.push("you will be asked before each change; pass --allow-write and its kin here to open them".into());
         }
 

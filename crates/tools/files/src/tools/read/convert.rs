@@ -193,7 +193,7 @@ impl Content {
         let mut bytes = Arc::unwrap_or_clone(self.bytes);
         let (page, page_count) = (parts.first(), tiff::page_count(&bytes));
         if page > page_count.max(1) {
-            bail!(InvalidArguments, "it has {} pages; pages must lie within them", page_count.max(1));
+            bail!(InvalidArguments, "its last page is {}; pages cannot go past that", page_count.max(1));
         }
         tiff::turn_to(&mut bytes, page);
 

@@ -165,7 +165,7 @@ impl PreparedRead {
             _ => FileType::detect(&file, &self.place),
         };
 
-        let is_small = self.place.size().is_some_and(|size| size <= SMALL_FILE_BYTES);
+        let is_small = file.metadata().is_ok_and(|meta| meta.len() <= SMALL_FILE_BYTES);
         let is_text = matches!(file_type, FileType::Text) && self.choice.entry.is_none();
         if is_small && is_text {
             return self.read(&file, None, cx.files());
