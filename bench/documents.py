@@ -26,7 +26,8 @@ with zipfile.ZipFile("a.epub", "w") as epub:
     epub.writestr("META-INF/container.xml", '<container><rootfile full-path="a.opf"/></container>')
     epub.writestr("a.opf", f"<package><manifest>{items}</manifest><spine>{order}</spine></package>")
     for number in range(40):
-        epub.writestr(f"{number}.xhtml", f"<p>The pilot took the <b>vessel</b> past berth {number}.</p>" * 100)
+        lines = (f"<p>The pilot took the <b>vessel</b> past berth {berth}.</p>" for berth in range(100))
+        epub.writestr(f"{number}.xhtml", "".join(lines))
 """
 CONVERT = """
 import sys, markitdown

@@ -117,7 +117,7 @@ def scale(setup: Setup) -> Iterator[Row]:
 
 
 def filled_database(setup: Setup, postgres: Postgres, contents: list[str]) -> StdioClient:
-    """toolrack saves and embeds the first entries. The others are copied in, which is many times as fast."""
+    """toolrack saves and embeds the first entries. The others are copied in, with noisy copies of those vectors."""
     url, home = postgres.new_database(), setup.scratch / str(len(contents))
     home.mkdir()
     settings = f"store.url_env = 'DATABASE_URL'\nembeddings.path = '{model_folder(setup.toolrack)}'"
@@ -142,9 +142,15 @@ def filled_database(setup: Setup, postgres: Postgres, contents: list[str]) -> St
             SELECT word, row, array_agg(place)
             FROM entries, unnest(string_to_array(content, ' ')) WITH ORDINALITY AS words (word, place)
             WHERE row > {EMBEDDED} GROUP BY row, word ORDER BY row;
+        SELECT setseed(0.5);
+        CREATE TEMPORARY TABLE noise AS
+            SELECT number, array_agg(random() * 100 - 50)::vector AS added
+            FROM generate_series(0, 2002) AS number, generate_series(1, 384) GROUP BY number;
         INSERT INTO vectors (row, model, parts)
-            SELECT entries.row, model, parts FROM entries JOIN vectors ON vectors.row = 1 + entries.row % {EMBEDDED}
-            WHERE entries.row > {EMBEDDED};
+            SELECT entries.row, model, ARRAY[parts[1] + added]
+            FROM entries JOIN vectors ON vectors.row = 1 + entries.row % {EMBEDDED}
+                JOIN noise ON number = entries.row % 2003
+            WHERE entries.row > {EMBEDDED} ORDER BY entries.row;
         VACUUM ANALYZE""")
     postgres.run("psql", "-qX", "-v", "ON_ERROR_STOP=1", "-f", home / "fill.sql", url)
     return StdioClient([setup.toolrack, "serve"], env, setup.scratch)
@@ -158,7 +164,7 @@ def scale_in_postgres(setup: Setup) -> Iterator[Row]:
     def searching(server: StdioClient) -> Iterator[None]:
         for content in contents:
             text = server.text("memory_search", query=" ".join(content.split()[:5]))
-            require(len(text.splitlines()) == 10, "ten hybrid results")
+            require(len(text.splitlines()) == 10, f"ten hybrid results, and not {text}")
             found.append(" ".join(content.split()[:5]) in text)
             yield
 
