@@ -417,6 +417,8 @@ def test_an_approval_outlasts_a_restart_of_the_console_and_says_that_it_is_cut(s
         expect(page.get_by_text("This is only a part")).to_be_visible()
         page.get_by_role("button", name="Allow once").press("Enter")
         call.result()
+        # A row that was seen running is open already.
+        page.reload()
         page.locator("summary").click()
         expect(page.locator("details").get_by_text("touch made")).to_be_visible()
 
