@@ -272,6 +272,20 @@ mod tests {
     }
 
     #[test]
+    fn many_small_changes_are_kept_to_their_number() {
+        let home = tempfile::tempdir().unwrap();
+        let journal = Journal::of_workspace(&Folders::locate(Some(home.path())).unwrap(), "/a".as_ref());
+        for number in 1..=MAX_CHANGES as u64 + 5 {
+            fs::create_dir_all(journal.change(number)).unwrap();
+        }
+        journal.note_usage(Usage { changes: CHANGES_BETWEEN_PRUNES, bytes: 100, plain_bytes: 0 });
+
+        journal.tidy_if_due();
+        assert_eq!(journal.numbers().len(), MAX_CHANGES);
+        assert_eq!(journal.numbers().last(), Some(&6));
+    }
+
+    #[test]
     fn the_overall_cap_takes_from_the_largest_journal() {
         let home = tempfile::tempdir().unwrap();
         let folders = Folders::locate(Some(home.path())).unwrap();

@@ -11,6 +11,7 @@ use rmcp::model::{ErrorData, RequestId, ServerJsonRpcMessage};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::io::{ReaderStream, StreamReader};
 use toolrack_api::REQUEST_BYTES;
+use toolrack_api::util::JsonValues;
 
 /// A parsed value takes a few hundred bytes.
 const MAX_VALUES: usize = 1_000_000;
@@ -22,32 +23,12 @@ pub(crate) fn refusal(id: Option<RequestId>) -> ServerJsonRpcMessage {
     ServerJsonRpcMessage::error(ErrorData::internal_error(TOO_LARGE, None), id)
 }
 
-/// Counts the values of one message as its bytes come.
-#[derive(Default)]
-pub(crate) struct ValueCounter {
-    values: usize,
-    in_string: bool,
-    escaped: bool,
-}
-
-impl ValueCounter {
-    /// True for the one byte that takes the message past the limit.
-    pub fn overflows_at(&mut self, byte: u8) -> bool {
-        if self.in_string {
-            self.in_string = (self.escaped || byte != b'"') && byte != b'\n';
-            self.escaped = self.in_string && !self.escaped && byte == b'\\';
-            return false;
-        }
-        self.in_string = byte == b'"';
-        let starts_value = matches!(byte, b',' | b'[' | b'{');
-        self.values += usize::from(starts_value);
-        starts_value && self.values == MAX_VALUES + 1
-    }
+pub(crate) fn are_too_many(values: &JsonValues) -> bool {
+    values.count() > MAX_VALUES
 }
 
 pub(crate) fn has_too_many_values(json: &[u8]) -> bool {
-    let mut counter = ValueCounter::default();
-    json.iter().any(|&byte| counter.overflows_at(byte))
+    are_too_many(&JsonValues::of(json))
 }
 
 /// A server's stdout, in which a line with too many values is padded with spaces until it is too long. `rmcp` then drops
@@ -56,10 +37,13 @@ pub(crate) struct LimitedOutput(StreamReader<BoxStream<'static, io::Result<Bytes
 
 impl LimitedOutput {
     pub fn new(output: impl AsyncRead + Send + 'static) -> Self {
-        let mut counter = ValueCounter::default();
-        let chunks = ReaderStream::with_capacity(output, CHUNK_BYTES).flat_map(move |chunk| match chunk {
-            Ok(chunk) => stream::iter(padded(chunk, &mut counter).into_iter().map(Ok).collect::<Vec<_>>()),
-            Err(error) => stream::iter(vec![Err(error)]),
+        let mut values = JsonValues::default();
+        let chunks = ReaderStream::with_capacity(output, CHUNK_BYTES).flat_map(move |chunk| {
+            let pieces = match chunk {
+                Ok(chunk) => padded(&chunk, &mut values).into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            };
+            stream::iter(pieces)
         });
         Self(StreamReader::new(chunks.boxed()))
     }
@@ -71,19 +55,20 @@ impl AsyncRead for LimitedOutput {
     }
 }
 
-fn padded(mut chunk: Bytes, counter: &mut ValueCounter) -> Vec<Bytes> {
-    let mut overflow = None;
-    for (at, &byte) in chunk.iter().enumerate() {
-        if byte == b'\n' {
-            *counter = ValueCounter::default();
-        } else if counter.overflows_at(byte) {
-            overflow = Some(at);
+/// `values` are those of the line that `chunk` goes on with.
+fn padded(chunk: &Bytes, values: &mut JsonValues) -> Vec<Bytes> {
+    let mut pieces = Vec::new();
+    for part in chunk.split_inclusive(|&byte| byte == b'\n') {
+        let is_padded = are_too_many(values);
+        values.feed(part);
+        if are_too_many(values) && !is_padded {
+            let spaces = Bytes::from(vec![b' '; CHUNK_BYTES]);
+            pieces.extend(std::iter::repeat_n(spaces, REQUEST_BYTES / CHUNK_BYTES));
+        }
+        pieces.push(chunk.slice_ref(part));
+        if part.ends_with(b"\n") {
+            *values = JsonValues::default();
         }
     }
-    let Some(at) = overflow else { return vec![chunk] };
-
-    let mut pieces = vec![chunk.split_to(at)];
-    pieces.extend(std::iter::repeat_n(Bytes::from(vec![b' '; CHUNK_BYTES]), REQUEST_BYTES / CHUNK_BYTES));
-    pieces.push(chunk);
     pieces
 }

@@ -10,9 +10,10 @@ use rmcp::model::RequestId;
 use sse_stream::{Sse, SseStream};
 use toolrack_api::REQUEST_BYTES;
 use toolrack_api::net::Response;
+use toolrack_api::util::JsonValues;
 
 use super::NetworkError;
-use crate::size::{TOO_LARGE, ValueCounter, refusal};
+use crate::size::{TOO_LARGE, are_too_many, refusal};
 
 pub(super) type EventStream = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 
@@ -51,19 +52,20 @@ pub(super) fn read_answer(response: Response, id: RequestId) -> EventStream {
 struct EventLimit {
     max_bytes: usize,
     event_bytes: usize,
-    values: ValueCounter,
+    values: JsonValues,
     previous_byte: u8,
 }
 
 impl EventLimit {
     fn new(max_bytes: usize) -> Self {
-        Self { max_bytes, event_bytes: 0, values: ValueCounter::default(), previous_byte: b'\n' }
+        Self { max_bytes, event_bytes: 0, values: JsonValues::default(), previous_byte: b'\n' }
     }
 
     /// Counts the next part of the stream, and says whether every event so far is within the limit.
     fn admits(&mut self, chunk: &[u8]) -> bool {
         for &byte in chunk {
-            if self.event_bytes > self.max_bytes || self.values.overflows_at(byte) {
+            self.values.feed(&[byte]);
+            if self.event_bytes > self.max_bytes || are_too_many(&self.values) {
                 return false;
             }
             match (self.previous_byte, byte) {
