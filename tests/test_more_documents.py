@@ -87,6 +87,24 @@ def test_files_that_libreoffice_saved(rack, name, wanted):
     rack.fails("unsupported", "read", path="cut")
 
 
+def test_a_binary_workbook_keeps_its_formats(rack):
+    content = (PROJECT / "tests/fixtures/saved-by-sheetjs.xlsb").read_bytes()
+    wanted = [*SHEET[:2], "[hidden columns: B]", SHEET[2], "3 (hidden): 9", "[comment on B2] An estimate"]
+    assert lines(rack, "a.xlsb", content) == wanted
+
+
+@pytest.mark.parametrize("name", ["hidden.xls", "hidden.ods", "hidden.xlsx"])
+def test_hidden_rows_and_columns_are_marked(rack, name):
+    content = zipfile.ZipFile(PROJECT / "tests/fixtures/saved-by-libreoffice.zip").read(name)
+    assert lines(rack, name, content)[2:] == [
+        "[hidden columns: B]",
+        "1: Item | Old | Price",
+        "2: A | 90 | 2.5 kg",
+        "3 (hidden): B | 900 | 1500 mg/(kg-day)",
+        "4: C | 80 | 1500000",
+    ]
+
+
 def test_slides_have_their_tables_charts_and_notes(rack):
     deck = pptx.Presentation()
     first, second = (deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(2))

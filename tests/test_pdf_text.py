@@ -51,6 +51,7 @@ def printed(rack, html):
         (at(50, 700, "Year 2011") + at(50.3, 700, "Year 2011"), ["Year 2011"]),
         (at(50, 700, "2,007") + at(58.5, 700, "007,367"), ["2,007,367"]),
         (at(50, 700, "10") + at(61.2, 704, "3", 7), ["10^3"]),
+        (at(50, 700, "(2)") + at(62.3, 704, "n+1", 7), ["(2)^(n+1)"]),
         ("BT /F 10 Tf 2.5 Tc 50 700 Td (WIDE TITLE) Tj ET", ["WIDE TITLE"]),
         ("BT /F 10 Tf 30 Tc 50 700 Td (123) Tj ET", ["1 | 2 | 3"]),
         (at(50, 700, "a bro-") + at(50, 688, "ken word"), ["a broken", "word"]),
@@ -161,3 +162,16 @@ def test_lines_strike_text_through_and_part_cells(rack):
         "|  | 4\n",
     ):
         assert wanted in text
+
+
+def test_the_lines_of_a_table_tell_its_columns_and_rows(rack):
+    style = "<style>table{border-collapse:collapse;width:100%}td{border:1px solid}.sum{text-align:right}</style>"
+    rows = "<tr><td>Text<td>Debit<td>Credit<td>Left"
+    rows += (
+        "<tr><td>Rent<td class=sum>500.00 EUR<td><td class=sum>1<tr><td>Pay<td><td class=sum>2 900,00<td class=sum>2"
+    )
+    assert "Debit | Credit | Left\nRent | 500.00 EUR |  | 1\nPay |  | 2 900,00 | 2" in printed(
+        rack, f"{style}<table>{rows}"
+    )
+    rows = "".join(f"<tr><td>If the goods come {days} days late<td>The fee is {days}0% of the price" for days in "234")
+    assert "come 3 days late | The fee is 30%" in printed(rack, f"{style}<table>{rows}")

@@ -19,8 +19,12 @@ pub(crate) fn text(chart: Node) -> String {
         let labels = child(series, "cat").or(child(series, "xVal"));
         let values = child(series, "val").or(child(series, "yVal"));
         let levels = labels.map(levels_of).unwrap_or_default();
+        let sizes = child(series, "bubbleSize").map(points_in).unwrap_or_default();
         let mut pairs = Vec::new();
-        for (index, value) in values.map(points_in).unwrap_or_default() {
+        for (index, mut value) in values.map(points_in).unwrap_or_default() {
+            if let Some(size) = sizes.get(&index) {
+                value += &format!(" (size {size})");
+            }
             let label = label_at(&levels, index);
             pairs.push(if label.is_empty() { value } else { format!("{label}: {value}") });
         }

@@ -13,6 +13,7 @@
 mod archive;
 mod charts;
 mod epub;
+mod equations;
 mod isolation;
 mod kind;
 mod mail;

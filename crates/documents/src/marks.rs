@@ -1,6 +1,49 @@
 //! How the structure of any document is marked in its text.
 
+use toolrack_extract::notation::is_power;
+
 const MAX_HEADING_LEVEL: usize = 6;
+
+/// A file may cut one stretch of formatted text into many pieces. So each piece is first put between two of the code
+/// points that Unicode keeps for a program's own use, and [`finished`] marks the whole stretch.
+#[derive(Clone, Copy)]
+struct Brackets {
+    start: char,
+    end: char,
+}
+
+const RAISED: Brackets = Brackets { start: '\u{fdd0}', end: '\u{fdd1}' };
+const LOWERED: Brackets = Brackets { start: '\u{fdd2}', end: '\u{fdd3}' };
+const HIDDEN: Brackets = Brackets { start: '\u{fdd4}', end: '\u{fdd5}' };
+
+impl Brackets {
+    fn around(self, text: String) -> String {
+        let Self { start, end } = self;
+        if text.is_empty() { text } else { format!("{start}{}{end}", text.replace([start, end], "")) }
+    }
+
+    fn joined(self, text: &str) -> String {
+        text.replace(&format!("{}{}", self.end, self.start), "")
+    }
+
+    /// `mark` gets the text before each stretch, and the stretch without the space around it.
+    fn replaced(self, text: &str, mark: fn(&str, &str) -> String) -> String {
+        let mut pieces = text.split(self.start);
+        let mut out = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (stretch, rest) = piece.split_once(self.end).unwrap_or((piece, ""));
+            let (space_before, stretch) = stretch.split_at(stretch.len() - stretch.trim_start().len());
+            let (words, space_after) = stretch.split_at(stretch.trim_end().len());
+            out += space_before;
+            if !words.is_empty() {
+                out += &mark(&out, words);
+            }
+            out += space_after;
+            out += rest;
+        }
+        out
+    }
+}
 
 pub(crate) fn heading(level: usize) -> String {
     format!("{} ", "#".repeat(level.clamp(1, MAX_HEADING_LEVEL)))
@@ -11,20 +54,35 @@ pub(crate) fn with_script_mark(mark: char, text: &str) -> String {
     if text.chars().count() > 1 { format!("{mark}({text})") } else { format!("{mark}{text}") }
 }
 
-/// Raised text, of which only a number could be misread.
 pub(crate) fn raised(text: String) -> String {
-    let is_note_label = text.starts_with('[');
-    if text.contains(char::is_numeric) && !is_note_label { with_script_mark('^', &text) } else { text }
+    RAISED.around(text)
 }
 
-/// Lowered text that starts with a digit, after text that ends with one, as in the base of `101_2`.
-pub(crate) fn lowered(text: String, follows_digit: bool) -> String {
-    if follows_digit && text.starts_with(char::is_numeric) { with_script_mark('_', &text) } else { text }
+pub(crate) fn lowered(text: String) -> String {
+    LOWERED.around(text)
+}
+
+/// Text that the document does not show.
+pub(crate) fn hidden(text: String) -> String {
+    HIDDEN.around(text)
+}
+
+/// Only a number or a power could be misread.
+fn mark_raised(before: &str, text: &str) -> String {
+    let is_note_label = text.starts_with('[');
+    let is_number = text.contains(char::is_numeric) && !is_note_label;
+    if is_number || is_power(before, text) { with_script_mark('^', text) } else { text.into() }
+}
+
+/// Only a digit after a digit could be misread, as the base of `101_2`.
+fn mark_lowered(before: &str, text: &str) -> String {
+    let joins_number = before.ends_with(char::is_numeric) && text.starts_with(char::is_numeric);
+    if joins_number { with_script_mark('_', text) } else { text.into() }
 }
 
 /// A text box may be tied to the middle of a word.
 pub(crate) fn boxed(text: &str) -> String {
-    if text.trim().is_empty() { String::new() } else { format!(" [box: {}] ", text.trim().replace('\n', " ")) }
+    if text.trim().is_empty() { String::new() } else { format!(" [box: {}] ", text.trim()) }
 }
 
 /// Text that is struck through must not read as current.
@@ -32,9 +90,13 @@ pub(crate) fn struck(text: String) -> String {
     if text.trim().is_empty() { text } else { format!("~~{text}~~") }
 }
 
-/// Makes one of struck texts that follow each other.
-pub(crate) fn joined(text: &str) -> String {
-    text.replace("~~~~", "")
+/// Joins the pieces of one format that follow each other, and gives them their marks. All formatted text must pass here.
+pub(crate) fn finished(text: &str) -> String {
+    let text = HIDDEN.joined(text).replace("~~~~", "");
+    let text = RAISED.joined(&LOWERED.joined(&text));
+    let text = LOWERED.replaced(&text, mark_lowered);
+    let text = RAISED.replaced(&text, mark_raised);
+    HIDDEN.replaced(&text, |_, words| format!("[hidden: {words}]"))
 }
 
 pub(crate) fn link(text: String, target: Option<&str>) -> String {

@@ -94,5 +94,5 @@ fn run_text(run: &TextRun) -> String {
     }
     text.extend(&letters[written..]);
     // These end a paragraph and a line.
-    text.replace(['\r', '\u{b}'], "\n")
+    marks::finished(&text).replace(['\r', '\u{b}'], "\n")
 }

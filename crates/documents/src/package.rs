@@ -1,6 +1,6 @@
 //! A document that is a ZIP archive of XML files, which are called its parts.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 
 use percent_encoding::percent_decode_str;
 use toolrack_fs::text::Document;
@@ -53,6 +53,11 @@ impl<'a> Package<'a> {
         let document =
             Document::parse(&bytes, None).map_err(|error| damaged(format_args!("{path}: {}", error.message)))?;
         Ok(Some(document.text().into()))
+    }
+
+    /// For a part that is binary, or too large to hold.
+    pub fn reader(&mut self, path: &str) -> Result<impl Read> {
+        self.archive.by_name(path).map_err(|_| damaged(format_args!("{path} is missing")))
     }
 
     pub fn needed_text(&mut self, path: &str) -> Result<String> {

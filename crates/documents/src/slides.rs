@@ -1,11 +1,12 @@
 //! The text of a PowerPoint file: each slide with its tables, the numbers of its charts, and its notes.
 
 use roxmltree::Node;
+use toolrack_extract::notation::numeral;
 use toolrack_types::Result;
 
 use crate::package::{Package, Relationships};
 use crate::xml::{self, all, attribute, child, relationship_id};
-use crate::{Parsed, Parts, charts, marks};
+use crate::{Parsed, Parts, charts, equations, marks};
 
 pub(crate) const PRESENTATION: &str = "ppt/presentation.xml";
 
@@ -52,7 +53,7 @@ fn slide_text(package: &mut Package, part: &str) -> Result<String> {
     }
 
     let hidden = if attribute(slide.root_element(), "show") == Some("0") { " (hidden)" } else { "" };
-    Ok(format!("{hidden}\n{}", marks::without_blank_lines(&marks::joined(&text))))
+    Ok(format!("{hidden}\n{}", marks::without_blank_lines(&marks::finished(&text))))
 }
 
 fn placeholder_of<'a>(shape: Node<'a, 'a>) -> Option<&'a str> {
@@ -60,6 +61,13 @@ fn placeholder_of<'a>(shape: Node<'a, 'a>) -> Option<&'a str> {
 }
 
 fn render(node: Node, links: &Relationships) -> String {
+    let text = render_as_if_shown(node, links);
+    let facts = node.first_element_child().and_then(|properties| child(properties, "cNvPr"));
+    let is_hidden = facts.is_some_and(|facts| matches!(attribute(facts, "hidden"), Some("1" | "true")));
+    if is_hidden { marks::hidden(text) } else { text }
+}
+
+fn render_as_if_shown(node: Node, links: &Relationships) -> String {
     let inner = || -> String { node.children().filter(Node::is_element).map(|child| render(child, links)).collect() };
     match node.tag_name().name() {
         // A second rendering of the same thing, and animations.
@@ -74,7 +82,7 @@ fn render(node: Node, links: &Relationships) -> String {
         },
         "p" => {
             let depth = child(node, "pPr").and_then(|facts| attribute(facts, "lvl")?.parse::<u8>().ok());
-            let number = list_number(node).map(|number| format!("{number}. ")).unwrap_or_default();
+            let number = list_marker(node).unwrap_or_default();
             format!("{}{number}{}\n", "  ".repeat(depth.unwrap_or(0).into()), inner())
         }
         "r" => styled(inner(), node, links),
@@ -82,21 +90,16 @@ fn render(node: Node, links: &Relationships) -> String {
         "br" => "\n".into(),
         "tr" => inner() + "|\n",
         "tc" => marks::cell(&inner()),
-        // The parts of an equation.
-        "sup" => marks::with_script_mark('^', &inner()),
-        "sub" => marks::with_script_mark('_', &inner()),
-        "num" => format!("({})/", inner()),
-        "den" => format!("({})", inner()),
+        "oMath" => equations::text(node, &mut |run| render(run, links)),
         _ => inner(),
     }
 }
 
-/// The number of a paragraph in a list that is counted in digits.
-fn list_number(paragraph: Node) -> Option<usize> {
+/// The number of a paragraph in a list that is counted.
+fn list_marker(paragraph: Node) -> Option<String> {
     let level_of = |paragraph| child(paragraph, "pPr").and_then(|facts| attribute(facts, "lvl")).unwrap_or("0");
     let numbering_of = |paragraph| child(child(paragraph, "pPr")?, "buAutoNum");
-    let numbering =
-        numbering_of(paragraph).filter(|own| attribute(*own, "type").is_some_and(|kind| kind.starts_with("arabic")))?;
+    let numbering = numbering_of(paragraph)?;
     let start = attribute(numbering, "startAt");
 
     let mut number: usize = start.and_then(|start| start.parse().ok()).unwrap_or(1);
@@ -110,13 +113,18 @@ fn list_number(paragraph: Node) -> Option<usize> {
         }
         number = number.saturating_add(1);
     }
-    Some(number)
+    let system = attribute(numbering, "type").unwrap_or_default();
+    let firsts = [("alphaLc", "a"), ("alphaUc", "A"), ("romanLc", "i"), ("romanUc", "I")];
+    let first = firsts.into_iter().find(|(name, _)| system.starts_with(name)).map_or("1", |(_, first)| first);
+    Some(format!("{}. ", numeral(number, first)))
 }
 
 fn styled(mut text: String, run: Node, links: &Relationships) -> String {
     let Some(properties) = child(run, "rPr") else { return text };
-    if attribute(properties, "baseline").and_then(|shift| shift.parse::<i32>().ok()).is_some_and(|shift| shift > 0) {
-        text = marks::raised(text);
+    match attribute(properties, "baseline").and_then(|shift| shift.parse::<i32>().ok()) {
+        Some(1..) => text = marks::raised(text),
+        Some(..=-1) => text = marks::lowered(text),
+        _ => {}
     }
     if attribute(properties, "strike").is_some_and(|strike| strike != "noStrike") {
         text = marks::struck(text);

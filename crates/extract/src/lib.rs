@@ -15,6 +15,7 @@ mod charset;
 mod content;
 mod dom;
 mod forwarding;
+pub mod notation;
 mod page;
 mod parse;
 mod render;

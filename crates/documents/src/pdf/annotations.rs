@@ -79,6 +79,7 @@ fn field_word(widget: &Dict, page: &Page) -> Option<Word> {
         size: FIELD_TEXT_SIZE,
         follows_space: true,
         rule_before: None,
+        cell: None,
     })
 }
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use toolrack_extract::notation::{is_power, power};
+
 use super::direction;
-use super::tables::{columns_of, table_line, table_rows};
+use super::tables::{columns_of, is_grid, table_line, table_rows};
 use super::words::{WORD_GAP, Word};
 
 // These are in parts of the font's size.
@@ -104,6 +106,12 @@ impl Phrase {
         self.words.len() == 1 && self.words[0].text.contains(char::is_numeric)
     }
 
+    /// A number, perhaps with spaces in it or a unit.
+    pub fn is_amount(&self) -> bool {
+        let other_words = self.words.iter().filter(|word| !word.text.contains(char::is_numeric)).count();
+        other_words <= 1 && other_words < self.words.len()
+    }
+
     fn is_prose(&self) -> bool {
         let letters = || self.words.iter().flat_map(|word| word.text.chars()).filter(|letter| letter.is_alphabetic());
         let has_words = self.words.len() >= MIN_PROSE_WORDS || letters().any(|letter| letter >= FIRST_IDEOGRAPH);
@@ -116,32 +124,33 @@ impl Phrase {
         let mut text = String::new();
         let mut previous: Option<&Word> = None;
         for word in &self.words {
-            if let Some(previous) = previous {
-                text.push_str(separator(previous, word));
+            match previous {
+                Some(previous) => text.push_str(&with_separator(previous, word)),
+                None => text.push_str(&word.text),
             }
-            text.push_str(&word.text);
             previous = Some(word);
         }
         direction::as_read(text)
     }
 }
 
-fn separator(previous: &Word, word: &Word) -> &'static str {
+/// The word, after what sets it apart from the one before.
+fn with_separator(previous: &Word, word: &Word) -> String {
     let size = previous.size.max(word.size);
     let gap = (word.left - previous.right) / size;
     let shift = (previous.baseline - word.baseline) / size;
     let are_digits = previous.text.ends_with(char::is_numeric)
         && word.text.trim_start_matches(['-', '−']).starts_with(char::is_numeric);
     let lies_over_it = gap < -0.5 && word.text.starts_with(char::is_alphanumeric);
+    let is_apart = gap > WORD_GAP || lies_over_it || (word.follows_space && gap > 0.03);
+    let is_raised = shift > 0.15 && word.size < previous.size;
 
-    if gap > WORD_GAP || lies_over_it || (word.follows_space && gap > 0.03) {
-        " "
-    } else if are_digits && shift > 0.15 && word.size < previous.size {
-        "^"
-    } else if are_digits && shift.abs() > 0.15 {
-        " "
+    if !is_apart && is_raised && is_power(&previous.text, &word.text) {
+        power(&word.text)
+    } else if is_apart || (are_digits && shift.abs() > 0.15) {
+        format!(" {}", word.text)
     } else {
-        ""
+        word.text.clone()
     }
 }
 
@@ -213,7 +222,7 @@ fn prose_on_both_sides(band: &[Row], gutter: f64) -> usize {
         }
         fewest = fewest.min(prose);
     }
-    fewest
+    if is_grid(band) { 0 } else { fewest }
 }
 
 fn add_rows(mut rows: &[Row], lines: &mut Vec<String>) {

@@ -11,6 +11,20 @@ const MIN_LENGTH: f64 = 3.0;
 /// A page with more is a drawing.
 const MAX_RULES: usize = 4000;
 
+/// Where the lines around a word are, to the nearest point.
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    pub left: f64,
+    pub right: f64,
+    pub top: Option<i64>,
+}
+
+impl Cell {
+    pub fn is_in_column_of(self, other: Self) -> bool {
+        (self.left - other.left).abs() < MAX_THICKNESS && (self.right - other.right).abs() < MAX_THICKNESS
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Rules {
     level: Vec<Rect>,
@@ -74,18 +88,28 @@ impl Rules {
         }
     }
 
-    /// Notes of each word whether a line stands just before it.
+    /// Notes of each word which lines stand around it.
     pub fn mark_cells(&self, words: &mut [Word]) {
         let mut rules: Vec<&Rect> = self.upright.iter().collect();
         rules.sort_by(|a, b| a.x0.total_cmp(&b.x0));
         for word in words.iter_mut().filter(|word| word.angle == 0) {
             let middle = word.baseline - word.size * 0.3;
-            let before = &rules[..rules.partition_point(|rule| rule.x0 <= word.left)];
-            let near = before.iter().rev().take_while(|rule| word.left - rule.x0 < word.size * 2.0);
-            let mut beside =
-                near.filter(|rule| rule.y0 < middle && middle < rule.y1 && rule.height() > word.size * 0.8);
-            word.rule_before = beside.next().map(|rule| rule.center().x);
+            let is_beside = |rule: &&&Rect| rule.y0 < middle && middle < rule.y1 && rule.height() > word.size * 0.8;
+            let (before, after) = rules.split_at(rules.partition_point(|rule| rule.x0 <= word.left));
+            let Some(left) = before.iter().rev().find(is_beside) else { continue };
+            if word.left - left.x0 < word.size * 2.0 {
+                word.rule_before = Some(left.center().x);
+            }
+            if let Some(right) = after.iter().find(is_beside) {
+                let top = self.line_above(word.left, middle);
+                word.cell = Some(Cell { left: left.center().x, right: right.center().x, top });
+            }
         }
+    }
+
+    fn line_above(&self, x: f64, y: f64) -> Option<i64> {
+        let above = self.level.iter().filter(|rule| rule.x0 <= x && x <= rule.x1 && rule.y1 < y);
+        above.map(|rule| rule.y0.round() as i64).max()
     }
 }
 

@@ -1,9 +1,11 @@
 //! Finding the rows that make a table, and keeping each cell in its column.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::direction;
 use super::layout::{Phrase, Row};
+use super::rules::Cell;
 
 /// In parts of the font's size, a gap up to this may still be a stretched space.
 const WIDEST_SPACE: f64 = 1.5;
@@ -39,6 +41,25 @@ pub(super) fn table_rows(rows: &[Row]) -> Vec<bool> {
     in_table
 }
 
+/// Whether lines part nearly all of it into several rows and columns. Then even long sentences are cells.
+pub(super) fn is_grid(rows: &[Row]) -> bool {
+    let phrases = rows.iter().flatten();
+    let cells: Vec<Cell> = phrases.clone().filter_map(|phrase| phrase.words[0].cell).collect();
+    let tops: HashSet<i64> = cells.iter().filter_map(|cell| cell.top).collect();
+    let has_columns = cells.iter().any(|cell| !cell.is_in_column_of(cells[0]));
+    cells.len() * 4 > phrases.count() * 3 && tops.len() > 1 && has_columns
+}
+
+/// The lines around the text in a column, unless they only frame the whole table.
+fn lines_around(column: &Range<f64>, rows: &[Row]) -> Option<Cell> {
+    let phrases = || rows.iter().flatten();
+    let cells =
+        phrases().filter(|phrase| column.contains(&phrase.span.start)).filter_map(|phrase| phrase.words[0].cell);
+    // A wider one spans several columns.
+    let cell = cells.min_by(|a, b| (a.right - a.left).total_cmp(&(b.right - b.left)))?;
+    phrases().any(|phrase| !overlap(&phrase.span, &(cell.left..cell.right))).then_some(cell)
+}
+
 fn overlap(a: &Range<f64>, b: &Range<f64>) -> bool {
     a.start < b.end && b.start < a.end
 }
@@ -65,9 +86,13 @@ pub(super) fn columns_of(rows: &[Row]) -> Vec<Range<f64>> {
         let is_ruled_off = rows.iter().flatten().any(|phrase| {
             right.contains(&phrase.span.start) && phrase.words[0].rule_before.is_some_and(|rule| rule > left.end)
         });
-        let is_one = right.start - left.end < nearness
-            && !is_ruled_off
-            && !rows.iter().any(|row| has_text_in(row, left) && has_text_in(row, right));
+        let is_near = right.start - left.end < nearness && !is_ruled_off;
+        let shares_lines = || match (lines_around(left, rows), lines_around(right, rows)) {
+            (Some(first), Some(second)) => first.is_in_column_of(second),
+            _ => false,
+        };
+        let is_one =
+            (is_near || shares_lines()) && !rows.iter().any(|row| has_text_in(row, left) && has_text_in(row, right));
         if is_one {
             left.end = right.end;
         }
@@ -82,10 +107,9 @@ pub(super) fn table_line(row: &Row, columns: &[Range<f64>]) -> String {
     let mut cells = Vec::new();
     for phrase in row {
         let mut column = columns.iter().take_while(|column| column.end <= phrase.span.start).count();
-        // A number stands at the right of its cell, and so may lie beyond the end of its heading.
         let is_between = columns.get(column).is_none_or(|next| !overlap(next, &phrase.span));
-        if is_between && phrase.is_number() {
-            column = column.saturating_sub(1);
+        if is_between && belongs_to_column_before(phrase, &columns[..column], columns.get(column)) {
+            column -= 1;
         }
         cells.resize(cells.len().max(column), String::new());
         cells.push(phrase.text());
@@ -94,4 +118,17 @@ pub(super) fn table_line(row: &Row, columns: &[Range<f64>]) -> String {
         cells.reverse();
     }
     cells.join(" | ").trim().into()
+}
+
+/// For a phrase between two columns. The lines around it tell best. Failing that, a number stands at the right of its
+/// cell, and so may lie beyond the end of its heading.
+fn belongs_to_column_before(phrase: &Phrase, before: &[Range<f64>], next: Option<&Range<f64>>) -> bool {
+    let Some(previous) = before.last() else { return false };
+    if let Some(cell) = phrase.words[0].cell {
+        let holds = |column: &Range<f64>| overlap(column, &(cell.left..cell.right));
+        if holds(previous) != next.is_some_and(holds) {
+            return holds(previous);
+        }
+    }
+    phrase.is_amount()
 }

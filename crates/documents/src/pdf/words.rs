@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::glyphs::Glyph;
+use super::rules::Cell;
 
 /// In parts of the font's size, a wider gap parts two words.
 pub(super) const WORD_GAP: f64 = 0.12;
@@ -22,6 +23,8 @@ pub(super) struct Word {
     pub follows_space: bool,
     /// Where an upright line stands just before it.
     pub rule_before: Option<f64>,
+    /// The lines to its left and right, if there are both.
+    pub cell: Option<Cell>,
 }
 
 pub(super) fn of_glyphs(glyphs: Vec<Glyph>) -> Vec<Word> {
@@ -52,6 +55,7 @@ pub(super) fn of_glyphs(glyphs: Vec<Glyph>) -> Vec<Word> {
                     size,
                     follows_space,
                     rule_before: None,
+                    cell: None,
                 });
             }
         }

@@ -10,8 +10,8 @@ use self::tables::Tables;
 use crate::{marks, symbols};
 
 /// Groups that hold no text for a reader. So do those that start with `\*`, unless they are in `OPTIONAL_TEXT`.
-const NO_TEXT: [&str; 10] =
-    ["fonttbl", "colortbl", "stylesheet", "info", "pict", "nonshppict", "shprslt", "revtbl", "deleted", "nonesttables"];
+const NO_TEXT: [&str; 9] =
+    ["fonttbl", "colortbl", "stylesheet", "info", "pict", "nonshppict", "shprslt", "revtbl", "nonesttables"];
 const OPTIONAL_TEXT: [&str; 4] = ["shpinst", "footnote", "annotation", "fldinst"];
 
 /// The encoding of a Windows code page.
@@ -53,19 +53,49 @@ fn code_page_of_charset(charset: i32) -> Option<u32> {
 /// What a group inherits from the one around it.
 #[derive(Clone, Default)]
 struct Format {
-    is_hidden: bool,
+    is_skipped: bool,
     is_font_table: bool,
     /// It starts with `\*`, and is not known.
     is_optional: bool,
     is_field_instruction: bool,
-    is_struck: bool,
-    is_raised: bool,
-    is_lowered: bool,
+    letters: Letters,
     font: i32,
     /// How many characters follow `\u`, for readers that do not know it.
     stand_ins: usize,
     /// What is written when this very group ends.
     closing: &'static str,
+}
+
+/// The part of a format that `\plain` takes back.
+#[derive(Clone, Default)]
+struct Letters {
+    is_struck: bool,
+    is_raised: bool,
+    is_lowered: bool,
+    is_hidden: bool,
+    /// By a tracked change.
+    is_deleted: bool,
+}
+
+impl Letters {
+    fn marked(&self, mut text: String) -> String {
+        if self.is_deleted {
+            return String::new();
+        }
+        if self.is_raised {
+            text = marks::raised(text);
+        }
+        if self.is_lowered {
+            text = marks::lowered(text);
+        }
+        if self.is_struck {
+            text = marks::struck(text);
+        }
+        if self.is_hidden {
+            text = marks::hidden(text);
+        }
+        text
+    }
 }
 
 #[derive(Default)]
@@ -109,7 +139,7 @@ pub(crate) fn text(mut rest: &[u8]) -> String {
         }
     }
     reader.end_run();
-    marks::joined(&reader.tables.with_merged_cells(&reader.text))
+    marks::finished(&reader.tables.with_merged_cells(&reader.text))
 }
 
 impl Reader {
@@ -156,17 +186,11 @@ impl Reader {
             let target = text.split('"').nth(1).filter(|target| target.contains("://"));
             text = target.map(|target| format!("<{target}> ")).unwrap_or_default();
         }
-        if self.format.is_raised {
-            text = marks::raised(text);
-        }
-        if self.format.is_lowered {
-            text = marks::lowered(text, self.text.ends_with(char::is_numeric));
-        }
-        self.write(&if self.format.is_struck { marks::struck(text) } else { text });
+        self.write(&self.format.letters.marked(text));
     }
 
     fn write(&mut self, text: &str) {
-        if self.format.is_hidden || text.is_empty() {
+        if self.format.is_skipped || text.is_empty() {
             return;
         }
         if self.is_in_table && !self.is_in_row {
@@ -228,7 +252,7 @@ impl Reader {
         let is_on = number != Some(0);
         let is_unknown = std::mem::take(&mut self.is_optional) && !OPTIONAL_TEXT.contains(&word);
         self.format.is_optional |= is_unknown;
-        self.format.is_hidden |= is_unknown || (is_on && (NO_TEXT.contains(&word) || word == "sp"));
+        self.format.is_skipped |= is_unknown || (is_on && (NO_TEXT.contains(&word) || word == "sp"));
 
         match word {
             "fonttbl" => self.format.is_font_table = true,
@@ -240,30 +264,28 @@ impl Reader {
                     .extend(number.and_then(code_page_of_charset).map(|page| (self.format.font, page)));
             }
             "uc" => self.format.stand_ins = number.unwrap_or(1).unsigned_abs() as usize,
-            "strike" | "striked" => self.format.is_struck = is_on,
-            "super" | "up" => self.format.is_raised = is_on,
+            "strike" | "striked" => self.format.letters.is_struck = is_on,
+            "super" | "up" => self.format.letters.is_raised = is_on,
             "nosupersub" | "sub" => {
-                self.format.is_raised = false;
-                self.format.is_lowered = word == "sub";
+                self.format.letters.is_raised = false;
+                self.format.letters.is_lowered = word == "sub";
             }
-            "plain" => {
-                self.format.is_struck = false;
-                self.format.is_raised = false;
-                self.format.is_lowered = false;
-            }
+            "v" => self.format.letters.is_hidden = is_on,
+            "deleted" => self.format.letters.is_deleted = is_on,
+            "plain" => self.format.letters = Letters::default(),
             "pard" => self.is_in_table = false,
             "intbl" => self.is_in_table = true,
             "par" | "line" if self.is_in_table => self.write(" "),
             "par" | "line" | "page" | "sect" => self.write("\n"),
             "nestcell" => self.write(" / "),
-            "trowd" if !self.format.is_hidden => self.tables.forget_edges(),
-            "cellx" if !self.format.is_hidden => self.tables.add_edge(number.unwrap_or(0)),
-            "cell" if !self.format.is_hidden => {
+            "trowd" if !self.format.is_skipped => self.tables.forget_edges(),
+            "cellx" if !self.format.is_skipped => self.tables.add_edge(number.unwrap_or(0)),
+            "cell" if !self.format.is_skipped => {
                 self.write(" | ");
                 self.tables.end_cell(self.text.len());
             }
             "shptxt" => self.open_aside(" [box: "),
-            "row" if !self.format.is_hidden => {
+            "row" if !self.format.is_skipped => {
                 self.text.push('\n');
                 self.tables.end_row(&self.text);
                 self.is_in_row = false;
@@ -272,7 +294,7 @@ impl Reader {
             "annotation" => self.open_aside(" [comment: "),
             "header" | "headerl" | "headerr" | "headerf" => self.write("[header] "),
             "footer" | "footerl" | "footerr" | "footerf" => self.write("[footer] "),
-            other => self.write(character_named(other)),
+            other => self.write(&self.format.letters.marked(character_named(other).into())),
         }
     }
 

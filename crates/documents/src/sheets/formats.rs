@@ -12,7 +12,9 @@ use crate::marks;
 
 /// The numbers of Excel's own `0%` and `0.00%`.
 const BUILT_IN_PERCENTAGES: [u32; 2] = [9, 10];
-const CURRENCY_SIGNS: &str = "$€£¥₹₩₽₺₪฿";
+/// What a format prints to show a number's sign.
+const SIGN_MARKS: &str = "()-−+ \u{a0}";
+const MAX_DIGITS: usize = 30;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum NumberStyle {
@@ -23,6 +25,8 @@ pub(super) enum NumberStyle {
     Labelled {
         before: String,
         after: String,
+        /// Zeros fill it up to this many digits, as in `INV-00042`.
+        digits: usize,
     },
 }
 
@@ -43,15 +47,36 @@ impl NumberStyle {
         let is_scaled = unquoted.rsplit(['0', '#']).next().is_some_and(|end| end.contains(','));
         let labels = labels_of(for_positives);
         // One label for credits and another for debits say no more than the sign.
-        let depends_on_sign = pattern.split(';').nth(1).is_some_and(|for_negatives| labels_of(for_negatives) != labels);
+        let for_negatives = pattern.split(';').nth(1).and_then(labels_of).map(Self::words).unwrap_or_default();
+        let own_words = labels.clone().map(Self::words).unwrap_or_default();
+        let depends_on_sign = !for_negatives.is_empty() && for_negatives != own_words;
         if is_scaled || depends_on_sign { None } else { labels }
+    }
+
+    /// `None` if both labels are empty. A label that is only a sign says no more than the number.
+    pub fn labelled(before: &str, after: &str, digits: usize) -> Option<Self> {
+        let cleaned = |label: &str| {
+            if label.chars().all(|c| SIGN_MARKS.contains(c)) { String::new() } else { label.replace('|', "\\|") }
+        };
+        let before = cleaned(before).trim_start_matches(|c| SIGN_MARKS.contains(c)).to_owned();
+        let after = cleaned(after).trim_end().to_owned();
+        (!before.is_empty() || !after.is_empty()).then_some(Self::Labelled { before, after, digits })
+    }
+
+    /// What its labels say, apart from the sign.
+    fn words(self) -> String {
+        let Self::Labelled { before, after, .. } = self else { return String::new() };
+        (before + &after).replace(|c| SIGN_MARKS.contains(c), "")
     }
 
     /// `None` if the number is shown bare.
     fn apply(&self, number: f64) -> Option<String> {
         match self {
             Self::Percentage => Some(format!("{}%", format_number(number * 100.0))),
-            Self::Labelled { before, after } => Some(format!("{before}{}{after}", format_number(number))),
+            Self::Labelled { before, after, digits } if number >= 0.0 && number.fract() == 0.0 => {
+                Some(format!("{before}{:0>digits$}{after}", format_number(number)))
+            }
+            Self::Labelled { before, after, .. } => Some(format!("{before}{}{after}", format_number(number))),
             Self::Code(mask) if number >= 0.0 && number.fract() == 0.0 => {
                 let mut digits = format_number(number);
                 let mut filled = String::new();
@@ -69,6 +94,8 @@ impl NumberStyle {
 fn labels_of(pattern: &str) -> Option<NumberStyle> {
     let mut before = None;
     let mut label = String::new();
+    let mut placeholders = String::new();
+    let pattern = pattern.replace("General", "#");
     let mut letters = pattern.chars();
     while let Some(letter) = letters.next() {
         match letter {
@@ -84,15 +111,17 @@ fn labels_of(pattern: &str) -> Option<NumberStyle> {
             '0' | '#' | '?' => {
                 before.get_or_insert(label.clone());
                 label.clear();
+                placeholders.push(letter);
             }
-            _ if letter == ' ' || CURRENCY_SIGNS.contains(letter) => label.push(letter),
+            '.' => placeholders.push(letter),
+            // Before the digits, a letter is part of a date or a time.
+            _ if letter.is_ascii_alphabetic() && before.is_none() => {}
+            _ if letter.is_alphabetic() || !letter.is_ascii() || " $".contains(letter) => label.push(letter),
             _ => {}
         }
     }
-    let without_marks = |label: String| label.replace(['|', '(', ')', '-'], "");
-    let before = without_marks(before?).trim_start().to_owned();
-    let after = without_marks(label).trim_end().to_owned();
-    (!before.is_empty() || !after.is_empty()).then_some(NumberStyle::Labelled { before, after })
+    let digits = if placeholders.chars().all(|c| c == '0') { placeholders.len().min(MAX_DIGITS) } else { 0 };
+    NumberStyle::labelled(&before?, &label, digits)
 }
 
 /// A number outside a sheet, such as in a chart.

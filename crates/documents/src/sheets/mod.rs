@@ -2,9 +2,11 @@
 
 mod extras;
 mod formats;
+mod hidden;
 mod rows;
 mod values;
-mod xls_styles;
+mod xls_records;
+mod xlsb_extras;
 mod xlsx_extras;
 
 use std::io::Cursor;
@@ -22,7 +24,7 @@ use crate::{Parsed, Parts};
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
 pub(crate) fn is_workbook(package: &Package) -> bool {
-    package.has(xlsx_extras::WORKBOOK) || package.has("xl/workbook.bin")
+    package.has(xlsx_extras::WORKBOOK) || package.has(xlsb_extras::WORKBOOK)
 }
 
 pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
@@ -32,10 +34,10 @@ pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
     parts.read_each("sheet", sheets.len(), |number| {
         let sheet = &sheets[number - 1];
         let extras = source.as_mut().and_then(|source| source.take(&sheet.name)).unwrap_or_else(|| Extras {
-            formats: CellFormats::default(),
             remarks: "\n[its formats and comments cannot be read, so 15% may be 0.15 here]".into(),
+            ..Extras::default()
         });
-        sheet_text(&mut workbook, sheet, extras.formats) + &extras.remarks
+        sheet_text(&mut workbook, sheet, extras)
     })
 }
 
@@ -43,6 +45,7 @@ pub(crate) fn text(bytes: &[u8], parts: &Parts) -> Result<Parsed> {
 enum ExtrasSource<'a> {
     Read(ExtrasBySheet),
     Xlsx(Package<'a>, xlsx_extras::MarkedTexts),
+    Xlsb(xlsb_extras::Workbook<'a>),
 }
 
 impl<'a> ExtrasSource<'a> {
@@ -55,7 +58,7 @@ impl<'a> ExtrasSource<'a> {
                 let marked = xlsx_extras::marked_texts(&mut package).ok()?;
                 Some(Self::Xlsx(package, marked))
             }
-            Sheets::Xlsb(_) => None,
+            Sheets::Xlsb(_) => xlsb_extras::Workbook::open(bytes).ok().map(Self::Xlsb),
         }
     }
 
@@ -63,6 +66,7 @@ impl<'a> ExtrasSource<'a> {
         match self {
             Self::Read(by_sheet) => Some(by_sheet.remove(sheet_name).unwrap_or_default()),
             Self::Xlsx(package, marked) => xlsx_extras::of_sheet(package, sheet_name, marked).ok(),
+            Self::Xlsb(workbook) => workbook.extras_of(sheet_name).ok(),
         }
     }
 }
@@ -80,12 +84,13 @@ fn not_a_spreadsheet(bytes: &[u8]) -> Error {
 }
 
 /// What follows `[sheet N]`: the sheet's name, and then its rows.
-fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, formats: CellFormats) -> String {
+fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, extras: Extras) -> String {
     if sheet.typ == SheetType::ChartSheet {
         return format!(" {} (a chart)", sheet.name);
     }
 
-    let mut rows = RowWriter::default();
+    let Extras { formats, hidden, remarks } = extras;
+    let mut rows = RowWriter::new(hidden);
     let outcome = match workbook {
         Sheets::Xlsx(xlsx) => read_cell_by_cell(xlsx, &sheet.name, formats, &mut rows),
         other => read_whole_range(other, &sheet.name, &formats, &mut rows),
@@ -96,7 +101,7 @@ fn sheet_text(workbook: &mut Workbook, sheet: &Sheet, formats: CellFormats) -> S
     if let Err(cause) = outcome {
         text.push_str(&format!("\n[cannot be read on: {cause}]"));
     }
-    text
+    text + &remarks
 }
 
 /// The whole range of a sheet with one far cell would not fit in memory, so `.xlsx` is read a cell at a time.

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::hidden::Hidden;
 use crate::parts::BYTE_BUDGET;
 
 const SEPARATOR: &str = " | ";
@@ -15,16 +16,21 @@ pub(super) struct Position {
     pub column: u32,
 }
 
-#[derive(Default)]
 pub(super) struct RowWriter {
     text: String,
     last_written: Option<Position>,
+    column_count: u32,
+    hidden: Hidden,
 }
 
 impl RowWriter {
+    pub fn new(hidden: Hidden) -> Self {
+        Self { text: String::new(), last_written: None, column_count: 0, hidden }
+    }
+
     /// Each row starts with a line break.
-    pub fn text(&self) -> &str {
-        &self.text
+    pub fn text(&self) -> String {
+        self.hidden.columns_line(self.column_count) + &self.text
     }
 
     /// Adds the next cell, in reading order. It breaks when there is no room for more.
@@ -41,6 +47,7 @@ impl RowWriter {
             }
         };
         self.last_written = Some(position);
+        self.column_count = self.column_count.max(position.column.saturating_add(1));
 
         let gap = position.column.saturating_sub(previous_column);
         if gap <= MAX_GAP {
@@ -54,7 +61,8 @@ impl RowWriter {
 
     fn start_row(&mut self, row: u32) -> ControlFlow<()> {
         let is_full = self.text.len() > BYTE_BUDGET;
-        self.text.push_str(&format!("\n{}: ", u64::from(row) + 1));
+        let hidden = if self.hidden.has_row(row) { " (hidden)" } else { "" };
+        self.text.push_str(&format!("\n{}{hidden}: ", u64::from(row) + 1));
         if is_full {
             self.text.push_str("[stopped at 8 MiB; use a script for the rest]");
             return ControlFlow::Break(());

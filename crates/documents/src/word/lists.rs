@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use roxmltree::Node;
+use toolrack_extract::notation::numeral;
 
-use crate::xml::{attribute, child, numeric_property, property};
+use crate::xml::{all, attribute, child, numeric_property, property};
 
 /// Word nests lists no deeper.
 const MAX_LEVELS: usize = 9;
@@ -20,8 +21,8 @@ pub(super) struct Lists {
 
 struct List {
     definition_id: String,
-    /// The number of its first item, if it does not go on from the list before.
-    restart_at: Option<usize>,
+    /// By depth, the number of its first item there, if that does not go on from the list before.
+    restarts: HashMap<usize, usize>,
 }
 
 /// One depth of a list.
@@ -31,6 +32,8 @@ struct Level {
     /// Such as `%1.%2)`, where `%1` stands for the number of the outermost level.
     pattern: String,
     start: usize,
+    /// It shows the outer levels in digits, whatever their own formats.
+    is_all_digits: bool,
     /// The number of the latest item, if there has been one.
     current: Option<usize>,
 }
@@ -38,8 +41,13 @@ struct Level {
 impl Lists {
     pub fn parse(numbering: Node) -> Self {
         let mut parsed = Self::default();
+        // A definition may only name a style, whose levels are in another definition.
+        let mut named_styles = HashMap::new();
+        let mut definitions_of_styles = HashMap::new();
         for node in numbering.children() {
             if let Some(id) = attribute(node, "abstractNumId") {
+                named_styles.extend(property(node, "numStyleLink").map(|style| (id, style)));
+                definitions_of_styles.extend(property(node, "styleLink").map(|style| (style, id)));
                 let levels = node.children().filter(|child| child.tag_name().name() == "lvl");
                 let levels = levels.take(MAX_LEVELS).map(Level::parse).collect();
                 parsed.definitions.insert(id.into(), levels);
@@ -48,6 +56,13 @@ impl Lists {
                 && let Some(list) = List::parse(node)
             {
                 parsed.lists.insert(id.into(), list);
+            }
+        }
+        for list in parsed.lists.values_mut() {
+            if let Some(style) = named_styles.get(list.definition_id.as_str())
+                && let Some(&id) = definitions_of_styles.get(style)
+            {
+                list.definition_id = id.into();
             }
         }
         parsed
@@ -59,7 +74,7 @@ impl Lists {
         let levels = self.definitions.get_mut(&list.definition_id)?;
 
         let level = levels.get_mut(depth)?;
-        let number = match (list.restart_at.take(), level.current) {
+        let number = match (list.restarts.remove(&depth), level.current) {
             (Some(restart), _) => restart,
             (None, Some(previous)) => previous + 1,
             (None, None) => level.start,
@@ -69,8 +84,13 @@ impl Lists {
             deeper.current = None;
         }
 
+        // An item that skips a level shows that level's first number, and uses it up.
+        for outer in levels.iter_mut().take(depth) {
+            outer.current.get_or_insert(outer.start);
+        }
+
         let level = levels.get(depth)?;
-        let marker = if level.format == "bullet" { "-".into() } else { fill_pattern(&level.pattern, levels) };
+        let marker = if level.format == "bullet" { "-".into() } else { fill_pattern(level, levels) };
         let indent = "  ".repeat(depth);
         Some(format!("{indent}{marker} "))
     }
@@ -79,8 +99,12 @@ impl Lists {
 impl List {
     fn parse(node: Node) -> Option<Self> {
         let definition_id = property(node, "abstractNumId")?.into();
-        let restart_at = child(node, "lvlOverride").and_then(|level| item_number(level, "startOverride"));
-        Some(Self { definition_id, restart_at })
+        let mut restarts = HashMap::new();
+        for level in all(node, "lvlOverride") {
+            let depth = attribute(level, "ilvl").and_then(|depth| depth.parse().ok()).unwrap_or(0);
+            restarts.extend(item_number(level, "startOverride").map(|number| (depth, number)));
+        }
+        Some(Self { definition_id, restarts })
     }
 }
 
@@ -90,6 +114,7 @@ impl Level {
             format: property(node, "numFmt").unwrap_or_default().into(),
             pattern: property(node, "lvlText").unwrap_or_default().into(),
             start: item_number(node, "start").unwrap_or(1),
+            is_all_digits: child(node, "isLgl").is_some(),
             current: None,
         }
     }
@@ -102,25 +127,27 @@ fn item_number(node: Node, property_name: &str) -> Option<usize> {
 }
 
 /// Puts the current number of each level in the place of `%1`, `%2` and so on.
-fn fill_pattern(pattern: &str, levels: &[Level]) -> String {
-    let mut marker = pattern.to_owned();
+fn fill_pattern(own: &Level, levels: &[Level]) -> String {
+    let mut marker = own.pattern.clone();
     for (index, level) in levels.iter().enumerate() {
         let placeholder = format!("%{}", index + 1);
         let number = level.current.unwrap_or(level.start);
-        marker = marker.replace(&placeholder, &format_number(number, &level.format));
+        let format = if own.is_all_digits && level.format != "decimalZero" { "decimal" } else { &level.format };
+        marker = marker.replace(&placeholder, &format_number(number, format));
     }
     marker
 }
 
-/// A number that is too large for its format is written in digits.
 fn format_number(number: usize, format: &str) -> String {
-    const ROMAN_UNITS: [&str; 10] = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"];
-
-    let system = format.trim_start_matches("lower").trim_start_matches("upper");
-    let text = match (system, number) {
-        ("Letter", 1..=26) => char::from(b'a' + number as u8 - 1).into(),
-        ("Roman", 1..=39) => "x".repeat(number / 10) + ROMAN_UNITS[number % 10],
+    // After `z`, Word counts `aa`, `bb`.
+    let in_letters = |first| numeral((number - 1) % 26 + 1, first).repeat((number - 1) / 26 + 1);
+    match (format, number) {
+        ("lowerLetter", 1..=260) => in_letters("a"),
+        ("upperLetter", 1..=260) => in_letters("A"),
+        ("lowerRoman", _) => numeral(number, "i"),
+        ("upperRoman", _) => numeral(number, "I"),
+        ("decimalZero", _) => format!("{number:02}"),
+        ("none", _) => String::new(),
         _ => number.to_string(),
-    };
-    if format.starts_with("upper") { text.to_uppercase() } else { text }
+    }
 }

@@ -33,14 +33,14 @@ pub(crate) fn text(package: &mut Package, body: &str) -> Result<String> {
     for name in NOTES {
         text += &render_part(package, &mut renderer, &format!("word/{name}.xml"))?;
     }
-    Ok(marks::joined(&text))
+    Ok(marks::finished(&text))
 }
 
 /// A line for each header, or each footer, that differs from the others.
 fn margin(package: &mut Package, renderer: &mut Renderer, body: &str, kind: &str) -> Result<String> {
     let mut lines = Vec::new();
     for part in package.relationships(body).of_kind(kind) {
-        let text = render_part(package, renderer, part)?;
+        let text = marks::finished(&render_part(package, renderer, part)?);
         let line = format!("[{kind}] {}\n", text.split_whitespace().collect::<Vec<_>>().join(" "));
         if text.contains(char::is_alphanumeric) && !lines.contains(&line) {
             lines.push(line);

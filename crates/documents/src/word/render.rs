@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use roxmltree::{Document, Node};
 
 use super::lists::Lists;
-use crate::marks::{self, with_script_mark};
 use crate::package::Relationships;
-use crate::symbols;
 use crate::xml::{all, attribute, child, numeric_property, property, relationship_id};
+use crate::{equations, marks, symbols};
 
 const MAX_COLUMN_SPAN: usize = 64;
+/// In a damaged file, styles may be based on each other.
+const MAX_STYLE_DEPTH: usize = 16;
 
 pub(super) struct Renderer<'a> {
     /// By their ids. An id is in the author's language, so only a style's name tells a heading.
@@ -47,7 +48,7 @@ impl<'a> Renderer<'a> {
             "p" => self.render_paragraph(node),
             "r" => self.render_run(node),
             "t" => node.text().unwrap_or_default().into(),
-            "tab" => "\t".into(),
+            "tab" | "ptab" => "\t".into(),
             "br" | "cr" => "\n".into(),
             "noBreakHyphen" => "-".into(),
             "sym" => symbol(node).unwrap_or_else(|| char::REPLACEMENT_CHARACTER.into()),
@@ -59,8 +60,9 @@ impl<'a> Renderer<'a> {
             "instrText" => field_link(node.text()).map(|target| format!("<{target}> ")).unwrap_or_default(),
             "fldSimple" => marks::link(self.render_children(node), field_link(attribute(node, "instr"))),
             "docPr" => picture_label(node),
+            "txbxContent" => marks::boxed(&self.render_children(node)),
 
-            "tr" => self.render_children(node) + "|\n",
+            "tr" => self.render_table_row(node),
             "tc" => self.render_table_cell(node),
 
             "footnoteReference" | "endnoteReference" | "commentReference" => note_label(node),
@@ -68,12 +70,11 @@ impl<'a> Renderer<'a> {
             "footnote" | "endnote" if attribute(node, "type").is_some() => String::new(),
             "footnote" | "endnote" | "comment" => format!("{} {}", note_label(node), self.render_children(node)),
 
-            // The parts of an equation.
-            "sup" if node.has_children() => with_script_mark('^', &self.render_children(node)),
-            "sub" if node.has_children() => with_script_mark('_', &self.render_children(node)),
-            "num" => format!("({})/", self.render_children(node)),
-            "den" => format!("({})", self.render_children(node)),
-            "rad" => format!("√({})", self.render_children(node)),
+            "oMath" => equations::text(node, &mut |run| self.render(run)),
+            "oMathPara" => {
+                let lines: Vec<String> = node.children().map(|line| self.render(line)).collect();
+                lines.join("\n").trim().into()
+            }
 
             _ => self.render_children(node),
         }
@@ -85,12 +86,15 @@ impl<'a> Renderer<'a> {
 
     fn render_paragraph(&mut self, paragraph: Node) -> String {
         let mut text = String::new();
-        if let Some(properties) = child(paragraph, "pPr") {
-            let style = self.style_of(properties);
-            if let Some(level) = style.and_then(heading_level) {
+        // A paragraph whose end is deleted will be part of the next, and has no number of its own.
+        if let Some(properties) = child(paragraph, "pPr")
+            && !child(properties, "rPr").is_some_and(is_deleted)
+        {
+            let styles = self.with_bases(property(properties, "pStyle"));
+            if let Some(level) = styles.first().copied().and_then(heading_level) {
                 text.push_str(&marks::heading(level));
             }
-            if let Some(marker) = self.next_list_marker(properties, style) {
+            if let Some(marker) = self.next_list_marker(properties, &styles) {
                 text.push_str(&marker);
             }
         }
@@ -100,23 +104,28 @@ impl<'a> Renderer<'a> {
         text
     }
 
-    fn style_of(&self, paragraph_properties: Node) -> Option<Node<'a, 'a>> {
-        let id = property(paragraph_properties, "pStyle")?;
-        self.styles.get(id).copied()
+    /// The style with this id, then the one that it is based on, and so on.
+    fn with_bases(&self, id: Option<&str>) -> Vec<Node<'a, 'a>> {
+        let mut styles = Vec::new();
+        let mut next = id.and_then(|id| self.styles.get(id));
+        while let Some(&style) = next
+            && styles.len() < MAX_STYLE_DEPTH
+        {
+            styles.push(style);
+            next = property(style, "basedOn").and_then(|id| self.styles.get(id));
+        }
+        styles
     }
 
-    /// `None` unless the paragraph's own properties, or those of its style, put it in a list.
-    fn next_list_marker(&mut self, properties: Node, style: Option<Node>) -> Option<String> {
-        let numbering = match child(properties, "numPr") {
-            Some(own) => own,
-            None => {
-                let style_properties = child(style?, "pPr")?;
-                child(style_properties, "numPr")?
-            }
-        };
-        let list_id = property(numbering, "numId")?;
-        let depth = numeric_property(numbering, "ilvl").unwrap_or(0);
-        self.lists.next_marker(list_id, depth)
+    /// `None` unless the paragraph's own properties, or those of its styles, put it in a list.
+    fn next_list_marker(&mut self, properties: Node, styles: &[Node]) -> Option<String> {
+        let mut sources = Vec::from_iter(child(properties, "numPr"));
+        for style in styles {
+            sources.extend(child(*style, "pPr").and_then(|properties| child(properties, "numPr")));
+        }
+        let list_id = sources.iter().find_map(|numbering| property(*numbering, "numId"))?;
+        let depth = sources.iter().find_map(|numbering| numeric_property(*numbering, "ilvl"));
+        self.lists.next_marker(list_id, depth.unwrap_or(0))
     }
 
     /// A run is a stretch of text with one formatting.
@@ -130,14 +139,19 @@ impl<'a> Renderer<'a> {
         }
         match find("vertAlign").and_then(|shift| attribute(shift, "val")) {
             Some("superscript") => text = marks::raised(text),
-            Some("subscript") => text = marks::lowered(text, follows_digit(run)),
+            Some("subscript") => text = marks::lowered(text),
             _ => {}
         }
 
         let strike =
             sources.iter().find_map(|properties| child(*properties, "strike").or(child(*properties, "dstrike")));
-        let is_struck = strike.is_some_and(is_on);
-        if is_struck { marks::struck(text) } else { text }
+        if strike.is_some_and(is_on) {
+            text = marks::struck(text);
+        }
+        if find("vanish").is_some_and(is_on) {
+            text = marks::hidden(text);
+        }
+        text
     }
 
     /// The run's own properties, then those of its style, then those of its paragraph's style.
@@ -151,10 +165,20 @@ impl<'a> Renderer<'a> {
         let paragraph_style = paragraph.and_then(|paragraph| property(child(paragraph, "pPr")?, "pStyle"));
 
         let mut sources = Vec::from_iter(own);
-        for id in [run_style, paragraph_style].into_iter().flatten() {
-            sources.extend(self.styles.get(id).and_then(|style| child(*style, "rPr")));
+        for style in [self.with_bases(run_style), self.with_bases(paragraph_style)].concat() {
+            sources.extend(child(style, "rPr"));
         }
         sources
+    }
+
+    fn render_table_row(&mut self, row: Node) -> String {
+        let properties = child(row, "trPr");
+        if properties.is_some_and(is_deleted) {
+            return String::new();
+        }
+        let skipped = properties.and_then(|properties| numeric_property::<usize>(properties, "gridBefore"));
+        let empty_cells = "| ".repeat(skipped.unwrap_or(0).min(MAX_COLUMN_SPAN));
+        empty_cells + &self.render_children(row) + "|\n"
     }
 
     fn render_table_cell(&mut self, cell: Node) -> String {
@@ -170,9 +194,9 @@ fn is_on(switch: Node) -> bool {
     !matches!(attribute(switch, "val"), Some("0" | "false" | "off"))
 }
 
-fn follows_digit(run: Node) -> bool {
-    let text = run.prev_sibling_element().and_then(|previous| child(previous, "t")?.text());
-    text.is_some_and(|text| text.ends_with(char::is_numeric))
+/// Whether a tracked change takes away what has these properties.
+fn is_deleted(properties: Node) -> bool {
+    child(properties, "del").or(child(properties, "moveFrom")).is_some()
 }
 
 fn symbol(node: Node) -> Option<String> {

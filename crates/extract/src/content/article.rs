@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use ego_tree::NodeId;
 
-use super::clutter::{is_article_extra, is_comments, is_data_table, is_hidden, is_note};
+use super::clutter::{
+    is_article_extra, is_caption_of_table, is_comments, is_data_table, is_hidden, is_note, is_one_of_several_offers,
+};
 use super::sizes::{Size, Sizes};
 use super::{Content, MIN_CONTENT_LETTERS};
 use crate::dom::{
@@ -111,6 +113,8 @@ fn is_always_kept(node: Node, sizes: &Sizes) -> bool {
         || node.children().any(|child| tag_name(child) == "code")
         || is_list_with_own_heading(node)
         || self_and_ancestors(node).any(|outer| is_data_table(outer) || is_note(outer))
+        || self_and_ancestors(node).take(2).any(is_caption_of_table)
+        || self_and_ancestors(node).take(3).any(is_one_of_several_offers)
         || self_and_ancestors(node).take(2).any(|outer| is_plain_section(outer, sizes))
         || node.children().any(is_note)
 }

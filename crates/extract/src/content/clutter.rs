@@ -7,6 +7,8 @@ const BOILERPLATE_WORDS: &str = "ad ads advert advertisement sponsor sponsored p
     cookie cookies consent newsletter subscribe subscription signup share sharing sharedaddy social \
     related recommended recirc trending popular outbrain taboola breadcrumb breadcrumbs \
     sidebar navbar nav navigation footer toolbar skip headerlink noprint editsection";
+/// Those of them that also tell one offer from the others beside it.
+const OFFER_WORDS: &str = "popular recommended subscription";
 const COMMENT_WORDS: &str = "comment comments disqus respond";
 /// Words for what stands around an article's text without being part of it.
 const ARTICLE_EXTRA_WORDS: &str = "byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
@@ -26,6 +28,10 @@ const DESCRIPTIVE_PREFIXES: [&str; 4] = ["has-", "with-", "no-", "tag-"];
 const AMBIGUOUS_PREFIXES: [&str; 3] = ["category-", "author-", "topic-"];
 const MIN_DESCRIPTIVE_CLASS_BYTES: usize = 13;
 
+/// A longer text is no single value.
+const MAX_VALUE_BYTES: usize = 40;
+/// How many of an element's first nodes are searched for a value.
+const VALUE_SEARCH_NODES: usize = 12;
 /// How many of a table's first nodes are searched for a header cell.
 const HEADER_SEARCH_NODES: usize = 12;
 /// How many levels above a highlighted token its `code` element may be.
@@ -40,11 +46,51 @@ pub(super) fn is_hidden(node: Node) -> bool {
         return false;
     }
 
-    hidden.is_some()
-        || attribute(node, "aria-hidden") == Some("true")
-        || is_hidden_by_style(node)
-        || tag_name(node) == "noscript"
-        || classes(node).split_whitespace().any(|class| SCREEN_READER_CLASSES.contains(&class))
+    if attribute(node, "aria-hidden") == Some("true") && !is_only_copy_of_value(node) {
+        return true;
+    }
+    if is_for_screen_readers(node) && !stands_in_for_neighbour(node) {
+        return true;
+    }
+    hidden.is_some() || is_hidden_by_style(node) || tag_name(node) == "noscript"
+}
+
+fn is_for_screen_readers(node: Node) -> bool {
+    classes(node).split_whitespace().any(|class| SCREEN_READER_CLASSES.contains(&class))
+}
+
+/// A page may give a value twice: once for the eye, and once for screen readers. One of the two must stay.
+fn stands_in_for_neighbour(node: Node) -> bool {
+    for neighbour in neighbours(node) {
+        let is_for_the_eye = attribute(neighbour, "aria-hidden") == Some("true");
+        if is_for_the_eye && (is_value(neighbour) || parent_tag_name(node) == "td") {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_only_copy_of_value(node: Node) -> bool {
+    !is_block(tag_name(node)) && neighbours(node).next().is_none() && is_value(node)
+}
+
+/// The elements just before and after it.
+fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let before = node.prev_siblings().find(|sibling| sibling.value().is_element());
+    let after = node.next_siblings().find(|sibling| sibling.value().is_element());
+    before.into_iter().chain(after)
+}
+
+/// Whether it holds just a number, a sign or a tick, and no link.
+fn is_value(node: Node) -> bool {
+    let mut text = String::new();
+    for (index, inner) in node.descendants().enumerate() {
+        if index == VALUE_SEARCH_NODES || tag_name(inner) == "a" {
+            return false;
+        }
+        text += own_text(inner).unwrap_or_default().trim();
+    }
+    text.len() <= MAX_VALUE_BYTES && text.contains(|c: char| c.is_numeric() || "−+$€£%✓✔✗✘".contains(c))
 }
 
 fn is_hidden_by_style(node: Node) -> bool {
@@ -70,8 +116,17 @@ fn is_marked_as_boilerplate(node: Node) -> bool {
         "aside" => !is_note(node) && !has_word(node, "quote"),
         "header" | "footer" if is_at_page_level(node) => true,
         "html" | "body" | "main" | "code" | "pre" => false,
-        _ => has_boilerplate_role(node) || has_word(node, BOILERPLATE_WORDS) || is_menu_of_links(node),
+        _ if has_boilerplate_role(node) || is_menu_of_links(node) => true,
+        _ => has_word(node, BOILERPLATE_WORDS) && !is_one_of_several_offers(node),
     }
+}
+
+/// Such as `plan plan-popular` beside `plan`.
+pub(super) fn is_one_of_several_offers(node: Node) -> bool {
+    let kind = classes(node).split_whitespace().next();
+    let is_plain_offer =
+        |other: Node| classes(other).split_whitespace().next() == kind && !has_word(other, BOILERPLATE_WORDS);
+    kind.is_some() && has_word(node, OFFER_WORDS) && neighbours(node).any(is_plain_offer)
 }
 
 /// Whether it is a warning, a footnote or the like.
@@ -118,9 +173,16 @@ pub(super) fn is_comments(node: Node) -> bool {
 /// Whether it is a byline, a caption or the like.
 pub(super) fn is_article_extra(node: Node) -> bool {
     if matches!(tag_name(node), "figcaption" | "footer" | "form") {
-        return !is_note(node);
+        return !is_note(node) && !is_caption_of_table(node);
     }
-    has_word(node, ARTICLE_EXTRA_WORDS) && !would_leave_a_hole(node)
+    has_word(node, ARTICLE_EXTRA_WORDS) && !would_leave_a_hole(node) && !is_caption_of_table(node)
+}
+
+/// It may give the unit of the numbers.
+pub(super) fn is_caption_of_table(node: Node) -> bool {
+    let is_caption = matches!(tag_name(node), "figcaption" | "caption") || has_word(node, "caption");
+    let holds_table = |other: Node| other.descendants().take(HEADER_SEARCH_NODES).any(|it| tag_name(it) == "table");
+    is_caption && (parent_tag_name(node) == "table" || neighbours(node).any(holds_table))
 }
 
 /// Whether it is a table with header cells.
@@ -133,14 +195,19 @@ fn would_leave_a_hole(node: Node) -> bool {
     let tag = tag_name(node);
     if matches!(tag, "tr" | "td" | "th") {
         let table = node.ancestors().find(|ancestor| tag_name(*ancestor) == "table");
-        return table.is_some_and(is_data_table);
+        return table.is_some_and(is_data_table) || is_value(node);
     }
     if is_block(tag) {
         return false;
     }
 
-    let is_in_sentence = node.prev_sibling().is_some_and(is_words) && node.next_sibling().is_some_and(is_words);
-    is_in_sentence || node.ancestors().take(CODE_SEARCH_LEVELS).any(|ancestor| tag_name(ancestor) == "code")
+    let follows_words = node.prev_sibling().is_some_and(is_words);
+    let precedes_words = node.next_sibling().is_some_and(is_words);
+    let is_in_sentence = follows_words && precedes_words;
+    let is_named_value = (follows_words || precedes_words || parent_tag_name(node) == "td") && is_value(node);
+    is_in_sentence
+        || is_named_value
+        || node.ancestors().take(CODE_SEARCH_LEVELS).any(|ancestor| tag_name(ancestor) == "code")
 }
 
 fn is_words(node: Node) -> bool {

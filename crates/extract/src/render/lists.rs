@@ -3,6 +3,7 @@
 use super::spacing::{end_line, end_paragraph, indented};
 use super::{Renderer, may_indent};
 use crate::dom::{Node, attribute, parent_tag_name, tag_name};
+use crate::notation::numeral;
 
 impl Renderer<'_> {
     pub(super) fn write_list(&self, list: Node, out: &mut String) {
@@ -20,7 +21,11 @@ impl Renderer<'_> {
         for child in list.children().filter(|child| self.is_shown(*child)) {
             if is_numbered && tag_name(child) == "li" {
                 number = number_in(child, "value").unwrap_or(number);
-                self.write_item(child, &format!("{number}. "), out);
+                let label = match usize::try_from(number) {
+                    Ok(number) => numeral(number, attribute(list, "type").unwrap_or_default()),
+                    Err(_) => number.to_string(),
+                };
+                self.write_item(child, &format!("{label}. "), out);
                 number += step;
             } else {
                 self.write_node(child, out);

@@ -71,9 +71,9 @@ fn emphasized(text: &str, mark: &str) -> String {
 
 /// A link or a reference such as `[1]` stands apart already.
 fn superscript(text: &str) -> String {
-    if text.starts_with('[') { text.into() } else { format!("^{text}") }
+    if text.starts_with('[') { text.into() } else { crate::notation::power(text) }
 }
 
 fn is_checklist_box(input: Node) -> bool {
-    attribute(input, "type") == Some("checkbox") && parent_tag_name(input) == "li"
+    attribute(input, "type") == Some("checkbox") && matches!(parent_tag_name(input), "li" | "td")
 }

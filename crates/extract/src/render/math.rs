@@ -20,7 +20,8 @@ fn write(node: Node) -> String {
     let parts: Vec<String> = node.children().map(write).filter(|part| !part.is_empty()).collect();
     match (tag_name(node), &parts[..]) {
         ("annotation" | "annotation-xml" | "mphantom", _) => String::new(),
-        ("msup" | "mover", [base, above]) => format!("{base}^{}", grouped(above)),
+        ("msup", [base, above]) => format!("{}^{}", as_base(base), grouped(above)),
+        ("mover", [base, above]) => format!("{base}^{}", grouped(above)),
         ("msub" | "munder", [base, below]) => format!("{base}_{}", grouped(below)),
         ("msubsup" | "munderover", [base, below, above]) => format!("{base}_{}^{}", grouped(below), grouped(above)),
         ("mfrac", [above, below]) => format!("({}/{})", grouped(above), grouped(below)),
@@ -34,4 +35,8 @@ fn write(node: Node) -> String {
 
 fn grouped(part: &str) -> String {
     if part.chars().count() == 1 { part.into() } else { format!("({part})") }
+}
+
+fn as_base(part: &str) -> String {
+    if crate::notation::is_one_term(part) { part.into() } else { grouped(part) }
 }

@@ -19,6 +19,7 @@ use url::Url;
 use self::spacing::{end_line, end_paragraph, push_line_break, push_paragraph, push_words};
 pub(crate) use self::styles::Styles;
 use crate::dom::{Node, attribute, is_block, is_non_text, own_text, single_line_text, tag_name};
+use crate::notation::{is_power, power};
 
 /// Lists and quotes deeper than this are not indented further, so that text cannot grow with the square of its depth.
 const MAX_INDENTS: usize = 8;
@@ -81,11 +82,14 @@ impl Renderer<'_> {
             self.write_inline(node, out, struck);
             return;
         }
+        // Nor may a value that the page does not show.
+        if self.styles.is_hidden(node) && is_inline_value(node) {
+            self.write_inline(node, out, |text| format!("[hidden: {text}]"));
+            return;
+        }
         // Nor may 10 and its power or its base become one number.
-        let joins_number = |out: &str| {
-            out.ends_with(char::is_numeric)
-                && self.render_children(node).trim_start_matches(['-', '−']).starts_with(char::is_numeric)
-        };
+        let joins_number =
+            |out: &str| out.ends_with(char::is_numeric) && first_text(node).starts_with(char::is_numeric);
 
         match tag_name(node) {
             "br" => push_line_break(out),
@@ -94,9 +98,12 @@ impl Renderer<'_> {
                 out.push('_');
                 self.write_children(node, out);
             }
-            "sup" | "span" if self.styles.is_raised(node) && joins_number(out) => {
-                out.push('^');
+            "sup" if is_numerator(node) => {
+                push_words(out, " ");
                 self.write_children(node, out);
+            }
+            "sup" | "span" if self.styles.is_raised(node) && is_power(out, first_text(node)) => {
+                self.write_inline(node, out, power);
             }
             "pre" => push_paragraph(out, &self.render_code_block(node)),
             "table" => match self.render_data_table(node) {
@@ -125,6 +132,22 @@ impl Renderer<'_> {
             self.write_children(node, out);
         }
     }
+}
+
+fn first_text(node: Node<'_>) -> &str {
+    let mut texts = node.descendants().filter_map(own_text).map(str::trim);
+    texts.find(|text| !text.is_empty()).unwrap_or_default()
+}
+
+fn is_inline_value(node: Node) -> bool {
+    !is_block(tag_name(node)) && first_text(node).contains(char::is_numeric)
+}
+
+/// Whether it starts a fraction, as in `<sup>1</sup>/<sub>2</sub>`.
+fn is_numerator(node: Node) -> bool {
+    let mut following = node.next_siblings();
+    let has_stroke = following.next().and_then(own_text).is_some_and(|text| matches!(text, "/" | "⁄"));
+    has_stroke && following.next().is_some_and(|below| tag_name(below) == "sub")
 }
 
 /// The marks cannot span lines.

@@ -1,4 +1,4 @@
-//! The styles that change what a text says: struck through, raised, or set apart from its neighbours.
+//! The styles that change what a text says: struck through, raised, hidden, or set apart from its neighbours.
 
 use std::collections::HashSet;
 
@@ -9,6 +9,9 @@ use crate::dom::{Node, attribute, classes, own_text, tag_name};
 pub(crate) struct Styles {
     struck: HashSet<String>,
     raised: HashSet<String>,
+    hidden: HashSet<String>,
+    /// Some rule may show these, such as one for another size of screen.
+    sometimes_shown: HashSet<String>,
 }
 
 impl Styles {
@@ -16,7 +19,17 @@ impl Styles {
         let mut styles = Self::default();
         let sheets = document.descendants().filter(|node| tag_name(*node) == "style");
         for sheet in sheets.filter_map(|style| own_text(style.first_child()?)) {
-            for (selectors, declarations) in sheet.split('}').filter_map(|rule| rule.split_once('{')) {
+            let mut depth: usize = 0;
+            for rule in sheet.split('}') {
+                depth += rule.matches('{').count();
+                // Such as one inside `@media print`.
+                let is_conditional = depth > 1;
+                depth = depth.saturating_sub(1);
+                let Some((selectors, declarations)) = rule.rsplit_once('{') else { continue };
+                let selectors = selectors.rsplit('{').next().unwrap_or_default();
+                if declarations.contains("display") {
+                    styles.add_display(selectors, declarations, is_conditional);
+                }
                 if declarations.contains("line-through") {
                     styles.struck.extend(plain_classes(selectors));
                 }
@@ -26,6 +39,26 @@ impl Styles {
             }
         }
         styles
+    }
+
+    fn add_display(&mut self, selectors: &str, declarations: &str, is_conditional: bool) {
+        if !hides(declarations) {
+            for selector in selectors.split(',') {
+                let last_class = selector.trim().rsplit('.').next().unwrap_or_default();
+                self.sometimes_shown.insert(last_class.into());
+            }
+        } else if !is_conditional {
+            self.hidden.extend(plain_classes(selectors));
+        }
+    }
+
+    /// Whether the page surely gives it no place.
+    pub fn is_hidden(&self, node: Node) -> bool {
+        if attribute(node, "hidden").is_some() || attribute(node, "style").is_some_and(hides) {
+            return true;
+        }
+        let has_one_of = |known: &HashSet<String>| classes(node).split_whitespace().any(|class| known.contains(class));
+        has_one_of(&self.hidden) && !has_one_of(&self.sometimes_shown) && !classes(node).contains(':')
     }
 
     pub fn is_struck(&self, node: Node) -> bool {
@@ -40,6 +73,10 @@ impl Styles {
             || attribute(node, "style").is_some_and(raises)
             || classes(node).split_whitespace().any(|class| self.raised.contains(class))
     }
+}
+
+fn hides(declarations: &str) -> bool {
+    declarations.split("display:").skip(1).any(|value| value.trim_start().starts_with("none"))
 }
 
 fn raises(declarations: &str) -> bool {

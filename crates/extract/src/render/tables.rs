@@ -60,6 +60,10 @@ impl Renderer<'_> {
     fn read_row(&self, node: Node, row_spans: &mut RowSpans) -> Option<Row> {
         let mut row = Row::new();
         for cell in node.children().filter(|cell| matches!(tag_name(*cell), "td" | "th")) {
+            // The page gives such a cell no place.
+            if !self.is_shown(cell) && self.styles.is_hidden(cell) {
+                continue;
+            }
             // Skip the columns that cells from above reach into.
             while row_spans.get(row.len()).is_some_and(|rows_left| *rows_left > 0) {
                 row.push(String::new());
@@ -71,7 +75,7 @@ impl Renderer<'_> {
                 return None;
             }
 
-            let column_span = span(cell, "colspan");
+            let column_span = span(cell, "colspan").min(MAX_COLUMNS);
             let row_span = span(cell, "rowspan");
             for rows_left in row_spans.iter_mut().skip(column).take(column_span) {
                 *rows_left = row_span;
@@ -111,8 +115,8 @@ fn has_single_value(rows: &[Row]) -> bool {
 /// The cell's `colspan` or `rowspan`.
 fn span(cell: Node, key: &str) -> usize {
     let text = attribute(cell, key).unwrap_or_default();
-    let span: usize = text.parse().unwrap_or(1);
-    span.clamp(1, MAX_COLUMNS)
+    let span: usize = text.trim().parse().unwrap_or(1);
+    span.max(1)
 }
 
 fn markdown_lines(rows: &[Row], width: usize) -> Vec<String> {

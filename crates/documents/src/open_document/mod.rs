@@ -1,10 +1,13 @@
 //! The text of an OpenDocument text or presentation.
 
-use std::collections::HashMap;
+mod lists;
+mod styles;
 
 use roxmltree::{Document, Node};
 use toolrack_types::{Result, bail};
 
+use self::lists::Markers;
+use self::styles::Styles;
 use crate::package::Package;
 use crate::xml::{self, all, attribute, child};
 use crate::{Parsed, Parts, marks, symbols};
@@ -19,24 +22,28 @@ pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
     let (content, shared_styles) = (package.needed_text("content.xml")?, package.text_or_empty("styles.xml"));
     let (content, shared_styles) = (xml::parse(&content)?, xml::parse(&shared_styles).ok());
 
-    let renderer = Renderer::new(&Vec::from_iter(shared_styles.iter().chain([&content])));
+    let mut renderer = Renderer::new(&Vec::from_iter(shared_styles.iter().chain([&content])));
+    // These are in another part than the body, so they come before its lists are counted.
+    let margin = |kind| shared_styles.as_ref().map(|styles| renderer.margin(styles.root(), kind)).unwrap_or_default();
+    let (header, footer) = (margin("header"), margin("footer"));
 
     let Some(body) = child(content.root_element(), "body").and_then(|body| body.first_element_child()) else {
         return Parsed::whole("", parts);
     };
+    renderer.markers = lists::markers(body, &renderer.styles);
     let slides: Vec<Node> = body.children().filter(|node| node.tag_name().name() == "page").collect();
     if !slides.is_empty() {
-        let slide_text = |number: usize| marks::without_blank_lines(&renderer.render_children(slides[number - 1]));
-        return parts.read_each("slide", slides.len(), |number| format!("\n{}", marks::joined(&slide_text(number))));
+        return parts.read_each("slide", slides.len(), |number| {
+            let text = marks::finished(&renderer.render_children(slides[number - 1]));
+            format!("\n{}", marks::without_blank_lines(&text))
+        });
     }
-
-    let margin = |kind| shared_styles.as_ref().map(|styles| renderer.margin(styles.root(), kind)).unwrap_or_default();
-    Parsed::whole(&marks::joined(&[margin("header"), renderer.render(body), margin("footer")].concat()), parts)
+    Parsed::whole(&marks::finished(&[header, renderer.render(body), footer].concat()), parts)
 }
 
 pub(crate) struct Renderer<'a> {
-    /// By their names.
-    styles: HashMap<&'a str, Node<'a, 'a>>,
+    styles: Styles<'a>,
+    markers: Markers,
 }
 
 /// The number in an attribute, or 1.
@@ -48,23 +55,20 @@ fn is_in_paragraph(node: Node) -> bool {
     node.ancestors().any(|outer| matches!(outer.tag_name().name(), "p" | "h"))
 }
 
+fn is_of_comment(node: Node) -> bool {
+    node.parent().is_some_and(|outer| outer.tag_name().name() == "annotation")
+}
+
 impl<'a> Renderer<'a> {
     /// `documents` are the parts that have styles. A later one's win.
     pub fn new(documents: &[&'a Document<'a>]) -> Self {
-        let mut styles = HashMap::new();
-        for node in documents.iter().flat_map(|document| document.descendants()) {
-            if let ("style" | "list-style", Some(name)) = (node.tag_name().name(), attribute(node, "name")) {
-                styles.insert(name, node);
-            }
-        }
-        Self { styles }
+        Self { styles: Styles::new(documents), markers: Markers::new() }
     }
 
     /// Whether the element's own style strikes its text through.
     pub fn is_struck(&self, node: Node) -> bool {
-        let properties = self.style_of(node).and_then(|style| child(style, "text-properties"));
-        let Some(properties) = properties else { return false };
-        let line = attribute(properties, "text-line-through-style").or(attribute(properties, "text-line-through-type"));
+        let property = |name| self.styles.text_property(node, name);
+        let line = property("text-line-through-style").or_else(|| property("text-line-through-type"));
         line.is_some_and(|line| line != "none")
     }
 
@@ -87,16 +91,18 @@ impl<'a> Renderer<'a> {
         }
         let inner = || self.render_children(node);
         match node.tag_name().name() {
-            "tracked-changes" | "note-citation" | "binary-data" | "creator" | "date" | "creator-initials"
-            | "page-number" => String::new(),
-            "h" => format!("{}{}\n", marks::heading(count(node, "outline-level")), inner()),
-            "p" => format!("{}\n", self.styled(inner(), node)),
+            "tracked-changes" | "note-citation" | "binary-data" | "page-number" | "number" => String::new(),
+            // Elsewhere these are fields of the text.
+            "creator" | "date" | "creator-initials" | "date-string" if is_of_comment(node) => String::new(),
+            "h" => format!("{}{}\n", marks::heading(count(node, "outline-level")), self.render_line(node)),
+            "p" => format!("{}\n", self.render_line(node)),
+            "section" if attribute(node, "display") == Some("none") => marks::hidden(inner()),
+            "section" | "hidden-text" if attribute(node, "is-hidden") == Some("true") => marks::hidden(inner()),
             "span" => self.styled(inner(), node),
             "a" => marks::link(inner(), attribute(node, "href").filter(|target| target.contains(':'))),
             "s" => " ".repeat(count(node, "c").min(MAX_REPEATS)),
             "tab" => "\t".into(),
             "line-break" => "\n".into(),
-            "list" => self.render_list(node),
             "table-row" => inner() + "|\n",
             "table-cell" | "covered-table-cell" => {
                 marks::cell(&inner()).repeat(count(node, "number-columns-repeated").min(MAX_REPEATS))
@@ -108,8 +114,8 @@ impl<'a> Renderer<'a> {
                 if said.trim().is_empty() { String::new() } else { format!("[notes]\n{said}") }
             }
             "frame" if attribute(node, "class") == Some("title") => marks::heading(1) + &inner(),
-            // A table comes with a picture of itself.
             "text-box" | "custom-shape" if is_in_paragraph(node) => marks::boxed(&inner()),
+            // A table comes with a picture of itself.
             "image" if node.parent().is_some_and(|frame| child(frame, "table").is_some()) => String::new(),
             "image" => "[picture]\n".into(),
             _ => inner(),
@@ -120,60 +126,27 @@ impl<'a> Renderer<'a> {
         node.children().map(|child| self.render(child)).collect()
     }
 
-    fn style_of(&self, node: Node) -> Option<Node<'a, 'a>> {
-        self.styles.get(attribute(node, "style-name")?).copied()
+    /// A paragraph or a heading, after its bullet or number.
+    fn render_line(&self, node: Node) -> String {
+        let marker = self.markers.get(&node.id()).map_or("", String::as_str);
+        format!("{marker}{}", self.styled(self.render_children(node), node))
     }
 
     fn styled(&self, mut text: String, node: Node) -> String {
-        let Some(properties) = self.style_of(node).and_then(|style| child(style, "text-properties")) else {
-            return text;
-        };
-        if let Some(font) = attribute(properties, "font-name") {
+        let property = |name| self.styles.text_property(node, name);
+        if let Some(font) = property("font-name") {
             text = symbols::as_shown(text, font.trim_end_matches(char::is_numeric));
         }
-        match attribute(properties, "text-position") {
-            Some(shift) if shift.starts_with('-') || shift.starts_with("sub") => {
-                let before = node.prev_sibling().and_then(|previous| previous.text()).unwrap_or_default();
-                text = marks::lowered(text, before.ends_with(char::is_numeric));
-            }
+        match property("text-position") {
+            Some(shift) if shift.starts_with('-') || shift.starts_with("sub") => text = marks::lowered(text),
             Some(shift) if !shift.starts_with('0') => text = marks::raised(text),
             _ => {}
         }
         if self.is_struck(node) {
             text = marks::struck(text);
         }
-        text
-    }
-
-    /// `None` for a list with bullets, and for one that goes on from another, whose numbers are not known here.
-    /// `lists` are this list and those around it.
-    fn first_number(&self, list: Node, lists: &[Node]) -> Option<usize> {
-        if attribute(list, "continue-numbering") == Some("true") || attribute(list, "continue-list").is_some() {
-            return None;
-        }
-        let style = lists.iter().find_map(|list| self.style_of(*list))?;
-        let level = all(style, "list-level-style-number").find(|level| count(*level, "level") == lists.len())?;
-        if attribute(level, "num-format") != Some("1") {
-            return None;
-        }
-        Some(count(level, "start-value"))
-    }
-
-    fn render_list(&self, list: Node) -> String {
-        let lists: Vec<Node> = list.ancestors().filter(|outer| outer.tag_name().name() == "list").collect();
-        let mut number = self.first_number(list, &lists);
-
-        let mut text = String::new();
-        for item in list.children().filter(Node::is_element) {
-            if number.is_some() && attribute(item, "start-value").is_some() {
-                number = Some(count(item, "start-value"));
-            }
-            let marker = number.map_or_else(|| "- ".into(), |number| format!("{number}. "));
-            if item.first_element_child().is_some_and(|first| first.tag_name().name() == "p") {
-                text += &format!("{}{marker}", "  ".repeat(lists.len() - 1));
-            }
-            text += &self.render_children(item);
-            number = number.map(|number| number.saturating_add(1));
+        if property("display") == Some("none") {
+            text = marks::hidden(text);
         }
         text
     }
