@@ -242,3 +242,53 @@ def test_a_snap_gets_folders_that_it_may_use(web, visit):
     said = [browser("click", text="Get")]
     eventually(lambda: said.append(browser("list_tabs")) or "downloaded" in "".join(said))
     assert "a,b" in browser.client.text("read", path=re.search(r"downloaded (\S+)\]", "".join(said))[1])
+
+
+def test_a_label_does_not_find_a_control_that_says_more(visit):
+    browser = visit(
+        "<button>Unsubscribe</button><button>Don't save</button><button>Order 125</button><a href=#in>Inbox (3)"
+    )
+    for label, near in (("Subscribe", "Unsubscribe"), ("Save", "Don't save"), ("Order 12", "Order 125")):
+        assert f'button "{near}" [e' in browser.fails("not_found", "click", label=label, timeout=0.1)
+    assert "#in" in browser("click", label="Inbox")
+
+
+def test_a_snapshot_keeps_numbers_apart_and_cells_in_their_columns(visit):
+    browser = visit("""<div style=display:flex;justify-content:space-between><span>Qty 2</span><span>15</span></div>
+        <p>1<b>2</b> is not 101<sub>2</sub></p><h2>10<sup>3</sup> <del>50</del>40</h2>
+        <table><tr><th>Name<th>Debit<th>Credit<tr><td><a href=#>B</a><td><td>8<tr><td><td><div>5</div><td rowspan=2>6
+        <tr><td colspan=2>Sum<tr><td rowspan=2>C<td>1<td>2<tr><td>3<td>4</table>""")
+    lines = [re.sub(r" \[e\d+\]", "", line).strip() for line in browser("snapshot").splitlines()[1:]]
+    assert lines[:3] == ["Qty 2 15", "12 is not 101_2", 'heading "10^3 ~~50~~40"']
+    assert lines[4:] == ["Name | Debit | Credit", 'link "B"', "| | 8", "| 5 | 6", "Sum", "C | 1 | 2", "| 3 | 4"]
+
+
+def test_a_snapshot_shows_states_progress_and_text_under_a_name(visit):
+    browser = visit("""<label><input id=box type=checkbox>All</label><script>box.indeterminate = true</script>
+        <label><input type=checkbox hidden checked>Gift</label><progress value=70 max=100></progress>
+        <button aria-label=Cart>3 items</button>""")
+    snapshot = browser("snapshot")
+    for line in ('checkbox "All" mixed', 'clickable "Gift" checked', 'progressbar = "70 of 100"', "3 items"):
+        assert line in snapshot
+    assert "mixed" not in browser("fill", label="All", text="false") and not browser.value("box.checked")
+
+
+def test_a_field_that_refuses_its_text_is_not_done(visit):
+    browser = visit("""<input id=most value=10 oninput="this.value = 10"><input id=full value=ab maxlength=2>
+        <select id=fixed onchange="this.value = 'A'"><option>A<option>B</select>
+        <fieldset disabled><select id=off><option>A<option>B</select></fieldset>""")
+    assert "No field has the focus" in browser("type", text="a")
+    assert "same as before" in browser("fill", selector="#most", text="50")
+    assert browser("fill", selector="#most", text="10") == "Done."
+    assert "same as before" in browser("type", selector="#full", text="c")
+    assert "same as before" in browser("select", selector="#fixed", text="B")
+    assert "disabled" in browser.fails("timeout", "select", selector="#off", text="B", timeout=0.1)
+
+
+def test_a_typed_password_stays_out_of_addresses_and_bodies(visit):
+    sending = "fetch('/api', {method: 'POST', body: JSON.stringify({p: p.value})})"
+    browser = visit(f"""<form action=/next><input type=password name=p id=p></form><button onclick="{sending}">Go""")
+    browser("click", selector="#p"), browser("type", text='made"up 1')
+    browser("click", text="Go")
+    said = browser("network", text="/api") + browser("press", selector="#p", text="Enter") + browser("list_tabs")
+    assert '{"p":"[redacted]"}' in said and "/next?p=[redacted]" in said and "made" not in said

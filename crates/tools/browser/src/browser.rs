@@ -15,7 +15,7 @@ use crate::output::{ListedTab, MAX_TITLE_BYTES, MAX_URL_BYTES};
 use crate::page::Page;
 use crate::proxy::Proxy;
 use crate::refs::Refs;
-use crate::{Settings, cdp, redact, snap};
+use crate::{Settings, cdp, snap};
 
 const MAX_REPORTED_DOWNLOADS: usize = 3;
 /// How long a browser gets to write its named profile and end.
@@ -175,8 +175,8 @@ impl Browser {
             let title = target.and_then(|target| target.title.as_deref());
             listed.push(ListedTab {
                 tab_id: tab.id.clone(),
-                title: title.map(|title| clip(&redact::in_text(title), MAX_TITLE_BYTES).into_owned()),
-                url: clip(&redact::in_text(&tab.url), MAX_URL_BYTES).into_owned(),
+                title: title.map(|title| clip(&state.typed_passwords.in_address(title), MAX_TITLE_BYTES).into_owned()),
+                url: clip(&state.typed_passwords.in_address(&tab.url), MAX_URL_BYTES).into_owned(),
                 current: Some(&tab.id) == current_id,
             });
         }

@@ -1,6 +1,6 @@
 //! The DOM of a session's frames, for what the accessibility tree does not tell.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::cdp::dom_debugger::Listener;
 use crate::cdp::dom_snapshot::{Document, DomSnapshot};
@@ -49,6 +49,7 @@ pub(crate) struct DomNode {
     /// `None` if it is not shown.
     pub bounds: Option<Bounds>,
     pub has_listener: bool,
+    pub is_checked: bool,
     /// The index of the innermost clickable element that is this node or contains it.
     pub clickable: Option<usize>,
 }
@@ -66,6 +67,8 @@ pub(crate) struct Dom {
     pub nodes: Vec<DomNode>,
     /// By backend node id.
     indexes: HashMap<i64, usize>,
+    /// The `id` of each input that is checked.
+    checked_ids: HashSet<String>,
 }
 
 impl Dom {
@@ -125,6 +128,12 @@ impl Dom {
                 node.has_listener = true;
             }
         }
+        for &index in &columns.input_checked.index {
+            if let Some(node) = nodes.get_mut(index) {
+                node.is_checked = true;
+                self.checked_ids.extend(node.attribute("id").map(String::from));
+            }
+        }
         for (&index, value) in columns.input_value.index.iter().zip(&columns.input_value.value) {
             if let Some(node) = nodes.get_mut(index) {
                 node.input_value = Some(text(Some(value)));
@@ -144,6 +153,15 @@ impl Dom {
     pub fn subtree(&self, backend_node_id: i64) -> &[DomNode] {
         let Some(index) = self.index_of(backend_node_id) else { return &[] };
         self.nodes.get(index..index + self.nodes[index].subtree_size).unwrap_or_default()
+    }
+
+    /// A label may be all that is shown of its box.
+    pub fn is_label_of_checked_box(&self, backend_node_id: i64) -> bool {
+        let Some(label) = self.node(backend_node_id).filter(|node| node.name == "LABEL") else { return false };
+        match label.attribute("for") {
+            Some(id) => self.checked_ids.contains(id),
+            None => self.subtree(backend_node_id).iter().any(|inner| inner.is_checked),
+        }
     }
 
     /// The backend node id of the innermost clickable element that is this node or contains it.

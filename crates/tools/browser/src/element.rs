@@ -9,6 +9,7 @@ use toolrack_api::util::lock;
 use toolrack_api::{ErrorCode, Result, bail, clip, error};
 
 use crate::cdp::dom::ResolveNode;
+use crate::line::Line;
 use crate::outline::is_region_role;
 use crate::page::Page;
 use crate::script::{Handle, OBJECT_GROUP, PageException};
@@ -117,6 +118,11 @@ impl Page<'_> {
                 Attempt::NotReady(reason) => error!(Timeout, "{target} did not become ready: {reason}"),
             };
             if Instant::now() >= deadline {
+                if let Target::Text(text) = target
+                    && failure.code == ErrorCode::NotFound
+                {
+                    self.require_no_similar_control(text).await?;
+                }
                 return Err(failure);
             }
             tokio::time::sleep(RETRY_INTERVAL).await;
@@ -135,6 +141,26 @@ impl Page<'_> {
         }
     }
 
+    async fn require_no_similar_control(&self, name: &str) -> Result<()> {
+        let mut lines = self.whole_outline().await.unwrap_or_default();
+        lines.retain(|line| line.node.is_some() && line.shown_name().to_lowercase().contains(&name.to_lowercase()));
+        if !lines.is_empty() {
+            bail!(
+                NotFound,
+                "nothing has just that name; if you mean one of these, give its ref_id: {}",
+                self.some_of(&lines)
+            );
+        }
+        Ok(())
+    }
+
+    fn some_of(&self, lines: &[Line]) -> String {
+        let mut refs = lock(&self.browser.refs);
+        let some: Vec<String> =
+            lines.iter().take(MAX_CANDIDATES).map(|line| line.render(&mut refs).trim().into()).collect();
+        some.join(", ")
+    }
+
     /// The control that a snapshot would list under this name.
     async fn ref_named(&self, name: &str) -> Result<Option<String>> {
         let plain = |name: &str| name.trim().trim_end_matches([':', '*', ' ']).to_lowercase();
@@ -146,14 +172,16 @@ impl Page<'_> {
             lines.retain(|line| line.shown_name() == name);
         }
 
-        let mut refs = lock(&self.browser.refs);
         if lines.len() > 1 {
-            let some: Vec<String> =
-                lines.iter().take(MAX_CANDIDATES).map(|line| line.render(&mut refs).trim().into()).collect();
-            bail!(Ambiguous, "{} controls have that name; give the ref_id of one: {}", lines.len(), some.join(", "));
+            bail!(
+                Ambiguous,
+                "{} controls have that name; give the ref_id of one: {}",
+                lines.len(),
+                self.some_of(&lines)
+            );
         }
         let node = lines.first().and_then(|line| line.node.as_ref());
-        Ok(node.map(|node| refs.number_for(node).to_string()))
+        Ok(node.map(|node| lock(&self.browser.refs).number_for(node).to_string()))
     }
 
     async fn find_by_ref(&self, ref_id: &str) -> Option<Handle> {

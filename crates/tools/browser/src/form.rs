@@ -6,16 +6,19 @@ use toolrack_api::{Output, Result, bail};
 
 use crate::args::PreparedAction;
 use crate::click::Click;
-use crate::element::{Attempt, FieldState, Target};
+use crate::element::{Attempt, Target};
 use crate::page::Page;
 use crate::script::Handle;
 
 const MAX_FIELDS: usize = 100;
 
 impl Page<'_> {
-    pub async fn fill(&self, call: &PreparedAction, deadline: Instant) -> Result<()> {
+    /// Gives a remark on the fields that have kept what they held.
+    pub async fn fill(&self, call: &PreparedAction, deadline: Instant) -> Result<Option<String>> {
         let Some(fields) = call.args.fields.as_ref().filter(|fields| !fields.is_empty()) else {
-            return self.fill_field(call.required_target()?, call.required_text()?, deadline).await;
+            let target = call.required_target()?;
+            let is_taken = self.fill_field(target, call.required_text()?, deadline).await?;
+            return Ok((!is_taken).then(|| unchanged(target)));
         };
         if fields.len() > MAX_FIELDS || call.target.is_some() {
             bail!(InvalidArguments, "give either one field, or up to {MAX_FIELDS} in fields");
@@ -25,61 +28,77 @@ impl Page<'_> {
             targets.push(field.target()?);
         }
 
+        let mut remarks = Vec::new();
         for (done, (field, target)) in fields.iter().zip(&targets).enumerate() {
-            if let Err(error) = self.fill_field(target, &field.text.text(), deadline).await {
-                return Err(error.within(format!("after {done} of {} fields", fields.len())));
+            match self.fill_field(target, &field.text.text(), deadline).await {
+                Ok(true) => {}
+                Ok(false) => remarks.push(unchanged(target)),
+                Err(error) => return Err(error.within(format!("after {done} of {} fields", fields.len()))),
             }
         }
-        Ok(())
+        Ok((!remarks.is_empty()).then(|| remarks.join(" ")))
     }
 
-    async fn fill_field(&self, target: &Target, text: &str, deadline: Instant) -> Result<()> {
+    /// Gives false if the page has kept what the field held.
+    async fn fill_field(&self, target: &Target, text: &str, deadline: Instant) -> Result<bool> {
         let kind = self.kind_of_field(target, deadline).await?;
         match kind.as_str() {
             "list" => self.select_options(target, &[text.to_owned()], deadline).await,
-            "checked" | "unchecked" => {
-                let wanted = match text.to_lowercase().as_str() {
-                    "true" | "on" | "yes" | "checked" => "checked",
-                    "false" | "off" | "no" | "unchecked" => "unchecked",
-                    _ => bail!(InvalidArguments, "{target} is a checkbox or a radio button; its text is true or false"),
-                };
-                if kind == wanted {
-                    return Ok(());
-                }
-                self.click_element(target, Click::PLAIN, deadline).await?;
-                self.call_helper(&self.session, "nextFrame", json!([])).await?;
-                // The page may have drawn it anew, under another ref.
-                if self.kind_of_field(target, Instant::now()).await.is_ok_and(|now| now == kind) {
-                    bail!(Failed, "{target} was clicked, and is still {kind}");
-                }
-                Ok(())
-            }
-            _ => self.replace_text(target, text, deadline).await,
+            "text" => self.replace_text(target, text, deadline).await,
+            _ => self.set_box(target, kind, text, deadline).await.map(|()| true),
         }
+    }
+
+    async fn set_box(&self, target: &Target, mut state: String, text: &str, deadline: Instant) -> Result<()> {
+        let wanted = match text.to_lowercase().as_str() {
+            "true" | "on" | "yes" | "checked" => "checked",
+            "false" | "off" | "no" | "unchecked" => "unchecked",
+            _ => bail!(InvalidArguments, "{target} is a checkbox or a radio button; its text is true or false"),
+        };
+        // From "mixed", the first click may lead to either state.
+        let mut clicks_left = if state == "mixed" { 2 } else { 1 };
+        while state != wanted {
+            if clicks_left == 0 {
+                bail!(Failed, "{target} was clicked, and is still {state}");
+            }
+            clicks_left -= 1;
+            self.click_element(target, Click::PLAIN, deadline).await?;
+            self.call_helper(&self.session, "nextFrame", json!([])).await?;
+            // The page may have drawn it anew, under another ref.
+            let Ok(now) = self.kind_of_field(target, Instant::now()).await else { break };
+            state = now;
+        }
+        Ok(())
     }
 
     async fn kind_of_field(&self, target: &Target, deadline: Instant) -> Result<String> {
         let field = self.wait_for_element(target, deadline).await?;
         let kind = self.call_helper_on(&field, "kindOfField", json!([])).await?;
-        Ok(kind.as_str().unwrap_or_default().to_owned())
+        Ok(kind.as_str().unwrap_or("text").to_owned())
     }
 
-    pub async fn select(&self, call: &PreparedAction, deadline: Instant) -> Result<()> {
+    pub async fn select(&self, call: &PreparedAction, deadline: Instant) -> Result<Option<String>> {
         let options = match &call.args.values {
             Some(values) => values.clone(),
             None => vec![call.required_text()?.to_owned()],
         };
-        self.select_options(call.required_target()?, &options, deadline).await
+        let target = call.required_target()?;
+        let is_taken = self.select_options(target, &options, deadline).await?;
+        Ok((!is_taken).then(|| unchanged(target)))
     }
 
-    async fn select_options(&self, target: &Target, options: &[String], deadline: Instant) -> Result<()> {
-        self.retry_on_element(target, deadline, |list| self.try_to_select(list, options)).await?;
-        Ok(())
+    /// Gives false if the page has put the old choice back.
+    async fn select_options(&self, target: &Target, options: &[String], deadline: Instant) -> Result<bool> {
+        self.retry_on_element(target, deadline, |list| self.try_to_select(list, options)).await
     }
 
-    async fn try_to_select(&self, list: Handle, options: &[String]) -> Result<Attempt<FieldState>> {
+    async fn try_to_select(&self, list: Handle, options: &[String]) -> Result<Attempt<bool>> {
+        let before = self.content_of(&list).await.filter(|before| !before.eq_ignore_ascii_case(&options.join(",")));
         let attempt = self.act(self.try_on_field(&list, "selectOptions", json!([options]))).await?;
-        Ok(attempt.unwrap_or(Attempt::Done(FieldState::Ready)))
+        if let Some(Err(refusal)) = attempt.map(Attempt::done) {
+            return Ok(refusal);
+        }
+        Ok(Attempt::Done(before.is_none() || self.content_of(&list).await != before))
     }
 
     /// With no target, the text itself says where it is.
@@ -93,4 +112,8 @@ impl Page<'_> {
         self.retry_on_element(target, deadline, attempt).await?;
         Ok(())
     }
+}
+
+fn unchanged(target: &Target) -> String {
+    format!("{target} holds the same as before.")
 }

@@ -45,14 +45,48 @@ impl Page<'_> {
         Ok(())
     }
 
-    /// Adds text to the target, or to whatever has the focus.
-    pub async fn type_text(&self, target: Option<&Target>, text: &str, deadline: Instant) -> Result<()> {
-        if let Some(target) = target {
-            let field = self.focus(target, FocusPurpose::Append, text, deadline).await?;
-            if field == FieldState::Picker {
-                return Ok(());
-            }
+    /// Adds text to the target, or to whatever has the focus. Gives a remark if that has no effect.
+    pub async fn type_text(&self, target: Option<&Target>, text: &str, deadline: Instant) -> Result<Option<String>> {
+        let field = match target {
+            Some(target) => match self.focus(target, FocusPurpose::Append, text, deadline).await? {
+                (FieldState::Picker, _) => return Ok(None),
+                (FieldState::Ready, field) => Some(field),
+            },
+            None => self.focused_field(text).await,
+        };
+        let Some(field) = field else {
+            self.type_characters(text).await?;
+            return Ok(Some("No field has the focus, so the keys went to the page.".into()));
+        };
+
+        let before = self.content_of(&field).await;
+        self.type_characters(text).await?;
+        let is_unchanged = before.is_some() && self.content_of(&field).await == before;
+        // Enter may send the text, and empty the field.
+        let should_stay = !text.is_empty() && !text.contains('\n');
+        Ok((is_unchanged && should_stay).then(|| "The field holds the same as before.".into()))
+    }
+
+    /// `text` is about to be typed into it.
+    async fn focused_field(&self, text: &str) -> Option<Handle> {
+        let mut first = None;
+        for session in self.sessions() {
+            let found = self.call_helper_for_object(&session, "focusedField", json!([])).await.unwrap_or_default();
+            let Some(object_id) = found.object_id else { continue };
+            let field = Handle { session, object_id };
+            self.note_if_password(&field, text).await;
+            first.get_or_insert(field);
         }
+        first
+    }
+
+    /// `None` if the page cannot say, as when it shows a dialog.
+    pub async fn content_of(&self, field: &Handle) -> Option<String> {
+        let content = self.call_helper_on(field, "contentOfField", json!([])).await.ok()?;
+        Some(content.as_str()?.to_owned())
+    }
+
+    async fn type_characters(&self, text: &str) -> Result<()> {
         if text.chars().count() > MAX_TYPED_CHARS {
             return self.insert_text(text).await;
         }
@@ -74,36 +108,58 @@ impl Page<'_> {
         }
     }
 
-    /// Replaces the target's text.
-    pub async fn replace_text(&self, target: &Target, text: &str, deadline: Instant) -> Result<()> {
-        let field = self.focus(target, FocusPurpose::Replace, text, deadline).await?;
-        if field == FieldState::Picker {
-            return Ok(());
+    /// Replaces the target's text. Gives false if the page has kept the old one.
+    pub async fn replace_text(&self, target: &Target, text: &str, deadline: Instant) -> Result<bool> {
+        let (state, field) = self.focus(target, FocusPurpose::Replace, text, deadline).await?;
+        if state == FieldState::Picker {
+            return Ok(true);
         }
 
+        let before = self.content_of(&field).await.filter(|before| before.trim() != text.trim());
         // The old text is selected now.
         if text.is_empty() {
-            return self.press_and_release(keys::parse_combination("Delete")?).await;
+            self.press_and_release(keys::parse_combination("Delete")?).await?;
+        } else {
+            self.insert_text(text).await?;
         }
-        self.insert_text(text).await
+        Ok(before.is_none() || self.content_of(&field).await != before)
     }
 
     /// A picker takes no typing, so this also gives it `text`.
-    async fn focus(&self, target: &Target, purpose: FocusPurpose, text: &str, deadline: Instant) -> Result<FieldState> {
+    async fn focus(
+        &self,
+        target: &Target,
+        purpose: FocusPurpose,
+        text: &str,
+        deadline: Instant,
+    ) -> Result<(FieldState, Handle)> {
         self.retry_on_element(target, deadline, |field| self.try_to_focus(field, purpose, text)).await
     }
 
-    async fn try_to_focus(&self, field: Handle, purpose: FocusPurpose, text: &str) -> Result<Attempt<FieldState>> {
-        let attempt = self.try_on_field(&field, "focusField", json!([purpose, text])).await?;
-        if text.len() >= MIN_PASSWORD_BYTES
-            && self.call_helper_on(&field, "isPasswordField", json!([])).await.is_ok_and(|answer| answer.is_true())
-        {
-            self.devtools().update_state(|state| state.typed_passwords.add(text));
-        }
-        if matches!(attempt, Attempt::Done(FieldState::Picker)) {
+    async fn try_to_focus(
+        &self,
+        field: Handle,
+        purpose: FocusPurpose,
+        text: &str,
+    ) -> Result<Attempt<(FieldState, Handle)>> {
+        let state = match self.try_on_field(&field, "focusField", json!([purpose, text])).await?.done() {
+            Ok(state) => state,
+            Err(refusal) => return Ok(refusal),
+        };
+        self.note_if_password(&field, text).await;
+        if state == FieldState::Picker {
             self.act(self.try_on_field(&field, "setPickerValue", json!([text]))).await?;
         }
-        Ok(attempt)
+        Ok(Attempt::Done((state, field)))
+    }
+
+    async fn note_if_password(&self, field: &Handle, text: &str) {
+        if text.len() >= MIN_PASSWORD_BYTES
+            && self.call_helper_on(field, "isPasswordField", json!([])).await.is_ok_and(|answer| answer.is_true())
+        {
+            // A last Enter only sends it.
+            self.devtools().update_state(|state| state.typed_passwords.add(text.strip_suffix('\n').unwrap_or(text)));
+        }
     }
 
     async fn press_and_release(&self, key: Key) -> Result<()> {

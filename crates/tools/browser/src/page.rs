@@ -9,7 +9,6 @@ use crate::browser::Browser;
 use crate::cdp::{self, Command};
 use crate::devtools::{BROWSER_SESSION, DevTools};
 use crate::output::{MAX_TITLE_BYTES, MAX_URL_BYTES, PageInfo};
-use crate::redact;
 use crate::state::State;
 use crate::tab::Tab;
 
@@ -180,10 +179,12 @@ impl Page<'_> {
         let described = self.devtools().call(BROWSER_SESSION, describe).await.unwrap_or_default();
         let title = described.target_info.title.unwrap_or_default();
 
+        let [title, url] = [title, self.url()].map(|text| self.devtools().state().typed_passwords.in_address(&text));
+
         PageInfo {
             tab_id: self.tab_id.clone(),
-            title: clip(&redact::in_text(&title), MAX_TITLE_BYTES).into_owned(),
-            url: clip(&redact::in_text(&self.url()), MAX_URL_BYTES).into_owned(),
+            title: clip(&title, MAX_TITLE_BYTES).into_owned(),
+            url: clip(&url, MAX_URL_BYTES).into_owned(),
             status: self.read_tab(|tab| tab.status),
         }
     }

@@ -8,26 +8,33 @@ const MARK: &str = "[redacted]";
 
 /// A name has a secret if it ends with one of these words, or is one of the short ones.
 const SECRET_NAME: &str = concat!(
-    r"(?:[\w.\-\[\]%]*(?:password|passwd|passphrase|passcode|secret|tokens?|api[_-]?key|access[_-]?key|private[_-]?key|",
+    r"(?:[\w.\-\[\]%]*(?:password|passwd|passphrase|passcode|secret|tokens?|(?:api|access|private|secret)[_-]?key|",
     r"authorization|credentials?|cookie|session|session[_-]?id|sessid|signature|csrf|xsrf|assertion|verifier|samlresponse)",
     r"(?:[_-]?(?:confirm|confirmation|hash|\d))?(?:\]|%5D)?|(?:[\w.\-]*[_.-])?(?:pass|pwd|pw|pin|otp|auth|jwt|sid|sig|cvc|cvv))",
 );
 
 /// What may stand between a name and its secret, as in `["a"]` or `{"value": "a"}`.
 const NESTING: &str = r#"(?:\[\s*|\{\s*"?value"?\s*:\s*)?"#;
-const MAX_TYPED_PASSWORDS: usize = 100;
+const MAX_TYPED_PASSWORDS: usize = 200;
 
 /// The first group of each stays, and the rest is the secret.
 static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
+        // A list or an object of secrets.
+        r#"(?i)("[\w.-]*(?:token|credential|secret)s?"\s*:\s*[\[{])[^\]}]+"#.into(),
         // In JSON, also inside a string, and in scripts, GraphQL and logged objects.
         format!(r#"(?i)((?:^|\W){SECRET_NAME}\\"\s*:\s*\\"|\W{SECRET_NAME}\s*:\s*\\")[^"\\]+"#),
         format!(r#"(?i)((?:^|\W){SECRET_NAME}["']?\s*:\s*{NESTING}["'])(?:[^"\\]|\\.)+"#),
         format!(r#"(?i)("{SECRET_NAME}"\s*:\s*)\d+"#),
         format!(r#"(?i)("name"\s*:\s*"{SECRET_NAME}"\s*,\s*"value"\s*:\s*")(?:[^"\\]|\\.)+"#),
         // In a query or a form. Only there are `key` and `code` secrets, unless they are short.
-        format!(r"(?i)((?:^|[?&#;]){SECRET_NAME}=)[^&#\s]+"),
+        format!(r"(?i)((?:^|[?&#;\s]){SECRET_NAME}=)[^&#\s]+"),
         r"(?i)((?:^|[?&#;])(?:key|code)=)[^&#\s]{6,}".into(),
+        // In a log. A word with no digit is more likely a remark, as in `password: required`.
+        r"(?i)(\b(?:bearer|authorization:\s*basic)\s+)[\w.~+/=-]{8,}".into(),
+        format!(r#"(?i)((?:^|\s){SECRET_NAME}:\s+)[^\s"'\[{{]*\d[^\s,;]*"#),
+        // In XML.
+        format!(r"(?i)(<(?:\w+:)?{SECRET_NAME}(?:\s[^>]*)?>)[^<\s][^<]*"),
         // In a form with files.
         format!(r#"(?i)(name="{SECRET_NAME}"\r?\n\r?\n)[^\r\n]+"#),
         // In a page's hidden fields.
@@ -45,7 +52,7 @@ static SECRET_HEADER: LazyLock<Option<Regex>> =
 pub(crate) fn in_text(text: &str) -> String {
     let mut text = text.to_owned();
     // Most addresses have nothing of the kind.
-    if !text.contains(['=', '"', '\'', '@']) && !text.contains("eyJ") {
+    if !text.contains(['=', '"', '\'', '@', ' ', '<']) && !text.contains("eyJ") {
         return text;
     }
     for secret in SECRETS.iter() {
@@ -61,11 +68,33 @@ pub(crate) struct TypedPasswords(Vec<String>);
 impl TypedPasswords {
     pub fn add(&mut self, password: &str) {
         let in_form: String = url::form_urlencoded::byte_serialize(password.as_bytes()).collect();
-        for spelling in [password.to_owned(), in_form.replace('+', "%20"), in_form] {
+        // As a script's `encodeURIComponent` writes it.
+        let mut in_address = in_form.replace('+', "%20");
+        for sign in ["!", "'", "(", ")", "~"] {
+            in_address = in_address.replace(&format!("%{:02X}", sign.as_bytes()[0]), sign);
+        }
+        let quoted = serde_json::Value::from(password).to_string();
+        let in_json = quoted[1..quoted.len() - 1].to_owned();
+        for spelling in [password.to_owned(), in_json, in_form.replace('+', "%20"), in_address, in_form] {
             if !self.0.contains(&spelling) && self.0.len() < MAX_TYPED_PASSWORDS {
                 self.0.push(spelling);
             }
         }
+    }
+
+    /// For an address, or a title that may be one. Only its query is searched, since a password may be a usual word.
+    pub fn in_address(&self, address: &str) -> String {
+        let address = in_text(address);
+        let Some((place, query)) = address.split_once('?') else { return address };
+        let mut shown = Vec::new();
+        for parameter in query.split('&') {
+            // A title has some of the signs decoded, and others not.
+            let (name, value) = url::form_urlencoded::parse(parameter.as_bytes()).next().unwrap_or_default();
+            let is_secret = self.0.iter().any(|password| value.contains(password));
+            shown.push(if is_secret { format!("{name}={MARK}") } else { parameter.to_owned() });
+        }
+        self.hide_in(&mut shown);
+        format!("{place}?{}", shown.join("&"))
     }
 
     pub fn hide_in(&self, texts: &mut [String]) {
@@ -120,6 +149,13 @@ mod tests {
             (
                 r#"{password: "a", tokens: ["b"], pin: {value: "c"}}"#,
                 r#"{password: "X", tokens: ["X"], pin: {value: "X"}}"#,
+            ),
+            ("ok token=a1 then password: b2, password: required", "ok token=X then password: X, password: required"),
+            ("Authorization: Bearer abcdefgh", "Authorization: Bearer X"),
+            ("<a:Password>b</a:Password>", "<a:Password>X</a:Password>"),
+            (
+                r#"{"secretKey":"a","tokens":["b","c"],"token":{"access":"d"}}"#,
+                r#"{"secretKey":"X","tokens":[X],"token":{X}}"#,
             ),
             ("<input name=csrf_token value=abc>", "<input name=csrf_token value=X>"),
             ("name=\"new_password\"\r\n\r\nmade up\r\n--", "name=\"new_password\"\r\n\r\nX\r\n--"),

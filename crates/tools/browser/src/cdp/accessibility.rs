@@ -66,12 +66,21 @@ impl AxNode {
         }
     }
 
-    /// Whether a state such as `checked` is on, wholly or in part.
-    pub fn has_state(&self, state: &str) -> bool {
-        match self.property(state) {
-            Some(Value::Bool(is_on)) => *is_on,
-            Some(Value::String(word)) => word == "true" || word == "mixed",
-            _ => false,
+    /// How far a bar is filled, such as `70 of 100`.
+    pub fn progress(&self) -> String {
+        match self.property("valuemax") {
+            Some(most) if !self.value().is_empty() => format!("{} of {}", self.value(), most.text()),
+            _ => self.value(),
+        }
+    }
+
+    /// The word for a state such as `checked`, if it is on. If it is on in part, that is `mixed`.
+    pub fn state(&self, name: &'static str) -> Option<&'static str> {
+        match self.property(name)? {
+            Value::Bool(true) => Some(name),
+            Value::String(word) if word == "true" => Some(name),
+            Value::String(word) if word == "mixed" => Some("mixed"),
+            _ => None,
         }
     }
 

@@ -41,6 +41,7 @@ pub(crate) struct NodeColumns {
     pub attributes: Vec<Vec<i64>>,
     pub is_clickable: RareBooleanData,
     pub input_value: RareStringData,
+    pub input_checked: RareBooleanData,
 }
 
 #[derive(Default, Deserialize)]

@@ -99,10 +99,10 @@ function announceChange(field) {
 function selectOptions(list, wanted) {
   if (!list.isConnected) return "gone";
   if (list.localName !== "select") throw `${describe(list)} is not a <select>; click it, and then its option`;
-  if (list.disabled) return "it is disabled";
+  if (list.matches(":disabled")) return "it is disabled";
   if (wanted.length > 1 && !list.multiple) throw "it takes only one option";
 
-  const options = [...list.options].filter((option) => !option.disabled);
+  const options = [...list.options].filter((option) => !option.matches(":disabled"));
   const chosen = wanted.map((text) => findOption(options, text));
   if (chosen.includes(undefined)) {
     const labels = options.slice(0, 100).map((option) => option.label);
@@ -110,6 +110,7 @@ function selectOptions(list, wanted) {
   }
 
   list.focus();
+  if (isShown(list) && !hasFocus(list)) return "it does not take the focus; a dialog may be over it";
   for (const option of list.options) option.selected = chosen.includes(option);
   announceChange(list);
   return "";
@@ -138,11 +139,12 @@ function isFileInput(element) {
 
 /**
  * @param {any} element
- * @returns {"list" | "checked" | "unchecked" | "text"} how it is filled in, and for a box its state
+ * @returns {"list" | "checked" | "unchecked" | "mixed" | "text"} how it is filled in, and for a box its state
  */
 function kindOfField(element) {
   const field = element.control ?? element;
   if (field.localName === "select") return "list";
+  if (field.matches("input[type=checkbox]:indeterminate, [role=checkbox][aria-checked=mixed]")) return "mixed";
   if (field.matches("input[type=checkbox], input[type=radio]")) return field.checked ? "checked" : "unchecked";
   if (field.matches("[role=checkbox], [role=radio], [role=switch]")) {
     return field.ariaChecked === "true" ? "checked" : "unchecked";
@@ -212,4 +214,26 @@ function rangeOfText(element, text) {
  */
 function isPasswordField(element) {
   return (element.control ?? element).type === "password";
+}
+
+/**
+ * @param {any} element
+ * @returns {string} what a field holds, or the labels that are chosen in a list
+ */
+function contentOfField(element) {
+  const field = element.control ?? element;
+  if (field.localName === "select") return [...field.selectedOptions].map((option) => option.label).join();
+  return String(field.value ?? field.textContent);
+}
+
+/** @returns {Element | null} the field that has the focus, if it is in this document or one that it can see into */
+function focusedField() {
+  /** @type {any} */
+  let active = document.activeElement;
+  while (active) {
+    const inner = (active.shadowRoot ?? active.contentDocument)?.activeElement;
+    if (!inner) break;
+    active = inner;
+  }
+  return active?.matches(TEXT_FIELDS) || active?.isContentEditable ? active : null;
 }

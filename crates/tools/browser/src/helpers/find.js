@@ -99,7 +99,7 @@ const CONTROLS =
   "a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=option], [role=tab]";
 
 /**
- * The element that shows just this text, or the control that has it as a part of its name.
+ * The element that shows just this text, or the control that shows it beside a sign or a count, as in `Inbox (3)`.
  * @param {string} text
  * @returns {Element | number} the one match; or else how many there are
  */
@@ -110,10 +110,23 @@ function queryText(text) {
   const exact = new Set();
   for (const holder of holders) {
     const control = holder.closest("label")?.control ?? holder.closest(CONTROLS);
-    if (control) controls.add(control);
+    if (control && hasNoOtherWords(shownText(holder).toLowerCase(), wanted)) controls.add(control);
     if (shownText(holder).toLowerCase() === wanted) exact.add(control ?? holder);
   }
   return onlyOne([...(exact.size > 0 ? exact : controls)]);
+}
+
+/**
+ * One more word, or one more letter, can turn a meaning around: "Subscribe" must not find "Unsubscribe".
+ * @param {string} whole
+ * @param {string} part
+ * @returns {boolean}
+ */
+function hasNoOtherWords(whole, part) {
+  const start = whole.indexOf(part);
+  const [before, after] = [whole.slice(0, start), whole.slice(start + part.length)];
+  const extendsNumber = /\p{N}[.,]?$/u.test(before) || /^[.,]?\p{N}/u.test(after);
+  return !extendsNumber && !/\p{L}/u.test(before + after);
 }
 
 /**

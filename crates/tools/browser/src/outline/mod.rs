@@ -1,9 +1,14 @@
 //! Turns one frame's accessibility tree into lines: one for each control, heading and run of text.
 
+mod tables;
+mod text;
+
 use std::collections::{HashMap, HashSet};
 
 use toolrack_api::clip;
 
+use self::tables::Table;
+use self::text::{Place, Trail, closing_mark, letters_of, opening_mark};
 use crate::cdp::accessibility::{AxNode, AxTree};
 use crate::clickable;
 use crate::dom::Dom;
@@ -74,6 +79,8 @@ const INLINE_ROLES: &[&str] = &[
     "deletion",
     "Abbr",
 ];
+/// These show text of their own, and not a value.
+const LABELLED_ROLES: &[&str] = &["button", "link", "listbox", "option", "tab", "menuitem", "treeitem"];
 /// The states that are shown when they are on.
 const STATES: &[&str] = &["checked", "pressed", "selected", "expanded", "disabled", "readonly", "required", "invalid"];
 
@@ -82,6 +89,7 @@ const PRIVATE_LETTERS: std::ops::RangeInclusive<char> = '\u{e000}'..='\u{f8ff}';
 const MAX_NESTING: usize = 300;
 const MAX_OPTIONS: usize = 30;
 const MAX_OPTION_BYTES: usize = 80;
+const MAX_INNER_TEXT_BYTES: usize = 300;
 
 pub(crate) struct OutlineBuilder<'a> {
     tree: &'a AxTree,
@@ -96,6 +104,11 @@ pub(crate) struct OutlineBuilder<'a> {
     lines: Vec<Line>,
     /// The last line is text, and more text would continue it.
     is_in_text_run: bool,
+    trail: Trail,
+    /// The innermost one.
+    table: Table,
+    /// Blocks in such a cell stay on the line of its row.
+    is_in_cell_of_data: bool,
 }
 
 impl<'a> OutlineBuilder<'a> {
@@ -112,6 +125,9 @@ impl<'a> OutlineBuilder<'a> {
             document,
             lines: Vec::new(),
             is_in_text_run: false,
+            trail: Trail::default(),
+            table: Table::default(),
+            is_in_cell_of_data: false,
         }
     }
 
@@ -156,7 +172,12 @@ impl<'a> OutlineBuilder<'a> {
         let clickable = self.dom.clickable_around(node.backend_node_id);
         match node.role() {
             "image" if clickable.is_some_and(|id| self.shown_icons.contains(&id)) => {}
-            "StaticText" => self.add_text(depth, name, clickable),
+            "StaticText" => self.add_piece_of_text(node, depth, clickable),
+            "progressbar" | "meter" => {
+                let mut line = self.new_line(depth, node.role(), name, None);
+                line.value = node.progress();
+                self.push(line);
+            }
             "Iframe" | "IframePresentational" => {
                 self.add_line(depth, IFRAME_ROLE, name, Some(node.backend_node_id));
             }
@@ -166,45 +187,55 @@ impl<'a> OutlineBuilder<'a> {
             }
             "image" if !name.is_empty() => self.add_line(depth, "image", name, None),
             "heading" if clickable.is_none() && !self.contains_control(node) => {
-                self.add_line(depth, "heading", name, None);
+                self.add_line(depth, "heading", &self.name_as_shown(name.into(), &self.text_inside(node)), None);
             }
             "ListMarker" | "InlineTextBox" => {}
             _ => self.add_container(node, depth, nesting),
         }
     }
 
+    fn add_piece_of_text(&mut self, node: &AxNode, depth: usize, clickable: Option<i64>) {
+        let place = self.trail.place_of(self.bounds_of(node));
+        let last_text = self.lines.last().map_or("", |last| last.name.as_str());
+        let has_space = last_text.ends_with(char::is_whitespace) || node.name().starts_with(char::is_whitespace);
+        if self.is_in_text_run && !has_space {
+            match place {
+                Place::Touching => {}
+                Place::OnAnotherLine if !self.is_in_cell_of_data => self.is_in_text_run = false,
+                _ => self.add_text(depth, " ", clickable),
+            }
+        }
+        self.add_text(depth, node.name(), clickable);
+    }
+
     /// Adds a node that is shown by what is in it.
     fn add_container(&mut self, node: &'a AxNode, depth: usize, nesting: usize) {
         let role = node.role();
         let clickable = self.dom.clickable_around(node.backend_node_id);
-        let is_inline = INLINE_ROLES.contains(&role);
+        let was_in_cell_of_data = self.is_in_cell_of_data;
+        let is_inline = INLINE_ROLES.contains(&role) || tables::is_cell(role);
+        let ends_line = !is_inline && (!was_in_cell_of_data || tables::is_row(role));
 
         let mut child_depth = depth;
         if is_region(node) {
             self.add_line(depth, role, node.name(), Some(node.backend_node_id));
             child_depth += 1;
-        } else if is_table_cell(node) && self.is_in_text_run {
-            let clickable_of_run = self.lines.last().and_then(Line::backend_node_id);
-            self.add_text(depth, " | ", clickable_of_run);
-        } else if !is_inline {
+        } else if tables::is_cell(role) {
+            self.start_cell(node);
+        } else if ends_line {
             self.is_in_text_run = false;
         }
+        let outer_table = tables::is_table(role).then(|| std::mem::take(&mut self.table));
 
         let line_count_before = self.lines.len();
-        // Without these marks a power would join the number before it, and an old price would pass for the new one.
-        match role {
-            "superscript" => self.add_text(depth, "^", clickable),
-            "deletion" => self.add_text(depth, "~~", clickable),
-            _ => {}
-        }
+        let text_before = self.lines.last().filter(|_| self.is_in_text_run).map_or("", |last| last.name.as_str());
+        self.add_text(depth, opening_mark(role, text_before), clickable);
         if nesting < MAX_NESTING {
             for child in self.children(node) {
                 self.add_node(child, child_depth, nesting + 1);
             }
         }
-        if role == "deletion" {
-            self.add_text(depth, "~~", clickable);
-        }
+        self.add_text(depth, closing_mark(role), clickable);
 
         // A clickable element with no text, such as an icon, still needs a line for its ref.
         let has_no_lines = self.lines.len() == line_count_before;
@@ -212,16 +243,42 @@ impl<'a> OutlineBuilder<'a> {
         if has_no_lines && needs_line && !node.ignored {
             self.add_line(depth, CLICKABLE_ROLE, &self.name_of(node), clickable);
         }
-        if !is_inline && !is_table_cell(node) {
+        if ends_line {
             self.is_in_text_run = false;
+        }
+        self.is_in_cell_of_data = was_in_cell_of_data;
+        if tables::is_row(role) {
+            self.table.end_row();
+        }
+        if let Some(table) = outer_table {
+            self.table = table;
+        }
+    }
+
+    fn start_cell(&mut self, cell: &AxNode) {
+        let element = self.dom.node(cell.backend_node_id);
+        let span = |name| element.and_then(|element| element.attribute(name)?.parse().ok()).unwrap_or(1);
+        self.table.start_cell(span("colspan"), span("rowspan"));
+        self.is_in_cell_of_data = tables::is_cell_of_data(cell.role());
+    }
+
+    /// Adds those that must come before the content of a cell. `clickable` is the element that this is in.
+    fn add_bars(&mut self, depth: usize, clickable: Option<i64>) {
+        let count = self.table.take_bars();
+        if count > 0 {
+            let last = self.lines.last().and_then(Line::backend_node_id);
+            let owner = if self.is_in_text_run || last == clickable { last } else { None };
+            self.add_text(depth, &(" |".repeat(count) + " "), owner);
         }
     }
 
     fn add_control(&mut self, node: &'a AxNode, depth: usize) {
+        self.add_bars(depth, None);
         // If its label has just been added as text, it would be there twice.
+        let has_own_text = LABELLED_ROLES.contains(&node.role());
         self.lines.pop_if(|last| {
-            let is_text = last.role == TEXT_ROLE || last.role == CLICKABLE_ROLE;
-            is_text && last.name.trim() == node.name().trim()
+            let is_label = (last.role == TEXT_ROLE && !has_own_text) || last.role == CLICKABLE_ROLE;
+            is_label && last.name.trim() == node.name().trim()
         });
         self.add_control_line(node, depth);
 
@@ -245,10 +302,18 @@ impl<'a> OutlineBuilder<'a> {
     fn add_control_line(&mut self, node: &AxNode, depth: usize) {
         // An editable element can have any role.
         let role = if is_control(node) { node.role() } else { "textbox" };
-        let mut line = self.new_line(depth, role, &self.name_of(node), Some(node.backend_node_id));
+        let inside = if LABELLED_ROLES.contains(&role) { self.text_inside(node) } else { String::new() };
+        let name = self.name_as_shown(self.name_of(node), &inside);
+        let mut line = self.new_line(depth, role, &name, Some(node.backend_node_id));
         line.value = self.value_of(node);
-        line.states = STATES.iter().copied().filter(|state| node.has_state(state)).collect();
+        line.states = STATES.iter().filter_map(|state| node.state(state)).collect();
         self.push(line);
+
+        // A name such as "Cart" takes the place of what the control shows, such as "3 items".
+        let name_letters = letters_of(&name);
+        if inside.split_whitespace().any(|word| !name_letters.contains(&letters_of(word))) {
+            self.add_line(depth + 1, TEXT_ROLE, &clip(&inside, MAX_INNER_TEXT_BYTES), None);
+        }
     }
 
     fn name_of(&self, node: &AxNode) -> String {
@@ -271,6 +336,12 @@ impl<'a> OutlineBuilder<'a> {
 
     /// Continues the last line if it can, and otherwise starts one. `clickable` is the element that the text is in.
     fn add_text(&mut self, depth: usize, text: &str, clickable: Option<i64>) {
+        if text.is_empty() {
+            return;
+        }
+        if !text.trim().is_empty() {
+            self.add_bars(depth, clickable);
+        }
         let last_of_same_element = self.lines.last_mut().filter(|last| last.backend_node_id() == clickable);
         match last_of_same_element {
             Some(last) if self.is_in_text_run => last.name.push_str(text),
@@ -298,10 +369,14 @@ impl<'a> OutlineBuilder<'a> {
             document: self.document,
             backend_node_id,
         });
-        Line { depth, role: role.to_owned(), name: name.to_owned(), node, ..Line::default() }
+        let is_ticked =
+            role == CLICKABLE_ROLE && backend_node_id.is_some_and(|id| self.dom.is_label_of_checked_box(id));
+        let states = if is_ticked { vec!["checked"] } else { Vec::new() };
+        Line { depth, role: role.to_owned(), name: name.to_owned(), node, states, ..Line::default() }
     }
 
     fn push(&mut self, line: Line) {
+        self.add_bars(line.depth, None);
         self.lines.push(line);
         self.is_in_text_run = false;
     }
@@ -341,11 +416,6 @@ pub(crate) fn is_region_role(role: &str) -> bool {
 fn is_region(node: &AxNode) -> bool {
     let is_unnamed_group = node.role() == "group" && node.name().is_empty();
     is_region_role(node.role()) && !is_unnamed_group
-}
-
-/// Such as `cell`, `gridcell`, `LayoutTableCell` and `columnheader`.
-fn is_table_cell(node: &AxNode) -> bool {
-    node.role().ends_with("ell") || node.role().ends_with("header")
 }
 
 /// Both `option` and `MenuListOption`.
