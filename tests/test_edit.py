@@ -128,3 +128,13 @@ def test_refused_writes(rack):
     rack.fails("conflict", "write", path="new/f", content="", expected_sha256="0" * 64)
     rack.configure("[tools.write_file]\nmax_bytes = 3")
     rack.fails("too_large", "write", path="f", content="four")
+
+
+@pytest.mark.parametrize(
+    "new, after",
+    [("  x\n  z\n", "    x\n    z\n"), ("", ""), ("  x\n    z\n", "    x\n    z\n")],
+)
+def test_text_that_matches_part_of_an_indentation_stays_in_its_block(rack, new, after):
+    rack.put("f", "  if a:\n    x\n  y\n")
+    rack.ok("edit", path="f", old_text="  x\n", new_text=new)
+    assert rack.get("f") == f"  if a:\n{after}  y\n"

@@ -235,3 +235,10 @@ def test_format_1_of_the_journal_is_read_and_a_newer_one_is_left_alone(rack):
     assert "newer" in rack.cli("undo").stderr and (change / "0").exists()
     (change / "record").write_text(f"{json.dumps(header)}\n{json.dumps(steps)}\n.!")
     assert (rack.ok("undo")["change_id"], rack.get("f")) == ("c8", "before")
+
+
+def test_a_folder_that_is_replaced_says_what_only_it_had(rack):
+    for name in ("new/both", "old/both", "old/own"):
+        rack.put(name)
+    said = rack.text("file_ops", action="copy", source="new", destination="old", overwrite=True)
+    assert "deleting 1 item that only old had" in said

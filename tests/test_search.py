@@ -147,3 +147,18 @@ def test_move_reports_what_still_refers_to_the_old_path(rack):
     data = rack.ok("atomic_ops", action="move", path=".", source="lib/util.py", destination="core/helpers.py")
     assert [reference["path"] for reference in data["references"]] == ["a.py"]
     assert (rack.work / "core/helpers.py").exists()
+
+
+def test_an_excluded_folder_is_left_out_at_any_depth(rack):
+    rack.put("src/test/a.py", "needle"), rack.put("src/b.py", "needle")
+    replaced = rack.ok("atomic_ops", action="replace", pattern="needle", replacement="x", include=["!test/"])
+    assert replaced["files"] == ["src/b.py"]
+
+
+def test_a_search_for_crlf_does_not_say_that_there_is_none(rack):
+    rack.put("windows.txt", b"a\r\n"), rack.put("unix.txt", b"a\n")
+    found = rack.text("grep", pattern=r"\r\n", multiline=True)
+    assert "windows.txt" in found and "unix.txt" not in found
+    assert "grep finds" in rack.fails(
+        "invalid_arguments", "atomic_ops", action="search", pattern=r"\r\n", pattern_type="regex"
+    )

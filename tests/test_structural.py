@@ -110,3 +110,20 @@ def test_a_match_that_holds_more_than_its_pattern_is_left(rack, name, pattern, s
     rack.put(name, source)
     arguments = {"action": "replace", "pattern": pattern, "replacement": "x", "pattern_type": "ast"}
     assert f"{name}:1 was left" in rack.text("atomic_ops", **arguments) and rack.get(name) == source
+
+
+@pytest.mark.parametrize(
+    "name, before, pattern, replacement, after",
+    [
+        ("a.py", "x = 2 * add(a, b) + add(c, d * e)", "add($A, $B)", "$A + $B", "x = 2 * (a + b) + (c + d * e)"),
+        ("a.py", "x = twice(a + b)", "twice($A)", "$A * 2", "x = (a + b) * 2"),
+        ("a.py", "x = neg(g(2 * neg(a - b)))", "neg($A)", "0 - $A", "x = 0 - g(2 * (0 - (a - b)))"),
+        ("a.js", "x = size(a || b), same(a + 1, b);", "size($A)", "$A.length", "x = (a || b).length, same(a + 1, b);"),
+        ("a.js", "x = same(a + 1, b);", "same($A, $B)", "$A === $B", "x = a + 1 === b;"),
+        ("a.rs", "fn f() { show(a + b); }", "show($A)", "dbg!($A)", "fn f() { dbg!(a + b); }"),
+    ],
+)
+def test_an_expression_gets_the_parentheses_that_it_needs(rack, name, before, pattern, replacement, after):
+    rack.put(name, before)
+    replace(rack, pattern, replacement)
+    assert rack.get(name) == after

@@ -474,3 +474,8 @@ def test_a_redone_change_points_to_its_redo_and_another_workspace_is_named(rack)
     elsewhere = rack.cli("undo", redo, "--workspace", str(rack.outside))
     assert "made in another workspace" in elsewhere.stderr and str(rack.work) not in elsewhere.stderr
     assert (rack.work / "a.txt").read_text() == "one"
+
+
+def test_a_loss_in_an_ignored_folder_is_named_although_its_rule_went_too(either):
+    either.put(".gitignore", "dist/\n"), either.put("dist/built.js")
+    assert "undo does not cover dist/" in either.text("bash", command="rm .gitignore dist/built.js")

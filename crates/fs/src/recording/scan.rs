@@ -186,6 +186,10 @@ impl<'a> Scan<'a> {
         {
             self.found.left_out.push(path.clone());
         }
+        // The command has taken away the rule that ignored it, but its earlier contents are unknown all the same.
+        if self.is_credited && !is_partial && old.is_some_and(|old| old.is_partial) {
+            self.found.left_out.push(path.clone());
+        }
 
         let Some(children) = children else {
             self.drop_children(path, false);

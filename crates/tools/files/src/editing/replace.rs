@@ -4,7 +4,7 @@ use toolrack_api::fs::text::Splice;
 use toolrack_api::{Error, Result, bail, error};
 
 use super::line_index::occurrences;
-use super::{Lines, describe_nearest, loose};
+use super::{Lines, describe_nearest, indent_of, loose};
 use crate::wording::{MAX_LISTED_LINES, line_numbers};
 
 /// New text of up to this length may be in the file by chance, so it does not show that the edit was made before.
@@ -39,8 +39,27 @@ pub(crate) fn replace(text: &str, old: &str, new: &str, replace_all: bool, name:
         );
     }
 
+    if let [offset] = offsets[..]
+        && would_misplace_lines(&text[..offset], old, new)
+        && let Ok(fitted) = replace_loosely(&Lines::new(text), old, new, name)
+    {
+        return Ok(fitted);
+    }
+
     let splices = offsets.into_iter().map(|offset| Splice::new(offset..offset + old.len(), new)).collect();
     Ok(Replacement { splices, note: None })
+}
+
+/// Whether `old` has matched only a part of its line's indentation. A new line that is meant to stand beside it would then
+/// leave its block, and a deletion would indent the next line.
+fn would_misplace_lines(before: &str, old: &str, new: &str) -> bool {
+    let indent = indent_of(old);
+    let left_over = before.rsplit('\n').next().unwrap_or_default();
+    if indent.is_empty() || left_over.is_empty() || !left_over.trim().is_empty() {
+        return false;
+    }
+    let has_line_beside = new.lines().skip(1).any(|line| !line.trim().is_empty() && indent_of(line) == indent);
+    has_line_beside || (new.is_empty() && old.ends_with('\n'))
 }
 
 fn replace_loosely(file: &Lines, old: &str, new: &str, name: &str) -> Result<Replacement> {

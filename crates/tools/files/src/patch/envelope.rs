@@ -2,7 +2,7 @@
 
 use toolrack_api::{Result, bail};
 
-use super::hunk::HunkHeader;
+use super::hunk::{HunkHeader, name_after_numbers};
 use super::{Action, FilePatch, Hunk, unmarked_line};
 
 const FILE_HEADERS: [(&str, Action); 3] = [
@@ -37,7 +37,7 @@ pub(super) fn parse(lines: &[&str], first: usize) -> Result<Vec<FilePatch>> {
             if !take_line(file, line) {
                 return Err(unmarked_line(index, line));
             }
-        } else if line.starts_with("@@") || line.starts_with("--- ") {
+        } else if ["@@", "--- ", "diff --git "].iter().any(|start| line.starts_with(start)) {
             bail!(
                 InvalidArguments,
                 "line {} of the patch belongs to no file; put *** Update File: PATH before it",
@@ -94,6 +94,7 @@ fn take_line(file: &mut FilePatch, line: &str) -> bool {
 
     if let Some(header) = HunkHeader::parse(line) {
         hunk.start = Some(header.old.start);
+        hunk.anchors.extend(name_after_numbers(line));
     } else if let Some(text) = after_at_signs {
         let anchor = text.trim().trim_end_matches("@@").trim();
         if !anchor.is_empty() {

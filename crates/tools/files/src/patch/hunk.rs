@@ -135,6 +135,12 @@ impl HunkHeader {
     }
 }
 
+/// What follows the numbers of a header, where git names the function that the hunk is in.
+pub(super) fn name_after_numbers(header: &str) -> Option<String> {
+    let name = header.split("@@").nth(2)?.trim();
+    name.contains(char::is_alphabetic).then(|| name.into())
+}
+
 impl LineRange {
     /// `START,COUNT`, or `START` for one line.
     fn parse(text: &str) -> Option<Self> {

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use toolrack_api::{Result, bail};
 
+use super::anchors::{block_at, last_anchor_line, only_line_with};
 use super::{Hunk, without_cr};
 use crate::editing::{LineIndex, Lines, Reindent, describe_nearest};
 use crate::wording::line_numbers;
@@ -17,6 +18,9 @@ enum Tolerance {
     TrailingSpace,
     Indentation,
 }
+
+/// The strictest first.
+const TOLERANCES: [Tolerance; 3] = [Tolerance::Exact, Tolerance::TrailingSpace, Tolerance::Indentation];
 
 /// Where a hunk goes.
 pub(super) struct Placement<'a> {
@@ -94,7 +98,7 @@ impl<'a> Locator<'a> {
         if hunk.anchors.is_empty() {
             return Ok(end);
         }
-        match self.last_anchor_line(hunk) {
+        match last_anchor_line(self.file, &hunk.anchors, self.cursor) {
             Some(anchor) => Ok(anchor + 1),
             None => bail!(NoMatch, "its @@ line is not in the file; give it context lines"),
         }
@@ -109,19 +113,58 @@ impl<'a> Locator<'a> {
         }
 
         let new: Vec<&str> = hunk.new_lines().map(without_cr).collect();
-        for tolerance in [Tolerance::Exact, Tolerance::TrailingSpace, Tolerance::Indentation] {
-            let candidates = self.candidates(hunk, old, &new, tolerance);
-            if candidates.is_empty() {
-                continue;
-            }
-            let line = self.choose(hunk, candidates)?;
-            let reindent = match tolerance {
-                Tolerance::Indentation => Reindent::learn(self.file, line, old, &new),
-                Tolerance::Exact | Tolerance::TrailingSpace => None,
+        let (line, tolerance) = self.find(hunk, old, &new)?;
+        let reindent = match tolerance {
+            Tolerance::Indentation => Reindent::learn(self.file, line, old, &new),
+            Tolerance::Exact | Tolerance::TrailingSpace => None,
+        };
+        Ok(Placement { line, reindent, is_exact: tolerance == Tolerance::Exact })
+    }
+
+    /// A loose match where the header points is better than an exact one elsewhere.
+    fn find(&self, hunk: &Hunk, old: &[&str], new: &[&str]) -> Result<(usize, Tolerance)> {
+        let strictest_where = |is_wanted: &dyn Fn(usize) -> bool| {
+            TOLERANCES.into_iter().find_map(|tolerance| {
+                let mut candidates = self.candidates(hunk, old, new, tolerance);
+                candidates.retain(|&line| is_wanted(line));
+                (!candidates.is_empty()).then_some((candidates, tolerance))
+            })
+        };
+        // The hunk's context may start above its anchor.
+        let reaches = |line: usize, anchor: usize| line + old.len() > anchor;
+        let in_block_of = |anchor: usize| {
+            let block = block_at(self.file, anchor);
+            strictest_where(&|line| reaches(line, anchor) && line < block.end)
+        };
+
+        let found = if let Some(stated) = stated_line(hunk) {
+            let expected = stated.saturating_add_signed(self.drift);
+            strictest_where(&|line| line == expected).or_else(|| {
+                let anywhere = strictest_where(&|_| true)?;
+                let anchor = hunk.anchors.last().filter(|_| anywhere.0.len() > 1);
+                anchor.and_then(|anchor| in_block_of(only_line_with(self.file, anchor)?)).or(Some(anywhere))
+            })
+        } else if let Some(anchor) = last_anchor_line(self.file, &hunk.anchors, self.cursor) {
+            let Some((candidates, tolerance)) =
+                in_block_of(anchor).or_else(|| strictest_where(&|line| reaches(line, anchor)))
+            else {
+                let nearest = describe_nearest(self.file, old);
+                bail!(
+                    NoMatch,
+                    "its context and - lines do not follow its @@ line, which is line {}. {nearest}",
+                    anchor + 1
+                );
             };
-            return Ok(Placement { line, reindent, is_exact: tolerance == Tolerance::Exact });
-        }
-        bail!(NoMatch, "its context and - lines are not in the file. {}", describe_nearest(self.file, old))
+            let first_after = candidates.iter().find(|&&line| line >= anchor);
+            return Ok((*first_after.unwrap_or(&candidates[0]), tolerance));
+        } else {
+            strictest_where(&|_| true)
+        };
+
+        let Some((candidates, tolerance)) = found else {
+            bail!(NoMatch, "its context and - lines are not in the file. {}", describe_nearest(self.file, old));
+        };
+        Ok((self.choose(hunk, candidates)?, tolerance))
     }
 
     fn fits_exactly_at(&self, line: usize, hunk: &Hunk, old: &[&str]) -> bool {
@@ -154,16 +197,12 @@ impl<'a> Locator<'a> {
         candidates
     }
 
-    /// Goes by the header's line number, or else by its anchors, or else by the previous hunk.
+    /// Goes by the header's line number, or else by the previous hunk.
     fn choose(&self, hunk: &Hunk, mut candidates: Vec<usize>) -> Result<usize> {
         if let Some(stated) = stated_line(hunk) {
             let expected = stated.saturating_add_signed(self.drift);
             let least_distance = candidates.iter().map(|line| line.abs_diff(expected)).min();
             candidates.retain(|line| Some(line.abs_diff(expected)) == least_distance);
-        } else if let Some(anchor) = self.last_anchor_line(hunk)
-            && let Some(&line) = candidates.iter().find(|&&line| line >= anchor)
-        {
-            return Ok(line);
         } else if candidates.iter().any(|&line| line >= self.cursor) {
             candidates.retain(|&line| line >= self.cursor);
         }
@@ -173,24 +212,6 @@ impl<'a> Locator<'a> {
         }
         let lines = line_numbers(candidates);
         bail!(Ambiguous, "it fits at lines {lines}; add context lines, or line numbers to its @@ line")
-    }
-
-    /// The line of the hunk's last anchor, if it has any and all of them are found.
-    fn last_anchor_line(&self, hunk: &Hunk) -> Option<usize> {
-        if hunk.anchors.is_empty() {
-            return None;
-        }
-        let mut line = self.cursor;
-        for anchor in &hunk.anchors {
-            let as_whole_line = self.find_line(line, |text| text.trim() == anchor);
-            line = as_whole_line.or_else(|| self.find_line(line, |text| text.contains(anchor)))?;
-        }
-        Some(line)
-    }
-
-    /// Looks from line `from` to the end, and then from the top.
-    fn find_line(&self, from: usize, fits: impl Fn(&str) -> bool) -> Option<usize> {
-        (from..self.file.len()).chain(0..from).find(|&line| fits(self.file.line(line)))
     }
 }
 

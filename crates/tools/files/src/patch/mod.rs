@@ -3,6 +3,7 @@
 //! [`parse`] reads either form, `unified` or `envelope`, into one [`FilePatch`] for each file. [`apply`] then turns
 //! one file's hunks into splices.
 
+mod anchors;
 mod apply;
 mod envelope;
 mod fences;

@@ -38,7 +38,7 @@ impl Filter {
         let mut exclude = Vec::new();
         for glob in &globs {
             if let Some(excluded) = glob.strip_prefix('!') {
-                exclude.push(excluded);
+                exclude.push(at_any_depth(excluded));
             } else if !glob.is_empty() {
                 include.push(glob.as_str());
             }
@@ -46,7 +46,7 @@ impl Filter {
 
         Ok(Self {
             include: Globs::new(&include, ignore_case)?,
-            exclude: Globs::new(&exclude, ignore_case)?,
+            exclude: Globs::new(&exclude.iter().map(String::as_str).collect::<Vec<_>>(), ignore_case)?,
             of_type: Globs::default(),
             only_folder: if ignore_case { None } else { only_folder(&include) },
             regex: None,
@@ -110,6 +110,12 @@ impl Filter {
         let is_above_or_below = |path: &Path| path.starts_with(only_folder) || only_folder.starts_with(path);
         is_above_or_below(folder) || base.is_some_and(|base| is_above_or_below(&base.join(folder)))
     }
+}
+
+/// As in `.gitignore`, `test/` leaves out every folder of that name.
+fn at_any_depth(excluded: &str) -> String {
+    let is_folder_name = excluded.strip_suffix('/').is_some_and(|name| !name.contains('/'));
+    if is_folder_name { format!("**/{excluded}") } else { excluded.into() }
 }
 
 fn only_folder(include: &[&str]) -> Option<PathBuf> {

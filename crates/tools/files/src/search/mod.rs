@@ -34,3 +34,8 @@ fn bad_regex(cause: impl std::error::Error + Send + Sync + 'static, remedy: &str
     error!(InvalidArguments, "pattern is not a valid regex: {reason}. Escape special characters with \\, or {remedy}")
         .with_source(cause)
 }
+
+/// Whether a regex asks for the line ending of Windows.
+fn ends_with_crlf(regex: &str) -> bool {
+    regex.strip_suffix(r"\r\n").is_some_and(|start| !start.ends_with('\\'))
+}

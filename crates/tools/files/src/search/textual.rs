@@ -23,6 +23,12 @@ pub(crate) struct Textual {
 impl Textual {
     /// The replacement expands `$1`, `${name}` and `$$`.
     pub fn regex(pattern: &str, replacement: &str) -> Result<Self> {
+        if super::ends_with_crlf(pattern) {
+            bail!(
+                InvalidArguments,
+                "every line ends in \\n here. grep finds a CRLF, and write with line_endings converts it"
+            );
+        }
         let regex = compile(&with_lf(pattern))?;
         let template = parse_template(&regex, &with_lf(replacement))?;
         Ok(Self { regex, template })

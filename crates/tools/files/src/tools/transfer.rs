@@ -1,7 +1,10 @@
 //! A move or a copy, as `file_ops` and `atomic_ops` both make it.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use toolrack_api::fs::journal::Changes;
-use toolrack_api::fs::{Kind, Scope};
+use toolrack_api::fs::{Files, Kind, Scope};
 use toolrack_api::{Context, Place, Plan, Result, bail};
 
 use crate::editing::notebook::keep_notebooks_valid;
@@ -58,6 +61,17 @@ impl Transfer {
             Ok(plan.writes(destinations))
         })
         .await
+    }
+
+    /// How many items a folder at the destination has that the source lacks. They go with that folder.
+    pub fn count_lost(&self, files: &Files) -> Result<usize> {
+        if !self.overwrite {
+            return Ok(0);
+        }
+        let arriving = files.contents(&self.source, &self.destination)?;
+        let arriving: HashSet<&Path> = arriving.iter().map(Place::path).collect();
+        let present = files.contents(&self.destination, &self.destination)?;
+        Ok(present.iter().filter(|place| !arriving.contains(place.path())).count())
     }
 
     pub fn stage(&self, changes: &mut Changes) -> Result<()> {

@@ -6,7 +6,7 @@ use toolrack_api::Result;
 
 use super::name_lines_at;
 use crate::patch::fences::PROSE;
-use crate::patch::hunk::{HunkHeader, HunkLine};
+use crate::patch::hunk::{HunkHeader, HunkLine, name_after_numbers};
 use crate::patch::names::{parse_name, path_below_prefixes};
 use crate::patch::{Hunk, unmarked_line};
 
@@ -53,7 +53,9 @@ pub(super) fn parse_hunk(lines: &[&str], header_index: usize) -> Result<(Hunk, u
 
     let mut hunk = Hunk { start: header.map(|header| header.old.start), ..Hunk::default() };
     let anchor = header_line.trim_matches(['@', ' ']);
-    if header.is_none() && anchor.contains(char::is_alphabetic) {
+    if header.is_some() {
+        hunk.anchors.extend(name_after_numbers(header_line));
+    } else if anchor.contains(char::is_alphabetic) {
         hunk.anchors.push(anchor.into());
     }
 
@@ -84,7 +86,7 @@ pub(super) fn parse_hunk(lines: &[&str], header_index: usize) -> Result<(Hunk, u
 
 /// Whether something else starts at `index`.
 fn ends_hunk(lines: &[&str], index: usize, remaining: Option<Remaining>) -> bool {
-    const OTHER_STARTS: [&str; 5] = ["@@", "diff ", PROSE, "Index: ", "Only in "];
+    const OTHER_STARTS: [&str; 5] = ["@@", "diff -", PROSE, "Index: ", "Only in "];
     let Some(line) = lines.get(index) else { return true };
     OTHER_STARTS.iter().any(|start| line.starts_with(start)) || starts_next_file(lines, index, remaining)
 }
@@ -142,20 +144,18 @@ fn is_prose_after_hunk(lines: &[&str], index: usize, hunk: &Hunk, remaining: Opt
     }
 
     let is_complete = follows_empty_line && remaining.is_some_and(Remaining::is_met);
-    is_complete || !has_change_after(lines, index)
+    // Prose may have bullets and rules.
+    let is_layout = |line: &str| {
+        let is_bullet = line.strip_prefix("- ").is_some_and(|rest| !rest.starts_with(char::is_whitespace));
+        is_bullet || line.starts_with("--")
+    };
+    marked_lines_after(lines, index).all(|line| is_complete && is_layout(line))
 }
 
-/// Whether a `+` or `-` line comes after `index` and before the next hunk or file.
-fn has_change_after(lines: &[&str], index: usize) -> bool {
-    for (later, line) in lines.iter().enumerate().skip(index + 1) {
-        if ends_hunk(lines, later, Some(Remaining::NOTHING)) {
-            return false;
-        }
-        if line.starts_with(['+', '-']) {
-            return true;
-        }
-    }
-    false
+/// The `+` and `-` lines after `index` and before the next hunk or file.
+fn marked_lines_after<'a>(lines: &'a [&'a str], index: usize) -> impl Iterator<Item = &'a str> {
+    let later = (index + 1..lines.len()).take_while(|&later| !ends_hunk(lines, later, Some(Remaining::NOTHING)));
+    later.map(|later| lines[later]).filter(|line| line.starts_with(['+', '-']))
 }
 
 /// How many of the empty lines that end `body` are no context, and only separate it from what follows.

@@ -71,6 +71,14 @@ fn take_other_line(sections: &mut [Section], line: &str, index: usize) -> Result
         bail!(Unsupported, "the patch changes a binary file at line {}; leave that out", index + 1);
     }
 
+    if super::envelope::is_file_header(line) {
+        bail!(
+            InvalidArguments,
+            "line {} of the patch is in the *** Begin Patch form; use one form for all files",
+            index + 1
+        );
+    }
+
     let Some(section) = sections.last_mut() else { return Ok(()) };
     if !section.hunks.is_empty() {
         return Ok(());

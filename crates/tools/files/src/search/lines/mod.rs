@@ -89,7 +89,8 @@ impl LineSearch {
         } else {
             GramQuery::of_regex(pattern, ignore_case)
         };
-        let decodes = multiline || !pattern.is_ascii();
+        // Decoded text has no CRLF.
+        let decodes = (multiline || !pattern.is_ascii()) && (literal || !super::ends_with_crlf(pattern));
         Ok(Self { matcher, index_query: Arc::new(index_query), multiline, decodes, crlf, before, after })
     }
 

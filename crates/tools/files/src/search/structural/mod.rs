@@ -3,6 +3,7 @@
 //! The call names no language. The pattern is compiled for each language in which it is valid, and a file's extension
 //! picks among those.
 
+mod grouping;
 mod optional;
 mod pattern;
 mod syntax;
@@ -52,6 +53,10 @@ impl Structural {
         let replacement_has_anonymous_variable = name_anonymous_variables(replacement) != replacement;
         if pattern.contains('$') && replacement_has_anonymous_variable {
             bail!(InvalidArguments, "$_ and $$$ keep nothing for the replacement; name them in both, as $A or $$$ARGS");
+        }
+
+        if replacement.contains(grouping::MARKS) {
+            bail!(Unsupported, "replacement holds U+FDD0 or U+FDD1; write it as an escape");
         }
 
         let code = name_anonymous_variables(&with_lf(pattern.trim()));
@@ -113,7 +118,11 @@ impl Structural {
         }
         skipped_lines.sort_unstable();
 
-        let splices = self.template.splices(0..text.len(), &exact, text)?;
+        if exact.iter().any(|found| found.text().contains(grouping::MARKS)) {
+            bail!(Unsupported, "a match holds U+FDD0 or U+FDD1; change it with edit");
+        }
+        let mut splices = self.template.splices(0..text.len(), &exact, text)?;
+        grouping::resolve(text, &mut splices, patterns.language)?;
         if is_valid_program(&tree) {
             require_valid_result(text, &splices, patterns.language)?;
         }

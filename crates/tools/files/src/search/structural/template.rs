@@ -6,6 +6,7 @@ use ast_grep_language::SupportLang::{Python, Rust};
 use toolrack_api::fs::text::Splice;
 use toolrack_api::{Result, bail};
 
+use super::grouping::{is_operation, marked};
 use super::syntax::{Match, Node, captured};
 use crate::editing::indent_of;
 
@@ -88,7 +89,7 @@ impl Template {
             }
 
             replaced_up_to = place.end;
-            splices.push(Splice::new(place, text));
+            splices.push(Splice::new(place, marked(text)));
         }
         Ok(splices)
     }
@@ -188,7 +189,10 @@ impl ReplacementWriter {
             self.text.push_str(space_before);
         }
 
-        let moved = capture.reindented(inner_splices, line_break_like(&self.text));
+        let mut moved = capture.reindented(inner_splices, line_break_like(&self.text));
+        if matches!(capture.nodes, [only] if is_operation(&only.kind())) {
+            moved = marked(moved);
+        }
         self.text.push_str(&moved);
 
         let ends_in_line_comment = capture.ends_in_comment() && !self.text.ends_with("*/");

@@ -188,10 +188,11 @@ impl Tool for FileOps {
     async fn run(&self, prepared: PreparedFileOp, cx: &Context) -> Result<FileOpResult> {
         let PreparedFileOp { operation, dry_run } = prepared;
         cx.with_files(move |files| {
+            let description = operation.describe() + &operation.side_effect(files)?;
             let ((), change_id) = files.change_unless(dry_run, |changes| operation.stage(changes))?;
 
             let done = if change_id.is_some() { "done, " } else { "" };
-            let summary = format!("{}: {done}{}", operation.describe(), outcome(change_id.as_deref(), dry_run));
+            let summary = format!("{description}: {done}{}", outcome(change_id.as_deref(), dry_run));
             let path = operation.target().to_string();
             Ok(FileOpResult { files: vec![path.clone()], path, change_id, summary })
         })

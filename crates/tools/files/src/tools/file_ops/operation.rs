@@ -46,6 +46,15 @@ impl FileOperation {
         }
     }
 
+    /// What goes although the call does not name it. Ask before the change.
+    pub fn side_effect(&self, files: &Files) -> Result<String> {
+        let Self::Transfer(transfer) = self else { return Ok(String::new()) };
+        Ok(match transfer.count_lost(files)? {
+            0 => String::new(),
+            count => format!(", deleting {} that only {} had", counted(count, "item"), transfer.destination),
+        })
+    }
+
     /// Like `describe`, with what would be lost. It fails if the operation would.
     pub fn preview(&self, files: &Files) -> Result<String> {
         files.rehearse(|changes| self.stage(changes))?;
@@ -57,6 +66,6 @@ impl FileOperation {
             Self::Transfer(_) if target.kind().is_some() => ", replacing what is there".into(),
             _ => String::new(),
         };
-        Ok(self.describe() + &loss)
+        Ok(self.describe() + &loss + &self.side_effect(files)?)
     }
 }

@@ -1,0 +1,49 @@
+//! The `@@ def name` lines of a hunk, which say where in the file it belongs.
+
+use std::ops::Range;
+
+use crate::editing::{Lines, indent_of};
+
+/// The line of the last of `anchors`, if there are any and all are found. The search starts at line `from`.
+pub(super) fn last_anchor_line(file: &Lines, anchors: &[String], from: usize) -> Option<usize> {
+    if anchors.is_empty() {
+        return None;
+    }
+    let mut line = from;
+    for anchor in anchors {
+        // It goes on from the top.
+        let find = |fits: &dyn Fn(&str) -> bool| (line..file.len()).chain(0..line).find(|&at| fits(file.line(at)));
+        line = find(&|text| text.trim() == anchor)
+            .or_else(|| find(&|text| has_as_words(text, anchor)))
+            .or_else(|| find(&|text| text.contains(anchor)))?;
+    }
+    Some(line)
+}
+
+/// The line with this anchor, unless there are several.
+pub(super) fn only_line_with(file: &Lines, anchor: &str) -> Option<usize> {
+    let mut lines = (0..file.len()).filter(|&line| has_as_words(file.line(line), anchor));
+    let first = lines.next()?;
+    lines.next().is_none().then_some(first)
+}
+
+/// `def load` is not in `def load_all`.
+fn has_as_words(text: &str, anchor: &str) -> bool {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(anchor).any(|(start, _)| {
+        let extends_start = text[..start].ends_with(in_word) && anchor.starts_with(in_word);
+        let extends_end = text[start + anchor.len()..].starts_with(in_word) && anchor.ends_with(in_word);
+        !extends_start && !extends_end
+    })
+}
+
+/// The line, and those after it that are indented more or only open or close it.
+pub(super) fn block_at(file: &Lines, first: usize) -> Range<usize> {
+    let depth = indent_of(file.line(first)).len();
+    let starts_another = |line: &usize| {
+        let text = file.line(*line);
+        let is_bracket = text.trim_start().starts_with(['{', '}', ')', ']']);
+        !text.trim().is_empty() && indent_of(text).len() <= depth && !is_bracket
+    };
+    first..(first + 1..file.len()).find(starts_another).unwrap_or(file.len())
+}
