@@ -234,3 +234,13 @@ def test_secrets_and_memories_stay_out_of_logs_and_other_tools(rack):
     log = rack.cli("log", "--json").stdout
     assert "memory_save" in log and "xylophone" not in log
     rack.fails("denied", "read", path=str(store(rack)))
+
+
+def test_saving_a_fact_again_keeps_its_labels_and_takes_new_ones(rack):
+    rack.ok("memory_save", content="The port is 80", key="port", title="Harbour")
+    rack.ok("memory_forget", id="port")
+    rack.ok("memory_save", content="The port is 80", key="port")
+    assert "Harbour" in rack.text("memory_get", id="port")
+    for kind in ("note", "decision"):
+        rack.ok("memory_save", content="We ship on Fridays", type=kind)
+    assert "Fridays" in rack.text("memory_search", query="ship", type="decision")

@@ -148,10 +148,11 @@ impl Writer<'_> {
     }
 }
 
-/// `new` takes the place of `known`. Unless that was forgotten, its pin stays, and so do the labels that `new` lacks.
+/// `new` takes the place of `known`. Its pin stays, and so do the labels that `new` lacks, unless they are of a
+/// forgotten fact that `new` does not repeat.
 fn merge_same_key(known: &Entry, new: Entry) -> Entry {
     let mut merged = Entry { id: known.id.clone(), thread: known.thread.clone(), created: known.created, ..new };
-    if known.forgotten {
+    if known.forgotten && known.normalized_content() != merged.normalized_content() {
         return merged;
     }
 
@@ -165,13 +166,15 @@ fn merge_same_key(known: &Entry, new: Entry) -> Entry {
     merged
 }
 
-/// `known` stays, and gains the labels of `new`.
+/// `known` stays, and takes the labels of `new`.
 fn merge_duplicate(known: &Entry, new: Entry) -> Entry {
     let mut merged = known.clone();
     if merged.forgotten {
         merged.forgotten = false;
         merged.updated = now();
     }
+    merged.title = new.title.clone().or(merged.title);
+    merged.category = new.category.clone().or(merged.category);
     merged.adopt_labels(new);
     merged
 }
