@@ -12,7 +12,8 @@ import signal
 import subprocess
 import sys
 import threading
-from typing import Annotated, Literal
+import typing
+from typing import Annotated, Literal, TypedDict
 
 import PIL.Image
 import pydantic
@@ -136,6 +137,40 @@ def test_an_own_function_gets_and_gives_the_types_that_people_use(sdk):
         assert error_of(rack.call, "order", **arguments | {"to": {"street": {"number": 0}}}).code == "invalid_arguments"
         with pytest.raises(TypeError, match="bytes"):
             rack.write(path="a", content=b"a")
+
+
+def test_what_a_program_has_bound_or_typed_holds(sdk):
+    @dataclasses.dataclass
+    class Point:
+        x: int
+
+    class Filter(TypedDict):
+        limit: "typing.NotRequired[int]"
+
+    def lookup(points: dict[str, Point], only: Filter, note: Annotated[str, "A note"] | None, tenant: str):
+        """Searches."""
+        return f"{tenant} {points['a'].x}"
+
+    own = tool(effect="read")(functools.partial(lookup, tenant="own"))
+    assert own.description["description"] == "Searches."
+    assert own.description["input_schema"]["properties"]["note"]["description"] == "A note"
+    with Toolrack(**sdk.options, tools=[own, tool(effect="read", name="huge")(lambda: {"id": 2**64 + 1})]) as rack:
+        arguments = {"points": {"a": {"x": 1}}, "only": {}}
+        assert rack.call("lookup", **arguments).text == "own 1"
+        assert error_of(rack.call, "lookup", **arguments, tenant="other").code == "invalid_arguments"
+        assert error_of(rack.call, "lookup", points={"a": "x"}, only={}).code == "invalid_arguments"
+        assert "rounded" in error_of(rack.call, "huge").message
+
+
+def test_a_channels_limits_are_not_lost_on_the_way(sdk, served, caplog):
+    sdk.configure("[channels.research]\ndisabled_tools = ['glob']")
+    assert "Did you mean research" in error_of(Toolrack, **sdk.options, channel="reserch").message
+    with Toolrack(**sdk.options, channel="other"):
+        eventually(lambda: "disables nothing" in caplog.text)
+    server = served.start()
+    with Toolrack(url=f"http://{server.address}/mcp?channel=research", token=server.token) as rack:
+        assert error_of(rack.glob, pattern="*").code == "denied"
+        assert error_of(rack.write, path="a", content="a" * (33 << 20)).code == "too_large"
 
 
 def test_a_forked_child_gets_an_error_and_does_not_keep_the_binary(sdk):

@@ -14,7 +14,7 @@ from langgraph.types import Command
 from openai.types.responses import ResponseFunctionToolCall, ResponseOutputMessage, ResponseOutputText
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
-from toolrack import Toolrack, langchain, openai_agents
+from toolrack import Toolrack, langchain, openai_agents, tool
 from toolrack import pydantic_ai as for_pydantic_ai
 from toolrack.deepagents import ToolrackSandbox
 
@@ -108,6 +108,13 @@ def test_langchain(rack, tmp_path, approves):
     decision = {"type": "approve" if approves else "reject"}
     assert agent.invoke(Command(resume={"decisions": [decision]}), thread)["messages"][-1].content == "done"
     assert (tmp_path / "a.txt").exists() == approves
+
+
+def test_langchain_passes_on_an_argument_with_a_name_of_its_own(tmp_path):
+    deploy = tool(effect="read", name="deploy")(lambda config="production": config)
+    with Toolrack(workspace=tmp_path, tools=[deploy]) as rack:
+        agent = create_agent(langchain_script([("deploy", {"config": "staging"})]), tools=langchain.tools(rack))
+        assert agent.invoke({"messages": "go"})["messages"][2].content == "staging"
 
 
 @pytest.mark.asyncio

@@ -5,10 +5,14 @@ import datetime
 import enum
 import json
 import os
+import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from ._types import Json
+
+LONG_NUMBER = re.compile(r"[0-9]{19}")
+EXACT_INTEGERS = range(-(2**63), 2**64)
 
 Deliver = Callable[[Json], None]
 """Gets a request's `progress` messages and then its `result`, on any thread."""
@@ -23,7 +27,15 @@ class Connection(Protocol):
 
 def encoded(message: Any) -> bytes:
     """NaN and half a surrogate pair raise an error here, since they are no JSON."""
-    return json.dumps(message, ensure_ascii=False, allow_nan=False, default=json_form).encode()
+    text = json.dumps(message, ensure_ascii=False, allow_nan=False, default=json_form)
+    if LONG_NUMBER.search(text):
+        json.loads(text, parse_int=check_integer)
+    return text.encode()
+
+
+def check_integer(digits: str) -> None:
+    if int(digits) not in EXACT_INTEGERS:
+        raise ValueError("an integer of over 64 bits would be rounded; give it as text")
 
 
 def json_form(value: Any) -> Any:

@@ -7,13 +7,14 @@ import os
 import socket
 import threading
 from collections.abc import Callable
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from ._connection import Deliver, encoded
 from ._options import Options
 from ._types import Json, failure
 
 CONNECTING_SECONDS = 30
+MAX_REQUEST_BYTES = 32 << 20
 
 
 class HttpConnection:
@@ -25,7 +26,10 @@ class HttpConnection:
         # The error of a header that cannot be sent would show it.
         if not self.token.isascii() or not self.token.isprintable():
             raise ValueError("the token has a character that no token has")
-        self.query = f"?channel={quote(options['channel'], safe='')}" if "channel" in options else ""
+        parameters = dict(parse_qsl(self.url.query))
+        if "channel" in options and parameters.setdefault("channel", options["channel"]) != options["channel"]:
+            raise ValueError("url and channel name different channels")
+        self.query = f"?{urlencode(parameters, quote_via=quote)}" if parameters else ""
         self.running: set[Exchange] = set()
 
     def send(self, request: Json, deliver: Deliver) -> Callable[[], None]:
@@ -34,6 +38,10 @@ class HttpConnection:
         else:
             action = "execute" if request["type"] == "call" else "explain"
             route, body = f"tools/{quote(request['tool'], safe='')}/{action}", encoded(request["arguments"])
+        if body and len(body) > MAX_REQUEST_BYTES:
+            # The server would hang up before it has all of it.
+            deliver(failure("too_large", "the call is over 32 MiB; send less in one call"))
+            return lambda: None
         path = f"{self.url.path.rstrip('/').removesuffix('/mcp')}/api/{route}{self.query}"
         kind = http.client.HTTPSConnection if self.url.scheme == "https" else http.client.HTTPConnection
         exchange = Exchange(kind(self.url.netloc, timeout=CONNECTING_SECONDS), deliver)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
-from ._schemas import members_of, schema_of_members, values_for
+from ._schemas import members_of, plain_function, schema_of_members, values_for
 from ._types import Effect, Json, Tier
 
 Arguments = ParamSpec("Arguments")
@@ -45,10 +45,10 @@ def tool(
     """Makes a tool of a function. Its docstring is the description, and its annotations give the schema."""
 
     def described(function: Callable[..., Any]) -> OwnTool[..., Any]:
-        own_name = name or function.__name__
+        own_name = name or plain_function(function).__name__
         description = {
             "name": own_name,
-            "description": inspect.getdoc(function) or own_name,
+            "description": inspect.getdoc(plain_function(function)) or own_name,
             "input_schema": schema_of_members(members_of(function)),
             "effect": effect,
             "tier": tier,

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from ._binary import find_binary
 from ._connection import Deliver, encoded
 from ._options import Options, flags_of
-from ._requests import Requests
+from ._requests import Requests, log
 from ._types import Json, ToolError, failure
 
 PROTOCOL = 1
@@ -81,7 +81,9 @@ class ProcessConnection:
     def read_errors(self) -> None:
         assert self.process.stderr
         with self.process.stderr as lines:
-            self.error_lines.extend(lines)
+            for line in lines:
+                self.error_lines.append(line)
+                log.warning("%s", line.decode(errors="replace").rstrip())
 
     def read_messages(self) -> None:
         assert self.process.stdout

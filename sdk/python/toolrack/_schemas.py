@@ -7,7 +7,7 @@ import inspect
 import types
 import typing
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Union
+from typing import Annotated, Any, Literal, NotRequired, Required, Union
 
 from ._types import Json, ToolError
 
@@ -23,16 +23,23 @@ class Member:
     may_be_left_out: bool
 
 
+def plain_function(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function.func if isinstance(function, functools.partial) else function
+
+
 def members_of(function: Callable[..., Any]) -> list[Member]:
     """It also takes a dataclass or a TypedDict."""
-    annotated = function.func if isinstance(function, functools.partial) else function
-    hints = typing.get_type_hints(annotated, include_extras=True)
+    hints = typing.get_type_hints(plain_function(function), include_extras=True)
     if typing.is_typeddict(function):
         optional = getattr(function, "__optional_keys__", ())
-        return [Member(name, hint, name in optional) for name, hint in typing.get_type_hints(function).items()]
+        return [member_of_typed_dict(name, hint, name in optional) for name, hint in hints.items()]
 
     members = []
+    # A model must not be able to replace what the program has bound, such as a tenant.
+    bound = function.keywords if isinstance(function, functools.partial) else {}
     for name, parameter in inspect.signature(function).parameters.items():
+        if name in bound:
+            continue
         if name == "self":
             raise TypeError("a method becomes a tool once it has its object: tool(thing.method)")
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
@@ -43,10 +50,18 @@ def members_of(function: Callable[..., Any]) -> list[Member]:
     return members
 
 
+def member_of_typed_dict(name: str, hint: Any, is_optional: bool) -> Member:
+    """The class does not know of a `NotRequired` that was written as a string."""
+    origin: Any = typing.get_origin(hint)
+    if origin in (Required, NotRequired):
+        return Member(name, typing.get_args(hint)[0], origin is NotRequired)
+    return Member(name, hint, is_optional)
+
+
 def unwrapped(hint: Any) -> tuple[Any, bool]:
     """The hint without `Annotated` and `| None`, and whether it had the latter."""
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if origin is Annotated:
+    if origin in (Annotated, Required, NotRequired):
         return unwrapped(parts[0])
     if origin in (Union, types.UnionType) and len(parts) == 2 and types.NoneType in parts:
         return unwrapped(parts[parts[0] is types.NoneType])[0], True
@@ -61,11 +76,18 @@ def schema_of_members(members: list[Member]) -> Json:
 
 def schema_of(annotated: Any) -> Json:
     schema = schema_of_plain(unwrapped(annotated)[0])
-    for note in getattr(annotated, "__metadata__", ()):
+    for note in notes_of(annotated):
         if not isinstance(note, str):
             raise TypeError(f"{note!r} would not be checked; annotate with text, or take a Pydantic model")
         schema["description"] = note
     return schema
+
+
+def notes_of(hint: Any) -> list[Any]:
+    """What `Annotated` adds to it, also before a `| None`."""
+    if typing.get_origin(hint) in (Union, types.UnionType):
+        return [note for part in typing.get_args(hint) for note in notes_of(part)]
+    return list(getattr(hint, "__metadata__", ()))
 
 
 def schema_of_plain(hint: Any) -> Json:
@@ -74,6 +96,10 @@ def schema_of_plain(hint: Any) -> Json:
         return schema_of(type(parts[0])) | {"enum": list(parts)}
     if origin is list and parts and parts[0] is not Any:
         return {"type": "array", "items": schema_of(parts[0])}
+    if origin is dict and parts and parts[0] not in (str, Any):
+        raise TypeError(f"{hint} has no JSON form, in which keys are str")
+    if origin is dict and parts and parts[1] not in (Any, object):
+        return {"type": "object", "additionalProperties": schema_of(parts[1])}
     if isinstance(hint, enum.EnumType):
         values = [member.value for member in typing.cast(type[enum.Enum], hint)]
         return schema_of(type(values[0])) | {"enum": values}
@@ -113,6 +139,8 @@ def value_for(annotated: Any, given: Any) -> Any:
         return None
     if typing.get_origin(hint) is list and parts:
         return [value_for(parts[0], item) for item in given]
+    if typing.get_origin(hint) is dict and parts:
+        return {key: value_for(parts[1], item) for key, item in given.items()}
     if typing.is_typeddict(hint) or dataclasses.is_dataclass(hint):
         kind = typing.cast(type, hint)
         return kind(**values_for(members_of(kind), given))

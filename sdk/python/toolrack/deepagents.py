@@ -15,6 +15,7 @@ from ._types import Json, ToolError
 MAX_OUTPUT_BYTES = 32 << 20
 TIMED_OUT = 124
 ERRORS = {"No such file": "file_not_found", "Is a directory": "is_directory", "Not a directory": "invalid_path"}
+REFUSALS = ("denied", "not permitted", "Read-only file system")
 
 
 class ToolrackSandbox(BaseSandbox):
@@ -77,4 +78,5 @@ def error_in(done: ExecuteResponse) -> str:
     for words, error in ERRORS.items():
         if words in done.output:
             return error
-    return "permission_denied"
+    is_refusal = any(words in done.output for words in REFUSALS)
+    return "permission_denied" if is_refusal else done.output.strip() or "failed"

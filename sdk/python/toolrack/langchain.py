@@ -42,22 +42,29 @@ def content_of(result: Result) -> tuple[Any, Json]:
     return [{"type": "text", "text": result.text}, *images], result.data
 
 
+class ToolWithAnyArguments(StructuredTool):
+    """Passes them as one dict. LangChain would take one that is named `config` for its own."""
+
+    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[tuple[Any, ...], Json]:
+        return (self._parse_input(tool_input, tool_call_id),), {}
+
+
 def adapted(offered: OfferedTool) -> BaseTool:
-    def run(**arguments: Any) -> tuple[Any, Json]:
+    def run(arguments: Json) -> tuple[Any, Json]:
         approved = is_approved(offered.name, arguments, offered.reason_to_ask(arguments))
         try:
             return content_of(offered.call(arguments, approved))
         except ToolError as error:
             raise ToolException(str(error)) from error
 
-    async def run_async(**arguments: Any) -> tuple[Any, Json]:
+    async def run_async(arguments: Json) -> tuple[Any, Json]:
         approved = is_approved(offered.name, arguments, await offered.reason_to_ask_async(arguments))
         try:
             return content_of(await offered.call_async(arguments, approved))
         except ToolError as error:
             raise ToolException(str(error)) from error
 
-    return StructuredTool(
+    return ToolWithAnyArguments(
         name=offered.name,
         description=offered.description,
         args_schema=offered.schema,

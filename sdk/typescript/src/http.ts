@@ -5,6 +5,8 @@ import https from "node:https";
 import { CANCELLED, type Connection, checkOptions, type Envelope, failure, type Request } from "./connection.js";
 import type { CallOptions, ServerOptions } from "./types.js";
 
+const MAX_REQUEST_BYTES = 32 << 20;
+
 export class HttpConnection implements Connection {
   readonly leavesApprovalsToFramework = false;
   readonly #options: ServerOptions;
@@ -14,6 +16,10 @@ export class HttpConnection implements Connection {
 
   constructor(options: ServerOptions) {
     checkOptions(options, ["url", "token", "channel"]);
+    const channelInUrl = new URL(options.url).searchParams.get("channel");
+    if (channelInUrl && options.channel && channelInUrl !== options.channel) {
+      throw new TypeError("url and channel name different channels");
+    }
     this.#options = options;
     this.#client = new URL(options.url).protocol === "https:" ? https : http;
     this.#agent = new this.#client.Agent({ keepAlive: true });
@@ -25,6 +31,10 @@ export class HttpConnection implements Connection {
 
   async send(request: Request, { signal, onProgress }: CallOptions = {}): Promise<Envelope> {
     const body = request.type === "definitions" ? undefined : JSON.stringify(request.arguments);
+    // The server would hang up before it has all of it.
+    if (Buffer.byteLength(body ?? "") > MAX_REQUEST_BYTES) {
+      return failure("too_large", "the call is over 32 MiB; send less in one call");
+    }
     try {
       let unread = "";
       for await (const text of await this.#open(this.#urlOf(request), body, signal)) {
@@ -53,7 +63,8 @@ export class HttpConnection implements Connection {
       request.type === "definitions"
         ? `definitions/${encodeURIComponent(request.format)}`
         : `tools/${encodeURIComponent(request.tool)}/${request.type === "call" ? "execute" : "explain"}`;
-    const url = new URL(`${this.#options.url.replace(/(\/mcp)?\/?$/, "")}/api/${route}`);
+    const url = new URL(this.#options.url);
+    url.pathname = `${url.pathname.replace(/(\/mcp)?\/?$/, "")}/api/${route}`;
     if (this.#options.channel) url.searchParams.set("channel", this.#options.channel);
     return url;
   }

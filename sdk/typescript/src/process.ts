@@ -2,6 +2,7 @@
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
 import { findBinary } from "./binary.js";
 import { CANCELLED, type Connection, checkOptions, type Envelope, failure, type Request } from "./connection.js";
 import { type Approval, type CallOptions, type Json, type ProcessOptions, type Question, ToolError } from "./types.js";
@@ -44,6 +45,11 @@ function flagsOf(options: ProcessOptions): string[] {
   return flags;
 }
 
+/** Half a character, as `slice` can leave, would fail a call whose function has already run. */
+function wellFormed(_key: string, value: unknown): unknown {
+  return typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
+}
+
 export class ProcessConnection implements Connection {
   readonly leavesApprovalsToFramework: boolean;
   readonly #options: ProcessOptions;
@@ -70,6 +76,7 @@ export class ProcessConnection implements Connection {
     this.#child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#errors = (this.#errors + text).slice(-KEPT_ERROR_CHARACTERS);
     });
+    createInterface(this.#child.stderr).on("line", (line) => process.emitWarning(line, "ToolrackWarning"));
     this.#ended = new Promise<string>((resolve) => {
       this.#child.on("error", (error) => resolve(`cannot start toolrack: ${error.message}`));
       this.#child.on("close", (code, signal) =>
@@ -127,8 +134,8 @@ export class ProcessConnection implements Connection {
     }
   }
 
-  #write(message: object): void {
-    this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+  #write(message: object, replacer?: typeof wellFormed): void {
+    this.#child.stdin.write(`${JSON.stringify(message, replacer)}\n`);
   }
 
   #read(text: string): void {
@@ -157,12 +164,12 @@ export class ProcessConnection implements Connection {
     const controller = new AbortController();
     this.#answering.set(message.request, controller);
     try {
-      this.#write({ ...address, value: await this.#run(message, controller.signal) });
+      this.#write({ ...address, value: await this.#run(message, controller.signal) }, wellFormed);
     } catch (error) {
       // The model is told of a tool's error, but nobody else would hear of an approver's.
       if (message.type !== "run" && !controller.signal.aborted) process.emitWarning(String(error), "ToolrackWarning");
       const told = error instanceof ToolError ? { error: error.reason, code: error.code } : { error: String(error) };
-      this.#write({ ...address, ...told });
+      this.#write({ ...address, ...told }, wellFormed);
     }
     this.#answering.delete(message.request);
   }

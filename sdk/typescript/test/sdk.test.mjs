@@ -91,6 +91,7 @@ test("a server's url", async (context) => {
   await assert.rejects(Toolrack.start({ url, token: "wrong" }), { code: "denied" });
   await assert.rejects(Toolrack.start({ only: [] }), TypeError);
   await assert.rejects(Toolrack.start({ url, token, readOnly: true }), TypeError);
+  await assert.rejects(Toolrack.start({ url: `${url}/mcp?channel=none`, token }), /no channel/);
   const rack = await Toolrack.start({ url, token });
   await followAndCancel(rack);
   await rack.close();

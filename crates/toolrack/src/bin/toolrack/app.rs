@@ -4,7 +4,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::CommandFactory;
-use toolrack::util::warn;
 use toolrack::{Effect, Result, Session, Toolrack, json};
 use toolrack_engine::{Engine, SessionState};
 use toolrack_http::{Purpose, link_to_console};
@@ -44,11 +43,7 @@ impl App {
         let toolrack = builder.build()?;
         let engine = SessionState::of(&toolrack.session())?.engine().clone();
         traces::start(&engine);
-        if let Some(channel) = &flags.channel
-            && !engine.has_channel(channel)?
-        {
-            warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
-        }
+        flags.check_channel(&engine)?;
         Ok(Self { toolrack, engine, flags })
     }
 

@@ -126,6 +126,16 @@ impl Flags {
         builder
     }
 
+    /// A misspelt channel is an error, since it would lift the limits of the one that was meant.
+    pub fn check_channel(&self, engine: &toolrack_engine::Engine) -> toolrack::Result<()> {
+        if let Some(channel) = &self.channel
+            && !engine.has_channel(channel)?
+        {
+            toolrack::util::warn(format_args!("the settings have no [channels.{channel}], so it disables nothing"));
+        }
+        Ok(())
+    }
+
     /// A new session, in the channel that `--channel` names.
     pub fn session(&self, toolrack: &Toolrack) -> Session {
         match &self.channel {

@@ -90,7 +90,9 @@ fn build(flags: &Flags, first_line: &[u8], program: &Arc<Program>) -> Result<(To
         let program = program.clone();
         builder = builder.asker(move |questions| program.clone().ask(questions));
     }
-    Ok((builder.build()?, start))
+    let toolrack = builder.build()?;
+    flags.check_channel(SessionState::of(&toolrack.session())?.engine())?;
+    Ok((toolrack, start))
 }
 
 fn succeeded(data: Value) -> Value {
