@@ -428,3 +428,31 @@ def test_a_secret_in_a_files_name_is_not_shown(served):
     server = served.start("--allow-write")
     server.call("write", path="made-up-token-12345.txt", content="x")
     assert server.api("GET", "changes")[1]["changes"][0]["created"] == ["[redacted:TOOLRACK_TOKEN].txt"]
+
+
+def test_what_slides_under_the_pointer_in_a_scrolled_list_takes_no_click(served, page):
+    server = served.start("--ask")
+    opened(page, server)
+    for number in range(4):
+        served.put(f"f{number}")
+        in_background(lambda name=f"f{number}": server.call("bash", command=f"rm {name}"))
+        expect(page.locator("article")).to_have_count(number + 1)
+    allow = page.get_by_role("button", name="Allow once")
+    page.locator("#approvals").evaluate("panel => panel.scrollTo(0, 1e6)")
+    assert page.locator("#approvals").evaluate("panel => panel.scrollTop") > 0
+    allow.last.click()
+    page.wait_for_function("() => document.querySelectorAll('article').length == 3", polling="raf")
+    assert allow.last.get_attribute("aria-disabled") == "true"
+
+
+def test_an_old_failure_is_found_and_an_old_job_is_not_called_ok(served, page):
+    served.flags = ["--allow-process"]
+    served.fails("not_found", "read", path="absent")
+    with served.serve() as client:
+        for _ in range(101):
+            client.text("list_files")
+        client.text("bash", command="sleep 1; exit 7", background=True)
+    opened(page, served.start())
+    expect(page.locator(".badge").first).to_have_text("started")
+    page.get_by_label("Show").select_option("failed")
+    expect(page.locator(".badge")).to_have_text(["not_found"])

@@ -161,6 +161,13 @@ def test_roles_and_channels_come_from_claims(company):
     assert server.used_with(company.token()).call("glob", pattern="*")[0] == 200
 
 
+def test_an_email_that_is_not_verified_names_nobody(company):
+    server = company.start("name_claim = 'email'")
+    for verified, status in ((True, 200), ("true", 200), (False, 401), ("false", 401)):
+        token = company.token(email="a@example.com", email_verified=verified)
+        assert server.used_with(token).api("GET", "tools")[0] == status
+
+
 def test_keys_rotate_and_outlast_the_provider(company):
     company.stop_provider()
     server = company.start()

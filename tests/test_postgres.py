@@ -107,6 +107,28 @@ def test_while_the_database_is_away_calls_fail_clearly_and_nothing_is_lost(agent
     eventually(lambda: served.ok("task_status", task_id=task)["output"] == "The answer.")
 
 
+def test_a_task_outlasts_a_restart_and_its_result_outlasts_the_server(agent, served, own_postgres):
+    url, may_answer = own_postgres.new_database(), threading.Event()
+    served.use_database(url)
+    agent.model(lambda _: may_answer.wait() and "The answer.")
+    server = served.start()
+    task = server.call("spawn", prompt="Think")[1]["data"]["task_id"]
+
+    own_postgres.crash(), own_postgres.start()
+    assert served.ok("task_status", task_id=task)["status"] == "running"
+    eventually(lambda: own_postgres.sql(url, "SELECT 1 FROM pg_locks WHERE classid = 1952543595").strip())
+
+    own_postgres.crash()
+    may_answer.set()
+    eventually(lambda: list(served.home.glob("state/task-outbox/t*")))
+    assert server.call("list_files")[1]["ok"]
+    server.process.kill(), server.process.wait()
+    own_postgres.start()
+    served.start()
+    eventually(lambda: "list_files" in own_postgres.sql(url, "SELECT entry->>'tool' FROM toolrack.audit"))
+    assert served.ok("task_status", task_id=task)["output"] == "The answer."
+
+
 def test_a_database_that_hangs_holds_up_only_what_needs_it(rack, own_postgres):
     rack.use_database(own_postgres.new_database())
     with own_postgres.frozen(), rack.serve() as server:

@@ -204,3 +204,12 @@ def test_one_callers_limits_leave_the_others_alone(served):
     first.api("POST", f"jobs/{first.api('GET', 'jobs')[1]['jobs'][0]['id']}/stop")
     call.result()
     assert first.call("list_files")[0] == 200
+
+
+def test_an_approvers_buttons_stay_in_their_channel_too(served):
+    served.configure("[channels.narrow]\ndisabled_tools = ['undo']\n[channels.wide]")
+    server = served.start("--allow-write")
+    change = data(server, "write", path="a.txt", content="a")["change_id"]
+    narrow, wide = (server.used_with(served.token(name, "approver", "--channel", name)) for name in ("narrow", "wide"))
+    assert narrow.api("POST", f"changes/{change}/undo")[0] == 403 and (served.work / "a.txt").exists()
+    assert wide.api("POST", f"changes/{change}/undo")[0] == 200 and not (served.work / "a.txt").exists()

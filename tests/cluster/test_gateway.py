@@ -120,6 +120,25 @@ def test_an_idle_pod_is_stopped_but_not_while_a_job_runs_and_a_call_wakes_it(rac
     assert "finished" in text(caller, "read", path="job.txt")
 
 
+def test_the_pod_of_a_removed_token_is_stopped_with_its_jobs(rack, plane, gateways):
+    text(gateways("idle_secs = 2").used_with(rack.token("leaver")), "bash", command="sleep 300", background=True)
+    assert rack.cli("token", "remove", "leaver").returncode == 0
+    eventually(lambda: pod_of(plane, "leaver") is None, seconds=40)
+
+
+def test_a_pod_that_could_not_start_gets_the_mended_template(rack, plane, gateways):
+    def set_host_network(is_on):
+        """Admission refuses such a pod."""
+        patch = json.dumps({"spec": {"template": {"spec": {"hostNetwork": is_on}}}})
+        plane.kubectl("patch", "statefulset", "toolrack-template", "--type=merge", "--patch", patch, AGENTS)
+
+    token = rack.token("early")
+    set_host_network(True)
+    assert gateways("start_timeout_secs = 2").used_with(token).call("list_files")[0] == 503
+    set_host_network(False)
+    text(gateways().used_with(token), "list_files")
+
+
 def test_a_pod_is_found_behind_hundreds_of_others(rack, plane, gateways):
     gateway = gateways()
     text(gateway.used_with(rack.token("sixth")), "list_files")

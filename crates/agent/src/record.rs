@@ -62,13 +62,17 @@ impl Owner {
     }
 }
 
+fn state_folder(session: &Session) -> PathBuf {
+    session.with_view(|view| view.scope().roots().folders.state.clone())
+}
+
 fn local_records(session: &Session) -> RecordFiles {
-    RecordFiles { folder: session.with_view(|view| view.scope().roots().folders.state.join("tasks")) }
+    RecordFiles { folder: state_folder(session).join("tasks") }
 }
 
 /// Adds the local records to `database`, unless it has them. Gives their number, and their folder. This blocks.
 pub fn copy_tasks_to(database: &Database, session: &Session) -> Result<(usize, PathBuf)> {
-    let (files, table) = (local_records(session), RecordTable(database.clone()));
+    let (files, table) = (local_records(session), RecordTable::new(database.clone(), &state_folder(session)));
     let ids = files.newest_first("")?;
     for id in ids.iter().rev() {
         let Some(found) = files.read(id)? else { continue };
@@ -90,7 +94,7 @@ pub(crate) struct Store {
 impl Store {
     pub fn of(session: &Session) -> Result<Self> {
         let records: Box<dyn Records> = match session.with_view(Database::of)? {
-            Some(database) => Box::new(RecordTable(database)),
+            Some(database) => Box::new(RecordTable::new(database, &state_folder(session))),
             None => Box::new(local_records(session)),
         };
         Ok(Self { records, owner: Owner::of(session) })

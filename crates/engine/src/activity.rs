@@ -97,6 +97,31 @@ impl Calls {
     fn find(&self, id: u64) -> Option<&WatchedCall> {
         [&self.running, &self.jobs, &self.ended].into_iter().find_map(|calls| calls.get(&id))
     }
+
+    fn add_ended(&mut self, id: u64, summary: CallSummary, text: String) {
+        self.ended.insert(id, WatchedCall { summary, text, command: None });
+        if self.ended.len() > MAX_ENDED_CALLS {
+            self.ended.pop_first();
+        }
+    }
+
+    /// If ended calls are kept, those jobs become such calls.
+    fn retire_old_jobs(&mut self, are_ended_calls_kept: bool) {
+        let mut ended = Vec::new();
+        for (id, call) in &self.jobs {
+            if !call.job().is_some_and(|job| job.status().running) {
+                ended.push(*id);
+            }
+        }
+        for &id in ended.iter().rev().skip(MAX_ENDED_JOBS) {
+            if let Some(call) = self.jobs.remove(&id)
+                && are_ended_calls_kept
+            {
+                let output = call.job().map(|job| job.output()).unwrap_or_default();
+                self.add_ended(id, call.current(), both_ends(&output));
+            }
+        }
+    }
 }
 
 /// What the sessions of one engine do.
@@ -166,13 +191,9 @@ impl Activity {
         if is_job {
             call.summary.job_id = job_id.map(Into::into);
             calls.jobs.insert(id, call);
-            forget_old_jobs(&mut calls.jobs);
+            calls.retire_old_jobs(self.is_kept());
         } else if is_kept {
-            call.command = None;
-            calls.ended.insert(id, call);
-            if calls.ended.len() > MAX_ENDED_CALLS {
-                calls.ended.pop_first();
-            }
+            calls.add_ended(id, call.summary, call.text);
         }
         self.note_change();
     }
@@ -240,18 +261,6 @@ impl Activity {
         job.stop();
         self.note_change();
         true
-    }
-}
-
-fn forget_old_jobs(jobs: &mut BTreeMap<u64, WatchedCall>) {
-    let mut ended = Vec::new();
-    for (id, call) in jobs.iter() {
-        if !call.job().is_some_and(|job| job.status().running) {
-            ended.push(*id);
-        }
-    }
-    for id in ended.iter().rev().skip(MAX_ENDED_JOBS) {
-        jobs.remove(id);
     }
 }
 

@@ -34,8 +34,7 @@ import { h } from "./vendor/preact.js";
  */
 
 export const FOLLOWING_MS = 400;
-/** What else a person calls here only looks. */
-const CHANGING_TOOLS = ["undo", "memory_pin", "memory_forget"];
+const COMMAND_TOOLS = ["bash", "powershell", "run_process", "code_exec"];
 const FILTERS = {
   all: "All calls",
   running: "Running",
@@ -47,11 +46,14 @@ const FILTERS = {
 
 /**
  * @param {Call} call
- * @returns {"running" | "waiting" | "ok" | "failed"}
+ * @returns {"running" | "waiting" | "started" | "ok" | "failed"}
  */
 function stateOf(call) {
   if (call.state === "running" && call.tool === "ask_user") return "waiting";
-  return call.state ?? (call.ok && !call.exit_code && !call.timed_out ? "ok" : "failed");
+  if (call.state) return call.state;
+  if (!call.ok || call.exit_code || call.timed_out) return "failed";
+  // The log has no line for the end of a job.
+  return COMMAND_TOOLS.includes(call.tool) && call.exit_code === undefined ? "started" : "ok";
 }
 
 /**
@@ -138,8 +140,8 @@ export function Activity({ server }) {
   // A job ends without a call.
   const live = useData(() => ask(server, "GET", "calls"), [server.id, server.version], 2 * FOLLOWING_MS);
   const logged = useData(
-    () => ask(server, "GET", `log?search=${encodeURIComponent(search.trim())}`),
-    [server.id, search],
+    () => ask(server, "GET", `log?search=${encodeURIComponent(search.trim())}&show=${filter}`),
+    [server.id, search, filter],
   );
 
   /** @type {Call[]} */
@@ -147,7 +149,7 @@ export function Activity({ server }) {
   const known = new Set(calls.map((call) => call.time));
   for (const call of logged.data?.calls.toReversed() ?? []) {
     const isOnlyLogged = call.time < live.data?.since && !known.has(call.time);
-    if (call.by_person ? CHANGING_TOOLS.includes(call.tool) : isOnlyLogged) calls.push(call);
+    if (call.by_person || isOnlyLogged) calls.push(call);
   }
   calls.sort((a, b) => b.time.localeCompare(a.time));
 

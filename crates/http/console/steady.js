@@ -2,7 +2,7 @@
 
 const SETTLING_MS = 700;
 
-/** @type {Map<HTMLElement, {place: string, since: number}>} */
+/** @type {Map<HTMLElement, {place: string, onScreen: number, since: number}>} */
 const watched = new Map();
 
 /**
@@ -21,11 +21,16 @@ function placeOf(element) {
   return `${left},${top}`;
 }
 
-function checkAll() {
+/** @param {boolean} hasPageChanged if not, a button has moved on the screen only by the person's scrolling */
+function checkAll(hasPageChanged) {
   const now = performance.now();
   for (const [element, seen] of watched) {
     const place = placeOf(element);
-    if (place !== seen.place) Object.assign(seen, { place, since: now });
+    const onScreen = Math.round(element.getBoundingClientRect().top);
+    // A list that is scrolled to its end slides down when it gets shorter.
+    const hasSlid = hasPageChanged && onScreen !== seen.onScreen;
+    if (place !== seen.place || hasSlid) seen.since = now;
+    Object.assign(seen, { place, onScreen });
     const isSettling = now - seen.since < SETTLING_MS;
     if (isSettling !== (element.ariaDisabled === "true")) element.ariaDisabled = isSettling ? "true" : null;
   }
@@ -36,7 +41,7 @@ function checkAll() {
  * @returns {() => void} a function that ends the watching
  */
 export function watch(element) {
-  watched.set(element, { place: "", since: 0 });
+  watched.set(element, { place: "", onScreen: 0, since: 0 });
   return () => watched.delete(element);
 }
 
@@ -47,9 +52,11 @@ export function watch(element) {
 export function isMeant(click) {
   // A key goes to the button that has the focus, wherever that is.
   if (click.detail === 0) return true;
-  checkAll();
+  checkAll(false);
   return click.detail === 1 && /** @type {HTMLElement} */ (click.currentTarget).ariaDisabled !== "true";
 }
 
-new MutationObserver(checkAll).observe(document.body, { subtree: true, childList: true, characterData: true });
-setInterval(checkAll, 100);
+const changes = { subtree: true, childList: true, characterData: true };
+new MutationObserver(() => checkAll(true)).observe(document.body, changes);
+addEventListener("scroll", () => checkAll(false), { capture: true });
+setInterval(() => checkAll(false), 100);

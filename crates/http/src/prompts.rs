@@ -195,7 +195,7 @@ impl PendingPrompts {
                 check_answers(questions, answers.as_deref().unwrap_or_default())?;
             }
         } else if chosen.is_none() {
-            bail!(InvalidArguments, "answer must be once, session, always or no");
+            bail!(InvalidArguments, "answer must be once, session, workspace, always or no");
         } else {
             // "Always" is saved in the settings, for all callers.
             identity.require(if chosen == Some(Answer::Always) { Role::Admin } else { Role::Approver })?;

@@ -174,6 +174,7 @@ impl Listening {
         let all_slots = slots.available_permits() as u32;
         let stopping = app.stopping.clone();
         app.engine.state::<Canvas>().set_console(Some(url.clone()));
+        app.engine.send_waiting_audit_lines();
         let team = Team::new(app.clone(), settings, url);
 
         let mut routes = api::routes().route("/metrics", get(metrics::show));
@@ -190,7 +191,7 @@ impl Listening {
         let routes = routes.layer(from_fn_with_state(access, access::check));
         let tidying = async {
             match &gateway {
-                Some(gateway) => gateway.stop_idle_pods().await,
+                Some(gateway) => gateway.stop_idle_pods(&team.own.engine).await,
                 None => team.keep_tidy().await,
             }
         };

@@ -2,6 +2,7 @@
 
 mod database;
 mod files;
+mod outbox;
 
 use std::path::PathBuf;
 

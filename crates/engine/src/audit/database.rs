@@ -43,6 +43,13 @@ pub(super) fn latest(
 }
 
 impl Engine {
+    /// Starts to send the lines that an earlier toolrack has left while the database was away.
+    pub fn send_waiting_audit_lines(&self) {
+        if let Ok(Some(database)) = self.with_view(Database::of) {
+            drop(audit::send_soon(&database, &self.folders().state));
+        }
+    }
+
     /// Adds the entries of the local files to `database`, unless it has them. Gives their number, and the files.
     pub fn copy_audit_log_to(&self, database: &Database) -> Result<(usize, Vec<PathBuf>)> {
         let entries = files::latest(self.folders(), usize::MAX, |_| true);

@@ -67,6 +67,8 @@ impl GateCall {
             match guarded(&cx, Some(TIMEOUT), middleware.clone().after(call.clone(), outcome.clone(), cx.clone())).await
             {
                 Ok(notes) => notes.iter().for_each(|note| add_note(result, &note.text)),
+                // The session has ended, which the result says.
+                Err(error) if error.code == toolrack_api::ErrorCode::Cancelled && result.is_err() => {}
                 Err(error) => add_note(result, &format!("middleware failed: {}", error.message)),
             }
         }

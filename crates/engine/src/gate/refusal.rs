@@ -52,7 +52,7 @@ impl Refusal {
                  Tell the user: they can run `toolrack console` and approve there when you call again, or do this themselves"
                 .into(),
             Self::Unanswered(NoAnswer::ServerStopped) => {
-                "The server stopped before anyone answered; make the call again once it is back".into()
+                "The server stopped, or ended this session, before anyone answered; make the call again once you are connected".into()
             }
             Self::Unanswered(NoAnswer::ApproverFailed) => "The program's approver failed, or gave none of no, once, session, workspace and always".into(),
             Self::Unanswered(_) => "Nobody chose an answer; tell the user".into(),

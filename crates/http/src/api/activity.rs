@@ -11,15 +11,36 @@ use super::{Answered, Calling, Shared, off_thread, parameter};
 use crate::identity::Role;
 
 const LISTED: usize = 100;
+/// What else a person calls in the console only looks.
+const CHANGING_TOOLS: [&str; 3] = ["undo", "memory_pin", "memory_forget"];
 
 pub(super) async fn log(Extension(app): Shared, Extension(identity): Calling, uri: Uri) -> Answered {
     let workspace = app.engine.roots().base().display().to_string();
     let search = parameter(&uri, "search").map(|text| text.to_lowercase());
+    let show = parameter(&uri, "show");
     let is_wanted = move |entry: &Value| {
+        if show.as_ref().is_some_and(|kind| !is_of_kind(entry, kind)) {
+            return false;
+        }
         let may_see = identity.role == Role::Admin || entry["caller"] == identity.name;
         may_see && entry["workspace"] == workspace && search.as_ref().is_none_or(|text| mentions(entry, text))
     };
     Ok(Json(json!({ "calls": off_thread(move || app.engine.audit_log(LISTED, is_wanted)).await? })))
+}
+
+/// For the console's filter. It must be applied here, or the lines that it wants might lie beyond the last hundred.
+fn is_of_kind(entry: &Value, kind: &str) -> bool {
+    if entry["by_person"] == true && !CHANGING_TOOLS.iter().any(|tool| entry["tool"] == *tool) {
+        return false;
+    }
+    let exit_code = entry["exit_code"].as_i64().unwrap_or(0);
+    let has_failed = entry["ok"] != true || entry["timed_out"] == true || exit_code != 0;
+    match kind {
+        "failed" => has_failed,
+        "ok" => !has_failed,
+        "asked" => !entry["approval"].is_null(),
+        _ => true,
+    }
 }
 
 fn mentions(entry: &Value, lowercase_text: &str) -> bool {

@@ -13,6 +13,7 @@ use toolrack_api::{Result, bail, envelope};
 
 use super::{Answered, Calling, Shared, call_for_button, off_thread};
 use crate::app::App;
+use crate::identity::Identity;
 
 const LISTED: usize = 100;
 const LISTED_PATHS: usize = 20;
@@ -105,23 +106,23 @@ pub(super) async fn show(Extension(app): Shared, Extension(identity): Calling, P
     Ok(Json(app.engine.redacted(shown)))
 }
 
-async fn take_back(app: &App, arguments: Value) -> Answered {
-    let reply = app.call_as_person("undo", arguments).await?;
+async fn take_back(app: &App, identity: &Identity, arguments: Value) -> Answered {
+    let reply = call_for_button(app, identity, "undo", arguments).await?;
     app.engine.activity().note_change();
     Ok(Json(envelope(&Ok(reply))))
 }
 
-pub(super) async fn undo(Extension(app): Shared, Path(id): Path<String>) -> Answered {
-    take_back(&app, json!({ "change_id": id })).await
+pub(super) async fn undo(Extension(app): Shared, Extension(identity): Calling, Path(id): Path<String>) -> Answered {
+    take_back(&app, &identity, json!({ "change_id": id })).await
 }
 
 /// Takes back this change and all after it.
-pub(super) async fn rewind(Extension(app): Shared, Path(id): Path<String>) -> Answered {
-    take_back(&app, json!({ "to": id })).await
+pub(super) async fn rewind(Extension(app): Shared, Extension(identity): Calling, Path(id): Path<String>) -> Answered {
+    take_back(&app, &identity, json!({ "to": id })).await
 }
 
 /// Takes back the change that took this one back.
-pub(super) async fn redo(Extension(app): Shared, Path(id): Path<String>) -> Answered {
+pub(super) async fn redo(Extension(app): Shared, Extension(identity): Calling, Path(id): Path<String>) -> Answered {
     let files = app.engine.files_for_reading();
     let undone_by = off_thread(move || {
         let change = latest_changes(&files)?.into_iter().find(|change| change.id == id);
@@ -130,5 +131,5 @@ pub(super) async fn redo(Extension(app): Shared, Path(id): Path<String>) -> Answ
         };
         Ok(undone_by)
     });
-    take_back(&app, json!({ "change_id": undone_by.await? })).await
+    take_back(&app, &identity, json!({ "change_id": undone_by.await? })).await
 }

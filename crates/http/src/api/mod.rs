@@ -94,11 +94,13 @@ pub(crate) async fn no_such_route() -> Refusal {
     error!(NotFound, "there is no such route; see docs/http.md").into()
 }
 
-/// Makes a call for a button in the console. Those who may not approve get no more than their agent would.
+/// Makes a call for a button in the console. Those who may not approve get no more than their agent would, and nobody gets
+/// what the channel of their token denies.
 async fn call_for_button(app: &App, identity: &Identity, tool: &str, arguments: Value) -> toolrack_api::Result<Reply> {
-    if identity.role < Role::Approver {
+    let may_approve = identity.role >= Role::Approver;
+    if !may_approve || identity.channel(None)?.is_some() {
         let explanation = app.channel(identity.channel(None)?)?.session.explain(tool, arguments.clone()).await;
-        if explanation.verdict != Verdict::Allow {
+        if explanation.verdict == Verdict::Deny || (explanation.verdict != Verdict::Allow && !may_approve) {
             return Err(error!(Denied, "{}", explanation.reason));
         }
     }

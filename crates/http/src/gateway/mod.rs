@@ -7,7 +7,7 @@ mod cluster;
 mod gathered;
 mod pods;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -24,13 +24,14 @@ use tokio::time::{Instant, sleep};
 use toolrack_api::util::variables::secret;
 use toolrack_api::util::{lock, warn};
 use toolrack_api::{REQUEST_BYTES, Result, bail, error};
+use toolrack_engine::Engine as ToolEngine;
 
 use self::cluster::Cluster;
 use self::pods::{Pods, ReadyPod, name_for};
 use crate::access::IDENTITY_HEADER;
-use crate::api::{Refusal, no_such_route};
+use crate::api::{Refusal, no_such_route, off_thread};
 use crate::client::root_cause;
-use crate::identity::Identity;
+use crate::identity::{Identity, Tokens};
 
 const MIN_SECRET_BYTES: usize = 32;
 const STARTING_INTERVAL: Duration = Duration::from_millis(250);
@@ -179,23 +180,30 @@ impl Gateway {
         bail!(Unavailable, "your toolrack is not ready yet; try again, or have an admin look at the pod {name}-0")
     }
 
-    /// It never returns.
-    pub async fn stop_idle_pods(&self) {
+    /// Also those of callers whose token has been removed. It never returns.
+    pub async fn stop_idle_pods(&self, engine: &ToolEngine) {
         loop {
             sleep((self.idle_time / 4).min(MAX_IDLE_CHECK_INTERVAL)).await;
-            if let Err(error) = self.stop_those_idle_now().await {
+            if let Err(error) = self.stop_those_idle_now(engine).await {
                 warn(format_args!("idle pods were not stopped: {}", error.message));
             }
         }
     }
 
-    async fn stop_those_idle_now(&self) -> Result<()> {
+    async fn stop_those_idle_now(&self, engine: &ToolEngine) -> Result<()> {
         #[derive(Deserialize)]
         struct Idle {
             seconds: u64,
         }
         let asking = Passed::reading(Arc::new(Identity::owner()), "/api/idle");
-        for pod in self.pods.all_ready().await? {
+        let pods = self.pods.all_ready().await?;
+        let tokens = Tokens::of(engine)?;
+        // While the database is away, nobody counts as removed.
+        let names: Option<HashSet<String>> =
+            off_thread(move || Ok(tokens.list()?.into_iter().map(|token| token.name).collect())).await.ok();
+        for pod in pods {
+            let needs_token = pod.caller != asking.identity.name && !pod.caller.starts_with("oidc:");
+            let is_removed = needs_token && names.as_ref().is_some_and(|names| !names.contains(&pod.caller));
             let is_idle = match self.text_from(&pod, &asking).await {
                 Some((StatusCode::OK, text)) => {
                     serde_json::from_str(&text).is_ok_and(|idle: Idle| idle.seconds >= self.idle_time.as_secs())
@@ -204,7 +212,7 @@ impl Gateway {
                 Some((StatusCode::UNAUTHORIZED, _)) => true,
                 _ => false,
             };
-            if is_idle {
+            if is_idle || is_removed {
                 self.pods.stop(&pod.name).await?;
             }
         }

@@ -17,12 +17,15 @@ const TEMPLATE: &str = "toolrack-template";
 const LABEL: &str = "toolrack-caller";
 /// The caller's own name, for a person. A label could not hold every name.
 const ANNOTATION: &str = "toolrack-caller-name";
+/// A hash of the pod's template as the gateway wrote it, before Kubernetes filled in its defaults.
+const TEMPLATE_ANNOTATION: &str = "toolrack-template-hash";
 
 /// A pod that takes requests.
 #[derive(Clone)]
 pub(super) struct ReadyPod {
     /// That of its StatefulSet.
     pub name: String,
+    pub caller: String,
     pub address: SocketAddr,
 }
 
@@ -44,7 +47,8 @@ impl ReadyPod {
         }
         let ip = IpAddr::deserialize(&pod["status"]["podIP"]).ok()?;
         let port = u16::deserialize(&pod["spec"]["containers"][0]["ports"][0]["containerPort"]).ok()?;
-        Some(Self { name: pod["metadata"]["labels"][LABEL].as_str()?.into(), address: (ip, port).into() })
+        let caller = pod["metadata"]["annotations"][ANNOTATION].as_str().unwrap_or_default().into();
+        Some(Self { name: pod["metadata"]["labels"][LABEL].as_str()?.into(), caller, address: (ip, port).into() })
     }
 }
 
@@ -66,18 +70,21 @@ impl Pods {
         self.cluster.list(Kind::Pods, LABEL, ReadyPod::of).await
     }
 
-    /// Has Kubernetes run the caller's pod. One that was stopped starts with the template as it is now.
+    /// Has Kubernetes run the caller's pod, which is not ready. It gets the template as it is now, since that may have
+    /// been mended.
     pub async fn wake(&self, caller: &str) -> Result<()> {
         let name = name_for(caller);
         let known = self.cluster.get(Kind::StatefulSets, &name).await?;
-        if known.as_ref().is_some_and(|set| set["spec"]["replicas"] != 0) {
+        let secret = self.secret_for(&name);
+        let new = self.stateful_set_for(caller, &secret["metadata"]["name"]).await?;
+        let hash_in = |set: &Value| set["metadata"]["annotations"][TEMPLATE_ANNOTATION].clone();
+        if known.as_ref().is_some_and(|set| set["spec"]["replicas"] != 0 && hash_in(set) == hash_in(&new)) {
             return Ok(());
         }
 
-        let secret = self.secret_for(&name);
         self.cluster.create(Kind::Secrets, &secret).await?;
-        let new = self.stateful_set_for(caller, &secret["metadata"]["name"]).await?;
         let Some(mut set) = known else { return self.cluster.create(Kind::StatefulSets, &new).await };
+        set["metadata"]["annotations"][TEMPLATE_ANNOTATION] = hash_in(&new);
         set["spec"]["replicas"] = 1.into();
         set["spec"]["template"] = new["spec"]["template"].clone();
         self.cluster.replace(Kind::StatefulSets, &name, &set).await
@@ -116,10 +123,12 @@ impl Pods {
         };
         let from_secret = json!({ "secretKeyRef": { "name": secret_name, "key": "token" } });
         variables.push(json!({ "name": "TOOLRACK_TOKEN", "valueFrom": from_secret }));
+        let annotations =
+            json!({ ANNOTATION: caller, TEMPLATE_ANNOTATION: sha256(spec["template"].to_string().as_bytes()) });
         Ok(json!({
             "apiVersion": "apps/v1",
             "kind": "StatefulSet",
-            "metadata": { "name": name, "labels": { LABEL: name }, "annotations": { ANNOTATION: caller } },
+            "metadata": { "name": name, "labels": { LABEL: name }, "annotations": annotations },
             "spec": spec,
         }))
     }

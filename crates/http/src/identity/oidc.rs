@@ -86,7 +86,9 @@ impl Oidc {
         let Some(name) = claim(&claims, name_claim).as_str().filter(|name| !name.is_empty()) else {
             return Err(Rejection::Invalid(format!("the token has no {name_claim}")));
         };
-        if name_claim == "email" && claims["email_verified"] == false {
+        // Some providers give this claim as text.
+        let verified = &claims["email_verified"];
+        if name_claim == "email" && !verified.is_null() && *verified != true && *verified != "true" {
             return Err(Rejection::Invalid("the token's email is not verified".into()));
         }
 

@@ -20,6 +20,7 @@ const FRESH_TIME: Duration = Duration::from_secs(300);
 const USABLE_TIME: Duration = Duration::from_secs(3600);
 /// Tokens with made-up key ids must not have the provider asked more often.
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
+const INTERVAL_WHILE_AWAY: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize)]
 pub(super) struct Endpoints {
@@ -66,6 +67,14 @@ impl Provider {
             return Ok(fresh);
         }
 
+        // A provider that hangs must not hold up every caller whose key is known.
+        if let Some(usable) = younger_than(USABLE_TIME)
+            && usable.keys_with(key_id).next().is_some()
+            && self.is_being_asked_or_away()
+        {
+            return Ok(usable);
+        }
+
         let mut last_try = self.last_try.lock().await;
         let outcome = match &*last_try {
             Some((time, outcome)) if time.elapsed() < MIN_INTERVAL => outcome.clone(),
@@ -76,6 +85,11 @@ impl Provider {
             }
         };
         younger_than(USABLE_TIME).ok_or_else(|| outcome.err().unwrap_or_else(|| away("it has no keys")))
+    }
+
+    fn is_being_asked_or_away(&self) -> bool {
+        let Ok(last_try) = self.last_try.try_lock() else { return true };
+        matches!(&*last_try, Some((time, Err(_))) if time.elapsed() < INTERVAL_WHILE_AWAY)
     }
 
     async fn fetch(&self) -> Result<Published> {

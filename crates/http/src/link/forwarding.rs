@@ -70,7 +70,7 @@ async fn route(State(hub): State<Arc<Hub>>, request: Request, own_routes: Next) 
 
 fn is_about_settings(path: &str) -> bool {
     let starts = ["/api/tools", "/api/channels", "/api/settings"];
-    starts.iter().any(|start| path.starts_with(start)) && !path.ends_with("/execute")
+    starts.iter().any(|start| path.starts_with(start)) && !path.ends_with("/execute") && !path.ends_with("/explain")
 }
 
 async fn forward(server: &Server, request: Request) -> Result<Response> {
