@@ -11,6 +11,7 @@ from test_more_documents import lines, open_document, page, zipped
 
 NAMES = docx.oxml.ns.nsdecls("w", "m")
 RAISED = '<w:vertAlign w:val="superscript"/>'
+LOWERED = '<w:vertAlign w:val="subscript"/>'
 
 
 def tag(name, *inside):
@@ -41,6 +42,7 @@ def word(rack, body, styles="", numbering=""):
         (paragraph(run("9", "<w:vanish/>"), run("00", "<w:vanish/>"), run("750")), ["[hidden: 900]750"]),
         (paragraph(run("10"), run("-", RAISED), run("6", RAISED)), ["10^(-6)"]),
         (paragraph(run("2"), run("n", RAISED), run(" on the 2"), run("nd", RAISED)), ["2^n on the 2nd"]),
+        (paragraph(run("1"), run("1", RAISED), run("/"), run("2", LOWERED), run(" e"), run("-x", RAISED)), ["1 1/2 e^(-x)"]),
         (paragraph(run("2024"), tag("w:r", "<w:ptab/>"), run("15")), ["2024\t15"]),
         (paragraph(run("12"), tag("w:txbxContent", paragraph(run("5 days"))), run("EUR")), ["12 [box: 5 days] EUR"]),
         (row("A", "B") + row("2", properties='<w:gridBefore w:val="1"/>'), ["| A | B |", "| | 2 |"]),
@@ -59,6 +61,7 @@ def part(name, text):
     [
         (tag("m:sSup", tag("m:e", tag("m:d", part("e", "1+r"))), part("sup", "n")), "(1+r)^n"),
         (tag("m:sSup", part("e", "a+b"), part("sup", "2")), "(a+b)^2"),
+        (tag("m:sSup", part("e", "2"), part("sup", "3")) + tag("m:r", tag("m:t", "4")), "2^3 4"),
         (tag("m:rad", part("deg", "3"), part("e", "27")), "(27)^(1/3)"),
         (tag("m:rad", "<m:deg/>", part("e", "9")), "√(9)"),
         (tag("m:f", part("num", "1"), part("den", "2")), "(1)/(2)"),
@@ -110,6 +113,7 @@ def test_a_cells_label_is_kept_whole(rack):
     shown = {
         '0" x10-3"': "5 x10-3",
         '"INV-"00000': "INV-00005",
+        '[>=1000]0" big";0': "5",
         "0.0°C": "5°C",
         "[$£-809]#,##0;[Red]#,##0": "£5",
         'General" kg"': "5 kg",
@@ -142,6 +146,13 @@ SPANNED = "<table><tr><th>A<th>B<tr><td rowspan=70>North<td>0" + "<tr><td>7" * 6
         ("<figure><table><tr><th>A<th>B<tr><td>1<td>2</table><figcaption>In millions</figure>", "In millions"),
         ("<p>It grows as 2<sup>n+1</sup> does, or 1<sup>1</sup>/<sub>2</sub>.", "2^(n+1) does, or 1 1/2"),
         ("<p>Take <math><msup><mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow><mn>2</mn></msup></math> here.", "(a+b)^2"),
+        ("<style>/* a */.p .was{text-decoration:line-through}</style><p class=p>It was <b class=was>5</b>4", "~~5~~4"),
+        ("<style>.up{position:relative;top:-0.33em}</style><p>It is about 10<span class=up>3</span>", "10^3"),
+        ("<style>.h{display:none}</style><table><tr><th>A<th>B<tr class=h><td>a<td>4</table>", "| a | [hidden: 4] |"),
+        ("<ul><li><span aria-hidden=true>✗</span> <b>Backups</b> are made daily</ul>", "✗ **Backups**"),
+        ("<p>The energy is <span style=display:none><math><mi>E</mi></math></span> exactly.", "is E exactly"),
+        ("<p class=recommended-dose>Take 5 mg a day.</p>", "Take 5 mg"),
+        ("<table><tfoot><tr><td>Sum<td>3<tbody><tr><td rowspan=0>a<td>1<tr><td>2</table>", "|  | 2 |\n| Sum | 3 |"),
         ("<ol type=a><li>first<li>second</ol>", "a. first\nb. second"),
     ],
 )

@@ -34,7 +34,7 @@ pub(crate) fn text(node: Node, render_run: &mut dyn FnMut(Node) -> String) -> St
             degree if degree.is_empty() => format!("√({base})"),
             degree => format!("({base})^(1/{})", as_base(&degree)),
         },
-        "func" => format!("{} {base}", parts.named("fName").concat()),
+        "func" => format!("{} {}", parts.named("fName").concat(), as_base(&base)),
         "limLow" => base + &script('_', &parts.named("lim").concat()),
         "limUpp" => base + &script('^', &parts.named("lim").concat()),
         "acc" => as_base(&base) + option("chr", "\u{302}"),
@@ -42,7 +42,7 @@ pub(crate) fn text(node: Node, render_run: &mut dyn FnMut(Node) -> String) -> St
         "m" => format!("[{}]", parts.named("mr").join("; ")),
         "mr" => parts.named("e").join(", "),
         "eqArr" => parts.named("e").join("; "),
-        _ => parts.0.into_iter().map(|part| part.text).collect(),
+        _ => parts.in_a_row(),
     }
 }
 
@@ -61,6 +61,20 @@ impl<'a> Parts<'a> {
             parts.push(Part { name: inner.tag_name().name(), text: text(inner, render_run) });
         }
         Self(parts)
+    }
+
+    /// What follows a power must not seem to be part of it.
+    fn in_a_row(&self) -> String {
+        let mut text = String::new();
+        let mut follows_script = false;
+        for part in &self.0 {
+            if follows_script && text.ends_with(char::is_alphanumeric) && part.text.starts_with(char::is_alphanumeric) {
+                text.push(' ');
+            }
+            text += &part.text;
+            follows_script = matches!(part.name, "sSup" | "sSub" | "sSubSup" | "func");
+        }
+        text
     }
 
     fn named(&self, name: &str) -> Vec<&str> {

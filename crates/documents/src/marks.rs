@@ -93,10 +93,27 @@ pub(crate) fn struck(text: String) -> String {
 /// Joins the pieces of one format that follow each other, and gives them their marks. All formatted text must pass here.
 pub(crate) fn finished(text: &str) -> String {
     let text = HIDDEN.joined(text).replace("~~~~", "");
-    let text = RAISED.joined(&LOWERED.joined(&text));
+    let text = with_plain_fractions(&RAISED.joined(&LOWERED.joined(&text)));
     let text = LOWERED.replaced(&text, mark_lowered);
     let text = RAISED.replaced(&text, mark_raised);
     HIDDEN.replaced(&text, |_, words| format!("[hidden: {words}]"))
+}
+
+/// A raised 1, a stroke and a lowered 2 are a half, and no power.
+fn with_plain_fractions(text: &str) -> String {
+    let stroke = format!("{}/{}", RAISED.end, LOWERED.start);
+    let text = text.replace(&stroke.replace('/', "⁄"), &stroke);
+    let mut pieces = text.split(&stroke);
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some(start) = plain.rfind(RAISED.start) {
+            let space = if plain[..start].ends_with(char::is_numeric) { " " } else { "" };
+            plain.replace_range(start..start + RAISED.start.len_utf8(), space);
+        }
+        plain += "/";
+        plain += &piece.replacen(LOWERED.end, "", 1);
+    }
+    plain
 }
 
 pub(crate) fn link(text: String, target: Option<&str>) -> String {

@@ -46,11 +46,17 @@ fn in_roman(mut number: usize) -> String {
     text
 }
 
-/// Whether `raised` text would change the number or the bracket that `before` ends with, if it stood on the line.
+/// Whether `raised` text would change the number, bracket or variable that `before` ends with, if it stood on the line.
 pub fn is_power(before: &str, raised: &str) -> bool {
     let follows_value = before.ends_with(char::is_numeric) || before.ends_with(')');
     let unsigned = raised.trim_start_matches(['-', '−', '–', '+', '(']);
-    follows_value && unsigned.starts_with(char::is_alphanumeric) && !ORDINAL_ENDINGS.contains(&raised.trim_end())
+    let mut last_letters = before.chars().rev().map(char::is_alphabetic);
+    let follows_variable = last_letters.next() == Some(true) && last_letters.next() != Some(true);
+    // Other raised letters shorten a word, as in `No`.
+    let is_exponent = unsigned.len() < raised.len() || matches!(raised.trim_end(), "n" | "x" | "k" | "p" | "i" | "t");
+    (follows_value || (follows_variable && is_exponent))
+        && unsigned.starts_with(char::is_alphanumeric)
+        && !ORDINAL_ENDINGS.contains(&raised.trim_end())
 }
 
 /// Such as `^3`, `^-6` or `^(n+1)`.

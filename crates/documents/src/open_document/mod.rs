@@ -35,7 +35,8 @@ pub(crate) fn text(package: &mut Package, parts: &Parts) -> Result<Parsed> {
     if !slides.is_empty() {
         return parts.read_each("slide", slides.len(), |number| {
             let text = marks::finished(&renderer.render_children(slides[number - 1]));
-            format!("\n{}", marks::without_blank_lines(&text))
+            let hidden = if renderer.styles.is_hidden_slide(slides[number - 1]) { " (hidden)" } else { "" };
+            format!("{hidden}\n{}", marks::without_blank_lines(&text))
         });
     }
     Parsed::whole(&marks::finished(&[header, renderer.render(body), footer].concat()), parts)

@@ -40,6 +40,11 @@ impl<'a> Styles<'a> {
         std::iter::successors(own, base_of).take(MAX_DEPTH)
     }
 
+    pub fn is_hidden_slide(&self, slide: Node) -> bool {
+        self.of(slide).find_map(|style| attribute(child(style, "drawing-page-properties")?, "visibility"))
+            == Some("hidden")
+    }
+
     /// A property of the element's text, such as `text-position`.
     pub fn text_property(&self, node: Node, name: &str) -> Option<&'a str> {
         self.of(node).find_map(|style| attribute(child(style, "text-properties")?, name))

@@ -10,6 +10,7 @@ use super::rules::Cell;
 /// In parts of the font's size, a gap up to this may still be a stretched space.
 const WIDEST_SPACE: f64 = 1.5;
 const MAX_WRAPPED_LINES: usize = 8;
+const MAX_LINES_IN_GRID_ROW: usize = 3;
 const MAX_TABLE_COLUMNS: usize = 60;
 
 fn is_table_row(row: &Row) -> bool {
@@ -47,7 +48,9 @@ pub(super) fn is_grid(rows: &[Row]) -> bool {
     let cells: Vec<Cell> = phrases.clone().filter_map(|phrase| phrase.words[0].cell).collect();
     let tops: HashSet<i64> = cells.iter().filter_map(|cell| cell.top).collect();
     let has_columns = cells.iter().any(|cell| !cell.is_in_column_of(cells[0]));
-    cells.len() * 4 > phrases.count() * 3 && tops.len() > 1 && has_columns
+    // A table with long cells only lays a page out.
+    let has_short_cells = rows.len() <= tops.len() * MAX_LINES_IN_GRID_ROW;
+    cells.len() * 4 > phrases.count() * 3 && tops.len() > 1 && has_columns && has_short_cells
 }
 
 /// The lines around the text in a column, unless they only frame the whole table.

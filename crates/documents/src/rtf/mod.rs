@@ -248,6 +248,11 @@ impl Reader {
             self.stand_ins_to_skip = self.format.stand_ins;
             return;
         }
+        // This may stand between the two halves of a character.
+        if word == "uc" {
+            self.format.stand_ins = number.unwrap_or(1).unsigned_abs() as usize;
+            return;
+        }
         self.end_run();
         let is_on = number != Some(0);
         let is_unknown = std::mem::take(&mut self.is_optional) && !OPTIONAL_TEXT.contains(&word);
@@ -263,7 +268,6 @@ impl Reader {
                 self.code_pages_of_fonts
                     .extend(number.and_then(code_page_of_charset).map(|page| (self.format.font, page)));
             }
-            "uc" => self.format.stand_ins = number.unwrap_or(1).unsigned_abs() as usize,
             "strike" | "striked" => self.format.letters.is_struck = is_on,
             "super" | "up" => self.format.letters.is_raised = is_on,
             "nosupersub" | "sub" => {

@@ -27,6 +27,8 @@ pub(super) enum NumberStyle {
         after: String,
         /// Zeros fill it up to this many digits, as in `INV-00042`.
         digits: usize,
+        /// The format of negative numbers has no label.
+        skips_negatives: bool,
     },
 }
 
@@ -45,12 +47,19 @@ impl NumberStyle {
         }
         // A comma after the digits shows thousands, and the label is that of the smaller number.
         let is_scaled = unquoted.rsplit(['0', '#']).next().is_some_and(|end| end.contains(','));
-        let labels = labels_of(for_positives);
+        let has_condition = ["[<", "[>", "[="].iter().any(|start| pattern.contains(start));
+        let mut labels = labels_of(for_positives).filter(|_| !is_scaled && !has_condition)?;
+        let Some(for_negatives) = pattern.split(';').nth(1) else { return Some(labels) };
+
+        let negative_words = labels_of(for_negatives).map(Self::words).unwrap_or_default();
         // One label for credits and another for debits say no more than the sign.
-        let for_negatives = pattern.split(';').nth(1).and_then(labels_of).map(Self::words).unwrap_or_default();
-        let own_words = labels.clone().map(Self::words).unwrap_or_default();
-        let depends_on_sign = !for_negatives.is_empty() && for_negatives != own_words;
-        if is_scaled || depends_on_sign { None } else { labels }
+        if !negative_words.is_empty() && negative_words != labels.clone().words() {
+            return None;
+        }
+        if let Self::Labelled { skips_negatives, .. } = &mut labels {
+            *skips_negatives = negative_words.is_empty();
+        }
+        Some(labels)
     }
 
     /// `None` if both labels are empty. A label that is only a sign says no more than the number.
@@ -60,7 +69,12 @@ impl NumberStyle {
         };
         let before = cleaned(before).trim_start_matches(|c| SIGN_MARKS.contains(c)).to_owned();
         let after = cleaned(after).trim_end().to_owned();
-        (!before.is_empty() || !after.is_empty()).then_some(Self::Labelled { before, after, digits })
+        (!before.is_empty() || !after.is_empty()).then_some(Self::Labelled {
+            before,
+            after,
+            digits,
+            skips_negatives: false,
+        })
     }
 
     /// What its labels say, apart from the sign.
@@ -73,7 +87,8 @@ impl NumberStyle {
     fn apply(&self, number: f64) -> Option<String> {
         match self {
             Self::Percentage => Some(format!("{}%", format_number(number * 100.0))),
-            Self::Labelled { before, after, digits } if number >= 0.0 && number.fract() == 0.0 => {
+            Self::Labelled { skips_negatives: true, .. } if number < 0.0 => None,
+            Self::Labelled { before, after, digits, .. } if number >= 0.0 && number.fract() == 0.0 => {
                 Some(format!("{before}{:0>digits$}{after}", format_number(number)))
             }
             Self::Labelled { before, after, .. } => Some(format!("{before}{}{after}", format_number(number))),

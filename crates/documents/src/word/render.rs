@@ -10,6 +10,8 @@ use crate::xml::{all, attribute, child, numeric_property, property, relationship
 use crate::{equations, marks, symbols};
 
 const MAX_COLUMN_SPAN: usize = 64;
+/// A longer text is lifted only for its looks.
+const MAX_LIFTED_POWER: usize = 3;
 /// In a damaged file, styles may be based on each other.
 const MAX_STYLE_DEPTH: usize = 16;
 
@@ -137,9 +139,12 @@ impl<'a> Renderer<'a> {
         if let Some(font) = find("rFonts").and_then(|fonts| attribute(fonts, "ascii")) {
             text = symbols::as_shown(text, font);
         }
+        let half_points = find("position").and_then(|shift| attribute(shift, "val")?.parse::<i32>().ok());
+        let is_lifted = half_points.is_some_and(|half_points| half_points >= 5);
         match find("vertAlign").and_then(|shift| attribute(shift, "val")) {
             Some("superscript") => text = marks::raised(text),
             Some("subscript") => text = marks::lowered(text),
+            _ if is_lifted && text.chars().count() <= MAX_LIFTED_POWER => text = marks::raised(text),
             _ => {}
         }
 

@@ -6,6 +6,7 @@ use ego_tree::NodeId;
 
 use super::clutter::{
     is_article_extra, is_caption_of_table, is_comments, is_data_table, is_hidden, is_note, is_one_of_several_offers,
+    is_statement,
 };
 use super::sizes::{Size, Sizes};
 use super::{Content, MIN_CONTENT_LETTERS};
@@ -110,7 +111,8 @@ fn is_teaser(node: Node, size: Size) -> bool {
 
 fn is_always_kept(node: Node, sizes: &Sizes) -> bool {
     is_plain_text_amid_prose(node, sizes)
-        || node.children().any(|child| tag_name(child) == "code")
+        || node.children().any(|child| matches!(tag_name(child), "code" | "math"))
+        || self_and_ancestors(node).take(2).any(is_statement)
         || is_list_with_own_heading(node)
         || self_and_ancestors(node).any(|outer| is_data_table(outer) || is_note(outer))
         || self_and_ancestors(node).take(2).any(is_caption_of_table)

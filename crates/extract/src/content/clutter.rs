@@ -1,6 +1,9 @@
 //! What a page's own markup says is not its content.
 
-use crate::dom::{Node, attribute, classes, contains_tag, is_block, is_heading, own_text, parent_tag_name, tag_name};
+use crate::dom::{
+    Node, attribute, classes, collapse_whitespace, contains_tag, is_block, is_heading, own_text, parent_tag_name,
+    tag_name,
+};
 
 /// Words in a class or an id that mark the boilerplate of any page.
 const BOILERPLATE_WORDS: &str = "ad ads advert advertisement sponsor sponsored promo banner popup modal \
@@ -9,6 +12,8 @@ const BOILERPLATE_WORDS: &str = "ad ads advert advertisement sponsor sponsored p
     sidebar navbar nav navigation footer toolbar skip headerlink noprint editsection";
 /// Those of them that also tell one offer from the others beside it.
 const OFFER_WORDS: &str = "popular recommended subscription";
+/// Those of them that are also used for what a text is about.
+const EVERYDAY_WORDS: &str = "share recommended subscription popular";
 const COMMENT_WORDS: &str = "comment comments disqus respond";
 /// Words for what stands around an article's text without being part of it.
 const ARTICLE_EXTRA_WORDS: &str = "byline author bio caption credit tags timestamp dateline meta copyright disclaimer";
@@ -52,7 +57,9 @@ pub(super) fn is_hidden(node: Node) -> bool {
     if is_for_screen_readers(node) && !stands_in_for_neighbour(node) {
         return true;
     }
-    hidden.is_some() || is_hidden_by_style(node) || tag_name(node) == "noscript"
+    // MathML is hidden where a picture of it is shown, and only the MathML can be read.
+    let wraps_formula = || node.children().any(|child| tag_name(child) == "math");
+    hidden.is_some() || (is_hidden_by_style(node) && !wraps_formula()) || tag_name(node) == "noscript"
 }
 
 fn is_for_screen_readers(node: Node) -> bool {
@@ -61,17 +68,26 @@ fn is_for_screen_readers(node: Node) -> bool {
 
 /// A page may give a value twice: once for the eye, and once for screen readers. One of the two must stay.
 fn stands_in_for_neighbour(node: Node) -> bool {
-    for neighbour in neighbours(node) {
-        let is_for_the_eye = attribute(neighbour, "aria-hidden") == Some("true");
-        if is_for_the_eye && (is_value(neighbour) || parent_tag_name(node) == "td") {
-            return true;
-        }
-    }
-    false
+    let is_for_the_eye = |neighbour: Node| attribute(neighbour, "aria-hidden") == Some("true");
+    // There it often says what an icon shows, such as "Not included".
+    let is_in_entry =
+        matches!(parent_tag_name(node), "td" | "li") && !neighbours(node).any(|other| tag_name(other) == "a");
+    is_in_entry || neighbours(node).any(|neighbour| is_for_the_eye(neighbour) && is_value(neighbour))
 }
 
 fn is_only_copy_of_value(node: Node) -> bool {
-    !is_block(tag_name(node)) && neighbours(node).next().is_none() && is_value(node)
+    if is_block(tag_name(node)) || !is_value(node) {
+        return false;
+    }
+    let digits_of = |node: Node| {
+        let texts = node.descendants().take(VALUE_SEARCH_NODES).filter_map(own_text);
+        texts.flat_map(str::chars).filter(|c| c.is_numeric()).collect::<String>()
+    };
+    let digits = digits_of(node);
+    let repeats_it = |other: Node| {
+        if digits.is_empty() { is_for_screen_readers(other) } else { digits_of(other).starts_with(&digits) }
+    };
+    !neighbours(node).any(repeats_it)
 }
 
 /// The elements just before and after it.
@@ -83,14 +99,20 @@ fn neighbours(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 
 /// Whether it holds just a number, a sign or a tick, and no link.
 fn is_value(node: Node) -> bool {
+    let text = collapse_whitespace(&short_text(node).unwrap_or_default());
+    text.len() <= MAX_VALUE_BYTES && text.contains(|c: char| c.is_numeric() || "−+$€£%✓✔✗✘".contains(c))
+}
+
+/// `None` if it has a link, a button or many nodes.
+fn short_text(node: Node) -> Option<String> {
     let mut text = String::new();
     for (index, inner) in node.descendants().enumerate() {
-        if index == VALUE_SEARCH_NODES || tag_name(inner) == "a" {
-            return false;
+        if index == VALUE_SEARCH_NODES || matches!(tag_name(inner), "a" | "button") {
+            return None;
         }
-        text += own_text(inner).unwrap_or_default().trim();
+        text += own_text(inner).unwrap_or_default();
     }
-    text.len() <= MAX_VALUE_BYTES && text.contains(|c: char| c.is_numeric() || "−+$€£%✓✔✗✘".contains(c))
+    Some(text)
 }
 
 fn is_hidden_by_style(node: Node) -> bool {
@@ -117,8 +139,14 @@ fn is_marked_as_boilerplate(node: Node) -> bool {
         "header" | "footer" if is_at_page_level(node) => true,
         "html" | "body" | "main" | "code" | "pre" => false,
         _ if has_boilerplate_role(node) || is_menu_of_links(node) => true,
-        _ => has_word(node, BOILERPLATE_WORDS) && !is_one_of_several_offers(node),
+        _ => has_word(node, BOILERPLATE_WORDS) && !is_one_of_several_offers(node) && !is_statement(node),
     }
+}
+
+/// A few words with a number and no link, whose class only happens to have one of the words, as `recommended-dose` has.
+pub(super) fn is_statement(node: Node) -> bool {
+    let says_something = |text: String| text.split_whitespace().count() >= 3 && text.contains(char::is_numeric);
+    has_word(node, EVERYDAY_WORDS) && short_text(node).is_some_and(says_something)
 }
 
 /// Such as `plan plan-popular` beside `plan`.

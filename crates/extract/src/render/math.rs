@@ -24,6 +24,12 @@ fn write(node: Node) -> String {
         ("mover", [base, above]) => format!("{base}^{}", grouped(above)),
         ("msub" | "munder", [base, below]) => format!("{base}_{}", grouped(below)),
         ("msubsup" | "munderover", [base, below, above]) => format!("{base}_{}^{}", grouped(below), grouped(above)),
+        ("mfrac", [above, below])
+            if attribute(node, "linethickness").is_some_and(|width| width.starts_with('0') && !width.contains('.')) =>
+        {
+            format!("{} choose {}", grouped(above), grouped(below))
+        }
+        ("mmultiscripts", _) => with_scripts(node),
         ("mfrac", [above, below]) => format!("({}/{})", grouped(above), grouped(below)),
         ("msqrt", _) => format!("√({})", parts.concat()),
         ("mroot", [base, degree]) => format!("{}^(1/{})", grouped(base), grouped(degree)),
@@ -39,4 +45,24 @@ fn grouped(part: &str) -> String {
 
 fn as_base(part: &str) -> String {
     if crate::notation::is_one_term(part) { part.into() } else { grouped(part) }
+}
+
+/// After the base come pairs of an index and a power. Those after `mprescripts` stand before it.
+fn with_scripts(node: Node) -> String {
+    let mut parts = node.children().filter(|child| child.value().is_element());
+    let base = parts.next().map(write).unwrap_or_default();
+    let (mut before, mut after) = (String::new(), String::new());
+    let mut side = &mut after;
+    let mut marks = ['_', '^'].into_iter().cycle();
+    for part in parts {
+        if tag_name(part) == "mprescripts" {
+            side = &mut before;
+            continue;
+        }
+        let (mark, text) = (marks.next().unwrap_or('_'), write(part));
+        if !text.is_empty() {
+            *side += &format!("{mark}({text})");
+        }
+    }
+    format!("{before}{base}{after}")
 }

@@ -23,6 +23,7 @@ use crate::notation::{is_power, power};
 
 /// Lists and quotes deeper than this are not indented further, so that text cannot grow with the square of its depth.
 const MAX_INDENTS: usize = 8;
+const MAX_HIDDEN_VALUE_BYTES: usize = 200;
 
 pub(crate) struct Renderer<'a> {
     /// False for plain text.
@@ -52,11 +53,17 @@ impl Renderer<'_> {
         !is_non_text(tag_name(node)) && !self.dropped.contains(&node.id()) && !code::is_line_numbers(node)
     }
 
-    /// Like `render_children`, for an item or a cell, which may be struck through itself or by its row.
+    /// Like `render_children`, for an item or a cell, which may be struck through or hidden itself or by its row.
     fn render_part(&self, node: Node) -> String {
-        let text = self.render_children(node);
-        let is_row_struck = node.parent().is_some_and(|row| tag_name(row) == "tr" && self.styles.is_struck(row));
-        if self.styles.is_struck(node) || is_row_struck { struck(&text) } else { text }
+        let mut text = self.render_children(node);
+        let row = node.parent().filter(|row| tag_name(*row) == "tr");
+        if self.styles.is_struck(node) || row.is_some_and(|row| self.styles.is_struck(row)) {
+            text = struck(&text);
+        }
+        if self.styles.is_hidden(node) || row.is_some_and(|row| self.styles.is_hidden(row)) {
+            text = hidden(&text);
+        }
+        text
     }
 
     fn write_children(&self, node: Node, out: &mut String) {
@@ -66,6 +73,9 @@ impl Renderer<'_> {
     }
 
     fn write_node(&self, node: Node, out: &mut String) {
+        if tag_name(node) == "script" && attribute(node, "type").is_some_and(|kind| kind.starts_with("math/tex")) {
+            push_words(out, &single_line_text(node));
+        }
         if !self.is_shown(node) {
             return;
         }
@@ -83,8 +93,15 @@ impl Renderer<'_> {
             return;
         }
         // Nor may a value that the page does not show.
-        if self.styles.is_hidden(node) && is_inline_value(node) {
-            self.write_inline(node, out, |text| format!("[hidden: {text}]"));
+        if self.styles.is_hidden(node) && may_be_marked_hidden(node) {
+            let is_own_paragraph = is_block(tag_name(node));
+            if is_own_paragraph {
+                end_paragraph(out);
+            }
+            self.write_inline(node, out, hidden);
+            if is_own_paragraph {
+                end_paragraph(out);
+            }
             return;
         }
         // Nor may 10 and its power or its base become one number.
@@ -94,7 +111,7 @@ impl Renderer<'_> {
         match tag_name(node) {
             "br" => push_line_break(out),
             "math" => push_words(out, &math::formula(node)),
-            "sub" if joins_number(out) => {
+            "sub" | "span" if joins_number(out) && self.styles.is_lowered(node) => {
                 out.push('_');
                 self.write_children(node, out);
             }
@@ -139,8 +156,16 @@ fn first_text(node: Node<'_>) -> &str {
     texts.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
-fn is_inline_value(node: Node) -> bool {
-    !is_block(tag_name(node)) && first_text(node).contains(char::is_numeric)
+/// MathML is hidden where a picture of it is shown.
+fn may_be_marked_hidden(node: Node) -> bool {
+    let has_marks_of_its_own = !matches!(tag_name(node), "span" | "b" | "i" | "font" | "small" | "div" | "p");
+    !has_marks_of_its_own && !node.children().any(|child| tag_name(child) == "math")
+}
+
+/// A long text is more likely a tab or an answer that a click would show.
+fn hidden(text: &str) -> String {
+    let is_value = text.len() <= MAX_HIDDEN_VALUE_BYTES && text.contains(char::is_numeric);
+    if is_value && !text.starts_with("[hidden: ") { format!("[hidden: {text}]") } else { text.into() }
 }
 
 /// Whether it starts a fraction, as in `<sup>1</sup>/<sub>2</sub>`.

@@ -2,13 +2,21 @@
 
 use std::collections::HashSet;
 
+use scraper::{ElementRef, Selector};
+
 use crate::dom::{Node, attribute, classes, own_text, tag_name};
+
+/// Each is tried on every element.
+const MAX_STRIKING_SELECTORS: usize = 20;
 
 /// The classes to which the page's own style sheets give those styles. Only a plain `.name` or `tag.name` counts.
 #[derive(Default)]
 pub(crate) struct Styles {
     struck: HashSet<String>,
+    /// Such as `.price .old`.
+    striking_selectors: Vec<Selector>,
     raised: HashSet<String>,
+    lowered: HashSet<String>,
     hidden: HashSet<String>,
     /// Some rule may show these, such as one for another size of screen.
     sometimes_shown: HashSet<String>,
@@ -19,26 +27,43 @@ impl Styles {
         let mut styles = Self::default();
         let sheets = document.descendants().filter(|node| tag_name(*node) == "style");
         for sheet in sheets.filter_map(|style| own_text(style.first_child()?)) {
-            let mut depth: usize = 0;
-            for rule in sheet.split('}') {
-                depth += rule.matches('{').count();
-                // Such as one inside `@media print`.
-                let is_conditional = depth > 1;
-                depth = depth.saturating_sub(1);
-                let Some((selectors, declarations)) = rule.rsplit_once('{') else { continue };
-                let selectors = selectors.rsplit('{').next().unwrap_or_default();
-                if declarations.contains("display") {
-                    styles.add_display(selectors, declarations, is_conditional);
-                }
-                if declarations.contains("line-through") {
-                    styles.struck.extend(plain_classes(selectors));
-                }
-                if raises(declarations) {
-                    styles.raised.extend(plain_classes(selectors));
-                }
-            }
+            styles.add_sheet(&without_comments(sheet));
         }
         styles
+    }
+
+    fn add_sheet(&mut self, sheet: &str) {
+        let mut depth: usize = 0;
+        for rule in sheet.split('}') {
+            depth += rule.matches('{').count();
+            // Such as one inside `@media print`.
+            let is_conditional = depth > 1;
+            depth = depth.saturating_sub(1);
+            let Some((selectors, declarations)) = rule.rsplit_once('{') else { continue };
+            let selectors = selectors.rsplit(['{', ';']).next().unwrap_or_default();
+            if declarations.contains("display") {
+                self.add_display(selectors, declarations, is_conditional);
+            }
+            if is_conditional {
+                continue;
+            }
+            if declarations.contains("line-through") {
+                self.add_strike(selectors);
+            }
+            match shift_in(declarations) {
+                Some(Shift::Up) => self.raised.extend(plain_classes(selectors)),
+                Some(Shift::Down) => self.lowered.extend(plain_classes(selectors)),
+                None => {}
+            }
+        }
+    }
+
+    fn add_strike(&mut self, selectors: &str) {
+        let plain = plain_classes(selectors);
+        if plain.len() < selectors.split(',').count() && self.striking_selectors.len() < MAX_STRIKING_SELECTORS {
+            self.striking_selectors.extend(Selector::parse(selectors.trim()).ok());
+        }
+        self.struck.extend(plain);
     }
 
     fn add_display(&mut self, selectors: &str, declarations: &str, is_conditional: bool) {
@@ -66,22 +91,58 @@ impl Styles {
         matches!(tag_name(node), "del" | "s" | "strike")
             || attribute(node, "style").is_some_and(|style| style.contains("line-through"))
             || classes(node).split_whitespace().any(is_struck_class)
+            || ElementRef::wrap(node)
+                .is_some_and(|element| self.striking_selectors.iter().any(|one| one.matches(&element)))
     }
 
     pub fn is_raised(&self, node: Node) -> bool {
         tag_name(node) == "sup"
-            || attribute(node, "style").is_some_and(raises)
+            || attribute(node, "style").and_then(shift_in) == Some(Shift::Up)
             || classes(node).split_whitespace().any(|class| self.raised.contains(class))
     }
+
+    pub fn is_lowered(&self, node: Node) -> bool {
+        tag_name(node) == "sub"
+            || attribute(node, "style").and_then(shift_in) == Some(Shift::Down)
+            || classes(node).split_whitespace().any(|class| self.lowered.contains(class))
+    }
+}
+
+fn without_comments(sheet: &str) -> String {
+    let mut pieces = sheet.split("/*");
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        text += piece.split_once("*/").map_or("", |(_, after)| after);
+    }
+    text
 }
 
 fn hides(declarations: &str) -> bool {
     declarations.split("display:").skip(1).any(|value| value.trim_start().starts_with("none"))
 }
 
-fn raises(declarations: &str) -> bool {
-    let mut values = declarations.split("vertical-align:").skip(1).chain(declarations.split("text-position:").skip(1));
-    values.any(|value| value.trim_start().starts_with("super"))
+#[derive(PartialEq)]
+enum Shift {
+    Up,
+    Down,
+}
+
+fn shift_in(declarations: &str) -> Option<Shift> {
+    for declaration in declarations.split(';') {
+        let Some((name, value)) = declaration.split_once(':') else { continue };
+        let value = value.trim();
+        match name.trim() {
+            "vertical-align" | "text-position" if value.starts_with("super") => return Some(Shift::Up),
+            "vertical-align" | "text-position" if value.starts_with("sub") => return Some(Shift::Down),
+            // LibreOffice writes them so.
+            "top" if value.ends_with("em") && declarations.contains("relative") => {
+                let offset: f32 = value.trim_end_matches("em").parse().ok()?;
+                return (offset.abs() >= 0.2).then_some(if offset < 0.0 { Shift::Up } else { Shift::Down });
+            }
+            _ => {}
+        }
+    }
+    None
 }
 
 fn plain_classes(selectors: &str) -> Vec<String> {

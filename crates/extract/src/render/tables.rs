@@ -40,19 +40,19 @@ impl Renderer<'_> {
     /// The rows that have text, or `None` if one is too large for a table of data.
     fn read_rows(&self, table: Node) -> Option<Vec<Row>> {
         let mut rows = Vec::new();
-        let mut row_spans: RowSpans = [0; MAX_COLUMNS];
+        let mut sections: Vec<Node> = table.children().filter(|section| self.is_shown(*section)).collect();
+        // A page shows it last, wherever it is written.
+        sections.sort_by_key(|section| tag_name(*section) == "tfoot");
 
-        let sections = table.children().filter(|section| self.is_shown(*section));
-        for node in sections.flat_map(|section| section.children()) {
-            if tag_name(node) != "tr" || !self.is_shown(node) {
-                continue;
+        for section in sections {
+            let mut row_spans: RowSpans = [0; MAX_COLUMNS];
+            for node in section.children().filter(|node| tag_name(*node) == "tr" && self.is_shown(*node)) {
+                let row = self.read_row(node, &mut row_spans)?;
+                if row.iter().any(|cell| !cell.is_empty()) {
+                    rows.push(row);
+                }
+                row_spans = row_spans.map(|rows_left| rows_left.saturating_sub(1));
             }
-
-            let row = self.read_row(node, &mut row_spans)?;
-            if row.iter().any(|cell| !cell.is_empty()) {
-                rows.push(row);
-            }
-            row_spans = row_spans.map(|rows_left| rows_left.saturating_sub(1));
         }
         Some(rows)
     }
@@ -61,7 +61,7 @@ impl Renderer<'_> {
         let mut row = Row::new();
         for cell in node.children().filter(|cell| matches!(tag_name(*cell), "td" | "th")) {
             // The page gives such a cell no place.
-            if !self.is_shown(cell) && self.styles.is_hidden(cell) {
+            if self.styles.is_hidden(cell) {
                 continue;
             }
             // Skip the columns that cells from above reach into.
@@ -116,7 +116,8 @@ fn has_single_value(rows: &[Row]) -> bool {
 fn span(cell: Node, key: &str) -> usize {
     let text = attribute(cell, key).unwrap_or_default();
     let span: usize = text.trim().parse().unwrap_or(1);
-    span.max(1)
+    // A `rowspan` of 0 reaches to the end of its section.
+    if span == 0 && key == "rowspan" { usize::MAX } else { span.max(1) }
 }
 
 fn markdown_lines(rows: &[Row], width: usize) -> Vec<String> {
