@@ -124,8 +124,46 @@ def test_a_deny_pattern_is_understood_or_refused(rack, settings):
         assert refused.returncode == 2 and "line 2" in refused.stderr and "can match nothing" in refused.stderr, pattern
 
 
-@pytest.mark.parametrize("rule", ["bash(curl * | sh)", "bash(git * --force)", "bash(git push*)", "web_fetch(*evil*)"])
+@pytest.mark.parametrize(
+    "rule", ["bash(curl * | sh)", "bash(git * --force)", "bash(git push*)", "bash(A=1 make)", "web_fetch(*evil*)"]
+)
 def test_other_deny_rules_that_can_match_nothing_are_refused(rack, rule):
     rack.configure(f"[security]\ndeny = ['{rule}']")
     refused = rack.cli("call", "list_files")
     assert refused.returncode == 2 and "line 2" in refused.stderr
+
+
+@pytest.mark.parametrize("name", ["SERVICE_KEY", "SERVICE_*", "$SERVICE_KEY"])
+def test_a_secret_that_a_job_prints_in_two_parts_is_in_neither_result(shell, name):
+    shell.env["SERVICE_KEY"] = SECRET
+    shell.configure(f"[security]\nsecret_env = ['{name}']")
+    shell.put("first", f"key={SECRET[:15]}"), shell.put("second", f"{SECRET[15:]} end\n")
+    with shell.serve() as client:
+        job = client.data(
+            "bash", command="cat first; until [ -e go ]; do sleep 0.01; done; cat second", background=True
+        )
+        shown = job["stdout"] + client.data("job", action="wait", job_id=job["job_id"], timeout=0.3)["stdout"]
+        assert shown == "key="
+        shell.put("go")
+        assert client.data("job", action="wait", job_id=job["job_id"])["stdout"] == "[redacted:SERVICE_KEY] end\n"
+
+
+@pytest.mark.parametrize(
+    "rule, command",
+    [
+        ("bash", "true"),
+        ("bash(./deploy.sh)", "/work/deploy.sh"),
+        ("bash(npm run deploy:*)", "npm run deploy:prod"),
+        ("bash(cat secrets/*)", "cat ./secrets/a"),
+        ("bash(scripts/*)", "scripts/a.sh"),
+    ],
+)
+def test_a_deny_rule_catches_what_it_names_in_every_command_tool(shell, rule, command):
+    shell.configure(f"[security]\ndeny = ['{rule}']")
+    assert shell.verdict("code_exec", language="shell", code=command) == "deny"
+    assert rule == "bash" or shell.verdict("bash", command="cat other/a") == "allow"
+
+
+def test_a_deny_token_that_can_match_nothing_is_refused(rack):
+    rack.configure("[shell]\ndeny_tokens = ['| sh']")
+    assert "can match nothing" in rack.cli("call", "list_files").stderr

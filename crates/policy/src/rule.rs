@@ -74,13 +74,17 @@ impl Rule {
     /// Fails if the part in brackets could not be the leading words of a command.
     pub fn check_as_command(&self) -> Result<(), String> {
         let words = rule_words(self.what().unwrap_or_default());
+        let last = words.len().saturating_sub(1);
         for (index, word) in words.into_iter().enumerate() {
             let means_any_program = index == 0 && word == "*";
             // A path such as /* is a word that a command can really have.
             let is_path = word.contains('/');
             let is_wildcard = word.contains('*') && !is_path && !means_any_program;
 
-            if is_wildcard || SHELL_OPERATORS.contains(&word) {
+            let sets_variable = index == 0 && word.contains('=');
+            let ends_command = word.len() > 1 && word.ends_with(';') && !word.contains([' ', '\\']) && index < last;
+
+            if is_wildcard || sets_variable || ends_command || SHELL_OPERATORS.contains(&word) {
                 return Err(format!(
                     "the rule \"{self}\" can match nothing because of {word:?}. A rule gives the whole leading words \
                      of one command, as in bash(git push); shell.deny_tokens finds a word anywhere"
@@ -88,6 +92,16 @@ impl Rule {
             }
         }
         Ok(())
+    }
+
+    /// Fails if an entry of `shell.deny_tokens` could not be the words of a command.
+    pub fn check_token(token: &str) -> Result<(), String> {
+        match token.split_whitespace().find(|word| SHELL_OPERATORS.contains(word)) {
+            Some(operator) => {
+                Err(format!("the token {token:?} can match nothing, since {operator} is no word of a command"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Whether this rule, as a `deny` or `ask` rule, catches the call.

@@ -62,14 +62,27 @@ impl Script {
         let Some((&wanted_program, wanted_args)) = rule.split_first() else { return false };
         let Some((program, args)) = command.split_first() else { return false };
 
-        if wanted_program != "*" && !self.matches_word_or_program(wanted_program, program) {
-            return false;
-        }
-        if self.starts_with(args, wanted_args) {
-            return true;
-        }
+        // The same script can be started by many paths.
+        let program_name = wanted_program.rsplit('/').next().filter(|name| *name != "*").unwrap_or(wanted_program);
+        let is_its_program = wanted_program == "*"
+            || self.matches_word_or_program(program_name, program)
+            || self.catches_word(wanted_program, program);
+        let catches = |args: &[Word]| {
+            wanted_args.len() <= args.len()
+                && wanted_args.iter().zip(args).all(|(wanted, word)| self.catches_word(wanted, word))
+        };
         // `git push` also catches `git -C folder push`.
-        program.program() == "git" && self.starts_with(after_git_options(args), wanted_args)
+        is_its_program && (catches(args) || (program.program() == "git" && catches(after_git_options(args))))
+    }
+
+    /// `secrets/*` catches what is in that folder, and `deploy` catches a task such as `deploy:prod`.
+    fn catches_word(&self, wanted: &str, word: &Word) -> bool {
+        let folder =
+            wanted.strip_suffix('*').filter(|folder| folder.ends_with('/') && folder.contains(char::is_alphanumeric));
+        let text = word.text.trim_start_matches("./");
+        self.names_match(wanted, &word.text)
+            || folder.is_some_and(|folder| text.starts_with(folder.trim_start_matches("./")))
+            || text.strip_prefix(wanted).is_some_and(|rest| rest.starts_with(':'))
     }
 
     /// Whether the words of `token` stand anywhere. Quoted text is data, unless it is a program, an option or a path.

@@ -185,6 +185,9 @@ fn settings(
     let security = tables.security;
     let saved_rules = names.saved_rules(&saved.allow);
     let saved = Saved::new(saved_rules.len(), saved.hosts, saved.env_files, &saved.definitions);
+    for token in &tables.shell.deny_tokens {
+        Rule::check_token(token).map_err(|message| Fault { at: text.find(token).unwrap_or(0), message })?;
+    }
     let usual = Policy::default();
     let policy = Policy {
         open: [&launch.open[..], &security.open].concat(),

@@ -30,10 +30,18 @@ pub(super) fn collect_secret_variables(table: &DeTable, in_headers: bool, found:
                 }
             }
             if key.ends_with("_env") {
-                found.push(text.into());
+                found.extend(variables_named(text));
             }
         }
     }
+}
+
+/// `$NAME` and `PREFIX_*` are no names, but passing over them would leave their secrets in the open.
+fn variables_named(text: &str) -> Vec<String> {
+    let name = text.trim().trim_start_matches(['$', '{']).trim_end_matches('}');
+    let Some((start, end)) = name.split_once('*') else { return vec![name.into()] };
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter(|name| name.starts_with(start) && name.ends_with(end)).collect()
 }
 
 /// The addresses that groups registered, and those that the user wrote in the groups' tables.

@@ -3,6 +3,7 @@
 mod ends;
 mod escapes;
 mod lookout;
+mod redacting;
 
 use std::sync::{Arc, Weak};
 
@@ -14,6 +15,7 @@ use crate::job::Tail;
 use ends::{Ends, Unread};
 use escapes::EscapeFilter;
 pub use lookout::Lookout;
+use redacting::{Redacted, Redactor};
 
 /// How much of a command's output to keep.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,8 +37,7 @@ const RECENT_BYTES: usize = 1000;
 struct Stream {
     unread: Unread,
     escapes: EscapeFilter,
-    /// The end that is not in the file yet, since it may be the start of a secret.
-    held: Vec<u8>,
+    redactor: Redactor,
 }
 
 pub(super) struct Capture {
@@ -77,28 +78,28 @@ impl Capture {
             return;
         }
         let cleaned = stream.escapes.would_change(chunk).then(|| stream.escapes.apply(chunk));
-        let bytes = cleaned.as_deref().unwrap_or(chunk);
+        let redacted = stream.redactor.push(cleaned.as_deref().unwrap_or(chunk), &self.secrets);
+        self.add(number, &redacted);
+    }
 
+    fn add(&mut self, number: usize, redacted: &Redacted) {
+        let bytes = redacted.to_show();
         self.recent.extend_from_slice(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
         self.recent.drain(..self.recent.len().saturating_sub(RECENT_BYTES));
         if self.keep == Keep::Recent {
             return;
         }
-        stream.unread.push(bytes, SHOWN_BYTES);
-        let redacted = self.secrets.piece(&mut stream.held, bytes);
+        self.streams[number].unread.push(bytes, SHOWN_BYTES);
         for lookout in self.lookouts.iter().filter_map(Weak::upgrade) {
-            lookout.push(number, &redacted);
+            lookout.push(number, bytes);
         }
-        self.store(&redacted);
+        self.store(&redacted.settled);
     }
 
     /// Shows `lookout` what has not been taken yet, and all that comes.
     pub fn add_lookout(&mut self, lookout: &Arc<Lookout>) {
         for (number, stream) in self.streams.iter().enumerate() {
-            // A pattern must not be a way to guess at a secret.
-            let mut unread = stream.unread.peek();
-            self.secrets.bytes(&mut unread);
-            lookout.push(number, &unread);
+            lookout.push(number, &stream.unread.peek());
         }
         self.lookouts.retain(|known| known.strong_count() > 0);
         self.lookouts.push(Arc::downgrade(lookout));
@@ -106,8 +107,12 @@ impl Capture {
 
     /// Nothing more will come.
     pub fn finish(&mut self) {
-        for held in self.streams.each_mut().map(|stream| std::mem::take(&mut stream.held)) {
-            self.store(&held);
+        if matches!(self.keep, Keep::Exact(_)) {
+            return;
+        }
+        for number in 0..self.streams.len() {
+            let rest = self.streams[number].redactor.finish();
+            self.add(number, &rest);
         }
     }
 
@@ -187,6 +192,24 @@ impl Capture {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_secret_may_be_split_anywhere_and_other_text_comes_once() {
+        let secrets = Secrets::from_environment(Vec::new(), Some("mmade-up-secret".into()));
+        let text = b"mm mmade-up mmmade-up-secret mmade";
+        for size in 1..text.len() {
+            let mut redactor = Redactor::default();
+            let mut shown = Vec::new();
+            for chunk in text.chunks(size) {
+                shown.extend(redactor.push(chunk, &secrets).to_show());
+            }
+            shown.extend(redactor.finish().to_show());
+            let shown = String::from_utf8(shown).unwrap();
+            let (before, mark) = shown.split_once("[redacted").unwrap();
+            assert!(before.starts_with("mm mmade-up m") && "mm mmade-up mmma".starts_with(before), "{shown}");
+            assert!(mark.ends_with("] mmade"), "{shown}");
+        }
+    }
 
     #[test]
     fn escapes_and_characters_may_be_split_anywhere() {
