@@ -27,6 +27,9 @@ def envelope(body):
         ("def ab():\n  x\ndef a():\n  x\n", envelope("@@ def a\n-  x\n+  y\n"), "def ab():\n  x\ndef a():\n  y\n"),
         ("a:\n  x\nb:\n  x\n", f"{HEAD}@@ -1 +1 @@ b:\n-  x\n+  y\n", "a:\n  x\nb:\n  y\n"),
         ("x\nb\nx \n", f"{HEAD}@@ -3 +3 @@\n-x\n+y\n", "x\nb\ny\n"),
+        ("if:\n    x\n  x\n", f"{HEAD}@@ -2 +2 @@\n-  x\n+  y\n", "if:\n    x\n  y\n"),
+        ("@a\nf:\n  x\n", envelope("@@ f:\n-@a\n"), "f:\n  x\n"),
+        ("f:\n  a\n  b\nf:\n  c\n", envelope("@@ f:\n-  a\n+  A\n@@ f:\n-  b\n+  B\n"), "f:\n  A\n  B\nf:\n  c\n"),
         ("x\ny\nx\n", envelope("@@\n-x\n+z\n*** End of File\n"), "x\ny\nz\n"),
         ("a", envelope("@@\n+b\n"), "a\nb"),
         ("a\nb\n", f"```\n{HEAD}@@\n-a\n+A\n```\n- and then\n```diff\n{HEAD}@@\n-b\n+B\n```", "A\nB\n"),
@@ -140,3 +143,9 @@ def test_a_git_diff_is_against_the_tree_as_it_was(rack):
     assert [rack.get(name) for name in "abd"] == ["B\n", "a\n", ""]
     rack.ok("undo")
     assert rack.tree() == before
+
+
+@pytest.mark.parametrize("patch", [f"{HEAD}@@ -2 +2 @@\n-x\n+y\n", envelope("@@ f:\n-x\n+y\n")])
+def test_a_hunk_that_fits_better_than_where_it_points_is_not_guessed(rack, patch):
+    rack.put("f", "f:\n  x\n  a\n  b\nx\n")
+    assert "line 5, and with other indentation at 2" in rack.fails("ambiguous", "apply_patch", patch=patch)

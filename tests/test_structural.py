@@ -119,6 +119,8 @@ def test_a_match_that_holds_more_than_its_pattern_is_left(rack, name, pattern, s
         ("a.py", "x = twice(a + b)", "twice($A)", "$A * 2", "x = (a + b) * 2"),
         ("a.py", "x = neg(g(2 * neg(a - b)))", "neg($A)", "0 - $A", "x = 0 - g(2 * (0 - (a - b)))"),
         ("a.js", "x = size(a || b), same(a + 1, b);", "size($A)", "$A.length", "x = (a || b).length, same(a + 1, b);"),
+        ("a.py", "x = f(a or {})", "f($A)", "$A.get(1)", "x = (a or {}).get(1)"),
+        ("a.rs", "fn f() { no(a || b); }", "no($A)", "assert!(!$A)", "fn f() { assert!(!(a || b)); }"),
         ("a.js", "x = same(a + 1, b);", "same($A, $B)", "$A === $B", "x = a + 1 === b;"),
         ("a.rs", "fn f() { show(a + b); }", "show($A)", "dbg!($A)", "fn f() { dbg!(a + b); }"),
     ],

@@ -20,11 +20,9 @@ pub(super) fn last_anchor_line(file: &Lines, anchors: &[String], from: usize) ->
     Some(line)
 }
 
-/// The line with this anchor, unless there are several.
-pub(super) fn only_line_with(file: &Lines, anchor: &str) -> Option<usize> {
-    let mut lines = (0..file.len()).filter(|&line| has_as_words(file.line(line), anchor));
-    let first = lines.next()?;
-    lines.next().is_none().then_some(first)
+/// The nearest line with this anchor above line `below`.
+pub(super) fn anchor_above(file: &Lines, anchor: &str, below: usize) -> Option<usize> {
+    (0..below).rev().find(|&line| has_as_words(file.line(line), anchor))
 }
 
 /// `def load` is not in `def load_all`.
@@ -37,7 +35,7 @@ fn has_as_words(text: &str, anchor: &str) -> bool {
     })
 }
 
-/// The line, and those after it that are indented more or only open or close it.
+/// The line with its decorators, and those after it that are indented more or only open or close it.
 pub(super) fn block_at(file: &Lines, first: usize) -> Range<usize> {
     let depth = indent_of(file.line(first)).len();
     let starts_another = |line: &usize| {
@@ -45,5 +43,6 @@ pub(super) fn block_at(file: &Lines, first: usize) -> Range<usize> {
         let is_bracket = text.trim_start().starts_with(['{', '}', ')', ']']);
         !text.trim().is_empty() && indent_of(text).len() <= depth && !is_bracket
     };
-    first..(first + 1..file.len()).find(starts_another).unwrap_or(file.len())
+    let decorators = (0..first).rev().take_while(|&line| file.line(line).trim_start().starts_with(['@', '#', '/']));
+    first - decorators.count()..(first + 1..file.len()).find(starts_another).unwrap_or(file.len())
 }

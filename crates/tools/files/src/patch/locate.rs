@@ -2,14 +2,16 @@
 
 use std::cell::OnceCell;
 
-use toolrack_api::{Result, bail};
+use toolrack_api::{Result, bail, error};
 
-use super::anchors::{block_at, last_anchor_line, only_line_with};
+use super::anchors::{anchor_above, block_at, last_anchor_line};
 use super::{Hunk, without_cr};
 use crate::editing::{LineIndex, Lines, Reindent, describe_nearest};
 use crate::wording::line_numbers;
 
 const MAX_CANDIDATES: usize = 10_000;
+/// A line number is often off by this much.
+const NEAR_LINES: usize = 1;
 
 /// What a match may differ in.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,50 +123,19 @@ impl<'a> Locator<'a> {
         Ok(Placement { line, reindent, is_exact: tolerance == Tolerance::Exact })
     }
 
-    /// A loose match where the header points is better than an exact one elsewhere.
     fn find(&self, hunk: &Hunk, old: &[&str], new: &[&str]) -> Result<(usize, Tolerance)> {
-        let strictest_where = |is_wanted: &dyn Fn(usize) -> bool| {
-            TOLERANCES.into_iter().find_map(|tolerance| {
-                let mut candidates = self.candidates(hunk, old, new, tolerance);
-                candidates.retain(|&line| is_wanted(line));
-                (!candidates.is_empty()).then_some((candidates, tolerance))
-            })
-        };
-        // The hunk's context may start above its anchor.
-        let reaches = |line: usize, anchor: usize| line + old.len() > anchor;
-        let in_block_of = |anchor: usize| {
-            let block = block_at(self.file, anchor);
-            strictest_where(&|line| reaches(line, anchor) && line < block.end)
-        };
-
-        let found = if let Some(stated) = stated_line(hunk) {
-            let expected = stated.saturating_add_signed(self.drift);
-            strictest_where(&|line| line == expected).or_else(|| {
-                let anywhere = strictest_where(&|_| true)?;
-                let anchor = hunk.anchors.last().filter(|_| anywhere.0.len() > 1);
-                anchor.and_then(|anchor| in_block_of(only_line_with(self.file, anchor)?)).or(Some(anywhere))
-            })
-        } else if let Some(anchor) = last_anchor_line(self.file, &hunk.anchors, self.cursor) {
-            let Some((candidates, tolerance)) =
-                in_block_of(anchor).or_else(|| strictest_where(&|line| reaches(line, anchor)))
-            else {
-                let nearest = describe_nearest(self.file, old);
-                bail!(
-                    NoMatch,
-                    "its context and - lines do not follow its @@ line, which is line {}. {nearest}",
-                    anchor + 1
-                );
-            };
-            let first_after = candidates.iter().find(|&&line| line >= anchor);
-            return Ok((*first_after.unwrap_or(&candidates[0]), tolerance));
-        } else {
-            strictest_where(&|_| true)
-        };
-
-        let Some((candidates, tolerance)) = found else {
+        let search = Search { locator: self, hunk, old, new };
+        let Some(anywhere) = search.strictest(|_| true) else {
             bail!(NoMatch, "its context and - lines are not in the file. {}", describe_nearest(self.file, old));
         };
-        Ok((self.choose(hunk, candidates)?, tolerance))
+        if let Some(stated) = stated_line(hunk) {
+            let fits = search.by_line(stated.saturating_add_signed(self.drift), anywhere)?;
+            return Ok((self.choose(hunk, fits.lines)?, fits.tolerance));
+        }
+        match last_anchor_line(self.file, &hunk.anchors, self.cursor) {
+            Some(anchor) => search.by_anchor(anchor, anywhere),
+            None => Ok((self.choose(hunk, anywhere.lines)?, anywhere.tolerance)),
+        }
     }
 
     fn fits_exactly_at(&self, line: usize, hunk: &Hunk, old: &[&str]) -> bool {
@@ -213,6 +184,83 @@ impl<'a> Locator<'a> {
         let lines = line_numbers(candidates);
         bail!(Ambiguous, "it fits at lines {lines}; add context lines, or line numbers to its @@ line")
     }
+}
+
+/// The places at which a hunk fits with one tolerance. There is at least one.
+struct Fits {
+    lines: Vec<usize>,
+    tolerance: Tolerance,
+}
+
+/// Weighs where a hunk's header points against how well its text fits.
+struct Search<'a> {
+    locator: &'a Locator<'a>,
+    hunk: &'a Hunk,
+    old: &'a [&'a str],
+    new: &'a [&'a str],
+}
+
+impl Search<'_> {
+    fn strictest(&self, is_wanted: impl Fn(usize) -> bool) -> Option<Fits> {
+        for tolerance in TOLERANCES {
+            let mut lines = self.locator.candidates(self.hunk, self.old, self.new, tolerance);
+            lines.retain(|&line| is_wanted(line));
+            if !lines.is_empty() {
+                return Some(Fits { lines, tolerance });
+            }
+        }
+        None
+    }
+
+    /// The hunk may start above the anchor, as long as it reaches that or its decorators.
+    fn in_block_of(&self, anchor: usize) -> Option<Fits> {
+        let block = block_at(self.locator.file, anchor);
+        self.strictest(|line| line + self.old.len() > block.start && line < block.end)
+    }
+
+    fn by_line(&self, expected: usize, anywhere: Fits) -> Result<Fits> {
+        if anywhere.lines.iter().any(|line| line.abs_diff(expected) <= NEAR_LINES) && anywhere.lines.len() == 1 {
+            return Ok(anywhere);
+        }
+        if let Some(there) = self.strictest(|line| line == expected) {
+            return unless_in_doubt(there, &anywhere);
+        }
+        // git names the function after the numbers.
+        let Some(name) = self.hunk.anchors.last() else { return Ok(anywhere) };
+        let name = [name.as_str()];
+        let named: Vec<usize> = self.locator.index(Tolerance::Indentation).whole_runs(&name).take(2).collect();
+        let [anchor] = named[..] else { return Ok(anywhere) };
+        Ok(self.in_block_of(anchor).filter(|fits| fits.tolerance == anywhere.tolerance).unwrap_or(anywhere))
+    }
+
+    fn by_anchor(&self, anchor: usize, anywhere: Fits) -> Result<(usize, Tolerance)> {
+        let Locator { file, cursor, .. } = *self.locator;
+        let after = self.strictest(|line| line >= anchor);
+        // Several hunks in one function each name it.
+        let in_same_function = || self.in_block_of(anchor_above(file, self.hunk.anchors.last()?, cursor)?);
+        let fits = match (self.in_block_of(anchor), after) {
+            (Some(inside), Some(after)) => unless_in_doubt(inside, &after)?,
+            (Some(inside), None) => inside,
+            (None, after) => in_same_function().or(after).ok_or_else(|| {
+                let lines = line_numbers(anywhere.lines);
+                error!(NoMatch, "it fits only above its @@ line, at {lines}; name the function that it is in")
+            })?,
+        };
+        let first_from = |start: usize| fits.lines.iter().find(|&&line| line >= start);
+        Ok((*first_from(anchor).or(first_from(cursor)).unwrap_or(&fits.lines[0]), fits.tolerance))
+    }
+}
+
+/// If only other indentation lets it fit where its header points, and it fits better elsewhere, either may be meant.
+fn unless_in_doubt(pointed_at: Fits, elsewhere: &Fits) -> Result<Fits> {
+    if pointed_at.tolerance == Tolerance::Indentation && elsewhere.tolerance != Tolerance::Indentation {
+        let (there, other) = (line_numbers(pointed_at.lines), line_numbers(elsewhere.lines.clone()));
+        bail!(
+            Ambiguous,
+            "it fits at line {other}, and with other indentation at {there}, where its @@ line points; add context"
+        );
+    }
+    Ok(pointed_at)
 }
 
 /// The line that the header gives for the old text, from 0.

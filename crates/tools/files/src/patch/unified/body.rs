@@ -147,7 +147,7 @@ fn is_prose_after_hunk(lines: &[&str], index: usize, hunk: &Hunk, remaining: Opt
     // Prose may have bullets and rules.
     let is_layout = |line: &str| {
         let is_bullet = line.strip_prefix("- ").is_some_and(|rest| !rest.starts_with(char::is_whitespace));
-        is_bullet || line.starts_with("--")
+        is_bullet || line.starts_with("--") || line.starts_with("->")
     };
     marked_lines_after(lines, index).all(|line| is_complete && is_layout(line))
 }

@@ -21,7 +21,8 @@ const CLOSE: char = '\u{fdd1}';
 const OPERATIONS: &str = "binary_expression binary_operator boolean_operator comparison_operator unary_expression \
     unary_operator not_operator update_expression conditional_expression ternary_expression lambda arrow_function \
     closure_expression await await_expression yield yield_expression as_expression satisfies_expression \
-    type_cast_expression range_expression reference_expression named_expression assignment_expression";
+    type_cast_expression range_expression reference_expression named_expression assignment_expression \
+    augmented_assignment_expression compound_assignment_expr union_type intersection_type function_type";
 
 pub(super) fn is_operation(kind: &str) -> bool {
     OPERATIONS.split_whitespace().any(|known| known == kind)
@@ -30,7 +31,7 @@ pub(super) fn is_operation(kind: &str) -> bool {
 /// A statement, an item or a list's part gets no marks.
 pub(super) fn marked(code: String) -> String {
     let could_be_operand =
-        code.trim() == code && !code.is_empty() && !code.ends_with([';', ',', '}']) && !code.ends_with("*/");
+        code.trim() == code && !code.is_empty() && !code.ends_with([';', ',']) && !code.ends_with("*/");
     if could_be_operand { format!("{OPEN}{code}{CLOSE}") } else { code }
 }
 
@@ -52,7 +53,7 @@ pub(super) fn resolve(source: &str, splices: &mut [Splice], language: SupportLan
                 OPEN => {
                     // One pair of parentheses is enough for one range.
                     let needs_them =
-                        ranges.next().is_some_and(|range| is_torn(&tree, &range) && torn_ranges.insert(range));
+                        ranges.next().is_some_and(|range| is_torn(&tree, &text, &range) && torn_ranges.insert(range));
                     open.push(needs_them);
                     resolved.extend(needs_them.then_some('('));
                 }
@@ -65,9 +66,19 @@ pub(super) fn resolve(source: &str, splices: &mut [Splice], language: SupportLan
     Ok(())
 }
 
-fn is_torn(tree: &SyntaxTree, range: &Range<usize>) -> bool {
-    let around = tree.root().get_inner_node().descendant_for_byte_range(range.start, range.end);
-    around.is_some_and(|node| node.byte_range() != *range && is_operation(node.kind()))
+fn is_torn(tree: &SyntaxTree, text: &str, range: &Range<usize>) -> bool {
+    let Some(around) = tree.root().get_inner_node().descendant_for_byte_range(range.start, range.end) else {
+        return false;
+    };
+    if around.byte_range() == *range {
+        return false;
+    }
+    // The arguments of a macro are not parsed, so only their neighbours tell.
+    if around.kind() == "token_tree" {
+        let (before, after) = (text[..range.start].trim_end(), text[range.end..].trim_start());
+        return !before.ends_with(['(', '[', '{', ',', ';']) || !after.starts_with([')', ']', '}', ',', ';']);
+    }
+    is_operation(around.kind())
 }
 
 /// The whole file as it would be with no parentheses added.
