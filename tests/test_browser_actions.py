@@ -292,3 +292,9 @@ def test_a_typed_password_stays_out_of_addresses_and_bodies(visit):
     browser("click", text="Go")
     said = browser("network", text="/api") + browser("press", selector="#p", text="Enter") + browser("list_tabs")
     assert '{"p":"[redacted]"}' in said and "/next?p=[redacted]" in said and "made" not in said
+
+
+def test_a_form_in_a_table_and_a_marked_word_stay_short(visit):
+    browser = visit("""<table><tr><td><label for=n>Name</label><td><input id=n></table>
+        <p>re<mark style="padding:0 3px">act</mark>ion""")
+    assert browser("snapshot").splitlines()[1:] == ['textbox "Name" [e1]', "reaction"]

@@ -93,7 +93,9 @@ impl Page<'_> {
     }
 
     async fn try_to_select(&self, list: Handle, options: &[String]) -> Result<Attempt<bool>> {
-        let before = self.content_of(&list).await.filter(|before| !before.eq_ignore_ascii_case(&options.join(",")));
+        let has_all =
+            |chosen: &str| options.iter().all(|option| chosen.lines().any(|one| one.eq_ignore_ascii_case(option)));
+        let before = self.content_of(&list).await.filter(|before| !has_all(before));
         let attempt = self.act(self.try_on_field(&list, "selectOptions", json!([options]))).await?;
         if let Some(Err(refusal)) = attempt.map(Attempt::done) {
             return Ok(refusal);

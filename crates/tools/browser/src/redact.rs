@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 const MARK: &str = "[redacted]";
 
@@ -20,19 +20,14 @@ const MAX_TYPED_PASSWORDS: usize = 200;
 /// The first group of each stays, and the rest is the secret.
 static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let patterns = [
-        // A list or an object of secrets.
-        r#"(?i)("[\w.-]*(?:token|credential|secret)s?"\s*:\s*[\[{])[^\]}]+"#.into(),
         // In JSON, also inside a string, and in scripts, GraphQL and logged objects.
         format!(r#"(?i)((?:^|\W){SECRET_NAME}\\"\s*:\s*\\"|\W{SECRET_NAME}\s*:\s*\\")[^"\\]+"#),
         format!(r#"(?i)((?:^|\W){SECRET_NAME}["']?\s*:\s*{NESTING}["'])(?:[^"\\]|\\.)+"#),
         format!(r#"(?i)("{SECRET_NAME}"\s*:\s*)\d+"#),
         format!(r#"(?i)("name"\s*:\s*"{SECRET_NAME}"\s*,\s*"value"\s*:\s*")(?:[^"\\]|\\.)+"#),
         // In a query or a form. Only there are `key` and `code` secrets, unless they are short.
-        format!(r"(?i)((?:^|[?&#;\s]){SECRET_NAME}=)[^&#\s]+"),
+        format!(r"(?i)((?:^|[?&#;]){SECRET_NAME}=)[^&#\s]+"),
         r"(?i)((?:^|[?&#;])(?:key|code)=)[^&#\s]{6,}".into(),
-        // In a log. A word with no digit is more likely a remark, as in `password: required`.
-        r"(?i)(\b(?:bearer|authorization:\s*basic)\s+)[\w.~+/=-]{8,}".into(),
-        format!(r#"(?i)((?:^|\s){SECRET_NAME}:\s+)[^\s"'\[{{]*\d[^\s,;]*"#),
         // In XML.
         format!(r"(?i)(<(?:\w+:)?{SECRET_NAME}(?:\s[^>]*)?>)[^<\s][^<]*"),
         // In a form with files.
@@ -44,6 +39,19 @@ static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     ];
     patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
 });
+
+/// A name and then a word, as a log has them. The word may as well be a remark or a count.
+static LOGGED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(&format!(
+        r"(?i)((?:^|\s)(?:(?:bearer|basic)\s+|{SECRET_NAME}(?:=|:\s+(?:(?:bearer|basic)\s+)?)))([^\s,;]+)"
+    ))
+    .ok()
+});
+/// The start of a list or an object of secrets, and what is in it.
+static COLLECTED: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?i)("[\w.-]*(?:token|credential|secret)s?"\s*:\s*[\[{])([^\]}]+)"#).ok());
+/// A string of JSON, with the colon that makes it a key.
+static STRING: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"(\s*:)?"#).ok());
 
 static SECRET_HEADER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(&format!(r"(?i)^(?:{SECRET_NAME}|.*-key)$")).ok());
@@ -58,7 +66,23 @@ pub(crate) fn in_text(text: &str) -> String {
     for secret in SECRETS.iter() {
         text = secret.replace_all(&text, format!("${{1}}{MARK}")).into_owned();
     }
+    if let (Some(logged), Some(collected), Some(string)) = (&*LOGGED, &*COLLECTED, &*STRING) {
+        let hide_word =
+            |found: &Captures| format!("{}{}", &found[1], if looks_random(&found[2]) { MARK } else { &found[2] });
+        text = logged.replace_all(&text, hide_word).into_owned();
+        let hide_value =
+            |found: &Captures| if found.get(1).is_some() { found[0].to_owned() } else { format!("\"{MARK}\"") };
+        let hide_values = |found: &Captures| format!("{}{}", &found[1], string.replace_all(&found[2], hide_value));
+        text = collected.replace_all(&text, hide_values).into_owned();
+    }
     text
+}
+
+fn looks_random(word: &str) -> bool {
+    word.len() >= 8
+        && word.contains(|c: char| c.is_ascii_digit())
+        && word.contains(char::is_alphabetic)
+        && !word.contains(MARK)
 }
 
 /// What has been typed into password fields, which a page may send under any name.
@@ -150,13 +174,11 @@ mod tests {
                 r#"{password: "a", tokens: ["b"], pin: {value: "c"}}"#,
                 r#"{password: "X", tokens: ["X"], pin: {value: "X"}}"#,
             ),
-            ("ok token=a1 then password: b2, password: required", "ok token=X then password: X, password: required"),
-            ("Authorization: Bearer abcdefgh", "Authorization: Bearer X"),
+            ("ok token=made-up-1 then password: made-up-2, pass: 12", "ok token=X then password: X, pass: 12"),
+            ("Authorization: Bearer made-up-3, Bearer undefined", "Authorization: Bearer X, Bearer undefined"),
             ("<a:Password>b</a:Password>", "<a:Password>X</a:Password>"),
-            (
-                r#"{"secretKey":"a","tokens":["b","c"],"token":{"access":"d"}}"#,
-                r#"{"secretKey":"X","tokens":[X],"token":{X}}"#,
-            ),
+            (r#"{"secretKey":"a","tokens":["b","c"]}"#, r#"{"secretKey":"X","tokens":["X","X"]}"#),
+            (r#"{"token":{"access":"d","age":1}}"#, r#"{"token":{"access":"X","age":1}}"#),
             ("<input name=csrf_token value=abc>", "<input name=csrf_token value=X>"),
             ("name=\"new_password\"\r\n\r\nmade up\r\n--", "name=\"new_password\"\r\n\r\nX\r\n--"),
             ("<meta name='csrf-token' content='abc'>", "<meta name='csrf-token' content='X'>"),

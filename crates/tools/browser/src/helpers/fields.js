@@ -218,11 +218,13 @@ function isPasswordField(element) {
 
 /**
  * @param {any} element
- * @returns {string} what a field holds, or the labels that are chosen in a list
+ * @returns {string} what a field holds, or for a list a line for each chosen label and value
  */
 function contentOfField(element) {
   const field = element.control ?? element;
-  if (field.localName === "select") return [...field.selectedOptions].map((option) => option.label).join();
+  if (field.localName === "select") {
+    return [...field.selectedOptions].flatMap((option) => [option.label, option.value]).join("\n");
+  }
   return String(field.value ?? field.textContent);
 }
 

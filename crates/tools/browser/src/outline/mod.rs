@@ -195,7 +195,7 @@ impl<'a> OutlineBuilder<'a> {
     }
 
     fn add_piece_of_text(&mut self, node: &AxNode, depth: usize, clickable: Option<i64>) {
-        let place = self.trail.place_of(self.bounds_of(node));
+        let place = self.trail.place_of(node.name(), self.bounds_of(node));
         let last_text = self.lines.last().map_or("", |last| last.name.as_str());
         let has_space = last_text.ends_with(char::is_whitespace) || node.name().starts_with(char::is_whitespace);
         if self.is_in_text_run && !has_space {
@@ -273,7 +273,6 @@ impl<'a> OutlineBuilder<'a> {
     }
 
     fn add_control(&mut self, node: &'a AxNode, depth: usize) {
-        self.add_bars(depth, None);
         // If its label has just been added as text, it would be there twice.
         let has_own_text = LABELLED_ROLES.contains(&node.role());
         self.lines.pop_if(|last| {
@@ -376,7 +375,11 @@ impl<'a> OutlineBuilder<'a> {
     }
 
     fn push(&mut self, line: Line) {
-        self.add_bars(line.depth, None);
+        // One bar says no more than the new line does.
+        if self.table.has_skipped_cells() && self.is_in_cell_of_data {
+            self.add_bars(line.depth, None);
+        }
+        self.table.take_bars();
         self.lines.push(line);
         self.is_in_text_run = false;
     }

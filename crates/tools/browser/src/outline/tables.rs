@@ -9,6 +9,8 @@ pub(super) struct Table {
     /// That of the current cell.
     column: usize,
     bars_written: usize,
+    /// Whether any cell of this row has had some.
+    has_content: bool,
     /// For each column, how many rows a cell still covers.
     covered: Vec<usize>,
 }
@@ -26,8 +28,13 @@ impl Table {
         }
     }
 
+    pub fn has_skipped_cells(&self) -> bool {
+        self.column - self.bars_written > 1 || (self.column > 0 && !self.has_content)
+    }
+
     /// How many must come before the current cell's content.
     pub fn take_bars(&mut self) -> usize {
+        self.has_content = true;
         self.column - std::mem::replace(&mut self.bars_written, self.column)
     }
 

@@ -6,6 +6,8 @@ use crate::dom::Bounds;
 
 /// In CSS pixels.
 const MIN_GAP: f64 = 2.0;
+/// A narrower gap may be the padding of a marked word, so it parts only digits.
+const MIN_GAP_BETWEEN_WORDS: f64 = 7.0;
 
 /// Where a piece of text is drawn, seen from the one before.
 #[derive(PartialEq)]
@@ -15,18 +17,25 @@ pub(super) enum Place {
     OnAnotherLine,
 }
 
-/// Remembers where the last piece of text was.
+/// Remembers the last piece of text.
 #[derive(Default)]
-pub(super) struct Trail(Option<Bounds>);
+pub(super) struct Trail {
+    bounds: Option<Bounds>,
+    ends_with_digit: bool,
+}
 
 impl Trail {
-    pub fn place_of(&mut self, bounds: Option<Bounds>) -> Place {
-        let (Some(last), Some(next)) = (std::mem::replace(&mut self.0, bounds), bounds) else { return Place::Touching };
+    pub fn place_of(&mut self, text: &str, bounds: Option<Bounds>) -> Place {
+        let follows_digit = std::mem::replace(&mut self.ends_with_digit, text.ends_with(char::is_numeric));
+        let min_gap = if follows_digit && text.starts_with(char::is_numeric) { MIN_GAP } else { MIN_GAP_BETWEEN_WORDS };
+        let (Some(last), Some(next)) = (std::mem::replace(&mut self.bounds, bounds), bounds) else {
+            return Place::Touching;
+        };
         let gap_across = (next.x - last.x - last.width).max(last.x - next.x - next.width);
         let gap_down = (next.y - last.y - last.height).max(last.y - next.y - next.height);
         if gap_down > -MIN_GAP {
             Place::OnAnotherLine
-        } else if gap_across > MIN_GAP {
+        } else if gap_across > min_gap {
             Place::Beside
         } else {
             Place::Touching
@@ -65,7 +74,7 @@ impl OutlineBuilder<'_> {
     fn collect_text(&self, node: &AxNode, text: &mut String, trail: &mut Trail, nesting: usize) {
         for child in self.children(node) {
             if child.role() == "StaticText" {
-                if trail.place_of(self.bounds_of(child)) != Place::Touching {
+                if trail.place_of(child.name(), self.bounds_of(child)) != Place::Touching {
                     text.push(' ');
                 }
                 text.push_str(child.name());
