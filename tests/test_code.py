@@ -255,3 +255,10 @@ def test_every_file_tool_is_checked_and_old_errors_are_not_repeated(rack):
         rack.put("old.py", "def f(:\n    pass\n\n\ndef g():\n    return 1\n")
         assert "syntax" not in server.text("edit", path="old.py", old_text="return 1", new_text="return 1 + 2")
         assert "old.py:6" in server.text("edit", path="old.py", old_text="+ 2", new_text="+ * 2")
+
+
+def test_a_symbol_keeps_its_long_decorator_and_a_rule_hides_no_heading(rack):
+    rack.put("k.ts", "class K {\n  // doc\n  @Guard({\n    role: 1,\n  })\n  del() {}\n}\n")
+    assert "// doc" in rack.text("read", path="k.ts", symbol="K.del")
+    rack.put("a.md", "---\ntitle: T\n---\nintro\n\n---\n## A\nwords\n\n---\n## B\n")
+    assert "words" in rack.text("read", path="a.md", symbol="A")

@@ -502,3 +502,14 @@ def test_a_deny_rule_hides_a_file_from_servers_and_commands(shop):
     assert "made-up" not in session.text("code", action="hover", path="m.py", symbol="TOKEN", line=2)
     assert "made-up" not in session.text("bash", command="cat cred*; true")
     assert "read(creds.py)" in shop.fails("denied", "read", path="creds.py")
+
+
+def test_a_rename_takes_the_functions_own_name_and_merges_no_two(shop):
+    shop.put("s.py", "def g(n):\n    return n\n\n\ndef h():\n    x = g(n=1)\n    n = 3\n    return n + x\n")
+    shop.put("n.ipynb", '{"cells": [{"cell_type": "code", "source": ["from s import g"]}]}')
+    call = {"action": "rename", "path": "s.py"}
+    assert "s.py:6" in shop.fails("conflict", "code", symbol="h.n", new_name="x", **call)
+    assert "s.py:5" in shop.fails("conflict", "code", symbol="g", new_name="h", **call)
+    shop.text("code", symbol="h.n", new_name="z", **call)
+    assert shop.get("s.py").endswith("g(n=1)\n    z = 3\n    return z + x\n")
+    assert "n.ipynb" in shop.text("code", symbol="g", new_name="f", **call)

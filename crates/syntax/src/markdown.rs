@@ -46,14 +46,25 @@ pub(crate) fn headings(text: &str) -> Vec<Symbol> {
     symbols
 }
 
+/// Its last line would read as a heading. The parser would also take the text between two rules further down for some.
+fn end_of_front_matter(text: &str) -> usize {
+    if !text.starts_with("---") {
+        return 0;
+    }
+    match Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter().next() {
+        Some((Event::Start(Tag::MetadataBlock(_)), range)) => range.end,
+        _ => 0,
+    }
+}
+
 fn parse(text: &str) -> Vec<Heading> {
     let mut headings = Vec::new();
     let mut current = None;
-    // Without this option, the last line of front matter reads as a heading.
-    for (event, range) in Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter() {
+    let start = end_of_front_matter(text);
+    for (event, range) in Parser::new(&text[start..]).into_offset_iter() {
         match (event, &mut current) {
             (Event::Start(Tag::Heading { level, .. }), _) => {
-                current = Some(Heading { level, offset: range.start, title: String::new() });
+                current = Some(Heading { level, offset: start + range.start, title: String::new() });
             }
             (Event::End(TagEnd::Heading(_)), _) => headings.extend(current.take()),
             (Event::Text(words) | Event::Code(words), Some(heading)) => heading.title.push_str(&words),

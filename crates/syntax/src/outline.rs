@@ -136,9 +136,34 @@ impl Outline {
     pub fn start_of_preamble(&self, text: &str, line: usize) -> usize {
         let marks = self.language.preamble_marks();
         let above: Vec<&str> = text.lines().take(line.saturating_sub(1)).map(str::trim).collect();
-        let is_preamble = |line: &&&str| **line == "*" || marks.iter().any(|mark| line.starts_with(mark));
-        line - above.iter().rev().take_while(is_preamble).count()
+        let is_preamble = |line: &str| line == "*" || marks.iter().any(|mark| line.starts_with(mark));
+        let mut start = above.len();
+        while start > 0 {
+            match start_of_attribute(&above[..start]) {
+                Some(first) if is_preamble(above[first]) => start = first,
+                _ if is_preamble(above[start - 1]) => start -= 1,
+                _ => break,
+            }
+        }
+        line - (above.len() - start)
     }
+}
+
+/// If `lines` end with a decorator or an attribute of several lines, the index of its first.
+fn start_of_attribute(lines: &[&str]) -> Option<usize> {
+    const MAX_LINES: usize = 60;
+    if !lines.last()?.ends_with([')', ']']) {
+        return None;
+    }
+    let mut unopened = 0;
+    for (index, line) in lines.iter().enumerate().rev().take(MAX_LINES) {
+        unopened +=
+            line.matches([')', ']', '}']).count().cast_signed() - line.matches(['(', '[', '{']).count().cast_signed();
+        if unopened <= 0 {
+            return (line.starts_with('@') || line.starts_with("#[")).then_some(index);
+        }
+    }
+    None
 }
 
 struct Collector<'a> {

@@ -86,6 +86,37 @@ impl Target {
         let before = &self.source.text[..self.range.start];
         before.ends_with('.') || before.ends_with("->")
     }
+
+    fn is_member_of_self(&self) -> bool {
+        ["self.", "this.", "this->", "cls."].iter().any(|owner| self.as_written().starts_with(owner))
+    }
+
+    /// As `n` does in `g(n=1)`, where it is a parameter of `g`.
+    fn looks_like_keyword(&self) -> bool {
+        let (before, after) = (&self.source.text[..self.range.start], &self.source.text[self.range.end..]);
+        before.trim_end().ends_with(['(', ',']) && after.starts_with('=') && !after.starts_with("==")
+    }
+
+    /// The line on which its own scope has `name` already.
+    pub fn line_of_namesake(&self, name: &str) -> Option<usize> {
+        let outline = self.source.outline().ok()?;
+        if let Some(own) = &self.symbol {
+            let is_rival =
+                |other: &&Symbol| other.name == name && other.containers == own.containers && other.kind == own.kind;
+            return Some(outline.symbols.iter().find(is_rival)?.name_line);
+        }
+        let function = outline.symbol_at(self.line()).filter(|symbol| symbol.kind == SymbolKind::Function)?;
+        if self.is_member() || self.looks_like_keyword() {
+            return None;
+        }
+        for range in self.source.uses_of(name).ok()? {
+            let other = Self { range, ..self.clone() };
+            if function.lines.contains(&other.line()) && !other.is_member() && !other.looks_like_keyword() {
+                return Some(other.line());
+            }
+        }
+        None
+    }
 }
 
 /// The symbols that have a name, in all files.
@@ -318,17 +349,27 @@ impl InFile {
                 return Ok(vec![Target::of_symbol(source, choice.symbol)]);
             }
             // `Cart.total.rate` is a name inside a symbol.
-            if let Some(container) = outline.find(outer_part(query), &source.path).first() {
-                let mut inside = uses.iter().filter(|found| container.lines.contains(&source.line_of(found.start)));
-                let is_member = |found: &&Range<usize>| self.target_at((*found).clone()).is_member();
-                let first = if container.kind == SymbolKind::Function { inside.next() } else { inside.find(is_member) };
-                if let Some(first) = first {
-                    return Ok(vec![self.target_at(first.clone())]);
+            if !outline.find(outer_part(query), &source.path).is_empty() {
+                let choice =
+                    outline.choose(outer_part(query), &source.path).map_err(|error| error.within(&source.shown))?;
+                if let Some(own) = self.own_name_of(choice.symbol, &uses) {
+                    return Ok(vec![own]);
                 }
             }
         }
         uses.retain(|found| self.is_written_as(found, query));
         Ok(self.distinct(uses, name == query))
+    }
+
+    /// The first of `uses` that is a variable of this function, or a member of this class. Others only have that name.
+    fn own_name_of(&self, container: &Symbol, uses: &[Range<usize>]) -> Option<Target> {
+        let inside = uses.iter().filter(|found| container.lines.contains(&self.source.line_of(found.start)));
+        let inside: Vec<Target> = inside.map(|found| self.target_at(found.clone())).collect();
+        let mut variables =
+            inside.iter().filter(|target| container.kind == SymbolKind::Function && !target.is_member());
+        // A parameter with a default looks like a keyword too.
+        let variable = variables.clone().find(|target| !target.looks_like_keyword()).or_else(|| variables.next());
+        variable.or_else(|| inside.iter().find(|target| target.is_member_of_self())).cloned()
     }
 
     /// The first use, and each later one that may well be of another thing with the same name.

@@ -5,7 +5,7 @@ use std::path::Path;
 use toolrack_api::fs::text::{Document, Splice};
 use toolrack_api::fs::{Access as FileAccess, Files, Kind};
 use toolrack_api::{Context, Place, Plan, Result, Standing, bail, clip};
-use toolrack_syntax::is_name_character;
+use toolrack_syntax::{Language, is_name_character};
 
 use crate::answer::{Answer, Item, counted};
 use crate::search::Finder;
@@ -52,6 +52,14 @@ pub(crate) async fn plan(
     let target = address.find_one(cx).await?;
     if target.name() == new_name {
         bail!(InvalidArguments, "it is named {new_name} already");
+    }
+
+    if let Some(line) = target.line_of_namesake(&new_name) {
+        let place = format!("{}:{line}", target.source.shown);
+        bail!(
+            Conflict,
+            "{new_name} is in use there already, at {place}; the two would become one, so choose another name"
+        );
     }
 
     let access = Access::to(&target.source.path, cx);
@@ -203,6 +211,20 @@ impl Rename {
         answer.files = Some(renamed.iter().map(|file| file.source.shown.clone()).collect());
     }
 
+    /// No server looks into notebooks.
+    async fn notebooks_with_name(&self, access: &Access, cx: &Context) -> Result<Vec<String>> {
+        let is_python = Language::of(&self.target.source.path) == Some(Language::Python);
+        let Some(project) = access.project().cloned().filter(|_| is_python) else { return Ok(Vec::new()) };
+        let (finder, name) = (Finder::of(cx), self.target.name().to_owned());
+        cx.with_files(move |files| {
+            let root = files.scope().place(project.root.clone(), Some(Kind::Directory));
+            let is_notebook = |path: &Path| path.extension().is_some_and(|extension| extension == "ipynb");
+            let sources = finder.mentions(files, &root, &is_notebook, &[&name])?.sources;
+            Ok(sources.into_iter().map(|source| source.shown).collect())
+        })
+        .await
+    }
+
     /// A note on where the old name stays. A server misses uses in strings, and where it knows no type.
     async fn leftovers(&self, renamed: &[Renamed], access: &Access, cx: &Context) -> Result<Option<String>> {
         let name = self.target.name();
@@ -218,6 +240,7 @@ impl Rename {
             places.extend(kept.map(|at| format!("{}:{}", source.shown, source.line_of(at))));
         }
         places.dedup();
+        places.extend(self.notebooks_with_name(access, cx).await?);
         if places.is_empty() {
             return Ok(None);
         }

@@ -13,11 +13,17 @@ impl Markdown {
         let options = Options::ENABLE_TABLES
             | Options::ENABLE_STRIKETHROUGH
             | Options::ENABLE_TASKLISTS
-            | Options::ENABLE_FOOTNOTES
-            | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+            | Options::ENABLE_FOOTNOTES;
+        let content = content.trim_start_matches(BYTE_ORDER_MARK);
+        // With this option, the text between two rules further down would be front matter too.
+        let with_front_matter = |text| Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+        let (front_matter, body) = match with_front_matter(content).into_offset_iter().next() {
+            Some((Event::Start(Tag::MetadataBlock(_)), range)) => content.split_at(range.end),
+            _ => ("", content),
+        };
 
         let mut builder = BlockBuilder { keeps_line_breaks, ..BlockBuilder::default() };
-        for event in Parser::new_ext(content.trim_start_matches(BYTE_ORDER_MARK), options) {
+        for event in with_front_matter(front_matter).chain(Parser::new_ext(body, options)) {
             builder.add_event(event);
         }
         Self { blocks: builder.blocks }
