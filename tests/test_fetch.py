@@ -6,6 +6,7 @@ import itertools
 import json
 import socket
 import time
+from pathlib import Path
 
 import pytest
 from local_services import eventually, self_signed
@@ -181,3 +182,20 @@ def test_the_systems_proxy_and_certificates(web):
     web.fails("denied", "web_fetch", url=closed.url)
     web.env["no_proxy"] = "127.0.0.1"
     assert sent(web, url=plain.url)["method"] == "GET" and len(proxy.requests) == 1
+
+
+def test_what_is_no_file_or_no_success_does_not_pass_for_one(web):
+    archive = gzip.compress(b"inside")
+    answers = {
+        "/empty": (204, {}, ""),
+        "/a.tar.gz": (200, {"Content-Type": "application/x-gzip", "Content-Encoding": "gzip"}, archive),
+        "/gone": (404, {"Content-Type": "text/html"}, "<meta http-equiv=refresh content='0;url=/'>"),
+        "/moved": (301, {"Location": "/"}, ""),
+    }
+    site = web.site(lambda request: answers.get(request.path, (200, {}, "home")))
+    saved = web.ok("web_fetch", url=site.url + "/a.tar.gz", download_path="a")["path"]
+    web.fails("invalid_arguments", "web_fetch", url=site.url, method="HEAD", download_path="a")
+    assert "nothing was saved" in web.text("web_fetch", url=site.url + "/empty", download_path="a")
+    assert Path(saved).read_bytes() == archive
+    assert web.ok("web_fetch", url=site.url + "/gone")["status"] == 404
+    assert "GET with no body" in web.text("web_fetch", url=site.url + "/moved", method="POST", body="a")

@@ -42,7 +42,10 @@ def word(rack, body, styles="", numbering=""):
         (paragraph(run("9", "<w:vanish/>"), run("00", "<w:vanish/>"), run("750")), ["[hidden: 900]750"]),
         (paragraph(run("10"), run("-", RAISED), run("6", RAISED)), ["10^(-6)"]),
         (paragraph(run("2"), run("n", RAISED), run(" on the 2"), run("nd", RAISED)), ["2^n on the 2nd"]),
-        (paragraph(run("1"), run("1", RAISED), run("/"), run("2", LOWERED), run(" e"), run("-x", RAISED)), ["1 1/2 e^(-x)"]),
+        (
+            paragraph(run("1"), run("1", RAISED), run("/"), run("2", LOWERED), run(" e"), run("-x", RAISED)),
+            ["1 1/2 e^(-x)"],
+        ),
         (paragraph(run("2024"), tag("w:r", "<w:ptab/>"), run("15")), ["2024\t15"]),
         (paragraph(run("12"), tag("w:txbxContent", paragraph(run("5 days"))), run("EUR")), ["12 [box: 5 days] EUR"]),
         (row("A", "B") + row("2", properties='<w:gridBefore w:val="1"/>'), ["| A | B |", "| | 2 |"]),

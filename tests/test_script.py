@@ -63,3 +63,11 @@ def test_cancelling_reaches_the_scripts_calls(shell):
         eventually(sleep.count)
         server.write({"method": "notifications/cancelled", "params": {"requestId": sent}})
         eventually(lambda: not sleep.count())
+
+
+def test_a_failure_that_nothing_waited_for_and_a_cut_result_are_named(shell):
+    code = "['a', 'b'].forEach(async (path) => { await callTool('read', {path}) }); return 'done'"
+    assert "[2 failed where the script did not wait" in shell.text("execute", code=code)
+    assert shell.text("execute", code="try { await callTool('read', {path: 'a'}) } catch {}; return 'done'") == "done"
+    shell.put("long", "line\n" * 9000)
+    assert "call 1 gave only a part" in shell.text("execute", code="await callTool('read', {path: 'long'})")

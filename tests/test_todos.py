@@ -76,3 +76,8 @@ def test_the_exact_text_comes_before_a_chats_own_similar_item(rack, todo):
     rack.ok("todo_update", action="add", content="call the bank", people=[])
     rack.ok("todo_update", action="add", content="call the bank about rent", people=[], chat_id="tg:1")
     assert "rent" not in rack.ok("todo_update", action="complete", content="call the bank", chat_id="tg:1")["entry"]
+
+
+def test_a_letter_that_names_something_counts(rack, todo):
+    todo.write_text("- [ ] Order vitamin D\n")
+    rack.fails("no_match", "todo_update", action="complete", content="Order vitamin A")

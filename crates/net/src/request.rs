@@ -71,7 +71,7 @@ pub struct Request {
     pub(crate) is_to_service: bool,
     pub(crate) trusts_links: bool,
     pub(crate) stays_in_origin: bool,
-    accepts_compression: bool,
+    pub(crate) accepts_compression: bool,
 }
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {

@@ -21,13 +21,20 @@ pub struct Response {
     /// Where it came from, after redirects.
     pub url: Url,
     has_body: bool,
+    may_be_compressed: bool,
     /// Given if the URLs in the body count as services.
     pub(crate) links_go_to: Option<Arc<Connections>>,
 }
 
 impl Response {
     pub(crate) fn new(inner: reqwest::Response, request: &Request) -> Self {
-        Self { inner, url: request.url.clone(), has_body: request.method != Method::HEAD, links_go_to: None }
+        Self {
+            inner,
+            url: request.url.clone(),
+            has_body: request.method != Method::HEAD,
+            may_be_compressed: request.accepts_compression,
+            links_go_to: None,
+        }
     }
 
     /// The HTTP status.
@@ -60,7 +67,10 @@ impl Response {
         if self.has_body && self.inner.content_length().is_some_and(|length| length > limit as u64) {
             return Err(too_large());
         }
-        let encoding = self.header("content-encoding").unwrap_or_default();
+        // Some servers say of a `.tar.gz` both that it is one, and that it is compressed for the way.
+        let is_archive =
+            !self.may_be_compressed && self.header("content-type").is_some_and(|kind| kind.ends_with("gzip"));
+        let encoding = self.header("content-encoding").filter(|_| !is_archive).unwrap_or_default();
         let chunks = stream::try_unfold(&mut self.inner, |inner| async {
             let chunk = inner.chunk().await.map_err(io::Error::other)?;
             Ok::<_, io::Error>(chunk.map(|chunk| (chunk, inner)))

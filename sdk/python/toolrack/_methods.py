@@ -995,7 +995,7 @@ class Methods:
         code: str,
         timeout: float | None = None,
     ) -> ExecuteResult:
-        """Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's data (read: content; glob: files; grep: matches; bash: stdout), or throws an error with code. Up to 200 calls, also in parallel. console.log works; there are no imports, files or network."""
+        """Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's data (read: content; glob: files; grep: matches; bash: stdout; check truncated), or throws an error with code. Up to 200 calls, also in parallel. console.log works; there are no imports, files or network."""
         return self._call(ExecuteResult, "execute", {"code": code, "timeout": timeout})
 
     def web_fetch(
@@ -1806,7 +1806,7 @@ class AsyncMethods:
         code: str,
         timeout: float | None = None,
     ) -> ExecuteResult:
-        """Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's data (read: content; glob: files; grep: matches; bash: stdout), or throws an error with code. Up to 200 calls, also in parallel. console.log works; there are no imports, files or network."""
+        """Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's data (read: content; glob: files; grep: matches; bash: stdout; check truncated), or throws an error with code. Up to 200 calls, also in parallel. console.log works; there are no imports, files or network."""
         return await self._call(ExecuteResult, "execute", {"code": code, "timeout": timeout})
 
     async def web_fetch(

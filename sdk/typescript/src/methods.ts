@@ -1389,7 +1389,7 @@ export abstract class Methods {
     return this.call<GitDiffData>("git_diff", args, options);
   }
 
-  /** Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's data (read: content; glob: files; grep: matches; bash: stdout), or throws an error with code. Up to 200 calls, also in parallel. console.log works; there are no imports, files or network. */
+  /** Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's data (read: content; glob: files; grep: matches; bash: stdout; check truncated), or throws an error with code. Up to 200 calls, also in parallel. console.log works; there are no imports, files or network. */
   execute(args: ExecuteArguments, options?: CallOptions) {
     return this.call<ExecuteData>("execute", args, options);
   }

@@ -1,11 +1,15 @@
 //! Bringing arguments into their declared shape, where that loses nothing.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Number, Value};
 
 use super::shape::{Field, Form, Shape, shown_names};
 use crate::backend::Entry;
 use crate::declaration::Aliases;
 use crate::{Error, Result, bail, clip, error, nearest};
+
+const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
 
 /// The arguments of a tool that was `called_as`, under their own names and in their declared types.
 pub fn coerce_arguments(entry: &Entry, called_as: &str, args: Value) -> Result<Value> {
@@ -71,7 +75,6 @@ fn number(value: &Value) -> Option<Number> {
 }
 
 fn whole_number(value: &Value) -> Option<Number> {
-    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
     let number = number(value)?;
     if !number.is_f64() {
         return Some(number);
@@ -94,8 +97,35 @@ fn text(value: Value, at: &str) -> Result<Value> {
     match value {
         Value::String(_) => Ok(value),
         Value::Null => Err(mismatch(at, "text", &value)),
+        _ if has_rounded_number(&value) => {
+            bail!(InvalidArguments, "{at} must be text; as JSON, a number in it has lost digits")
+        }
         other => Ok(other.to_string().into()),
     }
+}
+
+fn has_rounded_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() > LARGEST_EXACT),
+        Value::Array(items) => items.iter().any(has_rounded_number),
+        Value::Object(members) => members.values().any(has_rounded_number),
+        _ => false,
+    }
+}
+
+/// In JSON that came as text, `3.10` can be told from `3.1`. Where texts are wanted, it must not become that.
+fn require_numbers_as_written(item: &Shape, sent: &Value, at: &str) -> Result<()> {
+    let Some(json) = sent.as_str().filter(|_| matches!(item.form, Form::Text(_))) else { return Ok(()) };
+    let items = match parsed(json) {
+        Some(Value::Array(items)) => items,
+        Some(Value::Object(members)) => members.into_values().collect(),
+        _ => return Ok(()),
+    };
+    let words: HashSet<&str> = json.split(|c: char| c.is_whitespace() || "[]{},:".contains(c)).collect();
+    if let Some(changed) = items.iter().find(|item| item.is_f64() && !words.contains(item.to_string().as_str())) {
+        bail!(InvalidArguments, "{at} holds texts, so put its numbers in quotes; one would become {changed}");
+    }
+    Ok(())
 }
 
 fn boolean(value: &Value, at: &str) -> Result<Value> {
@@ -148,6 +178,9 @@ impl Coercer<'_> {
 
     /// `at` says where in the arguments the value is, for errors.
     fn value(&self, shape: &Shape, value: Value, at: &str) -> Result<Value> {
+        if let Form::List(item) | Form::Map(item) = &shape.form {
+            require_numbers_as_written(item, &value, at)?;
+        }
         match &shape.form {
             Form::Any => Ok(unwrapped(value)),
             Form::Either(variants) => Ok(self.one_of(variants, value, at)),

@@ -43,15 +43,18 @@ fn raw_text(output: &Value) -> String {
     }
 
     let mut text = joined(&output["text"]);
-    if let Some(result) = TEXT_TYPES.iter().find_map(|media_type| output["data"].get(media_type)) {
-        text.push_str(&joined(result));
-    }
+    let mut results = TEXT_TYPES.iter().filter_map(|media_type| output["data"].get(media_type)).map(joined);
+    let best = results.next().unwrap_or_default();
+    // This only names the object whose HTML is the result.
+    let is_placeholder = best.starts_with("<IPython.core.display.");
+    text.push_str(&results.next().filter(|_| is_placeholder).unwrap_or(best));
     text
 }
 
 /// A progress bar writes over its line, so only what follows the last CR of each line is kept.
 fn without_overwritten_text(text: &str) -> String {
-    let lines: Vec<&str> = text.trim_end().lines().filter_map(|line| line.rsplit('\r').next()).collect();
+    let lines: Vec<&str> =
+        text.trim_end().lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next()).collect();
     lines.join("\n")
 }
 

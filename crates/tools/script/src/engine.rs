@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use toolrack_api::{Cancel, Context, Error, Result, bail, error};
 
 use crate::host::{CallResult, Host};
+use crate::rejections::Rejections;
 use crate::thrown::Thrown;
 use crate::{FILE_NAME, MEMORY_BYTES};
 
@@ -31,11 +32,18 @@ pub(crate) fn run(code: &str, timeout: Duration, cx: &Context) -> Report {
     let engine = Engine {
         host: Host::new(cx.clone(), sender),
         results,
+        rejections: Rejections::default(),
         stop: StopCondition { cancel: cx.files().cancel().clone(), timeout, deadline: Instant::now() + timeout },
     };
 
     let outcome = engine.run(code);
-    let state = engine.host.state.take();
+    let mut state = engine.host.state.take();
+    if outcome.is_ok() {
+        state.logs.extend(engine.rejections.line());
+    }
+    if let Some(number) = state.first_cut_call {
+        state.logs.push(format!("[call {number} gave only a part: its data has truncated]"));
+    }
     Report { outcome, calls: state.calls, logs: state.logs }
 }
 
@@ -63,6 +71,7 @@ type Settle = Persistent<Function<'static>>;
 struct Engine {
     host: Rc<Host>,
     results: mpsc::Receiver<CallResult>,
+    rejections: Rejections,
     stop: StopCondition,
 }
 
@@ -73,6 +82,7 @@ impl Engine {
 
         runtime.set_memory_limit(MEMORY_BYTES);
         runtime.set_max_stack_size(STACK_BYTES);
+        self.rejections.follow(&runtime);
         let stop = self.stop.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || stop.check().is_err())));
 
@@ -116,7 +126,7 @@ impl Engine {
             }
 
             if let Ok(call) = self.results.recv_timeout(POLL_INTERVAL) {
-                self.host.state.borrow_mut().pending_calls -= 1;
+                self.host.note_end(&call);
                 context.with(|js| settle_call(&js, settle, call).map_err(|_| self.failure(&js)))?;
             }
         }

@@ -63,7 +63,7 @@ impl Tool for Execute {
     fn declaration(&self) -> Declaration {
         let description = format!(
             "Chain tool calls in JavaScript and return only the answer. `await callTool(name, args)` gives a tool's \
-             data (read: content; glob: files; grep: matches; bash: stdout), or throws an error with code. Up to \
+             data (read: content; glob: files; grep: matches; bash: stdout; check truncated), or throws an error with code. Up to \
              {MAX_CALLS} calls, also in parallel. console.log works; there are no imports, files or network."
         );
         Declaration::new("execute", description)

@@ -13,6 +13,7 @@ use toolrack_api::{Call, Context, ErrorCode, Reply, Result, clip, error};
 use crate::thrown::Thrown;
 use crate::{MAX_CALLS, MEMORY_BYTES};
 
+const PAGING_ARGUMENTS: [&str; 4] = ["limit", "offset", "start_line", "end_line"];
 const MAX_LOG_BYTES: usize = 12_000;
 /// How much of a tool's name an error repeats.
 const SHOWN_NAME_BYTES: usize = 80;
@@ -24,6 +25,8 @@ pub(crate) struct RunState {
     /// The calls whose result the script has not been given yet.
     pub pending_calls: usize,
     pub logs: Vec<String>,
+    /// The number of the first call whose result was cut, although it had asked for no part.
+    pub first_cut_call: Option<usize>,
     /// What the script returned or threw, once it has.
     pub outcome: Option<Result<Value>>,
     /// Arguments leave the engine's heap, so they are counted apart.
@@ -35,6 +38,7 @@ pub(crate) struct RunState {
 pub(crate) struct CallResult {
     pub id: usize,
     pub result: Result<Reply>,
+    asked_for_part: bool,
 }
 
 /// The prelude's functions, by which the engine drives a script.
@@ -92,6 +96,8 @@ impl Host {
             serde_json::from_str(args)
                 .map_err(|cause| error!(InvalidArguments, "the arguments: {cause}").with_source(cause))
         });
+        let names_a_part = |args: &Value| PAGING_ARGUMENTS.iter().any(|name| args.get(name).is_some());
+        let asked_for_part = args.as_ref().is_ok_and(names_a_part);
         let cx = self.cx.clone();
         let results = self.results.clone();
         tokio::spawn(async move {
@@ -101,9 +107,17 @@ impl Host {
             };
             let result = result.map_err(|error| error.within(clip(&tool, SHOWN_NAME_BYTES)));
             // Nobody listens if the script has been stopped.
-            let _ = results.send(CallResult { id, result });
+            let _ = results.send(CallResult { id, result, asked_for_part });
         });
         Ok(id)
+    }
+
+    pub fn note_end(&self, call: &CallResult) {
+        let mut state = self.state.borrow_mut();
+        state.pending_calls -= 1;
+        if !call.asked_for_part && call.result.as_ref().is_ok_and(|reply| reply.data["truncated"] == true) {
+            state.first_cut_call.get_or_insert(call.id);
+        }
     }
 
     fn log(&self, line: &str) {

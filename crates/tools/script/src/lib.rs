@@ -16,6 +16,7 @@
 mod engine;
 mod execute;
 mod host;
+mod rejections;
 mod thrown;
 
 /// The most tools that one script may call.

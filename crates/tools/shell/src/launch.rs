@@ -17,6 +17,7 @@ const FIRST_LOOK: Duration = Duration::from_millis(50);
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 /// A terminal cannot be closed for input, so Ctrl-D is typed: once to end an open line, and once for the end.
 const END_OF_INPUT: &str = "\x04\x04";
+const MAX_TERMINAL_LINE_BYTES: usize = 4095;
 
 /// A command that is ready to start.
 pub(crate) struct Launch {
@@ -64,6 +65,12 @@ impl Launch {
         command.needs = options.needs(cx)?;
         command.unsandboxed = options.unsandboxed == Some(true);
         if let Some(input) = &options.stdin {
+            if command.terminal && input.lines().any(|line| line.len() > MAX_TERMINAL_LINE_BYTES) {
+                bail!(
+                    InvalidArguments,
+                    "a terminal would drop the end of a line of stdin that is over 4 KB; leave out tty"
+                );
+            }
             let ending = if command.terminal && !options.is_background() { END_OF_INPUT } else { "" };
             command.stdin = Some(format!("{input}{ending}").into());
         }

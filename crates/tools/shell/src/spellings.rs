@@ -13,7 +13,7 @@ const LEAST_MILLISECONDS: u64 = 5000;
 
 pub(crate) fn of_any_command(arguments: &mut Arguments) -> Result<()> {
     // The agents that send a description count in milliseconds.
-    if arguments.contains_key("description")
+    if arguments.get("description").is_some_and(|description| !description.is_null())
         && let Some(timeout) = arguments.get("timeout").and_then(Value::as_u64)
         && timeout >= LEAST_MILLISECONDS
         && timeout.is_multiple_of(1000)

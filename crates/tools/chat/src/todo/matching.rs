@@ -98,6 +98,10 @@ fn terms(text: &str) -> Terms {
 
     let stemmer = Stemmer::create(Algorithm::English);
     let mut terms = Terms::new();
+    // As the last word it is a name, as in "vitamin A".
+    if spaced.trim_end_matches(|c: char| !c.is_alphanumeric()).ends_with(" a") {
+        terms.insert("a".into());
+    }
     for word in spaced.split(|c: char| !c.is_alphanumeric()) {
         if !word.is_empty() && !is_stop_word(word) {
             terms.insert(stemmer.stem(present_tense(word)).into_owned());
@@ -120,6 +124,7 @@ fn present_tense(word: &str) -> &str {
         "found" => "find",
         "gave" | "given" => "give",
         "got" => "get",
+        "left" => "leave",
         "made" => "make",
         "met" => "meet",
         "paid" => "pay",

@@ -97,6 +97,9 @@ impl Args {
             return Ok(None);
         };
 
+        if matches!(self.method, Some(Method::Head)) {
+            bail!(InvalidArguments, "HEAD gives no body to save; leave out method or download_path");
+        }
         let place = cx.resolve_in_cache(path)?;
         if path.ends_with('/') || place.kind().is_some_and(|kind| kind != Kind::File) {
             bail!(InvalidArguments, "download_path must name a file, and {place} is none");

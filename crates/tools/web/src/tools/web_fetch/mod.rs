@@ -28,6 +28,8 @@ const DESCRIPTION: &str = "Fetch a URL. A page comes back as Markdown of its mai
 const MAX_BYTES: Limit = Limit { key: "max_bytes", default: 10 << 20, meaning: "a body, after decompression" };
 const MAX_DOWNLOAD_BYTES: Limit = Limit { key: "max_download_bytes", default: 100 << 20, meaning: "a download" };
 
+const NO_CONTENT: u16 = 204;
+
 /// How many pages that only send their reader on are followed in a row.
 const MAX_FORWARDS: usize = 3;
 /// A larger page has something to say itself.
@@ -86,8 +88,11 @@ impl Tool for WebFetch {
     }
 
     async fn plan(&self, args: Args, cx: &Context) -> Result<Plan<PreparedFetch>> {
-        let request = args.request(cx)?;
+        let mut request = args.request(cx)?;
         let download_target = args.download_target(cx)?;
+        if download_target.is_some() && request.url.path().ends_with("gz") {
+            request = request.uncompressed();
+        }
         let timeout = args.timeout(cx)?;
 
         let destination = (&request.url).into();
@@ -142,6 +147,10 @@ impl PreparedFetch {
 
     async fn forwarding_address(&self, received: &Received, cx: &Context) -> Result<Option<url::Url>> {
         let Received { head, body: Body::InMemory(bytes) } = received else { return Ok(None) };
+        // An error page that sends its reader home is still an error.
+        if !(200..300).contains(&head.status) {
+            return Ok(None);
+        }
         if !self.request.only_looks() || self.format == Format::Html || bytes.len() > MAX_FORWARDING_BYTES {
             return Ok(None);
         }
@@ -153,8 +162,8 @@ impl PreparedFetch {
         let head = ResponseHead::of(&response);
 
         // An error page is shown, and never saved in the place of the file.
-        let is_success = (200..300).contains(&head.status);
-        if is_success && let Some(target) = &self.download_target {
+        let has_file = (200..300).contains(&head.status) && head.status != NO_CONTENT;
+        if has_file && let Some(target) = &self.download_target {
             let download = StagedDownload::receive(&mut response, target.clone(), cx)
                 .await
                 .map_err(|error| with_size_remedy(error, "tools.web_fetch.max_download_bytes raises that"))?;
@@ -184,6 +193,9 @@ impl PreparedFetch {
             notes.extend(body.note.map(String::from));
             if let Some(extension) = body.save_as {
                 notes.push(self.save_for_reading(&bytes, extension, &blocking_cx));
+            }
+            if !self.request.only_looks() && head.url != self.request.url {
+                notes.push("it was redirected; unless by 307 or 308, this answers a GET with no body".into());
             }
             if self.download_target.is_some() {
                 notes.push("nothing was saved".into());
