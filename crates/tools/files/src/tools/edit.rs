@@ -11,6 +11,7 @@ use toolrack_documents::notebook::Notebook;
 use super::common::{outcome, parse_encoding, require_hash, short_hash, with_file_aliases, writing_tool};
 use crate::editing::notebook::{keep_notebooks_valid, notebook_in, operate_on_cells, replace_in_cells};
 use crate::editing::{Diff, Operation, Replacement, apply_operations, for_document, replace};
+use crate::syntax_check::EarlyCheck;
 use crate::wording::counted;
 
 /// The model has just written the change, so it needs to see little of it again.
@@ -104,7 +105,13 @@ impl Tool for Edit {
 
     async fn run(&self, prepared: PreparedEdit, cx: &Context) -> Result<Edited> {
         let owned_cx = cx.clone();
-        cx.with_files(move |_| prepared.run(&owned_cx)).await
+        let (mut edited, check) = cx.with_files(move |_| prepared.run(&owned_cx)).await?;
+        if let Some(check) = check
+            && let Some(note) = check.note().await
+        {
+            edited.summary += &format!("\n[{note}]");
+        }
+        Ok(edited)
     }
 }
 
@@ -160,8 +167,12 @@ struct StagedEdit {
 }
 
 impl PreparedEdit {
-    fn run(&self, cx: &Context) -> Result<Edited> {
-        let (staged, change_id) = cx.files().change_unless(self.dry_run, |changes| self.stage(changes, cx))?;
+    fn run(&self, cx: &Context) -> Result<(Edited, Option<EarlyCheck>)> {
+        let ((staged, check), change_id) = cx.files().change_unless(self.dry_run, |changes| {
+            let staged = self.stage(changes, cx)?;
+            let check = if self.dry_run { None } else { EarlyCheck::start(self.place.path(), changes) };
+            Ok((staged, check))
+        })?;
         let StagedEdit { sha256, diff, notes } = staged;
 
         let path = self.place.to_string();
@@ -174,7 +185,7 @@ impl PreparedEdit {
         if !hunks.is_empty() {
             lines.push(hunks);
         }
-        Ok(Edited { path, sha256, diff: diff.text, change_id, summary: lines.join("\n") })
+        Ok((Edited { path, sha256, diff: diff.text, change_id, summary: lines.join("\n") }, check))
     }
 
     fn stage(&self, changes: &mut Changes, cx: &Context) -> Result<StagedEdit> {
