@@ -232,5 +232,5 @@ def test_input_for_a_terminal_is_judged_to_its_last_word(shell):
 def test_input_that_would_arrive_changed_is_refused(shell):
     assert "3.1" in shell.fails("invalid_arguments", "run_process", command="echo", args="[3.10]")
     assert shell.ok("run_process", command="echo", args="[3.5, 7]")["stdout"] == "3.5 7\n"
-    shell.fails("invalid_arguments", "write", path="a", content={"id": 10**23})
+    shell.fails("invalid_arguments", "write", path="a", content={"id": 12345678901234567890123})
     shell.fails("invalid_arguments", "bash", command="wc -c", tty=True, stdin="x" * 6000)

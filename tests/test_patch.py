@@ -25,7 +25,7 @@ def envelope(body):
         ("def a():\n  x\ndef b():\n  x\n", envelope("@@ def b():\n-  x\n+  y\n"), "def a():\n  x\ndef b():\n  y\n"),
         ("def a():\n  x\ndef b():\n  x \n", envelope("@@ def b():\n-  x\n+  y\n"), "def a():\n  x\ndef b():\n  y\n"),
         ("def ab():\n  x\ndef a():\n  x\n", envelope("@@ def a\n-  x\n+  y\n"), "def ab():\n  x\ndef a():\n  y\n"),
-        ("a:\n  x\nb:\n  x\n", f"{HEAD}@@ -1 +1 @@ b:\n-  x\n+  y\n", "a:\n  x\nb:\n  y\n"),
+        ("f:\n  x\n#if\n  a\n  x\n", f"{HEAD}@@ -4 +4 @@ f:\n-  x\n+  y\n", "f:\n  x\n#if\n  a\n  y\n"),
         ("x\nb\nx \n", f"{HEAD}@@ -3 +3 @@\n-x\n+y\n", "x\nb\ny\n"),
         ("if:\n    x\n  x\n", f"{HEAD}@@ -2 +2 @@\n-  x\n+  y\n", "if:\n    x\n  y\n"),
         ("@a\nf:\n  x\n", envelope("@@ f:\n-@a\n"), "f:\n  x\n"),
@@ -149,3 +149,8 @@ def test_a_git_diff_is_against_the_tree_as_it_was(rack):
 def test_a_hunk_that_fits_better_than_where_it_points_is_not_guessed(rack, patch):
     rack.put("f", "f:\n  x\n  a\n  b\nx\n")
     assert "line 5, and with other indentation at 2" in rack.fails("ambiguous", "apply_patch", patch=patch)
+
+
+def test_a_wrong_number_does_not_overrule_the_name_beside_it(rack):
+    rack.put("f", "a:\n  x\nb:\n  x\n")
+    assert "its name to line 4" in rack.fails("ambiguous", "apply_patch", patch=f"{HEAD}@@ -1 +1 @@ b:\n-  x\n+  y\n")

@@ -161,7 +161,7 @@ def test_a_secret_that_a_job_prints_in_two_parts_is_in_neither_result(shell, nam
 def test_a_deny_rule_catches_what_it_names_in_every_command_tool(shell, rule, command):
     shell.configure(f"[security]\ndeny = ['{rule}']")
     assert shell.verdict("code_exec", language="shell", code=command) == "deny"
-    assert rule == "bash" or shell.verdict("bash", command="cat other/a") == "allow"
+    assert rule == "bash" or shell.verdict("bash", command="cat other/a; deploy.sh") == "allow"
 
 
 def test_a_deny_token_that_can_match_nothing_is_refused(rack):

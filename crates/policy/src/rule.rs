@@ -74,6 +74,7 @@ impl Rule {
     /// Fails if the part in brackets could not be the leading words of a command.
     pub fn check_as_command(&self) -> Result<(), String> {
         let words = rule_words(self.what().unwrap_or_default());
+        let has_quotes = self.what().is_some_and(|what| what.contains(['"', '\'', '\\']));
         let last = words.len().saturating_sub(1);
         for (index, word) in words.into_iter().enumerate() {
             let means_any_program = index == 0 && word == "*";
@@ -82,7 +83,7 @@ impl Rule {
             let is_wildcard = word.contains('*') && !is_path && !means_any_program;
 
             let sets_variable = index == 0 && word.contains('=');
-            let ends_command = word.len() > 1 && word.ends_with(';') && !word.contains([' ', '\\']) && index < last;
+            let ends_command = word.len() > 1 && word.ends_with(';') && !has_quotes && index < last;
 
             if is_wildcard || sets_variable || ends_command || SHELL_OPERATORS.contains(&word) {
                 return Err(format!(

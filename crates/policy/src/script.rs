@@ -1,6 +1,6 @@
 //! The commands that a call would run, and how rules and tokens match them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Word;
 use crate::word::after_git_options;
@@ -63,9 +63,12 @@ impl Script {
         let Some((program, args)) = command.split_first() else { return false };
 
         // The same script can be started by many paths.
-        let program_name = wanted_program.rsplit('/').next().filter(|name| *name != "*").unwrap_or(wanted_program);
+        let is_same_script = wanted_program.contains('/')
+            && program.text.contains('/')
+            && Path::new(&program.text).ends_with(wanted_program.trim_start_matches("./"));
         let is_its_program = wanted_program == "*"
-            || self.matches_word_or_program(program_name, program)
+            || is_same_script
+            || self.matches_word_or_program(wanted_program, program)
             || self.catches_word(wanted_program, program);
         let catches = |args: &[Word]| {
             wanted_args.len() <= args.len()

@@ -106,7 +106,11 @@ fn text(value: Value, at: &str) -> Result<Value> {
 
 fn has_rounded_number(value: &Value) -> bool {
     match value {
-        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() > LARGEST_EXACT),
+        Value::Number(number) => {
+            // `6.02e23` has all of its digits.
+            let has_many_digits = || number.to_string().find('e').is_none_or(|digits| digits > 15);
+            number.is_f64() && number.as_f64().is_some_and(|float| float.abs() > LARGEST_EXACT) && has_many_digits()
+        }
         Value::Array(items) => items.iter().any(has_rounded_number),
         Value::Object(members) => members.values().any(has_rounded_number),
         _ => false,

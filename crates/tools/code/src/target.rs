@@ -91,10 +91,12 @@ impl Target {
         ["self.", "this.", "this->", "cls."].iter().any(|owner| self.as_written().starts_with(owner))
     }
 
-    /// As `n` does in `g(n=1)`, where it is a parameter of `g`.
+    /// As `n` does in `g(n=1)` and `{ n: 1 }`, where it is no variable of the function.
     fn looks_like_keyword(&self) -> bool {
-        let (before, after) = (&self.source.text[..self.range.start], &self.source.text[self.range.end..]);
-        before.trim_end().ends_with(['(', ',']) && after.starts_with('=') && !after.starts_with("==")
+        let before = self.source.text[..self.range.start].trim_end();
+        let after = self.source.text[self.range.end..].trim_start_matches(' ');
+        let is_keyword = before.ends_with(['(', ',']) && after.starts_with('=') && !after.starts_with("==");
+        is_keyword || (before.ends_with(['{', ',']) && after.starts_with(':') && !after.starts_with(":="))
     }
 
     /// The line on which its own scope has `name` already.
@@ -109,13 +111,16 @@ impl Target {
         if self.is_member() || self.looks_like_keyword() {
             return None;
         }
-        for range in self.source.uses_of(name).ok()? {
-            let other = Self { range, ..self.clone() };
-            if function.lines.contains(&other.line()) && !other.is_member() && !other.looks_like_keyword() {
-                return Some(other.line());
-            }
-        }
-        None
+        let lines_with = |name: &str| {
+            let uses = self.source.uses_of(name).ok()?.into_iter().map(|range| Self { range, ..self.clone() });
+            let variables = uses.filter(|one| !one.is_member() && !one.looks_like_keyword());
+            let lines: Vec<usize> =
+                variables.map(|one| one.line()).filter(|line| function.lines.contains(line)).collect();
+            Some(*lines.first()?..=*lines.last()?)
+        };
+        // Those of two loops, one after the other, do not meet.
+        let (own, other) = (lines_with(self.name())?, lines_with(name)?);
+        (own.start() <= other.end() && other.start() <= own.end()).then_some(*other.start())
     }
 }
 

@@ -33,7 +33,8 @@ impl Rejections {
         promise.hash(&mut hasher);
         let id = hasher.finish();
         // This can run the script's own code, so nothing is borrowed yet.
-        let message = reason.as_exception().and_then(|exception| exception.message()).unwrap_or_default();
+        let message = reason.as_exception().and_then(|exception| exception.message());
+        let message = message.or_else(|| reason.as_string()?.to_string().ok()).unwrap_or_else(|| "no message".into());
 
         let mut known = self.0.borrow_mut();
         if !is_handled && known.len() < MAX_KEPT {

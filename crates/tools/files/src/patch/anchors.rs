@@ -1,6 +1,6 @@
 //! The `@@ def name` lines of a hunk, which say where in the file it belongs.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::editing::{Lines, indent_of};
 
@@ -45,4 +45,11 @@ pub(super) fn block_at(file: &Lines, first: usize) -> Range<usize> {
     };
     let decorators = (0..first).rev().take_while(|&line| file.line(line).trim_start().starts_with(['@', '#', '/']));
     first - decorators.count()..(first + 1..file.len()).find(starts_another).unwrap_or(file.len())
+}
+
+/// Where the hunks start whose headers git would give this line: up to the next line that starts with a name.
+pub(super) fn named_by_git(file: &Lines, first: usize) -> RangeInclusive<usize> {
+    let starts_with_name =
+        |line: &usize| file.line(*line).starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$');
+    first..=(first + 1..file.len()).find(starts_with_name).unwrap_or(file.len())
 }

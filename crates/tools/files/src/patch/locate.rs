@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use toolrack_api::{Result, bail, error};
 
-use super::anchors::{anchor_above, block_at, last_anchor_line};
+use super::anchors::{anchor_above, block_at, last_anchor_line, named_by_git};
 use super::{Hunk, without_cr};
 use crate::editing::{LineIndex, Lines, Reindent, describe_nearest};
 use crate::wording::line_numbers;
@@ -128,6 +128,10 @@ impl<'a> Locator<'a> {
         let Some(anywhere) = search.strictest(|_| true) else {
             bail!(NoMatch, "its context and - lines are not in the file. {}", describe_nearest(self.file, old));
         };
+        let ends_file = hunk.at_end && anywhere.lines == [self.file.len().saturating_sub(old.len())];
+        if ends_file {
+            return Ok((anywhere.lines[0], anywhere.tolerance));
+        }
         if let Some(stated) = stated_line(hunk) {
             let fits = search.by_line(stated.saturating_add_signed(self.drift), anywhere)?;
             return Ok((self.choose(hunk, fits.lines)?, fits.tolerance));
@@ -152,20 +156,6 @@ impl<'a> Locator<'a> {
             Tolerance::TrailingSpace => self.end_trimmed_index.get_or_init(|| LineIndex::new(self.file, str::trim_end)),
             Tolerance::Indentation => self.trimmed_index.get_or_init(|| LineIndex::new(self.file, str::trim)),
         }
-    }
-
-    /// The lines at which `old` fits, in order.
-    fn candidates(&self, hunk: &Hunk, old: &[&str], new: &[&str], tolerance: Tolerance) -> Vec<usize> {
-        let mut candidates: Vec<usize> = self.index(tolerance).whole_runs(old).take(MAX_CANDIDATES).collect();
-        if tolerance == Tolerance::Indentation {
-            candidates.retain(|&line| Reindent::learn(self.file, line, old, new).is_some());
-        }
-
-        let ends_file = |line: &usize| line + old.len() == self.file.len();
-        if hunk.at_end && candidates.iter().any(ends_file) {
-            candidates.retain(ends_file);
-        }
-        candidates
     }
 
     /// Goes by the header's line number, or else by the previous hunk.
@@ -202,9 +192,18 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn strictest(&self, is_wanted: impl Fn(usize) -> bool) -> Option<Fits> {
+        let file = self.locator.file;
         for tolerance in TOLERANCES {
-            let mut lines = self.locator.candidates(self.hunk, self.old, self.new, tolerance);
+            let mut lines: Vec<usize> =
+                self.locator.index(tolerance).whole_runs(self.old).take(MAX_CANDIDATES).collect();
             lines.retain(|&line| is_wanted(line));
+            if tolerance == Tolerance::Indentation {
+                lines.retain(|&line| Reindent::learn(file, line, self.old, self.new).is_some());
+            }
+            let ends_file = |line: &usize| line + self.old.len() == file.len();
+            if self.hunk.at_end && lines.iter().any(ends_file) {
+                lines.retain(ends_file);
+            }
             if !lines.is_empty() {
                 return Some(Fits { lines, tolerance });
             }
@@ -225,12 +224,29 @@ impl Search<'_> {
         if let Some(there) = self.strictest(|line| line == expected) {
             return unless_in_doubt(there, &anywhere);
         }
-        // git names the function after the numbers.
-        let Some(name) = self.hunk.anchors.last() else { return Ok(anywhere) };
+        self.require_name_to_agree(expected, &anywhere)?;
+        Ok(anywhere)
+    }
+
+    /// The header's number is wrong, and the nearest place is taken. But not if the header's name points to another.
+    fn require_name_to_agree(&self, expected: usize, fits: &Fits) -> Result<()> {
+        let Some(name) = self.hunk.anchors.last() else { return Ok(()) };
         let name = [name.as_str()];
         let named: Vec<usize> = self.locator.index(Tolerance::Indentation).whole_runs(&name).take(2).collect();
-        let [anchor] = named[..] else { return Ok(anywhere) };
-        Ok(self.in_block_of(anchor).filter(|fits| fits.tolerance == anywhere.tolerance).unwrap_or(anywhere))
+        let [anchor] = named[..] else { return Ok(()) };
+
+        let region = named_by_git(self.locator.file, anchor);
+        if let Some(nearest) = fits.lines.iter().min_by_key(|line| line.abs_diff(expected))
+            && !region.contains(nearest)
+            && let Some(other) = fits.lines.iter().find(|line| region.contains(line))
+        {
+            let (nearest, other) = (nearest + 1, other + 1);
+            bail!(
+                Ambiguous,
+                "its number points to line {nearest}, and its name to line {other}; give the right number"
+            );
+        }
+        Ok(())
     }
 
     fn by_anchor(&self, anchor: usize, anywhere: Fits) -> Result<(usize, Tolerance)> {
