@@ -25,7 +25,14 @@ pub(crate) fn attribute<'a>(node: Node<'a>, wanted: &str) -> Option<&'a str> {
 
 /// The `class` attribute, or an empty string.
 pub(crate) fn classes(node: Node<'_>) -> &str {
-    attribute(node, "class").unwrap_or_default()
+    start_of_attribute(node, "class")
+}
+
+/// An element's attributes are looked at again for each of its children, so a huge one must not count whole.
+pub(crate) fn start_of_attribute<'a>(node: Node<'a>, name: &str) -> &'a str {
+    const MAX_BYTES: usize = 2000;
+    let value = attribute(node, name).unwrap_or_default();
+    &value[..value.floor_char_boundary(MAX_BYTES)]
 }
 
 /// `None` for a node that is not itself a text.

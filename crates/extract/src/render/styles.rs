@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use scraper::{ElementRef, Selector};
 
-use crate::dom::{Node, attribute, classes, own_text, tag_name};
+use crate::dom::{Node, attribute, classes, own_text, start_of_attribute, tag_name};
 
 /// Each is tried on every element.
 const MAX_STRIKING_SELECTORS: usize = 20;
@@ -162,7 +162,7 @@ pub(super) fn stands_apart(node: Node) -> bool {
         return true;
     }
     let Some(parent) = node.parent() else { return false };
-    let style = attribute(parent, "style").unwrap_or_default();
+    let style = start_of_attribute(parent, "style");
     let has_layout_class = classes(parent).split_whitespace().any(|class| matches!(class, "flex" | "d-flex" | "grid"));
     has_layout_class || (style.contains("display") && (style.contains("flex") || style.contains("grid")))
 }
