@@ -63,19 +63,31 @@ pub(crate) fn in_text(text: &str) -> String {
     if !text.contains(['=', '"', '\'', '@', ' ', '<']) && !text.contains("eyJ") {
         return text;
     }
+    // This comes first, since the bracket of a mark would end a list.
+    text = in_collections(&text);
     for secret in SECRETS.iter() {
         text = secret.replace_all(&text, format!("${{1}}{MARK}")).into_owned();
     }
-    if let (Some(logged), Some(collected), Some(string)) = (&*LOGGED, &*COLLECTED, &*STRING) {
-        let hide_word =
-            |found: &Captures| format!("{}{}", &found[1], if looks_random(&found[2]) { MARK } else { &found[2] });
-        text = logged.replace_all(&text, hide_word).into_owned();
-        let hide_value =
-            |found: &Captures| if found.get(1).is_some() { found[0].to_owned() } else { format!("\"{MARK}\"") };
-        let hide_values = |found: &Captures| format!("{}{}", &found[1], string.replace_all(&found[2], hide_value));
-        text = collected.replace_all(&text, hide_values).into_owned();
-    }
-    text
+    in_log_lines(&text)
+}
+
+fn in_collections(text: &str) -> String {
+    let (Some(collected), Some(string)) = (&*COLLECTED, &*STRING) else { return text.into() };
+    let hide_value = |found: &Captures| {
+        let is_key = found.get(1).is_some();
+        if is_key { found[0].to_owned() } else { format!("\"{MARK}\"") }
+    };
+    let hide_values = |found: &Captures| format!("{}{}", &found[1], string.replace_all(&found[2], hide_value));
+    collected.replace_all(text, hide_values).into_owned()
+}
+
+fn in_log_lines(text: &str) -> String {
+    let Some(logged) = &*LOGGED else { return text.into() };
+    let hide_word = |found: &Captures| {
+        let word = if looks_random(&found[2]) { MARK } else { &found[2] };
+        format!("{}{word}", &found[1])
+    };
+    logged.replace_all(text, hide_word).into_owned()
 }
 
 fn looks_random(word: &str) -> bool {
