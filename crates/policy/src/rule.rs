@@ -95,6 +95,14 @@ impl Rule {
         Ok(())
     }
 
+    /// A bare `bash` guards every tool that runs commands, as `bash(x)` does. Empty for any other rule.
+    pub fn for_other_command_tools(&self) -> Vec<Self> {
+        if self.tool != "bash" || self.what.is_some() {
+            return Vec::new();
+        }
+        ["powershell", "run_process", "code_exec"].map(|tool| Self::new(tool, None)).into()
+    }
+
     /// Fails if an entry of `shell.deny_tokens` could not be the words of a command.
     pub fn check_token(token: &str) -> Result<(), String> {
         match token.split_whitespace().find(|word| SHELL_OPERATORS.contains(word)) {

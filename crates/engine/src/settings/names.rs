@@ -94,10 +94,7 @@ impl Names<'_> {
                 Subject::Path => rules.extend(self.behind_links(&rule)),
                 Subject::Host | Subject::None => {}
             }
-            // Like `bash(x)`, it guards every tool that runs commands.
-            if rule.tool == "bash" && rule.what().is_none() {
-                rules.extend(["powershell", "run_process", "code_exec"].map(|tool| Rule::new(tool, None)));
-            }
+            rules.extend(rule.for_other_command_tools());
             rules.push(rule);
         }
         Ok(rules)
