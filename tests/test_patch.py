@@ -154,3 +154,14 @@ def test_a_hunk_that_fits_better_than_where_it_points_is_not_guessed(rack, patch
 def test_a_wrong_number_does_not_overrule_the_name_beside_it(rack):
     rack.put("f", "a:\n  x\nb:\n  x\n")
     assert "its name to line 4" in rack.fails("ambiguous", "apply_patch", patch=f"{HEAD}@@ -1 +1 @@ b:\n-  x\n+  y\n")
+
+
+def test_a_hunk_is_placed_right_among_very_many_equal_lines(rack):
+    rack.put("f", "new\nhead\n" + "0\n" * 12_000 + "mark\n" + "0\n" * 5)
+    assert "10000 places" in rack.fails("ambiguous", "apply_patch", patch=f"{HEAD}@@ -12003 +12003 @@\n-0\n+1\n")
+
+    rack.ok("apply_patch", patch=f"{HEAD}@@ -1 +1 @@\n-head\n+top\n@@ -11000 +11000 @@\n-0\n+shifted\n")
+    rack.ok("apply_patch", patch=envelope("@@ mark\n-0\n+named\n"))
+    rack.ok("apply_patch", patch=envelope("@@\n-0\n+last\n*** End of File\n"))
+    changed = {line: number for number, line in enumerate(rack.get("f").splitlines(), 1) if line != "0"}
+    assert changed == {"new": 1, "top": 2, "shifted": 11_001, "mark": 12_003, "named": 12_004, "last": 12_008}

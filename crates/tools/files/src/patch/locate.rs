@@ -107,11 +107,10 @@ impl<'a> Locator<'a> {
     }
 
     fn place_by_text(&self, hunk: &Hunk, old: &[&'a str]) -> Result<Placement<'a>> {
-        if self.drift == 0
-            && let Some(stated) = stated_line(hunk)
-            && self.fits_exactly_at(stated, hunk, old)
+        if let Some(expected) = self.expected_line(hunk, old)
+            && self.fits_exactly_at(expected, old)
         {
-            return Ok(Placement::exact(stated));
+            return Ok(Placement::exact(expected));
         }
 
         let new: Vec<&str> = hunk.new_lines().map(without_cr).collect();
@@ -121,6 +120,14 @@ impl<'a> Locator<'a> {
             Tolerance::Exact | Tolerance::TrailingSpace => None,
         };
         Ok(Placement { line, reindent, is_exact: tolerance == Tolerance::Exact })
+    }
+
+    /// Where the hunk says that it is, allowing for how far the previous one was off.
+    fn expected_line(&self, hunk: &Hunk, old: &[&str]) -> Option<usize> {
+        if hunk.at_end {
+            return self.file.len().checked_sub(old.len());
+        }
+        Some(stated_line(hunk)?.saturating_add_signed(self.drift))
     }
 
     fn find(&self, hunk: &Hunk, old: &[&str], new: &[&str]) -> Result<(usize, Tolerance)> {
@@ -134,17 +141,16 @@ impl<'a> Locator<'a> {
         }
         if let Some(stated) = stated_line(hunk) {
             let fits = search.by_line(stated.saturating_add_signed(self.drift), anywhere)?;
-            return Ok((self.choose(hunk, fits.lines)?, fits.tolerance));
+            return Ok((self.choose(hunk, &fits)?, fits.tolerance));
         }
         match last_anchor_line(self.file, &hunk.anchors, self.cursor) {
             Some(anchor) => search.by_anchor(anchor, anywhere),
-            None => Ok((self.choose(hunk, anywhere.lines)?, anywhere.tolerance)),
+            None => Ok((self.choose(hunk, &anywhere)?, anywhere.tolerance)),
         }
     }
 
-    fn fits_exactly_at(&self, line: usize, hunk: &Hunk, old: &[&str]) -> bool {
-        let end = line + old.len();
-        if end > self.file.len() || (hunk.at_end && end != self.file.len()) {
+    fn fits_exactly_at(&self, line: usize, old: &[&str]) -> bool {
+        if line.saturating_add(old.len()) > self.file.len() {
             return false;
         }
         old.iter().zip(line..).all(|(&text, number)| text == self.file.line(number))
@@ -159,7 +165,12 @@ impl<'a> Locator<'a> {
     }
 
     /// Goes by the header's line number, or else by the previous hunk.
-    fn choose(&self, hunk: &Hunk, mut candidates: Vec<usize>) -> Result<usize> {
+    fn choose(&self, hunk: &Hunk, fits: &Fits) -> Result<usize> {
+        if !fits.is_complete {
+            bail!(Ambiguous, "it fits at {MAX_CANDIDATES} places or more; add context lines, or the exact line number");
+        }
+
+        let mut candidates = fits.lines.clone();
         if let Some(stated) = stated_line(hunk) {
             let expected = stated.saturating_add_signed(self.drift);
             let least_distance = candidates.iter().map(|line| line.abs_diff(expected)).min();
@@ -180,6 +191,8 @@ impl<'a> Locator<'a> {
 struct Fits {
     lines: Vec<usize>,
     tolerance: Tolerance,
+    /// Otherwise there were too many, and these are the first.
+    is_complete: bool,
 }
 
 /// Weighs where a hunk's header points against how well its text fits.
@@ -194,9 +207,9 @@ impl Search<'_> {
     fn strictest(&self, is_wanted: impl Fn(usize) -> bool) -> Option<Fits> {
         let file = self.locator.file;
         for tolerance in TOLERANCES {
-            let mut lines: Vec<usize> =
-                self.locator.index(tolerance).whole_runs(self.old).take(MAX_CANDIDATES).collect();
-            lines.retain(|&line| is_wanted(line));
+            let runs = self.locator.index(tolerance).whole_runs(self.old);
+            let mut lines: Vec<usize> = runs.filter(|&line| is_wanted(line)).take(MAX_CANDIDATES).collect();
+            let is_complete = lines.len() < MAX_CANDIDATES;
             if tolerance == Tolerance::Indentation {
                 lines.retain(|&line| Reindent::learn(file, line, self.old, self.new).is_some());
             }
@@ -205,7 +218,7 @@ impl Search<'_> {
                 lines.retain(ends_file);
             }
             if !lines.is_empty() {
-                return Some(Fits { lines, tolerance });
+                return Some(Fits { lines, tolerance, is_complete });
             }
         }
         None
