@@ -66,6 +66,15 @@ def test_what_a_pdf_lacks_is_a_warning(rack):
     rack.fails("invalid_arguments", "pdf_generate", content=" ")
 
 
+def test_no_cell_of_a_table_is_dropped(rack):
+    head = "| Item | Cost |\n|---|---|\n"
+    for row in ["| Tea | 3 | 4 |", "| `a | b` | 3 |", "Tea | 3 | 4"]:
+        assert row in rack.fails("invalid_arguments", "pdf_generate", content=f"{head}{row}\n")
+    quoted = "> | A | B |\n> |---|---|\n> | 5 | 6 |\n> | 7 |\n"
+    made = rack.ok("pdf_generate", content=f"{head}| `a \\| b` | 3 | |\r\n| Short\nTea | 4\n\n{quoted}")
+    assert " ".join(pages(made["path"])[0].split()).startswith("Item Cost a | b 3 Short Tea 4 A B 5 6 7")
+
+
 def test_pictures_and_outputs_obey_the_roots_and_the_guard(web):
     closed, site = web.site(lambda _: None, allowed=False), web.site(lambda _: (200, {}, PICTURE))
     (web.outside / "a.png").write_bytes(PICTURE)

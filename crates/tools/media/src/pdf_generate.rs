@@ -92,7 +92,7 @@ impl Tool for PdfGenerate {
 
         let template = args.template.unwrap_or_default();
         let keeps_line_breaks = template == Template::Letter;
-        let markdown = Markdown::parse(&args.content, keeps_line_breaks);
+        let markdown = Markdown::parse(&args.content, keeps_line_breaks)?;
         if markdown.blocks.is_empty() {
             bail!(InvalidArguments, "content is empty");
         }

@@ -1,15 +1,17 @@
 //! From pulldown-cmark's events to [`Markdown`].
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use toolrack_api::{Result, bail, clip};
 
 use super::markdown::{Block, BlockKind, Markdown, Span, SpanStyle, Table, text_of};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
+const MAX_SHOWN_ROW_BYTES: usize = 200;
 const ZERO_WIDTH_SPACE: &str = "\u{200b}";
 
 impl Markdown {
     /// HTML stays text, but for `<br>` and comments.
-    pub fn parse(content: &str, keeps_line_breaks: bool) -> Self {
+    pub fn parse(content: &str, keeps_line_breaks: bool) -> Result<Self> {
         let options = Options::ENABLE_TABLES
             | Options::ENABLE_STRIKETHROUGH
             | Options::ENABLE_TASKLISTS
@@ -22,12 +24,37 @@ impl Markdown {
             _ => ("", content),
         };
 
+        require_cells_to_fit(body, options)?;
+
         let mut builder = BlockBuilder { keeps_line_breaks, ..BlockBuilder::default() };
         for event in with_front_matter(front_matter).chain(Parser::new_ext(body, options)) {
             builder.add_event(event);
         }
-        Self { blocks: builder.blocks }
+        Ok(Self { blocks: builder.blocks })
     }
+}
+
+/// The parser drops the cells of a row that go beyond the header's, without a word.
+fn require_cells_to_fit(markdown: &str, options: Options) -> Result<()> {
+    let mut end_of_last_cell = 0;
+    for (event, range) in Parser::new_ext(markdown, options).into_offset_iter() {
+        match event {
+            Event::End(TagEnd::TableCell) => end_of_last_cell = range.end,
+            Event::End(TagEnd::TableRow) => {
+                let rest = markdown.get(end_of_last_cell..range.end).unwrap_or_default();
+                if rest.contains(|c: char| c != '|' && !c.is_whitespace()) {
+                    let row = clip(markdown[range].trim(), MAX_SHOWN_ROW_BYTES);
+                    bail!(
+                        InvalidArguments,
+                        "this row has more cells than its table's header: {row}\n\
+                        Add a column, or write a | in a cell as \\|, in code too"
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 enum List {
