@@ -140,6 +140,22 @@ def test_pictures_of_an_element_of_refs_and_of_an_inner_scroller(visit):
     assert picture(browser, selector="#end").getcolors() == [(80 * 50, (0, 0, 255))]
 
 
+def test_refs_are_drawn_in_frames_too(web, visit):
+    inner = "<body style=margin:0;height:900px onload=scrollTo(0,500)>"
+    inner += "<button style=position:absolute;left:50px;top:560px;width:60px;height:30px>Pay</button>"
+    other = web.site(lambda _: page(inner))
+    address = other.address.replace("127.0.0.1", "localhost")
+    browser = visit(f"""<style>iframe {{position: absolute; left: 0; border: 0}}</style>
+        <iframe style=top:0 srcdoc="{inner}"></iframe><iframe id=far style=top:200px></iframe>""")
+    web.configure(f"[network]\nallow_private = {[browser.site.address, address]}")
+    browser.value(f"new Promise(loaded => {{ far.onload = () => loaded(); far.src = 'http://{address}' }})")
+
+    red = (204, 0, 0)
+    marked = picture(browser, marks=True)
+    assert marked.getpixel((80, 90)) == red and marked.getpixel((80, 290)) == red
+    assert red not in picture(browser).get_flattened_data()
+
+
 def test_exceptions_and_failed_requests_are_reported_and_can_be_read(visit):
     html = """<input type=password id=word><button onclick="save()">Save</button><script>
        async function save() {

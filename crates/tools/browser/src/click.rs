@@ -81,7 +81,7 @@ impl Page<'_> {
 
     async fn try_to_click(&self, element: Handle, click: Click) -> Result<Attempt<Option<String>>> {
         let _ = self.call_in(&element.session, ScrollIntoViewIfNeeded { object_id: &element.object_id }).await;
-        let element = self.object_from_helper_on(&element, "mouseTarget").await?;
+        let element = self.object_from_helper_on(&element, "mouseTarget", json!([])).await?;
 
         let mut point = Point::default();
         // Being under the pointer can change the element, so it is aimed at again from there.
@@ -96,7 +96,7 @@ impl Page<'_> {
             }
         }
 
-        let watcher = self.object_from_helper_on(&element, "watchClick").await?;
+        let watcher = self.object_from_helper_on(&element, "watchClick", json!([])).await?;
         self.send_click(point, click).await?;
         // There is no answer if the click has loaded another page or opened a dialog.
         let answer = self.call_helper_on(&watcher, "asJson", json!([])).await.unwrap_or_default();

@@ -69,6 +69,8 @@ pub(crate) struct Dom {
     indexes: HashMap<i64, usize>,
     /// The `id` of each input that is checked.
     checked_ids: HashSet<String>,
+    /// For each document, in CSS pixels.
+    scroll_offsets: Vec<f64>,
 }
 
 impl Dom {
@@ -76,6 +78,7 @@ impl Dom {
         let mut dom = Self::default();
         for (number, document) in snapshot.documents.iter().enumerate() {
             dom.add_document(snapshot, document, number);
+            dom.scroll_offsets.push(document.scroll_offset_y.unwrap_or_default());
         }
         for listener in listeners {
             if MOUSE_EVENTS.contains(&listener.event.as_str())
@@ -91,6 +94,10 @@ impl Dom {
         }
         clickable::mark(&mut dom.nodes);
         dom
+    }
+
+    pub fn scrolled_down(&self, document: usize) -> f64 {
+        self.scroll_offsets.get(document).copied().unwrap_or_default()
     }
 
     /// Turns the snapshot's columns into one struct for each node.

@@ -12,6 +12,7 @@ use crate::cdp::dom::ResolveNode;
 use crate::line::Line;
 use crate::outline::is_region_role;
 use crate::page::Page;
+use crate::refs::NodeKey;
 use crate::script::{Handle, OBJECT_GROUP, PageException};
 
 const MAX_CANDIDATES: usize = 5;
@@ -186,6 +187,11 @@ impl Page<'_> {
 
     async fn find_by_ref(&self, ref_id: &str) -> Option<Handle> {
         let node = lock(&self.browser.refs).node(ref_id)?;
+        self.find_node(&node).await
+    }
+
+    /// `None` if it is no longer in this tab.
+    pub async fn find_node(&self, node: &NodeKey) -> Option<Handle> {
         let resolve = ResolveNode { backend_node_id: node.backend_node_id, object_group: OBJECT_GROUP };
         let resolved = self.call_in(&node.session, resolve).await.ok()?;
 
@@ -194,7 +200,7 @@ impl Page<'_> {
         if !is_same_document || !is_in_this_tab {
             return None;
         }
-        Some(Handle { session: node.session, object_id: resolved.object.object_id? })
+        Some(Handle { session: node.session.clone(), object_id: resolved.object.object_id? })
     }
 
     /// `helper` gives the one match for `query`, or else how many there are.

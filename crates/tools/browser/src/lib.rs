@@ -43,6 +43,7 @@ mod keyboard;
 mod keys;
 mod launch;
 mod line;
+mod marks;
 mod mouse;
 mod naming;
 mod navigation;

@@ -7,7 +7,6 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 use tokio::time::Instant;
 use toolrack_api::fs::OutputFile;
-use toolrack_api::util::lock;
 use toolrack_api::{Context, Error, Image, Result, bail};
 
 use crate::args::{Args, PreparedAction};
@@ -22,7 +21,6 @@ const MAX_PICTURE_SIDE: f64 = 6000.0;
 const WINDOW_SIDES: RangeInclusive<u32> = 100..=6000;
 /// A JPEG is only taken if the PNG is too large for a model.
 const FORMATS: [&str; 2] = ["png", "jpeg"];
-const MAX_MARKS: usize = 500;
 
 impl Page<'_> {
     pub async fn resize(&self, args: &Args) -> Result<()> {
@@ -85,11 +83,9 @@ impl Page<'_> {
             None => None,
         };
 
-        let eraser = if call.args.marks == Some(true) { self.draw_marks().await? } else { None };
+        let layers = if call.args.marks == Some(true) { self.draw_marks().await? } else { Vec::new() };
         let output = self.capture_and_save(clip, cx).await;
-        if let Some(eraser) = eraser {
-            self.copy_object(eraser).await?;
-        }
+        self.remove_marks(&layers).await;
         output
     }
 
@@ -98,35 +94,6 @@ impl Page<'_> {
         let scrolled = self.call(GetLayoutMetrics {}).await?.css_layout_viewport;
         let (x, y) = (area.corner.x + scrolled.page_x, area.corner.y + scrolled.page_y);
         Ok(Clip { x, y, width: area.width.max(1.0), height: area.height.max(1.0), scale: 1.0 })
-    }
-
-    /// Draws the refs of the controls outside frames. Returns a function in the page that takes them away.
-    async fn draw_marks(&self) -> Result<Option<String>> {
-        let lines = self.whole_outline().await?;
-        let dom = self.read_dom(&self.session).await;
-        let scrolled = self.call(GetLayoutMetrics {}).await?.css_layout_viewport.page_y;
-
-        let mut places = Vec::new();
-        for line in &lines {
-            if let Some(node) = line.node.as_ref().filter(|node| node.session == self.session)
-                && !crate::outline::is_region_role(&line.role)
-                && let Some(element) = dom.node(node.backend_node_id).filter(|element| element.document == 0)
-                && let Some(bounds) = element.bounds
-            {
-                places.push((node, bounds));
-            }
-        }
-        // On a long page, those near the window count.
-        places.sort_by_key(|(_, bounds)| (bounds.y - scrolled).abs() as u64);
-
-        let mut marks = Vec::new();
-        for (node, bounds) in places.into_iter().take(MAX_MARKS) {
-            let label = format!("e{}", lock(&self.browser.refs).number_for(node));
-            marks.push(
-                json!({ "label": label, "x": bounds.x, "y": bounds.y, "width": bounds.width, "height": bounds.height }),
-            );
-        }
-        Ok(self.call_helper_for_object(&self.session, "drawMarks", json!([marks])).await?.object_id)
     }
 
     async fn capture_and_save(&self, mut clip: Option<Clip>, cx: &Context) -> Result<BrowserOutput> {

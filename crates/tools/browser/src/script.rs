@@ -127,8 +127,8 @@ impl Page<'_> {
     }
 
     /// Like `call_helper_on`, for a result that stays in the page.
-    pub async fn object_from_helper_on(&self, object: &Handle, name: &str) -> Result<Handle> {
-        let result = self.call_on(object, &helper_method(name, &json!([])), false).await?;
+    pub async fn object_from_helper_on(&self, object: &Handle, name: &str, arguments: Value) -> Result<Handle> {
+        let result = self.call_on(object, &helper_method(name, &arguments), false).await?;
         let object_id = result.object_id.ok_or_else(|| error!(Failed, "{name} gave no object"))?;
         Ok(Handle { session: object.session.clone(), object_id })
     }

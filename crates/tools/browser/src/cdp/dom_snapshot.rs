@@ -29,6 +29,7 @@ impl DomSnapshot {
 pub(crate) struct Document {
     pub nodes: NodeColumns,
     pub layout: LayoutColumns,
+    pub scroll_offset_y: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]

@@ -42,11 +42,12 @@ function hiddenHeight() {
 }
 
 /**
- * Draws a label at each of these places of the page.
+ * Draws a label at each of these places of a frame.
+ * @param {Node} _inFrame any node of that frame, which makes this run there
  * @param {{label: string, x: number, y: number, width: number, height: number}[]} marks
- * @returns {() => void} a function that takes them away
+ * @returns {Promise<Element>} the layer that holds them
  */
-function drawMarks(marks) {
+async function drawMarks(_inFrame, marks) {
   const layer = document.createElement("div");
   layer.popover = "manual";
   layer.style.cssText = "all:initial;position:absolute;left:0;top:0;pointer-events:none";
@@ -62,5 +63,18 @@ function drawMarks(marks) {
   document.documentElement.append(layer);
   // This puts it over an open dialog too.
   layer.showPopover();
-  return () => layer.remove();
+  await painted();
+  return layer;
+}
+
+/** @param {Element} layer */
+async function removeMarks(layer) {
+  layer.remove();
+  await painted();
+}
+
+/** A screenshot does not wait for a frame of another site, which has its own process. */
+async function painted() {
+  await nextFrame();
+  await nextFrame();
 }
