@@ -1,42 +1,19 @@
 """Presentations, OpenDocument text, e-books, Rich Text, mail and archives, and what Word and Excel files mark."""
 
 import datetime
-import gzip
 import io
-import tarfile
+import json
 import zipfile
-from email.message import EmailMessage
 
 import docx
 import openpyxl
 import pptx
 import pytest
 from conftest import PROJECT
+from document_files import lines, zipped
 from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(files, mode):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=mode) as archive:
-        for name, content in files.items():
-            facts = tarfile.TarInfo(name)
-            facts.size = len(content)
-            archive.addfile(facts, io.BytesIO(content))
-    return buffer.getvalue()
-
-
-def lines(rack, name, content=None, **arguments):
-    if content is not None:
-        rack.put(name, content)
-    return rack.ok("read", path=name, **arguments)["content"].splitlines()
 
 
 def test_word_marks_struck_text_and_keeps_links_and_margins(rack):
@@ -159,64 +136,6 @@ def test_open_document_text_and_slides(rack):
     ]
     slides = open_document("presentation", "<draw:page><text:p>One</text:p></draw:page>" * 2)
     assert lines(rack, "a.odp", slides, pages="2") == ["[slides: 2]", "[slide 2]", "One"]
-
-
-def test_an_e_book_comes_in_reading_order(rack):
-    items = '<item id="a" href="a%20b.xhtml"/><item id="z" href="z.xhtml"/>'
-    book = {
-        "META-INF/container.xml": '<container><rootfile full-path="in/book.opf"/></container>',
-        "in/book.opf": f'<package>{items}<itemref idref="z"/><itemref idref="a"/></package>',
-        "in/z.xhtml": "<html><head><title/></head><body><h1>First</h1></body></html>",
-        "in/a b.xhtml": "<p>Second</p>",
-    }
-    assert lines(rack, "a.epub", zipped(book)) == ["[chapters: 2]", "[chapter 1]", "# First", "[chapter 2]", "Second"]
-
-
-def test_rich_text_in_several_code_pages(rack):
-    source = r"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}{\f1\fcharset128 Gothic;}}{\*\generator Hidden;}"
-    source += (
-        r"caf\'e9 {\f1\'93\'fa} \u-10179?\u-8704? {\strike 30}60{\deleted gone}\par\intbl a\cell 10{\super 3}\cell\row}"
-    )
-    assert lines(rack, "a.rtf", source) == ["café 日 😀 ~~30~~60", "| a | 10^3 | "]
-    assert lines(rack, "a.rtf", encoding="utf-8") == [source]
-    assert lines(rack, "a.rtf", r"{\rtf1 Tromsø \'e9}") == ["Tromsø é"]
-
-
-@pytest.mark.parametrize(
-    "save",
-    [
-        bytes,
-        lambda raw: b"\xef\xbb\xbf" + raw.replace(b"\n", b"\r\n"),
-        lambda raw: raw.decode().encode("utf-16"),
-        lambda raw: raw.replace(b"\n", b"\r"),
-    ],
-)
-def test_a_mail_names_its_attachments_and_gives_them(rack, save):
-    mail = EmailMessage()
-    mail["From"], mail["Subject"] = "a@example.com", "Møte"
-    mail.set_content("<p>På <b>tirsdag</b></p>", subtype="html", charset="latin-1", cte="base64")
-    for content in (b"first", b"second"):
-        mail.add_attachment(content, maintype="text", subtype="plain", filename="notes.txt")
-    shown = lines(rack, "a.EML", save(mail.as_bytes()))
-    assert shown[1] == "Subject: Møte" and shown[3].endswith("] 2-notes.txt") and shown[-1] == "På **tirsdag**"
-    assert lines(rack, "a.EML", entry="2-notes.txt") == ["second"]
-
-
-@pytest.mark.parametrize("pack", [zipped, lambda files: tarred(files, "w"), lambda files: tarred(files, "w:gz")])
-def test_an_archive_is_listed_and_a_file_in_it_is_read(rack, pack):
-    files = {"docs/é.txt": "één\r\n".encode("utf-16"), "a.rtf": rb"{\rtf1 Rich}", "app/.env": b"KEY=made-up"}
-    assert lines(rack, "archive", pack(files))[1] == "docs/é.txt (12 bytes)"
-    assert lines(rack, "archive", entry="docs/é.txt") == ["één"] and lines(rack, "archive", entry="a.rtf") == ["Rich"]
-    assert "without entry" in rack.fails("not_found", "read", path="archive", entry="other")
-    rack.fails("denied", "read", path="archive", entry="app/.env")
-
-
-def test_a_compressed_file_is_read_within_the_limit(rack):
-    assert lines(rack, "a.log.gz", gzip.compress(b"a line\n"), entry="content") == ["a line"]
-    rack.put("big.gz", gzip.compress(bytes(65 << 20), 1)), rack.put(".env.gz", gzip.compress(b"KEY=made-up"))
-    rack.fails("too_large", "read", path="big.gz", entry="content")
-    rack.fails("denied", "read", path=".env.gz", entry="content")
-    rack.fails("invalid_arguments", "read", path=rack.put("plain", "text").name, entry="a")
 
 
 def test_each_page_of_a_tiff_can_be_seen(rack):
@@ -353,14 +272,70 @@ def test_a_charts_dates_and_levels_are_as_shown(rack):
     assert {"A | 2024-01-31: 10%", "B | 2023 Q1: 1 | 2024 Q1: 2"} <= set(lines(rack, "a.pptx"))
 
 
-def test_merged_cells_of_rich_text_keep_their_columns(rack):
-    rows = r"\trowd\cellx900\cellx1800\cellx2700\intbl a\cell b\cell c\cell\row"
-    rows += r"\trowd\cellx1800\cellx2700 Sum\cell 9\cell\row"
-    assert lines(rack, "a.rtf", rf"{{\rtf1{rows}}}") == ["| a | b | c | ", "| Sum | | 9 | "]
+def smart_art():
+    """The data of a diagram, whose points are stored in another order than they are shown."""
+    points = '<pt modelId="0" type="doc"/>'
+    for name in ("Tech", "Ann", "Sales"):
+        points += f'<pt modelId="{name}"><t><p><r><t>{name}</t></r></p></t></pt>'
+    links = [("0", "Tech", 1), ("0", "Sales", 0), ("Sales", "Ann", 0), ("Ann", "Nowhere", 0)]
+    links = "".join(f'<cxn srcId="{above}" destId="{below}" srcOrd="{order}"/>' for above, below, order in links)
+    return f"<dataModel><ptLst>{points}</ptLst><cxnLst>{links}</cxnLst></dataModel>"
 
 
-def test_a_mail_with_struck_text_is_read_from_its_html(rack):
-    mail = EmailMessage()
-    mail["Subject"] = "Offer"
-    mail.set_content("30 25"), mail.add_alternative("<s>30</s> 25", subtype="html")
-    assert lines(rack, "a.eml", mail.as_bytes())[-1] == "~~30~~ 25"
+def relationships(**targets):
+    found = "".join(f'<Relationship Id="{kind}" Type="x/{kind}" Target="{path}"/>' for kind, path in targets.items())
+    return f"<Relationships>{found}</Relationships>"
+
+
+def test_diagrams_and_charts_stand_where_they_are_drawn(rack):
+    body = '<body xmlns:r="r"><p><r><t>Before</t></r></p><relIds r:dm="diagramData"/><chart r:id="chart"/>'
+    body += "<p><r><t>After</t></r></p></body>"
+    links = relationships(diagramData="/data.xml", chart="/chart.xml")
+    drawings = {"data.xml": smart_art(), "chart.xml": '<c><ser><val><pt idx="0"><v>7</v></pt></val></ser></c>'}
+    word = {"word/document.xml": body, "word/_rels/document.xml.rels": links}
+    slides = {
+        "ppt/presentation.xml": '<all xmlns:r="r"><sldId r:id="slide"/></all>',
+        "ppt/_rels/presentation.xml.rels": relationships(slide="one.xml"),
+        "ppt/one.xml": body,
+        "ppt/_rels/one.xml.rels": links,
+    }
+    wanted = ["Before", "[diagram]", "- Sales", "  - Ann", "- Tech", "[chart] ", "series | 7", "After"]
+    assert lines(rack, "a.docx", zipped(word | drawings)) == wanted
+    assert lines(rack, "a.pptx", zipped(slides | drawings))[2:] == wanted
+
+
+def test_a_slide_gives_signs_and_the_link_of_a_shape(rack):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    slide.element.set("show", "false")
+    box = slide.shapes.add_textbox(0, 0, 9, 9)
+    box.click_action.hyperlink.address = "https://example.com/x"
+    symbol, inserted = box.text_frame.paragraphs[0].add_run(), box.text_frame.paragraphs[0].add_run()
+    symbol.text, symbol.font.name, inserted.text = "5 m", "Symbol", "g \uf0b3 3"
+    font = pptx.oxml.xmlchemy.OxmlElement("a:sym")
+    font.set("typeface", "Symbol")
+    inserted.font._rPr.append(font)
+    deck.save(rack.work / "a.pptx")
+    assert lines(rack, "a.pptx")[1:] == ["[slide 1] (hidden)", "5 μg ≥ 3", "<https://example.com/x>"]
+
+
+def test_open_document_keeps_shapes_apart_and_gives_ticks(rack):
+    tick = (
+        '<text:fieldmark text:type="FORMCHECKBOX"><text:param name="Checkbox_Checked" value="true"/></text:fieldmark>'
+    )
+    body = f'<text:p>5<draw:rect><text:p>7</text:p></draw:rect>{tick}<text:a href="b.pdf">annex</text:a></text:p>'
+    assert lines(rack, "a.odt", open_document("text", body)) == ["5 [box: 7] [x][annex](b.pdf)"]
+
+
+@pytest.mark.parametrize(
+    ("data", "wanted"),
+    [
+        ({"text/plain": "<Styler at 0x7f>", "text/html": "<style>a {}</style><td>420"}, ["[output]", "<td>420"]),
+        ({"text/plain": "<display.Math object>", "text/latex": "$x=42$"}, ["[output]", "$x=42$"]),
+        ({"text/plain": "<display.JSON object>", "application/json": {"a": 42}}, ["[output]", '{"a":42}']),
+        ({"application/vnd.plotly.v1+json": {}}, ["[output application/vnd.plotly.v1+json]"]),
+    ],
+)
+def test_a_notebook_gives_a_result_and_not_its_placeholder(rack, data, wanted):
+    cell = {"cell_type": "code", "source": "f()", "outputs": [{"output_type": "display_data", "data": data}]}
+    assert lines(rack, "a.ipynb", json.dumps({"nbformat": 4, "cells": [cell]}))[3:] == wanted

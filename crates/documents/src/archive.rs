@@ -2,10 +2,11 @@
 
 use std::io::{Cursor, Read};
 
-use flate2::read::MultiGzDecoder;
 use toolrack_types::{Error, Result, bail, error};
+use unicode_normalization::UnicodeNormalization;
 use zip::ZipArchive;
 
+use crate::gzip::Gzip;
 use crate::kind::is_tar;
 use crate::{Kind, damaged};
 
@@ -30,12 +31,31 @@ fn open_tar<'a>(kind: Kind, bytes: &'a [u8]) -> Option<tar::Archive<Box<dyn Read
         return Some(tar::Archive::new(Box::new(bytes)));
     }
     let mut head = Vec::new();
-    MultiGzDecoder::new(bytes).take(TAR_HEADER_BYTES).read_to_end(&mut head).ok()?;
-    is_tar(&head).then(|| tar::Archive::new(Box::new(MultiGzDecoder::new(bytes)) as Box<dyn Read>))
+    Gzip::new(bytes).take(TAR_HEADER_BYTES).read_to_end(&mut head).ok()?;
+    is_tar(&head).then(|| tar::Archive::new(Box::new(Gzip::new(bytes)) as Box<dyn Read>))
 }
 
 fn line(name: &str, size: u64) -> String {
     format!("{} ({size} bytes)", name.replace('\n', "\\n"))
+}
+
+/// Bytes that are no UTF-8 are written as `\xe9`, so that no two names become one.
+fn tar_name(bytes: &[u8]) -> String {
+    let mut name = String::new();
+    for chunk in bytes.utf8_chunks() {
+        name += chunk.valid();
+        name += &chunk.invalid().escape_ascii().to_string();
+    }
+    name
+}
+
+fn has_content(kind: tar::EntryType) -> bool {
+    kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous()
+}
+
+/// A Mac stores an accent apart from its letter.
+fn is_same_name(stored: &str, asked: &str) -> bool {
+    stored.trim_start_matches("./").nfc().eq(asked.trim_start_matches("./").nfc())
 }
 
 pub(crate) fn listing(kind: Kind, bytes: &[u8]) -> Result<String> {
@@ -44,17 +64,20 @@ pub(crate) fn listing(kind: Kind, bytes: &[u8]) -> Result<String> {
         let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
         for index in 0..archive.len().min(MAX_LISTED) {
             let file = archive.by_index_raw(index).map_err(damaged)?;
-            if !file.is_dir() {
-                lines.push(line(&file.name().map_err(damaged)?, file.size()));
+            let name = file.name().map_err(damaged)?;
+            if file.is_symlink() {
+                lines.push(format!("{name} (a link)"));
+            } else if !file.is_dir() {
+                lines.push(line(&name, file.size()));
             }
         }
     } else if let Some(mut archive) = open_tar(kind, bytes) {
         for entry in archive.entries().map_err(damaged)?.take(MAX_LISTED) {
             let entry = entry.map_err(damaged)?;
-            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let name = tar_name(&entry.path_bytes());
             match entry.link_name_bytes() {
-                Some(target) => lines.push(format!("{name} (a link to {})", String::from_utf8_lossy(&target))),
-                None if entry.header().entry_type().is_file() => lines.push(line(&name, entry.size())),
+                Some(target) => lines.push(format!("{name} (a link to {})", tar_name(&target))),
+                None if has_content(entry.header().entry_type()) => lines.push(line(&name, entry.size())),
                 None => {}
             }
         }
@@ -68,28 +91,53 @@ pub(crate) fn listing(kind: Kind, bytes: &[u8]) -> Result<String> {
 }
 
 pub(crate) fn entry(kind: Kind, bytes: &[u8], name: &str) -> Result<Vec<u8>> {
-    let is_wanted = |own_name: &str| own_name.trim_start_matches("./") == name.trim_start_matches("./");
     if kind == Kind::Zip {
-        let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-        let index = archive.file_names().position(|own_name| own_name.is_ok_and(|own_name| is_wanted(&own_name)));
-        return match archive.by_index(index.ok_or_else(|| no_entry(name))?) {
-            Ok(file) => read_within_limit(file),
-            Err(cause) => bail!(Unsupported, "that entry is encrypted, damaged or packed in a rare way: {cause}"),
-        };
+        return zip_entry(bytes, name);
     }
+    match open_tar(kind, bytes) {
+        Some(archive) => tar_entry(archive, name),
+        None if name == ONLY_ENTRY => read_within_limit(Gzip::new(bytes)),
+        None => bail!(NotFound, "it is one compressed file, which entry=\"{ONLY_ENTRY}\" gives"),
+    }
+}
 
-    let Some(mut archive) = open_tar(kind, bytes) else { return read_within_limit(MultiGzDecoder::new(bytes)) };
+fn zip_entry(bytes: &[u8], name: &str) -> Result<Vec<u8>> {
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    let index = archive.file_names().position(|stored| stored.is_ok_and(|stored| is_same_name(&stored, name)));
+    match archive.by_index(index.ok_or_else(|| no_entry(name))?) {
+        Ok(file) if file.is_symlink() => Err(only_a_link(&read_within_limit(file)?)),
+        Ok(file) => read_within_limit(file),
+        Err(cause) => bail!(Unsupported, "that entry is encrypted, damaged or packed in a rare way: {cause}"),
+    }
+}
+
+fn tar_entry(mut archive: tar::Archive<impl Read>, name: &str) -> Result<Vec<u8>> {
     // A file that was added again replaces the earlier one.
-    let mut found = None;
+    let mut found = Err(no_entry(name));
     for entry in archive.entries().map_err(damaged)? {
         let entry = entry.map_err(damaged)?;
-        if entry.header().entry_type().is_file() && is_wanted(&String::from_utf8_lossy(&entry.path_bytes())) {
-            found = Some(read_within_limit(entry)?);
+        if !is_same_name(&tar_name(&entry.path_bytes()), name) {
+            continue;
+        }
+        if let Some(target) = entry.link_name_bytes() {
+            found = Err(only_a_link(&target));
+        } else if has_content(entry.header().entry_type()) {
+            found = Ok(read_within_limit(entry)?);
         }
     }
-    found.ok_or_else(|| no_entry(name))
+    // The checksum of a compressed archive is at its very end.
+    std::io::copy(&mut archive.into_inner(), &mut std::io::sink()).map_err(damaged)?;
+    found
+}
+
+/// It is not followed, so that the rule on denied paths sees the name that is really read.
+fn only_a_link(target: &[u8]) -> Error {
+    error!(InvalidArguments, "that entry is a link to {:.200}; ask for that one", tar_name(target))
 }
 
 pub(crate) fn no_entry(name: &str) -> Error {
-    error!(NotFound, "it has no file {name:.200}; read it without entry to see their names")
+    error!(
+        NotFound,
+        "it has no file {name:.200}; read it without entry to see their names. One in an inner archive is inner.zip/NAME"
+    )
 }

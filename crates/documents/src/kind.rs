@@ -47,7 +47,7 @@ impl Kind {
             Some(Self::Gzip)
         } else if start.starts_with(RTF_MAGIC) {
             Some(Self::Rtf)
-        } else if is_pdf(head) {
+        } else if is_pdf(head) && (!is_named_as_mail || start.starts_with(PDF_MAGIC)) {
             Some(Self::Pdf)
         } else {
             is_named_as_mail.then_some(Self::Mail)

@@ -12,8 +12,10 @@
 
 mod archive;
 mod charts;
+mod drawings;
 mod epub;
 mod equations;
+mod gzip;
 mod isolation;
 mod kind;
 mod mail;

@@ -90,7 +90,7 @@ impl Message<'_> {
             None => {
                 let narrow = self.stream(&format!("{folder}/__substg1.0_{number}001E"))?;
                 let code_page = self.fixed(CODE_PAGE).unwrap_or(0) as u32;
-                crate::rtf::encoding_of(code_page).decode(&narrow).0.into_owned()
+                crate::rtf::code_pages::decode(&narrow, code_page)
             }
         };
         Some(text.trim_end_matches('\0').to_owned()).filter(|text| !text.trim().is_empty())

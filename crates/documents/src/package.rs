@@ -31,6 +31,12 @@ impl Relationships {
         self.0.iter().find(|relationship| relationship.id == id).map(|relationship| relationship.target.as_str())
     }
 
+    /// Each id with its target.
+    pub fn ids_of_kind(&self, kind: &str) -> Vec<(&str, &str)> {
+        let found = self.0.iter().filter(|relationship| relationship.kind == kind);
+        found.map(|relationship| (relationship.id.as_str(), relationship.target.as_str())).collect()
+    }
+
     pub fn of_kind(&self, kind: &str) -> Vec<&str> {
         let found = self.0.iter().filter(|relationship| relationship.kind == kind);
         found.map(|relationship| relationship.target.as_str()).collect()

@@ -4,9 +4,10 @@ use roxmltree::Node;
 use toolrack_extract::notation::numeral;
 use toolrack_types::Result;
 
+use crate::drawings::Drawings;
 use crate::package::{Package, Relationships};
 use crate::xml::{self, all, attribute, child, relationship_id};
-use crate::{Parsed, Parts, charts, equations, marks};
+use crate::{Parsed, Parts, equations, marks, symbols};
 
 pub(crate) const PRESENTATION: &str = "ppt/presentation.xml";
 
@@ -28,31 +29,28 @@ fn slide_text(package: &mut Package, part: &str) -> Result<String> {
     let source = package.needed_text(part)?;
     let slide = xml::parse(&source)?;
     let links = package.relationships(part);
-    let mut text = render(slide.root_element(), &links);
+    let renderer = Renderer { drawings: Drawings::read(package, &links), links };
+    let mut text = renderer.render(slide.root_element());
 
-    for diagram in links.of_kind("diagramData") {
-        text += &render(xml::parse(&package.needed_text(diagram)?)?.root_element(), &Relationships::default());
-    }
-    for chart in links.of_kind("chart") {
-        text += &charts::text(xml::parse(&package.needed_text(chart)?)?.root_element());
-    }
-    for notes in links.of_kind("notesSlide") {
-        let (source, links) = (package.needed_text(notes)?, package.relationships(notes));
+    for notes in renderer.links.of_kind("notesSlide") {
+        let source = package.needed_text(notes)?;
+        let of_notes = Renderer { links: package.relationships(notes), drawings: Drawings::default() };
         let notes = xml::parse(&source)?;
         let bodies = all(notes.root(), "sp").filter(|shape| placeholder_of(*shape) == Some("body"));
-        let said: String = bodies.map(|shape| render(shape, &links)).collect();
+        let said: String = bodies.map(|shape| of_notes.render(shape)).collect();
         if !said.trim().is_empty() {
             text += &format!("[notes]\n{said}");
         }
     }
-    for comments in links.of_kind("comments") {
+    for comments in renderer.links.of_kind("comments") {
         let source = package.needed_text(comments)?;
         for comment in all(xml::parse(&source)?.root(), "cm") {
-            text += &format!("[comment] {}\n", render(comment, &Relationships::default()).trim());
+            text += &format!("[comment] {}\n", Renderer::default().render(comment).trim());
         }
     }
 
-    let hidden = if attribute(slide.root_element(), "show") == Some("0") { " (hidden)" } else { "" };
+    let is_hidden = matches!(attribute(slide.root_element(), "show"), Some("0" | "false"));
+    let hidden = if is_hidden { " (hidden)" } else { "" };
     Ok(format!("{hidden}\n{}", marks::without_blank_lines(&marks::finished(&text))))
 }
 
@@ -60,39 +58,90 @@ fn placeholder_of<'a>(shape: Node<'a, 'a>) -> Option<&'a str> {
     attribute(child(child(child(shape, "nvSpPr")?, "nvPr")?, "ph")?, "type")
 }
 
-fn render(node: Node, links: &Relationships) -> String {
-    let text = render_as_if_shown(node, links);
-    let facts = node.first_element_child().and_then(|properties| child(properties, "cNvPr"));
-    let is_hidden = facts.is_some_and(|facts| matches!(attribute(facts, "hidden"), Some("1" | "true")));
-    if is_hidden { marks::hidden(text) } else { text }
+/// Renders the shapes of one part.
+#[derive(Default)]
+pub(crate) struct Renderer {
+    links: Relationships,
+    drawings: Drawings,
 }
 
-fn render_as_if_shown(node: Node, links: &Relationships) -> String {
-    let inner = || -> String { node.children().filter(Node::is_element).map(|child| render(child, links)).collect() };
-    match node.tag_name().name() {
-        // A second rendering of the same thing, and animations.
-        "Fallback" | "timing" => String::new(),
-        "sp" if matches!(placeholder_of(node), Some("title" | "ctrTitle")) => {
-            let title = inner().trim().replace('\n', " ");
-            if title.is_empty() { title } else { format!("{}{title}\n", marks::heading(1)) }
+impl Renderer {
+    fn render(&self, node: Node) -> String {
+        let mut text = self.render_as_if_shown(node);
+        let Some(facts) = node.first_element_child().and_then(|properties| child(properties, "cNvPr")) else {
+            return text;
+        };
+        if let Some(target) = self.link_target(facts) {
+            text += &format!("<{target}>\n");
         }
-        "pic" => match all(node, "cNvPr").find_map(|facts| attribute(facts, "descr")) {
-            Some(description) => format!("[picture {}]\n", description.replace('\n', " ")),
-            None => "[picture]\n".into(),
-        },
-        "p" => {
-            let depth = child(node, "pPr").and_then(|facts| attribute(facts, "lvl")?.parse::<u8>().ok());
-            let number = list_marker(node).unwrap_or_default();
-            format!("{}{number}{}\n", "  ".repeat(depth.unwrap_or(0).into()), inner())
-        }
-        "r" => styled(inner(), node, links),
-        "t" | "text" => node.text().unwrap_or_default().into(),
-        "br" => "\n".into(),
-        "tr" => inner() + "|\n",
-        "tc" => marks::cell(&inner()),
-        "oMath" => equations::text(node, &mut |run| render(run, links)),
-        _ => inner(),
+        if matches!(attribute(facts, "hidden"), Some("1" | "true")) { marks::hidden(text) } else { text }
     }
+
+    pub fn render_children(&self, node: Node) -> String {
+        node.children().filter(Node::is_element).map(|child| self.render(child)).collect()
+    }
+
+    fn render_as_if_shown(&self, node: Node) -> String {
+        let inner = || self.render_children(node);
+        match node.tag_name().name() {
+            // A second rendering of the same thing, and animations.
+            "Fallback" | "timing" => String::new(),
+            "sp" if matches!(placeholder_of(node), Some("title" | "ctrTitle")) => {
+                let title = inner().trim().replace('\n', " ");
+                if title.is_empty() { title } else { format!("{}{title}\n", marks::heading(1)) }
+            }
+            "pic" => match all(node, "cNvPr").find_map(|facts| attribute(facts, "descr")) {
+                Some(description) => format!("[picture {}]\n", description.replace('\n', " ")),
+                None => "[picture]\n".into(),
+            },
+            "chart" | "relIds" => self.drawings.text(node),
+            "p" => {
+                let depth = child(node, "pPr").and_then(|facts| attribute(facts, "lvl")?.parse::<u8>().ok());
+                let number = list_marker(node).unwrap_or_default();
+                format!("{}{number}{}\n", "  ".repeat(depth.unwrap_or(0).into()), inner())
+            }
+            "r" => self.styled(inner(), node),
+            "t" | "text" => node.text().unwrap_or_default().into(),
+            "br" => "\n".into(),
+            "tr" => inner() + "|\n",
+            "tc" => marks::cell(&inner()),
+            "oMath" => equations::text(node, &mut |run| self.render(run)),
+            _ => inner(),
+        }
+    }
+
+    fn styled(&self, text: String, run: Node) -> String {
+        let Some(properties) = child(run, "rPr") else { return text };
+        let mut text = with_signs(&text, properties);
+        match attribute(properties, "baseline").and_then(|shift| shift.parse::<i32>().ok()) {
+            Some(1..) => text = marks::raised(text),
+            Some(..=-1) => text = marks::lowered(text),
+            _ => {}
+        }
+        if attribute(properties, "strike").is_some_and(|strike| strike != "noStrike") {
+            text = marks::struck(text);
+        }
+        marks::link(text, self.link_target(properties))
+    }
+
+    /// Links to other slides are left out.
+    fn link_target(&self, properties: Node) -> Option<&str> {
+        let target = self.links.target(relationship_id(child(properties, "hlinkClick")?)?)?;
+        target.contains(':').then_some(target)
+    }
+}
+
+/// A run has one font for its letters, and one for signs that were inserted among them.
+fn with_signs(text: &str, properties: Node) -> String {
+    let font = |kind| child(properties, kind).and_then(|font| attribute(font, "typeface"));
+    let for_letters = font("latin").unwrap_or_default();
+    let for_signs = font("sym").unwrap_or(for_letters);
+
+    let mut shown = String::new();
+    for letter in text.chars() {
+        shown += &symbols::as_shown(letter.into(), if symbols::is_private(letter) { for_signs } else { for_letters });
+    }
+    shown
 }
 
 /// The number of a paragraph in a list that is counted.
@@ -117,18 +166,4 @@ fn list_marker(paragraph: Node) -> Option<String> {
     let firsts = [("alphaLc", "a"), ("alphaUc", "A"), ("romanLc", "i"), ("romanUc", "I")];
     let first = firsts.into_iter().find(|(name, _)| system.starts_with(name)).map_or("1", |(_, first)| first);
     Some(format!("{}. ", numeral(number, first)))
-}
-
-fn styled(mut text: String, run: Node, links: &Relationships) -> String {
-    let Some(properties) = child(run, "rPr") else { return text };
-    match attribute(properties, "baseline").and_then(|shift| shift.parse::<i32>().ok()) {
-        Some(1..) => text = marks::raised(text),
-        Some(..=-1) => text = marks::lowered(text),
-        _ => {}
-    }
-    if attribute(properties, "strike").is_some_and(|strike| strike != "noStrike") {
-        text = marks::struck(text);
-    }
-    let target = child(properties, "hlinkClick").and_then(|link| links.target(relationship_id(link)?));
-    marks::link(text, target.filter(|target| target.contains(':')))
 }

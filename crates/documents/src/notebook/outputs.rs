@@ -6,7 +6,7 @@ use crate::remove_control_characters;
 
 const MAX_OUTPUT_CHARS: usize = 4000;
 /// The forms of a result that can be shown, best first.
-const TEXT_TYPES: [&str; 3] = ["text/markdown", "text/plain", "text/html"];
+const TEXT_TYPES: [&str; 5] = ["text/markdown", "text/plain", "text/html", "text/latex", "application/json"];
 
 /// Text is stored whole, or as a list of lines.
 pub(super) fn joined(text: &Value) -> String {
@@ -19,7 +19,7 @@ pub(super) fn joined(text: &Value) -> String {
 
 /// A line that says that this is an output, and then its text.
 pub(super) fn render_output(output: &Value) -> String {
-    let heading = match picture_type(output) {
+    let heading = match unshown_type(output) {
         Some(media_type) => format!("[output {media_type}]"),
         None => "[output]".into(),
     };
@@ -31,9 +31,11 @@ pub(super) fn render_output(output: &Value) -> String {
     format!("{heading}\n{text:.MAX_OUTPUT_CHARS$}{cut}")
 }
 
-fn picture_type(output: &Value) -> Option<&String> {
+/// The type of a picture or a chart.
+fn unshown_type(output: &Value) -> Option<&String> {
     let data = output["data"].as_object()?;
-    data.keys().find(|media_type| media_type.starts_with("image/"))
+    let has_no_text = !TEXT_TYPES.iter().any(|media_type| data.contains_key(*media_type));
+    data.keys().find(|media_type| has_no_text || media_type.starts_with("image/"))
 }
 
 /// The exception, the printed text or the result that an output holds.
@@ -43,12 +45,29 @@ fn raw_text(output: &Value) -> String {
     }
 
     let mut text = joined(&output["text"]);
-    let mut results = TEXT_TYPES.iter().filter_map(|media_type| output["data"].get(media_type)).map(joined);
+    let mut results = TEXT_TYPES.iter().filter_map(|media_type| output["data"].get(media_type)).map(result_text);
     let best = results.next().unwrap_or_default();
-    // This only names the object whose HTML is the result.
-    let is_placeholder = best.starts_with("<IPython.core.display.");
-    text.push_str(&results.next().filter(|_| is_placeholder).unwrap_or(best));
+    text.push_str(&results.next().filter(|_| only_names_an_object(&best)).unwrap_or(best));
     text
+}
+
+fn result_text(result: &Value) -> String {
+    let is_text = result.is_string() || result.as_array().is_some_and(|lines| lines.iter().all(Value::is_string));
+    if !is_text {
+        return result.to_string();
+    }
+    // A table's styles would use up the room for its numbers.
+    let text = joined(result);
+    match text.split_once("</style>") {
+        Some((before, after)) if before.trim_start().starts_with("<style") => after.trim_start().into(),
+        _ => text,
+    }
+}
+
+/// As `<IPython.core.display.HTML object>` does. The result is then in another form.
+fn only_names_an_object(text: &str) -> bool {
+    let Some(name) = text.trim().strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else { return false };
+    name.ends_with(" object") || name.contains(" at 0x")
 }
 
 /// A progress bar writes over its line, so only what follows the last CR of each line is kept.

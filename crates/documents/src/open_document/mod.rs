@@ -56,6 +56,16 @@ fn is_in_paragraph(node: Node) -> bool {
     node.ancestors().any(|outer| matches!(outer.tag_name().name(), "p" | "h"))
 }
 
+fn is_shape_with_text(node: Node) -> bool {
+    let is_drawn = node.tag_name().namespace().is_some_and(|namespace| namespace.contains(":draw"));
+    is_drawn && ["p", "h", "list", "table"].iter().any(|name| child(node, name).is_some())
+}
+
+fn is_ticked(checkbox: Node) -> bool {
+    let state = all(checkbox, "param").find(|param| attribute(*param, "name") == Some("Checkbox_Checked"));
+    state.is_some_and(|state| attribute(state, "value") == Some("true"))
+}
+
 fn is_of_comment(node: Node) -> bool {
     node.parent().is_some_and(|outer| outer.tag_name().name() == "annotation")
 }
@@ -100,7 +110,7 @@ impl<'a> Renderer<'a> {
             "section" if attribute(node, "display") == Some("none") => marks::hidden(inner()),
             "section" | "hidden-text" if attribute(node, "is-hidden") == Some("true") => marks::hidden(inner()),
             "span" => self.styled(inner(), node),
-            "a" => marks::link(inner(), attribute(node, "href").filter(|target| target.contains(':'))),
+            "a" => marks::link(inner(), attribute(node, "href").filter(|target| !target.starts_with('#'))),
             "s" => " ".repeat(count(node, "c").min(MAX_REPEATS)),
             "tab" => "\t".into(),
             "line-break" => "\n".into(),
@@ -115,10 +125,14 @@ impl<'a> Renderer<'a> {
                 if said.trim().is_empty() { String::new() } else { format!("[notes]\n{said}") }
             }
             "frame" if attribute(node, "class") == Some("title") => marks::heading(1) + &inner(),
-            "text-box" | "custom-shape" if is_in_paragraph(node) => marks::boxed(&inner()),
+            "fieldmark" if attribute(node, "type").is_some_and(|kind| kind.ends_with("CHECKBOX")) => {
+                if is_ticked(node) { "[x]" } else { "[ ]" }.into()
+            }
+            "ruby-text" => format!("({})", inner()),
             // A table comes with a picture of itself.
             "image" if node.parent().is_some_and(|frame| child(frame, "table").is_some()) => String::new(),
             "image" => "[picture]\n".into(),
+            _ if is_shape_with_text(node) && is_in_paragraph(node) => marks::boxed(&inner()),
             _ => inner(),
         }
     }

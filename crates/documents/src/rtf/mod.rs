@@ -1,54 +1,30 @@
 //! The text of a Rich Text file: groups in braces, control words such as `\par`, and bytes in a font's code page.
 
+pub(crate) mod code_pages;
+mod fields;
 mod tables;
 
 use std::collections::HashMap;
 
-use encoding_rs::Encoding;
-
+use self::fields::Field;
 use self::tables::Tables;
 use crate::{marks, symbols};
 
 /// Groups that hold no text for a reader. So do those that start with `\*`, unless they are in `OPTIONAL_TEXT`.
-const NO_TEXT: [&str; 9] =
-    ["fonttbl", "colortbl", "stylesheet", "info", "pict", "nonshppict", "shprslt", "revtbl", "nonesttables"];
-const OPTIONAL_TEXT: [&str; 4] = ["shpinst", "footnote", "annotation", "fldinst"];
-
-/// The encoding of a Windows code page.
-pub(crate) fn encoding_of(code_page: u32) -> &'static Encoding {
-    let label = match code_page {
-        932 => "shift_jis".into(),
-        936 => "gbk".into(),
-        949 => "euc-kr".into(),
-        950 => "big5".into(),
-        10000 => "macintosh".into(),
-        65001 => "utf-8".into(),
-        other => format!("windows-{other}"),
-    };
-    Encoding::for_label(label.as_bytes()).unwrap_or(encoding_rs::WINDOWS_1252)
-}
-
-/// `None` for those that stand for the document's own.
-fn code_page_of_charset(charset: i32) -> Option<u32> {
-    let pages = [
-        (0, 1252),
-        (77, 10000),
-        (128, 932),
-        (129, 949),
-        (134, 936),
-        (136, 950),
-        (161, 1253),
-        (162, 1254),
-        (163, 1258),
-        (177, 1255),
-        (178, 1256),
-        (186, 1257),
-        (204, 1251),
-        (222, 874),
-        (238, 1250),
-    ];
-    pages.into_iter().find(|(known, _)| *known == charset).map(|(_, page)| page)
-}
+const NO_TEXT: [&str; 11] = [
+    "fonttbl",
+    "colortbl",
+    "stylesheet",
+    "info",
+    "pict",
+    "nonshppict",
+    "shprslt",
+    "revtbl",
+    "nonesttables",
+    "xe",
+    "tc",
+];
+const OPTIONAL_TEXT: [&str; 5] = ["shpinst", "footnote", "annotation", "fldinst", "ud"];
 
 /// What a group inherits from the one around it.
 #[derive(Clone, Default)]
@@ -58,6 +34,10 @@ struct Format {
     /// It starts with `\*`, and is not known.
     is_optional: bool,
     is_field_instruction: bool,
+    /// A note, a comment or a box. Its paragraphs must not end the row that it is in.
+    is_aside: bool,
+    /// It is skipped only because the same text follows in Unicode.
+    has_unicode_copy: bool,
     letters: Letters,
     font: i32,
     /// How many characters follow `\u`, for readers that do not know it.
@@ -107,6 +87,9 @@ struct Reader {
     run: Vec<u16>,
     undecoded: Vec<u8>,
     stand_ins_to_skip: usize,
+    /// The one that is being read.
+    field: Field,
+    default_font: i32,
     code_page: u32,
     code_pages_of_fonts: HashMap<i32, u32>,
     /// The control word before was `\*`.
@@ -153,6 +136,10 @@ impl Reader {
         self.end_run();
         self.write(self.format.closing);
         self.format = self.outer.pop().unwrap_or_default();
+        if !self.format.is_field_instruction && !self.field.instruction.is_empty() {
+            let text = std::mem::take(&mut self.field).text();
+            self.write(&self.format.letters.marked(text));
+        }
         self.stand_ins_to_skip = 0;
     }
 
@@ -164,8 +151,11 @@ impl Reader {
     }
 
     fn decode(&mut self) {
+        if self.undecoded.is_empty() {
+            return;
+        }
         let code_page = self.code_pages_of_fonts.get(&self.format.font).unwrap_or(&self.code_page);
-        self.run.extend(encoding_of(*code_page).decode_without_bom_handling(&self.undecoded).0.encode_utf16());
+        self.run.extend(code_pages::decode(&self.undecoded, *code_page).encode_utf16());
         self.undecoded.clear();
     }
 
@@ -179,12 +169,14 @@ impl Reader {
             }
             return;
         }
+        if self.format.is_field_instruction {
+            if !self.format.is_skipped {
+                self.field.instruction += &text;
+            }
+            return;
+        }
         if let Some(font) = self.font_names.get(&self.format.font) {
             text = symbols::as_shown(text, font);
-        }
-        if self.format.is_field_instruction {
-            let target = text.split('"').nth(1).filter(|target| target.contains("://"));
-            text = target.map(|target| format!("<{target}> ")).unwrap_or_default();
         }
         self.write(&self.format.letters.marked(text));
     }
@@ -253,6 +245,10 @@ impl Reader {
             self.format.stand_ins = number.unwrap_or(1).unsigned_abs() as usize;
             return;
         }
+        // The stand-in for a character may be a word, as in `\u8212\emdash`.
+        if std::mem::take(&mut self.stand_ins_to_skip) > 0 && !character_named(word).is_empty() {
+            return;
+        }
         self.end_run();
         let is_on = number != Some(0);
         let is_unknown = std::mem::take(&mut self.is_optional) && !OPTIONAL_TEXT.contains(&word);
@@ -262,27 +258,48 @@ impl Reader {
         match word {
             "fonttbl" => self.format.is_font_table = true,
             "fldinst" => self.format.is_field_instruction = true,
+            // Another number stands for the default.
+            "ffres" if matches!(number, Some(0 | 1)) => self.field.is_ticked = Some(is_on),
+            "ffdefres" => self.field.is_ticked_by_default = Some(is_on),
             "ansicpg" => self.code_page = number.unwrap_or(0).unsigned_abs(),
-            "f" | "deff" => self.format.font = number.unwrap_or(0),
+            "mac" => self.code_page = 10000,
+            "pc" | "pca" => self.code_page = 850,
+            "f" => self.format.font = number.unwrap_or(0),
+            "deff" => {
+                self.default_font = number.unwrap_or(0);
+                self.format.font = self.default_font;
+            }
+            "upr" if !self.format.is_skipped => {
+                self.format.is_skipped = true;
+                self.format.has_unicode_copy = true;
+            }
+            "ud" if self.format.has_unicode_copy => self.format.is_skipped = false,
+            "mmath" => self.write("[an equation]"),
             "fcharset" if self.format.is_font_table => {
                 self.code_pages_of_fonts
-                    .extend(number.and_then(code_page_of_charset).map(|page| (self.format.font, page)));
+                    .extend(number.and_then(code_pages::of_charset).map(|page| (self.format.font, page)));
             }
             "strike" | "striked" => self.format.letters.is_struck = is_on,
             "super" | "up" => self.format.letters.is_raised = is_on,
+            "dn" => self.format.letters.is_lowered = is_on,
             "nosupersub" | "sub" => {
                 self.format.letters.is_raised = false;
                 self.format.letters.is_lowered = word == "sub";
             }
             "v" => self.format.letters.is_hidden = is_on,
             "deleted" => self.format.letters.is_deleted = is_on,
-            "plain" => self.format.letters = Letters::default(),
+            "plain" => {
+                self.format.letters = Letters::default();
+                self.format.font = self.default_font;
+            }
+            "pard" if self.format.is_aside && self.is_in_row => {}
             "pard" => self.is_in_table = false,
             "intbl" => self.is_in_table = true,
             "par" | "line" if self.is_in_table => self.write(" "),
-            "par" | "line" | "page" | "sect" => self.write("\n"),
+            "par" | "line" | "page" | "sect" | "column" => self.write("\n"),
             "nestcell" => self.write(" / "),
             "trowd" if !self.format.is_skipped => self.tables.forget_edges(),
+            "trleft" if !self.format.is_skipped => self.tables.set_left_edge(number.unwrap_or(0)),
             "cellx" if !self.format.is_skipped => self.tables.add_edge(number.unwrap_or(0)),
             "cell" if !self.format.is_skipped => {
                 self.write(" | ");
@@ -296,15 +313,21 @@ impl Reader {
             }
             "footnote" => self.open_aside(" [note: "),
             "annotation" => self.open_aside(" [comment: "),
-            "header" | "headerl" | "headerr" | "headerf" => self.write("[header] "),
-            "footer" | "footerl" | "footerr" | "footerf" => self.write("[footer] "),
+            "header" | "headerl" | "headerr" | "headerf" => self.open_margin("\n[header] "),
+            "footer" | "footerl" | "footerr" | "footerf" => self.open_margin("\n[footer] "),
             other => self.write(&self.format.letters.marked(character_named(other).into())),
         }
+    }
+
+    fn open_margin(&mut self, opening: &str) {
+        self.write(opening);
+        self.format.closing = "\n";
     }
 
     fn open_aside(&mut self, opening: &str) {
         self.write(opening);
         self.format.closing = "]";
+        self.format.is_aside = true;
     }
 }
 

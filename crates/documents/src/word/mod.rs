@@ -6,6 +6,7 @@ mod render;
 use toolrack_types::Result;
 
 use self::render::Renderer;
+use crate::drawings::Drawings;
 use crate::package::Package;
 use crate::{marks, xml};
 
@@ -53,5 +54,6 @@ fn margin(package: &mut Package, renderer: &mut Renderer, body: &str, kind: &str
 fn render_part(package: &mut Package, renderer: &mut Renderer, part: &str) -> Result<String> {
     let Some(text) = package.text(part)? else { return Ok(String::new()) };
     renderer.links = package.relationships(part);
+    renderer.drawings = Drawings::read(package, &renderer.links);
     Ok(renderer.render(xml::parse(&text)?.root_element()))
 }

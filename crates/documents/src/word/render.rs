@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use roxmltree::{Document, Node};
 
 use super::lists::Lists;
+use crate::drawings::Drawings;
 use crate::package::Relationships;
 use crate::xml::{all, attribute, child, numeric_property, property, relationship_id};
 use crate::{equations, marks, symbols};
@@ -21,6 +22,7 @@ pub(super) struct Renderer<'a> {
     lists: Lists,
     /// Those of the part that is being rendered.
     pub links: Relationships,
+    pub drawings: Drawings,
 }
 
 impl<'a> Renderer<'a> {
@@ -38,7 +40,7 @@ impl<'a> Renderer<'a> {
             Some(numbering) => Lists::parse(numbering.root_element()),
             None => Lists::default(),
         };
-        Self { styles: styles_by_id, lists, links: Relationships::default() }
+        Self { styles: styles_by_id, lists, links: Relationships::default(), drawings: Drawings::default() }
     }
 
     /// List items are counted on the way, so render each element once, in order.
@@ -62,6 +64,7 @@ impl<'a> Renderer<'a> {
             "instrText" => field_link(node.text()).map(|target| format!("<{target}> ")).unwrap_or_default(),
             "fldSimple" => marks::link(self.render_children(node), field_link(attribute(node, "instr"))),
             "docPr" => picture_label(node),
+            "chart" | "relIds" => format!("\n{}", self.drawings.text(node)),
             "txbxContent" => marks::boxed(&self.render_children(node)),
 
             "tr" => self.render_table_row(node),

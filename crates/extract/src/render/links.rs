@@ -17,7 +17,7 @@ impl Renderer<'_> {
         }
     }
 
-    /// Writes nothing for an image without a description or a usable URL.
+    /// Writes nothing for an image without a description.
     pub(super) fn write_image(&self, image: Node, out: &mut String) {
         let description = collapse_whitespace(attribute(image, "alt").unwrap_or_default());
         if description.is_empty() {
@@ -33,6 +33,7 @@ impl Renderer<'_> {
                 return;
             }
         }
+        out.push_str(&format!("[picture {description}]"));
     }
 
     /// `None` for a link within the page, or one that cannot be followed.

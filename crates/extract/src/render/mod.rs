@@ -110,6 +110,16 @@ impl Renderer<'_> {
 
         match tag_name(node) {
             "br" => push_line_break(out),
+            "a" if has_book_role(node, "noteref") && !first_text(node).starts_with('[') => {
+                self.write_inline(node, out, |label| format!("[{label}]"));
+            }
+            "span" | "a" if has_book_role(node, "pagebreak") && first_text(node).starts_with(char::is_numeric) => {
+                self.write_inline(node, out, |number| format!(" [page {number}] "));
+            }
+            // The reading that stands above a word. An `rp` would hold its brackets.
+            "rt" if !node.prev_siblings().take(2).any(|sibling| tag_name(sibling) == "rp") => {
+                self.write_inline(node, out, |reading| format!("({reading})"));
+            }
             "math" => push_words(out, &math::formula(node)),
             "sub" | "span" if joins_number(out) && self.styles.is_lowered(node) => {
                 out.push('_');
@@ -149,6 +159,12 @@ impl Renderer<'_> {
             self.write_children(node, out);
         }
     }
+}
+
+/// E-books and some pages say what an element is, and leave its looks to the reader's program.
+fn has_book_role(node: Node, role: &str) -> bool {
+    let is_in_epub = attribute(node, "epub:type").is_some_and(|roles| roles.contains(role));
+    is_in_epub || attribute(node, "role").and_then(|own| own.strip_prefix("doc-")) == Some(role)
 }
 
 fn first_text(node: Node<'_>) -> &str {

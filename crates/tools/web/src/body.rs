@@ -128,7 +128,9 @@ fn describe_picture(bytes: &[u8], format: &'static str) -> Result<BodyText> {
     let (width, height) = fitted.original;
     let mut body = BodyText::plain(format!("[{format} picture, {width} by {height}]"), "txt");
     body.picture = Image::of(&fitted.bytes);
-    if tiff::page_count(bytes) > 1 {
+    let page_count = tiff::page_count(bytes);
+    if page_count > 1 {
+        body.text += &format!("\n[page 1 of {page_count}]");
         body.save_as = Some(format);
     }
     Ok(body)

@@ -4,13 +4,14 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use toolrack_api::fs::text::Document;
-use toolrack_api::fs::{Access, Files, picture, read_at};
+use toolrack_api::fs::text::{Document, Format};
+use toolrack_api::fs::{Files, picture, read_at};
 use toolrack_api::util::{lock, sha256};
-use toolrack_api::{Context, Place, Result, Standing, bail};
-use toolrack_documents::notebook::may_be_notebook;
+use toolrack_api::{Context, Place, Result, bail};
+use toolrack_documents::notebook::{Notebook, may_be_notebook};
 use toolrack_documents::{self as documents, Kind, Parts, scans, tiff};
 
+use super::entry;
 use super::output::Picture;
 use crate::editing::notebook::notebook_in;
 
@@ -39,6 +40,8 @@ pub(super) struct Choice {
     pub parts: Parts,
     /// A file in an archive, or an attachment.
     pub entry: Option<String>,
+    /// The entry's own text, in this encoding.
+    pub format: Option<Format>,
     /// A page of a PDF as it looks.
     pub wants_picture: bool,
 }
@@ -83,7 +86,7 @@ impl FileType {
         Self::of(&buffer[..length], place.path())
     }
 
-    fn of(bytes: &[u8], path: &Path) -> Self {
+    pub fn of(bytes: &[u8], path: &Path) -> Self {
         let head = &bytes[..bytes.len().min(HEAD_BYTES)];
         if let Some(kind) = Kind::of(head, &path.to_string_lossy()) {
             Self::Document(kind)
@@ -129,25 +132,9 @@ impl Content {
         let FileType::Document(kind) = file_type else {
             bail!(InvalidArguments, "{place} is a picture, and has no entries")
         };
-        // A backup of the project must not give what the project's own files may not.
-        let unpacked = match place.path().extension() {
-            Some(extension) if kind == Kind::Gzip && extension == "gz" && name == "content" => {
-                place.path().with_extension("")
-            }
-            _ => place.path().with_file_name(name.trim_start_matches(['/', '\\']).replace("../", "")),
-        };
-        if matches!(files.scope().standing_of(&unpacked, false, Access::Read), Standing::Barred(_))
-            || files.hides(&unpacked)
-        {
-            bail!(Denied, "{name:.200} is a denied path, also in an archive");
-        }
-        let bytes = documents::entry(kind, &bytes, name).map_err(|error| error.within(place))?;
-        Ok(Self {
-            file_type: FileType::of(&bytes, Path::new(name)),
-            hash: sha256(&bytes),
-            bytes: bytes.into(),
-            shown_hash,
-        })
+        let entry = entry::read(kind, &bytes, place.path(), name, files).map_err(|error| error.within(place))?;
+        let file_type = if choice.format.is_some() { FileType::Text } else { FileType::of(&entry.bytes, &entry.path) };
+        Ok(Self { file_type, hash: sha256(&entry.bytes), bytes: entry.bytes.into(), shown_hash })
     }
 
     async fn convert(self, place: &Place, choice: &Choice, cx: &Context) -> Result<Converted> {
@@ -160,10 +147,23 @@ impl Content {
             _ if choice.wants_picture => bail!(InvalidArguments, "picture is only for the pages of a PDF"),
             FileType::Document(kind) => self.into_text(kind, parts, cx).await,
             FileType::Text | FileType::PossibleNotebook => {
-                let text = Document::parse(&self.bytes, None)?.text().to_owned();
-                Ok(Converted::Document { text: text.into(), sha256: self.shown_hash })
+                let format = choice.format;
+                cx.with_files(move |_| self.into_own_text(format, &parts)).await
             }
         }
+    }
+
+    /// For an entry that is no document.
+    fn into_own_text(self, format: Option<Format>, parts: &Parts) -> Result<Converted> {
+        let document = Document::parse(&self.bytes, format)?;
+        let text = match self.file_type {
+            FileType::PossibleNotebook if let Ok(notebook) = Notebook::parse(document.text()) => {
+                let (cells, _line_numbers) = notebook.view().only(parts)?;
+                cells
+            }
+            _ => document.text().to_owned(),
+        };
+        Ok(Converted::Document { text: text.into(), sha256: self.shown_hash })
     }
 
     async fn into_text(self, kind: Kind, parts: Parts, cx: &Context) -> Result<Converted> {

@@ -1,6 +1,7 @@
 //! `read`: some lines of a text file or a document, or a picture.
 
 mod convert;
+mod entry;
 mod output;
 mod symbol;
 
@@ -112,7 +113,7 @@ impl Tool for Read {
         let symbol = args.symbol.filter(|symbol| !symbol.trim().is_empty());
 
         let entry = args.entry.filter(|entry| !entry.is_empty());
-        let choice = Choice { parts, entry, wants_picture: args.picture == Some(true) };
+        let choice = Choice { parts, entry, format: wanted.format, wants_picture: args.picture == Some(true) };
 
         let prepared = PreparedRead { place: place.clone(), wanted, choice, symbol };
         Ok(Plan::new(prepared).reads([place]).starts_helper([ocr::PROGRAM], Isolation::ReadOnly))
