@@ -47,6 +47,21 @@ def test_lines_by_hand_replace_nothing_and_an_export_replaces_only_an_export(rac
     assert [rack.cli("memory", "export", name).returncode for name in ("notes.md", "a", "a")] == [1, 0, 0]
 
 
+@pytest.mark.local_store
+def test_a_later_export_brings_new_pins_and_labels(rack):
+    pinned = rack.ok("memory_save", content="one")["id"]
+    rack.ok("memory_save", content="two")
+    rack.cli("memory", "export", "early.jsonl")
+    rack.ok("memory_pin", id=pinned), rack.ok("memory_save", content="two", title="Title", tags=["tag"])
+    rack.cli("memory", "export", "late.jsonl")
+    late = exported(rack)
+
+    shutil.rmtree(rack.home / "state")
+    for name in ("early.jsonl", "late.jsonl", "early.jsonl"):
+        rack.cli("memory", "import", name)
+    assert exported(rack) == late
+
+
 def test_entries_follow_a_workspace_that_moved(rack):
     rack.ok("memory_save", content="Ann: hello", kind="transcript")
     lines, elsewhere = rack.cli("memory", "export").stdout, ["--workspace", rack.outside]

@@ -1,5 +1,6 @@
 //! Saving, changing and erasing entries.
 
+use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use toolrack_api::util::sha256;
@@ -12,6 +13,8 @@ use crate::entry::{Entry, Kind, now, random_id};
 
 /// As many as always fit a positive `i64`.
 const FINGERPRINT_HEX_DIGITS: usize = 15;
+/// A new pin or label makes an entry this much later. An import then takes it for a later version, and its date stays.
+const LABEL_STEP_MILLISECONDS: i64 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -71,7 +74,8 @@ impl Writer<'_> {
     }
 
     pub fn pin(&self, row: Row, pinned: bool) -> StoreResult<()> {
-        self.transaction.execute("UPDATE entries SET pinned = ?2 WHERE row = ?1", values![row, pinned])
+        let sql = "UPDATE entries SET pinned = ?2, updated = updated + ?3 WHERE row = ?1 AND pinned <> ?2";
+        self.transaction.execute(sql, values![row, pinned, LABEL_STEP_MILLISECONDS])
     }
 
     /// Deletes an entry. Its bytes stay in the files until they are scrubbed.
@@ -98,7 +102,12 @@ impl Writer<'_> {
 
     /// The same fact in the same project, and one that is not forgotten if there is a choice.
     pub(super) fn find_duplicate_of(&self, entry: &Entry) -> StoreResult<Option<StoredEntry>> {
-        let alike = self.select("fingerprint = ?1 ORDER BY forgotten", values![fingerprint(entry)])?;
+        // Many keys may have one value, and none of them is a duplicate of another.
+        let condition = match entry.key {
+            Some(_) => "fingerprint = ?1 AND key IS NULL ORDER BY forgotten",
+            None => "fingerprint = ?1 ORDER BY forgotten",
+        };
+        let alike = self.select(condition, values![fingerprint(entry)])?;
         Ok(alike.into_iter().find(|known| is_same_fact(&known.entry, entry)))
     }
 
@@ -176,6 +185,10 @@ fn merge_duplicate(known: &Entry, new: Entry) -> Entry {
     merged.title = new.title.clone().or(merged.title);
     merged.category = new.category.clone().or(merged.category);
     merged.adopt_labels(new);
+    if merged != *known {
+        let later = merged.updated.checked_add(SignedDuration::from_millis(LABEL_STEP_MILLISECONDS));
+        merged.updated = later.unwrap_or(merged.updated);
+    }
     merged
 }
 
