@@ -63,6 +63,18 @@ def test_jobs_that_write_at_once_stay_within_the_cap_and_say_where_they_were_cut
     assert all("cut" in text for text in texts)
 
 
+def test_a_result_names_no_output_file_that_has_been_removed(shell):
+    with shell.serve() as server:
+        command = "seq 100000; until [ -e go ]; do sleep 0.1; done; seq 100000"
+        job = server.data("bash", command=command, background=True)["job_id"]
+        eventually(lambda: list(shell.home.rglob("*.txt")))
+        for path in list(shell.home.rglob("*.txt")):
+            path.unlink()
+        shell.put("go")
+        text = server.text("job", action="wait", job_id=job, timeout=100)
+    assert "the rest is gone" in text and ".txt" not in text
+
+
 def test_a_large_table_is_converted_whole_in_proportionate_memory(web):
     rows = "".join(f"<tr><td>{number}<td>a<td>b<td>c" for number in range(33_000))
     site = web.site(lambda _: page(f"<table>{rows}</table>"))

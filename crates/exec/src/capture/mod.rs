@@ -165,6 +165,9 @@ impl Capture {
             return taken;
         }
         match self.save() {
+            Ok(file) if !file.path().exists() => {
+                taken.cut = Some("the rest is gone, since newer output needed its room; send it to a file".into());
+            }
             Ok(file) => {
                 taken.cut = Some(format!("read or grep all the output in {}", file.describe()));
                 taken.path = Some(file.path().display().to_string());
