@@ -165,3 +165,14 @@ def test_a_hunk_is_placed_right_among_very_many_equal_lines(rack):
     rack.ok("apply_patch", patch=envelope("@@\n-0\n+last\n*** End of File\n"))
     changed = {line: number for number, line in enumerate(rack.get("f").splitlines(), 1) if line != "0"}
     assert changed == {"new": 1, "top": 2, "shifted": 11_001, "mark": 12_003, "named": 12_004, "last": 12_008}
+
+
+def test_a_file_takes_the_place_of_folders_that_the_patch_empties(rack):
+    rack.put("b/y/z", "old\n")
+    before = rack.tree()
+    patch = "diff --git a/b b/b\nnew file mode 100644\n--- /dev/null\n+++ b/b\n@@ -0,0 +1 @@\n+new\n"
+    patch += "diff --git a/b/y/z b/b/y/z\ndeleted file mode 100644\n--- a/b/y/z\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n"
+    rack.ok("apply_patch", patch=patch)
+    assert rack.get("b") == "new\n"
+    rack.ok("undo")
+    assert rack.tree() == before

@@ -84,6 +84,63 @@ def test_a_command_is_undone_and_redone(either, command):
     assert state(rack) == after
 
 
+def test_a_new_file_that_looks_like_a_deleted_one_is_no_move(either):
+    # Most file systems give it the number of the deleted one.
+    for name, text in [("old", "port=1111"), ("template", "port=2222")]:
+        os.utime(either.put(name, text), (1e9, 1e9))
+    before = either.tree()
+    either.sh("rm old; cp -p template new")
+    either.ok("undo")
+    assert either.tree() == before
+
+
+@pytest.mark.parametrize("link", ["ln -f a b", "ln -f b a"])
+def test_a_rewind_reaches_every_name_of_a_file(either, link):
+    either.put("a", "1\n"), either.put("b", "1\n")
+    either.sh(link), either.sh("echo 2 >> a; : >> b")
+    redo = either.ok("undo", to="c1")["change_id"]
+    assert (either.get("a"), either.get("b")) == ("1\n", "1\n")
+    either.ok("undo", change_id=redo)
+    assert (either.get("a"), either.get("b")) == ("1\n2\n", "1\n2\n")
+
+
+def test_writes_through_two_names_of_a_file_are_both_rewound(rack):
+    os.link(rack.put("a", "1"), rack.work / "b")
+    rack.ok("write", path="a", content="2"), rack.ok("write", path="b", content="3")
+    rack.ok("undo", to="c1")
+    assert (rack.get("a"), rack.get("b")) == ("1", "1")
+
+
+def test_a_rewind_leaves_earlier_work_that_was_redone(rack):
+    rack.ok("write", path="a", content="1"), rack.ok("write", path="b", content="1")
+    rack.ok("undo", change_id=rack.ok("undo", to="c1")["change_id"])
+    assert "c4 has redone c1 and c2 as one change" in rack.fails("conflict", "undo", to="c2")
+
+    later = rack.ok("write", path="c", content="1")["change_id"]
+    rack.ok("undo", change_id=rack.ok("undo", change_id="c4")["change_id"])
+    rack.ok("undo", to=later)
+    assert sorted(path.name for path in rack.work.iterdir()) == ["a", "b"]
+
+
+def test_the_removal_of_a_read_only_folder_is_redone(either):
+    either.put("d/f", "a").parent.chmod(0o555)
+    either.sh("chmod u+w d; rm -r d")
+    either.ok("undo", change_id=either.ok("undo")["change_id"])
+    assert not (either.work / "d").exists()
+
+
+def test_the_rest_of_a_change_is_undone_after_some_of_its_files(either):
+    names = [f"src/{folder}/{file}" for folder in ("a", "a-b", "b") for file in "xy"]
+    for name in names:
+        either.put(name, name)
+    before = either.tree()
+    either.sh("rm -r src")
+    either.ok("undo", paths=["src/a", "src/b/x"])
+    assert [name for name in names if (either.work / name).exists()] == ["src/a/x", "src/a/y", "src/b/x"]
+    either.ok("undo")
+    assert either.tree() == before
+
+
 def test_what_is_moved_into_an_ignored_folder_outlasts_that_folder(either):
     work_in_progress(either)
     before = state(either)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::backups::{Backup, Backups, new_name, old_name};
-use super::changes::{Changes, KeptFile, MAX_FILE_BYTES, Origin, Source};
+use super::changes::{Changes, Contents, KeptFile, MAX_FILE_BYTES, OWNER_ALL, Origin, Source};
 use super::chunks::sha256_of;
 use super::record::{Maker, Removed, RewriteStep, Step, backup_path};
 use super::selection::{Selection, Share};
@@ -13,12 +13,10 @@ use super::{Past, tree};
 use crate::git::{self, GitPart};
 use crate::paths::joined;
 use crate::{Access, Kind, sys};
-use toolrack_types::{Error, Result, Standing, bail, error};
+use toolrack_types::{Error, Result, Standing, bail, error, sha256};
 
 /// Rewriting holds contents in memory. Past this much, files are made anew straight from the journal.
 const MAX_HELD_BYTES: usize = 128 << 20;
-/// What it takes to fill a folder.
-const OWNER_ALL: u32 = 0o700;
 
 impl Changes<'_> {
     /// It is a `conflict` if anything that the selected steps touched has changed since.
@@ -38,7 +36,10 @@ impl Changes<'_> {
         }
 
         for (path, mode) in reverting.last_modes.into_iter().rev() {
-            self.set_mode(&path, mode)?;
+            // An earlier step may have made the folder, which is then gone.
+            if self.kind(&path)? == Some(Kind::Directory) {
+                self.set_mode(&path, mode)?;
+            }
         }
         Ok(())
     }
@@ -47,7 +48,7 @@ impl Changes<'_> {
 struct Reverting<'a, 'c> {
     changes: &'a mut Changes<'c>,
     past: &'a Past,
-    selection: &'a Selection<'a>,
+    selection: &'a Selection,
     backups: Backups,
     /// The modes of folders that could not be filled once they had them.
     last_modes: Vec<(PathBuf, u32)>,
@@ -81,9 +82,8 @@ impl Reverting<'_, '_> {
 
     fn rewrite(&mut self, index: usize, step: &RewriteStep) -> Result<()> {
         let path = &*step.path;
-        // Putting the other name back has done it.
-        if self.changes.is_twin_of_rewritten(path) {
-            return Ok(());
+        if let Some(twin) = self.changes.rewritten_twin(path) {
+            return self.rewrite_through(twin, index, step);
         }
         if !self.has_contents(path, &step.after_sha256, index)? {
             return Err(self.conflict(path));
@@ -107,6 +107,26 @@ impl Reverting<'_, '_> {
         }
         self.changes.remove(path)?;
         self.changes.add(path, Source::Kept(KeptFile { contents, mode, owner: None, modified: None }))
+    }
+
+    /// For a file that this undo already rewrites under another name, by a hard link.
+    fn rewrite_through(&mut self, twin: PathBuf, index: usize, step: &RewriteStep) -> Result<()> {
+        let before = self.backup(index)?.read().map_err(|cause| self.lost(&step.path).with_source(cause))?;
+        if let Origin::Disk(disk) = self.changes.view.origin(&step.path) {
+            self.changes.view.other_names.insert(twin.clone(), disk);
+        }
+
+        let so_far = &self.changes.view.rewrites[&twin];
+        if *so_far.after == before {
+            return Ok(());
+        }
+        if so_far.after_sha256 != step.after_sha256 {
+            return Err(self.conflict(&step.path));
+        }
+
+        let hash = sha256(&before);
+        let contents = Contents { bytes: Arc::new(before), mode: Some(so_far.mode) };
+        self.changes.rewrite(twin, contents, &hash)
     }
 
     fn make_dir(&mut self, path: &Path, index: usize, share: Share) -> Result<()> {
@@ -283,6 +303,9 @@ impl Reverting<'_, '_> {
     fn has_contents(&self, path: &Path, sha256: &str, index: usize) -> Result<bool> {
         if self.changes.kind(path)? != Some(Kind::File) {
             return Ok(false);
+        }
+        if let Some(twin) = self.changes.rewritten_twin(path) {
+            return Ok(self.changes.view.rewrites[&twin].after_sha256 == sha256);
         }
         let io_error = self.changes.files.io_error(path);
         let open = || self.changes.view.open(path).map_err(&io_error);

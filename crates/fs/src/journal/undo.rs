@@ -8,7 +8,7 @@ use super::history::{changes_in, innermost, places_of};
 use super::record::{Maker, Step, Undone};
 use super::selection::{Selection, Share, is_about_folder_alone};
 use super::summary::{ChangedPath, summarise_view};
-use super::{Journal, Past};
+use super::{Journal, Past, change_id};
 use crate::{Files, Place};
 use toolrack_types::{Error, Result, bail, error};
 
@@ -237,7 +237,7 @@ fn changes_back_to(first: Past) -> Result<Vec<Past>> {
         if past.number <= first.number {
             break;
         }
-        if !past.is_undone() {
+        if !past.is_undone() && is_work_since(&past, &first)? {
             changes.push(past);
         }
     }
@@ -245,4 +245,43 @@ fn changes_back_to(first: Past) -> Result<Vec<Past>> {
         changes.push(first);
     }
     Ok(changes)
+}
+
+/// A redo may come after `first`, and only bring back what was in force before it. That must stay.
+fn is_work_since(past: &Past, first: &Past) -> Result<bool> {
+    let (older, newer): (Vec<u64>, Vec<u64>) =
+        originals_of(past, first.number)?.into_iter().partition(|&number| number < first.number);
+    match (older.first(), newer.first()) {
+        (Some(&older), Some(&newer)) => bail!(
+            Conflict,
+            "{0} has redone {1} and {2} as one change, so they can be undone only together; pass to={0}",
+            past.id(),
+            change_id(older),
+            change_id(newer)
+        ),
+        (older, _) => Ok(older.is_none()),
+    }
+}
+
+/// The changes whose work `past` holds. That is itself, unless it is a redo of what was undone after the change `since`.
+fn originals_of(past: &Past, since: u64) -> Result<Vec<u64>> {
+    let mut numbers = Vec::new();
+    for undo in &past.record.header.undoes {
+        let Some(undo) = Past::load(&past.journal, undo.number)?.filter(|undo| undo.number > since) else {
+            numbers.push(past.number);
+            continue;
+        };
+        for undone in &undo.record.header.undoes {
+            match Past::load(&past.journal, undone.number)? {
+                Some(earlier) if (since..past.number).contains(&earlier.number) => {
+                    numbers.append(&mut originals_of(&earlier, since)?);
+                }
+                _ => numbers.push(undone.number),
+            }
+        }
+    }
+    if numbers.is_empty() {
+        numbers.push(past.number);
+    }
+    Ok(numbers)
 }

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
-use super::original::{Saved, Touched};
+use super::original::{Original, Saved, Touched};
 use crate::below;
+use crate::journal::chunks::sha256_of;
 use crate::sys::{self, FileId, Kind};
 
 /// An entry that has gone from one of the touched paths to another. Both are given by their indexes.
@@ -82,12 +83,20 @@ fn is_move(source: &Touched, target: &Touched) -> bool {
         Some(replaced) if replaced.meta.id == after.id || after.kind == Kind::Directory => false,
         Some(replaced) => matches!(replaced.contents, Saved::Packed(_) | Saved::Linked(_) | Saved::Target(_)),
     };
-    // A new link may have been given the number of one that was removed.
-    let has_same_target = match &before.contents {
+    can_be_put_back && before.meta.has_contents_of(&after) && still_holds(before, target)
+}
+
+/// A new entry may get the number of one that was removed, and `tar` or `cp -p` may give it the same time too.
+fn still_holds(before: &Original, target: &Touched) -> bool {
+    match &before.contents {
         Saved::Target(old) => sys::read_link(&target.path).is_ok_and(|new| new == **old),
-        _ => true,
-    };
-    can_be_put_back && before.meta.has_contents_of(&after) && has_same_target
+        Saved::Packed(old) => sys::open_read(&target.path).and_then(sha256_of).is_ok_and(|new| new == old.sha256),
+        Saved::Lost(_) | Saved::Blob { .. } => {
+            sys::birth(&target.path).is_none_or(|birth| birth <= before.meta.changed)
+        }
+        // It has had a name all along, and so has kept its number.
+        Saved::Nowhere | Saved::Linked(_) => true,
+    }
 }
 
 /// The indexes of the paths below the one at `index`.

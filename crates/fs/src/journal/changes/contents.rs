@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Changes, Contents, Op, Origin, Rewrite, Snapshot, Source};
-use crate::{Access, sys};
+use crate::{Access, Kind, sys};
 use toolrack_types::{Result, bail, sha256};
 
 /// The largest file whose contents can be changed.
@@ -114,11 +114,22 @@ impl Changes<'_> {
 
     /// Whether `path` is another name, by a hard link, of a file that this change already rewrites.
     pub fn is_twin_of_rewritten(&self, path: &Path) -> bool {
-        let Ok(Some(meta)) = sys::meta(path) else { return false };
-        if meta.links <= 1 {
-            return false;
+        self.twin_on_disk(path).is_some()
+    }
+
+    /// The name on disk under which this change rewrites the file at `path`, if that is another one.
+    pub(in crate::journal) fn rewritten_twin(&self, path: &Path) -> Option<PathBuf> {
+        match self.view.origin(path) {
+            Origin::Disk(disk) => self.twin_on_disk(&disk).cloned(),
+            _ => None,
         }
-        self.view.rewrites.iter().any(|(other, rewrite)| rewrite.before.meta.id == meta.id && other != path)
+    }
+
+    fn twin_on_disk(&self, disk: &Path) -> Option<&PathBuf> {
+        let meta = sys::meta(disk).ok()?.filter(|meta| meta.kind == Kind::File && meta.links > 1)?;
+        let mut rewrites = self.view.rewrites.iter();
+        let (twin, _) = rewrites.find(|(other, rewrite)| rewrite.before.meta.id == meta.id && *other != disk)?;
+        Some(twin)
     }
 
     /// Gives the file new contents, creating it and its folders if need be. Gives their SHA-256.
@@ -155,7 +166,7 @@ impl Changes<'_> {
         }
     }
 
-    fn rewrite(&mut self, disk: PathBuf, contents: Contents, hash: &str) -> Result<()> {
+    pub(in crate::journal) fn rewrite(&mut self, disk: PathBuf, contents: Contents, hash: &str) -> Result<()> {
         let before = match self.view.rewrites.remove(&disk) {
             Some(earlier) => earlier.before,
             None => self.read_disk(&disk)?,

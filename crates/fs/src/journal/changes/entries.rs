@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Changes, Op, Origin, Source};
+use super::{Changes, OWNER_ALL, Op, Origin, Source};
 use crate::journal::tree;
 use crate::paths::joined;
 use crate::{Access, Kind};
@@ -20,8 +20,13 @@ impl Changes<'_> {
         self.require_not_root(path)?;
         self.admit_tree(path, &[(path, Access::Write)])?;
 
-        if let Origin::Disk(disk) = self.view.origin(path) {
-            self.view.rewrites.remove(&disk);
+        if let Origin::Disk(disk) = self.view.origin(path)
+            && let Some(rewrite) = self.view.rewrites.remove(&disk)
+            && rewrite.before.meta.links > 1
+        {
+            // The file's other names still need its new contents.
+            let name = self.view.other_names.remove(&disk).unwrap_or(disk);
+            self.view.rewrites.insert(name, rewrite);
         }
         self.view.push(Op::Remove(path.to_owned()));
         Ok(())
@@ -73,7 +78,9 @@ impl Changes<'_> {
             return Ok(());
         }
         self.admit(path, entry.kind == Kind::Directory, Access::Write)?;
-        self.view.push(Op::SetMode { path: path.to_owned(), before: entry.mode.unwrap_or(mode), after: mode });
+        // Taking this back must let a new folder be emptied again.
+        let mode_if_new = if entry.kind == Kind::Directory { mode | OWNER_ALL } else { mode };
+        self.view.push(Op::SetMode { path: path.to_owned(), before: entry.mode.unwrap_or(mode_if_new), after: mode });
         Ok(())
     }
 

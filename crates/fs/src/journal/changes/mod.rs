@@ -22,6 +22,9 @@ use crate::sys::{Meta, Owner, Timestamp};
 use crate::{Access, Files, Kind, git};
 use toolrack_types::{Cancel, Result};
 
+/// What it takes to fill or empty a folder.
+pub(super) const OWNER_ALL: u32 = 0o700;
+
 /// The parts of one change. Paths are real paths, as [`Place::path`](crate::Place::path) gives them.
 pub struct Changes<'a> {
     pub(super) files: &'a Files,
@@ -175,6 +178,18 @@ impl<'a> Changes<'a> {
     /// Whether `path` is a folder with anything in it.
     pub fn holds_anything(&self, path: &Path) -> Result<bool> {
         Ok(self.kind(path)? == Some(Kind::Directory) && !self.children(path)?.is_empty())
+    }
+
+    /// Whether `path` is a folder that holds nothing but empty folders.
+    pub fn holds_only_folders(&self, path: &Path) -> Result<bool> {
+        let mut pending = vec![path.to_owned()];
+        while let Some(path) = pending.pop() {
+            if self.kind(&path)? != Some(Kind::Directory) {
+                return Ok(false);
+            }
+            pending.append(&mut self.children(&path)?);
+        }
+        Ok(true)
     }
 
     /// What the folder at `path` holds.

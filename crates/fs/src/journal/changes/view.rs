@@ -13,6 +13,8 @@ use crate::sys::{self, Kind, Timestamp};
 #[derive(Default)]
 pub(in crate::journal) struct View {
     pub rewrites: BTreeMap<PathBuf, Rewrite>,
+    /// For a file in `rewrites`, a hard link to it that the change has met too.
+    pub other_names: HashMap<PathBuf, PathBuf>,
     ops: Vec<Op>,
     /// The indexes of the operations that name each path, in order. With it, a look-up need not read them all.
     ops_by_path: HashMap<PathBuf, Vec<usize>>,

@@ -97,8 +97,7 @@ impl Target {
     fn require_free_path(&self, changes: &mut Changes) -> Result<()> {
         let place = &self.place;
         // Git has no folders, so one that the patch has emptied makes way for a file.
-        let is_folder = changes.kind(place.path())? == Some(Kind::Directory);
-        if is_folder && !changes.holds_anything(place.path())? {
+        if changes.holds_only_folders(place.path())? {
             changes.remove(place.path())?;
         }
         if changes.kind(place.path())?.is_some() {
