@@ -203,6 +203,25 @@ def test_no_browser_outlives_a_stop_or_a_kill(web, visit):
     eventually(lambda: not processes_using(web.home))
 
 
+@pytest.mark.parametrize("profile", [{}, {"profile": "work"}])
+def test_a_browser_leaves_no_temporary_folder(web, profile):
+    def start(client):
+        client.call("browser", action="start", **profile)
+        [link] = web.home.glob("state/browser*/*/SingletonSocket")
+        assert link.readlink().exists()
+        return link.readlink().parent
+
+    web.configure("[browser]\nprofiles = ['work']")
+    with web.serve() as client:
+        of_the_killed = start(client)
+        client.process.kill()
+    eventually(lambda: not processes_using(web.home))
+    with web.serve() as client:
+        of_the_stopped = start(client)
+        client.call("browser", action="stop")
+    assert not of_the_killed.exists() and not of_the_stopped.exists()
+
+
 def test_a_running_browser_can_be_attached_to_and_keeps_its_own_tabs(web, visit):
     profile, closed = web.outside / "profile", web.site(lambda _: page(""), allowed=False)
     flags = ["--headless", "--no-sandbox", "--remote-debugging-port=0", "--proxy-server=" + closed.address]

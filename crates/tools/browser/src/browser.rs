@@ -96,8 +96,9 @@ impl Browser {
     /// This is the first command that a new process must answer, so a failed start shows here.
     async fn watch_for_tabs(&self) -> Result<()> {
         let answer = self.devtools.call(BROWSER_SESSION, cdp::target::SetAutoAttach::to_tabs()).await;
+        let Some(process) = &self.process else { return answer.map(|_| ()) };
+        process.profile.note_socket();
         let Err(error) = answer else { return Ok(()) };
-        let Some(process) = &self.process else { return Err(error) };
 
         let _ = tokio::time::timeout(FAILED_START_TIMEOUT, process.wait_for_exit()).await;
         Err(process.start_failure().with_source(error))

@@ -9,6 +9,9 @@ use toolrack_api::util::random_name;
 use toolrack_api::{Context, Error, Result, bail};
 
 const MAX_NAME_BYTES: usize = 40;
+/// The name of Chromium's socket, and of its link to that in the profile.
+const SOCKET: &str = "SingletonSocket";
+const NOTED_SOCKET: &str = "toolrack-socket";
 
 pub(crate) struct Profile {
     pub path: PathBuf,
@@ -32,6 +35,7 @@ impl Profile {
 
         for entry in parent.read_dir()?.flatten() {
             if is_abandoned(&entry.path()) {
+                remove_socket(&entry.path());
                 let _ = fs::remove_dir_all(entry.path());
             }
         }
@@ -51,26 +55,45 @@ impl Profile {
             if lock.try_lock().is_err() {
                 bail!(Conflict, "the profile {name} is in use by another session; stop its browser, or name another");
             }
+            remove_socket(&path);
             Ok(Self { path, name: Some(name), _lock: Some(lock) })
         })
         .await
     }
 
+    /// Copies a running browser's link to its socket. A browser that is killed while it ends has removed only the link.
+    pub fn note_socket(&self) {
+        let _ = fs::hard_link(self.path.join(SOCKET), self.path.join(NOTED_SOCKET));
+    }
+
     /// A named profile stays.
     pub async fn remove(&self) {
-        if self.name.is_some() {
-            return;
-        }
-        let path = self.path.clone();
-        let _ = tokio::task::spawn_blocking(move || fs::remove_dir_all(path)).await;
+        let (path, is_named) = (self.path.clone(), self.name.is_some());
+        let _ = tokio::task::spawn_blocking(move || clear_away(&path, is_named)).await;
     }
 
     /// For `Drop`, which cannot wait for another thread.
     pub fn remove_blocking(&self) {
-        if self.name.is_none() {
-            let _ = fs::remove_dir_all(&self.path);
-        }
+        clear_away(&self.path, self.name.is_some());
     }
+}
+
+fn clear_away(profile: &Path, is_named: bool) {
+    remove_socket(profile);
+    if !is_named {
+        let _ = fs::remove_dir_all(profile);
+    }
+}
+
+/// Chromium keeps a socket in a temporary folder of its own, and leaves that behind when it is killed.
+fn remove_socket(profile: &Path) {
+    let link = profile.join(NOTED_SOCKET);
+    let Ok(socket) = fs::read_link(&link) else { return };
+    let Some(folder) = socket.parent() else { return };
+    let _ = fs::remove_file(folder.join(SOCKET));
+    let _ = fs::remove_file(folder.join("SingletonCookie"));
+    let _ = fs::remove_dir(folder);
+    let _ = fs::remove_file(link);
 }
 
 fn is_abandoned(profile: &Path) -> bool {
