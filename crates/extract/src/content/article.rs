@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ego_tree::NodeId;
 
 use super::clutter::{
-    is_article_extra, is_caption_of_table, is_comments, is_data_table, is_hidden, is_note, is_one_of_several_offers,
+    is_article_extra, is_comments, is_data_table, is_hidden, is_needed_caption, is_note, is_one_of_several_offers,
     is_statement,
 };
 use super::sizes::{Size, Sizes};
@@ -115,10 +115,16 @@ fn is_always_kept(node: Node, sizes: &Sizes) -> bool {
         || self_and_ancestors(node).take(2).any(is_statement)
         || is_list_with_own_heading(node)
         || self_and_ancestors(node).any(|outer| is_data_table(outer) || is_note(outer))
-        || self_and_ancestors(node).take(2).any(is_caption_of_table)
+        || self_and_ancestors(node).take(2).any(is_needed_caption)
         || self_and_ancestors(node).take(3).any(is_one_of_several_offers)
         || self_and_ancestors(node).take(2).any(|outer| is_plain_section(outer, sizes))
         || node.children().any(is_note)
+        || is_needed_figure(node)
+        || (node.children().any(is_needed_figure) && sizes.of(node).linked == 0)
+}
+
+fn is_needed_figure(node: Node) -> bool {
+    tag_name(node) == "figure" && node.children().any(is_needed_caption)
 }
 
 /// The extractor drops a section for a word in its id, as in `share-capital`, although that is made from its title.

@@ -23,6 +23,8 @@ const NOTE_WORDS: &str =
 const NOTE_ROLES: [&str; 7] = ["note", "alert", "doc-footnote", "doc-endnote", "doc-endnotes", "doc-notice", "doc-tip"];
 /// How a note starts that has no such mark.
 const NOTE_OPENINGS: [&str; 6] = ["note", "warning", "caution", "danger", "important", "tip"];
+const FIGURE_LABELS: [&str; 10] =
+    ["figure", "fig", "figura", "abbildung", "abb", "chart", "diagram", "exhibit", "listing", "table"];
 
 const BOILERPLATE_ROLES: [&str; 7] =
     ["navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"];
@@ -201,16 +203,30 @@ pub(super) fn is_comments(node: Node) -> bool {
 /// Whether it is a byline, a caption or the like.
 pub(super) fn is_article_extra(node: Node) -> bool {
     if matches!(tag_name(node), "figcaption" | "footer" | "form") {
-        return !is_note(node) && !is_caption_of_table(node);
+        return !is_note(node) && !is_needed_caption(node);
     }
-    has_word(node, ARTICLE_EXTRA_WORDS) && !would_leave_a_hole(node) && !is_caption_of_table(node)
+    has_word(node, ARTICLE_EXTRA_WORDS) && !would_leave_a_hole(node) && !is_needed_caption(node)
 }
 
-/// It may give the unit of the numbers.
-pub(super) fn is_caption_of_table(node: Node) -> bool {
+/// Whether it is a caption that the text depends on, unlike that of a news photo.
+pub(super) fn is_needed_caption(node: Node) -> bool {
     let is_caption = matches!(tag_name(node), "figcaption" | "caption") || has_word(node, "caption");
-    let holds_table = |other: Node| other.descendants().take(HEADER_SEARCH_NODES).any(|it| tag_name(it) == "table");
-    is_caption && (parent_tag_name(node) == "table" || neighbours(node).any(holds_table))
+    is_caption && (parent_tag_name(node) == "table" || neighbours(node).any(needs_its_caption) || is_numbered(node))
+}
+
+/// A caption may give a table's unit, the file that code belongs in, or who is quoted.
+fn needs_its_caption(node: Node) -> bool {
+    let mut first_nodes = node.descendants().take(HEADER_SEARCH_NODES);
+    first_nodes.any(|inner| matches!(tag_name(inner), "table" | "pre" | "blockquote" | "math"))
+}
+
+/// Whether a caption starts as "Figure 2" does. The text refers to those.
+fn is_numbered(caption: Node) -> bool {
+    let texts = caption.descendants().take(HEADER_SEARCH_NODES).filter_map(own_text);
+    let mut words = texts.flat_map(str::split_whitespace);
+    let (Some(label), Some(number)) = (words.next(), words.next()) else { return false };
+    let label = label.trim_end_matches('.').to_lowercase();
+    FIGURE_LABELS.contains(&label.as_str()) && number.contains(|c: char| c.is_ascii_digit())
 }
 
 /// Whether it is a table with header cells.
