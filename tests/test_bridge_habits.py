@@ -90,6 +90,14 @@ def test_a_structured_result_is_shown_once(web, lines, structured, is_added):
     assert web.text("mcp__far__ask") == "\n".join(lines + [json.dumps(structured, separators=(",", ":"))] * is_added)
 
 
+@pytest.mark.parametrize("number, is_exact", [(2**64 - 1, True), (2**64 + 1, False), (-(2**63) - 1, False)])
+def test_a_structured_integer_is_exact_or_said_to_be_rounded(web, number, is_exact):
+    Far(web, lambda _: {**texts("Found."), "structuredContent": {"ids": [number]}})
+    text = web.text("mcp__far__ask")
+    assert (str(number) in text) == is_exact
+    assert ("e+1" in text and "do not use them as ids" in text) == (not is_exact)
+
+
 def test_a_union_argument_arrives_as_its_type(web):
     properties = {
         "limit": {"anyOf": [{"type": "integer"}, {"type": "boolean"}, {"type": "null"}]},

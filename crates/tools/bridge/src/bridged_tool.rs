@@ -135,6 +135,9 @@ async fn output_of(result: CallToolResult, cx: &Context) -> Result<BridgedOutput
         && !is_repeated_in(&text, structured)
     {
         text = format!("{text}\n{structured}").trim_start().into();
+        if has_huge_number(structured) {
+            text.push_str("\n[numbers with e+ have lost all but their first 15 digits; do not use them as ids]");
+        }
     }
 
     if result.is_error {
@@ -147,6 +150,16 @@ async fn output_of(result: CallToolResult, cx: &Context) -> Result<BridgedOutput
         text = "Done, with no output.".into();
     }
     Ok(BridgedOutput { data, text, images: reader.into_images() })
+}
+
+/// An integer of over 64 bits arrives here as the nearest float.
+fn has_huge_number(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= i64::MAX as f64),
+        Value::Array(items) => items.iter().any(has_huge_number),
+        Value::Object(members) => members.values().any(has_huge_number),
+        _ => false,
+    }
 }
 
 /// Most servers send their structured result as text too, and some only a summary of it.
