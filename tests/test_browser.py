@@ -222,6 +222,14 @@ def test_a_browser_leaves_no_temporary_folder(web, profile):
     assert not of_the_killed.exists() and not of_the_stopped.exists()
 
 
+def test_a_link_in_an_old_profile_removes_nothing_elsewhere(web, visit):
+    folder, profile = web.outside / "empty", web.home / "state/browser/old"
+    folder.mkdir(), profile.mkdir(parents=True)
+    (profile / "toolrack-socket").symlink_to(folder / "SingletonSocket")
+    visit("<p>Hello")
+    assert folder.exists() and not profile.exists()
+
+
 def test_a_running_browser_can_be_attached_to_and_keeps_its_own_tabs(web, visit):
     profile, closed = web.outside / "profile", web.site(lambda _: page(""), allowed=False)
     flags = ["--headless", "--no-sandbox", "--remote-debugging-port=0", "--proxy-server=" + closed.address]

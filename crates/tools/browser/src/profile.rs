@@ -90,9 +90,13 @@ fn remove_socket(profile: &Path) {
     let link = profile.join(NOTED_SOCKET);
     let Ok(socket) = fs::read_link(&link) else { return };
     let Some(folder) = socket.parent() else { return };
-    let _ = fs::remove_file(folder.join(SOCKET));
-    let _ = fs::remove_file(folder.join("SingletonCookie"));
-    let _ = fs::remove_dir(folder);
+    // The browser wrote the link, so it is not followed to any other place.
+    let is_temporary = folder.parent() == Some(&std::env::temp_dir());
+    if is_temporary && folder.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+        let _ = fs::remove_file(folder.join(SOCKET));
+        let _ = fs::remove_file(folder.join("SingletonCookie"));
+        let _ = fs::remove_dir(folder);
+    }
     let _ = fs::remove_file(link);
 }
 
