@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use toolrack_types::split_words;
+
 use crate::Word;
 use crate::word::after_git_options;
 
@@ -146,16 +148,5 @@ fn is_quoted_data(token: &[&str], words: &[Word]) -> bool {
 /// The words of a rule. A final `*` or `:*`, as other tools want, adds nothing.
 pub(crate) fn rule_words(rule: &str) -> Vec<&str> {
     let rule = rule.trim().trim_end_matches(":*").trim_end_matches(" *");
-
-    let mut words = Vec::new();
-    let mut in_quotes = false;
-    for part in rule.split(['"', '\'']) {
-        if in_quotes {
-            words.push(part);
-        } else {
-            words.extend(part.split_whitespace());
-        }
-        in_quotes = !in_quotes;
-    }
-    words
+    split_words(rule, &['"', '\''])
 }

@@ -34,4 +34,4 @@ pub use effect::{Effect, Standing, Tier};
 pub use error::{Error, ErrorCode, Result};
 pub use path_pattern::plain_pattern;
 pub use secrets::Secrets;
-pub use util::{base64, lock, random_name, random_secret, sha256, warn};
+pub use util::{base64, lock, random_name, random_secret, sha256, split_words, warn};

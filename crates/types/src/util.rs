@@ -48,3 +48,18 @@ pub fn base64(bytes: &[u8]) -> String {
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(sha2::Sha256::digest(bytes))
 }
+
+/// Splits `text` at white space. What stands between two of the `quotes` is one word.
+pub fn split_words<'a>(text: &'a str, quotes: &[char]) -> Vec<&'a str> {
+    let mut words = Vec::new();
+    let mut is_quoted = false;
+    for piece in text.split(quotes) {
+        if is_quoted {
+            words.push(piece);
+        } else {
+            words.extend(piece.split_whitespace());
+        }
+        is_quoted = !is_quoted;
+    }
+    words
+}

@@ -1,5 +1,7 @@
 //! What the instruction of a field adds to the text. Most fields store their result, which is text like any other.
 
+use toolrack_types::split_words;
+
 use crate::symbols;
 
 #[derive(Default)]
@@ -11,7 +13,7 @@ pub(super) struct Field {
 
 impl Field {
     pub fn text(&self) -> String {
-        let words = words_of(&self.instruction);
+        let words = split_words(&self.instruction, &['"']);
         match words[..] {
             ["HYPERLINK", target, ..] if target.contains(':') => format!("<{target}> "),
             ["SYMBOL", code, ..] => symbol(code, &words).unwrap_or_else(|| char::REPLACEMENT_CHARACTER.into()),
@@ -25,21 +27,6 @@ impl Field {
             _ => String::new(),
         }
     }
-}
-
-/// What is in quotes is one word.
-fn words_of(instruction: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    let mut is_quoted = false;
-    for piece in instruction.split('"') {
-        if is_quoted {
-            words.push(piece);
-        } else {
-            words.extend(piece.split_whitespace());
-        }
-        is_quoted = !is_quoted;
-    }
-    words
 }
 
 fn symbol(code: &str, words: &[&str]) -> Option<String> {

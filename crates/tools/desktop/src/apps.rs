@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use toolrack_api::exec::{Command, Keep, desktop_variables};
 use toolrack_api::fs::Scope;
+use toolrack_api::util::split_words;
 use toolrack_api::{Context, Result, bail};
 
 const DEFAULT_XDG_DATA_DIRS: &str = "/usr/local/share:/usr/share";
@@ -106,16 +107,7 @@ fn field<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 
 /// Splits the value of `Exec` into words. Quotes keep a word together.
 fn parse_exec(exec: &str) -> Option<CommandLine> {
-    let mut words = Vec::new();
-    let mut is_quoted = false;
-    for part in exec.split('"') {
-        if is_quoted {
-            words.push(part);
-        } else {
-            words.extend(part.split_whitespace());
-        }
-        is_quoted = !is_quoted;
-    }
+    let mut words = split_words(exec, &['"']);
     // `%f` and the like stand for files to open, and there are none.
     words.retain(|word| !word.starts_with('%'));
 
